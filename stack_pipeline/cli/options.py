@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--workspace",
+        metavar="DIR",
+        help="The archive's folder. Default: $STACKS_WORKSPACE, else data/workspace in a "
+        "checkout, else your data folder.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+TimezoneOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ZONE", help="Where days begin, and the zone of times without one. It is stored."
+    ),
+]

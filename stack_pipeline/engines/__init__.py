@@ -1,0 +1,1 @@
+"""The engines that judge chat, behind one protocol."""

@@ -1,0 +1,1 @@
+"""Rules, reply links, stack matching and episodes: records in, records out."""

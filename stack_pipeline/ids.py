@@ -1,0 +1,40 @@
+"""Ids come from content, so that every run over the same messages gives the same ones."""
+
+from base64 import b32encode
+from hashlib import blake2b
+
+
+def digest(*parts: object) -> str:
+    """A short hash of the parts, in their order."""
+    return _hash(parts, size=12).hex()
+
+
+def message_key(conversation_id: str, message_id: str) -> int:
+    """The archive's own handle for a message, whose id is unique only within its conversation."""
+    return int.from_bytes(_hash((conversation_id, message_id), size=8)) >> 1
+
+
+def atomic_unit_id(first_key: int) -> str:
+    return _named_after("a", first_key)
+
+
+def unit_id(first_key: int) -> str:
+    return _named_after("u", first_key)
+
+
+def stack_id(first_key: int) -> str:
+    return _named_after("s", first_key)
+
+
+def episode_id(first_key: int) -> str:
+    return _named_after("e", first_key)
+
+
+def _named_after(prefix: str, key: int) -> str:
+    # Twelve characters is the most that DuckDB keeps inline, which makes joins on ids cheap.
+    return prefix + b32encode(key.to_bytes(8, "little"))[:11].decode().lower()
+
+
+def _hash(parts: tuple[object, ...], size: int) -> bytes:
+    joined = "\0".join(map(str, parts))
+    return blake2b(joined.encode(errors="surrogatepass"), digest_size=size).digest()

@@ -1,0 +1,1 @@
+"""Assets, checks, the schedule and the sensors: the only code that imports Dagster."""

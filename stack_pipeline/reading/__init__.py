@@ -1,0 +1,1 @@
+"""Digest, search, ask and decide: what readers get from the results."""

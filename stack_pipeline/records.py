@@ -1,0 +1,161 @@
+"""The nouns that every part of the pipeline shares. Messages refer to each other by `key`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Literal
+
+PointKind = Literal["key_point", "decision", "action", "open_question"]
+PointStatus = Literal["current", "superseded", "answered"]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    key: int
+    id: str
+    created_at: datetime
+    author: str
+    content: str
+    conversation_id: str
+    conversation_name: str
+    # Engines go by `Talk.fixed`, not by these two: a root learns its thread from later days.
+    thread_id: str | None = None
+    reply_to: str | None = None
+    thread_title: str | None = None
+    edited_at: datetime | None = None
+    url: str | None = None
+    is_bot: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The earlier message that a message answers or continues; no parent starts a unit."""
+
+    key: int
+    parent: int | None
+    reason: str
+    confidence: float = 1.0  # that the message is in the right unit
+    runner_up: int | None = None  # the likeliest parent outside that unit
+
+
+@dataclass(frozen=True, slots=True)
+class Talk:
+    """One day of one conversation, after the last messages of its earlier days."""
+
+    context: Sequence[Message]
+    messages: Sequence[Message]
+    # The source's own threads and replies. Such a parent may be older than the context.
+    fixed: Mapping[int, Link] = field(default_factory=dict)
+    atomic_unit_of: Mapping[int, str] = field(default_factory=dict)  # context and day
+    unit_of: Mapping[int, str] = field(default_factory=dict)  # context only
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """The part of a validated unit that falls on one day, with a link for each message."""
+
+    id: str
+    messages: Sequence[Message]
+    links: Sequence[Link]
+    stack_id: str | None = None  # set, and binding, if the unit began on an earlier day
+
+
+@dataclass(frozen=True, slots=True)
+class StackState:
+    """What the matcher knows of a stack at the end of a day that touched it."""
+
+    id: str
+    conversation_id: str  # of its latest message
+    started_at: datetime
+    ended_at: datetime
+    message_count: int
+    participants: tuple[str, ...]  # the most recent first
+    sample: tuple[int, ...]  # its first five and last five messages, in order
+    profile: bytes = b""  # the engine's own
+
+
+@dataclass(frozen=True, slots=True)
+class UnitsOfDay:
+    """A day's units in order of their first message, and the stacks that they may join."""
+
+    units: Sequence[Unit]
+    stacks: Sequence[StackState]  # the most recently active first
+    context: Mapping[str, Sequence[Message]]  # by conversation
+    stack_of: Mapping[int, str]  # for each message of the context
+    fetch: Callable[[Iterable[int]], Mapping[int, Message]]  # a query: ask for many at once
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """A unit's stack. A new stack's id is `ids.stack_id` of the unit's first message."""
+
+    unit_id: str
+    stack_id: str
+    reason: str
+    confidence: float = 1.0
+    candidates: tuple[str, ...] = ()  # the likeliest stacks, best first
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    kind: PointKind
+    text: str
+    keys: tuple[int, ...]  # the messages that it rests on, the main one first
+    author: str = ""
+    owner: str | None = None  # of an action, where the chat states one
+    status: PointStatus = "current"
+    closed_by: int | None = None  # the message that superseded or answered it
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """The running account of a stack at the end of a day."""
+
+    title: str
+    summary: str
+    news: str  # one line on what that day added
+    keywords: tuple[str, ...] = ()
+    points: tuple[Point, ...] = ()
+    importance: float = 0.0  # of that day's part, from 0 to 1
+    notes: str = ""  # what the summariser wants back on the stack's next day
+
+
+@dataclass(frozen=True, slots=True)
+class StackDay:
+    """The messages that a day adds to a stack, and the account so far."""
+
+    stack_id: str
+    day: date
+    messages: Sequence[Message]
+    links: Mapping[int, Link]
+    previous: Summary | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Boundary:
+    """The start of an episode, with the strength of each signal behind it."""
+
+    key: int
+    score: float
+    signals: Mapping[str, float]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeAccount:
+    title: str
+    summary: str
+    tags: tuple[str, ...]
+    importance: float
+    tone: str
+
+
+@dataclass(slots=True)
+class Usage:
+    """What an engine has spent so far."""
+
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    fallbacks: int = 0  # requests that failed, kept the local result, and deserve another try

@@ -1,0 +1,1 @@
+"""For each asset and day: read the context, compute, write."""

@@ -1,0 +1,1 @@
+"""Titles and cited points: records in, records out."""

@@ -1,0 +1,1 @@
+"""The search index and its scoring: records in, records out, no storage."""

@@ -1,0 +1,35 @@
+"""The search index: the terms of every message, and a vector for each passage of a unit."""
+
+from collections.abc import Iterator
+
+from stack_pipeline.embedding import load_embedder
+from stack_pipeline.searching.index import FORMAT, index_day
+from stack_pipeline.settings import Settings
+from stack_pipeline.stages.batch import Batch
+from stack_pipeline.stages.stage import DayResult, Stage
+
+
+def _analyse(batch: Batch) -> Iterator[DayResult]:
+    settings = batch.settings
+    embed = None if settings.engine == "rules" else load_embedder(settings.embedding).embed
+    unit_of = batch.column("validated_units", "unit_id")
+    for day in batch.days:
+        indexed = index_day(day, batch.messages[day], unit_of, embed)
+        row = {"entries": indexed.entries, "terms": indexed.terms, "vectors": indexed.vectors}
+        size = sum(map(len, row.values()))
+        yield DayResult(day, {"search_index": [row] if size else []}, {"index_bytes": size})
+
+
+def _depends_on(settings: Settings) -> object:
+    return FORMAT, None if settings.engine == "rules" else settings.embedding.model
+
+
+STAGE = Stage(
+    name="search_index",
+    description="The words and meaning of every message, for search, ask and decide.",
+    upstream="validated_units",
+    tables=("search_index",),
+    analyse=_analyse,
+    depends_on=_depends_on,
+    needs_previous_day=False,
+)

@@ -1,0 +1,9 @@
+-- The search index: one row a day, of packed arrays that `searching/index.py` describes.
+-- It knows nothing of stacks, so a merge or a move needs no new index.
+
+CREATE TABLE search_index (
+    day DATE NOT NULL,
+    entries BLOB NOT NULL,
+    terms BLOB NOT NULL,
+    vectors BLOB NOT NULL
+);

@@ -1,12 +1,14 @@
 """Settings of the learned grouping and of the vectors that it reads."""
 
+from typing import Literal
+
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from stack_pipeline.settings.section import Section
 
 
 class EmbeddingSettings(Section):
-    model: str = "english"  # or "multilingual"
+    model: Literal["english", "multilingual"] = "english"
     folder: str = ""  # the model's files, where it cannot be downloaded
 
 

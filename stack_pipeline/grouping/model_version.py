@@ -1,0 +1,19 @@
+"""Names the shipped model and its vectors, so that the ledger notices a change of either."""
+
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+
+from stack_pipeline.embedding.files import RELEASES
+from stack_pipeline.ids import digest
+from stack_pipeline.settings.grouping import EmbeddingSettings
+
+MODEL_FILE = Path(__file__).with_name("model.safetensors")
+COMMON_WORDS_FILE = Path(__file__).parents[1] / "embedding" / "common_words.json"
+
+
+@cache
+def model_version(settings: EmbeddingSettings) -> str:
+    shipped = [file for file in (MODEL_FILE, COMMON_WORDS_FILE) if file.exists()]
+    hashes = (blake2b(file.read_bytes()).hexdigest() for file in shipped)
+    return digest(*hashes, *RELEASES[settings.model])

@@ -1,0 +1,1 @@
+"""Trains the shipped grouping model: `python -m training CORPORA`."""

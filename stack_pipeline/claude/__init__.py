@@ -1,0 +1,1 @@
+"""The gateway to Claude, the prompts, and the engine that has Claude judge and write."""

@@ -1,0 +1,170 @@
+"""A stand-in for the Messages API on loopback. Nothing that it says is Claude's judgement.
+
+with StandIn(answer=lambda body: {"found": False}) as server:
+    server.script(Status(529), Reply("not JSON"))  # the next two requests; then `answer` again
+    subprocess.run([...], env=os.environ | server.environment)
+    assert len(server.requests) == 3
+"""
+
+import json
+from collections import deque
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Event, Lock, Thread
+
+from stack_pipeline_tests import claude_rules
+
+KEY = "sk-ant-stand-in-0123456789"
+
+
+@dataclass
+class Status:
+    """An error from the API."""
+
+    code: int
+    message: str = "scripted error"
+    retry_after_ms: int = 1
+
+
+@dataclass
+class Reply:
+    """A message with this text, or with this value as JSON."""
+
+    content: object
+    stop_reason: str = "end_turn"
+
+
+@dataclass
+class Page:
+    """A 200 that is no message, as from a proxy."""
+
+    text: str = "<html>Please sign in</html>"
+
+
+@dataclass
+class Hang:
+    """Says nothing for so long, then drops the connection."""
+
+    seconds: float = 30
+
+
+DROP = Hang(0)
+
+
+def minimal(body):
+    """The least that the request's schema allows."""
+
+    def least(schema):
+        if "enum" in schema:
+            return schema["enum"][0]
+        if "anyOf" in schema:
+            return least(schema["anyOf"][0])
+        if schema["type"] == "object":
+            return {name: least(field) for name, field in schema["properties"].items()}
+        return {"array": [], "string": "", "boolean": False, "null": None}.get(schema["type"], 0)
+
+    return least(body["output_config"]["format"]["schema"])
+
+
+class StandIn:
+    """`answer` takes a request's body, and gives a value, a text, or one of the classes above."""
+
+    def __init__(self, answer=minimal):
+        self.answer = answer
+        self.requests = []  # the body of each, retries included
+        self.input_tokens = self.output_tokens = 0  # at 4 characters a token
+        self.most_at_once = 0
+        self._at_once = 0
+        self._scripted = deque()
+        self._lock = Lock()
+        self._closing = Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.stand_in = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.environment = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY}
+
+    def __enter__(self):
+        Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def script(self, *answers):
+        self._scripted.extend(answers)
+
+    def respond(self, path, headers, body):
+        """A `Status`, a `Page`, or None to drop the connection."""
+        with self._lock:
+            self.requests.append(body)
+            if rejection := _rejection(path, headers, body):
+                return rejection
+            answer = self._scripted.popleft() if self._scripted else self.answer
+            self._at_once += 1
+            self.most_at_once = max(self.most_at_once, self._at_once)
+        try:
+            answer = answer(body) if callable(answer) else answer
+            if isinstance(answer, Hang):
+                self._closing.wait(answer.seconds)
+                return None
+            if isinstance(answer, Status | Page):
+                return answer
+            return self._message(body, answer if isinstance(answer, Reply) else Reply(answer))
+        finally:
+            with self._lock:
+                self._at_once -= 1
+
+    def _message(self, body, reply):
+        text, stop_reason = reply.content, reply.stop_reason
+        if not isinstance(text, str):
+            text = json.dumps(text, ensure_ascii=False)
+        if len(text) > 4 * body["max_tokens"]:
+            text, stop_reason = text[: 4 * body["max_tokens"]], "max_tokens"
+        schema = json.dumps(body.get("output_config", {}).get("format", {}).get("schema", ""))
+        usage = {
+            "input_tokens": (sum(map(len, claude_rules.texts(body))) + len(schema)) // 4,
+            "output_tokens": len(text) // 4,
+            "cache_creation_input_tokens": None,
+            "cache_read_input_tokens": None,
+        }
+        with self._lock:
+            self.input_tokens += usage["input_tokens"]
+            self.output_tokens += usage["output_tokens"]
+        thinking = {"type": "thinking", "thinking": "", "signature": "stand-in"}
+        message = {"id": "msg_stand_in", "type": "message", "role": "assistant"}
+        message |= {"model": body["model"], "content": [thinking, {"type": "text", "text": text}]}
+        return Page(json.dumps(message | {"stop_reason": stop_reason, "usage": usage}))
+
+
+def _rejection(path, headers, body):
+    if headers.get("Authorization") != f"Bearer {KEY}" and headers.get("X-Api-Key") != KEY:
+        return Status(401, f"invalid key: {headers.get('Authorization')}")
+    if path != "/v1/messages" or body.get("model") not in claude_rules.MODELS:
+        return Status(404, f"model: {body.get('model')}")
+    complaint = next(claude_rules.complaints(body), None)
+    return Status(400, complaint) if complaint else None
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        response = self.server.stand_in.respond(self.path, self.headers, body)
+        if response is None:
+            return
+        if isinstance(response, Status):
+            error = {"type": "api_error", "message": response.message}
+            payload = json.dumps({"type": "error", "error": error}).encode()
+            self.send_response(response.code)
+            self.send_header("retry-after-ms", str(response.retry_after_ms))
+        else:
+            payload = response.text.encode()
+            self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, *_):
+        pass

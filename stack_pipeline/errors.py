@@ -19,3 +19,16 @@ class NotFoundError(InputError):
 
 class BusyError(StacksError):
     """Another process is writing to the workspace."""
+
+
+def explain(error: BaseException) -> str:
+    """One line on any failure."""
+    if isinstance(error, StacksError):
+        text = str(error)
+    elif isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif not isinstance(error, Exception):
+        text = "interrupted; finished work is kept, and the next run goes on from there"
+    else:
+        text = f"{type(error).__name__}: {error}"
+    return " ".join(text.splitlines())

@@ -7,6 +7,7 @@ from typing import Literal
 
 PointKind = Literal["key_point", "decision", "action", "open_question"]
 PointStatus = Literal["current", "superseded", "answered"]
+CorrectionKind = Literal["rename", "mute", "merge", "move"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +149,18 @@ class EpisodeAccount:
     tags: tuple[str, ...]
     importance: float
     tone: str
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """It names messages, not stacks, so that it outlives any regrouping."""
+
+    id: int
+    created_at: datetime
+    kind: CorrectionKind
+    keys: tuple[int, ...]  # a stack's first message, or the messages of a moved unit
+    target: int | None = None  # the first message of the stack to merge or move into
+    title: str | None = None
 
 
 @dataclass(slots=True)

@@ -36,6 +36,10 @@ class Workspace:
         self._stored = self._read_settings()
         self.settings: Settings = parse_settings(self._stored, str(self.settings_file))
 
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.inbox.mkdir(exist_ok=True)
+
     def change_settings(self, changes: Mapping[str, object]) -> None:
         """Apply values by dotted name, in memory until `save_settings`. None restores a default."""
         stored = deepcopy(self._stored)
@@ -55,7 +59,7 @@ class Workspace:
 
     def save_settings(self) -> None:
         if self._stored != self._read_settings():
-            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.create()
             draft = self.settings_file.with_suffix(".new")
             draft.write_text(tomli_w.dumps(self._stored), encoding="utf-8")
             draft.replace(self.settings_file)
@@ -63,8 +67,7 @@ class Workspace:
     @contextmanager
     def writing(self, wait_seconds: float = 1) -> Iterator[None]:
         """Be the one import, run or correction at work. A thread may nest this."""
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.inbox.mkdir(exist_ok=True)
+        self.create()
         try:
             self._lock.acquire(timeout=wait_seconds)
         except Timeout:

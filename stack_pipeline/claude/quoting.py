@@ -4,10 +4,12 @@ import json
 import re
 
 from stack_pipeline.records import Message
+from stack_pipeline.text import shorten
 
 _NAME_CHARACTERS = 80
 # What JSON leaves raw, but a reader could take for a tag, a line break or nothing at all.
 _STRUCTURAL = re.compile("[<\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def quote(text: str, limit: int | None = None) -> str:
@@ -28,6 +30,12 @@ def message_line(label: object, message: Message, limit: int) -> str:
 
 def left_out(count: int) -> str:
     return f"[{count} left out]"
+
+
+def plain_line(written: str, limit: int) -> str:
+    """Claude's own text as one short printable line; empty if it has no letter or digit."""
+    line = shorten(_CONTROL.sub(" ", written), limit)
+    return line if any(map(str.isalnum, line)) else ""
 
 
 def _escaped(match: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,3 +22,8 @@ TimezoneOption = Annotated[
         metavar="ZONE", help="Where days begin, and the zone of times without one. It is stored."
     ),
 ]
+EngineOption = Annotated[
+    Literal["local", "claude", "rules"] | None,
+    typer.Option(help="local runs offline, claude sends chat to Anthropic, rules needs no model."),
+]
+FullOption = Annotated[bool, typer.Option("--full", help="Every day, not only the new ones.")]

@@ -1,10 +1,11 @@
 """What a stage is: a function from a batch of days to rows, and what those rows depend on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
+from stack_pipeline.records import Message
 from stack_pipeline.settings import Settings
 from stack_pipeline.store.database import Row
 
@@ -29,3 +30,18 @@ class Stage:
     # What changes its rows, apart from the messages and all that changes its upstream's.
     depends_on: Callable[[Settings], object]
     needs_previous_day: bool = True
+
+
+def as_row(record: Any) -> Row:
+    """A dataclass's fields. Unlike `asdict`, it copies nothing, which is ten times as fast."""
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
+
+
+def extent(messages: Sequence[Message]) -> Row:
+    """When and by whom a day's part of a stack or episode was written."""
+    return {
+        "started_at": messages[0].created_at,
+        "ended_at": messages[-1].created_at,
+        "message_count": len(messages),
+        "participants": list(dict.fromkeys(message.author for message in reversed(messages))),
+    }

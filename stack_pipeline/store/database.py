@@ -6,9 +6,9 @@ readers to leave until it has finished. Neither can starve the other.
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -155,6 +155,13 @@ def select(connection: Connection, sql: str, parameters: object = None) -> list[
 def scalar(connection: Connection, sql: str, parameters: object = None) -> Any:
     row = connection.execute(sql, parameters).fetchone()
     return row[0] if row else None
+
+
+def among(column: str, values: Iterable[int] | Iterable[date]) -> str:
+    """A condition on keys or days. Written out, they bind faster and prune row groups."""
+    distinct: set[int | date] = set(values)
+    literals = (f"DATE '{v.isoformat()}'" if isinstance(v, date) else f"{v:d}" for v in distinct)
+    return f"{column} IN ({', '.join(literals)})" if distinct else "false"
 
 
 def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:

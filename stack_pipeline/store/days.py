@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
+from stack_pipeline.store import ledger
 from stack_pipeline.store.database import Connection, scalar
 
 
@@ -50,4 +51,5 @@ def reopen_for_roots(connection: Connection, keys: Collection[int]) -> None:
             """,
             {"keys": list(keys)},
         )
-        connection.execute("DELETE FROM ledger WHERE day >= ?", [first_day])
+        if first_day:
+            ledger.reopen(connection, first_day)

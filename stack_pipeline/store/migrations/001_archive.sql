@@ -15,7 +15,32 @@ CREATE TABLE messages (
     url VARCHAR,
     is_bot BOOLEAN NOT NULL,
     day DATE NOT NULL,        -- in the workspace's zone
-    position BIGINT NOT NULL  -- orders messages that have the same time
+    position BIGINT NOT NULL, -- orders messages that have the same time
+    family BIGINT             -- shared by messages that an id alone does not tell apart
+);
+
+-- Hashes of texts that were edited away, deleted or forgotten, so that no import restores them.
+CREATE TABLE past_texts (
+    family BIGINT NOT NULL,
+    key BIGINT NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    author_hash VARCHAR NOT NULL,
+    text_hash VARCHAR,        -- null where only the deletion was ever seen
+    fate VARCHAR NOT NULL     -- replaced, deleted or forgotten
+);
+
+-- Hashes of the people, conversations and set-aside records that imports skip.
+CREATE TABLE forgotten (hash VARCHAR NOT NULL);
+
+-- The messages that replies name as their thread's root, whether or not they have arrived.
+CREATE TABLE thread_roots (key BIGINT NOT NULL);
+
+CREATE TABLE set_aside (
+    hash VARCHAR NOT NULL,
+    source VARCHAR NOT NULL,
+    place VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    record VARCHAR NOT NULL
 );
 
 -- Kept in step with `messages`, so that planning a run never scans them.

@@ -42,6 +42,7 @@ CREATE TABLE atomic_units (
     day DATE NOT NULL,
     key BIGINT NOT NULL,
     unit_id VARCHAR NOT NULL,
+    opening BIGINT NOT NULL,    -- the unit's first message
     rule VARCHAR NOT NULL
 );
 
@@ -89,6 +90,7 @@ CREATE TABLE placements (
     key BIGINT NOT NULL,
     unit_id VARCHAR NOT NULL,
     stack_id VARCHAR NOT NULL,
+    found_stack_id VARCHAR NOT NULL,  -- the engine's choice, which `reason` explains
     reason VARCHAR NOT NULL
 );
 

@@ -1,0 +1,117 @@
+"""What the stand-in answers in the benchmark: the corpus's labels, and filler of a real length."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+from benchmarks.corpora import Row
+
+_CASE = re.compile(r"^<case (\d+)>\n(.*?)\n</case>$", re.MULTILINE | re.DOTALL)
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_LINE = re.compile(rf"(?:(\d+)(?: u\d+)?|-) {_STRING}(?: \[.*?\])?: {_STRING}")
+_REASON = "answers the question about the same problem"
+_KNOWN_BY = 200  # characters; prompts cut long messages
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    author: str
+    text: str
+
+
+def lines_of(text: str) -> list[Line]:
+    matches = (_LINE.match(line) for line in text.split("\n"))
+    return [Line(int(m[1] or 0), json.loads(m[2]), json.loads(m[3])) for m in matches if m]
+
+
+def cases_of(body: Record) -> dict[int, str]:
+    return {int(number): text for number, text in _CASE.findall(body["messages"][-1]["content"])}
+
+
+def purpose_of(body: Record) -> str:
+    fields = body["output_config"]["format"]["schema"]["properties"]["answers"]["items"]
+    purposes = {"follows": "units", "stack": "stacks", "title": "summaries"}
+    return next((purposes[name] for name in fields["properties"] if name in purposes), "pairs")
+
+
+class LabelledJudge:
+    """Knows each message's label, but can use only what a request shows and lets it say.
+
+    Where there are no labels, it changes one checked link in five, to reply at a real length.
+    """
+
+    def __init__(self, rows: Sequence[Row] = ()) -> None:
+        self._labels = [row.get("gold") for row in rows]
+        self._places = defaultdict(list)
+        for place, row in enumerate(rows):
+            self._places[row["author"], row["content"][:_KNOWN_BY]].append(place)
+
+    def __call__(self, body: Record) -> Record:
+        answer = getattr(self, f"_{purpose_of(body)}")
+        cases = cases_of(body).items()
+        return {"answers": [{"case": n} | record for n, text in cases for record in answer(text)]}
+
+    def _units(self, text: str) -> Iterator[Record]:
+        lines = lines_of(text)
+        label = dict(enumerate(self._labels_of(lines), 1))
+        for pair in re.findall(r"(\d+) follows (\d+)", text.rpartition("\n")[2]):
+            message, parent = map(int, pair)
+            if label[message] is None:
+                if crc32(lines[message - 1].text.encode()) % 5 == 0:
+                    follows = 0 if parent else message - 1
+                    yield {"message": message, "follows": follows, "reason": _REASON}
+            elif label.get(parent) != label[message]:
+                mates = [other for other in range(1, message) if label[other] == label[message]]
+                if (follows := max(mates, default=0)) != parent:
+                    yield {"message": message, "follows": follows, "reason": _REASON}
+
+    def _pairs(self, text: str) -> Iterator[Record]:
+        earlier, later = map(self._main_label, re.split(r"\nLater, ", text))
+        if earlier is not None and earlier == later:
+            yield {"reason": _REASON}
+
+    def _stacks(self, text: str) -> Iterator[Record]:
+        own, *stacks = map(self._main_label, re.split(r"\nStack ", text))
+        right = stacks.index(own) + 1 if own in stacks else 0
+        if own is not None and right != int(text.rpartition(" ")[2]):
+            yield {"stack": right, "reason": _REASON}
+
+    def _summaries(self, text: str) -> Iterator[Record]:
+        """A 40-character title, 120-character lines, and a 90-character point per 8 messages."""
+        lines = lines_of(text)
+        filler = " ".join(line.text for line in lines) + " and so on" * 12
+        points = [
+            {"kind": "key_point", "text": f"{line.text} {filler}"[:90], "cites": [line.number]}
+            | {"owner": "", "closed_by": 0}
+            for line in lines[::8][:5]
+        ]
+        yield {
+            "title": "" if "\nTitle: " in text else filler[:40],
+            "summary": filler[:120],
+            "news": filler[-120:] if "\nSummary: " in text else "",
+            "points": points,
+            "closed": [],
+        }
+
+    def _main_label(self, text: str) -> str | None:
+        labels = Counter(label for label in self._labels_of(lines_of(text)) if label is not None)
+        return max(labels, key=labels.__getitem__, default=None)
+
+    def _labels_of(self, lines: Sequence[Line]) -> list[str | None]:
+        """A line that was written more than once is taken to be the one nearest its neighbours."""
+        options = [self._places.get((line.author, line.text[:_KNOWN_BY]), []) for line in lines]
+        anchors = {at: places[0] for at, places in enumerate(options) if len(places) == 1}
+        labels = []
+        for at, places in enumerate(options):
+            nearest = min(anchors, key=lambda other: abs(other - at), default=None)
+            expected = 0 if nearest is None else anchors[nearest] + at - nearest
+            place = min(places, key=lambda each: abs(each - expected), default=None)
+            labels.append(None if place is None else self._labels[place])
+        return labels

@@ -1,0 +1,153 @@
+"""Small independent questions, packed several to a request but remembered one by one.
+
+So a day that gains messages pays only for the cases that changed, however they were packed.
+"""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Event
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from stack_pipeline.claude.budget import CostLimitError
+from stack_pipeline.claude.gateway import Gateway
+from stack_pipeline.claude.outcomes import Failure
+from stack_pipeline.claude.prompt import Request, Turn, assemble
+from stack_pipeline.claude.replies import key_of
+
+TRIES = 3  # runs in which a case may fail for its content before the local result stands
+_REQUEST_CHARACTERS = 24_000
+_REQUEST_REPLY_TOKENS = 6_000
+
+
+class Answer(BaseModel):
+    case: int
+
+
+AnswerT = TypeVar("AnswerT", bound=Answer)
+
+
+class Answers(BaseModel, Generic[AnswerT]):
+    answers: list[AnswerT]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    text: str
+    reply_tokens: int  # at most
+    usual_reply_tokens: int  # for estimates
+    size: int = 1  # towards a request's capacity
+
+
+@dataclass(frozen=True)
+class Task(Generic[AnswerT]):
+    purpose: str
+    instructions: str
+    reply: type[Answers[AnswerT]]
+    job: Literal["grouping", "writing"] = "grouping"
+
+    def request(self, cases: Sequence[Case]) -> Request[Answers[AnswerT]]:
+        text = "\n".join(f"<case {n}>\n{case.text}\n</case>" for n, case in enumerate(cases, 1))
+        return Request(
+            self.purpose,
+            self.instructions,
+            [Turn("user", text)],
+            self.reply,
+            reply_tokens=sum(case.reply_tokens for case in cases),
+            job=self.job,
+            recurring=True,
+        )
+
+
+class Judge:
+    """Gets each case answered: from the store if it can, else by Claude, side by side."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self.gateway = gateway
+        self.settings = gateway.settings
+
+    def answer(
+        self, task: Task[AnswerT], cases: Sequence[Case], capacity: int
+    ) -> list[list[AnswerT] | Failure]:
+        """For each case, all that the reply said of it, which may be nothing."""
+        results: dict[Case, list[AnswerT] | Failure] = {}
+        tries: dict[Case, int] = {}
+        for case in dict.fromkeys(cases):
+            key = self._key(task, case)
+            if (stored := self.gateway.replies.get(key, task.reply)) is not None:
+                results[case] = stored.answers
+            elif len(causes := self.gateway.replies.failures(key)) >= TRIES:
+                results[case] = Failure(causes[-1], of_content=True)
+            else:
+                tries[case] = len(causes)
+        results |= self._settle(task, list(_packs(tries, capacity)))
+        return [results[case] for case in cases]
+
+    def _settle(
+        self, task: Task[AnswerT], packs: list[list[Case]]
+    ) -> dict[Case, list[AnswerT] | Failure]:
+        results: dict[Case, list[AnswerT] | Failure] = {}
+        stopping = Event()
+
+        def work(pack: list[Case]) -> int:
+            try:
+                return 0 if stopping.is_set() else self._ask(task, pack, results)
+            except BaseException:
+                stopping.set()
+                raise
+
+        with ThreadPoolExecutor(self.settings.concurrency) as pool:
+            try:
+                self.gateway.usage.fallbacks += sum(pool.map(work, packs))
+            finally:
+                stopping.set()
+        return results
+
+    def _ask(
+        self, task: Task[AnswerT], pack: list[Case], results: dict[Case, list[AnswerT] | Failure]
+    ) -> int:
+        """Fills `results`, and counts the requests that deserve another try."""
+        try:
+            reply = self.gateway.ask(task.request(pack))
+        except CostLimitError:
+            if len(pack) == 1:
+                raise
+            # What is left under the cap may still cover a smaller request.
+            half = len(pack) // 2
+            return self._ask(task, pack[:half], results) + self._ask(task, pack[half:], results)
+        keys = {case: self._key(task, case) for case in pack}
+        store = self.gateway.replies
+        if not isinstance(reply, Failure):
+            for number, case in enumerate(pack, 1):
+                results[case] = own = [each for each in reply.answers if each.case == number]
+                store.put(keys[case], task.reply(answers=own))
+            return 0
+        results.update(dict.fromkeys(pack, reply))
+        if reply.of_content:
+            for key in keys.values():
+                store.note_failure(key, reply.cause)
+        return any(len(store.failures(key)) < TRIES for key in keys.values())
+
+    def _key(self, task: Task[Any], case: Case) -> str:
+        return key_of(assemble(task.request([case]), self.settings))
+
+
+def _packs(tries: dict[Case, int], capacity: int) -> Iterator[list[Case]]:
+    """Cases that failed before go in smaller packs, so that one bad case cannot sink the rest."""
+    pack: list[Case] = []
+    filled = 0.0
+    for case, failed in tries.items():
+        share = 3**failed * max(
+            case.size / capacity,
+            len(case.text) / _REQUEST_CHARACTERS,
+            case.reply_tokens / _REQUEST_REPLY_TOKENS,
+        )
+        if pack and round(filled + share, 6) > 1:
+            yield pack
+            pack, filled = [], 0.0
+        pack.append(case)
+        filled += share
+    if pack:
+        yield pack

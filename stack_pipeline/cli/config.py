@@ -1,0 +1,56 @@
+"""`stacks config`."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json, to_json, warn
+from stack_pipeline.errors import InputError
+
+
+def config_command(
+    name: Annotated[str, typer.Argument(help="A setting such as stacks.breadth.")] = "",
+    value: Annotated[str | None, typer.Argument(help="Its new value.")] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to its default.")] = False,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Show the settings, or change one."""
+    from stack_pipeline.workspace import Workspace
+
+    opened = Workspace(workspace)
+    if value is not None or reset:
+        is_text = isinstance(dict(_flat(opened.settings.model_dump())).get(name), str)
+        opened.change_settings({name: value if is_text or value is None else _typed(value)})
+        with opened.writing():
+            opened.save_settings()
+        if (name, value) == ("engine", "claude"):
+            from stack_pipeline.claude.consent import WHAT_IS_SENT
+
+            warn(f"{WHAT_IS_SENT} `stacks preview` says what it will cost.")
+    everything = _flat(opened.settings.model_dump(mode="json"))
+    shown = {key: own for key, own in everything if f"{key}.".startswith(name and f"{name}.")}
+    if not shown:
+        raise InputError(f"there is no setting {name}; `stacks config` lists them")
+    if as_json:
+        say_json(shown)
+    else:
+        say("\n".join(f"{key} = {to_json(own)}" for key, own in shown.items()))
+
+
+def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in values.items():
+        if isinstance(value, dict) and value:
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _typed(text: str) -> object:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text

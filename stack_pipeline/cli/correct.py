@@ -1,0 +1,75 @@
+"""`stacks correct`: rename, merge, mute, move and undo."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json
+
+app = typer.Typer(help="Correct the stacks. Corrections survive later runs.", no_args_is_help=True)
+Stack = Annotated[str, typer.Argument(help="A stack's id, or words from its title.")]
+
+
+@app.command()
+def rename(stack: Stack, title: str, workspace: WorkspaceOption = None) -> None:
+    """Give a stack your own title."""
+    _correct(workspace, "rename", stack, title)
+
+
+@app.command()
+def merge(stack: Stack, into: Stack, workspace: WorkspaceOption = None) -> None:
+    """Put one stack's messages into another."""
+    _correct(workspace, "merge", stack, into)
+
+
+@app.command()
+def mute(stack: Stack, workspace: WorkspaceOption = None) -> None:
+    """Leave a stack out of digests."""
+    _correct(workspace, "mute", stack)
+
+
+@app.command()
+def move(
+    unit: Annotated[str, typer.Argument(help="A unit's id, as `stacks show` lists it.")],
+    into: Annotated[str | None, typer.Argument(help="Default: a stack of its own.")] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Move a unit to another stack."""
+    _correct(workspace, "move", unit, into)
+
+
+@app.command()
+def undo(
+    number: Annotated[int | None, typer.Argument(help="Default: the latest.")] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Take a correction back."""
+    from stack_pipeline import corrections
+    from stack_pipeline.workspace import Workspace
+
+    undone = corrections.undo(Workspace(workspace), number)
+    say(f"Took back correction {undone.id} ({undone.kind}).")
+
+
+@app.command("list")
+def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """List the corrections, the latest first."""
+    from stack_pipeline import corrections
+    from stack_pipeline.workspace import Workspace
+
+    made = corrections.list_corrections(Workspace(workspace))
+    if as_json:
+        say_json([asdict(correction) for correction in made])
+    else:
+        say("\n".join(f"{c.id:>4}  {c.description}" for c in made) or "There are no corrections.")
+
+
+def _correct(workspace: Path | None, kind: str, *arguments: str | None) -> None:
+    from stack_pipeline import corrections
+    from stack_pipeline.workspace import Workspace
+
+    made = getattr(corrections, kind)(Workspace(workspace), *arguments)
+    say(f"Done. `stacks correct undo {made.id}` takes it back.")

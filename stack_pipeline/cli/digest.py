@@ -1,0 +1,74 @@
+"""`stacks digest`, and the digest that ends a run."""
+
+import shutil
+from datetime import date
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    from stack_pipeline.workspace import Workspace
+
+
+class DigestFormat(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    HTML = "html"
+
+
+def digest_command(
+    since: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="today, yesterday, a span such as 7d, a date, or last (what you have not read "
+            "yet, which it then marks as read). Default: the latest days that have messages.",
+        ),
+    ] = None,
+    reader: Annotated[
+        str | None,
+        typer.Option(
+            "--for",
+            metavar="NAME",
+            help="Put this person's actions, unanswered questions and mentions first.",
+        ),
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Topics to show in full. Default: 8.")
+    ] = None,
+    form: Annotated[
+        DigestFormat, typer.Option("--format", help="How to write it.")
+    ] = DigestFormat.TEXT,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Show what happened: the most important topics, with cited decisions and open questions."""
+    from stack_pipeline.reading import digest_formats as formats
+    from stack_pipeline.reading.digest import build_digest, mark_read
+    from stack_pipeline.workspace import Workspace
+
+    opened = Workspace(workspace)
+    digest = build_digest(opened, since, reader, limit=limit)
+    if as_json:
+        say_json(formats.as_json(digest))
+    elif form is DigestFormat.TEXT:
+        say(formats.as_text(digest, _width()))
+    else:
+        say(formats.as_html(digest) if form is DigestFormat.HTML else formats.as_markdown(digest))
+    if since and since.strip().lower() == "last" and digest.until:
+        mark_read(opened, digest.until)
+
+
+def print_digest(workspace: "Workspace", since: date | None) -> None:
+    from stack_pipeline.reading.digest import digest_after_run
+    from stack_pipeline.reading.digest_formats import as_text
+
+    say(as_text(digest_after_run(workspace, since), _width()))
+
+
+def _width() -> int:
+    return max(40, min(110, shutil.get_terminal_size((100, 24)).columns))

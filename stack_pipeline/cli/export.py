@@ -1,0 +1,74 @@
+"""`stacks export`."""
+
+import csv
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Literal, TextIO
+
+import typer
+
+from stack_pipeline.cli.options import WorkspaceOption
+from stack_pipeline.cli.output import printable, to_json
+from stack_pipeline.errors import InputError
+
+Rows = Iterable[Mapping[str, object]]
+_SUFFIXES = {".csv": "csv", ".parquet": "parquet"}
+
+
+def export_command(
+    what: Annotated[
+        Literal["messages", "stacks", "episodes", "atomic-units"], typer.Argument(metavar="WHAT")
+    ],
+    file_format: Annotated[
+        Literal["jsonl", "csv", "parquet"] | None,
+        typer.Option("--format", help="Default: by the output's name, else jsonl."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: standard output.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write out the messages, stacks, episodes or atomic-units."""
+    from stack_pipeline.reading.export import EXPORTS
+    from stack_pipeline.store.export import json_lines_to_parquet
+    from stack_pipeline.workspace import Workspace
+
+    chosen = file_format or _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
+    rows, columns = EXPORTS[what].rows(Workspace(workspace)), EXPORTS[what].columns
+    if output is None:
+        if chosen == "parquet":
+            raise InputError("Parquet is not text, so it needs --output FILE")
+        _write(rows, columns, chosen, sys.stdout)
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"{output}: --output must be a file in a folder that exists")
+    # Written aside first, so that a failure leaves an earlier export whole.
+    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".stacks-") as folder:
+        draft = Path(folder, "rows")
+        # Excel reads a CSV as UTF-8 only if it begins with a byte order mark.
+        encoding = "utf-8-sig" if chosen == "csv" else "utf-8"
+        with draft.open("w", encoding=encoding, newline="") as file:
+            _write(rows, columns, chosen, file)
+        if chosen == "parquet":
+            json_lines_to_parquet(draft, draft := Path(folder, "parquet"), columns)
+        draft.replace(output)
+
+
+def _write(rows: Rows, columns: Iterable[str], file_format: str, file: TextIO) -> None:
+    if file_format != "csv":
+        file.writelines(to_json(row) + "\n" for row in rows)
+        return
+    writer = csv.DictWriter(file, list(columns), lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    csv.writer(file, lineterminator="\n").writerow(columns)
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = printable(value) if isinstance(value, str) else to_json(value).strip('"')
+    # A spreadsheet would run a cell that begins like a formula.
+    is_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith("\t")
+    return f"'{text}" if is_formula else text

@@ -1,0 +1,68 @@
+"""The `stacks` command: its subcommands, and the one place where a failure becomes a message."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from stack_pipeline.cli import correct
+from stack_pipeline.cli.backup import backup_command
+from stack_pipeline.cli.config import config_command
+from stack_pipeline.cli.dagster_ui import dagster_command
+from stack_pipeline.cli.digest import digest_command
+from stack_pipeline.cli.export import export_command
+from stack_pipeline.cli.importing import import_command, set_aside_command
+from stack_pipeline.cli.output import warn
+from stack_pipeline.cli.run import run_command
+from stack_pipeline.cli.show import show_command
+from stack_pipeline.cli.status import preview_command, status_command
+from stack_pipeline.errors import StacksError, explain
+
+COMMANDS = {
+    "run": run_command,
+    "digest": digest_command,
+    "show": show_command,
+    "import": import_command,
+    "set-aside": set_aside_command,
+    "preview": preview_command,
+    "status": status_command,
+    "export": export_command,
+    "backup": backup_command,
+    "config": config_command,
+    "dagster": dagster_command,
+}
+
+app = typer.Typer(
+    help="Untangle chat history into topics, and read what happened. Start with: stacks run PATH",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+app.add_typer(correct.app, name="correct")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(arguments, prog_name="stacks")
+    except SystemExit as stop:
+        if stop.code != 130:  # Typer's silent answer to Ctrl-C
+            raise
+        _fail(KeyboardInterrupt())
+    except BaseException as error:
+        if os.environ.get("STACKS_DEBUG"):
+            raise
+        _fail(error)
+
+
+def _fail(error: BaseException) -> None:
+    warn(f"stacks: {explain(error)}")
+    sys.exit(error.exit_status if isinstance(error, StacksError) else 1)

@@ -1,0 +1,151 @@
+"""`stacks run`."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stack_pipeline.cli.importing import DateOrderOption
+from stack_pipeline.cli.options import (
+    EngineOption,
+    FullOption,
+    JsonOption,
+    TimezoneOption,
+    WorkspaceOption,
+    YesOption,
+)
+from stack_pipeline.cli.output import confirm, say, say_json, warn
+from stack_pipeline.cli.status import describe_preview, describe_run
+from stack_pipeline.errors import InputError
+
+if TYPE_CHECKING:
+    from stack_pipeline.store.runs import RunRecord
+    from stack_pipeline.workspace import Workspace
+
+
+def run_command(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Exports: files, folders or zips.")
+    ] = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+    engine: EngineOption = None,
+    full: FullOption = False,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", min=0, help="Stop before Claude costs more.")
+    ] = None,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Import the paths and the inbox, analyse what is new, and print a digest."""
+    from stack_pipeline.orchestration.launch import launch_run
+    from stack_pipeline.workspace import Workspace
+
+    if max_cost is not None and math.isnan(max_cost):
+        raise InputError("--max-cost must be a number of dollars")
+    opened = Workspace(workspace)
+    if timezone is not None:
+        opened.change_settings({"timezone": timezone})
+    set_aside = _import(opened, paths or [], date_order)
+    with opened.writing():
+        _settle_engine(opened, engine, full, yes)
+        with _progress_bar() as on_progress:
+            record = launch_run(opened, full, max_cost, on_progress)
+    if record.fallbacks:
+        warn(f"{record.fallbacks} requests failed and kept the local result; the next run retries.")
+    _suggest_model(opened, record)
+    if as_json:
+        say_json(asdict(record) | {"set_aside": set_aside})
+    else:
+        _print_result(opened, record)
+
+
+def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -> int:
+    from stack_pipeline.importing import import_inbox, import_paths, inbox_files
+
+    reports = [import_paths(workspace, paths, date_order)] if paths else []
+    if inbox_files(workspace):
+        reports.append(import_inbox(workspace))
+    for report in reports:
+        warn(report.describe())
+    return sum(report.set_aside for report in reports)
+
+
+def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:
+    """Store the settings, once the user knows what Claude would be sent and what it would cost."""
+    from stack_pipeline.stages.plan import make_plan
+    from stack_pipeline.status import preview
+
+    is_new_choice = engine not in (None, workspace.settings.engine)
+    if is_new_choice:
+        workspace.change_settings({"engine": engine})
+    if workspace.settings.engine == "claude":
+        from stack_pipeline.claude.consent import WHAT_IS_SENT
+
+        plan = make_plan(workspace, full)
+        if is_new_choice or plan.mode == "full":
+            warn(WHAT_IS_SENT)
+            warn(describe_preview(preview(workspace, full)))
+            if plan.replaces_results:
+                confirm("Analyse the whole archive again with Claude?", yes)
+            elif sys.stdin.isatty():  # In a script, naming the engine is the agreement.
+                confirm("Go on?", yes)
+    workspace.save_settings()
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _progress_lines()
+        return
+    with Progress(console=console, transient=True, speed_estimate_period=300) as bar:
+        task = bar.add_task("Analysing", total=1)
+        yield lambda share: bar.update(task, completed=share)
+
+
+def _progress_lines(every_seconds: float = 15) -> Callable[[float], None]:
+    from time import monotonic
+
+    started = said = monotonic()
+
+    def report(share: float) -> None:
+        nonlocal said
+        if monotonic() - said >= every_seconds:
+            said = monotonic()
+            warn(f"Analysing: {share:.0%}, about {(said - started) * (1 / share - 1):.0f} s to go")
+
+    return report
+
+
+def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:
+    if record.last_day is None or record.mode != "full" or record.engine == "rules":
+        return
+    from stack_pipeline.embedding import language_hint
+    from stack_pipeline.store.messages import sample_messages
+
+    with workspace.database.read() as connection:
+        messages = sample_messages(connection, 500)
+    if hint := language_hint(messages, workspace.settings.embedding):
+        warn(hint)
+
+
+def _print_result(workspace: "Workspace", record: "RunRecord") -> None:
+    if record.days:
+        from stack_pipeline.cli.digest import print_digest
+
+        warn(describe_run(record) + "\n")
+        print_digest(workspace, record.first_day)
+    elif record.stacks:
+        say("Nothing is new. `stacks digest` shows what happened.")
+    else:
+        say(f"The archive is empty. Give `stacks run` an export, or put one in {workspace.inbox}")

@@ -1,0 +1,97 @@
+"""`stacks preview` and `stacks status`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from stack_pipeline.cli.options import EngineOption, FullOption, JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    from stack_pipeline.status import Preview
+    from stack_pipeline.store.runs import RunRecord
+
+
+def preview_command(
+    full: FullOption = False,
+    engine: EngineOption = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Say what a run would do and cost. It changes nothing."""
+    from stack_pipeline.importing import inbox_files
+    from stack_pipeline.status import preview
+    from stack_pipeline.workspace import Workspace
+
+    opened = Workspace(workspace)
+    if engine:
+        opened.change_settings({"engine": engine})
+    expected, waiting = preview(opened, full), len(inbox_files(opened))
+    if as_json:
+        say_json(asdict(expected) | {"inbox_files": waiting})
+        return
+    say(describe_preview(expected))
+    if waiting:
+        say(f"Not counted: {counted(waiting, 'file')} in the inbox.")
+
+
+def status_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Show the latest runs."""
+    from stack_pipeline.status import run_history
+    from stack_pipeline.workspace import Workspace
+
+    opened = Workspace(workspace)
+    history = run_history(opened)
+    if as_json:
+        records = [asdict(record) for record in history]
+        say_json((records[0] if records else {"status": "none"}) | {"runs": records})
+        return
+    settings = opened.settings
+    say(f"{opened.root} (engine {settings.engine}, time zone {settings.timezone})")
+    for record in history:
+        started = record.started_at.astimezone(settings.zone)
+        say(f"{started:%Y-%m-%d %H:%M}  {record.status:<9}  {describe_run(record)}")
+    if not history:
+        say("There has been no run yet. Start with `stacks run PATH`.")
+
+
+def describe_preview(expected: "Preview") -> str:
+    if not expected.days:
+        return "Up to date: a run would analyse nothing."
+    kind = "A full" if expected.mode == "full" else "An incremental"
+    time = f"{expected.seconds:.0f} s" if expected.seconds < 120 else f"{expected.seconds / 60:.0f} min"
+    text = (
+        f"{kind} run would analyse {counted(expected.days, 'day')} "
+        f"({expected.first_day} to {expected.last_day}): "
+        f"{counted(expected.new_messages, 'new message')} and "
+        f"{expected.context_messages:,} of context, in about {time}."
+    )
+    if expected.engine != "claude":
+        return f"{text} It costs nothing."
+    cost = "the model's price is unknown" if expected.cost_usd is None else f"${expected.cost_usd:.2f}"
+    return (
+        f"{text} Claude would get about {counted(expected.requests, 'request')}, "
+        f"{expected.input_tokens:,} tokens in and {expected.output_tokens:,} out: {cost}."
+    )
+
+
+def describe_run(record: "RunRecord") -> str:
+    if record.status == "running":
+        return f"{record.progress:.0%} done."
+    if record.status == "stale":
+        return f"Its process died at {record.progress:.0%}. `stacks run` goes on from there."
+    if record.error:
+        return record.error
+    if not record.days:
+        return "Nothing was new."
+    text = (
+        f"Analysed {counted(record.days, 'day')} with {counted(record.new_messages, 'new message')}"
+        f"; the archive has {counted(record.stacks, 'stack')}."
+    )
+    if record.engine != "claude":
+        return text
+    tokens = f"{record.input_tokens:,} tokens in, {record.output_tokens:,} out"
+    return f"{text} Claude: {tokens}, ${record.cost_usd:.2f}."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,86 @@
+"""One asset for each stage, and the digest that the daily schedule writes."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any
+
+import dagster as dg
+
+from stack_pipeline.orchestration.checks import check_results, check_specs
+from stack_pipeline.orchestration.partitions import today_in
+from stack_pipeline.orchestration.resources import LAUNCHER_TAG
+from stack_pipeline.stages.plan import STAGES
+from stack_pipeline.stages.run import Run
+from stack_pipeline.stages.stage import Stage
+from stack_pipeline.store import analysis, ledger
+from stack_pipeline.workspace import Workspace
+
+_PREVIOUS_DAY = dg.TimeWindowPartitionMapping(start_offset=-1, end_offset=-1)
+
+
+def stage_assets(
+    workspace: Workspace, partitions: dg.DailyPartitionsDefinition
+) -> list[dg.AssetsDefinition]:
+    with workspace.database.read() as connection:
+        columns = {name: analysis.columns(connection, s.tables[0]) for name, s in STAGES.items()}
+    return [_stage_asset(stage, partitions, columns[name]) for name, stage in STAGES.items()]
+
+
+def _stage_asset(
+    stage: Stage, partitions: dg.DailyPartitionsDefinition, columns: list[tuple[str, str]]
+) -> dg.AssetsDefinition:
+    deps = [dg.AssetDep(stage.upstream)] if stage.upstream else []
+    if stage.needs_previous_day:
+        deps.append(dg.AssetDep(stage.name, partition_mapping=_PREVIOUS_DAY))
+
+    @dg.asset(
+        name=stage.name,
+        description=stage.description,
+        group_name="analysis",
+        kinds={"duckdb"},
+        deps=deps,
+        partitions_def=partitions,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        check_specs=check_specs(stage),
+        required_resource_keys={"run", "duckdb"},
+        metadata={
+            "dagster/table_name": stage.tables[0],
+            "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns]),
+        },
+    )
+    def asset(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+        run: Run = context.resources.run
+        named = context.partition_key_range
+        first, last = date.fromisoformat(named.start), date.fromisoformat(named.end)
+        run.materialize(stage.name, first, last, redo=LAUNCHER_TAG not in context.run.tags)
+        with context.resources.duckdb.get_connection() as connection:
+            days = ledger.metadata(connection, stage.name, first, last)
+            checks = check_results(connection, stage, min(first, *(run.span or (first,))), last)
+        for day, metadata in days.items():
+            context.add_asset_metadata(shown(metadata), partition_key=day.isoformat())
+        run.note_reported(stage.name, days)
+        yield dg.MaterializeResult(check_results=checks)
+
+    return asset
+
+
+def shown(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Titles and names go in as JSON, which Dagster never renders as Markdown."""
+    return {
+        name: value if isinstance(value, int | float) else dg.MetadataValue.json(value)
+        for name, value in metadata.items()
+    }
+
+
+@dg.asset(
+    group_name="reading",
+    deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())],
+    required_resource_keys={"run"},
+)
+def daily_digest(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+    """The digest as Markdown and HTML in the workspace, also posted to the webhook if one is set."""
+    from stack_pipeline.reading.digest_delivery import deliver_digest
+
+    workspace = context.resources.run.workspace
+    paths = deliver_digest(workspace, today_in(workspace))
+    return dg.MaterializeResult(metadata={p.suffix[1:]: dg.MetadataValue.path(p) for p in paths})

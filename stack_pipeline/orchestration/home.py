@@ -1,0 +1,23 @@
+"""The folder of a workspace's Dagster instance."""
+
+from pathlib import Path
+
+from stack_pipeline.workspace import Workspace
+
+_DAGSTER_YAML = """\
+telemetry:
+  enabled: false
+concurrency:
+  runs:
+    max_concurrent_runs: 1
+"""
+
+
+def dagster_home(workspace: Workspace) -> Path:
+    settings = workspace.dagster_home / "dagster.yaml"
+    if not settings.exists():
+        workspace.dagster_home.mkdir(parents=True, exist_ok=True)
+        draft = settings.with_suffix(".new")
+        draft.write_text(_DAGSTER_YAML, encoding="utf-8")
+        draft.replace(settings)
+    return workspace.dagster_home

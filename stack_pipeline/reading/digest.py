@@ -1,0 +1,142 @@
+"""What happened in a period: its most important stacks, each with a few cited points."""
+
+from dataclasses import replace
+from datetime import UTC, date, datetime
+
+from stack_pipeline.errors import InputError
+from stack_pipeline.reading.digest_period import choose_period
+from stack_pipeline.reading.digest_points import Sources, choose_points, cited_keys
+from stack_pipeline.reading.digest_reader import find_person, reader_items
+from stack_pipeline.reading.digest_records import Digest, DigestTopic, LeftOut
+from stack_pipeline.records import Point
+from stack_pipeline.settings import Settings
+from stack_pipeline.store import digest as store
+from stack_pipeline.store.database import Connection, Row
+from stack_pipeline.store.digest import Period
+from stack_pipeline.store.messages import fetch_messages
+from stack_pipeline.store.topics import points_from_json
+from stack_pipeline.workspace import Workspace
+
+__all__ = ["Digest", "build_digest", "digest_after_run", "digest_of_day", "mark_read"]
+
+MOST_TOPICS = 500
+_ALSO_NAMED = 10
+_DAYS_AFTER_RUN = 14
+
+
+def build_digest(
+    workspace: Workspace,
+    since: str | None = None,
+    reader: str | None = None,
+    now: datetime | None = None,
+    limit: int | None = None,
+) -> Digest:
+    """`since` is today, yesterday, a span such as 7d, a date, or last. It changes nothing."""
+    settings = workspace.settings
+    if limit is not None and not 1 <= limit <= MOST_TOPICS:
+        raise InputError(f"a digest shows 1 to {MOST_TOPICS} topics, not {limit}")
+    with workspace.database.read() as connection:
+        period, note = choose_period(connection, since, now or datetime.now(UTC), settings.zone)
+        person = None if reader is None else find_person(connection, reader)
+        if period is None:
+            return Digest(settings.timezone, note, reader=person)
+        digest = _digest(connection, period, settings, limit)
+        items, more = reader_items(connection, period, settings.zone, person) if person else ((), 0)
+    left_out = replace(digest.left_out, for_reader=more)
+    return replace(
+        digest, note=digest.note or note, reader=person, for_reader=items, left_out=left_out
+    )
+
+
+def digest_of_day(workspace: Workspace, day: date) -> Digest:
+    """One day as it stood at its end, whatever came later."""
+    with workspace.database.read() as connection:
+        return _digest(connection, Period(day, day), workspace.settings)
+
+
+def digest_after_run(workspace: Workspace, first: date | None) -> Digest:
+    """The days that a run analysed, or the last of them if it went through a long history."""
+    with workspace.database.read() as connection:
+        days = [day for day, _ in store.latest_days(connection, _DAYS_AFTER_RUN + 1)]
+    if first is None or len(days) <= _DAYS_AFTER_RUN or first > days[-1]:
+        return build_digest(workspace, first and first.isoformat())
+    note = (
+        f"These are the last {_DAYS_AFTER_RUN} days that have messages. "
+        f"For all of them: `stacks digest --since {first.isoformat()}`."
+    )
+    return replace(build_digest(workspace, days[-2].isoformat()), note=note)
+
+
+def mark_read(workspace: Workspace, until: datetime | None = None) -> None:
+    """Set where `since="last"` starts: after `Digest.until`, or after all that is analysed.
+
+    The mark is a message's time and not the clock's, so tomorrow's export of today is still news.
+    """
+    with workspace.database.write() as connection:
+        store.set_read_mark(connection, until)
+
+
+def _digest(
+    connection: Connection, period: Period, settings: Settings, limit: int | None = None
+) -> Digest:
+    limit = limit or settings.digest.topics
+    ranked = store.rank_stacks(
+        connection, period, settings.digest.chatter_below, limit + _ALSO_NAMED
+    )
+    if not ranked:
+        note = "Nothing is new since you last read. For the latest days: `stacks digest`."
+        return Digest(settings.timezone, note if period.after else "There were no messages.")
+    # Where there was only small talk, that is the news.
+    shown = [row for row in ranked if row["sort"] == "topic"] or [
+        row for row in ranked if row["sort"] == "chatter"
+    ]
+    accounts = store.accounts(connection, period, [row["stack_id"] for row in shown])
+    points = {stack: points_from_json(row["points"]) for stack, row in accounts.items()}
+    keys = cited_keys(point for own in points.values() for point in own)
+    sources = Sources(fetch_messages(connection, keys), period, settings.zone)
+    topics = [
+        _topic(accounts[row["stack_id"]] | row, points[row["stack_id"]], sources) for row in shown
+    ]
+    totals = {row["sort"]: row for row in ranked}
+    messages = sum(row["messages"] for row in totals.values())
+
+    def hidden(sort: str) -> int:
+        stacks: int = totals[sort]["stacks"] if sort in totals else 0
+        return stacks - sum(row["sort"] == sort for row in shown)
+
+    return Digest(
+        timezone=settings.timezone,
+        first_day=min(row["since"] for row in ranked),
+        last_day=period.last,
+        until=max(row["until"] for row in ranked),
+        message_count=messages,
+        stack_count=sum(row["stacks"] for row in totals.values()),
+        topics=tuple(topics[:limit]),
+        also=tuple(topics[limit:]),
+        left_out=LeftOut(
+            topics=hidden("topic"),
+            chatter=hidden("chatter"),
+            bots=hidden("bots"),
+            muted=hidden("muted"),
+            messages=messages - sum(topic.message_count for topic in topics),
+        ),
+    )
+
+
+def _topic(row: Row, points: tuple[Point, ...], sources: Sources) -> DigestTopic:
+    is_new = sources.covers(row["started_at"])
+    chosen, others = choose_points(points, sources, is_new)
+    start = row["news"].removesuffix("…")
+    is_repeat = any(" ".join(point.text.split()).startswith(start) for point in points)
+    return DigestTopic(
+        stack_id=row["stack_id"],
+        title=row["title"],
+        summary=row["summary"],
+        news="" if is_repeat and chosen else row["news"],
+        is_new=is_new,
+        message_count=row["message_count"],
+        participants=tuple(dict.fromkeys(row["participants"])),
+        conversations=tuple(dict.fromkeys(row["conversations"])),
+        points=chosen,
+        points_left_out=others,
+    )

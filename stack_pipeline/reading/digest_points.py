@@ -1,0 +1,64 @@
+"""Chooses the few points of a stack that a digest has room for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.reading.digest_records import Citation, DigestPoint
+from stack_pipeline.records import Message, Point
+from stack_pipeline.store.digest import Period
+
+POINTS_A_TOPIC = 3
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The messages that points cite, and the period that they are judged against."""
+
+    messages: Mapping[int, Message]
+    period: Period
+    zone: ZoneInfo
+
+    def covers(self, moment: datetime) -> bool:
+        if self.period.after:
+            return moment > self.period.after
+        return moment.astimezone(self.zone).date() >= self.period.first
+
+    def is_fresh(self, point: Point) -> bool:
+        """Whether it was made, agreed to or overturned in the period."""
+        keys = cited_keys([point]) if point.status == "superseded" else point.keys
+        found = [self.messages[key] for key in keys if key in self.messages]
+        return point.keys[0] in self.messages and any(self.covers(m.created_at) for m in found)
+
+    def cite(self, point: Point) -> DigestPoint:
+        cited = tuple(Citation.of(self.messages[key]) for key in point.keys if key in self.messages)
+        return DigestPoint(point.kind, point.text, cited, point.owner, point.status)
+
+
+def cited_keys(points: Iterable[Point]) -> list[int]:
+    return [key for point in points for key in (*point.keys, point.closed_by) if key is not None]
+
+
+def choose_points(
+    points: Sequence[Point], sources: Sources, is_new: bool
+) -> tuple[tuple[DigestPoint, ...], int]:
+    """The period's most telling points in time order, and how many others it has."""
+    fresh = [point for point in points if point.status != "answered" and sources.is_fresh(point)]
+    fresh.sort(key=lambda point: sources.messages[point.keys[0]].created_at)
+
+    def latest(kind: str) -> list[Point]:
+        return [p for p in reversed(fresh) if p.kind == kind and p.status == "current"]
+
+    decisions, questions, actions = latest("decision"), latest("open_question"), latest("action")
+    key_points = latest("key_point")
+    # A new topic needs its opening to make sense; an old one needs its latest turn.
+    lead = fresh[:1] if is_new and fresh and fresh[0].status == "current" else key_points[:1]
+    wanted = [*decisions[:2], *lead, *questions[:1], *actions[:1], *decisions, *key_points[:1]]
+    chosen = list(dict.fromkeys([*wanted, *actions, *questions, *key_points]))[:POINTS_A_TOPIC]
+    # A reversal makes sense only beside what it reversed, so that comes on top of the allowance.
+    reversed_ = [point for point in fresh if point.status == "superseded"]
+    shown_keys = set(cited_keys(chosen))
+    chosen += ([point for point in reversed_ if point.closed_by in shown_keys] or reversed_)[-1:]
+    shown = tuple(sources.cite(point) for point in fresh if point in chosen)
+    return shown, len(fresh) - len(shown)

@@ -1,0 +1,62 @@
+"""A stack as JSON, the same through every door."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from stack_pipeline.records import Message, Point
+from stack_pipeline.store.database import Connection
+from stack_pipeline.store.messages import fetch_messages
+from stack_pipeline.store.timeline import PlacedMessage
+from stack_pipeline.store.topics import Topic
+from stack_pipeline.workspace import Workspace
+
+
+def cited_messages(connection: Connection, topics: Iterable[Topic]) -> dict[int, Message]:
+    points = (point for topic in topics for point in topic.points)
+    keys = (key for point in points for key in (*point.keys, point.closed_by) if key is not None)
+    return fetch_messages(connection, keys)
+
+
+def topic_json(workspace: Workspace, topic: Topic, cited: Mapping[int, Message]) -> dict[str, Any]:
+    return {
+        "id": topic.id,
+        "title": topic.title,
+        "summary": topic.summary,
+        "started_at": topic.started_at,
+        "ended_at": topic.ended_at,
+        "message_count": topic.message_count,
+        "participants": list(topic.participants[: workspace.settings.stacks.recent_participants]),
+        "conversations": list(topic.conversations),
+        "keywords": list(topic.keywords),
+        "points": [point_json(point, cited) for point in topic.points if point.keys[0] in cited],
+        "muted": topic.muted,
+    }
+
+
+def point_json(point: Point, cited: Mapping[int, Message]) -> dict[str, Any]:
+    closer = None if point.closed_by is None else cited.get(point.closed_by)
+    return {
+        "kind": point.kind,
+        "text": point.text,
+        "message_ids": [cited[key].id for key in point.keys if key in cited],
+        "author": point.author,
+        "owner": point.owner,
+        "status": point.status,
+        "closed_by": closer and closer.id,
+    }
+
+
+def placed_json(placed: PlacedMessage) -> dict[str, Any]:
+    message = placed.message
+    return {
+        "id": message.id,
+        "created_at": message.created_at,
+        "author": message.author,
+        "content": message.content,
+        "conversation_id": message.conversation_id,
+        "conversation_name": message.conversation_name,
+        "url": message.url,
+        "unit_id": placed.unit_id,
+        "unit_reason": placed.unit_reason,
+        "stack_reason": placed.stack_reason,
+    }

@@ -1,0 +1,1 @@
+"""One module a format: bytes in, posts out. `detection` works out which one a file needs."""

@@ -1,0 +1,145 @@
+"""Checks posts and spools them to a file, so that reading needs no lock and little memory."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.errors import InputError
+from stack_pipeline.ids import digest, message_key
+from stack_pipeline.sources import limits
+from stack_pipeline.sources.post import UNKNOWN_AUTHOR, Items, Post, SetAside
+
+_ENCODE = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_KEPT_OF_A_RECORD = 10_000
+
+
+class Spool:
+    """Two files of JSON lines, whose columns `store.merging` names."""
+
+    def __init__(self, folder: Path, zone: ZoneInfo) -> None:
+        self.posts_file = folder / "posts.jsonl"
+        self.set_aside_file = folder / "set_aside.jsonl"
+        self.posts = 0
+        self.set_aside = 0
+        self.last_reason = ""
+        self._zone = zone
+        self._part = 0
+
+    def __enter__(self) -> Self:
+        self._posts = self.posts_file.open("wb")
+        self._set_aside = self.set_aside_file.open("wb")
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._posts.close()
+        self._set_aside.close()
+
+    def add(self, source: str, items: Items) -> None:
+        """Add one file's items, in its order."""
+        self._part += 1
+        in_moment: Counter[int] = Counter()
+        for item in items:
+            if isinstance(item, SetAside):
+                self._put_aside(source, item)
+            elif limits.FIRST_YEAR <= item.created_at.year <= limits.LAST_YEAR:
+                self._posts.write(_line(self._row(source, item, in_moment)))
+                self.posts += 1
+            else:
+                reason = f"its time, in the year {item.created_at.year}, cannot be right"
+                record = {"created_at": item.created_at, "author": item.author, "text": item.content}
+                aside = SetAside(f"id {item.id}", reason, record, item.author, item.conversation_id)
+                self._put_aside(source, aside)
+
+    def _row(self, source: str, post: Post, in_moment: Counter[int]) -> dict[str, Any]:
+        _check_sizes(source, post)
+        own_id, conversation = _clean(post.id), _clean(post.conversation_id)
+        key = family = message_key(conversation, own_id)
+        if post.id_scope == "moment":
+            in_moment[family] += 1
+            own_id = f"{own_id}-{in_moment[family]}"
+            key = message_key(conversation, own_id)
+        moment = self._in_utc(post.created_at)
+        row = {
+            "sequence": self.posts,
+            "part": self._part,
+            "kind": post.kind,
+            "id_scope": post.id_scope,
+            "family": family,
+            "key": key,
+            "id": own_id,
+            "created_at": moment.isoformat()[:-6],
+            "on_wall_clock": post.created_at.tzinfo is None,
+            "day": moment.astimezone(self._zone).date().isoformat(),
+            "author": _display_name(post.author),
+            "content": _clean(post.content).replace("\r\n", "\n"),
+            "conversation_id": conversation,
+            "conversation_name": _display_name(post.conversation_name),
+            "is_bot": post.is_bot,
+        }
+        for name in ("thread_id", "reply_to", "thread_title"):
+            if value := getattr(post, name):
+                row[name] = _clean(value)
+        if post.thread_id and post.names_root:
+            row["root_key"] = message_key(conversation, _clean(post.thread_id))
+        if post.url and post.url.startswith(("https://", "http://")):
+            row["url"] = _clean(post.url)
+        if post.edited_at and limits.FIRST_YEAR <= post.edited_at.year <= limits.LAST_YEAR:
+            row["edited_at"] = self._in_utc(post.edited_at).isoformat()[:-6]
+        return row
+
+    def _in_utc(self, moment: datetime) -> datetime:
+        return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).astimezone(UTC)
+
+    def _put_aside(self, source: str, item: SetAside) -> None:
+        record = item.record if isinstance(item.record, str) else _ENCODE(item.record)
+        row = {
+            "hash": digest(item.place, record),
+            "source": source,
+            "place": item.place,
+            "reason": item.reason,
+            "record": record,
+            "author": _display_name(item.author),
+            "conversation_id": item.conversation_id,
+        }
+        self._set_aside.write(_line({k: _clean(v[:_KEPT_OF_A_RECORD]) for k, v in row.items()}))
+        self.set_aside += 1
+        self.last_reason = f"{item.place}: {item.reason}"
+
+
+def _check_sizes(source: str, post: Post) -> None:
+    if len(post.content) > limits.MESSAGE_CHARACTERS:
+        raise InputError(
+            f"{source}: a message is over the limit of {limits.MESSAGE_CHARACTERS:,} characters"
+        )
+    names = (post.id, post.author, post.conversation_id, post.conversation_name)
+    for name in (*names, post.thread_id, post.reply_to, post.thread_title, post.url):
+        if name and len(name) > limits.NAME_CHARACTERS:
+            raise InputError(
+                f"{source}: an id or name is over the limit of {limits.NAME_CHARACTERS:,} characters"
+            )
+
+
+def _line(row: dict[str, Any]) -> bytes:
+    return f"{_ENCODE(row)}\n".encode()
+
+
+def _clean(text: str) -> str:
+    """Without what a database or an encoder cannot hold."""
+    text = text.replace("\0", "")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _display_name(name: str) -> str:
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", _DIRECTION_MARKS.sub("", name))
+    return " ".join(_clean(name).split()) or UNKNOWN_AUTHOR

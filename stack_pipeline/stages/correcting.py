@@ -1,0 +1,72 @@
+"""Brings the published stacks in line with the user's corrections.
+
+Corrections lie over the engine's grouping instead of feeding into it. So one takes effect at once
+and costs only the summaries of the stacks that it touches, however old they are.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from stack_pipeline.engines.protocol import Engine
+from stack_pipeline.grouping.overlay import Overlay, overlay_of
+from stack_pipeline.records import Correction, Link, Message
+from stack_pipeline.stages.accounts import accounts_before, summarise_day
+from stack_pipeline.store import analysis
+from stack_pipeline.store import corrections as stored
+from stack_pipeline.store.database import Row
+from stack_pipeline.store.messages import fetch_messages
+from stack_pipeline.workspace import Workspace
+
+
+def reapply_corrections(workspace: Workspace, engine: Callable[[], Engine], before: date) -> Overlay:
+    """New days can hold the messages that a correction names, so each batch asks again."""
+    with workspace.database.read() as connection:
+        corrections = stored.list_corrections(connection)
+        if not corrections and not stored.has_labels(connection):
+            return Overlay()
+    return apply_corrections(workspace, corrections, engine, before)
+
+
+def apply_corrections(
+    workspace: Workspace,
+    corrections: Sequence[Correction],
+    engine: Callable[[], Engine],
+    before: date = date.max,
+) -> Overlay:
+    """Make these the corrections, together with all that follows from them, or change nothing."""
+    named = [key for c in corrections for key in (*c.keys, c.target) if key is not None]
+    with workspace.database.read() as connection:
+        overlay = overlay_of(corrections, stored.found_places(connection, named))
+        touched = stored.placements_touched_by(connection, overlay, before)
+    stacks: set[str] = set()
+    first = before
+    for row in touched:
+        if (stack := overlay.stack_of(row["unit_id"], row["found_stack_id"])) != row["stack_id"]:
+            stacks |= {stack, row["stack_id"]}
+            first = min(first, row["day"])
+    rows = _redone(workspace, overlay, engine(), stacks, first, before) if stacks else {}
+    with workspace.database.write() as connection:
+        stored.republish(connection, stacks, first, before, rows)
+        stored.save_corrections(connection, corrections, overlay)
+    return overlay
+
+
+def _redone(
+    workspace: Workspace, overlay: Overlay, engine: Engine, stacks: set[str], first: date, end: date
+) -> dict[str, list[Row]]:
+    with workspace.database.read() as connection:
+        placed = {row["key"]: row for row in stored.placements_of(connection, stacks, first, end)}
+        messages = fetch_messages(connection, placed)
+        links = analysis.links(connection, first, end, placed)
+        accounts = accounts_before(connection, stacks, first)
+    days: dict[date, dict[str, list[Message]]] = defaultdict(lambda: defaultdict(list))
+    for key, message in messages.items():
+        row = placed[key]
+        row["stack_id"] = overlay.stack_of(row["unit_id"], row["found_stack_id"])
+        days[row["day"]][row["stack_id"]].append(message)
+        links.setdefault(key, Link(key, None, "waits for the next run"))
+    summaries = [
+        row for day in sorted(days) for row in summarise_day(engine, day, days[day], links, accounts)
+    ]
+    return {"placements": [placed[key] for key in messages], "summaries": summaries}

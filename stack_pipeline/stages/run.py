@@ -1,0 +1,206 @@
+"""One run: takes pending days through the stages in batches, and keeps the run's record."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from uuid import uuid4
+
+from stack_pipeline.engines.loading import load_engine
+from stack_pipeline.engines.protocol import Engine
+from stack_pipeline.errors import StacksError, explain
+from stack_pipeline.records import Usage
+from stack_pipeline.stages.batch import Batch
+from stack_pipeline.stages.plan import STAGES, make_plan, settings_hashes, with_upstream
+from stack_pipeline.stages.stage import Stage
+from stack_pipeline.store import analysis, archive, ledger, runs, topics
+from stack_pipeline.store.database import Row
+from stack_pipeline.workspace import Workspace
+
+# Light days share a transaction up to this many messages, which also bounds memory.
+BATCH_MESSAGES = 8000
+
+
+class Run:
+    """Use it as a context manager, while holding `workspace.writing()`."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        *,
+        run_id: str | None = None,
+        full: bool = False,
+        max_cost: float | None = None,
+        stages: Iterable[str] = STAGES,
+    ) -> None:
+        self.workspace = workspace
+        with workspace.database.write() as connection:
+            archive.apply_timezone(connection, workspace.settings.zone)
+        self.plan = plan = make_plan(workspace, full)
+        self.record = runs.RunRecord(
+            id=run_id or str(uuid4()),
+            mode=plan.mode,
+            status="running",
+            engine=workspace.settings.engine,
+            started_at=datetime.now(UTC),
+            first_day=min(plan.days, default=None),
+            last_day=max(plan.days, default=None),
+            new_messages=plan.new_messages,
+            context_messages=plan.context_messages,
+        )
+        self.on_progress: Callable[[float], None] = lambda share: None
+        self._stages = with_upstream(stages)
+        self._pending = {name: set(days) for name, days in plan.pending.items()}
+        self._versions = settings_hashes(workspace.settings)
+        self._max_cost = max_cost
+        self._engine: Engine | None = None
+        self._batch: Batch | None = None
+        self._analysed: set[date] = set()
+        self._work = sum(self._size(self._pending[stage.name]) for stage in self._stages)
+        self._work_done = 0
+        self._reported: list[tuple[str, date]] = []
+
+    def __enter__(self) -> "Run":
+        with self.workspace.database.write() as connection:
+            runs.mark_stale(connection)
+            if self.plan.reopen_from:
+                ledger.reopen(connection, self.plan.reopen_from)
+            if self.plan.emptied:
+                tables = [table for stage in STAGES.values() for table in stage.tables]
+                ledger.drop_days(connection, tables, self.plan.emptied)
+            runs.save_run(connection, self.record)
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        record = self._current_record()
+        record.error = record.error or (explain(error) if error else None)
+        record.status = "failed" if record.error else "completed"
+        record.progress = record.progress if record.error else 1.0
+        record.finished_at = datetime.now(UTC)
+        # A full disk must not hide the error that it caused; the run then shows as stale.
+        tolerated = (StacksError, OSError) if record.error else ()
+        with suppress(*tolerated), self.workspace.database.write() as connection:
+            ledger.mark_reported(connection, self._reported)
+            record.stacks = topics.topic_count(connection)
+            runs.save_run(connection, record)
+
+    def materialize(self, name: str, first: date, last: date, redo: bool = False) -> None:
+        """Bring one stage up to date for these days, after any pending day before them."""
+        with self._noting_failure():
+            self._catch_up(self._stages, date.min, first)
+            days = [day for day in self.plan.archive if first <= day <= last]
+            if redo:
+                self._work += self._size(set(days) - self._pending[name])
+                self._pending[name].update(days)
+            self._catch_up(with_upstream([name]), first, date.fromordinal(last.toordinal() + 1))
+
+    def note_reported(self, name: str, days: Iterable[date]) -> None:
+        """These days are in Dagster's event log, so the sensor need not report them."""
+        self._reported += [(name, day) for day in days]
+
+    @property
+    def span(self) -> tuple[date, date] | None:
+        """The first and last day that this run has analysed so far."""
+        return (min(self._analysed), max(self._analysed)) if self._analysed else None
+
+    def _catch_up(self, stages: Sequence[Stage], first: date, end: date) -> None:
+        # Each batch goes through all its stages, so a long run's results can be read as they come.
+        for days in self._batches(stages, first, end):
+            if self._batch is None or self._batch.days != days:
+                self._batch = Batch(self.workspace, days, self._load_engine)
+            for stage in stages:
+                if self._pending[stage.name].intersection(days):
+                    self._analyse(stage, self._batch)
+
+    def _batches(self, stages: Sequence[Stage], first: date, end: date) -> Iterator[list[date]]:
+        days: list[date] = []
+        size = 0
+        for day, entry in self.plan.archive.items():
+            pending = first <= day < end and any(day in self._pending[s.name] for s in stages)
+            if days and (not pending or size + entry.message_count > self._batch_limit()):
+                yield days
+                days, size = [], 0
+            if pending:
+                days.append(day)
+                size += entry.message_count
+        if days:
+            yield days
+
+    def _batch_limit(self) -> int:
+        if self.workspace.settings.engine != "claude":
+            return BATCH_MESSAGES
+        # A cost cap can stop a batch halfway, so keep it small beside what is already published.
+        return min(BATCH_MESSAGES, self._work_done // len(self._stages) // 2)
+
+    def _analyse(self, stage: Stage, batch: Batch) -> None:
+        rows: dict[str, list[Row]] = {table: [] for table in stage.tables}
+        entries = []
+        before = replace(self._usage)
+        for result in stage.analyse(batch):
+            for table, own in result.rows.items():
+                for row in own:
+                    row["day"] = result.day
+                rows[table] += own
+            entries.append(
+                {
+                    "stage": stage.name,
+                    "day": result.day,
+                    "input": self.plan.archive[result.day].input,
+                    "settings": self._versions[stage.name],
+                    "fallbacks": self._usage.fallbacks - before.fallbacks,
+                    "metadata": json.dumps(result.metadata | _spent(before, self._usage)),
+                    "reported": False,
+                }
+            )
+            before = replace(self._usage)
+            self._work_done += self.plan.archive[result.day].message_count
+            self.record.progress = min(1.0, self._work_done / self._work)
+            self.on_progress(self.record.progress)
+        with self.workspace.database.write() as connection:
+            analysis.replace_days(connection, batch.first, batch.last, rows)
+            analysis.replace_ledger(connection, stage.name, batch.first, batch.last, entries)
+            runs.save_run(connection, self._current_record())
+        self._pending[stage.name].difference_update(batch.days)
+        self._analysed.update(batch.days)
+
+    def _current_record(self) -> runs.RunRecord:
+        record, usage = self.record, self._usage
+        record.input_tokens, record.output_tokens = usage.input_tokens, usage.output_tokens
+        record.cost_usd, record.fallbacks = round(usage.cost_usd, 6), usage.fallbacks
+        record.days = sum(
+            not any(day in self._pending[stage.name] for stage in self._stages)
+            for day in self._analysed
+        )
+        if record.first_day is None and self.span:
+            record.first_day, record.last_day = self.span
+        return record
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        # Dagster ends a run's resources without telling them that a step failed.
+        try:
+            yield
+        except BaseException as error:
+            self.record.error = self.record.error or explain(error)
+            raise
+
+    def _load_engine(self) -> Engine:
+        self._engine = self._engine or load_engine(self.workspace, self._max_cost)
+        return self._engine
+
+    @property
+    def _usage(self) -> Usage:
+        return self._engine.usage if self._engine else Usage()
+
+    def _size(self, days: Iterable[date]) -> int:
+        return sum(self.plan.archive[day].message_count for day in days)
+
+
+def _spent(before: Usage, after: Usage) -> dict[str, float]:
+    if before == after:
+        return {}
+    return {
+        name: round(getattr(after, name) - getattr(before, name), 6)
+        for name in ("requests", "input_tokens", "output_tokens", "cost_usd", "fallbacks")
+    }

@@ -1,0 +1,49 @@
+"""What holds for the whole archive: its time zone, and what it must not take in again."""
+
+from collections.abc import Mapping
+from datetime import UTC
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.store import days
+from stack_pipeline.store.database import Connection, insert, scalar
+
+PERSON_HASH = "md5('person ' || lower(author))"
+CONVERSATION_HASH = "md5('conversation ' || conversation_id)"
+IS_FORGOTTEN = f"""(
+    {PERSON_HASH} IN (SELECT hash FROM forgotten)
+    OR {CONVERSATION_HASH} IN (SELECT hash FROM forgotten)
+)"""
+
+
+def apply_timezone(connection: Connection, zone: ZoneInfo | str) -> None:
+    """Give each message its local day again if the zone has changed. Call in a transaction."""
+    zone = ZoneInfo(zone) if isinstance(zone, str) else zone
+    if scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") == zone.key:
+        return
+    connection.execute("INSERT OR REPLACE INTO facts VALUES ('timezone', ?)", [zone.key])
+    minutes = connection.execute("SELECT DISTINCT date_trunc('minute', created_at) FROM messages")
+    moments = [minute.replace(tzinfo=UTC) for (minute,) in minutes.fetchall()]
+    local_days = [{"minute": m, "day": m.astimezone(zone).date()} for m in moments]
+    connection.execute("CREATE OR REPLACE TEMP TABLE local_days (minute TIMESTAMP, day DATE)")
+    insert(connection, "local_days", local_days)
+    connection.execute(
+        """
+        UPDATE messages SET day = l.day FROM local_days l
+        WHERE date_trunc('minute', created_at) = l.minute AND messages.day != l.day;
+        DELETE FROM conversation_days;
+        """
+    )
+    days.refresh(connection, {row["day"] for row in local_days})
+
+
+def load_lines(connection: Connection, table: str, file: Path, types: Mapping[str, str]) -> None:
+    """Make a temporary table of a JSON lines file. `types` gives the columns of each type."""
+    columns = {name: kind for kind, names in types.items() for name in names.split()}
+    connection.execute(
+        f"""
+        CREATE TEMP TABLE {table} AS
+        FROM read_json(?, format = 'newline_delimited', columns = {columns})
+        """,
+        [str(file)],
+    )

@@ -1,0 +1,49 @@
+"""Small chats for tests, and a quick way through the pipeline."""
+
+import json
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+from stack_pipeline import ids
+from stack_pipeline.importing import import_records
+from stack_pipeline.reading.export import EXPORTS
+from stack_pipeline.records import Message
+from stack_pipeline.stages.plan import STAGES
+from stack_pipeline.stages.run import Run
+
+SAMPLE = Path(__file__).parents[1] / "data" / "sample.jsonl"
+START = datetime(2026, 3, 2, 9, tzinfo=UTC)
+
+
+def sample_records():
+    return [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").split("\n") if line]
+
+
+def record(id, seconds, content="a message with some words in it", author="ann", **more):
+    """A generic record, so many seconds after `START`."""
+    created_at = (START + timedelta(seconds=seconds)).isoformat()
+    base = {"id": id, "created_at": created_at, "author": author, "content": content}
+    return base | {"conversation_name": "general"} | more
+
+
+def message(id, seconds, content, author="ann", **more):
+    created_at = START + timedelta(seconds=seconds)
+    return Message(ids.message_key("c", id), id, created_at, author, content, "c", "general", **more)
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(one) + "\n" for one in records), encoding="utf-8")
+    return path
+
+
+def analyse(workspace, records=(), **options):
+    """Import and run all the stages, without the seconds that Dagster takes."""
+    import_records(workspace, records)
+    with workspace.writing(), Run(workspace, **options) as run:
+        for name in reversed(STAGES):
+            run.materialize(name, date(2200, 1, 1), date(2200, 1, 1))
+    return run.record
+
+
+def exports(workspace):
+    return {name: list(export.rows(workspace)) for name, export in EXPORTS.items()}

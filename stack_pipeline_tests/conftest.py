@@ -1,0 +1,77 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from stack_pipeline.cli.main import main
+from stack_pipeline.importing import import_paths
+from stack_pipeline.orchestration.launch import launch_run
+from stack_pipeline.workspace import Workspace
+from stack_pipeline_tests.chat import SAMPLE
+
+
+@pytest.fixture(autouse=True, scope="session")
+def sealed_environment(tmp_path_factory):
+    """No test can reach Anthropic, report to Dagster or touch the user's own workspace."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("ANTHROPIC_", "EPISODE_", "STACKS_", "DAGSTER_")):
+                patch.delenv(name)
+        patch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+        patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
+        patch.setenv("STACKS_WORKSPACE", str(tmp_path_factory.mktemp("default") / "workspace"))
+        yield
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """One that does not exist yet. `stacks` and `analysed` use the same folder."""
+    return Workspace(tmp_path / "workspace")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.split("\n") if line]
+
+
+@pytest.fixture
+def stacks(workspace, capsys):
+    """Runs the real command in this process: `stacks("export", "messages").rows`."""
+
+    def run(*arguments, root=workspace.root):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([*map(str, arguments), "--workspace", str(root)])
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def analysed_once(tmp_path_factory, sealed_environment):
+    """The sample, analysed with the defaults. Shared, so only read it."""
+    shared = Workspace(tmp_path_factory.mktemp("sample") / "workspace")
+    import_paths(shared, [SAMPLE])
+    launch_run(shared)
+    return shared
+
+
+@pytest.fixture
+def analysed(analysed_once, workspace):
+    """A copy of the analysed sample that a test may change."""
+    shutil.copytree(analysed_once.root, workspace.root)
+    return Workspace(workspace.root)

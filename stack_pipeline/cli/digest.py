@@ -47,7 +47,7 @@ def digest_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show what happened: the most important topics, with cited decisions and open questions."""
-    from stack_pipeline.reading import digest_formats as formats
+    from stack_pipeline.reading.digest import formats
     from stack_pipeline.reading.digest import build_digest, mark_read
     from stack_pipeline.workspace import Workspace
 
@@ -65,7 +65,7 @@ def digest_command(
 
 def print_digest(workspace: "Workspace", since: date | None) -> None:
     from stack_pipeline.reading.digest import digest_after_run
-    from stack_pipeline.reading.digest_formats import as_text
+    from stack_pipeline.reading.digest.formats import as_text
 
     say(as_text(digest_after_run(workspace, since), _width()))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.reading.digest_records import Citation, DigestPoint
+from stack_pipeline.reading.digest.records import Citation, DigestPoint
 from stack_pipeline.records import Message, Point
 from stack_pipeline.store.digest import Period
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from stack_pipeline.errors import InputError
-from stack_pipeline.reading.digest_period import choose_period
-from stack_pipeline.reading.digest_points import Sources, choose_points, cited_keys
-from stack_pipeline.reading.digest_reader import find_person, reader_items
-from stack_pipeline.reading.digest_records import Digest, DigestTopic, LeftOut
+from stack_pipeline.reading.digest.period import choose_period
+from stack_pipeline.reading.digest.points import Sources, choose_points, cited_keys
+from stack_pipeline.reading.digest.reader import find_person, reader_items
+from stack_pipeline.reading.digest.records import Digest, DigestTopic, LeftOut
 from stack_pipeline.records import Point
 from stack_pipeline.settings import Settings
 from stack_pipeline.store import digest as store
@@ -16,8 +16,6 @@ from stack_pipeline.store.digest import Period
 from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.store.topics import points_from_json
 from stack_pipeline.workspace import Workspace
-
-__all__ = ["Digest", "build_digest", "digest_after_run", "digest_of_day", "mark_read"]
 
 MOST_TOPICS = 500
 _ALSO_NAMED = 10

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from stack_pipeline.errors import InputError, StacksError
-from stack_pipeline.reading import digest_wording as wording
-from stack_pipeline.reading.digest import digest_of_day
-from stack_pipeline.reading.digest_formats import as_html, as_markdown, escape_markdown
-from stack_pipeline.reading.digest_records import Digest, DigestTopic
+from stack_pipeline.reading.digest import wording
+from stack_pipeline.reading.digest.building import digest_of_day
+from stack_pipeline.reading.digest.formats import as_html, as_markdown, escape_markdown
+from stack_pipeline.reading.digest.records import Digest, DigestTopic
 from stack_pipeline.settings.summaries import DigestSettings
 from stack_pipeline.workspace import Workspace
 

@@ -4,8 +4,8 @@ import re
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.errors import InputError
-from stack_pipeline.reading.digest_points import Sources, cited_keys
-from stack_pipeline.reading.digest_records import Citation, DigestPoint, ReaderItem
+from stack_pipeline.reading.digest.points import Sources, cited_keys
+from stack_pipeline.reading.digest.records import Citation, DigestPoint, ReaderItem
 from stack_pipeline.records import Message, Point
 from stack_pipeline.store import digest as store
 from stack_pipeline.store.database import Connection

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
-from stack_pipeline.reading import digest_wording as wording
-from stack_pipeline.reading.digest_records import Digest, DigestPoint
+from stack_pipeline.reading.digest import wording
+from stack_pipeline.reading.digest.records import Digest, DigestPoint
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= |$)")
 
@@ -88,7 +88,7 @@ def as_html(digest: Digest) -> str:
     from jinja2 import Environment, StrictUndefined  # Late: the other forms need not wait for it.
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    template = files(__package__).joinpath("digest.html").read_text(encoding="utf-8")
+    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return jinja.from_string(template).render(digest=digest, wording=wording)
 
 

@@ -6,7 +6,7 @@ from datetime import date
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.reading.digest_records import Citation, Digest, DigestPoint, DigestTopic
+from stack_pipeline.reading.digest.records import Citation, Digest, DigestPoint, DigestTopic
 from stack_pipeline.text import shorten
 
 _LONGEST_POINT = 240

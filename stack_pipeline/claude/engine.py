@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from stack_pipeline.claude.cases import Judge
-from stack_pipeline.claude.credentials import api_key
-from stack_pipeline.claude.draft import Draft
 from stack_pipeline.claude.gateway import Gateway
-from stack_pipeline.claude.linking import review_links
-from stack_pipeline.claude.pairing import review_pairs
-from stack_pipeline.claude.placing import review_placements
-from stack_pipeline.claude.writing import write_accounts
+from stack_pipeline.claude.gateway.credentials import api_key
+from stack_pipeline.claude.passes.cases import Judge
+from stack_pipeline.claude.passes.draft import Draft
+from stack_pipeline.claude.passes.linking import review_links
+from stack_pipeline.claude.passes.pairing import review_pairs
+from stack_pipeline.claude.passes.placing import review_placements
+from stack_pipeline.claude.passes.writing import write_accounts
 from stack_pipeline.engines.protocol import Engine
 from stack_pipeline.records import (
     Boundary,

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import log2
 
-from stack_pipeline.claude.cases import AnswerT, Case, Judge, Task
 from stack_pipeline.claude.engine import ReviewedEngine
 from stack_pipeline.claude.gateway import Gateway
-from stack_pipeline.claude.outcomes import Failure
-from stack_pipeline.claude.prices import Tokens, cost, price_of
+from stack_pipeline.claude.gateway.prices import cost, price_of
+from stack_pipeline.claude.outcomes import Failure, Tokens
+from stack_pipeline.claude.passes.cases import AnswerT, Case, Judge, Task
 from stack_pipeline.claude.prompt import CHARACTERS_PER_TOKEN, assemble, prompt_text
 from stack_pipeline.claude.rehearsal import Rehearsal
 from stack_pipeline.engines.local import LocalEngine

@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass
 
-from stack_pipeline.claude.prices import Tokens
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+
+    @property
+    def all_input(self) -> int:
+        return self.input + self.cache_write + self.cache_read
 
 
 @dataclass(frozen=True, slots=True)

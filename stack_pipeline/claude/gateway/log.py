@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
 
-from stack_pipeline.claude.credentials import without_key
+from stack_pipeline.claude.gateway.credentials import without_key
 from stack_pipeline.claude.prompt import Body
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -9,7 +9,7 @@ from threading import Condition
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
-from stack_pipeline.claude.files import replace_text
+from stack_pipeline.claude.gateway.files import replace_text
 from stack_pipeline.errors import StacksError
 from stack_pipeline.workspace import Workspace
 

@@ -3,19 +3,19 @@
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from stack_pipeline.claude.budget import Budget, CostLimitError
-from stack_pipeline.claude.log import Log
-from stack_pipeline.claude.mending import read_reply
+from stack_pipeline.claude.gateway.budget import Budget, CostLimitError
+from stack_pipeline.claude.gateway.log import Log
+from stack_pipeline.claude.gateway.mending import read_reply
+from stack_pipeline.claude.gateway.prices import cost, price_of
+from stack_pipeline.claude.gateway.replies import Replies, key_of
 from stack_pipeline.claude.outcomes import Completion, Failure
-from stack_pipeline.claude.prices import cost, price_of
 from stack_pipeline.claude.prompt import Body, ReplyT, Request, assemble
-from stack_pipeline.claude.replies import Replies, key_of
 from stack_pipeline.errors import InputError, StacksError
 from stack_pipeline.records import Usage
 from stack_pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
-    from stack_pipeline.claude.transport import Transport
+    from stack_pipeline.claude.gateway.transport import Transport
 
 # After this many failures in a row, the rest of the run sends nothing.
 OUTAGE_AFTER = 4
@@ -35,6 +35,7 @@ class Gateway:
         self.settings = workspace.settings.claude
         self.usage = Usage()
         self.replies = Replies(workspace.cache / "claude")
+        self._is_chosen = workspace.settings.engine == "claude"
         self._budget = Budget(workspace, max_cost)
         self._log = Log(workspace.logs)
         self._transport: Transport | None = None
@@ -81,13 +82,15 @@ class Gateway:
         return reply
 
     def _connected(self, model: str) -> "Transport":
+        if not self._is_chosen:
+            raise InputError("nothing is sent until you choose it: `stacks run --engine claude`")
         if self._budget.is_capped and price_of(model, self.settings) is None:
             raise InputError(
                 f"{model} has no known price, so a cost cap cannot hold: give its input and output "
                 f'prices under [claude.prices."{model}"] in settings.toml'
             )
         if self._transport is None:
-            from stack_pipeline.claude.transport import Transport
+            from stack_pipeline.claude.gateway.transport import Transport
 
             self._transport = Transport(self.settings, self._budget)
         return self._transport

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stack_pipeline import ids
-from stack_pipeline.claude import doubts
-from stack_pipeline.claude.cases import Answer, Answers, Case, Judge, Task
-from stack_pipeline.claude.excerpts import duration, excerpt
 from stack_pipeline.claude.outcomes import Failure
+from stack_pipeline.claude.passes import doubts
+from stack_pipeline.claude.passes.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.claude.passes.excerpts import duration, excerpt
 from stack_pipeline.claude.quoting import quote_name
 from stack_pipeline.records import Message, Placement, Unit, UnitsOfDay
 from stack_pipeline.settings.claude import ClaudeSettings

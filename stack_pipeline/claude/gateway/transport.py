@@ -9,10 +9,10 @@ import anthropic
 import httpx2
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from stack_pipeline.claude.budget import Budget
-from stack_pipeline.claude.credentials import api_key, without_key
-from stack_pipeline.claude.outcomes import Completion, Failure
-from stack_pipeline.claude.prices import Tokens, cost, price_of
+from stack_pipeline.claude.gateway.budget import Budget
+from stack_pipeline.claude.gateway.credentials import api_key, without_key
+from stack_pipeline.claude.gateway.prices import cost, price_of
+from stack_pipeline.claude.outcomes import Completion, Failure, Tokens
 from stack_pipeline.claude.prompt import Body, prompt_text
 from stack_pipeline.errors import StacksError
 from stack_pipeline.settings.claude import ClaudeSettings

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from stack_pipeline.claude import doubts
-from stack_pipeline.claude.cases import Answer, Answers, Case, Judge, Task
-from stack_pipeline.claude.draft import Draft
-from stack_pipeline.claude.excerpts import duration, excerpt
 from stack_pipeline.claude.outcomes import Failure
+from stack_pipeline.claude.passes import doubts
+from stack_pipeline.claude.passes.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.claude.passes.draft import Draft
+from stack_pipeline.claude.passes.excerpts import duration, excerpt
 from stack_pipeline.settings.claude import ClaudeSettings
 
 _REACH = 120

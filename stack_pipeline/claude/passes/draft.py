@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from stack_pipeline import ids
-from stack_pipeline.claude.doubts import REVIEWED_CONFIDENCE
+from stack_pipeline.claude.passes.doubts import REVIEWED_CONFIDENCE
 from stack_pipeline.records import Link, Talk
 
 

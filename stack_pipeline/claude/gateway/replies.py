@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from stack_pipeline.claude.files import replace_text
-from stack_pipeline.claude.mending import read_reply
+from stack_pipeline.claude.gateway.files import replace_text
+from stack_pipeline.claude.gateway.mending import read_reply
 from stack_pipeline.claude.prompt import Body, ReplyT, prompt_text
 from stack_pipeline.ids import digest
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from stack_pipeline.claude import doubts
-from stack_pipeline.claude.cases import Answer, Answers, Case, Judge, Task
-from stack_pipeline.claude.draft import Draft
-from stack_pipeline.claude.excerpts import duration
 from stack_pipeline.claude.outcomes import Failure
+from stack_pipeline.claude.passes import doubts
+from stack_pipeline.claude.passes.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.claude.passes.draft import Draft
+from stack_pipeline.claude.passes.excerpts import duration
 from stack_pipeline.claude.quoting import left_out, message_line
 from stack_pipeline.settings.claude import ClaudeSettings
 

@@ -6,7 +6,7 @@ from datetime import date
 
 from pydantic import BaseModel
 
-from stack_pipeline.claude.cases import Answer, Answers, Case, Task
+from stack_pipeline.claude.passes.cases import Answer, Answers, Case, Task
 from stack_pipeline.claude.quoting import left_out, message_line, plain_line, quote, quote_name
 from stack_pipeline.records import Message, Point, PointKind, Summary
 from stack_pipeline.settings import Settings

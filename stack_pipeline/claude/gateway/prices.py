@@ -1,7 +1,6 @@
 """What tokens cost. The setting `claude.prices` overrides and extends the table."""
 
-from dataclasses import dataclass
-
+from stack_pipeline.claude.outcomes import Tokens
 from stack_pipeline.settings.claude import ClaudeSettings, Price
 
 # As of December 2026. Haiku 5.5 costs more past 100,000 tokens of prompt, which we never send.
@@ -12,18 +11,6 @@ PRICES = {
     "claude-sonnet-5-6": Price(input=2, output=10),
     "claude-opus-5-5": Price(input=4, output=20, cache_read=0.20),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Tokens:
-    input: int = 0
-    output: int = 0
-    cache_write: int = 0
-    cache_read: int = 0
-
-    @property
-    def all_input(self) -> int:
-        return self.input + self.cache_write + self.cache_read
 
 
 def price_of(model: str, settings: ClaudeSettings) -> Price | None:

@@ -11,11 +11,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from stack_pipeline.claude.budget import CostLimitError
 from stack_pipeline.claude.gateway import Gateway
+from stack_pipeline.claude.gateway.budget import CostLimitError
+from stack_pipeline.claude.gateway.replies import key_of
 from stack_pipeline.claude.outcomes import Failure
 from stack_pipeline.claude.prompt import Request, Turn, assemble
-from stack_pipeline.claude.replies import key_of
 
 TRIES = 3  # runs in which a case may fail for its content before the local result stands
 _REQUEST_CHARACTERS = 24_000

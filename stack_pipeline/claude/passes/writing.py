@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from stack_pipeline.claude.account import Instalment, closed, writing_task
-from stack_pipeline.claude.cases import Judge
 from stack_pipeline.claude.outcomes import Failure
+from stack_pipeline.claude.passes.account import Instalment, closed, writing_task
+from stack_pipeline.claude.passes.cases import Judge
 from stack_pipeline.engines.protocol import Engine
 from stack_pipeline.records import Message, StackDay, Summary
 from stack_pipeline.settings import Settings

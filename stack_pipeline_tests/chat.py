@@ -28,7 +28,9 @@ def record(id, seconds, content="a message with some words in it", author="ann",
 
 def message(id, seconds, content, author="ann", **more):
     created_at = START + timedelta(seconds=seconds)
-    return Message(ids.message_key("c", id), id, created_at, author, content, "c", "general", **more)
+    return Message(
+        ids.message_key("c", id), id, created_at, author, content, "c", "general", **more
+    )
 
 
 def write_lines(path, records):

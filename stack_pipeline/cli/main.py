@@ -1,5 +1,7 @@
 """The `stacks` command: its subcommands, and the one place where a failure becomes a message."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -48,6 +50,9 @@ app.add_typer(correct.app, name="correct")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Collecting garbage at Python's usual pace, and at exit, would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

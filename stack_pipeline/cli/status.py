@@ -58,7 +58,11 @@ def describe_preview(expected: "Preview") -> str:
     if not expected.days:
         return "Up to date: a run would analyse nothing."
     kind = "A full" if expected.mode == "full" else "An incremental"
-    time = f"{expected.seconds:.0f} s" if expected.seconds < 120 else f"{expected.seconds / 60:.0f} min"
+    time = (
+        f"{expected.seconds:.0f} s"
+        if expected.seconds < 120
+        else f"{expected.seconds / 60:.0f} min"
+    )
     text = (
         f"{kind} run would analyse {counted(expected.days, 'day')} "
         f"({expected.first_day} to {expected.last_day}): "
@@ -67,7 +71,9 @@ def describe_preview(expected: "Preview") -> str:
     )
     if expected.engine != "claude":
         return f"{text} It costs nothing."
-    cost = "the model's price is unknown" if expected.cost_usd is None else f"${expected.cost_usd:.2f}"
+    cost = (
+        "the model's price is unknown" if expected.cost_usd is None else f"${expected.cost_usd:.2f}"
+    )
     return (
         f"{text} Claude would get about {counted(expected.requests, 'request')}, "
         f"{expected.input_tokens:,} tokens in and {expected.output_tokens:,} out: {cost}."

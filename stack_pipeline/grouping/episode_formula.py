@@ -42,7 +42,9 @@ def marker_pattern(extra_markers: tuple[str, ...] = ()) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)", re.IGNORECASE)
 
 
-def formula_boundaries(talk: Talk, settings: EpisodeSettings, embed: Embed | None) -> list[Boundary]:
+def formula_boundaries(
+    talk: Talk, settings: EpisodeSettings, embed: Embed | None
+) -> list[Boundary]:
     """Without `embed` there is no signal of meaning."""
     boundaries = (
         _boundary(candidate, settings)

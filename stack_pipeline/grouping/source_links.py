@@ -25,7 +25,9 @@ def source_links(messages: Iterable[Message], earlier: Iterable[Message] = ()) -
         before = last_in_thread.get((message.conversation_id, message.thread_id))
         if before:
             in_same_thread = answered and answered.thread_id == message.thread_id
-            yield Link(message.key, (answered if answered and in_same_thread else before).key, IN_THREAD)
+            yield Link(
+                message.key, (answered if answered and in_same_thread else before).key, IN_THREAD
+            )
         elif answered:
             yield Link(message.key, answered.key, REPLY)
         remember(message)

@@ -1,5 +1,6 @@
 """One asset for each stage, and the digest that the daily schedule writes."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
@@ -23,7 +24,10 @@ def stage_assets(
 ) -> list[dg.AssetsDefinition]:
     with workspace.database.read() as connection:
         columns = {name: analysis.columns(connection, s.tables[0]) for name, s in STAGES.items()}
-    return [_stage_asset(stage, partitions, columns[name]) for name, stage in STAGES.items()]
+    with warnings.catch_warnings():
+        # Dagster marks `backfill_policy` as beta, which is nothing that a user can act on.
+        warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
+        return [_stage_asset(stage, partitions, columns[name]) for name, stage in STAGES.items()]
 
 
 def _stage_asset(
@@ -78,8 +82,8 @@ def shown(metadata: Mapping[str, Any]) -> dict[str, Any]:
     required_resource_keys={"run"},
 )
 def daily_digest(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-    """The digest as Markdown and HTML in the workspace, also posted to the webhook if one is set."""
-    from stack_pipeline.reading.digest_delivery import deliver_digest
+    """The digest as Markdown and HTML in the workspace, also posted to any webhook."""
+    from stack_pipeline.reading.digest.delivery import deliver_digest
 
     workspace = context.resources.run.workspace
     paths = deliver_digest(workspace, today_in(workspace))

@@ -1,4 +1,4 @@
-"""The daily schedule and the inbox sensor. Both read the ledger, so both catch up on missed days."""
+"""The daily schedule and the inbox sensor. Both read the ledger, and catch up on missed days."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -18,7 +18,9 @@ _NEEDS_CONSENT = (
 )
 
 
-def daily_schedule(workspace: Workspace, partitions: dg.DailyPartitionsDefinition) -> dg.ScheduleDefinition:
+def daily_schedule(
+    workspace: Workspace, partitions: dg.DailyPartitionsDefinition
+) -> dg.ScheduleDefinition:
     root = workspace.root
 
     @dg.schedule(
@@ -42,7 +44,9 @@ def daily_schedule(workspace: Workspace, partitions: dg.DailyPartitionsDefinitio
 
 def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.SensorDefinition:
     @dg.sensor(
-        job_name="analyse", minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING
+        job_name="analyse",
+        minimum_interval_seconds=15,
+        default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def inbox(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Analyses files that are dropped in the inbox, and messages that came in any other way."""
@@ -56,7 +60,9 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
         if _needs_consent(workspace, plan):
             return dg.SkipReason(_NEEDS_CONSENT)
         files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in waiting]
-        state = digest(files, [plan.archive[day].input for day in plan.days[-1:]], workspace.settings)
+        state = digest(
+            files, [plan.archive[day].input for day in plan.days[-1:]], workspace.settings
+        )
         if state == context.cursor:
             return dg.SkipReason("This was tried already; the daily schedule will try again.")
         context.update_cursor(state)

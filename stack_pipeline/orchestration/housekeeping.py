@@ -41,7 +41,9 @@ def housekeeping_sensor(root: Path) -> dg.SensorDefinition:
         events: list[dg.AssetMaterialization] = []
         reported = []
         for stage, previous, day, metadata in entries:
-            events.append(dg.AssetMaterialization(stage, metadata=shown(metadata), partition=str(day)))
+            events.append(
+                dg.AssetMaterialization(stage, metadata=shown(metadata), partition=str(day))
+            )
             # The empty days before it passed their context on, so they are done too.
             empty = (previous + timedelta(days=n) for n in range(1, (day - previous).days))
             events += [dg.AssetMaterialization(stage, partition=str(other)) for other in empty]

@@ -60,7 +60,8 @@ EXPORTS = {
         _stacks,
         "id title summary started_at ended_at message_count participants conversations keywords "
         "points muted",
-        _SPAN | {"conversations": _TEXTS, "keywords": _TEXTS, "points": _POINTS, "muted": "BOOLEAN"},
+        _SPAN
+        | {"conversations": _TEXTS, "keywords": _TEXTS, "points": _POINTS, "muted": "BOOLEAN"},
     ),
     "episodes": Export(
         _episodes,

@@ -11,7 +11,9 @@ from stack_pipeline.store.database import Connection, Row
 from stack_pipeline.store.topics import points_to_json, summary_from_row
 
 
-def accounts_before(connection: Connection, stacks: Collection[str], day: date) -> dict[str, Summary]:
+def accounts_before(
+    connection: Connection, stacks: Collection[str], day: date
+) -> dict[str, Summary]:
     rows = analysis.latest_rows(connection, "summaries", "stack_id", stacks, day)
     return {row["stack_id"]: summary_from_row(row) for row in rows}
 

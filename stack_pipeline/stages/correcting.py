@@ -19,7 +19,9 @@ from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.workspace import Workspace
 
 
-def reapply_corrections(workspace: Workspace, engine: Callable[[], Engine], before: date) -> Overlay:
+def reapply_corrections(
+    workspace: Workspace, engine: Callable[[], Engine], before: date
+) -> Overlay:
     """New days can hold the messages that a correction names, so each batch asks again."""
     with workspace.database.read() as connection:
         corrections = stored.list_corrections(connection)
@@ -67,6 +69,8 @@ def _redone(
         days[row["day"]][row["stack_id"]].append(message)
         links.setdefault(key, Link(key, None, "waits for the next run"))
     summaries = [
-        row for day in sorted(days) for row in summarise_day(engine, day, days[day], links, accounts)
+        row
+        for day in sorted(days)
+        for row in summarise_day(engine, day, days[day], links, accounts)
     ]
     return {"placements": [placed[key] for key in messages], "summaries": summaries}

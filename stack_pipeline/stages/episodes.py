@@ -36,7 +36,9 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             episode_of[message.key] = open_episode[message.conversation_id]
         parts = []
         for episode, own in grouped(messages, lambda message: episode_of[message.key]).items():
-            account = describe_episode(own, accounts.get(episode), embedder, batch.settings.summaries)
+            account = describe_episode(
+                own, accounts.get(episode), embedder, batch.settings.summaries
+            )
             accounts[episode] = account
             parts.append(_part(episode, own, account, starts.get(own[0].key)))
         members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]

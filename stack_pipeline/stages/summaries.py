@@ -36,5 +36,9 @@ STAGE = Stage(
     upstream="stacks",
     tables=("summaries", "placements"),
     analyse=analyse,
-    depends_on=lambda settings: (settings.summaries, VERSION, engine_version(settings, "summaries")),
+    depends_on=lambda settings: (
+        settings.summaries,
+        VERSION,
+        engine_version(settings, "summaries"),
+    ),
 )

@@ -17,17 +17,13 @@ from filelock import FileLock, Timeout
 
 from stack_pipeline.errors import BusyError, StacksError
 from stack_pipeline.store import schema
+from stack_pipeline.store.instance import CONFIG, instance_for
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
 PATIENCE_SECONDS = 120
 _POLL_SECONDS = 0.005
-_CONFIG: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "memory_limit": "900MB",
-}
 
 
 class Database:
@@ -35,13 +31,14 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._instance = instance_for(path)
         self._is_current = False
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A read-only connection. A workspace that holds nothing yet reads as empty."""
         if not self.path.exists():
-            with duckdb.connect(config=_CONFIG) as empty:
+            with duckdb.connect(config=CONFIG) as empty:
                 schema.migrate(empty, self.path)
                 yield empty
             return
@@ -72,13 +69,12 @@ class Database:
 
     @contextmanager
     def _reader(self) -> Iterator[Connection]:
-        with self._explained():
+        with self._explained(), ExitStack() as opened:
             with ExitStack() as queue:
                 with suppress(OSError):  # A read-only folder has no writer to queue behind.
                     queue.enter_context(self._turnstile())
-                connection = self._open(read_only=True)
-            with connection:
-                yield connection
+                connection = opened.enter_context(self._open(read_only=True))
+            yield connection
 
     def _upgrade(self) -> None:
         if self._is_current:
@@ -94,7 +90,7 @@ class Database:
         draft = self.path.with_suffix(".new")
         for leftover in (draft, draft.with_suffix(".new.wal")):
             leftover.unlink(missing_ok=True)
-        with duckdb.connect(draft, config=_CONFIG) as connection:
+        with duckdb.connect(draft, config=CONFIG) as connection:
             schema.migrate(connection, self.path)
             connection.checkpoint()
         draft.replace(self.path)
@@ -111,17 +107,17 @@ class Database:
         finally:
             lock.release()
 
-    def _open(self, read_only: bool) -> Connection:
+    @contextmanager
+    def _open(self, read_only: bool) -> Iterator[Connection]:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while True:
-            try:
-                return duckdb.connect(self.path, read_only=read_only, config=_CONFIG)
-            except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException) as error:
-                if not _is_held_elsewhere(error):
-                    raise
-                if time.monotonic() > deadline:
-                    raise self._busy() from None
-                time.sleep(_POLL_SECONDS)
+        while (connection := self._instance.try_open(read_only)) is None:
+            if time.monotonic() > deadline:
+                raise self._busy()
+            time.sleep(_POLL_SECONDS)
+        try:
+            yield connection
+        finally:
+            self._instance.close(connection)
 
     def _busy(self) -> BusyError:
         return BusyError(f"{self.path} is held open by another program; close it and try again")
@@ -132,11 +128,6 @@ class Database:
             yield
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
             raise StacksError(f"{self.path}: {str(error).splitlines()[0]}") from error
-
-
-def _is_held_elsewhere(error: duckdb.Error) -> bool:
-    signs = ("set lock", "another process", "different configuration", "file handle conflict")
-    return any(sign in str(error) for sign in signs)
 
 
 def select(connection: Connection, sql: str, parameters: object = None) -> list[Row]:

@@ -18,7 +18,8 @@ def refresh(connection: Connection, days: Collection[date]) -> None:
     connection.execute(
         f"""
         INSERT INTO conversation_days
-        SELECT day, conversation_id, count(*), md5(string_agg(hash, '' ORDER BY created_at, position))
+        SELECT day, conversation_id, count(*),
+            md5(string_agg(hash, '' ORDER BY created_at, position))
         FROM (
             SELECT day, conversation_id, created_at, position, md5(concat_ws(
                 chr(31), key, created_at, author, content, conversation_name, is_bot,

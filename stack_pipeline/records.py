@@ -172,3 +172,4 @@ class Usage:
     output_tokens: int = 0
     cost_usd: float = 0.0
     fallbacks: int = 0  # requests that failed, kept the local result, and deserve another try
+    fallback_cause: str = ""  # of the latest, in our own words

@@ -24,6 +24,8 @@ class Workspace:
         self.root = (root or default_root()).expanduser().resolve()
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"{self.root}: a workspace must be a folder")
+        if "?" in str(self.root):
+            raise InputError(f"{self.root}: DuckDB cannot write to a path that has a ? in it")
         self.settings_file = self.root / "settings.toml"
         self.inbox = self.root / "inbox"
         self.dagster_home = self.root / "dagster"

@@ -1,12 +1,11 @@
 """`stacks run`."""
 
-import math
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from uuid import UUID, uuid4
 
 import typer
 
@@ -20,8 +19,9 @@ from stack_pipeline.cli.options import (
     YesOption,
 )
 from stack_pipeline.cli.output import confirm, say, say_json, warn
-from stack_pipeline.cli.status import describe_preview, describe_run
-from stack_pipeline.errors import InputError
+from stack_pipeline.cli.progress import progress_shown
+from stack_pipeline.cli.status import describe_fallbacks, describe_preview, describe_run
+from stack_pipeline.errors import StacksError
 
 if TYPE_CHECKING:
     from stack_pipeline.store.runs import RunRecord
@@ -40,30 +40,41 @@ def run_command(
         float | None, typer.Option(metavar="USD", min=0, help="Stop before Claude costs more.")
     ] = None,
     yes: YesOption = False,
+    wait: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="Wait so long for another run to end.")
+    ] = 0,
+    run_id: Annotated[UUID | None, typer.Option(hidden=True)] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Import the paths and the inbox, analyse what is new, and print a digest."""
     from stack_pipeline.orchestration.launch import launch_run
+    from stack_pipeline.status import run_history
     from stack_pipeline.workspace import Workspace
 
-    if max_cost is not None and math.isnan(max_cost):
-        raise InputError("--max-cost must be a number of dollars")
-    opened = Workspace(workspace)
+    opened, name = Workspace(workspace), str(run_id or uuid4())
     if timezone is not None:
         opened.change_settings({"timezone": timezone})
-    set_aside = _import(opened, paths or [], date_order)
-    with opened.writing():
-        _settle_engine(opened, engine, full, yes)
-        with _progress_bar() as on_progress:
-            record = launch_run(opened, full, max_cost, on_progress)
-    if record.fallbacks:
-        warn(f"{record.fallbacks} requests failed and kept the local result; the next run retries.")
+    # Without --wait the lock is taken late, so that a bad file leaves no workspace behind.
+    with opened.writing(wait) if wait else nullcontext():
+        set_aside = _import(opened, paths or [], date_order)
+        try:
+            with opened.writing():
+                _settle_engine(opened, engine, full, yes)
+                with progress_shown() as on_progress:
+                    record = launch_run(opened, full, max_cost, on_progress, name)
+        except StacksError:
+            for failed in run_history(opened, limit=1) if as_json else ():
+                if failed.id == name:
+                    say_json(asdict(failed) | {"set_aside": set_aside})
+            raise
     _suggest_model(opened, record)
-    if as_json:
-        say_json(asdict(record) | {"set_aside": set_aside})
-    else:
+    if not as_json:
         _print_result(opened, record)
+        return
+    if record.fallbacks:
+        warn(describe_fallbacks(record))
+    say_json(asdict(record) | {"set_aside": set_aside})
 
 
 def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -> int:
@@ -73,7 +84,7 @@ def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -
     if inbox_files(workspace):
         reports.append(import_inbox(workspace))
     for report in reports:
-        warn(report.describe())
+        warn("\n".join([*report.failures, report.describe()]))
     return sum(report.set_aside for report in reports)
 
 
@@ -87,8 +98,11 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
         workspace.change_settings({"engine": engine})
     if workspace.settings.engine == "claude":
         from stack_pipeline.claude.consent import WHAT_IS_SENT
+        from stack_pipeline.claude.gateway.credentials import api_key
 
         plan = make_plan(workspace, full)
+        if plan.days:
+            api_key()  # Without one, fail before the choice is stored.
         if is_new_choice or plan.mode == "full":
             warn(WHAT_IS_SENT)
             warn(describe_preview(preview(workspace, full)))
@@ -97,34 +111,6 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
             elif sys.stdin.isatty():  # In a script, naming the engine is the agreement.
                 confirm("Go on?", yes)
     workspace.save_settings()
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield _progress_lines()
-        return
-    with Progress(console=console, transient=True, speed_estimate_period=300) as bar:
-        task = bar.add_task("Analysing", total=1)
-        yield lambda share: bar.update(task, completed=share)
-
-
-def _progress_lines(every_seconds: float = 15) -> Callable[[float], None]:
-    from time import monotonic
-
-    started = said = monotonic()
-
-    def report(share: float) -> None:
-        nonlocal said
-        if monotonic() - said >= every_seconds:
-            said = monotonic()
-            warn(f"Analysing: {share:.0%}, about {(said - started) * (1 / share - 1):.0f} s to go")
-
-    return report
 
 
 def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:

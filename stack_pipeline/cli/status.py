@@ -29,6 +29,10 @@ def preview_command(
     if as_json:
         say_json(asdict(expected) | {"inbox_files": waiting})
         return
+    if engine == "claude":
+        from stack_pipeline.claude.consent import WHAT_IS_SENT
+
+        say(WHAT_IS_SENT)
     say(describe_preview(expected))
     if waiting:
         say(f"Not counted: {counted(waiting, 'file')} in the inbox.")
@@ -58,45 +62,59 @@ def describe_preview(expected: "Preview") -> str:
     if not expected.days:
         return "Up to date: a run would analyse nothing."
     kind = "A full" if expected.mode == "full" else "An incremental"
-    time = (
-        f"{expected.seconds:.0f} s"
-        if expected.seconds < 120
-        else f"{expected.seconds / 60:.0f} min"
-    )
     text = (
         f"{kind} run would analyse {counted(expected.days, 'day')} "
         f"({expected.first_day} to {expected.last_day}): "
         f"{counted(expected.new_messages, 'new message')} and "
-        f"{expected.context_messages:,} of context, in about {time}."
+        f"{expected.context_messages:,} of context, in about {duration(expected.seconds)}."
     )
     if expected.engine != "claude":
         return f"{text} It costs nothing."
-    cost = (
-        "the model's price is unknown" if expected.cost_usd is None else f"${expected.cost_usd:.2f}"
-    )
-    return (
-        f"{text} Claude would get about {counted(expected.requests, 'request')}, "
-        f"{expected.input_tokens:,} tokens in and {expected.output_tokens:,} out: {cost}."
-    )
+    requests = counted(expected.requests, "request")
+    return f"{text} Claude would get about {requests}: {_spending(expected)}."
 
 
 def describe_run(record: "RunRecord") -> str:
+    parts = [_outcome(record)]
+    if record.input_tokens:
+        parts.append(f"Claude: {_spending(record)}.")
+    if record.fallbacks:
+        parts.append(describe_fallbacks(record))
+    return " ".join(parts)
+
+
+def describe_fallbacks(record: "RunRecord") -> str:
+    cause = f" ({record.fallback_cause})" if record.fallback_cause else ""
+    return (
+        f"{counted(record.fallbacks, 'request')} to Claude failed{cause} and kept the local "
+        "result; a later run tries again."
+    )
+
+
+def _outcome(record: "RunRecord") -> str:
     if record.status == "running":
         return f"{record.progress:.0%} done."
     if record.status == "stale":
         return f"Its process died at {record.progress:.0%}. `stacks run` goes on from there."
     if record.error:
-        return record.error
+        return f"{record.error.rstrip('.')}."
     if not record.days:
         return "Nothing was new."
-    text = (
+    return (
         f"Analysed {counted(record.days, 'day')} with {counted(record.new_messages, 'new message')}"
         f"; the archive has {counted(record.stacks, 'stack')}."
     )
-    if record.engine != "claude":
-        return text
-    tokens = f"{record.input_tokens:,} tokens in, {record.output_tokens:,} out"
-    return f"{text} Claude: {tokens}, ${record.cost_usd:.2f}."
+
+
+def _spending(run: "Preview | RunRecord") -> str:
+    tokens = f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
+    if run.cost_usd is None:
+        return f"{tokens}, at a price that is not known for this model"
+    return f"{tokens}, under $0.01" if 0 < run.cost_usd < 0.01 else f"{tokens}, ${run.cost_usd:.2f}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
 
 
 def counted(number: int, noun: str) -> str:

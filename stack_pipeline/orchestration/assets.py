@@ -60,6 +60,8 @@ def _stage_asset(
         with context.resources.duckdb.get_connection() as connection:
             days = ledger.metadata(connection, stage.name, first, last)
             checks = check_results(connection, stage, min(first, *(run.span or (first,))), last)
+        if not all(check.passed for check in checks):
+            run.record.error = f"a check of {stage.name} failed; `stacks run --full` rebuilds it"
         for day, metadata in days.items():
             context.add_asset_metadata(shown(metadata), partition_key=day.isoformat())
         run.note_reported(stage.name, days)

@@ -12,9 +12,10 @@ def launch_run(
     full: bool = False,
     max_cost: float | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
+    run_id: str | None = None,
 ) -> RunRecord:
     """Analyse what is pending, or everything. It raises if the run fails."""
-    with workspace.writing(), Run(workspace, full=full, max_cost=max_cost) as run:
+    with workspace.writing(), Run(workspace, run_id=run_id, full=full, max_cost=max_cost) as run:
         if run.plan.days:
             # Importing Dagster takes longer than all the rest of a run with nothing new.
             from stack_pipeline.orchestration.in_process import execute

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt, ValidationError, field_validator
 
 from stack_pipeline.errors import InputError
 from stack_pipeline.settings.claude import ClaudeSettings
+from stack_pipeline.settings.decide import DecideSettings
 from stack_pipeline.settings.grouping import EmbeddingSettings, StackSettings
 from stack_pipeline.settings.rules import AtomicSettings, EpisodeSettings
 from stack_pipeline.settings.section import Section
@@ -28,6 +29,7 @@ class Settings(Section):
     episodes: EpisodeSettings = EpisodeSettings()
     summaries: SummarySettings = SummarySettings()
     digest: DigestSettings = DigestSettings()
+    decide: DecideSettings = DecideSettings()
     claude: ClaudeSettings = ClaudeSettings()
 
     @field_validator("timezone")

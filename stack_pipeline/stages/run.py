@@ -168,6 +168,7 @@ class Run:
         record, usage = self.record, self._usage
         record.input_tokens, record.output_tokens = usage.input_tokens, usage.output_tokens
         record.cost_usd, record.fallbacks = round(usage.cost_usd, 6), usage.fallbacks
+        record.fallback_cause = usage.fallback_cause or None
         record.days = sum(
             not any(day in self._pending[stage.name] for stage in self._stages)
             for day in self._analysed

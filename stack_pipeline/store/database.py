@@ -5,6 +5,7 @@ turnstile: a reader holds it only while opening the file, and a writer from befo
 readers to leave until it has finished. Neither can starve the other.
 """
 
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -127,7 +128,10 @@ class Database:
         try:
             yield
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-            raise StacksError(f"{self.path}: {str(error).splitlines()[0]}") from error
+            # The system's own words, such as a full disk's, end what DuckDB says.
+            system = re.search(r'(?s).*": ([A-Z][\w /-]+)', str(error))
+            cause = system[1] if system else str(error).splitlines()[0]
+            raise StacksError(f"{self.path}: {cause}") from error
 
 
 def select(connection: Connection, sql: str, parameters: object = None) -> list[Row]:

@@ -29,6 +29,7 @@ class RunRecord:
     output_tokens: int = 0
     cost_usd: float = 0.0
     fallbacks: int = 0
+    fallback_cause: str | None = None
     error: str | None = None
 
 

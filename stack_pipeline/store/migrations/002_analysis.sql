@@ -28,6 +28,7 @@ CREATE TABLE runs (
     output_tokens BIGINT NOT NULL,
     cost_usd DOUBLE NOT NULL,
     fallbacks INTEGER NOT NULL,
+    fallback_cause VARCHAR,
     error VARCHAR
 );
 

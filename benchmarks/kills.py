@@ -1,0 +1,70 @@
+"""Kills a run at seeded moments, and checks that the next one ends with the undisturbed result.
+
+python -m benchmarks.kills CORPORA [COUNT]
+"""
+
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.corpora import read_corpus, write_input
+from benchmarks.process import STACKS, everything_exported, stacks
+
+MESSAGES = 2000
+
+
+def killed_after(seconds: float, workspace: Path, *arguments: object) -> bool:
+    command = [str(word) for word in (STACKS, *arguments, "--workspace", workspace)]
+    try:
+        subprocess.run(command, capture_output=True, timeout=seconds, check=True)
+    except subprocess.TimeoutExpired:
+        return True
+    return False
+
+
+def main(corpora: Path, count: int, folder: Path) -> None:
+    chat = write_input(read_corpus(corpora, "zulip-dev")[:MESSAGES], folder / "chat.jsonl")
+    done, imported, victim = folder / "done", folder / "imported", folder / "victim"
+    # For each phase: the workspace that it starts from, and its command.
+    phases = {
+        "import": (None, ("import", chat)),
+        "analysis": (imported, ("run",)),
+        "full re-analysis": (done, ("run", "--full")),
+    }
+    seconds = {"import": stacks(imported, "import", chat).seconds}
+    shutil.copytree(imported, done)
+    seconds["analysis"] = seconds["full re-analysis"] = stacks(done, "run").seconds
+    expected = everything_exported(done)
+    rng, seen = random.Random(0), Counter[tuple[str, str]]()
+    while seen.total() < count:
+        phase = list(phases)[seen.total() % len(phases)]
+        start, command = phases[phase]
+        shutil.rmtree(victim, ignore_errors=True)
+        if start:
+            shutil.copytree(start, victim)
+        moment = rng.uniform(0.2, 1) * seconds[phase]
+        if not killed_after(moment, victim, *command):
+            continue
+        runs = stacks(victim, "status", "--json").json["runs"]
+        status = runs[0]["status"] if len(runs) > (start == done) else "no run begun"
+        readable = start != done or everything_exported(victim) == expected
+        stacks(victim, "run", chat)
+        if (
+            status in ("running", "failed")
+            or not readable
+            or everything_exported(victim) != expected
+        ):
+            sys.exit(f"wrong after a kill at {moment:.2f} s of {phase}, which showed as {status}")
+        seen[phase, status] += 1
+    for (phase, status), number in sorted(seen.items()):
+        print(f"{number:3} killed during {phase}, shown as: {status}")
+    print(f"All {count} resumed and ended with the same exports.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 50, Path(scratch))

@@ -1,0 +1,118 @@
+"""Real processes are killed, interrupted, starved of disk and cut off from the network."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from stack_pipeline.importing import import_paths
+from stack_pipeline.status import run_history
+from stack_pipeline.workspace import Workspace
+from stack_pipeline_tests.chat import SAMPLE, analyse, exports
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+# Sends itself a signal just before the commit of the nth transaction.
+SIGNAL_AT = """
+import contextlib, itertools, os
+from stack_pipeline.store.database import Database
+write, numbers = Database.write, itertools.count(1)
+@contextlib.contextmanager
+def write_until_signalled(database):
+    with write(database) as connection:
+        yield connection
+        if next(numbers) == {number}:
+            os.kill(os.getpid(), {signal})
+Database.write = write_until_signalled
+"""
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
+NO_NETWORK = """
+import os, sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "socket.gethostbyname"):
+        print("tried", event, arguments, file=sys.stderr, flush=True)
+        os._exit(99)
+sys.addaudithook(refuse)
+"""
+# Root may write anywhere, unless it gives up that capability.
+AS_A_USER = (
+    ["setpriv", "--bounding-set=-dac_override"] if os.name == "posix" and not os.geteuid() else []
+)
+
+
+def command(workspace, *arguments, after="", under=()):
+    program = f"{after}\nfrom stack_pipeline.cli.main import main\nmain()"
+    words = [*under, sys.executable, "-c", program, *arguments, "--workspace", workspace.root]
+    return subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def last_line(done, status=1):
+    assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+    return done.stderr.splitlines()[-1]
+
+
+def resumed(workspace):
+    import_paths(workspace, [SAMPLE])
+    analyse(workspace)
+    return exports(workspace)
+
+
+@pytest.mark.parametrize(("number", "statuses"), [(1, []), (6, ["stale"]), (15, ["stale"])])
+def test_a_killed_run_resumes(workspace, analysed_once, number, statuses):
+    kill = SIGNAL_AT.format(number=number, signal=int(signal.SIGKILL))
+    assert command(workspace, "run", SAMPLE, after=kill).returncode == -signal.SIGKILL
+    assert [run.status for run in run_history(workspace)] == statuses
+    assert resumed(workspace) == exports(analysed_once)
+
+
+def test_a_killed_full_run_leaves_the_results_readable(analysed, analysed_once):
+    kill = SIGNAL_AT.format(number=8, signal=int(signal.SIGKILL))
+    assert command(analysed, "run", "--full", after=kill).returncode == -signal.SIGKILL
+    assert run_history(analysed)[0].status == "stale"
+    assert exports(analysed) == resumed(analysed) == exports(analysed_once)
+
+
+def test_ctrl_c(workspace, analysed_once):
+    interrupt = SIGNAL_AT.format(number=7, signal=int(signal.SIGINT))
+    assert "interrupted" in last_line(command(workspace, "run", SAMPLE, after=interrupt))
+    assert run_history(workspace)[0].status == "failed"
+    assert resumed(workspace) == exports(analysed_once)
+
+
+@pytest.mark.parametrize("size", [1_000, 1_500_000])
+def test_a_full_disk(workspace, analysed_once, size):
+    import_paths(workspace, [SAMPLE])
+    line = last_line(command(workspace, "run", after=FULL_DISK.format(size=size)))
+    assert "File too large" in line and str(workspace.root) in line
+    assert resumed(workspace) == exports(analysed_once)
+
+
+def test_a_second_run_is_turned_away_and_readers_are_not(analysed):
+    with Workspace(analysed.root).writing():
+        assert "another run or import is going" in last_line(command(analysed, "run"))
+        assert command(analysed, "digest").returncode == 0
+
+
+@pytest.mark.skipif(bool(AS_A_USER) and not shutil.which("setpriv"), reason="root needs setpriv")
+def test_a_read_only_workspace_can_be_read(analysed):
+    subprocess.run(["chmod", "-R", "a-w", analysed.root], check=True)
+    try:
+        line = last_line(command(analysed, "run", under=AS_A_USER))
+        assert "Permission denied" in line and str(analysed.root) in line
+        for reading in (["digest"], ["status"], ["search", "printer"], ["export", "stacks"]):
+            done = command(analysed, *reading, under=AS_A_USER)
+            assert done.returncode == 0 and done.stdout, done.stderr
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", analysed.root], check=True)
+
+
+def test_nothing_leaves_the_machine(workspace, analysed_once, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a key alone sends nothing")
+    for arguments in (["run", SAMPLE], ["ask", "What broke the label printer?"]):
+        done = command(workspace, *arguments, after=NO_NETWORK)
+        assert done.returncode == 0, done.stderr
+    knock = f"{NO_NETWORK}\nimport socket; socket.getaddrinfo('127.0.0.1', 9)"
+    assert command(workspace, "status", after=knock).returncode == 99

@@ -29,7 +29,6 @@ ENTRY = np.dtype(
         ("conversation", "<u4"),
         ("opens_passage", "?"),
         ("opens_unit", "?"),
-        ("is_bot", "?"),
     ]
 )
 
@@ -40,6 +39,10 @@ class IndexedDay:
     entries: bytes  # an `ENTRY` for each message, passage by passage
     terms: bytes  # the terms of each message in turn
     vectors: bytes  # one of signed bytes for each passage, or none without a model
+
+    @property
+    def size(self) -> int:
+        return len(self.entries) + len(self.terms) + len(self.vectors)
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,7 @@ def index_day(
             texts.append(searchable_text(message, with_title=opens_passage))
             terms.append(packed_terms(texts[-1]))
             whose = term(message.author), term(message.conversation_id)
-            flags = opens_passage, opens_unit, message.is_bot
-            rows.append((message.key, len(terms[-1]) // 4, *whose, *flags))
+            rows.append((message.key, len(terms[-1]) // 4, *whose, opens_passage, opens_unit))
     entries = np.array(rows, dtype=ENTRY)
     vectors = _passage_vectors(entries, embed(texts)).tobytes() if embed and rows else b""
     return IndexedDay(day, entries.tobytes(), b"".join(terms), vectors)

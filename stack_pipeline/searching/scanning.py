@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
+from stack_pipeline.records import Message
 from stack_pipeline.searching.index import ENTRY, VECTOR_SCALE, Shard
 from stack_pipeline.searching.terms import term
 
@@ -19,10 +20,17 @@ _VECTORS_AT_ONCE = 256
 class Scope:
     """Which messages may be found. None sets no limit, and both dates are included."""
 
-    authors: Collection[str] | None = None
-    conversation_ids: Collection[str] | None = None
+    authors: list[str] | None = None
+    conversation_ids: list[str] | None = None
     since: date | None = None
     until: date | None = None
+
+    def allows(self, message: Message, day: date) -> bool:
+        return (
+            (self.authors is None or message.author in self.authors)
+            and (self.conversation_ids is None or message.conversation_id in self.conversation_ids)
+            and (self.since or date.min) <= day <= (self.until or date.max)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Picks the passages that fit a query best, by its words (BM25) and by its meaning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from math import log
@@ -33,7 +33,6 @@ class Match:
     passage_coverage: float
     meaning: float  # of its passage
     opens_unit: bool
-    is_bot: bool
 
 
 def shares(scan: Scan, words: Sequence[Word]) -> dict[int, float]:
@@ -48,7 +47,7 @@ def shares(scan: Scan, words: Sequence[Word]) -> dict[int, float]:
     return {term: weight / total for term, weight in weights.items()}
 
 
-def best_matches(scan: Scan, share_of: dict[int, float], passages: int) -> list[Match]:
+def best_matches(scan: Scan, share_of: Mapping[int, float], passages: int) -> list[Match]:
     """The messages in scope of the best passages."""
     lengths = scan.entries["terms"].astype(np.float64)
     opens = scan.entries["opens_passage"]
@@ -75,14 +74,13 @@ def best_matches(scan: Scan, share_of: dict[int, float], passages: int) -> list[
             passage_coverage=float(passage_coverage[passage]),
             meaning=float(scan.meaning[passage]),
             opens_unit=bool(scan.entries["opens_unit"][entry]),
-            is_bot=bool(scan.entries["is_bot"][entry]),
         )
         for entry in np.flatnonzero(chosen[passage_of] & scan.in_scope).tolist()
     ]
 
 
 def _bm25(
-    found: dict[int, Indexes], share_of: dict[int, float], lengths: Floats
+    found: dict[int, Indexes], share_of: Mapping[int, float], lengths: Floats
 ) -> tuple[Floats, Floats]:
     scores, coverage = np.zeros(len(lengths)), np.zeros(len(lengths))
     usual = max(lengths.mean(), 1)

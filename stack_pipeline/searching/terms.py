@@ -1,6 +1,7 @@
 """From words to the terms that the index holds, so that a word finds its other forms."""
 
 import re
+import struct
 import threading
 import unicodedata
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from stack_pipeline.text import STOP_WORDS, words
 # Stems that begin with the same letters are a family: "config" and "configuration". It also
 # stands in for a stemmer in the languages that share the Latin script with English.
 FAMILY_LETTERS = 6
+MOST_QUERY_WORDS = 32
 _LONGEST_WORD = 80
 _STEMMER_OF_SCRIPT = {
     "LATIN": "english",
@@ -28,6 +30,8 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd]")
 _UKRAINIAN_VOWELS = str.maketrans("іїєґ", "ииег")
 _HAN = re.compile("[\u3400-\u9fff]")
 _LATIN_RUN = re.compile("([0-9A-Za-z]+)")
+# A version, an address or a date is a word as a whole too, as its parts are everywhere.
+_JOINED_NUMBER = re.compile(r"[0-9](?<![0-9]{2})[0-9]*+(?:[.:/-][0-9]+)+")
 _stemming = threading.Lock()  # a stemmer has state
 
 
@@ -47,7 +51,13 @@ def query_words(query: str) -> list[Word]:
         if not _is_stop_word(text):
             stem = _stem(text)
             found.setdefault(term(stem), Word(text, term(stem), term(_family(stem))))
-    return list(found.values())
+    longest = sorted(found.values(), key=lambda word: -len(word.text))[:MOST_QUERY_WORDS]
+    return [word for word in found.values() if word in longest]
+
+
+def stems(text: str) -> list[bytes]:
+    """The text's words in order, each as the term of its stem."""
+    return [packed[:4] for packed in map(_packed_word, _words(text)) if packed]
 
 
 def packed_terms(text: str) -> bytes:
@@ -57,7 +67,7 @@ def packed_terms(text: str) -> bytes:
 
 def terms_of(text: str) -> set[int]:
     packed = packed_terms(text)
-    return {int.from_bytes(packed[i : i + 4], "little") for i in range(0, len(packed), 4)}
+    return set(struct.unpack(f"<{len(packed) // 4}I", packed))
 
 
 def term(text: str) -> int:
@@ -65,7 +75,8 @@ def term(text: str) -> int:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    return words(text if text.isascii() else unicodedata.normalize("NFKC", text))
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return (*words(text), *_JOINED_NUMBER.findall(text))
 
 
 @lru_cache(maxsize=200_000)

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from stack_pipeline.embedding import load_embedder
+from stack_pipeline.engines.loading import embedder_for
 from stack_pipeline.searching.index import FORMAT, index_day
 from stack_pipeline.settings import Settings
 from stack_pipeline.stages.batch import Batch
 from stack_pipeline.stages.stage import DayResult, Stage
+from stack_pipeline.store.search import index_row
 
 
 def _analyse(batch: Batch) -> Iterator[DayResult]:
-    settings = batch.settings
-    embed = None if settings.engine == "rules" else load_embedder(settings.embedding).embed
+    embedder = embedder_for(batch.settings)
+    embed = embedder.embed if embedder else None
     unit_of = batch.column("validated_units", "unit_id")
     for day in batch.days:
         indexed = index_day(day, batch.messages[day], unit_of, embed)
-        row = {"entries": indexed.entries, "terms": indexed.terms, "vectors": indexed.vectors}
-        size = sum(map(len, row.values()))
-        yield DayResult(day, {"search_index": [row] if size else []}, {"index_bytes": size})
+        rows = [index_row(indexed)] if indexed.size else []
+        yield DayResult(day, {"search_index": rows}, {"index_bytes": indexed.size})
 
 
 def _depends_on(settings: Settings) -> object:

@@ -3,6 +3,8 @@
 
 CREATE TABLE search_index (
     day DATE NOT NULL,
+    digest VARCHAR NOT NULL,  -- of the arrays, so that a server knows which of its copies still hold
+    size BIGINT NOT NULL,
     entries BLOB NOT NULL,
     terms BLOB NOT NULL,
     vectors BLOB NOT NULL

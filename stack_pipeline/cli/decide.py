@@ -1,0 +1,119 @@
+"""`stacks decide`."""
+
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.cli.search import with_sources
+from stack_pipeline.errors import InputError, StacksError, explain
+from stack_pipeline.text import shorten
+
+if TYPE_CHECKING:
+    from stack_pipeline.reading.decide import Reply
+    from stack_pipeline.workspace import Workspace
+
+
+def decide_command(
+    text: Annotated[
+        list[str] | None,
+        typer.Argument(help="One turn of the dialogue. Without it, the dialogue is interactive."),
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="ID", help="The decision that the text is about.")
+    ] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose decisions. Default: your login name.")
+    ] = None,
+    history: Annotated[bool, typer.Option("--history", help="List your latest decisions.")] = False,
+    show: Annotated[
+        str | None, typer.Option(metavar="ID", help="Print one decision's whole dialogue.")
+    ] = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Think a decision through: your own approach, beside what the archive says."""
+    from stack_pipeline.reading.decide import decide, default_user, reply_json
+    from stack_pipeline.workspace import Workspace
+
+    if bool(text) + history + (show is not None) > 1:
+        raise InputError("give one of a text, --history and --show")
+    if to and not text:
+        raise InputError("--to needs a text")
+    opened, user = Workspace(workspace), default_user() if user is None else user
+    if show is not None:
+        _show(opened, user, show, as_json)
+    elif history or (as_json and not text):
+        _list(opened, user, as_json)
+    elif not text:
+        _converse(opened, user)
+    elif as_json:
+        say_json(reply_json(decide(opened, " ".join(text), user, to)))
+    else:
+        _say_reply(opened, decide(opened, " ".join(text), user, to))
+
+
+def _converse(workspace: "Workspace", user: str) -> None:
+    from stack_pipeline.reading.decide import decide
+    from stack_pipeline.reading.decide_history import history
+
+    is_live = sys.stdin.isatty()
+    if is_live:
+        with suppress(ImportError):
+            import readline  # noqa: F401  # Importing it gives `input` line editing.
+    say("What do you have to decide? Leave with Ctrl-D or “quit”; every turn is kept.")
+    for one in history(workspace, user):
+        if one.state != "closed":
+            say(f"  {one.id} ({one.state}): {shorten(one.question, 90)}")
+    with suppress(EOFError, KeyboardInterrupt):
+        while (line := input("\n> " if is_live else "\n").strip()).lower() not in ("quit", "exit"):
+            try:
+                if line:
+                    _say_reply(workspace, decide(workspace, line, user))
+            except StacksError as error:
+                if not is_live:  # A script's next line would answer a turn that never took place.
+                    raise
+                warn(explain(error))
+
+
+def _say_reply(workspace: "Workspace", reply: "Reply") -> None:
+    text = f"({reply.id}) {reply.text}" if reply.id else reply.text
+    say(with_sources(text, reply.citations, workspace.settings.zone, reply.cost_usd))
+
+
+def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
+    from stack_pipeline.reading.decide_history import deliberation_json, history
+
+    found = history(workspace, user)
+    if as_json:
+        say_json(list(map(deliberation_json, found)))
+        return
+    lines = (
+        f"{one.id:<5} {one.updated_at.astimezone(workspace.settings.zone):%Y-%m-%d}  "
+        f"{one.state:<7}  ${one.cost_usd:.4f}  {shorten(one.question, 70)}"
+        for one in found
+    )
+    say("\n".join(lines) or 'No decisions yet. Start with: stacks decide "Should we …?"')
+
+
+def _show(workspace: "Workspace", user: str, deliberation_id: str, as_json: bool) -> None:
+    from stack_pipeline.reading.citations import citation_json
+    from stack_pipeline.reading.decide_history import deliberation_json, transcript
+
+    deliberation, exchanges = transcript(workspace, user, deliberation_id)
+    if as_json:
+        turns = [
+            {
+                "said": one.said,
+                "reply": one.reply,
+                "citations": [*map(citation_json, one.citations)],
+            }
+            for one in exchanges
+        ]
+        say_json(deliberation_json(deliberation) | {"turns": turns})
+        return
+    for one in exchanges:
+        say(f"> {one.said}\n\n{with_sources(one.reply, one.citations, workspace.settings.zone)}\n")

@@ -1,0 +1,125 @@
+"""`stacks search` and `stacks ask`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.text import shorten
+
+if TYPE_CHECKING:
+    from stack_pipeline.reading.citations import Citation
+    from stack_pipeline.reading.search import Hit
+    from stack_pipeline.records import Message
+    from stack_pipeline.workspace import Workspace
+
+_MATCHES_SHOWN = 3
+
+PersonOption = Annotated[
+    str | None, typer.Option("--person", metavar="NAME", help="Only what this person wrote.")
+]
+ConversationOption = Annotated[
+    str | None, typer.Option("--conversation", metavar="NAME", help="Only this channel or chat.")
+]
+SinceOption = Annotated[
+    str | None,
+    typer.Option(metavar="WHEN", help="From this day on: a date, today, yesterday, or 7d."),
+]
+UntilOption = Annotated[str | None, typer.Option(metavar="WHEN", help="Up to and on this day.")]
+
+
+def search_command(
+    query: Annotated[list[str], typer.Argument(help='Words, an identifier, or a "quoted phrase".')],
+    person: PersonOption = None,
+    conversation: ConversationOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="Stacks to list, at most 100.")] = 10,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Find stacks and messages, by words and by meaning."""
+    from stack_pipeline.reading.filters import typed_filters
+    from stack_pipeline.reading.search import hit_json, search
+    from stack_pipeline.workspace import Workspace
+
+    opened = Workspace(workspace)
+    filters = typed_filters(opened.settings.zone, person, conversation, since, until)
+    hits = search(opened, " ".join(query), filters, limit)
+    if not hits:
+        _warn_if_unanalysed(opened)
+    if as_json:
+        say_json(list(map(hit_json, hits)))
+    else:
+        say(
+            "\n\n".join("\n".join(_lines(hit, opened.settings.zone)) for hit in hits) or "No match."
+        )
+
+
+def ask_command(
+    question: Annotated[list[str], typer.Argument(help="A question about what was said.")],
+    person: PersonOption = None,
+    conversation: ConversationOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Answer a question from the archive with citations, or say that it is not there."""
+    from stack_pipeline.reading.ask import answer_json, ask
+    from stack_pipeline.reading.filters import typed_filters
+    from stack_pipeline.workspace import Workspace
+
+    opened = Workspace(workspace)
+    filters = typed_filters(opened.settings.zone, person, conversation, since, until)
+    answer = ask(opened, " ".join(question), filters)
+    if answer.note:
+        warn(answer.note)
+    if not answer.found:
+        _warn_if_unanalysed(opened)
+    if as_json:
+        say_json(answer_json(answer))
+    else:
+        say(with_sources(answer.text, answer.citations, opened.settings.zone, answer.cost_usd))
+
+
+def with_sources(
+    text: str, citations: Sequence["Citation"], zone: ZoneInfo, cost_usd: float = 0
+) -> str:
+    sources = "\n".join(
+        f"[{one.number}] {_origin(one.message, zone)}"
+        + (f", stack {one.stack_id}" if one.stack_id else "")
+        + (f", {shorten(one.message.url, 2000)}" if one.message.url else "")
+        for one in citations
+    )
+    return "\n\n".join(filter(None, [text, sources, f"Cost: ${cost_usd:.4f}" if cost_usd else ""]))
+
+
+def _lines(hit: "Hit", zone: ZoneInfo) -> Iterator[str]:
+    yield f"{hit.title}  ({hit.stack_id})"
+    for message, text in list(zip(hit.messages, hit.excerpts, strict=True))[:_MATCHES_SHOWN]:
+        yield f"  {_origin(message, zone)}\n    {text}"
+    if len(hit.messages) > _MATCHES_SHOWN:
+        yield f"  More in `stacks show {hit.stack_id}`"
+
+
+def _origin(message: "Message", zone: ZoneInfo) -> str:
+    when = f"{message.created_at.astimezone(zone):%d %b %Y %H:%M}"
+    who, where = shorten(message.author, 60), shorten(message.conversation_name, 60)
+    return f"{who} in {where}, {when} [{shorten(message.id, 200)}]"
+
+
+def _warn_if_unanalysed(workspace: "Workspace") -> None:
+    from stack_pipeline.store.search import waiting_days
+
+    with workspace.database.read() as connection:
+        waiting, total = waiting_days(connection)
+    if not total:
+        warn("The archive is empty. Start with `stacks run PATH`.")
+    elif waiting:
+        warn(
+            f"Not analysed yet: {waiting:,} of {total:,} days. `stacks run` makes them searchable."
+        )

@@ -1,0 +1,106 @@
+"""Ask: an answer from the archive with its citations, or word that there is none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stack_pipeline.claude.answering import answer_question
+from stack_pipeline.claude.citing import Archive
+from stack_pipeline.claude.gateway import Gateway
+from stack_pipeline.claude.outcomes import Failure
+from stack_pipeline.reading.citations import Citation, Footnotes, citation_json, citations_of
+from stack_pipeline.reading.evidence import Evidence, gather, with_successors
+from stack_pipeline.reading.filters import Filters, checked_text
+from stack_pipeline.reading.search import LONGEST_QUERY
+from stack_pipeline.records import Message
+from stack_pipeline.workspace import Workspace
+
+NOT_FOUND = "Not found: the archive does not seem to say anything about that."
+_PASSAGES_QUOTED = 3
+_REPLIES_QUOTED = 2
+_DECISIONS_QUOTED = 3
+_NEARLY_AS_LIKELY = 2.0  # in log odds
+_DECISION_FITS = 0.75  # of the best message's coverage
+
+Quote = tuple[str, Message, str]  # a label, the message, and the words to quote
+
+
+@dataclass(frozen=True)
+class Answer:
+    found: bool
+    text: str
+    citations: tuple[Citation, ...] = ()
+    cost_usd: float = 0.0
+    note: str = ""  # what went wrong on the way, if anything did
+
+
+def ask(workspace: Workspace, question: str, filters: Filters | None = None) -> Answer:
+    """Offline the answer is made of quotations. With the Claude engine, Claude writes it."""
+    question = checked_text(question, "question", LONGEST_QUERY)
+    evidence = gather(workspace, question, filters or Filters())
+    footnotes = Footnotes(workspace.settings.zone)
+    if workspace.settings.engine != "claude" or not (sources := evidence.sources()):
+        return _answer(workspace, _quoted(evidence, footnotes), footnotes)
+    gateway = Gateway(workspace)
+    claims = answer_question(gateway, question, Archive(sources, workspace.settings))
+    if isinstance(claims, Failure):
+        text = _quoted(evidence, footnotes)
+        note = f"Claude gave no answer ({claims.cause}), so this one was made offline."
+    else:
+        text = " ".join(f"{claim.text} {footnotes.mark(*claim.messages)}" for claim in claims)
+        note = ""
+    return replace(_answer(workspace, text, footnotes), cost_usd=gateway.usage.cost_usd, note=note)
+
+
+def answer_json(answer: Answer) -> dict[str, Any]:
+    return {
+        "found": answer.found,
+        "answer": answer.text,
+        "message_ids": [citation.message.id for citation in answer.citations],
+        "citations": list(map(citation_json, answer.citations)),
+        "cost_usd": answer.cost_usd,
+    }
+
+
+def _answer(workspace: Workspace, text: str, footnotes: Footnotes) -> Answer:
+    if not text:
+        return Answer(False, NOT_FOUND)
+    with workspace.database.read() as connection:
+        return Answer(True, text, citations_of(connection, footnotes.keys))
+
+
+def _quoted(evidence: Evidence, footnotes: Footnotes) -> str:
+    if not evidence.passages or evidence.passages[0].odds < 0:
+        return ""
+    lines = []
+    for label, message, text in (*_decisions(evidence), *_passages(evidence)):
+        if message.key not in footnotes.keys:
+            lines.append(label + footnotes.quote(message, text))
+    return "\n".join(lines)
+
+
+def _decisions(evidence: Evidence) -> Iterator[Quote]:
+    """The decisions that fit the question about as well as any message, the one in force first."""
+    enough = _DECISION_FITS * evidence.passages[0].signals["in_message"]
+    quoted = {passage.best.message.key for passage in evidence.passages[:_PASSAGES_QUOTED]}
+    fitting = [r for r in evidence.rulings if r.coverage >= enough or r.message.key in quoted]
+    chosen = with_successors(fitting[:_DECISIONS_QUOTED], evidence.rulings)
+    for place, ruling in enumerate(chosen):
+        label = (
+            "Earlier decision" if place else "Latest decision" if len(chosen) > 1 else "Decision"
+        )
+        yield f"{'Superseded' if ruling.superseded_by else label} – ", ruling.message, ruling.text
+
+
+def _passages(evidence: Evidence) -> Iterator[Quote]:
+    least = max(0, evidence.passages[0].odds - _NEARLY_AS_LIKELY)
+    likely = [passage.best.message for passage in evidence.passages if passage.odds >= least]
+    for place, message in enumerate(likely[:_PASSAGES_QUOTED]):
+        yield "", message, evidence.quotable(message)
+        # The message most like a question is often that same question, and the answer follows it.
+        if place == 0 or "?" in message.content:
+            replies = [r for r in evidence.replies[message.key] if r.author != message.author]
+            for reply in replies[: 1 if place else _REPLIES_QUOTED]:
+                yield "  ↳ ", reply, evidence.quotable(reply)
+    latest = max(likely, key=lambda message: message.created_at)
+    yield "Latest – ", latest, evidence.quotable(latest)

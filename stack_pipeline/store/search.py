@@ -1,0 +1,126 @@
+"""The search index's rows, and the messages and stacks that a search leads to."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date
+from hashlib import sha256
+from typing import Literal
+
+from stack_pipeline.records import Message
+from stack_pipeline.searching.index import IndexedDay
+from stack_pipeline.searching.scanning import Scope
+from stack_pipeline.store.database import Connection, Row, among
+from stack_pipeline.store.messages import MESSAGE_COLUMNS, message_from_row
+
+
+@dataclass(frozen=True, slots=True)
+class StoredDay:
+    day: date
+    digest: str
+    size: int
+
+
+def index_row(indexed: IndexedDay) -> Row:
+    arrays = {"entries": indexed.entries, "terms": indexed.terms, "vectors": indexed.vectors}
+    digest = sha256(b"".join(arrays.values())).hexdigest()[:24]
+    return {"digest": digest, "size": indexed.size, **arrays}
+
+
+def stored_days(connection: Connection) -> list[StoredDay]:
+    sql = "SELECT day, digest, size FROM search_index ORDER BY day"
+    return [StoredDay(*row) for row in connection.execute(sql).fetchall()]
+
+
+def indexed_days(connection: Connection, first: date, last: date) -> list[IndexedDay]:
+    sql = "SELECT day, entries, terms, vectors FROM search_index WHERE day BETWEEN ? AND ?"
+    rows = connection.execute(sql, [first, last]).fetchall()
+    return [IndexedDay(*row) for row in sorted(rows)]
+
+
+def waiting_days(connection: Connection) -> tuple[int, int]:
+    """How many days are not indexed yet, and how many have messages."""
+    sql = """
+        SELECT count(*) FILTER (day NOT IN (SELECT day FROM search_index)), count(*)
+        FROM (SELECT DISTINCT day FROM conversation_days)
+    """
+    waiting, total = connection.execute(sql).fetchall()[0]
+    return waiting, total
+
+
+def messages_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Message]:
+    sql = f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE {_located(day_of)}"
+    return {row[0]: message_from_row(row) for row in connection.execute(sql).fetchall()}
+
+
+def stacks_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, str]:
+    sql = f"SELECT key, stack_id FROM placements WHERE {_located(day_of)}"
+    return dict(connection.execute(sql).fetchall())
+
+
+def stacks_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
+    sql = f"SELECT key, stack_id FROM placements WHERE {among('key', keys)}"
+    return dict(connection.execute(sql).fetchall())
+
+
+def replies_to(connection: Connection, keys: Collection[int]) -> dict[int, int]:
+    """The messages that answer or continue these, and those that follow them, with their parents."""
+    sql = f"""
+        WITH replies AS (SELECT key, parent FROM validated_units WHERE {among("parent", keys)})
+        FROM replies UNION
+        SELECT key, parent FROM validated_units WHERE parent IN (SELECT key FROM replies)
+    """
+    return dict(connection.execute(sql).fetchall())
+
+
+def authors(connection: Connection) -> list[str]:
+    return [row[0] for row in connection.execute("SELECT DISTINCT author FROM messages").fetchall()]
+
+
+def conversations(connection: Connection) -> list[tuple[str, str]]:
+    """Each id with each name that it has had."""
+    sql = "SELECT DISTINCT conversation_id, conversation_name FROM messages"
+    return connection.execute(sql).fetchall()
+
+
+def given_titles(connection: Connection) -> dict[str, str]:
+    """The titles that the user chose, by stack."""
+    sql = "SELECT stack_id, title FROM stack_labels WHERE title IS NOT NULL AND merged_into IS NULL"
+    return dict(connection.execute(sql).fetchall())
+
+
+def latest_containing(
+    connection: Connection,
+    column: Literal["content", "author"],
+    text: str,
+    scope: Scope,
+    limit: int,
+) -> dict[int, date]:
+    return _latest(connection, f"contains(lower({column}), lower($value))", text, scope, limit)
+
+
+def latest_of_stack(
+    connection: Connection, stack_id: str, scope: Scope, limit: int
+) -> dict[int, date]:
+    condition = "key IN (SELECT key FROM placements WHERE stack_id = $value)"
+    return _latest(connection, condition, stack_id, scope, limit)
+
+
+def _latest(
+    connection: Connection, condition: str, value: str, scope: Scope, limit: int
+) -> dict[int, date]:
+    limits = {
+        "authors": "list_contains($authors, author)",
+        "conversation_ids": "list_contains($conversation_ids, conversation_id)",
+        "since": "day >= $since",
+        "until": "day <= $until",
+    }
+    given = {name: bound for name in limits if (bound := getattr(scope, name)) is not None}
+    sql = f"""
+        SELECT key, day FROM messages WHERE {" AND ".join([condition, *map(limits.__getitem__, given)])}
+        ORDER BY created_at DESC, key LIMIT {limit:d}
+    """
+    return dict(connection.execute(sql, given | {"value": value}).fetchall())
+
+
+def _located(day_of: Mapping[int, date]) -> str:
+    return f"{among('day', day_of.values())} AND {among('key', day_of)}"

@@ -1,21 +1,36 @@
-"""The account of an episode."""
+"""The account of an episode: its title, one line, tags, importance and tone."""
 
 from collections.abc import Sequence
 
-from stack_pipeline.embedding import Embedder
-from stack_pipeline.records import EpisodeAccount, Message, StackDay
+from stack_pipeline.records import EpisodeAccount, Message
 from stack_pipeline.settings.summaries import SummarySettings
-from stack_pipeline.summarising.stacks import summarise_stack
+from stack_pipeline.summarising.decisions import is_decision
+from stack_pipeline.summarising.headline import headline
+from stack_pipeline.summarising.notes import Vocabulary
+from stack_pipeline.summarising.salience import MESSAGES_READ
+from stack_pipeline.summarising.sentences import People, sentences
+from stack_pipeline.summarising.weighing import count_words, importance, tone
+
+_TAGS = 5
 
 
 def describe_episode(
-    messages: Sequence[Message],
-    previous: EpisodeAccount | None,
-    embedder: Embedder | None,
-    settings: SummarySettings,
+    messages: Sequence[Message], previous: EpisodeAccount | None, *rest: SummarySettings
 ) -> EpisodeAccount:
-    day = StackDay("", messages[0].created_at.date(), messages, {})
-    new = summarise_stack(day, embedder, settings)
-    return previous or EpisodeAccount(
-        new.title, new.summary, new.keywords, new.importance, "neutral"
-    )
+    """`messages` are one day's part. An episode that goes on past midnight keeps its title."""
+    settings = rest[-1]
+    speakers = [message for message in messages if not message.is_bot] or messages
+    people = People(message.author for message in messages)
+    said = [own for message in speakers[:MESSAGES_READ] if (own := sentences(message, people))]
+    vocabulary, counts = Vocabulary(), count_words(speakers)
+    vocabulary.add(sentence for own in said for sentence in own)
+    tags = vocabulary.keywords(_TAGS)
+    decided = any(is_decision(sentence) for own in said for sentence in own)
+    weight = importance(messages, counts, ["decision"] if decided else [])
+    if previous and previous.tags:
+        mood = tone(speakers, counts) if weight > previous.importance else previous.tone
+        tags = tuple(dict.fromkeys((*previous.tags, *tags)))[:_TAGS]
+        weight = max(weight, previous.importance)
+        return EpisodeAccount(previous.title, previous.summary, tags, weight, mood)
+    head = headline(speakers, said, settings)
+    return EpisodeAccount(head.title, head.line, tags, weight, tone(speakers, counts))

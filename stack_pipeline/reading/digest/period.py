@@ -21,7 +21,7 @@ def choose_period(
     """The period, if there is anything to show, and what the reader should know about it."""
     since = since.strip().lower() if since is not None else None
     first = (
-        None if since in (None, "last") else _first_day(since or "", now.astimezone(zone).date())
+        None if since in (None, "last") else first_day(since or "", now.astimezone(zone).date())
     )
     days = store.latest_days(connection, _MOST_DAYS)
     if not days:
@@ -39,7 +39,7 @@ def choose_period(
     return Period(_start_of_latest(days), last), note
 
 
-def _first_day(since: str, today: date) -> date:
+def first_day(since: str, today: date) -> date:
     if since in ("today", "yesterday"):
         return today - timedelta(days=since == "yesterday")
     if span := _SPAN.fullmatch(since):

@@ -1,0 +1,105 @@
+"""The few sentences that say most of what a day added to a topic."""
+
+import heapq
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from stack_pipeline.summarising.cues import CONTINUES, any_of
+from stack_pipeline.summarising.lexicon import word_set
+from stack_pipeline.summarising.salience import Said
+from stack_pipeline.summarising.sentences import LONGEST_QUOTE, Sentence, quotation
+
+_OUTCOME = re.compile(
+    r"\b"
+    + any_of(
+        """fixed, solved, resolved, merged, released, shipped, deployed, published, reproduced,
+        turn(?:s|ed) out, root cause, caused by, the (?:problem|issue|cause|fix|answer) (?:is|was),
+        (?:is|are|went) (?:now )?(?:live|out|done|ready|booked|signed), approved, rejected,
+        has (?:accepted|signed), in (?:short|summary), tl;dr"""
+    )
+)
+_SHORTLIST = 40
+_FEWEST_WORDS = 4
+_ENOUGH_SUBSTANCE = 0.9
+_WORTH_ADDING = 0.4  # of the best sentence's score
+_ABOUT_THE_CHAT = word_set("thanks thank thx sorry lol haha hi hello hey")
+
+
+def lead_sentence(
+    first: Sequence[Sentence], chances: Mapping[str, float], said: Said
+) -> tuple[Sentence, str]:
+    """The sentence of the opening that best says what the topic is, and its quotation."""
+
+    def score(sentence: Sentence) -> float:
+        covered = sum(chances[stem] for stem in sentence.terms)
+        return covered * _form(sentence) / (len(sentence.words) + 10) ** 0.5
+
+    best = max(first, key=score)
+    return best, _quoted(best, said)
+
+
+def key_sentences(
+    said: Said,
+    uses: Mapping[str, int],
+    quoted: Sequence[Sentence],
+    answers: Collection[int],
+    count: int,
+) -> list[tuple[Sentence, str]]:
+    """Best first. Each brings up what the topic dwells on and no quotation has yet."""
+    covered = Counter(stem for sentence in quoted for stem in sentence.terms)
+    taken = {sentence.message.key for sentence in quoted}
+
+    def score(sentence: Sentence) -> float:
+        said = sum(
+            weight * math.log1p(uses[stem]) * 0.5 ** covered[stem]
+            for stem, weight in sentence.terms.items()
+        )
+        answer = 1.3 if sentence.message.key in answers else 1.0
+        return said * answer * _form(sentence) / (len(sentence.words) + 10) ** 0.5
+
+    def final_score(sentence: Sentence) -> float:
+        outcome = 1.8 if _OUTCOME.search(sentence.plain) else 1.0
+        return score(sentence) * outcome * (0.4 if sentence.is_question else 1.0)
+
+    candidates = (
+        sentence
+        for own in said
+        for sentence in own
+        if len(sentence.words) >= _FEWEST_WORDS
+        and sentence.is_prose
+        and sentence.substance >= _ENOUGH_SUBSTANCE
+    )
+    shortlist = heapq.nlargest(_SHORTLIST, candidates, key=score)
+    chosen: list[tuple[Sentence, str]] = []
+    floor = 0.0
+    while len(chosen) < count and (
+        shortlist := [s for s in shortlist if s.message.key not in taken]
+    ):
+        best = max(shortlist, key=final_score)
+        if final_score(best) < floor:
+            break
+        floor = floor or _WORTH_ADDING * final_score(best)
+        chosen.append((best, _quoted(best, said)))
+        taken.add(best.message.key)
+        covered.update(best.terms.keys())
+    return chosen
+
+
+def _form(sentence: Sentence) -> float:
+    """Less for what reads badly out of its place."""
+    form = 1.0 if sentence.is_prose else 0.3
+    if not _ABOUT_THE_CHAT.isdisjoint(sentence.words[:3]):
+        form *= 0.8
+    if sentence.plain.endswith(":") or sentence.end - sentence.start > LONGEST_QUOTE:
+        form *= 0.6
+    return form
+
+
+def _quoted(sentence: Sentence, said: Said) -> str:
+    own = next(own for own in said if own and own[0].message is sentence.message)
+    at = next(at for at, other in enumerate(own) if other is sentence)
+    if at and CONTINUES.match(sentence.plain):
+        return quotation(own, at, -1, sentence.substance + 0.01)
+    return quotation(own, at, 1, 2.0)

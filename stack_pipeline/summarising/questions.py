@@ -1,0 +1,107 @@
+"""Questions that deserve an answer, and the messages that give one."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from stack_pipeline.summarising.cues import CLAUSE, START, any_of
+from stack_pipeline.summarising.sentences import Sentence, stems
+
+_ASKS = re.compile(
+    CLAUSE
+    + any_of(
+        """who, who's, what, what's, whats, when, where, where's, which, why, how, is, are, was,
+        were, do, does, did, can, could, should, would, will, has, have, must, any, anyone, anybody,
+        someone, isn't, shouldn't"""
+    )
+)
+_ASKS_WITHOUT_MARK = re.compile(
+    START
+    + any_of(
+        """(?:does |do )?any(?:one|body) (?:here )?know, how (?:do|can|should) (?:i|we),
+        is there (?:a|any) way, (?:open )?question(?=:)"""
+    )
+)
+_NOT_FOR_AN_ANSWER = re.compile(
+    r"\b"
+    + any_of(
+        """how are (?:you|u|things), how's it going, what's up, who knows, who cares, why not, lol,
+        isn't it, right(?=\\?), you know(?=\\?), (?:what|how) about, what the \\w+, wtf, can i ask,
+        any(?:one|body) (?:here|there|around|awake|home)(?= ?\\?), why would, (?:do|did) you mean,
+        (?:have|did) you tr(?:y|ied), makes? sense, why don't you"""
+    )
+)
+_ASIDE = re.compile(
+    r"^\W*(?:also|separately|unrelated|btw|by the way|while i'm here|different|side note|off.topic)\b"
+)
+_REPLIES = re.compile(
+    r"^\W*"
+    + any_of(
+        """yes, yeah, yep, yup, no, nope, nah, not, none, sure, correct, because, it depends, only,
+        i (?:don't )?(?:think|believe), afaik, you (?:can|could|should|need), try, it's, it is"""
+    )
+)
+_SOLVED = re.compile(
+    r"\b"
+    + any_of(
+        """never ?mind, nvm, nm, figured (?:it |this |that )?out, found (?:it|the|out|a), got it,
+        solved, resolved, fixed, (?:that|it|this) work(?:s|ed), works now, sorted, turns out,
+        answer(?:ed|ing)? my own"""
+    )
+)
+_THANKS = frozenset({"thanks", "thank", "thx", "ty"})
+_YOU = frozenset({"you", "your", "you're", "u"})
+_FEWEST_WORDS = 4
+
+
+@dataclass(slots=True)
+class Waiting:
+    """An open question, as far as later messages are checked against it."""
+
+    asker: str
+    stems: list[str]  # those that it brought into the topic
+    is_aside: bool
+    passed: int = 0  # statements by others since
+
+
+def is_real_question(sentence: Sentence) -> bool:
+    plain = sentence.plain
+    if not sentence.is_question:
+        return bool(_ASKS_WITHOUT_MARK.match(plain))
+    if len(sentence.words) < _FEWEST_WORDS or not sentence.is_prose:
+        return False
+    return sentence.is_foreign or bool(_ASKS.search(plain) and not _NOT_FOR_AN_ANSWER.search(plain))
+
+
+def stands_alone(sentence: Sentence, text: str, is_opening: bool) -> bool:
+    """Whether a reader who sees only the quotation can tell what is asked, and might answer."""
+    if not is_opening and not sentence.named and not _YOU.isdisjoint(sentence.words):
+        return False  # a step in a dialogue of two
+    return len(stems(text)) >= 2
+
+
+def waiting(own: Sequence[Sentence], text: str, known: Collection[str]) -> Waiting:
+    new = sorted(stem for stem in stems(text) if stem not in known)
+    return Waiting(own[0].message.author, new, bool(known and _ASIDE.match(own[0].plain)))
+
+
+def answers(own: Sequence[Sentence], question: Waiting, known: Collection[str]) -> bool:
+    """Whether a later message of the topic settles the question. In doubt it does."""
+    statements = [sentence for sentence in own if not sentence.is_question]
+    if own[0].message.author == question.asker:
+        is_thanks = question.passed and not _THANKS.isdisjoint(own[0].words)
+        return len(statements) == len(own) and bool(is_thanks or _SOLVED.search(own[0].plain))
+    if not statements:
+        return False
+    question.passed += 1
+    said = {stem for sentence in statements for stem in sentence.telling}
+    shared = len(said.intersection(question.stems))
+    if shared >= (1 if question.passed <= 5 else 2):
+        return True
+    if question.passed <= 5 and any(question.asker in sentence.named for sentence in own):
+        return True
+    if question.passed <= 3 and _REPLIES.match(own[0].plain):
+        return True
+    # The next thing said is the answer, unless it plainly carries on with what came before.
+    carries_on = question.is_aside or sum(stem in known for stem in said) >= 2
+    return question.passed == 1 and not (carries_on and len(question.stems) >= 2)

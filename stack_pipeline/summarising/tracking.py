@@ -1,0 +1,148 @@
+"""Follows a topic's decisions, actions and questions from one message to the next."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from stack_pipeline.records import Message, Point, PointKind
+from stack_pipeline.summarising import actions, decisions, questions
+from stack_pipeline.summarising.cues import ASSENT, OBJECTION
+from stack_pipeline.summarising.questions import Waiting
+from stack_pipeline.summarising.sentences import People, Sentence, quotation
+
+MOST_OF_A_KIND = 25
+_MOST_WAITING = 6
+_REPLY_WITHIN = 3  # messages
+_STANDS_ALONE = 1.5  # the substance that a quotation needs to make sense by itself
+
+
+class Tracker:
+    """Its work for a message is bounded, however long the topic is."""
+
+    def __init__(self, earlier: Iterable[Point], waiting: dict[int, Waiting], people: People):
+        self._points: dict[PointKind, list[Point]] = {
+            kind: [] for kind in ("decision", "action", "open_question")
+        }
+        for point in earlier:
+            self._points.get(point.kind, []).append(point)
+        self.waiting = waiting
+        self.answers: set[int] = set()
+        self._people = people
+        self._old_questions = {point.keys[0] for point in self._points["open_question"]}
+        self._recent: deque[Sequence[Sentence]] = deque(maxlen=_REPLY_WITHIN)
+
+    @property
+    def points(self) -> list[Point]:
+        return [point for own in self._points.values() for point in own]
+
+    def read(self, own: Sequence[Sentence], known: Collection[str]) -> None:
+        """`known` holds the stems of the topic before this message."""
+        self._close_questions(own, known)
+        taken = self._decide(own)
+        self._assign(own, taken)
+        self._ask(own, known, taken)
+        self._recent.append(own)
+
+    def _decide(self, own: Sequence[Sentence]) -> set[int]:
+        message = own[0].message
+        for at, sentence in enumerate(own):
+            if not decisions.is_decision(sentence):
+                continue
+            text = sentence.text
+            if len(decisions.subject(text)) < 2:  # "Decided then." needs what follows it
+                text = quotation(own, at, 1, sentence.substance + _STANDS_ALONE / 2)
+            if not decisions.subject(text):
+                text = quotation(own, at, -1, sentence.substance + _STANDS_ALONE / 2)
+            if decisions.subject(text):
+                self._settle(Point("decision", text, (message.key,), message.author))
+                return {at}
+        is_assent = ASSENT.match(own[0].plain) and not OBJECTION.search(own[0].plain)
+        if is_assent and not own[0].is_question and self._recent:
+            proposal, first = self._recent[-1], self._recent[-1][0].message
+            found = [s for s in proposal[-2:] if decisions.is_proposal(s) and s.telling]
+            if found and first.author != message.author:
+                keys = (first.key, message.key)
+                self._settle(Point("decision", found[0].text, keys, first.author))
+        return set()
+
+    def _settle(self, new: Point) -> None:
+        earlier = self._points["decision"]
+        if any(old.keys[0] == new.keys[0] for old in earlier):
+            return
+        current = [at for at, old in enumerate(earlier) if old.status == "current"]
+        overturned = decisions.overturned(new.text, [earlier[at].text for at in current])
+        for at in (current[index] for index in overturned):
+            earlier[at] = replace(earlier[at], status="superseded", closed_by=new.keys[0])
+        self._add(new)
+
+    def _assign(self, own: Sequence[Sentence], taken: set[int]) -> None:
+        message = own[0].message
+        if actions.accepts(own[0]) and self._accept(message):
+            taken.add(0)
+        for at, sentence in enumerate(own):
+            if at not in taken and (task := actions.stated_task(sentence, self._people)):
+                text = quotation(own, at, -1, _STANDS_ALONE / 2)
+                self._add(Point("action", text, (message.key,), message.author, task.owner))
+                taken.add(at)
+
+    def _accept(self, reply: Message) -> bool:
+        """Make an action of the request that this message says yes to."""
+        for own in reversed(self._recent):
+            asked = own[0].message
+            for sentence in own if asked.author != reply.author else ():
+                is_theirs = reply.author in sentence.named or (
+                    not sentence.named and own is self._recent[-1]
+                )
+                if is_theirs and sentence.telling and actions.is_request(sentence):
+                    self._drop("action", asked.key, sentence.text)
+                    keys = (asked.key, reply.key)
+                    self._add(Point("action", sentence.text, keys, asked.author, reply.author))
+                    return True
+        return False
+
+    def _ask(self, own: Sequence[Sentence], known: Collection[str], taken: set[int]) -> None:
+        message = own[0].message
+        asked = [
+            at
+            for at, sentence in enumerate(own)
+            if at not in taken and questions.is_real_question(sentence)
+        ]
+        if not asked:
+            return
+        at = max(asked, key=lambda at: own[at].substance)
+        text = quotation(own, at, -1, _STANDS_ALONE)
+        if not questions.stands_alone(own[at], text, is_opening=not known):
+            return
+        self._add(Point("open_question", text, (message.key,), message.author))
+        self.waiting[message.key] = questions.waiting(own, text, known)
+        if len(self.waiting) > _MOST_WAITING:  # no longer watched, so no longer claimed
+            del self.waiting[oldest := next(iter(self.waiting))]
+            self._drop("open_question", oldest)
+
+    def _close_questions(self, own: Sequence[Sentence], known: Collection[str]) -> None:
+        closer = own[0].message.key
+        for key, question in list(self.waiting.items()):
+            if not questions.answers(own, question, known):
+                continue
+            del self.waiting[key]
+            self.answers.add(closer)
+            if key not in self._old_questions:  # answered on the day, it was never news
+                self._drop("open_question", key)
+            self._points["open_question"] = [
+                replace(point, status="answered", closed_by=closer) if point.keys[0] == key else point
+                for point in self._points["open_question"]
+            ]
+
+    def _add(self, new: Point) -> None:
+        own = self._points[new.kind]
+        self._drop(new.kind, new.keys[0], new.text)
+        own.append(new)
+        if len(own) > MOST_OF_A_KIND:
+            own.remove(next((point for point in own if point.status != "current"), own[0]))
+
+    def _drop(self, kind: PointKind, key: int, within: str | None = None) -> None:
+        self._points[kind][:] = [
+            point
+            for point in self._points[kind]
+            if point.keys[0] != key or (within is not None and point.text not in within)
+        ]

@@ -1,0 +1,89 @@
+"""Learns which words people put in a topic's name: `python -m training.titles CORPORA`."""
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from benchmarks.corpora import read_corpus
+from benchmarks.topics import NamedTopic, named_topics
+from stack_pipeline.summarising import lexicon
+from stack_pipeline.summarising.salience import features, opening
+from stack_pipeline.summarising.sentences import People, Sentence, sentences
+from stack_pipeline.text import words
+
+FEWEST_AUTHORS = 10  # in a second community, so that the first one's jargon is left out
+FEWEST_TOPICS = 4
+SMOOTHING = 20  # topics' worth of belief in a word's shape
+RATE_OF_A_TERM = 0.2  # a word that gets from the opening into the name this often weighs 1
+
+
+def word_weights(topics: Sequence[NamedTopic], everyday: set[str]) -> dict[str, float]:
+    seen: Counter[str] = Counter()
+    named: Counter[str] = Counter()
+    for topic in topics:
+        name = _stems(topic.name)
+        found = {word for sentence in opening(_said(topic)) for word in sentence.words} & everyday
+        seen.update(found)
+        named.update(word for word in found if lexicon.term(word).stem in name)
+    weights = {}
+    for word in sorted(word for word, count in seen.items() if count >= FEWEST_TOPICS):
+        belief = 0.7 * lexicon.weight_by_shape(word)
+        weight = (named[word] / RATE_OF_A_TERM + SMOOTHING * belief) / (seen[word] + SMOOTHING)
+        weights[word] = round(min(1.0, max(0.05, weight)), 2)
+    return weights
+
+
+def feature_weights(topics: Sequence[NamedTopic]) -> list[float]:
+    """A logistic regression on whether a stem of the opening is in the name."""
+    rows, labels = [], []
+    for topic in topics:
+        said, name = _said(topic), _stems(topic.name)
+        if first := opening(said):
+            for stem, row in features(first, said).items():
+                rows.append(row)
+                labels.append(stem in name)
+    x, y = np.array(rows), np.array(labels)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = x @ weights
+        return np.mean(np.logaddexp(0, scores) - y * scores), x.T @ (expit(scores) - y) / len(y)
+
+    return [round(float(w), 3) for w in minimize(loss, np.zeros(x.shape[1]), jac=True).x]
+
+
+def _said(topic: NamedTopic) -> list[list[Sentence]]:
+    messages = topic.days()[0]
+    people = People(message.author for message in messages)
+    return [sentences(message, people) for message in messages]
+
+
+def _stems(name: str) -> set[str]:
+    return {lexicon.term(word).stem for word in words(name)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    folder = parser.parse_args().corpora
+    topics = named_topics(read_corpus(folder, "zulip-train"))
+    other = read_corpus(folder, "irc-ubuntu-train")
+    uses = {(word, row["author"]) for row in other for word in words(row["content"])}
+    authors = Counter(word for word, _ in uses if word.replace("'", "").isalpha())
+    everyday = {word for word, count in authors.items() if count >= FEWEST_AUTHORS}
+    learned = lexicon.model()
+    learned["words"] = {}  # nothing of the old model may shape the new one
+    learned["words"] = word_weights(topics, everyday)
+    lexicon.term.cache_clear()
+    learned["features"] = feature_weights(topics)
+    path = Path(lexicon.__file__).with_name("model.json")
+    path.write_text(json.dumps(learned, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

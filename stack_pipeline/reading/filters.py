@@ -6,7 +6,7 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.errors import InputError, NotFoundError
-from stack_pipeline.reading.digest.period import _first_day as first_day
+from stack_pipeline.reading.digest.period import first_day
 from stack_pipeline.searching.scanning import Scope
 from stack_pipeline.store import search as store
 from stack_pipeline.store.database import Connection

@@ -18,19 +18,19 @@ from stack_pipeline.searching.terms import Word, stems, terms_of
 
 # From `python -m benchmarks.search CORPORA --fit`, which reads zulip-dev only.
 WEIGHTS = {
-    "words": 2.0,
-    "passage_words": 2.0,
-    "passage_meaning": 3.0,
-    "meaning": 2.0,
-    "pairs": 1.0,
-    "title": 1.0,
-    "stack_words": 1.0,
-    "opens_unit": 0.5,
-    "opens_stack": 0.5,
-    "length": 0.0,
+    "words": 8.7,
+    "passage_words": 8.1,
+    "passage_meaning": 1.2,
+    "meaning": 2.9,
+    "pairs": 2.2,
+    "title": 1.2,
+    "stack_words": 1.8,
+    "opens_unit": 0.8,
+    "opens_stack": 0.8,
+    "length": 1.0,
 }
 # Set, not fitted: the corpus has no bots, and its queries are no identifiers.
-LITERAL_BONUS = 5.0
+LITERAL_BONUS = 10.0
 BOT_PENALTY = 1.0
 LEAST_MEANING = 0.35  # for a message that has none of the query's words
 _READ_CHARACTERS = 3000

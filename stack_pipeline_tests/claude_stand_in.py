@@ -8,8 +8,9 @@ with StandIn(answer=lambda body: {"found": False}) as server:
 
 import json
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from random import Random
 from threading import Event, Lock, Thread
 
 from stack_pipeline_tests import claude_rules
@@ -32,6 +33,7 @@ class Reply:
 
     content: object
     stop_reason: str = "end_turn"
+    usage: dict = field(default_factory=dict)  # counts to report in place of the stand-in's own
 
 
 @dataclass
@@ -60,16 +62,36 @@ def minimal(body):
         if "anyOf" in schema:
             return least(schema["anyOf"][0])
         if schema["type"] == "object":
-            return {name: least(field) for name, field in schema["properties"].items()}
+            return {name: least(own) for name, own in schema["properties"].items()}
         return {"array": [], "string": "", "boolean": False, "null": None}.get(schema["type"], 0)
 
     return least(body["output_config"]["format"]["schema"])
 
 
+def junk(body):
+    """Valid by the request's schema, and senseless; the same for the same request."""
+    chance = Random(json.dumps(body))
+
+    def any_of(schema):
+        if "enum" in schema:
+            return chance.choice(schema["enum"])
+        if "anyOf" in schema:
+            return any_of(chance.choice(schema["anyOf"]))
+        if schema["type"] == "object":
+            return {name: any_of(own) for name, own in schema["properties"].items()}
+        if schema["type"] == "array":
+            return [any_of(schema["items"]) for _ in range(chance.randrange(4))]
+        texts = ["", "lorem ipsum", "\x00\x1b[2J", "two\nlines", "long " * 70]
+        choices = {"string": texts, "boolean": [False, True], "null": [None]}
+        return chance.choice(choices.get(schema["type"], [-1, 0, 1, 1, 1, 2, 2, 3, 5, 10**30]))
+
+    return any_of(body["output_config"]["format"]["schema"])
+
+
 class StandIn:
     """`answer` takes a request's body, and gives a value, a text, or one of the classes above."""
 
-    def __init__(self, answer=minimal):
+    def __init__(self, answer: object = minimal) -> None:
         self.answer = answer
         self.requests = []  # the body of each, retries included
         self.input_tokens = self.output_tokens = 0  # at 4 characters a token
@@ -128,7 +150,7 @@ class StandIn:
             "output_tokens": len(text) // 4,
             "cache_creation_input_tokens": None,
             "cache_read_input_tokens": None,
-        }
+        } | reply.usage
         with self._lock:
             self.input_tokens += usage["input_tokens"]
             self.output_tokens += usage["output_tokens"]

@@ -100,7 +100,7 @@ def _schema(reply: type[BaseModel]) -> dict[str, Any]:
     def lean(node: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in node:
             return lean(whole["$defs"][node["$ref"].rpartition("/")[2]])
-        kept = {name: node[name] for name in ("type", "enum", "const") if name in node}
+        kept = {name: own for name, own in node.items() if name in ("type", "enum", "const")}
         if "items" in node:
             kept["items"] = lean(node["items"])
         if "anyOf" in node:

@@ -29,7 +29,7 @@ _AFFECTING = {
     ),
     "summaries": (
         *("writing_model", "effort", "review", "writing_characters"),
-        *("busy_day_stacks", "small_stack_messages"),
+        *("written_stacks", "written_daily"),
     ),
 }
 
@@ -51,8 +51,11 @@ class ClaudeSettings(Section):
 
     review: Literal["unsure", "all"] = "unsure"
     unsure_below: float = Field(default=0.7, ge=0, le=1)
-    unsure_messages: NonNegativeInt = 12  # at most, in each hundred of a conversation's day
-    unsure_units: NonNegativeInt = 12  # at most, in each hundred of a day
+    # At most so many for each hundred messages of a day, which is what bounds the cost.
+    unsure_messages: NonNegativeInt = 12
+    unsure_units: NonNegativeInt = 4
+    written_stacks: NonNegativeInt = 4
+    written_daily: NonNegativeInt = 30  # stacks that may be written however quiet the day
     batch_units: PositiveInt = 10
     batch_overlap: NonNegativeInt = 3
     batch_pairs: PositiveInt = 20
@@ -62,15 +65,13 @@ class ClaudeSettings(Section):
     last_messages: int = Field(default=2, ge=1, le=5)
     grouping_characters: int = Field(default=240, ge=20)
     writing_characters: int = Field(default=1500, ge=20)
-    busy_day_stacks: NonNegativeInt = 30
-    small_stack_messages: NonNegativeInt = 4
 
     daily_cap_usd: NonNegativeFloat | None = None
     prices: dict[str, Price] = Field(default_factory=dict)
 
-    concurrency: int = Field(default=4, ge=1, le=64)
+    concurrency: int = Field(default=8, ge=1, le=64)
     retries: int = Field(default=2, ge=0, le=10)
-    timeout_seconds: PositiveFloat = 180
+    timeout_seconds: PositiveFloat = 120
     longest_wait_seconds: NonNegativeFloat = 60
 
     @model_validator(mode="after")

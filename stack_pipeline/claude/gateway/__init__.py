@@ -109,6 +109,8 @@ class Gateway:
                 outcome += (
                     f" ({sent.tokens.all_input} in, {sent.tokens.output} out, ${dollars:.4f})"
                 )
+            if failure:
+                self.usage.fallback_cause = failure.cause
             row = self._failures_in_a_row = [*self._failures_in_a_row, failure] if failure else []
             outages = sum(not each.of_content for each in row)
             self._given_up |= outages >= OUTAGE_AFTER or len(row) >= UNUSABLE_AFTER

@@ -36,6 +36,7 @@ class Budget:
         self._settled = Condition()
         self._committed = 0.0
         self._holds = 0
+        self._least_hold = 0.0  # raised if a server ever bills more than our worst case
 
     @property
     def is_capped(self) -> bool:
@@ -45,6 +46,7 @@ class Budget:
     def holding(self, worst_case: float) -> Iterator[Hold]:
         """The hold is on disk before anything is sent, so other processes and a kill respect it."""
         today = datetime.now(self._zone).date().isoformat()
+        worst_case = max(worst_case, self._least_hold)
         with self._settled:
             while refusal := self._reserve(today, worst_case):
                 if not self._holds:
@@ -59,6 +61,8 @@ class Budget:
                 self._holds -= 1
                 self._settled.notify_all()
                 self._committed += hold.dollars - worst_case
+                if hold.dollars > worst_case:
+                    self._least_hold = max(self._least_hold, hold.dollars)
                 with self._spending() as spent:
                     spent[today] = spent.get(today, worst_case) + hold.dollars - worst_case
 

@@ -41,12 +41,16 @@ class Case:
     size: int = 1  # towards a request's capacity
 
 
+Results = dict[Case, list[AnswerT] | Failure]
+
+
 @dataclass(frozen=True)
 class Task(Generic[AnswerT]):
     purpose: str
     instructions: str
     reply: type[Answers[AnswerT]]
     job: Literal["grouping", "writing"] = "grouping"
+    answers_all: bool = False  # else only the cases in which the draft is wrong
 
     def request(self, cases: Sequence[Case]) -> Request[Answers[AnswerT]]:
         text = "\n".join(f"<case {n}>\n{case.text}\n</case>" for n, case in enumerate(cases, 1))
@@ -72,7 +76,7 @@ class Judge:
         self, task: Task[AnswerT], cases: Sequence[Case], capacity: int
     ) -> list[list[AnswerT] | Failure]:
         """For each case, all that the reply said of it, which may be nothing."""
-        results: dict[Case, list[AnswerT] | Failure] = {}
+        results: Results[AnswerT] = {}
         tries: dict[Case, int] = {}
         for case in dict.fromkeys(cases):
             key = self._key(task, case)
@@ -85,30 +89,27 @@ class Judge:
         results |= self._settle(task, list(_packs(tries, capacity)))
         return [results[case] for case in cases]
 
-    def _settle(
-        self, task: Task[AnswerT], packs: list[list[Case]]
-    ) -> dict[Case, list[AnswerT] | Failure]:
-        results: dict[Case, list[AnswerT] | Failure] = {}
+    def _settle(self, task: Task[AnswerT], packs: list[list[Case]]) -> Results[AnswerT]:
         stopping = Event()
 
-        def work(pack: list[Case]) -> int:
+        def work(pack: list[Case]) -> Results[AnswerT]:
             try:
-                return 0 if stopping.is_set() else self._ask(task, pack, results)
+                return {} if stopping.is_set() else self._ask(task, pack)
             except BaseException:
                 stopping.set()
                 raise
 
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             try:
-                self.gateway.usage.fallbacks += sum(pool.map(work, packs))
+                settled = list(pool.map(work, packs))
             finally:
                 stopping.set()
-        return results
+        self.gateway.usage.fallbacks += sum(
+            any(isinstance(result, Failure) for result in pack.values()) for pack in settled
+        )
+        return {case: result for pack in settled for case, result in pack.items()}
 
-    def _ask(
-        self, task: Task[AnswerT], pack: list[Case], results: dict[Case, list[AnswerT] | Failure]
-    ) -> int:
-        """Fills `results`, and counts the requests that deserve another try."""
+    def _ask(self, task: Task[AnswerT], pack: list[Case]) -> Results[AnswerT]:
         try:
             reply = self.gateway.ask(task.request(pack))
         except CostLimitError:
@@ -116,19 +117,20 @@ class Judge:
                 raise
             # What is left under the cap may still cover a smaller request.
             half = len(pack) // 2
-            return self._ask(task, pack[:half], results) + self._ask(task, pack[half:], results)
-        keys = {case: self._key(task, case) for case in pack}
+            return self._ask(task, pack[:half]) | self._ask(task, pack[half:])
         store = self.gateway.replies
-        if not isinstance(reply, Failure):
-            for number, case in enumerate(pack, 1):
-                results[case] = own = [each for each in reply.answers if each.case == number]
-                store.put(keys[case], task.reply(answers=own))
-            return 0
-        results.update(dict.fromkeys(pack, reply))
-        if reply.of_content:
-            for key in keys.values():
-                store.note_failure(key, reply.cause)
-        return any(len(store.failures(key)) < TRIES for key in keys.values())
+        if isinstance(reply, Failure):
+            if reply.of_content:
+                for case in pack:
+                    store.note_failure(self._key(task, case), reply.cause)
+            return dict.fromkeys(pack, reply)
+        numbers = [answer.case for answer in reply.answers]
+        counts_from_zero = task.answers_all and numbers == list(range(len(pack)))
+        results: Results[AnswerT] = {}
+        for number, case in enumerate(pack, 0 if counts_from_zero else 1):
+            results[case] = own = [each for each in reply.answers if each.case == number]
+            store.put(self._key(task, case), task.reply(answers=own))
+        return results
 
     def _key(self, task: Task[Any], case: Case) -> str:
         return key_of(assemble(task.request([case]), self.settings))

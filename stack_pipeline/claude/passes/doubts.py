@@ -1,30 +1,39 @@
 """Which of the local engine's decisions Claude is asked about, and how a reason records it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from stack_pipeline.claude.outcomes import Failure
 from stack_pipeline.claude.quoting import plain_line
 from stack_pipeline.settings.claude import ClaudeSettings
 
 REVIEWED_CONFIDENCE = 0.9
-_BLOCK = 100
+BLOCK = 100  # messages
 _REASON_CHARACTERS = 120
 
 
-def doubtful(confidences: Sequence[float | None], most: int, settings: ClaudeSettings) -> list[int]:
-    """The positions to review, in order. None marks a decision that is not open to review.
+class Doubt(NamedTuple):
+    confidence: float
+    at: int  # what the caller knows the decision by
+    earlier_messages: int  # of that day
 
-    Taking the least sure of each hundred bounds the cost, and later messages cannot change
+
+def to_review(doubts: Iterable[Doubt], most: int, settings: ClaudeSettings) -> list[Doubt]:
+    """The least sure decisions in each hundred messages, in order.
+
+    That bounds the cost however unsure the local engine is, and later messages cannot change
     the choice in an earlier hundred.
     """
-    chosen: list[int] = []
-    for start in range(0, len(confidences), _BLOCK):
-        block = enumerate(confidences[start : start + _BLOCK], start)
-        ranked = sorted((sure, position) for position, sure in block if sure is not None)
-        if settings.review == "unsure":
-            ranked = [each for each in ranked if each[0] < settings.unsure_below][:most]
-        chosen += sorted(position for _, position in ranked)
-    return chosen
+    chosen: list[Doubt] = []
+    taken: Counter[int] = Counter()
+    for doubt in sorted(doubts):
+        block = doubt.earlier_messages // BLOCK
+        is_unsure = doubt.confidence < settings.unsure_below
+        if settings.review == "all" or (is_unsure and taken[block] < most):
+            taken[block] += 1
+            chosen.append(doubt)
+    return sorted(chosen, key=lambda doubt: doubt.at)
 
 
 def changed(verdict: str, why: str) -> str:

@@ -18,6 +18,7 @@ from stack_pipeline.claude.quoting import left_out, message_line
 from stack_pipeline.settings.claude import ClaudeSettings
 
 _MOST_CHECKS = 60  # in a batch, however few units they are in
+_MOST_SHARED = 6  # checks, between a batch and the next
 _REACH = 50  # how far back to look for the author's last message, and for units still open
 _LEAD_IN = {"unsure": 1, "all": 20}  # messages shown before each doubtful one
 _NOTABLE_GAP = timedelta(minutes=10)
@@ -59,28 +60,35 @@ def review_links(drafts: Sequence[Draft], judge: Judge) -> None:
 
 
 def _batches(draft: Draft, settings: ClaudeSettings) -> Iterator[_Batch]:
-    """Runs of doubtful messages that touch so many units, each sharing some with the last."""
+    """Runs of doubtful messages that touch so many units, each sharing some with the last.
+
+    A run also ends with its hundred, so that one changed doubt cannot shift every later batch.
+    """
     start = len(draft.talk.context)
-    confidences = [
-        None if at == 0 or link.key in draft.talk.fixed else link.confidence
+    open_to_review = (
+        doubts.Doubt(link.confidence, at, at - start)
         for at, link in draft.links.items()
-    ]
+        if at > 0 and link.key not in draft.talk.fixed
+    )
 
     def units(run: Sequence[int]) -> int:
         return len({draft.units[at] for at in run})
+
+    def ends_before(run: Sequence[int], at: int) -> bool:
+        is_full = len(run) == _MOST_CHECKS or units([*run, at]) > settings.batch_units
+        return is_full or (run[-1] - start) // doubts.BLOCK != (at - start) // doubts.BLOCK
 
     def batch(run: Sequence[int]) -> _Batch:
         shown = {near for at in run for near in _evidence(draft, at, settings)}
         return _Batch(draft, run, sorted(shown))
 
     run: list[int] = []
-    for offset in doubts.doubtful(confidences, settings.unsure_messages, settings):
-        if len(run) == _MOST_CHECKS or units([*run, start + offset]) > settings.batch_units:
+    for doubt in doubts.to_review(open_to_review, settings.unsure_messages, settings):
+        if run and ends_before(run, doubt.at):
             yield batch(run)
-            run = run[len(run) - min(len(run), 2 * settings.batch_overlap) :]
-            while units(run) > settings.batch_overlap or len(run) > _MOST_CHECKS // 2:
+            while units(run) > settings.batch_overlap or len(run) > _MOST_SHARED:
                 run = run[1:]
-        run = [*run, start + offset]
+        run = [*run, doubt.at]
     if run:
         yield batch(run)
 

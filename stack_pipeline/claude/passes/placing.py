@@ -1,5 +1,6 @@
 """Claude chooses among the local engine's best stacks for each unit that it was unsure of."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -61,8 +62,13 @@ def _offers(
         ranked = dict.fromkeys(() if unit.stack_id else (placement.stack_id, *placement.candidates))
         choices.append([s for s in ranked if s in states or s in today][: settings.candidates])
         today[placement.stack_id].append(at)
-    confidences = [p.confidence if own else None for p, own in zip(local, choices, strict=True)]
-    chosen = doubts.doubtful(confidences, settings.unsure_units, settings)
+    times = sorted(message.created_at for unit in day.units for message in unit.messages)
+    open_to_review = (
+        doubts.Doubt(local[at].confidence, at, bisect_left(times, unit.messages[0].created_at))
+        for at, unit in enumerate(day.units)
+        if choices[at]
+    )
+    chosen = [d.at for d in doubts.to_review(open_to_review, settings.unsure_units, settings)]
     older = {stack for at in chosen for stack in choices[at] if stack in states}
     fetched = day.fetch(key for stack in sorted(older) for key in states[stack].sample)
 

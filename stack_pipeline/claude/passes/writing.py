@@ -10,6 +10,7 @@ from dataclasses import replace
 from pydantic import TypeAdapter
 
 from stack_pipeline.claude.outcomes import Failure
+from stack_pipeline.claude.passes import doubts
 from stack_pipeline.claude.passes.account import Instalment, closed, writing_task
 from stack_pipeline.claude.passes.cases import Judge
 from stack_pipeline.engines.protocol import Engine
@@ -27,9 +28,7 @@ def write_accounts(
     stacks: Sequence[StackDay], local: Engine, judge: Judge, settings: Settings
 ) -> list[Summary]:
     drafts = local.summarise([replace(s, previous=_local_account(s.previous)) for s in stacks])
-    is_busy = len(stacks) > settings.claude.busy_day_stacks
-    chosen = {at: s for at, s in enumerate(stacks) if _is_worth_asking(s, is_busy, settings.claude)}
-    written = _ask(chosen, judge, settings)
+    written = _ask({at: stacks[at] for at in _chosen(stacks, settings.claude)}, judge, settings)
     accounts = []
     for at, (stack, draft) in enumerate(zip(stacks, drafts, strict=True)):
         if (account := written.get(at) or _carried_on(stack, draft)) is None:
@@ -48,11 +47,15 @@ def write_accounts(
     return accounts
 
 
-def _is_worth_asking(stack: StackDay, is_busy: bool, settings: ClaudeSettings) -> bool:
-    if settings.review == "all" or _by_claude(stack.previous):
-        return True
-    by_people = sum(not message.is_bot for message in stack.messages)
-    return by_people > (settings.small_stack_messages if is_busy else 0)
+def _chosen(stacks: Sequence[StackDay], settings: ClaudeSettings) -> Sequence[int]:
+    """On a busy day, only the stacks that Claude began and the largest. That bounds the output."""
+    if settings.review == "all":
+        return range(len(stacks))
+    sizes = [sum(not message.is_bot for message in stack.messages) for stack in stacks]
+    most = max(settings.written_daily, settings.written_stacks * sum(sizes) // doubts.BLOCK)
+    by_people = [at for at, size in enumerate(sizes) if size]
+    ranked = sorted(by_people, key=lambda at: (not _by_claude(stacks[at].previous), -sizes[at]))
+    return sorted(ranked[:most])
 
 
 def _ask(stacks: dict[int, StackDay], judge: Judge, settings: Settings) -> dict[int, Summary]:

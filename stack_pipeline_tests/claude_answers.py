@@ -1,4 +1,4 @@
-"""What the stand-in answers in the benchmark: the corpus's labels, and filler of a real length."""
+"""Reads the engine's requests, and answers them from labels or with filler of a real length."""
 
 import json
 import re
@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
-
-from benchmarks.corpora import Row
 
 _CASE = re.compile(r"^<case (\d+)>\n(.*?)\n</case>$", re.MULTILINE | re.DOTALL)
 _STRING = r'("(?:[^"\\]|\\.)*")'
@@ -44,10 +42,10 @@ def purpose_of(body: Record) -> str:
 class LabelledJudge:
     """Knows each message's label, but can use only what a request shows and lets it say.
 
-    Where there are no labels, it changes one checked link in five, to reply at a real length.
+    Given no labels, it overrules one decision in three, so as to reply at a real length.
     """
 
-    def __init__(self, rows: Sequence[Row] = ()) -> None:
+    def __init__(self, rows: Sequence[Record] = ()) -> None:
         self._labels = [row.get("gold") for row in rows]
         self._places = defaultdict(list)
         for place, row in enumerate(rows):
@@ -64,7 +62,7 @@ class LabelledJudge:
         for pair in re.findall(r"(\d+) follows (\d+)", text.rpartition("\n")[2]):
             message, parent = map(int, pair)
             if label[message] is None:
-                if crc32(lines[message - 1].text.encode()) % 5 == 0:
+                if self._on_a_whim(lines[message - 1].text):
                     follows = 0 if parent else message - 1
                     yield {"message": message, "follows": follows, "reason": _REASON}
             elif label.get(parent) != label[message]:
@@ -74,14 +72,20 @@ class LabelledJudge:
 
     def _pairs(self, text: str) -> Iterator[Record]:
         earlier, later = map(self._main_label, re.split(r"\nLater, ", text))
-        if earlier is not None and earlier == later:
+        if self._on_a_whim(text) or (earlier is not None and earlier == later):
             yield {"reason": _REASON}
 
     def _stacks(self, text: str) -> Iterator[Record]:
         own, *stacks = map(self._main_label, re.split(r"\nStack ", text))
+        drafted = int(text.rpartition(" ")[2])
         right = stacks.index(own) + 1 if own in stacks else 0
-        if own is not None and right != int(text.rpartition(" ")[2]):
+        if self._on_a_whim(lines_of(text)[0].text):
+            yield {"stack": 1 - drafted, "reason": _REASON}
+        elif own is not None and right != drafted:
             yield {"stack": right, "reason": _REASON}
+
+    def _on_a_whim(self, text: str) -> bool:
+        return not self._labels and crc32(text.encode()) % 3 == 0
 
     def _summaries(self, text: str) -> Iterator[Record]:
         """A 40-character title, 120-character lines, and a 90-character point per 8 messages."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from typing import Any
 from stack_pipeline.errors import InputError
 from stack_pipeline.sources import detection, generic
 from stack_pipeline.sources.files import files_at
+from stack_pipeline.sources.renaming import Known, Renamings
 from stack_pipeline.sources.staging import Spool
 from stack_pipeline.sources.times import DATE_ORDERS
 from stack_pipeline.store import archive, merging, set_aside
@@ -58,7 +60,7 @@ def import_paths(
         return ImportReport()
     with _spool(workspace) as spool:
         with spool:
-            skipped = [name for path in paths for name in _read(path, spool, date_order)]
+            skipped = _read(workspace, paths, spool, date_order)
         return _store(workspace, spool) + ImportReport(skipped_files=skipped)
 
 
@@ -111,7 +113,7 @@ def _consume(
     try:
         with _spool(workspace) as spool:
             with spool:
-                skipped = _read(entry, spool, date_order)
+                skipped = _read(workspace, [entry], spool, date_order)
             if _state(entry) != state:
                 return ImportReport()
             report = _store(workspace, spool) + ImportReport(skipped_files=skipped)
@@ -126,19 +128,33 @@ def _consume(
     return report
 
 
-def _read(path: Path, spool: Spool, date_order: str | None) -> list[str]:
-    """Spool all the chat at a path, and return the names of the files that are not chat."""
+def _read(
+    workspace: Workspace, paths: Sequence[Path], spool: Spool, date_order: str | None
+) -> list[str]:
+    """Spool all the chat at the paths, and return the names of the files that are not chat."""
     if date_order not in (None, *DATE_ORDERS):
         raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}")
+
+    def stored(first: datetime, last: datetime) -> dict[str, Known]:
+        with workspace.database.read() as connection:
+            return archive.named_by_files(connection, first, last)
+
+    renamings = Renamings(workspace.settings.zone, stored)
+    return [name for path in paths for name in _read_path(path, spool, renamings, date_order)]
+
+
+def _read_path(path: Path, spool: Spool, renamings: Renamings, date_order: str | None) -> list[str]:
     posts, unusable = spool.posts, spool.set_aside
     skipped = []
     with ExitStack() as cleanup:
         files = files_at(path, cleanup)
-        for part in detection.parts(files, date_order):
-            if part.items is None:
-                skipped.append(str(part.file))
+        for file, export in detection.exports(files, date_order):
+            if export is None:
+                skipped.append(str(file))
+            elif export.may_be_renamed:
+                spool.add(str(file), renamings.followed(export.items))
             else:
-                spool.add(str(part.file), part.items)
+                spool.add(str(file), export.items)
         if spool.posts > posts:
             return skipped
         if spool.set_aside > unusable:

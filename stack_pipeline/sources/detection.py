@@ -1,32 +1,75 @@
 """Works out what each file is, by its content, and hands it to that format's reader."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from pathlib import PurePosixPath
 
-from stack_pipeline.sources import generic
+from stack_pipeline.errors import InputError
+from stack_pipeline.sources import (
+    chatgpt,
+    claude,
+    discord,
+    discord_csv,
+    generic,
+    irc,
+    matrix,
+    slack,
+    telegram,
+    whatsapp,
+    zulip,
+)
 from stack_pipeline.sources.files import File
 from stack_pipeline.sources.json_stream import outline
-from stack_pipeline.sources.post import Items
-from stack_pipeline.sources.tables import find_table
+from stack_pipeline.sources.source import Export, Neighbours, Source
 
 LOOKED_FOR = (
     "an export of Slack, Discord, Telegram, WhatsApp, Zulip, IRC, Matrix, ChatGPT or Claude, "
     "or CSV or JSON with the fields created_at, author and content"
 )
+# The first to recognise a file reads it.
+_JSON_FORMATS = (slack, discord, telegram, zulip, matrix, chatgpt, claude, generic)
+_TEXT_FORMATS = (whatsapp, discord_csv, generic, irc)
+_JSON_START = re.compile(r"[\s\ufeff]*(\{\s*(\"|\}|$)|\[\s*([\[{\]]|$))")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
-    file: File
-    items: Items | None
-
-
-def parts(files: Sequence[File], date_order: str | None) -> Iterator[Part]:
+def exports(files: Sequence[File], date_order: str | None) -> Iterator[tuple[File, Export | None]]:
+    """Each file with its chat, or with None. An export's own lists and uploads are left out."""
+    neighbours = Neighbours(files)
+    found: list[tuple[File, Export | InputError | None]] = []
+    companions: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
     for file in files:
-        head = file.head()
-        records = None
-        if head.lstrip().startswith(("[", "{")):
-            records = generic.json_records(file, outline(file))
-        elif table := find_table(file, head, generic.is_header):
-            records = table.rows
-        yield Part(file, generic.read(records, file, date_order) if records else None)
+        try:
+            export = _recognise(file, neighbours, date_order)
+        except InputError as error:  # It counts only if the file turns out not to be an upload.
+            found.append((file, error))
+            continue
+        found.append((file, export))
+        if export and export.companions:
+            companions[export.folder or file.path.parent].add(export.companions)
+    for file, result in found:
+        if len(files) > 1 and any(
+            re.fullmatch(pattern, str(file.path.relative_to(folder)))
+            for folder in file.path.parents
+            for pattern in companions.get(folder, ())
+        ):
+            continue
+        if isinstance(result, InputError):
+            raise result
+        yield file, result
+
+
+def _recognise(file: File, neighbours: Neighbours, date_order: str | None) -> Export | None:
+    head = file.head()
+    is_json = bool(_JSON_START.match(head))
+    if not is_json:
+        source = Source(file, head, None, neighbours, date_order)
+        export = next(filter(None, (text.recognise(source) for text in _TEXT_FORMATS)), None)
+        if export or not head.strip() or file.path.suffix.lower() not in _JSON_SUFFIXES:
+            return export
+    top = outline(file)  # For a file that only its name calls JSON, this says what is wrong.
+    if not isinstance(top, dict | list):
+        return None
+    source = Source(file, head, top, neighbours, date_order)
+    return next(filter(None, (json.recognise(source) for json in _JSON_FORMATS)), None)

@@ -58,7 +58,9 @@ class File:
                 yield line
 
     def too_long(self) -> InputError:
-        return self.error(f"a message is over the limit of {limits.MESSAGE_CHARACTERS:,} characters")
+        return self.error(
+            f"a message is over the limit of {limits.MESSAGE_CHARACTERS:,} characters"
+        )
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -124,7 +126,13 @@ class _Unpacker:
             if depth == limits.ARCHIVE_DEPTH:
                 raise file.error(f"over the limit of {depth} archives inside each other")
             for member in sorted(members, key=lambda member: member.path):
-                yield from self.unpack(member, depth + 1)
+                try:
+                    yield from self.unpack(member, depth + 1)
+                except InputError as error:
+                    if self._bytes > self._allowance or self._members > limits.ARCHIVE_MEMBERS:
+                        raise
+                    # It may be an attachment, which nobody will open.
+                    yield File(member.path, partial(_fail, error))
 
     def copy(self, stream: IO[bytes] | gzip.GzipFile) -> Callable[[], IO[bytes]]:
         self._scratch = self._scratch or self._cleanup.enter_context(tempfile.TemporaryDirectory())
@@ -173,6 +181,10 @@ class _Unpacker:
             )
         if self._members > limits.ARCHIVE_MEMBERS:
             raise self._archive.error(f"over the limit of {limits.ARCHIVE_MEMBERS:,} files")
+
+
+def _fail(error: InputError) -> IO[bytes]:
+    raise error
 
 
 def _parts(name: str) -> tuple[str, ...]:

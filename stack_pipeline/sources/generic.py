@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from stack_pipeline.ids import digest
+from stack_pipeline.sources.fields import at, label
 from stack_pipeline.sources.files import File
 from stack_pipeline.sources.json_stream import EACH, find
 from stack_pipeline.sources.post import UNKNOWN_AUTHOR, Items, Post, SetAside
-from stack_pipeline.sources.tables import SURPLUS
+from stack_pipeline.sources.source import Export, Source
+from stack_pipeline.sources.tables import SURPLUS, find_table
 from stack_pipeline.sources.times import date_parts, infer_date_order, parse_time
 
 Records = Callable[[], Iterable[tuple[str, Any]]]  # each after its place; called for each pass
@@ -42,20 +43,31 @@ _LISTS = ("messages", "data", "records", "items", "rows", "results")
 _YES = ("true", "yes", "1", "t", "y")
 
 
-def is_header(names: Sequence[str]) -> bool:
+def recognise(source: Source) -> Export | None:
+    if source.outline is not None:
+        records = _json_records(source.file, source.outline)
+    else:
+        table = find_table(source.file, source.head, _is_header)
+        records = table.rows if table else None
+    return Export(read(records, source.file, source.date_order)) if records else None
+
+
+def _is_header(names: Sequence[str]) -> bool:
     columns = _columns(tuple(names))
     return "content" in columns and bool(columns.keys() & {"created_at", "author", "id"})
 
 
-def json_records(file: File, outline: Any) -> Records | None:
+def _json_records(file: File, outline: Any) -> Records | None:
     """The file's records, if it is a list of them, holds such a list, or has one on each line."""
     path: tuple[str, ...] = ()
     if isinstance(outline, list):
         path = (EACH,)
-    elif not is_header(list(outline)):
+    elif not _is_header(list(outline)):
         lists = [name for name, value in outline.items() if isinstance(value, list)]
         likely = [name for name in lists if name.lower() in _LISTS]
-        likely += [n for n in lists if any(isinstance(r, dict) and is_header(r) for r in outline[n])]
+        likely += [
+            n for n in lists if any(isinstance(r, dict) and _is_header(r) for r in outline[n])
+        ]
         path = (likely[0], EACH) if likely else ()
 
     def records() -> Iterator[tuple[str, Any]]:
@@ -63,7 +75,7 @@ def json_records(file: File, outline: Any) -> Records | None:
             yield f"record {number}", record
 
     for _, (_, record) in zip(range(100), records(), strict=False):
-        if isinstance(record, dict) and is_header(list(record)):
+        if isinstance(record, dict) and _is_header(list(record)):
             return records
     return None
 
@@ -77,7 +89,7 @@ def read(records: Records, source: object, date_order: str | None) -> Items:
         dates = filter(None, map(date_parts, values("created_at")))
         return infer_date_order(dates, source, date_order, in_sequence=False)
 
-    has_ids = any(map(_label, values("id")))
+    has_ids = any(map(label, values("id")))
     for place, record in records():
         if not isinstance(record, Mapping):
             yield SetAside(place, "not a record with named fields", record)
@@ -87,7 +99,9 @@ def read(records: Records, source: object, date_order: str | None) -> Items:
         if isinstance(post, Post) and has_ids and post.id_scope == "moment":
             post = "no id, though other records have one"
         if isinstance(post, str):
-            yield SetAside(place, post, record, _name(fields.get("author")), _conversation(fields)[0])
+            yield SetAside(
+                place, post, record, _name(fields.get("author")), _conversation(fields)[0]
+            )
         else:
             yield post
 
@@ -95,7 +109,7 @@ def read(records: Records, source: object, date_order: str | None) -> Items:
 def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
     """The record's message, or the reason why it has none."""
     stamp = fields.get("created_at")
-    if not _label(stamp):
+    if not label(stamp):
         return "no time (created_at)"
     clock = fields.get("clock")
     if isinstance(clock, str) and ":" in clock and ":" not in str(stamp):
@@ -108,13 +122,13 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
     if not is_deleted and ("content" not in fields or isinstance(content, dict | list)):
         return "no text (content)"
     conversation_id, conversation_name = _conversation(fields)
-    own_id = _label(fields.get("id"))
-    root = _label(fields.get("thread_root_id"))
-    thread = root or _label(fields.get("thread_id"))
+    own_id = label(fields.get("id"))
+    root = label(fields.get("thread_root_id"))
+    thread = root or label(fields.get("thread_id"))
     edited = fields.get("edited_at")
     edited_at = (created_at if _is_yes(edited) else parse_time(edited, order)) if edited else None
     return Post(
-        id=own_id or digest(conversation_id, created_at.timestamp() if created_at.tzinfo else created_at),
+        id=own_id,
         id_scope="local" if own_id else "moment",
         created_at=created_at,
         author=_name(fields.get("author")) or UNKNOWN_AUTHOR,
@@ -124,11 +138,11 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
         thread_id=thread or None,
         # A thread's label that equals a message's id names it, unless small numbers met by chance.
         names_root=bool(root or (thread and not (thread.isdigit() and len(thread) < 7))),
-        reply_to=_label(fields.get("reply_to")) or None,
-        thread_title=_label(fields.get("thread_title")) or None,
+        reply_to=label(fields.get("reply_to")) or None,
+        thread_title=label(fields.get("thread_title")) or None,
         edited_at=edited_at,
-        url=_label(fields.get("url")) or None,
-        is_bot=_is_yes(fields.get("is_bot")),
+        url=label(fields.get("url")) or None,
+        is_bot=_is_yes(fields.get("is_bot") or at(fields, "author", "is_bot")),
         kind="deletion" if is_deleted else "message",
     )
 
@@ -139,7 +153,7 @@ def _flattened(records: Iterable[Any], outline: Any) -> Iterator[Any]:
     for record in records:
         if not isinstance(record, dict):
             yield record
-        elif isinstance(record.get("messages"), list) and not is_header(list(record)):
+        elif isinstance(record.get("messages"), list) and not _is_header(list(record)):
             shared = _inherited(record)
             yield from (shared | r if isinstance(r, dict) else r for r in record["messages"])
         else:
@@ -158,9 +172,9 @@ def _inherited(conversation: dict[str, Any]) -> dict[str, Any]:
 
 def _conversation(fields: dict[str, Any]) -> tuple[str, str]:
     named = fields.get("conversation_name")
-    own_id = _label(fields.get("conversation_id"))
+    own_id = label(fields.get("conversation_id"))
     if not own_id and isinstance(named, Mapping):
-        own_id = _label(named.get("id"))
+        own_id = label(named.get("id"))
     name = _name(named) or own_id or DEFAULT_CONVERSATION
     return own_id or name, name
 
@@ -189,18 +203,10 @@ def _plain(name: object) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).lower())
 
 
-def _label(value: object) -> str:
-    if type(value) is str:
-        return value.strip()
-    if value is None or isinstance(value, bool | dict | list) or value != value:
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
 def _name(value: object) -> str:
     if isinstance(value, dict):
-        return next(filter(None, (_label(value.get(name)) for name in _NESTED_NAMES)), "")
-    return _label(value)
+        return next(filter(None, (label(value.get(name)) for name in _NESTED_NAMES)), "")
+    return label(value)
 
 
 def _is_yes(value: object) -> bool:

@@ -16,6 +16,7 @@ from stack_pipeline.sources.files import File
 EACH = "*"
 _BLOCK = 1 << 18
 _MARGIN = 64  # A fault or a number this near the end of a block may be the block's doing.
+_OUTLINE_DEPTH = 5
 _DECODER = json.JSONDecoder(strict=False)
 _TOKEN = re.compile(r"[^\s\ufeff]")
 _ESCAPE = re.compile(r"\\(?:\\|x([0-9A-Fa-f]{2}))")
@@ -41,7 +42,7 @@ def outline(file: File, *path: str) -> Any:
     with file.text() as text:
         cursor = _Cursor(file, text)
         if cursor.peek() == "[":
-            return next(([cursor.value()] for _ in cursor.elements()), [])
+            return next(([cursor.skim(depth=0)] for _ in cursor.elements()), [])
         return cursor.outline(path, depth=0)
 
 
@@ -121,7 +122,7 @@ class _Cursor:
 
     def outline(self, path: Sequence[str] | None, depth: int) -> Any:
         opener = self.peek()
-        if opener == "{" and depth < 5:
+        if opener == "{" and depth < _OUTLINE_DEPTH:
             return {
                 name: self.outline(path[1:] if path and path[0] == name else None, depth + 1)
                 for name in self.members()
@@ -132,9 +133,19 @@ class _Cursor:
             return [self.outline(path[1:], depth + 1) for _ in self.elements()]
         first: list[Any] = []
         for _ in self.elements():
-            element = self.value()
+            element = self.skim(depth + 1)
             first = first or [element]
         return first
+
+    def skim(self, depth: int) -> Any:
+        """An element, or only its outline if it is large, as one chat of a whole account is."""
+        if self.peek() == "{" and depth < _OUTLINE_DEPTH:
+            try:
+                value, self._at = _DECODER.raw_decode(self._buffer, self._at)
+            except (ValueError, RecursionError):
+                return self.outline(None, depth)
+            return value
+        return self.value()
 
     def _recover(self, error: json.JSONDecodeError) -> None:
         ran_out = error.pos > len(self._buffer) - _MARGIN or error.msg.startswith("Unterminated")

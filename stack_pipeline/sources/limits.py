@@ -1,5 +1,7 @@
 """How much an import takes. Each is far above real use, and input past it is refused."""
 
+from datetime import datetime
+
 MESSAGE_CHARACTERS = 2_000_000
 NAME_CHARACTERS = 10_000  # of an id, a name, a title or a link
 RECORD_CHARACTERS = 256_000_000  # of one JSON record, such as a whole ChatGPT conversation
@@ -10,3 +12,7 @@ PACKING_RATIO_FROM_BYTES = 50_000_000
 ARCHIVE_MEMBERS = 1_000_000
 ARCHIVE_DEPTH = 3
 FIRST_YEAR, LAST_YEAR = 1971, 2100
+
+
+def is_plausible(moment: datetime) -> bool:
+    return FIRST_YEAR <= moment.year <= LAST_YEAR

@@ -1,11 +1,15 @@
 """What every format's reader gives: posts, and the records that it could not use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 UNKNOWN_AUTHOR = "unknown"
+ATTACHMENT = "[attachment"
+NO_ID_OR_TIME = "no id or no readable time"
+# How the id of a conversation begins, if a file's name gave it: as the app writes it, or any other.
+NAMED_BY_APP, NAMED_BY_GUESS = "chat-", "file-"
 
 
 @dataclass(slots=True)
@@ -28,7 +32,7 @@ class Post:
     # An edit or a deletion changes a message, and never adds one.
     kind: Literal["message", "edit", "deletion"] = "message"
     # global: the app gives this id to one message only. local: another file may use it again.
-    # moment: the format has no ids, so this one names a time, and the archive numbers its messages.
+    # moment: the format has no ids, so one is made of the time, the author, this and a count.
     id_scope: Literal["global", "local", "moment"] = "global"
 
 
@@ -44,3 +48,17 @@ class SetAside:
 
 
 Items = Iterator[Post | SetAside]
+
+
+def with_attachments(text: str, names: Iterable[str]) -> str:
+    """The text, after a line for each file that came with it."""
+    lines = [f"{ATTACHMENT}: {name}]" if name else f"{ATTACHMENT}]" for name in names]
+    return "\n".join([*lines, text] if text else lines)
+
+
+def link(label: str, url: str) -> str:
+    """A link as readable text."""
+    bare = url.partition("://")[2] or url.partition(":")[2]
+    if label in (url, bare, bare.rstrip("/")):
+        return label
+    return f"{label} ({url})" if label and url else label or url

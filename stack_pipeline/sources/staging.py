@@ -4,7 +4,6 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from datetime import UTC, datetime
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -14,6 +13,7 @@ from stack_pipeline.errors import InputError
 from stack_pipeline.ids import digest, message_key
 from stack_pipeline.sources import limits
 from stack_pipeline.sources.post import UNKNOWN_AUTHOR, Items, Post, SetAside
+from stack_pipeline.sources.times import in_utc
 
 _ENCODE = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
@@ -51,24 +51,33 @@ class Spool:
         for item in items:
             if isinstance(item, SetAside):
                 self._put_aside(source, item)
-            elif limits.FIRST_YEAR <= item.created_at.year <= limits.LAST_YEAR:
+            elif limits.is_plausible(item.created_at):
                 self._posts.write(_line(self._row(source, item, in_moment)))
                 self.posts += 1
             else:
                 reason = f"its time, in the year {item.created_at.year}, cannot be right"
-                record = {"created_at": item.created_at, "author": item.author, "text": item.content}
+                record = {
+                    "created_at": item.created_at,
+                    "author": item.author,
+                    "text": item.content,
+                }
                 aside = SetAside(f"id {item.id}", reason, record, item.author, item.conversation_id)
                 self._put_aside(source, aside)
 
     def _row(self, source: str, post: Post, in_moment: Counter[int]) -> dict[str, Any]:
         _check_sizes(source, post)
-        own_id, conversation = _clean(post.id), _clean(post.conversation_id)
+        own_id, conversation = clean(post.id), clean(post.conversation_id)
+        author, moment = display_name(post.author), in_utc(post.created_at, self._zone)
+        if post.id_scope == "moment":
+            # A wall clock stays as written, so that correcting the zone does not double the chat.
+            own_id = digest(
+                conversation, moment if post.created_at.tzinfo else post.created_at, author, own_id
+            )
         key = family = message_key(conversation, own_id)
         if post.id_scope == "moment":
             in_moment[family] += 1
             own_id = f"{own_id}-{in_moment[family]}"
             key = message_key(conversation, own_id)
-        moment = self._in_utc(post.created_at)
         row = {
             "sequence": self.posts,
             "part": self._part,
@@ -80,25 +89,22 @@ class Spool:
             "created_at": moment.isoformat()[:-6],
             "on_wall_clock": post.created_at.tzinfo is None,
             "day": moment.astimezone(self._zone).date().isoformat(),
-            "author": _display_name(post.author),
-            "content": _clean(post.content).replace("\r\n", "\n"),
+            "author": author,
+            "content": clean(post.content).replace("\r\n", "\n"),
             "conversation_id": conversation,
-            "conversation_name": _display_name(post.conversation_name),
+            "conversation_name": display_name(post.conversation_name),
             "is_bot": post.is_bot,
         }
         for name in ("thread_id", "reply_to", "thread_title"):
             if value := getattr(post, name):
-                row[name] = _clean(value)
+                row[name] = clean(value)
         if post.thread_id and post.names_root:
-            row["root_key"] = message_key(conversation, _clean(post.thread_id))
+            row["root_key"] = message_key(conversation, clean(post.thread_id))
         if post.url and post.url.startswith(("https://", "http://")):
-            row["url"] = _clean(post.url)
-        if post.edited_at and limits.FIRST_YEAR <= post.edited_at.year <= limits.LAST_YEAR:
-            row["edited_at"] = self._in_utc(post.edited_at).isoformat()[:-6]
+            row["url"] = clean(post.url)
+        if post.edited_at and limits.is_plausible(post.edited_at):
+            row["edited_at"] = in_utc(post.edited_at, self._zone).isoformat()[:-6]
         return row
-
-    def _in_utc(self, moment: datetime) -> datetime:
-        return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).astimezone(UTC)
 
     def _put_aside(self, source: str, item: SetAside) -> None:
         record = item.record if isinstance(item.record, str) else _ENCODE(item.record)
@@ -108,10 +114,10 @@ class Spool:
             "place": item.place,
             "reason": item.reason,
             "record": record,
-            "author": _display_name(item.author),
+            "author": display_name(item.author),
             "conversation_id": item.conversation_id,
         }
-        self._set_aside.write(_line({k: _clean(v[:_KEPT_OF_A_RECORD]) for k, v in row.items()}))
+        self._set_aside.write(_line({k: clean(v[:_KEPT_OF_A_RECORD]) for k, v in row.items()}))
         self.set_aside += 1
         self.last_reason = f"{item.place}: {item.reason}"
 
@@ -133,13 +139,13 @@ def _line(row: dict[str, Any]) -> bytes:
     return f"{_ENCODE(row)}\n".encode()
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     """Without what a database or an encoder cannot hold."""
     text = text.replace("\0", "")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def _display_name(name: str) -> str:
+def display_name(name: str) -> str:
     if not name.isascii():
         name = unicodedata.normalize("NFC", _DIRECTION_MARKS.sub("", name))
-    return " ".join(_clean(name).split()) or UNKNOWN_AUTHOR
+    return " ".join(clean(name).split()) or UNKNOWN_AUTHOR

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import pairwise
 
 from dateutil import parser
@@ -21,6 +21,7 @@ _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")
 _NUMERIC_DATE = re.compile(r"(\d{1,4})[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d?)(?![\d:])\.?,?")
 _OFFSET_AFTER_NAME = re.compile(r"(?:GMT|UTC) ?([+-]\d[\d:]*)(?: \(.*\))?$")
 _LONGEST = 100
+_HOUR = timedelta(hours=1)
 
 
 def parse_time(value: object, date_order: Callable[[], str] = lambda: "ymd") -> datetime | None:
@@ -33,6 +34,25 @@ def parse_time(value: object, date_order: Callable[[], str] = lambda: "ymd") -> 
     except (ValueError, ArithmeticError):
         return None
     return value if isinstance(value, datetime) else None
+
+
+def in_utc(moment: datetime, zone: tzinfo) -> datetime:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+class WallClock:
+    """Follows a log's times, to tell the two passes of the hour that repeats each autumn."""
+
+    def __init__(self) -> None:
+        self._last: datetime | None = None
+        self._set_back_to: datetime | None = None
+
+    def read(self, moment: datetime) -> datetime:
+        if self._last and timedelta(minutes=5) < self._last - moment <= _HOUR:
+            self._set_back_to = moment
+        self._last = moment
+        is_repeated = self._set_back_to and abs(moment - self._set_back_to) < _HOUR
+        return moment.replace(fold=1) if is_repeated else moment
 
 
 def date_parts(value: object) -> DateParts | None:
@@ -63,9 +83,13 @@ def infer_date_order(
     faults = {order: days.count(None) for order, days in readings.items()}
     if chosen and faults[chosen] == min(faults.values()):
         return chosen
+    if in_sequence and not faults["ymd"] and _only_years_first_are_close(readings):
+        return "ymd"
     if faults["dmy"] != faults["mdy"]:
         best, other = sorted(("dmy", "mdy"), key=faults.__getitem__)
-        contrary = any(b is None and o for b, o in zip(readings[best], readings[other], strict=True))
+        contrary = any(
+            b is None and o for b, o in zip(readings[best], readings[other], strict=True)
+        )
         if not contrary:
             return best
     elif readings["dmy"] == readings["mdy"]:
@@ -74,11 +98,23 @@ def infer_date_order(
         forward = [order for order in ("dmy", "mdy") if _moves_forward(readings[order])]
         if len(forward) == 1:
             return forward[0]
-    example = next(parts for parts in distinct if parts[0] != parts[1])
+    example = next((parts for parts in distinct if parts[0] != parts[1]), distinct[0])
     raise InputError(
         f"{source}: ambiguous dates: in {'/'.join(map(str, example))} the day or the month may "
         "come first; add --date-order dmy or --date-order mdy"
     )
+
+
+def _only_years_first_are_close(readings: dict[str, list[date | None]]) -> bool:
+    """Read from the wrong end, 24/03/14, 24/03/15 and 24/03/16 lie a year apart."""
+    spans = {
+        order: max(known) - min(known)
+        for order, days in readings.items()
+        if len(known := list(filter(None, days))) > 2
+    }
+    own = spans.pop("ymd", None)
+    is_closest = own is not None and all(own * 10 < span for span in spans.values())
+    return is_closest and _moves_forward(readings["ymd"])
 
 
 def _moves_forward(days: list[date | None]) -> bool:

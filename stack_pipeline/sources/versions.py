@@ -14,6 +14,7 @@ from operator import itemgetter
 from typing import Any
 
 from stack_pipeline.ids import message_key
+from stack_pipeline.sources.post import ATTACHMENT
 
 Row = dict[str, Any]
 
@@ -44,7 +45,10 @@ class Member:
 
     @property
     def was_changed(self) -> bool:
-        return self.row["edited_at"] is not None if self.row else not self.is_forgotten
+        """Whether an export may hold it in words that the archive never saw."""
+        if self.row:
+            return self.row["edited_at"] is not None
+        return not self.is_forgotten or None in self.past_texts
 
 
 @dataclass(slots=True)
@@ -52,6 +56,7 @@ class Family:
     members: list[Member] = field(default_factory=list)
     new_past_texts: list[Row] = field(default_factory=list)
     key_of_post: dict[int, int] = field(default_factory=dict)  # by the post's sequence
+    orphans: list[Row] = field(default_factory=list)  # edits of a message that is not here
     outcomes: Counter[str] = field(default_factory=Counter)
 
     def receive(self, posts: Iterable[Row]) -> None:
@@ -92,6 +97,7 @@ class Family:
 
     def _apply(self, post: Row, member: Member | None) -> None:
         if member is None and post["kind"] == "edit":
+            self.orphans.append(post)
             outcome = "orphaned"
         elif member is None:
             member, outcome = self._admit(post)
@@ -121,10 +127,12 @@ class Family:
 
     def _update(self, member: Member, row: Row, post: Row) -> str:
         outcome = "known"
-        member.row = row = row | {name: row[name] or post[name] for name in LEARNT_LATER}
         ours, theirs = row["edited_at"] or _NEVER, post["edited_at"] or _NEVER
+        newer, older = (post, row) if theirs > ours else (row, post)
+        member.row = row = row | {name: newer[name] or older[name] for name in LEARNT_LATER}
         if row["content"] != post["content"]:
-            if theirs > ours or (theirs == ours and not member.has_said(post)):
+            says_less = _are_attachments(post, row) and len(post["content"]) < len(row["content"])
+            if theirs > ours or (theirs == ours and not member.has_said(post) and not says_less):
                 self._remember(member, post, row["content"], "replaced")
                 row["content"], outcome = post["content"], "edited"
             else:
@@ -171,11 +179,19 @@ def _is_change(post: Row) -> bool:
     return post["kind"] == "deletion" or post["edited_at"] is not None
 
 
+def _are_attachments(post: Row, row: Row | None) -> bool:
+    """WhatsApp names a file, and may give its caption, only in an export with media."""
+    texts = [post["content"], row["content"] if row else ""]
+    is_bare = any(text.startswith(f"{ATTACHMENT}]") for text in texts)
+    return is_bare and all(text.startswith(ATTACHMENT) for text in texts)
+
+
 def _pair(posts: Sequence[Row], members: Sequence[Member]) -> dict[int, Member]:
     """Which known message each of a moment's posts is, by the post's sequence."""
     tests: tuple[Callable[[Row, Member], bool], ...] = (
         lambda post, member: post["kind"] != "deletion" and member.has_said(post),
         lambda post, member: post["kind"] == "deletion" and not member.row,
+        lambda post, member: _are_attachments(post, member.row),
         lambda post, member: post["key"] == member.key and (_is_change(post) or member.was_changed),
         lambda post, member: _is_change(post) or member.was_changed,
     )

@@ -1,12 +1,14 @@
 """What holds for the whole archive: its time zone, and what it must not take in again."""
 
 from collections.abc import Mapping
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.sources.post import NAMED_BY_APP, NAMED_BY_GUESS
+from stack_pipeline.sources.renaming import Known
 from stack_pipeline.store import days
-from stack_pipeline.store.database import Connection, insert, scalar
+from stack_pipeline.store.database import Connection, insert, scalar, stored_time
 
 PERSON_HASH = "md5('person ' || lower(author))"
 CONVERSATION_HASH = "md5('conversation ' || conversation_id)"
@@ -14,6 +16,10 @@ IS_FORGOTTEN = f"""(
     {PERSON_HASH} IN (SELECT hash FROM forgotten)
     OR {CONVERSATION_HASH} IN (SELECT hash FROM forgotten)
 )"""
+
+NAMED_BY_FILE = (
+    f"regexp_full_match(conversation_id, '({NAMED_BY_APP}|{NAMED_BY_GUESS})[0-9a-f]{{24}}')"
+)
 
 
 def apply_timezone(connection: Connection, zone: ZoneInfo | str) -> None:
@@ -35,6 +41,26 @@ def apply_timezone(connection: Connection, zone: ZoneInfo | str) -> None:
         """
     )
     days.refresh(connection, {row["day"] for row in local_days})
+
+
+def named_by_files(connection: Connection, first: datetime, last: datetime) -> dict[str, Known]:
+    """The conversations that only a file's name told apart, with their messages of this time."""
+    rows = connection.execute(
+        f"""
+        SELECT conversation_id, conversation_name, created_at, md5(author), md5(content)
+        FROM messages WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE}
+        UNION ALL
+        SELECT conversation_id, '', created_at, author_hash, text_hash
+        FROM past_texts WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE} AND text_hash NOTNULL
+        """,
+        [stored_time(first), stored_time(last)],
+    )
+    known: dict[str, Known] = {}
+    while batch := rows.fetchmany(10_000):
+        for conversation, name, created_at, author, text in batch:
+            marks = known.setdefault(conversation, Known(name)).marks
+            marks.add((created_at.replace(tzinfo=UTC), author, text))
+    return known
 
 
 def load_lines(connection: Connection, table: str, file: Path, types: Mapping[str, str]) -> None:

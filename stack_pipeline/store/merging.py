@@ -28,13 +28,18 @@ _POSTS_AT_ONCE = 20_000
 def merge(connection: Connection, posts_file: Path) -> Counter[str]:
     """Call in a transaction. Counts the posts by outcome."""
     load_lines(connection, "posts", posts_file, _POST_COLUMNS)
+    set_aside.release_edits(connection)
     outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
     _classify(connection)
-    outcomes.update(dict(connection.execute("SELECT outcome, count(*) FROM plain GROUP BY 1").fetchall()))
+    outcomes.update(
+        dict(connection.execute("SELECT outcome, count(*) FROM plain GROUP BY 1").fetchall())
+    )
     roots = _stored_roots_that_posts_mark(connection)
     changed_days = _settle_contested(connection, outcomes)
     added = "posts JOIN plain USING (sequence) WHERE outcome = 'new'"
-    changed_days |= {d for (d,) in connection.execute(f"SELECT DISTINCT day FROM {added}").fetchall()}
+    changed_days |= {
+        d for (d,) in connection.execute(f"SELECT DISTINCT day FROM {added}").fetchall()
+    }
     connection.execute(
         f"""
         INSERT INTO messages BY NAME
@@ -107,14 +112,18 @@ def _settle_contested(connection: Connection, outcomes: Counter[str]) -> set[dat
         posts = defaultdict(list)
         for post in select(connection, f"FROM posts WHERE {among} ORDER BY sequence"):
             posts[post["family"]].append(post)
-        stored = select(connection, f"FROM messages WHERE {among} ORDER BY created_at, position")
+        stored = select(
+            connection,
+            f"FROM messages WHERE {among} AND created_at BETWEEN ? AND ? "
+            "ORDER BY created_at, position",
+            connection.execute("SELECT min(created_at), max(created_at) FROM kin").fetchone(),
+        )
         past = select(connection, f"FROM past_texts WHERE {among} ORDER BY created_at, key")
         families = _families(stored, past)
         for family, its_posts in posts.items():
             families[family].receive(its_posts)
             outcomes.update(families[family].outcomes)
-            if families[family].outcomes["orphaned"]:
-                set_aside.add_orphaned_edits(connection, its_posts)
+        set_aside.add_orphaned_edits(connection, [p for f in families.values() for p in f.orphans])
         changed_days |= _store(connection, list(families.values()), stored)
     return changed_days
 

@@ -26,7 +26,8 @@ CREATE TABLE past_texts (
     created_at TIMESTAMP NOT NULL,
     author_hash VARCHAR NOT NULL,
     text_hash VARCHAR,        -- null where only the deletion was ever seen
-    fate VARCHAR NOT NULL     -- replaced, deleted or forgotten
+    fate VARCHAR NOT NULL,    -- replaced, deleted or forgotten
+    conversation_id VARCHAR   -- only where it is itself a hash, of a file's name
 );
 
 -- Hashes of the people, conversations and set-aside records that imports skip.
@@ -40,7 +41,12 @@ CREATE TABLE set_aside (
     source VARCHAR NOT NULL,
     place VARCHAR NOT NULL,
     reason VARCHAR NOT NULL,
-    record VARCHAR NOT NULL
+    record VARCHAR NOT NULL,
+    author VARCHAR NOT NULL,
+    conversation_id VARCHAR NOT NULL,
+    -- Of an edit that waits for its message. The record is then the new text.
+    key BIGINT,
+    edited_at TIMESTAMP
 );
 
 -- Kept in step with `messages`, so that planning a run never scans them.

@@ -1,0 +1,77 @@
+"""What WhatsApp writes into an export in the phone's language."""
+
+import re
+
+
+def _any_of(words: str) -> str:
+    return "|".join(word.replace("_", " ") for word in words.split())
+
+
+# Day periods, in lower case and without spaces or dots.
+MORNING = """am vorm morgens ap fm de dop sa öö pg πμ ص قظ לפנהצ 上午 早上 清晨 凌晨 午前
+    오전 पूर्वाह्न सुबह дп утра damanhã damadrugada delamañana delamadrugada inthemorning"""
+AFTERNOON = """pm nachm nachmittags abends ip em du odp ch ös ptg μμ م بظ بعدازظهر אחהצ 下午 傍晚 午後
+    오후 अपराह्न शाम пп вечера datarde delatarde intheafternoon intheevening"""
+NOON = "中午 mittags दोपहर noon delmediodía meiodia дня"
+NIGHT = "晚上 半夜 午夜 nachts रात atnight midnight danoite delanoche meianoite ночи"
+BESIDE_A_CLOCK = "klo kl um uhr à às as alas alle om at h hs ч г гч р о в น เวลา เวลาน godz"
+
+_LEFT_OUT = _any_of(
+    """omitted weggelassen ausgeschlossen omitid[oa] omise?s? absente? omess[oai] weggelaten
+    ocult[oa] ocultad[oa] отсутствует відсутн 省略 忽略 略去 생략 제외 disertakan edilmedi pominięt
+    utelämna utelatt udeladt jätetty_pois vynechán استبعاد הושמט"""
+)
+_MEDIA = _any_of("m[eéí]di medya мед 미디어 媒体 媒體 メディア الوسائط מדיה मीडिया สื่อ πολυμέσ")
+_ATTACHED = _any_of(
+    """attach anhang angehängt adjunt joint anex allegat bijlage bijgevoegd lampir добавлен вложен
+    прикреп 첨부 附件 添付 مرفق liit ekli załącz bifog vedl מצורף"""
+)
+_EDITED = _any_of(
+    """edit bearbeitet modifi bewerkt измен редакт змін редаг 수정 편집 编辑 編輯 編集 تعديل muokat
+    düzenlen edytow redig upraven נערכה"""
+)
+_DELETED = """This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht
+|Du hast diese Nachricht gelöscht|Se eliminó este mensaje|Eliminaste este mensaje
+|Este mensaje fue eliminado|Ce message a été supprimé|Vous avez supprimé ce message
+|Mensagem apagada|Es[st]a mensagem foi (apagada|eliminada)|(Você )?apagou es[st]a mensagem
+|Questo messaggio è stato eliminato|Hai eliminato questo messaggio|Dit bericht is verwijderd
+|(U hebt|Je hebt) dit bericht verwijderd|Pesan ini (telah )?dihapus|Anda (telah )?menghapus pesan ini
+|(Данное|Это) сообщение (было )?удалено|Вы удалили (данное|это) сообщение
+|Це повідомлення (було )?видалено|Ви видалили це повідомлення|Bu mesaj silindi|Bu mesajı sildiniz
+|Tämä viesti (on )?poistett(u|iin)|Poistit tämän viestin|Ta wiadomość została usunięta
+|Det(ta| här) meddelandet? (har )?(raderades|raderats|togs bort)|(이 )?(메시지[가는] 삭제되었습니다|삭제된 메시지입니다
+|메시지를 삭제했습니다)|(此|这条|這則)?(消息|信息|訊息)已被?[删刪]除|[你您]已?[删刪]除了?(此|这条|這則)(消息|信息|訊息)
+|このメッセージは削除されました|(تم حذف|لقد حذفت|حذفت) هذه الرسالة|הודעה זו נמחקה
+|(This message was deleted by|You deleted this message as) admin.*"""
+
+DELETED = re.compile(f"(?:{_DELETED.replace(chr(10), '')})[.。]?", re.IGNORECASE)
+EDIT_MARK = re.compile(rf"<(?=[^<>]*(?:{_EDITED}))(?=[^<>]*[^!-~])[^<>]{{4,60}}>$", re.IGNORECASE)
+LEFT_OUT = re.compile(_LEFT_OUT, re.IGNORECASE)
+MEDIA_LEFT_OUT = re.compile(
+    rf"<(?=[^<>]*(?:{_LEFT_OUT}|{_MEDIA}))(?=[^<>]*[^!-~])[^<>:]{{3,50}}>", re.IGNORECASE
+)
+IOS_FILE = re.compile(r"<[^<>:：/]{2,24}[:：] ?([^<>/]{1,250}\.\w{2,8})>")
+ANDROID_FILE = re.compile(
+    rf"(\w{{3}}-\d{{8}}-WA\d+\.\w*) ?\([^()]+\)|(.{{1,250}}\.\w{{2,8}}) ?\([^()]{{0,20}}(?:{_ATTACHED})[^()]{{0,20}}\)",
+    re.IGNORECASE,
+)
+CALL = re.compile(
+    _any_of("call anruf llamada appel chamada ligação chiamata oproep звонок 通话 通話 통화"),
+    re.IGNORECASE,
+)
+NOTICE_VERB = re.compile(
+    " ({}) |님이 ".format(
+        _any_of(
+            """added created changed removed joined pinned turned hat hast añadió añadiste creó
+            cambió ajouté créé modifié adicionou criou mudou alterou heeft aggiunto creato cambiato
+            menambahkan membuat mengubah lisäsi loi vaihtoi добавил\\S* создал\\S* изменил\\S*"""
+        )
+    )
+)
+# The group is the chat's name.
+FILE_NAME = re.compile(
+    r"(?:[\w-]+ ){0,3}?(?:WhatsApp|واتساب)(?:[- ]?(?:chat|chatt|keskustelu|sohbeti))?"
+    r" (?:-|–|with|mit|met|med|con|com|avec|dengan|z|s|с|з|مع|עם|henkilön) (.+)"
+    r"|(.+?)(?:님과의| ile|との) ?WhatsApp.*|[与與] ?(.+?) ?的 ?WhatsApp.*",
+    re.IGNORECASE,
+)

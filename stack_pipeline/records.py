@@ -37,6 +37,7 @@ class Link:
     reason: str
     confidence: float = 1.0  # that the message is in the right unit
     runner_up: int | None = None  # the likeliest parent outside that unit
+    runner_up_chance: float = 0.0  # that it belongs with the runner-up instead
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,20 +1,15 @@
 """What runs have done, and what the next one would do. Neither changes anything."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
-from stack_pipeline.engines.loading import load_engine
-from stack_pipeline.records import Talk
-from stack_pipeline.stages.batch import Batch
-from stack_pipeline.stages.plan import Plan, make_plan
+from stack_pipeline.stages.plan import make_plan
 from stack_pipeline.store.runs import Mode, RunRecord, latest_runs
 from stack_pipeline.workspace import Workspace
 
 # Round figures from the speed benchmark, for an estimate.
 _START_SECONDS = 5
 _MESSAGES_A_SECOND = 1000
-_DAYS_READ_AT_ONCE = 30
 
 
 @dataclass(frozen=True)
@@ -50,9 +45,9 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
     seconds = _START_SECONDS + plan.message_count / _MESSAGES_A_SECOND if plan.days else 0
     spending = {}
     if plan.days and workspace.settings.engine == "claude":
-        from stack_pipeline.claude.estimate import estimate
+        from stack_pipeline.stages.rehearsal import estimate
 
-        expected = estimate(workspace, _pending_talks(workspace, plan))
+        expected = estimate(workspace, plan)
         seconds += expected.seconds
         names = ("requests", "input_tokens", "output_tokens", "cost_usd")
         spending = {name: getattr(expected, name) for name in names}
@@ -67,18 +62,3 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
         seconds=round(seconds),
         **spending,
     )
-
-
-def _pending_talks(workspace: Workspace, plan: Plan) -> Iterator[list[Talk]]:
-    pending = plan.days
-    days = [day for day in plan.archive if pending[0] <= day <= pending[-1]]
-    for start in range(0, len(days), _DAYS_READ_AT_ONCE):
-        some = days[start : start + _DAYS_READ_AT_ONCE]
-        batch = Batch(workspace, some, lambda: load_engine(workspace))
-        # The units of analysed context let the estimate recognise requests that are paid for.
-        atomic_of, unit_of = (
-            batch.earlier(table, "unit_id") if start == 0 else {}
-            for table in ("atomic_units", "validated_units")
-        )
-        for talks in batch.talks.values():
-            yield [replace(talk, atomic_unit_of=atomic_of, unit_of=unit_of) for talk in talks]

@@ -82,7 +82,7 @@ def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -
 
     reports = [import_paths(workspace, paths, date_order)] if paths else []
     if inbox_files(workspace):
-        reports.append(import_inbox(workspace))
+        reports.append(import_inbox(workspace, date_order))
     for report in reports:
         warn("\n".join([*report.failures, report.describe()]))
     return sum(report.set_aside for report in reports)

@@ -17,6 +17,7 @@ from stack_pipeline.store import analysis, ledger
 from stack_pipeline.workspace import Workspace
 
 _PREVIOUS_DAY = dg.TimeWindowPartitionMapping(start_offset=-1, end_offset=-1)
+_SPENDING = ("input_tokens", "output_tokens", "cost_usd")
 
 
 def stage_assets(
@@ -64,6 +65,9 @@ def _stage_asset(
             run.record.error = f"a check of {stage.name} failed; `stacks run --full` rebuilds it"
         for day, metadata in days.items():
             context.add_asset_metadata(shown(metadata), partition_key=day.isoformat())
+        if run.record.input_tokens:  # In total, as a run also pays for days it does not name.
+            spent = {f"stacks/{name}": str(getattr(run.record, name)) for name in _SPENDING}
+            context.instance.add_run_tags(context.run.run_id, spent)
         run.note_reported(stage.name, days)
         yield dg.MaterializeResult(check_results=checks)
 

@@ -88,5 +88,5 @@ def _tags(
     # The archive may have grown past the partitions since these definitions were loaded.
     bounds = (partitions.get_first_partition_key(), partitions.get_last_partition_key())
     earliest, latest = (date.fromisoformat(str(key)) for key in bounds)
-    first, last = (min(max(day, earliest), latest) for day in days_to_name(workspace, pending))
+    first, last = (min(max(day, earliest), latest) for day in days_to_name(pending))
     return {LAUNCHER_TAG: launcher, **range_tags(first, last)}

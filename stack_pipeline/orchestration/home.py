@@ -10,6 +10,10 @@ telemetry:
 concurrency:
   runs:
     max_concurrent_runs: 1
+# Capturing a run's output would take the terminal away from the progress bar.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
 """
 
 

@@ -1,7 +1,11 @@
 """Executes a run through Dagster in this process, so that it shows in Dagster's UI."""
 
-import dagster as dg
+import sqlite3
 
+import dagster as dg
+from sqlalchemy.exc import DatabaseError
+
+from stack_pipeline.errors import StacksError
 from stack_pipeline.orchestration.build import build_definitions
 from stack_pipeline.orchestration.home import dagster_home
 from stack_pipeline.orchestration.housekeeping import fail_dead_runs
@@ -13,6 +17,17 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def execute(run: Run) -> None:
+    try:
+        _execute(run)
+    except (sqlite3.Error, DatabaseError) as error:
+        cause = error.orig if isinstance(error, DatabaseError) else error
+        raise StacksError(
+            f"{run.workspace.dagster_home}: Dagster cannot write its history ({cause}). Check "
+            "that the disk has room; this folder holds no results, and may be deleted"
+        ) from error
+
+
+def _execute(run: Run) -> None:
     workspace = run.workspace
     job = build_definitions(workspace).resolve_job_def("analyse")
     with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
@@ -22,5 +37,5 @@ def execute(run: Run) -> None:
             instance=instance,
             run_id=run.record.id,
             resources={"run": dg.ResourceDefinition.hardcoded_resource(run)},
-            tags={LAUNCHER_TAG: "command", **range_tags(*days_to_name(workspace, run.plan.days))},
+            tags={LAUNCHER_TAG: "command", **range_tags(*days_to_name(run.plan.days))},
         )

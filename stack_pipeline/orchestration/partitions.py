@@ -28,10 +28,8 @@ def today_in(workspace: Workspace) -> date:
     return datetime.now(workspace.settings.zone).date()
 
 
-def days_to_name(workspace: Workspace, pending: list[date]) -> tuple[date, date]:
-    # Named days go through one asset at a time, so a cost cap would leave none of them finished.
-    span = 1 if workspace.settings.engine == "claude" else NAMED_DAYS
-    return next(day for day in pending if (pending[-1] - day).days < span), pending[-1]
+def days_to_name(pending: list[date]) -> tuple[date, date]:
+    return next(day for day in pending if (pending[-1] - day).days < NAMED_DAYS), pending[-1]
 
 
 def range_tags(first: date, last: date) -> dict[str, str]:

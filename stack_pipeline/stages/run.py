@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
 
 from stack_pipeline.engines.loading import load_engine
@@ -87,13 +87,16 @@ class Run:
 
     def materialize(self, name: str, first: date, last: date, redo: bool = False) -> None:
         """Bring one stage up to date for these days, after any pending day before them."""
+        end = last + timedelta(days=1)
+        # A cost cap must leave finished days, so with Claude no day waits between its stages.
+        is_paid = self.workspace.settings.engine == "claude" and not redo
         with self._noting_failure():
-            self._catch_up(self._stages, date.min, first)
-            days = [day for day in self.plan.archive if first <= day <= last]
+            self._catch_up(self._stages, date.min, end if is_paid else first)
             if redo:
-                self._work += self._size(set(days) - self._pending[name])
-                self._pending[name].update(days)
-            self._catch_up(with_upstream([name]), first, date.fromordinal(last.toordinal() + 1))
+                days = {day for day in self.plan.archive if first <= day <= last}
+                self._work += self._size(days - self._pending[name])
+                self._pending[name] |= days
+            self._catch_up(with_upstream([name]), first, end)
 
     def note_reported(self, name: str, days: Iterable[date]) -> None:
         """These days are in Dagster's event log, so the sensor need not report them."""

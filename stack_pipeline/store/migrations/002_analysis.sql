@@ -54,7 +54,8 @@ CREATE TABLE validated_units (
     parent BIGINT,
     reason VARCHAR NOT NULL,
     confidence DOUBLE NOT NULL,
-    runner_up BIGINT
+    runner_up BIGINT,
+    runner_up_chance DOUBLE NOT NULL
 );
 
 CREATE TABLE verdicts (

@@ -1,0 +1,161 @@
+"""Times whole `stacks` processes with the default engine, and prints each figure and its target.
+
+python -m benchmarks.speed CORPORA [--only PART...] [--bertopic PYTHON] [--keep FOLDER]
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks.archives import START, build_archive, in_one_thread, on_one_day, write_rows
+from benchmarks.corpora import Row, read_corpus, without_labels
+from benchmarks.process import STACKS, Measured, measured, stacks
+
+THREE_YEARS = 3 * 365
+
+
+def report(work: str, figure: str, target: str = "") -> None:
+    print(f"| {work} | {figure} | {target} |", flush=True)
+
+
+def median_seconds(measure: Callable[[], Measured], times: int = 5) -> float:
+    return statistics.median(measure().seconds for _ in range(times))
+
+
+def write_inputs(corpora: Path, folder: Path) -> None:
+    def write(name: str, rows: Sequence[Row]) -> None:
+        write_rows(rows, folder / f"{name}.jsonl")
+
+    write("month", build_archive(corpora, 6000, 30))
+    write("zulip-train", without_labels(read_corpus(corpora, "zulip-train")))
+    logs = without_labels(read_corpus(corpora, "irc-ubuntu-test"))
+    write("ten-years", logs)
+    days = sorted({row["created_at"][:10] for row in logs})
+    packed = {day: str(date(2023, 1, number + 1)) for number, day in enumerate(days)}
+    times = (row["created_at"] for row in logs)
+    write(
+        "packed",
+        [r | {"created_at": packed[t[:10]] + t[10:]} for r, t in zip(logs, times, strict=True)],
+    )
+    rows = build_archive(corpora, 1_000_100, THREE_YEARS)
+    for size in (10_000, 100_000, 1_000_000):
+        write(f"archive-{size}", rows[:size])
+        last = datetime.fromisoformat(rows[size - 1]["created_at"][:10] + "T00:00Z")
+        write(f"new-{size}", on_one_day(rows[-100:], last + timedelta(days=1)))
+    for size in (25_000, 100_000):
+        write(f"day-{size}", on_one_day(rows[:size], START))
+    for size in (5_000, 20_000):
+        write(f"thread-{size}", in_one_thread(rows[:size]))
+
+
+class Speed:
+    def __init__(self, folder: Path, bertopic: Path | None) -> None:
+        self.folder, self.bertopic = folder, bertopic
+
+    def short(self) -> None:
+        seconds = median_seconds(lambda: self._from_nothing("month"), times=3)
+        report("6,000 messages over a month", f"{seconds:.1f} s", "15 s")
+        idle = median_seconds(lambda: stacks(self.folder / "month", "run"))
+        report("a run with nothing new", f"{idle:.2f} s", "1.5 s")
+        helped = median_seconds(lambda: measured(STACKS, "--help"))
+        report("`stacks --help`", f"{helped:.2f} s", "0.3 s")
+        spread, packed = (self._from_nothing(name).seconds for name in ("ten-years", "packed"))
+        figure = f"{spread:.1f} s; {spread / packed:.2f} times"
+        report("ten logs over ten years; beside the same in a month", figure, "60 s; 1.5 times")
+
+    def zulip(self) -> None:
+        run = self._from_nothing("zulip-train")
+        figure = f"{run.json['new_messages'] / run.seconds:.0f} messages/s, {run.peak_mb:.0f} MB"
+        report("`zulip-train`", f"{run.seconds:.1f} s, {figure}", "700 messages/s, 1,500 MB")
+        if self.bertopic:
+            script = Path(__file__).with_name("bertopic_baseline.py")
+            theirs = measured(self.bertopic, script, self.folder / "zulip-train.jsonl").seconds
+            figure = f"{theirs:.0f} s, so we are {theirs / run.seconds:.1f} times as fast"
+            report("BERTopic on the same", figure, "10 times")
+
+    def shapes(self) -> None:
+        for shape, small, large in (("day", 25_000, 100_000), ("thread", 5_000, 20_000)):
+            few, many = (self._from_nothing(f"{shape}-{size}") for size in (small, large))
+            figure = f"{many.seconds:.0f} s, {many.peak_mb:.0f} MB; {many.seconds / few.seconds:.1f} times"
+            report(f"one {shape} of {large:,}; beside one of {small:,}", figure, "4 times")
+
+    def million(self) -> None:
+        tenth = self._from_nothing("archive-100000").seconds
+        report("100,000 messages", f"{tenth:.0f} s")
+        report("only reading and tokenising those", f"{self._reading_seconds():.1f} s")
+        whole = self._from_nothing("archive-1000000")
+        figure = f"{whole.seconds / 60:.1f} min, {whole.peak_mb:.0f} MB; {whole.seconds / tenth:.1f} times"
+        report("1,000,000 over three years; beside 100,000", figure, "30 min, 2,000 MB; 12 times")
+
+    def daily(self) -> None:
+        """After `million`, whose workspace it uses."""
+        self._from_nothing("archive-10000")
+        small, large = (
+            median_seconds(lambda size=size: self._hundred_more(size), times=3)
+            for size in (10_000, 1_000_000)
+        )
+        figure = f"{large:.1f} s; {large / small:.2f} times"
+        report(
+            "100 new messages on 1,000,000; beside the same on 10,000", figure, "10 s; 1.5 times"
+        )
+        idle = median_seconds(lambda: stacks(self.folder / "archive-1000000", "run"))
+        report("a run with nothing new on 1,000,000", f"{idle:.2f} s", "1.5 s")
+
+    def _from_nothing(self, name: str) -> Measured:
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        return stacks(self.folder / name, "run", self.folder / f"{name}.jsonl", "--json")
+
+    def _hundred_more(self, size: int) -> Measured:
+        shutil.rmtree(self.folder / "copy", ignore_errors=True)
+        shutil.copytree(self.folder / f"archive-{size}", self.folder / "copy")
+        os.sync()  # Or the run's first commit would wait for the copy to reach the disk.
+        return stacks(self.folder / "copy", "run", self.folder / f"new-{size}.jsonl")
+
+    def _reading_seconds(self) -> float:
+        return measured(
+            sys.executable, "-c", READ_AND_TOKENISE, self.folder / "archive-100000.jsonl"
+        ).seconds
+
+
+READ_AND_TOKENISE = """
+import json, sys, tokenizers
+from stack_pipeline.embedding.files import model_files
+from stack_pipeline.settings import Settings
+description = tokenizers.Tokenizer.from_file(model_files(Settings().embedding).tokenizer)
+description.padding = description.truncation = None
+tokenizer = description.compile()
+for line in open(sys.argv[1], encoding="utf-8"):
+    tokenizer.encode(json.loads(line)["content"])
+"""
+PARTS = ("short", "zulip", "shapes", "million", "daily")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--bertopic", type=Path, metavar="PYTHON", help="one that has BERTopic")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for inputs and workspaces")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        if not (folder / "thread-20000.jsonl").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            # In a process of its own, as a child's peak memory starts from its parent's.
+            with get_context("spawn").Pool(1) as pool:
+                pool.apply(write_inputs, (options.corpora, folder))
+        report("work", "measured", "target")
+        report("---", "---", "---")
+        for part in options.only:
+            getattr(Speed(folder, options.bertopic), part)()
+
+
+if __name__ == "__main__":
+    main()

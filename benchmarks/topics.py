@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from benchmarks.corpora import Row, as_messages
-from stack_pipeline.records import Message
+from stack_pipeline.records import Message, StackDay, Summary
+from stack_pipeline.settings.summaries import SummarySettings
+from stack_pipeline.summarising.stacks import summarise_stack
+
+_SETTINGS = SummarySettings()
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,17 @@ class NamedTopic:
 def named_topics(rows: Sequence[Row]) -> list[NamedTopic]:
     groups = defaultdict(list)
     for row in rows:
-        if row["gold"] is not None:
+        if row["gold"] is not None and not row.get("system"):
             groups[row["gold"]].append(row)
     return [NamedTopic(own[0].get("gold_title", ""), as_messages(own)) for own in groups.values()]
+
+
+def account_of(days: Sequence[Sequence[Message]]) -> Summary:
+    """The account of one stack after these days."""
+    account = Summary("", "", "")
+    for own in days:
+        previous = account if account.title else None
+        account = summarise_stack(
+            StackDay("", own[0].created_at.date(), own, {}, previous), _SETTINGS
+        )
+    return account

@@ -1,6 +1,8 @@
 """`stacks digest`, and the digest that ends a run."""
 
+import os
 import shutil
+import sys
 from datetime import date
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +13,7 @@ from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
 
 if TYPE_CHECKING:
+    from stack_pipeline.reading.digest import Digest
     from stack_pipeline.workspace import Workspace
 
 
@@ -38,7 +41,7 @@ def digest_command(
         ),
     ] = None,
     limit: Annotated[
-        int | None, typer.Option(metavar="N", help="Topics to show in full. Default: 8.")
+        int | None, typer.Option(metavar="N", help="Topics to show in full. Default: 6.")
     ] = None,
     form: Annotated[
         DigestFormat, typer.Option("--format", help="How to write it.")
@@ -56,7 +59,7 @@ def digest_command(
     if as_json:
         say_json(formats.as_json(digest))
     elif form is DigestFormat.TEXT:
-        say(formats.as_text(digest, _width()))
+        _print_text(digest)
     else:
         say(formats.as_html(digest) if form is DigestFormat.HTML else formats.as_markdown(digest))
     if since and since.strip().lower() == "last" and digest.until:
@@ -65,10 +68,14 @@ def digest_command(
 
 def print_digest(workspace: "Workspace", since: date | None) -> None:
     from stack_pipeline.reading.digest import digest_after_run
-    from stack_pipeline.reading.digest.formats import as_text
 
-    say(as_text(digest_after_run(workspace, since), _width()))
+    _print_text(digest_after_run(workspace, since))
 
 
-def _width() -> int:
-    return max(40, min(110, shutil.get_terminal_size((100, 24)).columns))
+def _print_text(digest: "Digest") -> None:
+    """Not through `say`, which would blank the colours. The wording has blanked chat's codes."""
+    from stack_pipeline.reading.digest.terminal import as_text
+
+    width = max(40, min(120, shutil.get_terminal_size((110, 24)).columns))
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    print(as_text(digest, width, colour=sys.stdout.isatty() and not is_plain))

@@ -95,6 +95,28 @@ def accounts(connection: Connection, period: Period, stacks: Collection[str]) ->
     return {row["stack_id"]: row for row in rows}
 
 
+def stacks_holding(
+    connection: Connection, period: Period, kind: str, chatter_below: float, limit: int
+) -> list[str]:
+    """The period's most important stacks whose accounts may hold a point of this kind."""
+    rows = connection.execute(
+        f"""
+        SELECT stack_id FROM summaries LEFT JOIN stack_labels USING (stack_id)
+        WHERE {period.days()} AND muted IS NOT true AND importance >= ?
+        GROUP BY stack_id HAVING arg_max(contains(points, ?), day)
+        ORDER BY max(importance) DESC, stack_id LIMIT ?
+        """,
+        [chatter_below, json.dumps(kind), limit],
+    ).fetchall()
+    return [row[0] for row in rows]
+
+
+def finished_days(connection: Connection, after: date, before: date, count: int) -> list[date]:
+    """The last analysed days between these two, in order."""
+    sql = "SELECT DISTINCT day FROM summaries WHERE day > ? AND day < ? ORDER BY day DESC LIMIT ?"
+    return [row[0] for row in connection.execute(sql, [after, before, count]).fetchall()][::-1]
+
+
 def authors_like(connection: Connection, text: str) -> list[str]:
     sql = """
         SELECT author FROM (SELECT DISTINCT author FROM messages)

@@ -3,16 +3,18 @@
 import re
 from typing import NamedTuple
 
-from stack_pipeline.summarising.cues import CLAUSE, CONDITION, DEADLINE, HEDGE, START, any_of
-from stack_pipeline.summarising.sentences import People, Sentence
+from stack_pipeline.summarising.cues import CLAUSE, DEADLINE, START, any_of, is_quoted, is_unsure
+from stack_pipeline.summarising.sentences import People, Sentence, stems
 
 _NOT_WORK = any_of(
     """be, have to, need, never, not, admit, say, bet, guess, assume, see, know, miss, die, cry,
-    leave (?:it|that|you|this), take (?:it$|your word|that as|any), keep (?:that|this|it) in mind,
+    leave (?:it|that|you|this), take (?:it(?=\\W*$)|your word|that as|any), keep (?:that|this|it) in mind,
     remember, forget, stop, wait, stick, stay, pass, live, survive, sleep, go to, go (?:with|for),
     get (?:an?|the) error, lose, want, like, love, believe, trust, agree, defer, note, mention,
     give up, shut, quit, use, think, hope, end, always, still, only, no, continue, keep, run into,
     have(?! (?:a look|a go|it|them|(?:\\S+ )+?(?:ready|done|by|up))), ignore, blame, eat, come,
+    caution, concede, re-?phrase, repeat, skip, drop (?:it|the idea), warn, point out, grant, kill,
+    talk to (?:ya|you), get back to (?:work|bed), call it, check back, miss, spare, take a (?:guess|nap),
     try (?:it|that|this|again|them|those), give (?:it|that|this) a (?:try|shot|go), let (?!you)\\w+"""
 )
 _SOON = r"(?: (?:also|just|then|definitely|now|quickly|go ahead and|try (?:to|and)))*"
@@ -28,14 +30,14 @@ _PROMISE = re.compile(
 _OFFER = re.compile(
     rf"{CLAUSE}(?:(?:i can|let me|will){_SOON} {_WORK}|i(?:'m| am) (?!\w*thing)\w+ing\b)"
 )
-_TAKEN = re.compile(rf"{START}i(?: can|'ll| will) (?:take|own|handle) (?:that|this|it|care of)\b")
+_TAKEN = re.compile(rf"{START}i(?: can|'ll| will) (?:take|own|handle) (?:that|this|care of)\b")
 _LABEL = re.compile(r"^\W*(?:action(?: item| point)?s?|to-?do|next steps?) ?(?:for (\w+))?: *(\w*)")
 _THIRD_PERSON = re.compile(
     rf"(?:^\W*|[,;:] |\band )(\w+|¦)(?: (?:will|is going to|to)|'ll){_SOON} {_WORK}"
 )
 _REQUEST = re.compile(
-    rf"\b(?:(?:can|could|would|will) (?:you|someone|somebody|anyone)(?: please)?|please|pls)"
-    rf" (?!{_NOT_WORK}|tell|explain|help|elaborate|clarify|paste|don't|do not)[a-z]+"
+    r"\b(?:(?:can|could|would|will) (?:you|someone|somebody|anyone)(?: please)?|please|pls)"
+    rf" (?:{_WORK}|(?:check|get|have|run|test|ask|refund|confirm|share|finali[sz]e|chase)\b)"
 )
 _ACCEPTS = re.compile(
     START
@@ -46,7 +48,7 @@ _ACCEPTS = re.compile(
     )
 )
 _FIRST_PERSON = frozenset({"i'll", "will", "shall", "gonna", "i'm", "am", "can", "let"})
-_ENOUGH_SUBSTANCE = 0.8
+_VAGUE = stems("look bit later soon shortly minutes try go read shot check poke", lightest=0)
 
 
 class Task(NamedTuple):
@@ -60,7 +62,7 @@ def stated_task(sentence: Sentence, people: People) -> Task | None:
         named = people.find(label[1] or label[2]) or next(iter(sentence.named), None)
         return Task(sentence.message.author if label[2] == "i" else named)
     if sentence.named and _REQUEST.search(plain) and DEADLINE.search(plain):
-        return None if CONDITION.search(plain) else Task(sentence.named[0])
+        return None if is_unsure(plain) else Task(sentence.named[0])
     if sentence.is_question:
         return None
     task = None
@@ -68,7 +70,7 @@ def stated_task(sentence: Sentence, people: People) -> Task | None:
         task = Task(sentence.message.author)
     elif (" will " in plain or " to " in plain) and (owner := _third_person(sentence, people)):
         task = Task(owner)
-    return None if task and (CONDITION.search(plain) or HEDGE.search(plain)) else task
+    return None if task and is_unsure(plain) else task
 
 
 def is_request(sentence: Sentence) -> bool:
@@ -82,14 +84,15 @@ def accepts(sentence: Sentence) -> bool:
 
 def _is_promise(sentence: Sentence) -> bool:
     plain = sentence.plain
-    if _PROMISE.search(plain):
-        return sentence.substance >= _ENOUGH_SUBSTANCE or bool(
-            DEADLINE.search(plain) or _TAKEN.match(plain) or re.search(rf"ll {_WORK} \w+ \w", plain)
-        )
+    if promise := _PROMISE.search(plain):
+        if is_quoted(plain[: promise.start() + 1]) or plain.endswith(":"):
+            return False
+        what = stems(plain[promise.end() :], lightest=0.15) - _VAGUE
+        return bool(what or DEADLINE.search(plain) or _TAKEN.match(plain))
     offer = _OFFER.search(plain)
     if offer and offer[0].endswith("ing"):  # "I'm seeing this today" promises nothing
         return bool(re.search(r"\b(?:tomorrow|next week|(?:on|by) \w+day)\b", plain))
-    return bool(offer and DEADLINE.search(plain) or _TAKEN.match(plain))
+    return bool((offer and DEADLINE.search(plain)) or _TAKEN.match(plain))
 
 
 def _third_person(sentence: Sentence, people: People) -> str | None:

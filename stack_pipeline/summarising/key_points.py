@@ -23,7 +23,9 @@ _OUTCOME = re.compile(
 _SHORTLIST = 40
 _FEWEST_WORDS = 4
 _ENOUGH_SUBSTANCE = 0.9
+_WORTH_QUOTING = 0.4
 _WORTH_ADDING = 0.4  # of the best sentence's score
+_OPENS_A_QUESTION = word_set("is are does do can how why who which")
 _ABOUT_THE_CHAT = word_set("thanks thank thx sorry lol haha hi hello hey")
 
 
@@ -61,7 +63,7 @@ def key_sentences(
 
     def final_score(sentence: Sentence) -> float:
         outcome = 1.8 if _OUTCOME.search(sentence.plain) else 1.0
-        return score(sentence) * outcome * (0.4 if sentence.is_question else 1.0)
+        return score(sentence) * outcome * (0.4 if _asks(sentence) else 1.0)
 
     candidates = (
         sentence
@@ -73,18 +75,22 @@ def key_sentences(
     )
     shortlist = heapq.nlargest(_SHORTLIST, candidates, key=score)
     chosen: list[tuple[Sentence, str]] = []
-    floor = 0.0
+    floor = _WORTH_QUOTING
     while len(chosen) < count and (
         shortlist := [s for s in shortlist if s.message.key not in taken]
     ):
         best = max(shortlist, key=final_score)
         if final_score(best) < floor:
             break
-        floor = floor or _WORTH_ADDING * final_score(best)
+        floor = max(floor, _WORTH_ADDING * final_score(best))
         chosen.append((best, _quoted(best, said)))
         taken.add(best.message.key)
         covered.update(best.terms.keys())
     return chosen
+
+
+def _asks(sentence: Sentence) -> bool:
+    return sentence.is_question or sentence.words[0] in _OPENS_A_QUESTION
 
 
 def _form(sentence: Sentence) -> float:

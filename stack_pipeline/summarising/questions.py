@@ -28,7 +28,7 @@ _NOT_FOR_AN_ANSWER = re.compile(
         """how are (?:you|u|things), how's it going, what's up, who knows, who cares, why not, lol,
         isn't it, right(?=\\?), you know(?=\\?), (?:what|how) about, what the \\w+, wtf, can i ask,
         any(?:one|body) (?:here|there|around|awake|home)(?= ?\\?), why would, (?:do|did) you mean,
-        (?:have|did) you tr(?:y|ied), makes? sense, why don't you"""
+        (?:have|did) you tr(?:y|ied), makes? sense, is it just me, why don't you"""
     )
 )
 _ASIDE = re.compile(
@@ -46,12 +46,15 @@ _SOLVED = re.compile(
     + any_of(
         """never ?mind, nvm, nm, figured (?:it |this |that )?out, found (?:it|the|out|a), got it,
         solved, resolved, fixed, (?:that|it|this) work(?:s|ed), works now, sorted, turns out,
-        answer(?:ed|ing)? my own"""
+        answer(?:ed|ing)? my own, aha, ah, oh, looks like, i see, user error, my (?:bad|mistake),
+        (?:solution|answer|problem) (?:was|is), (?:been|was) merged, reali[sz]ed?, (?:it )?seems"""
     )
 )
 _THANKS = frozenset({"thanks", "thank", "thx", "ty"})
 _YOU = frozenset({"you", "your", "you're", "u"})
+_POINTS_BACK = _YOU | {"it", "it's", "that", "that's", "this", "they", "would", "should", "think"}
 _FEWEST_WORDS = 4
+_BRIEF = 20  # words
 
 
 @dataclass(slots=True)
@@ -62,6 +65,9 @@ class Waiting:
     stems: list[str]  # those that it brought into the topic
     is_aside: bool
     passed: int = 0  # statements by others since
+
+    def repeats(self, earlier: "Waiting") -> bool:
+        return self.asker == earlier.asker and not (earlier.passed or self.is_aside)
 
 
 def is_real_question(sentence: Sentence) -> bool:
@@ -75,9 +81,9 @@ def is_real_question(sentence: Sentence) -> bool:
 
 def stands_alone(sentence: Sentence, text: str, is_opening: bool) -> bool:
     """Whether a reader who sees only the quotation can tell what is asked, and might answer."""
-    if not is_opening and not sentence.named and not _YOU.isdisjoint(sentence.words):
+    if not is_opening and "@" not in sentence.text and not _YOU.isdisjoint(sentence.words):
         return False  # a step in a dialogue of two
-    return len(stems(text)) >= 2
+    return len(stems(text)) >= (2 if is_opening else 3)
 
 
 def waiting(own: Sequence[Sentence], text: str, known: Collection[str]) -> Waiting:
@@ -89,10 +95,12 @@ def answers(own: Sequence[Sentence], question: Waiting, known: Collection[str]) 
     """Whether a later message of the topic settles the question. In doubt it does."""
     statements = [sentence for sentence in own if not sentence.is_question]
     if own[0].message.author == question.asker:
-        is_thanks = question.passed and not _THANKS.isdisjoint(own[0].words)
-        return len(statements) == len(own) and bool(is_thanks or _SOLVED.search(own[0].plain))
-    if not statements:
-        return False
+        if len(statements) < len(own):
+            return False
+        is_thanks = not _THANKS.isdisjoint(own[0].words + own[-1].words)
+        return is_thanks or any(_SOLVED.search(sentence.plain) for sentence in own[:2])
+    if not statements:  # a question back is no answer, but "have you tried…?" is one
+        return not question.passed and not any(map(is_real_question, own))
     question.passed += 1
     said = {stem for sentence in statements for stem in sentence.telling}
     shared = len(said.intersection(question.stems))
@@ -103,5 +111,9 @@ def answers(own: Sequence[Sentence], question: Waiting, known: Collection[str]) 
     if question.passed <= 3 and _REPLIES.match(own[0].plain):
         return True
     # The next thing said is the answer, unless it plainly carries on with what came before.
-    carries_on = question.is_aside or sum(stem in known for stem in said) >= 2
-    return question.passed == 1 and not (carries_on and len(question.stems) >= 2)
+    carries_on = (
+        sum(len(sentence.words) for sentence in own) <= _BRIEF
+        and _POINTS_BACK.isdisjoint(own[0].words)
+        and sum(stem in known for stem in said) >= max(2, 0.4 * len(said))
+    )
+    return question.passed == 1 and not (question.stems and (question.is_aside or carries_on))

@@ -25,7 +25,9 @@ _MENTION = re.compile(r"(?<!\w)@([\w.-]*\w)( [A-ZÀ-ÞА-ЯІЇЄ][\w-]+)?")
 _ADDRESS = re.compile(r"([^\s:,]{2,32}) ?[:,] ")
 _CODE_SIGN = re.compile(r"[{}=;|\\<>$\[\]_/]")
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=\"”`)])")
-_ENGLISH = STOP_WORDS - word_set("a all also am an as do he i in is me my no of ok on so to was will")
+_ENGLISH = STOP_WORDS - word_set(
+    "a all also am an as do he i in is me my no of ok on so to was will"
+)
 BREAK = "¦"  # stands where a link or a mention was
 
 
@@ -86,18 +88,20 @@ def sentences(message: Message, people: People) -> list[Sentence]:
     return found
 
 
+def passage(first: Sentence, last: Sentence) -> str | None:
+    """From one sentence of a message to another, if that is one line short enough to quote."""
+    text = first.message.content[first.start : last.end]
+    return None if len(text) > LONGEST_QUOTE or "\n" in text else text
+
+
 def quotation(own: Sequence[Sentence], at: int, step: int, enough: float) -> str:
     """A sentence, with its neighbours on one side until it has `enough` substance."""
-    first = last = own[at]
-    substance = first.substance
-    while substance < enough and 0 <= (at := at + step) < len(own):
-        wider = (own[at], last) if step < 0 else (first, own[at])
-        text = first.message.content[wider[0].start : wider[1].end]
-        if len(text) > LONGEST_QUOTE or "\n" in text:
+    text, substance, other = own[at].text, own[at].substance, at + step
+    while substance < enough and 0 <= other < len(own):
+        if not (wider := passage(own[min(at, other)], own[max(at, other)])):
             break
-        first, last = wider
-        substance += own[at].substance
-    return first.message.content[first.start : last.end]
+        text, substance, other = wider, substance + own[other].substance, other + step
+    return text
 
 
 def stems(text: str, lightest: float = TELLING) -> set[str]:

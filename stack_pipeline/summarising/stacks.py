@@ -9,6 +9,7 @@ from stack_pipeline.settings.summaries import SummarySettings
 from stack_pipeline.summarising.headline import headline, one_line
 from stack_pipeline.summarising.key_points import key_sentences
 from stack_pipeline.summarising.notes import Notes
+from stack_pipeline.summarising.reversals import undoes
 from stack_pipeline.summarising.sentences import People, Sentence, sentences
 from stack_pipeline.summarising.tracking import Tracker
 from stack_pipeline.summarising.weighing import count_words, importance
@@ -28,8 +29,9 @@ def summarise_stack(day: StackDay, *rest: SummarySettings) -> Summary:
     said = [own for message in speakers if (own := sentences(message, people))]
     tracker = Tracker(before.points, notes.waiting, people)
     for own in said:
-        if not own[0].message.is_bot:
-            tracker.read(own, notes.vocabulary.uses)
+        if not (message := own[0].message).is_bot:
+            link = day.links.get(message.key) if message.reply_to else None
+            tracker.read(own, notes.vocabulary.uses, link.parent if link else None)
         notes.vocabulary.add(own)
 
     today = {message.key: at for at, message in enumerate(day.messages)}
@@ -51,6 +53,8 @@ def summarise_stack(day: StackDay, *rest: SummarySettings) -> Summary:
 
     decided = [p for p in found if p.kind == "decision" and p.status == "current"]
     news = [point.text for point in (*decided[-1:], *fresh, *found)]
+    kinds = [point.kind for point in found]
+    kinds += ["decision" for point in decided if undoes(point.text)]  # a reversal counts twice
     limit = settings.summary_characters
     return Summary(
         title=before.title,
@@ -58,7 +62,7 @@ def summarise_stack(day: StackDay, *rest: SummarySettings) -> Summary:
         news=one_line(news[0], limit) if news else headline(speakers, said, settings).line,
         keywords=notes.vocabulary.keywords(_KEYWORDS),
         points=_in_order(before.points, [*tracker.points, *fresh], today),
-        importance=importance(day.messages, count_words(speakers), [point.kind for point in found]),
+        importance=importance(day.messages, count_words(speakers), kinds),
         notes=notes.dump(),
     )
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from stack_pipeline.summarising.lexicon import TELLING, term, word_set
+from stack_pipeline.summarising.lexicon import TELLING, model, term, word_set
 from stack_pipeline.summarising.sentences import BREAK, Sentence
 from stack_pipeline.text import shorten, words
 
 _USUAL_WORDS = 6  # of a subject line
 _FUNCTION_WORD = 0.12  # its chance of being in one
+_LATER_MESSAGE = 0.75  # a reply mostly names a detail, not the subject
 _CLAUSE_END = re.compile(
     rf"[,;:.!?]+(?:\s|$)|\s[-–—]+\s|\s\(|(?<!\()\)(?:\s|$)|\.\.+|[{BREAK}—…，。！？、：；¿¡؟،]"
     r"|[\u2600-\u27bf\U0001f000-\U0001faff]\ufe0f?"
@@ -47,15 +48,19 @@ class _Token(NamedTuple):
     stems: tuple[str, ...]
 
 
-def choose_title(first: Sequence[Sentence], chances: Mapping[str, float], limit: int) -> Title | None:
+def choose_title(
+    first: Sequence[Sentence], chances: Mapping[str, float], limit: int
+) -> Title | None:
     """None if these opening sentences hold no phrase that could stand alone."""
     best, phrase = 0.0, ""
     for sentence in first:
+        fitness = 1.0 if sentence.is_prose else 0.6
+        fitness *= 1.0 if sentence.message is first[0].message else _LATER_MESSAGE
         for clause in _CLAUSE_END.split(_MARKUP.sub("", sentence.bare)):
             tokens = [_token(text) for text in clause.split()]
-            for score, start, end in _phrases(tokens, chances, limit):
-                if (score := score * (1 if sentence.is_prose else 0.6)) > best:
-                    best, phrase = score, _written(tokens, start, end, sentence)
+            for score, start, end in _phrases(tokens, chances, limit, sentence.is_question):
+                if score * fitness > best:
+                    best, phrase = score * fitness, _written(tokens, start, end, sentence)
     if not phrase:
         return None
     telling = sum(term(word).weight >= TELLING for word in words(phrase))
@@ -70,7 +75,7 @@ def _token(text: str) -> _Token:
 
 
 def _phrases(
-    tokens: Sequence[_Token], chances: Mapping[str, float], limit: int
+    tokens: Sequence[_Token], chances: Mapping[str, float], limit: int, asks: bool
 ) -> Iterator[tuple[float, int, int]]:
     """Each phrase that fits, with the F score to expect of it, less for a ragged edge."""
     ends = [_ends_well(tokens, at) for at in range(len(tokens))]
@@ -78,6 +83,8 @@ def _phrases(
         if not (form := _starts_well(tokens, start)):
             continue
         is_question = not tokens[start].weight and tokens[start].word in _QUESTION_WORDS
+        if is_question and not asks and tokens[start].word in _AUXILIARIES:
+            continue
         length, size, hits, seen = -1, 0, 0.0, set()
         for at in range(start, len(tokens)):
             text, word, count, _, stems = tokens[at]
@@ -105,7 +112,13 @@ def _starts_well(tokens: Sequence[_Token], at: int) -> float:
         return 0.9 if word in _NEGATIONS and (not before or before.word in _PERSONS) else 0.0
     if word in _PREPOSITIONS or word in _AUXILIARIES or word in _JOINERS:
         return 0.0
-    if before is None or before.word in _ARTICLES:
+    if before and before.word in _ARTICLES:
+        return 1.0
+    if before and _is_one_name(before, tokens[at]):
+        return 0.4
+    if tokens[at].weight < 0.15 or word.endswith("ly"):  # "looking at", "briefly"
+        return 0.7
+    if before is None:
         return 1.0
     if before.word in _NEGATIONS:  # the phrase would say the opposite
         return 0.4
@@ -124,8 +137,10 @@ def _ends_well(tokens: Sequence[_Token], at: int) -> float:
         return 0.0
     if after is None:
         return 1.0
+    if _is_one_name(tokens[at], after):
+        return 0.3
     # A light word is mostly a verb or an adjective, which needs what follows it.
-    heavy = 1.0 if tokens[at].weight >= TELLING and not word.endswith("ing") else 0.7
+    heavy = 1.0 if tokens[at].weight >= TELLING and not word.endswith(("ing", "ed", "er")) else 0.7
     if after.word in _JOINERS or after.word in _PREPOSITIONS:
         return heavy * (0.7 if after.word == "of" else 0.88)
     if after.word in _AUXILIARIES:
@@ -135,11 +150,16 @@ def _ends_well(tokens: Sequence[_Token], at: int) -> float:
     return heavy * (0.75 if after.weight < TELLING else 0.5)
 
 
+def _is_one_name(first: _Token, second: _Token) -> bool:
+    return bool(first.weight and second.weight) and first.text.istitle() and second.text.istitle()
+
+
 def _written(tokens: Sequence[_Token], start: int, end: int, sentence: Sentence) -> str:
     first = tokens[start]
     phrase = " ".join(token.text for token in tokens[start:end]).strip("'#_~ ")
     if phrase.count("(") != phrase.count(")"):
         phrase = phrase.replace("(", " ").replace(")", " ").strip()
-    if first.text.replace("'", "").isalpha() and first.text.islower():
+    is_english = first.word.partition("-")[0] in model()["words"]
+    if first.text.islower() and (is_english or first.text.replace("'", "").isalpha()):
         phrase = phrase[0].upper() + phrase[1:]
     return phrase + "?" * (sentence.is_question and first.word in _QUESTION_WORDS)

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from stack_pipeline.records import Message, Point, PointKind
 from stack_pipeline.summarising import actions, decisions, questions
-from stack_pipeline.summarising.cues import ASSENT, OBJECTION
+from stack_pipeline.summarising.cues import is_assent
 from stack_pipeline.summarising.questions import Waiting
-from stack_pipeline.summarising.sentences import People, Sentence, quotation
+from stack_pipeline.summarising.reversals import overturned, subject, takes_back
+from stack_pipeline.summarising.sentences import People, Sentence, passage, quotation
 
 MOST_OF_A_KIND = 25
 _MOST_WAITING = 6
@@ -35,9 +36,9 @@ class Tracker:
     def points(self) -> list[Point]:
         return [point for own in self._points.values() for point in own]
 
-    def read(self, own: Sequence[Sentence], known: Collection[str]) -> None:
-        """`known` holds the stems of the topic before this message."""
-        self._close_questions(own, known)
+    def read(self, own: Sequence[Sentence], known: Collection[str], parent: int | None) -> None:
+        """`known` holds the topic's stems so far; `parent` is what the source says it replies to."""
+        self._close_questions(own, known, parent)
         taken = self._decide(own)
         self._assign(own, taken)
         self._ask(own, known, taken)
@@ -46,20 +47,12 @@ class Tracker:
     def _decide(self, own: Sequence[Sentence]) -> set[int]:
         message = own[0].message
         for at, sentence in enumerate(own):
-            if not decisions.is_decision(sentence):
-                continue
-            text = sentence.text
-            if len(decisions.subject(text)) < 2:  # "Decided then." needs what follows it
-                text = quotation(own, at, 1, sentence.substance + _STANDS_ALONE / 2)
-            if not decisions.subject(text):
-                text = quotation(own, at, -1, sentence.substance + _STANDS_ALONE / 2)
-            if decisions.subject(text):
+            if decisions.is_decision(sentence) and (text := _decided(own, at)):
                 self._settle(Point("decision", text, (message.key,), message.author))
                 return {at}
-        is_assent = ASSENT.match(own[0].plain) and not OBJECTION.search(own[0].plain)
-        if is_assent and not own[0].is_question and self._recent:
+        if self._recent and is_assent(own[0]):
             proposal, first = self._recent[-1], self._recent[-1][0].message
-            found = [s for s in proposal[-2:] if decisions.is_proposal(s) and s.telling]
+            found = [s for s in proposal[-2:] if decisions.is_proposal(s)]
             if found and first.author != message.author:
                 keys = (first.key, message.key)
                 self._settle(Point("decision", found[0].text, keys, first.author))
@@ -70,8 +63,8 @@ class Tracker:
         if any(old.keys[0] == new.keys[0] for old in earlier):
             return
         current = [at for at, old in enumerate(earlier) if old.status == "current"]
-        overturned = decisions.overturned(new.text, [earlier[at].text for at in current])
-        for at in (current[index] for index in overturned):
+        for index in overturned(new.text, [earlier[at].text for at in current]):
+            at = current[index]
             earlier[at] = replace(earlier[at], status="superseded", closed_by=new.keys[0])
         self._add(new)
 
@@ -113,23 +106,31 @@ class Tracker:
         text = quotation(own, at, -1, _STANDS_ALONE)
         if not questions.stands_alone(own[at], text, is_opening=not known):
             return
+        question = questions.waiting(own, text, known)
+        if any(question.repeats(earlier) for earlier in self.waiting.values()):
+            return
         self._add(Point("open_question", text, (message.key,), message.author))
-        self.waiting[message.key] = questions.waiting(own, text, known)
+        self.waiting[message.key] = question
         if len(self.waiting) > _MOST_WAITING:  # no longer watched, so no longer claimed
             del self.waiting[oldest := next(iter(self.waiting))]
             self._drop("open_question", oldest)
 
-    def _close_questions(self, own: Sequence[Sentence], known: Collection[str]) -> None:
+    def _close_questions(
+        self, own: Sequence[Sentence], known: Collection[str], parent: int | None
+    ) -> None:
         closer = own[0].message.key
         for key, question in list(self.waiting.items()):
-            if not questions.answers(own, question, known):
+            is_reply = key == parent and own[0].message.author != question.asker
+            if not (is_reply or questions.answers(own, question, known)):
                 continue
             del self.waiting[key]
             self.answers.add(closer)
             if key not in self._old_questions:  # answered on the day, it was never news
                 self._drop("open_question", key)
             self._points["open_question"] = [
-                replace(point, status="answered", closed_by=closer) if point.keys[0] == key else point
+                replace(point, status="answered", closed_by=closer)
+                if point.keys[0] == key
+                else point
                 for point in self._points["open_question"]
             ]
 
@@ -146,3 +147,15 @@ class Tracker:
             for point in self._points[kind]
             if point.keys[0] != key or (within is not None and point.text not in within)
         ]
+
+
+def _decided(own: Sequence[Sentence], at: int) -> str | None:
+    """A decision's words. "Decided then." needs its neighbours, and a reversal its warning."""
+    first = at - 1 if at and takes_back(own[at - 1].text) and len(own[at - 1].words) < 6 else at
+    last = at
+    if len(subject(own[at].text)) < 2 and at + 1 < len(own) and not own[at + 1].is_question:
+        last += 1
+    text = passage(own[first], own[last]) or own[at].text
+    if not subject(text) and at:
+        text = passage(own[at - 1], own[at]) or text
+    return text if subject(text) else None

@@ -4,21 +4,20 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from stack_pipeline.errors import InputError
+from stack_pipeline.reading.digest.accounts import Accounts
 from stack_pipeline.reading.digest.period import choose_period
-from stack_pipeline.reading.digest.points import Sources, choose_points, cited_keys
+from stack_pipeline.reading.digest.points import choose_points, repeats
 from stack_pipeline.reading.digest.reader import find_person, reader_items
 from stack_pipeline.reading.digest.records import Digest, DigestTopic, LeftOut
-from stack_pipeline.records import Point
 from stack_pipeline.settings import Settings
 from stack_pipeline.store import digest as store
 from stack_pipeline.store.database import Connection, Row
 from stack_pipeline.store.digest import Period
-from stack_pipeline.store.messages import fetch_messages
-from stack_pipeline.store.topics import points_from_json
 from stack_pipeline.workspace import Workspace
 
 MOST_TOPICS = 500
-_ALSO_NAMED = 10
+_ALSO_NAMED = 6
+_LOOSE_POINTS = 4  # decisions, and as many questions, from stacks that are not shown in full
 _DAYS_AFTER_RUN = 14
 
 
@@ -77,30 +76,30 @@ def mark_read(workspace: Workspace, until: datetime | None = None) -> None:
 def _digest(
     connection: Connection, period: Period, settings: Settings, limit: int | None = None
 ) -> Digest:
-    limit = limit or settings.digest.topics
-    ranked = store.rank_stacks(
-        connection, period, settings.digest.chatter_below, limit + _ALSO_NAMED
-    )
+    limit, floor = limit or settings.digest.topics, settings.digest.chatter_below
+    ranked = store.rank_stacks(connection, period, floor, limit + _ALSO_NAMED + 2 * _LOOSE_POINTS)
     if not ranked:
         note = "Nothing is new since you last read. For the latest days: `stacks digest`."
         return Digest(settings.timezone, note if period.after else "There were no messages.")
     # Where there was only small talk, that is the news.
-    shown = [row for row in ranked if row["sort"] == "topic"] or [
+    leading = [row for row in ranked if row["sort"] == "topic"] or [
         row for row in ranked if row["sort"] == "chatter"
     ]
-    accounts = store.accounts(connection, period, [row["stack_id"] for row in shown])
-    points = {stack: points_from_json(row["points"]) for stack, row in accounts.items()}
-    keys = cited_keys(point for own in points.values() for point in own)
-    sources = Sources(fetch_messages(connection, keys), period, settings.zone)
-    topics = [
-        _topic(accounts[row["stack_id"]] | row, points[row["stack_id"]], sources) for row in shown
-    ]
+    stacks = [row["stack_id"] for row in leading]
+    accounts = Accounts(connection, period, settings, stacks)
+    topics = [_topic(row, accounts) for row in leading[:limit]]
+    shown = {point.citations[0].key for topic in topics for point in topic.points}
+    decisions = accounts.loose("decision", stacks[:limit], shown, _LOOSE_POINTS)
+    questions = accounts.loose("open_question", stacks[:limit], shown, _LOOSE_POINTS)
+    named = {item.stack_id for item in (*decisions, *questions)}
+    rest = [row for row in leading[limit:] if row["stack_id"] not in named]
+    also = [_topic(row, accounts) for row in rest[:_ALSO_NAMED]]
     totals = {row["sort"]: row for row in ranked}
     messages = sum(row["messages"] for row in totals.values())
 
     def hidden(sort: str) -> int:
-        stacks: int = totals[sort]["stacks"] if sort in totals else 0
-        return stacks - sum(row["sort"] == sort for row in shown)
+        count: int = totals[sort]["stacks"] if sort in totals else 0
+        return count - (len(topics + also) if leading and leading[0]["sort"] == sort else 0)
 
     return Digest(
         timezone=settings.timezone,
@@ -109,30 +108,33 @@ def _digest(
         until=max(row["until"] for row in ranked),
         message_count=messages,
         stack_count=sum(row["stacks"] for row in totals.values()),
-        topics=tuple(topics[:limit]),
-        also=tuple(topics[limit:]),
+        topics=tuple(topics),
+        decisions=decisions,
+        questions=questions,
+        also=tuple(also),
         left_out=LeftOut(
             topics=hidden("topic"),
             chatter=hidden("chatter"),
             bots=hidden("bots"),
             muted=hidden("muted"),
-            messages=messages - sum(topic.message_count for topic in topics),
+            messages=messages - sum(topic.message_count for topic in topics + also),
         ),
     )
 
 
-def _topic(row: Row, points: tuple[Point, ...], sources: Sources) -> DigestTopic:
-    is_new = sources.covers(row["started_at"])
-    chosen, others = choose_points(points, sources, is_new)
-    start = row["news"].removesuffix("…")
-    is_repeat = any(" ".join(point.text.split()).startswith(start) for point in points)
+def _topic(rank: Row, accounts: Accounts) -> DigestTopic:
+    stack = rank["stack_id"]
+    row, points = accounts.rows[stack], accounts.points[stack]
+    is_new = accounts.sources.covers(row["started_at"])
+    chosen, others = choose_points(points, accounts.sources, is_new, row["news"])
+    is_repeat = any(repeats(row["news"], point) for point in points)
     return DigestTopic(
-        stack_id=row["stack_id"],
+        stack_id=stack,
         title=row["title"],
         summary=row["summary"],
         news="" if is_repeat and chosen else row["news"],
         is_new=is_new,
-        message_count=row["message_count"],
+        message_count=rank["message_count"],
         participants=tuple(dict.fromkeys(row["participants"])),
         conversations=tuple(dict.fromkeys(row["conversations"])),
         points=chosen,

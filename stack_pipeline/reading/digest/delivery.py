@@ -2,6 +2,8 @@
 
 import html
 import json
+import re
+from collections.abc import Iterator
 from datetime import date
 from http.client import HTTPException
 from pathlib import Path
@@ -15,27 +17,35 @@ from stack_pipeline.reading.digest.building import digest_of_day
 from stack_pipeline.reading.digest.formats import as_html, as_markdown, escape_markdown
 from stack_pipeline.reading.digest.records import Digest, DigestTopic
 from stack_pipeline.settings.summaries import DigestSettings
+from stack_pipeline.store.digest import finished_days
 from stack_pipeline.workspace import Workspace
 
 _LONGEST_POST = 1900  # UTF-16 units; Discord refuses more than 2,000
 _SUPPRESS_EMBEDS = 4
+_MOST_DAYS = 7  # caught up on at once
+_DAY = re.compile(r"\d{4}-[01]\d-[0-3]\d")
 
 
-def deliver_digest(workspace: Workspace, day: date) -> list[Path]:
-    """The files written. A day without messages gives none, and no post."""
-    digest = digest_of_day(workspace, day)
-    if not digest.message_count:
-        return []
-    workspace.digests.mkdir(exist_ok=True)
-    written = []
-    for suffix, render in ((".md", as_markdown), (".html", as_html)):
-        path = workspace.digests / f"{day.isoformat()}{suffix}"
-        draft = path.with_suffix(f"{suffix}.new")
-        draft.write_text(render(digest) + "\n", encoding="utf-8")
-        written.append(draft.replace(path))
-    if workspace.settings.digest.webhook_url and digest.topics:
-        _post(webhook_body(digest), workspace.settings.digest)
+def deliver_digest(workspace: Workspace, today: date) -> list[Path]:
+    """Write and post the finished days since the last digest, or the latest if there is none."""
+    names = (path.stem for path in workspace.digests.glob("*.html"))
+    last = max(map(date.fromisoformat, filter(_DAY.fullmatch, names)), default=None)
+    with workspace.database.read() as connection:
+        days = finished_days(connection, last or date.min, today, _MOST_DAYS if last else 1)
+    digests = [digest_of_day(workspace, day) for day in days]
+    written = [path for digest in digests for path in _write(digest, workspace.digests)]
+    for digest in digests:
+        if workspace.settings.digest.webhook_url and digest.topics:
+            _post(webhook_body(digest), workspace.settings.digest)
     return written
+
+
+def _write(digest: Digest, folder: Path) -> Iterator[Path]:
+    folder.mkdir(exist_ok=True)
+    for suffix, render in ((".md", as_markdown), (".html", as_html)):
+        draft = folder / f"{digest.last_day}{suffix}.new"
+        draft.write_text(render(digest) + "\n", encoding="utf-8")
+        yield draft.replace(draft.with_suffix(""))
 
 
 def webhook_body(digest: Digest) -> dict[str, object]:
@@ -70,7 +80,7 @@ def _main_point(topic: DigestTopic, digest: Digest) -> list[str]:
     current = [point for point in topic.points if point.status == "current"]
     decisions = [point for point in current if point.kind == "decision"]
     return [
-        f"• {wording.label(point) or 'Said'}: {wording.line(point.text, 130)}"
+        f"• {wording.label(point) or 'Said'}: {wording.said(point, 130)}"
         f" — {wording.sources(point, digest)[0][0]}"
         for point in decisions[-1:] or current[:1]
     ]

@@ -1,5 +1,6 @@
 """From `--since` to the days that a digest covers."""
 
+import math
 import re
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -12,7 +13,8 @@ from stack_pipeline.store.digest import Period
 # With no period to go by, take the latest days until they hold enough to read.
 _ENOUGH_MESSAGES = 200
 _MOST_DAYS = 7
-_SPAN = re.compile(r"([0-9]{1,5}) ?(d|days?|w|weeks?)")
+_SPAN = re.compile(r"([0-9]{1,5}) ?(h|hours?|d|days?|w|weeks?)")
+_HOURS = {"h": 1, "d": 24, "w": 168}
 
 
 def choose_period(
@@ -20,9 +22,7 @@ def choose_period(
 ) -> tuple[Period | None, str]:
     """The period, if there is anything to show, and what the reader should know about it."""
     since = since.strip().lower() if since is not None else None
-    first = (
-        None if since in (None, "last") else first_day(since or "", now.astimezone(zone).date())
-    )
+    first = None if since in (None, "last") else first_day(since or "", now.astimezone(zone).date())
     days = store.latest_days(connection, _MOST_DAYS)
     if not days:
         return None, "Nothing has been analysed yet. Start with `stacks run PATH`."
@@ -40,10 +40,12 @@ def choose_period(
 
 
 def first_day(since: str, today: date) -> date:
+    """The day that `today`, `yesterday`, a span such as `7d`, or a date stands for."""
     if since in ("today", "yesterday"):
         return today - timedelta(days=since == "yesterday")
     if span := _SPAN.fullmatch(since):
-        return today - timedelta(days=int(span[1]) * (7 if span[2].startswith("w") else 1))
+        days = math.ceil(int(span[1]) * _HOURS[span[2][0]] / 24)
+        return date.fromordinal(max(1, today.toordinal() - days))
     try:
         return date.fromisoformat(since)
     except ValueError:

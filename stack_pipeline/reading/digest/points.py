@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.reading.digest import wording
 from stack_pipeline.reading.digest.records import Citation, DigestPoint
 from stack_pipeline.records import Message, Point
 from stack_pipeline.store.digest import Period
@@ -33,15 +34,22 @@ class Sources:
 
     def cite(self, point: Point) -> DigestPoint:
         cited = tuple(Citation.of(self.messages[key]) for key in point.keys if key in self.messages)
-        return DigestPoint(point.kind, point.text, cited, point.owner, point.status)
+        closer = self.messages.get(point.closed_by or 0) if point.status == "superseded" else None
+        return DigestPoint(
+            point.kind, point.text, cited, point.owner, point.status, closer and Citation.of(closer)
+        )
 
 
 def cited_keys(points: Iterable[Point]) -> list[int]:
     return [key for point in points for key in (*point.keys, point.closed_by) if key is not None]
 
 
+def repeats(news: str, point: Point) -> bool:
+    return wording.line(point.text).startswith(wording.line(news).removesuffix("…"))
+
+
 def choose_points(
-    points: Sequence[Point], sources: Sources, is_new: bool
+    points: Sequence[Point], sources: Sources, is_new: bool, news: str
 ) -> tuple[tuple[DigestPoint, ...], int]:
     """The period's most telling points in time order, and how many others it has."""
     fresh = [point for point in points if point.status != "answered" and sources.is_fresh(point)]
@@ -51,11 +59,13 @@ def choose_points(
         return [p for p in reversed(fresh) if p.kind == kind and p.status == "current"]
 
     decisions, questions, actions = latest("decision"), latest("open_question"), latest("action")
-    key_points = latest("key_point")
+    key_points = sorted(latest("key_point"), key=lambda point: not repeats(news, point))
     # A new topic needs its opening to make sense; an old one needs its latest turn.
     lead = fresh[:1] if is_new and fresh and fresh[0].status == "current" else key_points[:1]
-    wanted = [*decisions[:2], *lead, *questions[:1], *actions[:1], *decisions, *key_points[:1]]
-    chosen = list(dict.fromkeys([*wanted, *actions, *questions, *key_points]))[:POINTS_A_TOPIC]
+    turn = [] if decisions else key_points[:1]
+    wanted = [*decisions[:2], *lead, *turn, *questions[:1], *actions[:1], *decisions]
+    wanted += [*actions, *questions, *([] if decisions else key_points)]
+    chosen = list(dict.fromkeys(wanted))[:POINTS_A_TOPIC]
     # A reversal makes sense only beside what it reversed, so that comes on top of the allowance.
     reversed_ = [point for point in fresh if point.status == "superseded"]
     shown_keys = set(cited_keys(chosen))

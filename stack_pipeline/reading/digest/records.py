@@ -29,6 +29,7 @@ class DigestPoint:
     citations: tuple[Citation, ...]  # never empty; the main one first
     owner: str | None = None
     status: PointStatus = "current"
+    superseded_by: Citation | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class DigestTopic:
 
 @dataclass(frozen=True)
 class ReaderItem:
-    """A mention, action or unanswered question of the person that the digest is for."""
+    """A point that is listed apart from its stack."""
 
     stack_id: str
     title: str
@@ -78,6 +79,8 @@ class Digest:
     reader: str | None = None
     for_reader: tuple[ReaderItem, ...] = ()
     topics: tuple[DigestTopic, ...] = ()  # the most important first
+    decisions: tuple[ReaderItem, ...] = ()  # these two come from the stacks that are not in full
+    questions: tuple[ReaderItem, ...] = ()
     also: tuple[DigestTopic, ...] = ()  # the next ones, to be named in a line each
     left_out: LeftOut = LeftOut()
 

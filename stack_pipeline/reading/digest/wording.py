@@ -6,15 +6,29 @@ from datetime import date
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.reading.digest.records import Citation, Digest, DigestPoint, DigestTopic
+from stack_pipeline.reading.digest.records import (
+    Citation,
+    Digest,
+    DigestPoint,
+    DigestTopic,
+    ReaderItem,
+)
+from stack_pipeline.summarising.sentences import readable
 from stack_pipeline.text import shorten
 
 _LONGEST_POINT = 240
 _LONGEST_NAME = 40
-_NAMES_SHOWN = 3
+_NAMES_SHOWN = 2
 _CITATIONS_SHOWN = 2
-_LABELS = {"decision": "Decided", "action": "To do", "open_question": "Open", "mention": "Mention"}
-_LINK = re.compile(r"\[([^\[\]]{1,200})\]\(https?://[^\s()]{1,500}\)")
+_LABELS = {
+    "decision": "Decided",
+    "action": "Action",
+    "open_question": "Unanswered",
+    "mention": "Mention",
+}
+_OWN_LABEL = re.compile(
+    r"^(?:decision:|decided[:,]|agreed:|action(?: item)?:|todo:) +(?=\S)", re.IGNORECASE
+)
 _WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 # Control codes, and the marks that reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -22,7 +36,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2
 
 def line(text: str, limit: int = _LONGEST_POINT) -> str:
     """Chat text as one short line, with each Markdown link reduced to its label."""
-    return shorten(_UNPRINTABLE.sub("\ufffd", _LINK.sub(r"\1", text)), limit)
+    return shorten(_UNPRINTABLE.sub("\ufffd", readable(text)), limit)
 
 
 def heading(digest: Digest) -> str:
@@ -62,28 +76,43 @@ def reader_footer(digest: Digest) -> str:
 
 
 def facts(topic: DigestTopic, with_people: bool = True) -> str:
-    parts = [_names(topic.conversations), counted(topic.message_count, "message")]
+    size = counted(topic.message_count, "message")
     if with_people:
-        parts.append(_names(topic.participants))
-        if topic.points_left_out:
-            parts.append(counted(topic.points_left_out, "more point"))
-    return " · ".join(parts)
+        few = len(topic.participants) <= _NAMES_SHOWN
+        size += (
+            f" from {_names(topic.participants) if few else f'{len(topic.participants)} people'}"
+        )
+    return f"{_names(topic.conversations)} · {size}"
 
 
 def label(point: DigestPoint) -> str:
     if point.status == "superseded":
         return "Superseded"
     name = _LABELS.get(point.kind, "")
-    return f"{name} ({line(point.owner, _LONGEST_NAME)})" if name and point.owner else name
+    is_given = point.owner and point.owner != point.citations[0].author
+    return f"{name} for {line(point.owner or '', _LONGEST_NAME)}" if name and is_given else name
+
+
+def said(point: DigestPoint, limit: int = _LONGEST_POINT) -> str:
+    """The quotation, less a heading of its own that the label would repeat."""
+    return line(_OWN_LABEL.sub("", point.text) if label(point) else point.text, limit)
+
+
+def loose_sections(digest: Digest) -> list[tuple[str, Sequence[ReaderItem]]]:
+    both = [("Also decided", digest.decisions), ("Also unanswered", digest.questions)]
+    return [(name, items) for name, items in both if items]
 
 
 def sources(point: DigestPoint, digest: Digest) -> list[tuple[str, str | None]]:
     """Who said it, when and in which message; and that message's address, if it is safe."""
     zone = ZoneInfo(digest.timezone)
-    return [
+    found = [
         (_source(citation, zone, digest), _address(citation.url))
         for citation in point.citations[:_CITATIONS_SHOWN]
     ]
+    if closer := point.superseded_by:
+        found.append((f"replaced by {_source(closer, zone, digest)}", _address(closer.url)))
+    return found
 
 
 def left_out(digest: Digest) -> str:

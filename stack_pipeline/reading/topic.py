@@ -1,9 +1,11 @@
 """A stack as JSON, the same through every door."""
 
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from stack_pipeline.records import Message, Point
+from stack_pipeline.store.activity import last_activity
 from stack_pipeline.store.database import Connection
 from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.store.timeline import PlacedMessage
@@ -15,6 +17,12 @@ def cited_messages(connection: Connection, topics: Iterable[Topic]) -> dict[int,
     points = (point for topic in topics for point in topic.points)
     keys = (key for point in points for key in (*point.keys, point.closed_by) if key is not None)
     return fetch_messages(connection, keys)
+
+
+def active_since(workspace: Workspace, connection: Connection) -> datetime:
+    """A stack with no later message is dormant. The archive's last message stands for now."""
+    now = last_activity(connection) or datetime.now(UTC)
+    return now - timedelta(hours=workspace.settings.stacks.active_hours)
 
 
 def topic_json(workspace: Workspace, topic: Topic, cited: Mapping[int, Message]) -> dict[str, Any]:

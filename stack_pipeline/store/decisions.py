@@ -1,12 +1,29 @@
 """The decision log: the decisions in every stack's latest account."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
 from stack_pipeline.records import Message, Point
-from stack_pipeline.store.database import Connection
+from stack_pipeline.store.database import Connection, scalar
 from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.store.topics import points_from_json
+
+_DECISIONS = """
+    WITH accounts AS (
+        SELECT stack_id, coalesce(label.title, summaries.title) AS title, points
+        FROM summaries
+        SEMI JOIN (SELECT stack_id, max(day) AS day FROM summaries GROUP BY ALL)
+            USING (stack_id, day)
+        LEFT JOIN stack_labels label USING (stack_id)
+        WHERE day >= $since AND muted IS NOT true AND contains(points, '"kind":"decision"')
+    ), points AS (
+        SELECT stack_id, title, unnest(points::JSON[]) AS point FROM accounts
+    )
+    SELECT stack_id, title, '[' || point || ']' AS point, created_at, key
+    FROM points JOIN messages ON key = (point ->> '$.keys[0]')::BIGINT
+    WHERE (points.point ->> 'kind') = 'decision' AND day >= $since
+"""
 
 
 @dataclass(frozen=True)
@@ -14,7 +31,12 @@ class Decision:
     stack_id: str
     title: str
     point: Point
-    message: Message  # the main one that the point cites
+    cited: Mapping[int, Message]  # holds its messages, and the one that superseded it
+
+    @property
+    def message(self) -> Message:
+        """The main one that the point cites."""
+        return self.cited[self.point.keys[0]]
 
 
 def list_decisions(
@@ -22,24 +44,16 @@ def list_decisions(
 ) -> list[Decision]:
     """The latest first, superseded ones included, and none from a muted stack."""
     rows = connection.execute(
-        """
-        WITH accounts AS (
-            SELECT stack_id, coalesce(label.title, summaries.title) AS title, points
-            FROM summaries
-            SEMI JOIN (SELECT stack_id, max(day) AS day FROM summaries GROUP BY ALL)
-                USING (stack_id, day)
-            LEFT JOIN stack_labels label USING (stack_id)
-            WHERE day >= $since AND muted IS NOT true AND contains(points, '"kind":"decision"')
-        ), points AS (
-            SELECT stack_id, title, unnest(points::JSON[]) AS point FROM accounts
-        )
-        SELECT stack_id, title, '[' || point || ']'
-        FROM points JOIN messages ON key = (point ->> '$.keys[0]')::BIGINT
-        WHERE (point ->> 'kind') = 'decision' AND day >= $since
-        ORDER BY created_at DESC, key, point::VARCHAR LIMIT $limit OFFSET $offset
-        """,
-        {"since": since or date.min, "limit": limit, "offset": offset},
+        f"FROM ({_DECISIONS}) ORDER BY created_at DESC, key, point "
+        f"LIMIT {limit:d} OFFSET {offset:d}",
+        {"since": since or date.min},
     ).fetchall()
-    found = [(stack_id, title, points_from_json(text)[0]) for stack_id, title, text in rows]
-    messages = fetch_messages(connection, (point.keys[0] for _, _, point in found))
-    return [Decision(*row, messages[row[2].keys[0]]) for row in found]
+    found = [(stack_id, title, points_from_json(text)[0]) for stack_id, title, text, *_ in rows]
+    keys = (key for *_, point in found for key in (*point.keys, point.closed_by) if key is not None)
+    cited = fetch_messages(connection, keys)
+    return [Decision(*row, cited) for row in found]
+
+
+def decision_count(connection: Connection, since: date | None = None) -> int:
+    sql = f"SELECT count(*) FROM ({_DECISIONS})"
+    return int(scalar(connection, sql, {"since": since or date.min}))

@@ -9,6 +9,9 @@ from stack_pipeline.errors import InputError, NotFoundError
 from stack_pipeline.records import Point, Summary
 from stack_pipeline.store.database import Connection, Row, scalar, select
 
+# With `ids_parameter`. One JSON text binds far faster than a list of strings.
+AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
+
 
 @dataclass(frozen=True)
 class Topic:
@@ -36,6 +39,10 @@ class TopicFilter:
     with_muted: bool = False
 
 
+def ids_parameter(ids: Iterable[str]) -> str:
+    return json.dumps(list(ids))
+
+
 def points_to_json(points: Iterable[Point]) -> str:
     rows = [{name: getattr(point, name) for name in Point.__slots__} for point in points]
     return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))
@@ -61,21 +68,21 @@ def get_topics(connection: Connection, ids: Collection[str]) -> dict[str, Topic]
     """In the order asked for; unknown ids are left out."""
     rows = select(
         connection,
-        """
+        f"""
         WITH whole AS (
             SELECT stack_id, max(day) AS day, min(started_at) AS started_at,
                 max(ended_at) AS ended_at, sum(message_count) AS message_count,
                 max(importance) AS importance,
                 flatten(list(participants ORDER BY day DESC)) AS participants,
                 flatten(list(conversations ORDER BY day)) AS conversations
-            FROM summaries WHERE stack_id IN (SELECT unnest(?::VARCHAR[])) GROUP BY stack_id
+            FROM summaries WHERE {AMONG_IDS} GROUP BY stack_id
         )
         SELECT whole.* EXCLUDE (stack_id, day), stack_id AS id, summary, keywords, points,
             coalesce(label.title, latest.title) AS title, coalesce(muted, false) AS muted
         FROM whole JOIN summaries latest USING (stack_id, day)
         LEFT JOIN stack_labels label USING (stack_id)
         """,
-        [list(ids)],
+        [ids_parameter(ids)],
     )
     for row in rows:
         row["points"] = points_from_json(row["points"])
@@ -83,6 +90,15 @@ def get_topics(connection: Connection, ids: Collection[str]) -> dict[str, Topic]
             row[name] = tuple(dict.fromkeys(row[name]))
     found = {row["id"]: Topic(**row) for row in rows}
     return {stack_id: found[stack_id] for stack_id in ids if stack_id in found}
+
+
+def topic_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
+    sql = f"""
+        SELECT stack_id, coalesce(any_value(label.title), arg_max(summaries.title, day))
+        FROM summaries LEFT JOIN stack_labels label USING (stack_id)
+        WHERE {AMONG_IDS} GROUP BY stack_id
+    """
+    return dict(connection.execute(sql, [ids_parameter(ids)]).fetchall())
 
 
 def get_topic(connection: Connection, stack_id: str) -> Topic:

@@ -1,0 +1,1 @@
+"""The reading app and its HTTP API."""

@@ -1,0 +1,34 @@
+"""Rename, mute, merge, move and undo."""
+
+from dataclasses import asdict
+
+from fastapi import APIRouter
+
+from stack_pipeline import corrections
+from stack_pipeline.web.api import shapes
+from stack_pipeline.web.correcting import CorrectionRequest
+from stack_pipeline.web.site import ThisSite
+
+router = APIRouter(prefix="/corrections", tags=["corrections"])
+
+
+@router.get("")
+def list_corrections(site: ThisSite) -> list[shapes.Correction]:
+    """The latest first."""
+    made = corrections.list_corrections(site.workspace)
+    return [shapes.Correction(**asdict(correction)) for correction in made]
+
+
+@router.post("", status_code=201)
+def add_correction(site: ThisSite, wanted: CorrectionRequest) -> shapes.Correction:
+    """It takes effect at once, and survives later runs."""
+    workspace = site.workspace
+    with workspace.writing():
+        wanted.apply(workspace)
+        return list_corrections(site)[0]
+
+
+@router.delete("/{id}", status_code=204)
+def undo_correction(site: ThisSite, id: int) -> None:
+    """Take a correction back."""
+    corrections.undo(site.workspace, id)

@@ -1,0 +1,86 @@
+"""Stacks, which the API calls discussions, and the decisions made in them."""
+
+from collections.abc import Sequence
+
+from fastapi import APIRouter
+
+from stack_pipeline.reading.topic import (
+    active_since,
+    cited_messages,
+    placed_json,
+    point_json,
+    topic_json,
+)
+from stack_pipeline.store.database import Connection
+from stack_pipeline.store.decisions import decision_count, list_decisions
+from stack_pipeline.store.timeline import topic_messages
+from stack_pipeline.store.topics import Topic, TopicFilter, get_topic, list_topics
+from stack_pipeline.web.api import shapes
+from stack_pipeline.web.fields import Day, Limit, Offset, Text
+from stack_pipeline.web.site import ThisSite
+from stack_pipeline.workspace import Workspace
+
+router = APIRouter(tags=["discussions"])
+
+
+@router.get("/discussions")
+def list_discussions(
+    site: ThisSite,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    since: Day = None,
+    until: Day = None,
+    conversation: Text = "",
+    person: Text = "",
+    title: Text = "",
+    include_muted: bool = False,
+) -> shapes.Discussions:
+    """The most recently active first. Both dates are included; `title` is any part of one."""
+    wanted = TopicFilter(since, until, conversation, person, title, include_muted)
+    with site.workspace.database.read() as connection:
+        topics, total = list_topics(connection, wanted, limit, offset)
+        found = _described(site.workspace, connection, topics)
+    return shapes.Discussions(discussions=found, total=total, limit=limit, offset=offset)
+
+
+@router.get("/discussions/{id}")
+def get_discussion(
+    site: ThisSite, id: Text, limit: Limit = 500, offset: Offset = 0
+) -> shapes.DiscussionInFull:
+    """A stack with a page of its messages. A merged stack's id gives the one that took it in."""
+    with site.workspace.database.read() as connection:
+        topic = get_topic(connection, id)
+        [found] = _described(site.workspace, connection, [topic])
+        placed = topic_messages(connection, topic.id, limit, offset)
+    messages = [shapes.DiscussionMessage(**placed_json(one)) for one in placed]
+    return shapes.DiscussionInFull(**dict(found), messages=messages, limit=limit, offset=offset)
+
+
+@router.get("/decisions")
+def decision_log(
+    site: ThisSite, since: Day = None, limit: Limit = 50, offset: Offset = 0
+) -> shapes.Decisions:
+    """The latest first, superseded ones included."""
+    with site.workspace.database.read() as connection:
+        total = decision_count(connection, since)
+        found = list_decisions(connection, since, limit, offset)
+    decisions = [
+        shapes.Decision(
+            **point_json(one.point, one.cited),
+            stack_id=one.stack_id,
+            title=one.title,
+            created_at=one.message.created_at,
+        )
+        for one in found
+    ]
+    return shapes.Decisions(decisions=decisions, total=total, limit=limit, offset=offset)
+
+
+def _described(
+    workspace: Workspace, connection: Connection, topics: Sequence[Topic]
+) -> list[shapes.Discussion]:
+    cited, since = cited_messages(connection, topics), active_since(workspace, connection)
+    return [
+        shapes.Discussion(**topic_json(workspace, topic, cited), active=topic.ended_at > since)
+        for topic in topics
+    ]

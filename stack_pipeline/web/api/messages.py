@@ -1,0 +1,66 @@
+"""Add messages to the archive. A run analyses them later."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
+
+from stack_pipeline.importing import ImportReport
+from stack_pipeline.web import intake, limits
+from stack_pipeline.web.api import shapes
+from stack_pipeline.web.fields import DateOrder, Text
+from stack_pipeline.web.site import ThisSite
+
+router = APIRouter(
+    tags=["messages"],
+    responses={202: {"model": shapes.Intake, "description": "Queued, as the workspace is busy"}},
+)
+
+_OPTIONAL = "id author conversation_id conversation_name thread_id reply_to edited_at url"
+_RECORD = {
+    "type": "object",
+    "required": ["created_at", "content"],
+    "properties": {
+        "created_at": {"type": "string", "format": "date-time"},
+        "content": {"type": "string"},
+        **{name: {"type": "string"} for name in _OPTIONAL.split()},
+    },
+}
+_LIST = {"type": "array", "items": _RECORD}
+_WRAPPED = {"type": "object", "required": ["messages"], "properties": {"messages": _LIST}}
+_BODY: dict[str, Any] = {
+    "required": True,
+    "content": {"application/json": {"schema": {"anyOf": [_LIST, _RECORD, _WRAPPED]}}},
+}
+
+
+async def _raw_body(request: Request) -> bytes:
+    # Read by hand, because webhooks and `curl -d` often misstate their content type.
+    return await request.body()
+
+
+@router.post("/messages", max_body_size=limits.MESSAGES_BYTES, openapi_extra={"requestBody": _BODY})
+def post_messages(
+    site: ThisSite, response: Response, body: Annotated[bytes, Depends(_raw_body)]
+) -> shapes.Intake:
+    """Generic records, also as JSON lines. Sending one twice adds it once."""
+    return _outcome(intake.take_records(site.workspace, intake.parse_records(body)), response)
+
+
+@router.post("/uploads", max_body_size=limits.UPLOAD_BYTES)
+def post_upload(
+    site: ThisSite,
+    response: Response,
+    files: list[UploadFile],
+    timezone: Annotated[Text, Form()] = "",
+    date_order: Annotated[DateOrder, Form()] = "",
+) -> shapes.Intake:
+    """Exports in any format that `stacks import` reads."""
+    return _outcome(intake.take_files(site.reopened(), files, timezone, date_order), response)
+
+
+def _outcome(report: ImportReport | None, response: Response) -> shapes.Intake:
+    if report is None:
+        response.status_code = 202
+        return shapes.Intake(queued=True)
+    return shapes.Intake(queued=False, **asdict(report))

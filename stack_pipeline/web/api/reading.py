@@ -1,0 +1,77 @@
+"""Digest, search, ask and decide. Each answers as its command does with `--json`."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from stack_pipeline.reading.ask import answer_json, ask
+from stack_pipeline.reading.decide import decide, default_user, reply_json
+from stack_pipeline.reading.digest import build_digest, mark_read
+from stack_pipeline.reading.digest.formats import as_json
+from stack_pipeline.reading.search import MOST_HITS, Filters, hit_json, search
+from stack_pipeline.web.fields import Day, Moment, Text
+from stack_pipeline.web.site import ThisSite
+
+router = APIRouter(tags=["reading"])
+
+
+class ReadMark(BaseModel):
+    until: Moment | None = Field(None, description="A digest's `until`. Default: everything.")
+
+
+class Question(BaseModel):
+    question: Text
+    person: Text = ""
+    conversation: Text = ""
+    since: Day = None
+    until: Day = None
+
+
+class Turn(BaseModel):
+    text: Text
+    user: Text = Field("", description="Default: the account that runs the server.")
+    to: Text = Field("", description="The `id` of the dialogue that this answers.")
+
+
+@router.get("/digest")
+def get_digest(
+    site: ThisSite, since: Text = "", reader: Annotated[Text, Query(alias="for")] = ""
+) -> dict[str, Any]:
+    """`since` is today, yesterday, a span such as 7d, a date, or `last` for what is unread."""
+    return as_json(build_digest(site.workspace, since or None, reader or None))
+
+
+@router.post("/digest/read", status_code=204)
+def post_read_mark(site: ThisSite, mark: ReadMark | None = None) -> None:
+    """Mark as read."""
+    mark_read(site.workspace, mark.until if mark else None)
+
+
+@router.get("/search")
+def get_search(
+    site: ThisSite,
+    q: Text,
+    person: Text = "",
+    conversation: Text = "",
+    since: Day = None,
+    until: Day = None,
+    limit: Annotated[int, Query(ge=1, le=MOST_HITS)] = 10,
+) -> list[dict[str, Any]]:
+    """Stacks, best first, each with its matching messages."""
+    filters = Filters(person, conversation, since, until)
+    return [hit_json(hit) for hit in search(site.workspace, q, filters, limit)]
+
+
+@router.post("/ask")
+def post_question(site: ThisSite, asked: Question) -> dict[str, Any]:
+    """An answer with citations. With the Claude engine it costs money."""
+    filters = Filters(asked.person, asked.conversation, asked.since, asked.until)
+    return answer_json(ask(site.workspace, asked.question, filters))
+
+
+@router.post("/decide")
+def post_turn(site: ThisSite, turn: Turn) -> dict[str, Any]:
+    """One turn of a dialogue about a decision. With the Claude engine it costs money."""
+    user = turn.user or default_user()
+    return reply_json(decide(site.workspace, turn.text, user, turn.to or None))

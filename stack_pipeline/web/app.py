@@ -1,0 +1,72 @@
+"""Puts the routes together behind the guard."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from stack_pipeline.web import failures, limits
+from stack_pipeline.web.api import analysis, corrections, discussions, messages, reading, shapes
+from stack_pipeline.web.guard import Guard
+from stack_pipeline.web.pages import (
+    analysing,
+    catch_up,
+    correcting,
+    day,
+    deciding,
+    finding,
+    sign_in,
+    stack,
+    topics,
+)
+from stack_pipeline.web.site import Site
+
+_API = (analysis, discussions, messages, reading, corrections)
+_PAGES = (catch_up, stack, day, topics, finding, deciding, analysing, correcting, sign_in)
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": shapes.Problem, "description": meaning}
+    for status, meaning in {
+        401: "The server has a token, and the request lacks it",
+        404: "No such thing",
+        409: "A run or an import is going",
+        413: "The body is too large",
+        422: "Bad input",
+        "4XX": "Refused",
+    }.items()
+}
+
+
+def create_app(root: Path, token: str | None = None, dagster_url: str = "") -> FastAPI:
+    site = Site(root, token, dagster_url)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        site.launcher.stop()
+
+    app = FastAPI(
+        title="Stacks",
+        summary="Chat history as topics, with citations. A discussion is a stack.",
+        version=version("stack-pipeline"),
+        lifespan=lifespan,
+        docs_url=None,  # Both viewers load their script from other hosts.
+        redoc_url=None,
+        telemetry={"auto_configure": False},
+        max_body_size=limits.BODY_BYTES,
+        form_limits={"max_files": limits.UPLOAD_FILES},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.site = site
+    for routes in _API:
+        app.include_router(routes.router, prefix="/api", responses=_PROBLEMS)
+    for pages in _PAGES:
+        app.include_router(pages.router, tags=["pages"], default_response_class=HTMLResponse)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    failures.explain_in(app)
+    app.add_middleware(Guard, token=token)
+    return app

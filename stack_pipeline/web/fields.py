@@ -1,0 +1,26 @@
+"""The types of request fields, with their limits."""
+
+from datetime import UTC, date, datetime
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BeforeValidator, Field
+
+from stack_pipeline.sources.limits import NAME_CHARACTERS
+from stack_pipeline.web import limits
+
+Text = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)]
+ChannelId = Annotated[str, Field(max_length=NAME_CHARACTERS)]
+# A form sends a field that was left empty as "".
+Day = Annotated[date | None, BeforeValidator(lambda value: value or None)]
+Dollars = Annotated[
+    Annotated[float, Field(ge=0, allow_inf_nan=False)] | None,
+    BeforeValidator(lambda value: None if value == "" else value),
+]
+DateOrder = Literal["", "dmy", "mdy", "ymd"]
+PageNumber = Annotated[int, Field(ge=1, le=limits.OFFSET)]
+Limit = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
+Offset = Annotated[int, Field(ge=0, le=limits.OFFSET)]
+Key = Annotated[int, Field(ge=0, lt=2**63)]
+Moment = Annotated[
+    AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
+]

@@ -1,0 +1,105 @@
+"""Takes in messages and uploads. While the workspace is busy, they wait in its inbox."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+
+from fastapi import UploadFile
+
+from stack_pipeline.errors import BusyError, InputError
+from stack_pipeline.importing import ImportReport, import_paths, import_records
+from stack_pipeline.workspace import Workspace
+
+_NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\ud800-\udfff<>:"|?*]')
+_NAME_BYTES = 180
+
+
+def parse_records(body: bytes) -> list[Mapping[str, Any]]:
+    """One record, a list of them, `{"messages": [...]}`, or JSON lines."""
+    try:
+        text = body.decode("utf-8-sig")
+        try:
+            value = json.loads(text, parse_constant=lambda _: None)
+        except json.JSONDecodeError as error:
+            if not error.msg.startswith("Extra data"):
+                raise
+            lines = filter(str.strip, text.split("\n"))
+            value = [json.loads(line, parse_constant=lambda _: None) for line in lines]
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the body is not JSON or JSON lines in UTF-8: {error}") from None
+    if isinstance(value, dict):
+        value = value.get("messages", [value])
+    if not isinstance(value, list) or not all(isinstance(record, dict) for record in value):
+        raise InputError("the body must be a record with named fields, or a list of them")
+    return value
+
+
+def take_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -> ImportReport | None:
+    """None means queued. An import reads before it writes, so what is queued was found readable."""
+    try:
+        return import_records(workspace, records)
+    except BusyError:
+        with _scratch(workspace) as folder:
+            file = Path(folder, "messages.jsonl")
+            with file.open("w", encoding="utf-8") as lines:
+                lines.writelines(json.dumps(record) + "\n" for record in records)
+                lines.flush()
+                os.fsync(lines.fileno())  # The sender is about to be told that we have them.
+            _queue(workspace, file)
+        return None
+
+
+def take_files(
+    workspace: Workspace, uploads: Sequence[UploadFile], timezone: str = "", date_order: str = ""
+) -> ImportReport | None:
+    """The files of one upload are read as one folder. None means queued."""
+    changes_zone = timezone not in ("", workspace.settings.timezone)
+    if changes_zone:
+        workspace.change_settings({"timezone": timezone})
+    with _scratch(workspace) as scratch:
+        folder = Path(scratch, "upload")
+        saved = [_save(upload, folder) for upload in uploads]
+        try:
+            return import_paths(
+                workspace, saved if len(saved) == 1 else [folder], date_order or None
+            )
+        except InputError as error:
+            cause = str(error).replace(f"{folder}{os.sep}", "").replace(f"{scratch}{os.sep}", "")
+            raise InputError(cause) from None
+        except BusyError:
+            if changes_zone or date_order:  # The inbox would lose these choices.
+                raise
+            _queue(workspace, folder)
+            return None
+
+
+def _save(upload: UploadFile, folder: Path) -> Path:
+    # The name matters, as some formats have their channel or date there. Its folders do not.
+    name = _NOT_IN_A_NAME.sub("_", re.split(r"[/\\]", upload.filename or "")[-1])
+    name = name.encode()[-_NAME_BYTES:].decode(errors="ignore").strip(". ") or "export"
+    file = folder / name
+    if file.exists():
+        file = folder / uuid4().hex / name
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("wb") as copy:
+        shutil.copyfileobj(upload.file, copy)
+    return file
+
+
+def _scratch(workspace: Workspace) -> TemporaryDirectory[str]:
+    # On the inbox's own disk, so that queueing is one rename. Imports skip names with a dot.
+    workspace.create()
+    return TemporaryDirectory(prefix=".receiving-", dir=workspace.inbox)
+
+
+def _queue(workspace: Workspace, entry: Path) -> None:
+    # The inbox is read in order of name, and an edit must follow its original.
+    arrival = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid4().hex[:6]}"
+    entry.rename(workspace.inbox / f"{arrival}-{entry.name}")

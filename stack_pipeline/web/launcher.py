@@ -1,0 +1,104 @@
+"""Runs an analysis as a process of its own, which keeps Dagster and the work out of the server."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from threading import Event, RLock, Thread
+from uuid import uuid4
+
+from stack_pipeline.errors import BusyError
+from stack_pipeline.status import run_history
+from stack_pipeline.store.runs import Mode, RunRecord
+from stack_pipeline.workspace import Workspace
+
+_TURN_SECONDS = 10
+_START_SECONDS = 600  # for another writer that slips in while the process starts
+_STOP_SECONDS = 10
+
+
+@dataclass
+class _Launch:
+    process: subprocess.Popen[str]
+    record: RunRecord  # stands in for the stored one until the process has written that
+    ended: Event
+
+    def watch(self) -> None:
+        said = self.process.communicate()[1].strip().splitlines()
+        # Seen only if the process ended without a record of its own.
+        cause = said[-1].removeprefix("stacks: ") if said else "its process ended as it started"
+        self.record = replace(
+            self.record, status="failed", error=cause, finished_at=datetime.now(UTC)
+        )
+        self.ended.set()
+
+
+class Launcher:
+    def __init__(self) -> None:
+        self._turn = RLock()
+        self._latest: _Launch | None = None
+
+    @property
+    def latest_id(self) -> str | None:
+        return self._latest.record.id if self._latest else None
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """The server's own writes wait for each other, and give way to a run that it started."""
+        if not self._turn.acquire(timeout=_TURN_SECONDS):
+            raise BusyError("an import or a correction is going; try again when it has finished")
+        try:
+            if self._latest and not self._latest.ended.is_set():
+                raise BusyError("a run is going; try again when it has finished")
+            yield
+        finally:
+            self._turn.release()
+
+    def start(self, workspace: Workspace, mode: Mode, max_cost: float | None = None) -> RunRecord:
+        """Raises `BusyError` while anything writes. On return, `history` shows the run."""
+        engine = workspace.settings.engine
+        record = RunRecord(str(uuid4()), mode, "running", engine, datetime.now(UTC))
+        options = [f"--workspace={workspace.root}", f"--run-id={record.id}", "--yes", "--json"]
+        options += [f"--wait={_START_SECONDS}"] + ["--full"] * (mode == "full")
+        options += [] if max_cost is None else [f"--max-cost={max_cost}"]
+        with self.turn(), workspace.writing():
+            process = subprocess.Popen(
+                [sys.executable, "-m", "stack_pipeline", "run", *options],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,  # Ctrl-C reaches it once, through `stop`.
+            )
+            self._latest = _Launch(process, record, Event())
+            Thread(target=self._latest.watch, daemon=True).start()
+        return record
+
+    def history(self, workspace: Workspace, limit: int) -> list[RunRecord]:
+        """The latest runs first. Ours is running for exactly as long as `start` would refuse."""
+        launch = self._latest
+        is_alive = launch is not None and not launch.ended.is_set()
+        records = run_history(workspace, limit)
+        if launch is None:
+            return records
+        stored = next((record for record in records if record.id == launch.record.id), None)
+        others = [record for record in records if record is not stored]
+        if is_alive:
+            own = replace(stored or launch.record, status="running", finished_at=None, error=None)
+            return [own, *others][:limit]
+        if stored is None and all(r.started_at < launch.record.started_at for r in others):
+            return [launch.record, *others][:limit]
+        return records
+
+    def stop(self) -> None:
+        """Interrupt our run, if there is one. It keeps its finished work."""
+        if launch := self._latest:
+            with suppress(ValueError):  # Windows has no such signal.
+                launch.process.send_signal(signal.SIGINT)
+            if not launch.ended.wait(_STOP_SECONDS):
+                launch.process.kill()
+                launch.ended.wait()

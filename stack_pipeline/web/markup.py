@@ -1,0 +1,83 @@
+"""Chat text as HTML: Markdown is rendered, HTML stays text, and nothing is ever fetched."""
+
+import re
+from collections.abc import Sequence
+
+import nh3
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from stack_pipeline.reading.citations import Citation
+from stack_pipeline.text import STOP_WORDS, words
+
+_WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
+_MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
+_TAGS = "a blockquote br code del em hr li ol p pre s strong table tbody td th thead tr ul"
+
+
+class _ChatMarkdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Anything else, such as a link into this app, stays as it was typed."""
+        return bool(_WEB_ADDRESS.match(url))
+
+
+def _image_as_link(_: RendererHTML, tokens: Sequence[Token], index: int, *_rest: object) -> str:
+    address = tokens[index].attrs["src"]
+    return f'<a href="{escape(address)}">[image: {escape(tokens[index].content or address)}]</a>'
+
+
+# In chat, "# " is a shell prompt, an indent is an accident, and a backslash is part of a path.
+_markdown = _ChatMarkdown("gfm-like", {"html": False, "breaks": True}).disable(
+    ["heading", "lheading", "code", "reference", "escape", "entity"]
+)
+_markdown.add_render_rule("image", _image_as_link)
+if _markdown.linkify:
+    _markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # setup.py is no site
+
+_cleaner = nh3.Cleaner(
+    tags=set(_TAGS.split()),
+    attributes={"a": {"href"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer nofollow",
+    set_tag_attribute_values={"a": {"target": "_blank"}},
+)
+
+
+def chat_html(text: str) -> Markup:
+    if not _MAY_BE_MARKDOWN.search(text):
+        return Markup("<p>{}</p>").format(text)
+    return Markup(_cleaner.clean(_markdown.render(text)))
+
+
+def line_html(text: str) -> Markup:
+    """A quotation or a note: one line in which only `code` is marked up."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def marked_html(text: str, query: str) -> Markup:
+    """An excerpt in which the words that begin like the query's stand out."""
+    starts = {word[: max(4, len(word) - 3)] for word in words(query) if word not in STOP_WORDS}
+    if not starts:
+        return escape(text)
+    parts = re.split(rf"(?i)\b((?:{'|'.join(map(re.escape, sorted(starts)))})\w*)", text)
+    return Markup().join(
+        Markup("<mark>{}</mark>").format(part) if index % 2 else part
+        for index, part in enumerate(parts)
+    )
+
+
+def cited_html(text: str, citations: Sequence[Citation]) -> Markup:
+    """An answer in which each [1] leads to its message."""
+    keys = {f"[{citation.number}]": citation.message.key for citation in citations}
+    anchor = Markup('<a class="footnote" href="/messages/{}">{}</a>')
+    return Markup().join(
+        anchor.format(keys[part], part) if part in keys else part
+        for part in re.split(r"(\[[0-9]+\])", text)
+    )
+
+
+def web_address(url: str | None) -> str | None:
+    """An export's link to the original, unless it could run as script."""
+    return url if url and _WEB_ADDRESS.match(url) else None

@@ -1,0 +1,1 @@
+"""The pages, rendered on the server. Each works without script, and a GET changes nothing."""

@@ -1,0 +1,75 @@
+"""Make, list and undo corrections."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from stack_pipeline import corrections
+from stack_pipeline.errors import NotFoundError
+from stack_pipeline.reading.search import search
+from stack_pipeline.records import Correction
+from stack_pipeline.store.messages import fetch_messages
+from stack_pipeline.store.timeline import place_in_topic, unit_opening
+from stack_pipeline.store.topics import Topic, TopicFilter, get_topic, get_topics, list_topics
+from stack_pipeline.web.correcting import CorrectionRequest
+from stack_pipeline.web.fields import Text
+from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.site import ThisSite
+from stack_pipeline.workspace import Workspace
+
+router = APIRouter(prefix="/corrections")
+
+_CHOICES = 12
+
+
+@router.get("")
+def corrections_page(request: Request, site: ThisSite) -> Response:
+    """Every correction, the latest first."""
+    return render(request, "corrections.html", made=corrections.list_corrections(site.workspace))
+
+
+@router.get("/destination")
+def destination_page(
+    request: Request, site: ThisSite, stack: Text, unit: Text = "", q: Text = ""
+) -> Response:
+    """Choose the stack to merge `stack` into, or to move its `unit` to."""
+    with site.workspace.database.read() as connection:
+        topic = get_topic(connection, stack)
+        key = unit_opening(connection, unit) if unit else None
+        if unit and key is None:
+            raise NotFoundError("a later run has regrouped these messages; open the stack again")
+        opening = None if key is None else fetch_messages(connection, [key])[key]
+    likeness = opening.content[:500] if opening else " ".join([topic.title, *topic.keywords])
+    found = _likely_stacks(site.workspace, q.strip(), likeness.strip())
+    choices = [one for one in found if one.id != topic.id][:_CHOICES]
+    return render(
+        request, "destination.html", topic=topic, unit=unit, opening=opening, q=q, choices=choices
+    )
+
+
+@router.post("", status_code=303)
+def make_correction(site: ThisSite, wanted: Annotated[CorrectionRequest, Form()]) -> Response:
+    """Correct, and go to the result."""
+    made = wanted.apply(site.workspace)
+    return _see_stack_of(site.workspace, made, corrected=made.id)
+
+
+@router.post("/{id}/undo", status_code=303)
+def take_back(site: ThisSite, id: int) -> Response:
+    """Undo, and go to the result."""
+    return _see_stack_of(site.workspace, corrections.undo(site.workspace, id))
+
+
+def _see_stack_of(workspace: Workspace, correction: Correction, corrected: int = 0) -> Response:
+    with workspace.database.read() as connection:
+        place = place_in_topic(connection, correction.keys[0])
+    return see(f"/stacks/{place[0]}", corrected=corrected) if place else see("/corrections")
+
+
+def _likely_stacks(workspace: Workspace, query: str, likeness: str) -> list[Topic]:
+    """What the reader typed; or else the most alike, and after them the latest."""
+    hits = search(workspace, query or likeness, limit=_CHOICES + 1) if query or likeness else []
+    with workspace.database.read() as connection:
+        alike = list(get_topics(connection, [hit.stack_id for hit in hits]).values())
+        listed, _ = list_topics(connection, TopicFilter(title=query, with_muted=True), _CHOICES + 1)
+    return list({one.id: one for one in (listed + alike if query else alike + listed)}.values())

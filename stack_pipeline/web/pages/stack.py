@@ -1,0 +1,98 @@
+"""One stack, and the links that lead to a message in it."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from stack_pipeline.corrections import list_corrections
+from stack_pipeline.errors import NotFoundError
+from stack_pipeline.reading.topic import active_since, cited_messages
+from stack_pipeline.store import timeline
+from stack_pipeline.store.messages import fetch_messages
+from stack_pipeline.store.topics import get_topic
+from stack_pipeline.web.charts import Axis
+from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
+from stack_pipeline.web.paging import Paging
+from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.site import ThisSite
+
+router = APIRouter()
+
+PAGE_MESSAGES = 100
+_SHORTEST_TIMELINE_DAYS = 14
+
+
+@router.get("/stacks/{id}")
+def stack_page(
+    request: Request, site: ThisSite, id: Text, page: PageNumber = 1, corrected: Offset = 0
+) -> Response:
+    """A stack's account and a page of its messages."""
+    workspace = site.workspace
+    with workspace.database.read() as connection:
+        topic = get_topic(connection, id)
+        if topic.id != id:
+            return see(f"/stacks/{topic.id}", corrected=corrected)
+        paging = Paging(page, PAGE_MESSAGES, topic.message_count)
+        placed = timeline.topic_messages(connection, topic.id, paging.size, paging.offset)
+        days = timeline.topic_days(connection, topic.id)
+        cited = cited_messages(connection, [topic])
+        muting = timeline.muting_corrections(connection, topic.id) if topic.muted else []
+        is_active = topic.ended_at > active_since(workspace, connection)
+    made = list_corrections(workspace) if corrected else []
+    axis = Axis(days[0].day, days[-1].day).widened(_SHORTEST_TIMELINE_DAYS)
+    return render(
+        request,
+        "stack.html",
+        topic=topic,
+        points=[point for point in topic.points if point.keys[0] in cited],
+        cited=cited,
+        is_active=is_active,
+        muting=muting,
+        axis=axis,
+        bars=axis.bars({one.day: one.message_count for one in days}),
+        log=_by_day_and_unit(placed),
+        paging=paging,
+        correction=next((one for one in made if one.id == corrected), None),
+    )
+
+
+@router.get("/stacks/{id}/{day}", status_code=303)
+def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
+    """Go to a stack's first messages on or after a day."""
+    with site.workspace.database.read() as connection:
+        topic = get_topic(connection, id)
+        days = timeline.topic_days(connection, topic.id)
+    landing = next((one.day for one in days if one.day >= day), days[-1].day)
+    before = sum(one.message_count for one in days if one.day < landing)
+    return see(f"/stacks/{topic.id}", f"d{landing}", page=before // PAGE_MESSAGES + 1)
+
+
+@router.get("/messages/{key}", status_code=303)
+def message_in_stack(site: ThisSite, key: Key) -> Response:
+    """Go to a message in whichever stack holds it now."""
+    with site.workspace.database.read() as connection:
+        place = timeline.place_in_topic(connection, key)
+    if place is None:
+        return see(f"/messages/{key}/channel")
+    return see(f"/stacks/{place[0]}", f"m{key}", page=place[1] // PAGE_MESSAGES + 1)
+
+
+@router.get("/messages/{key}/text", response_class=PlainTextResponse)
+def message_text(site: ThisSite, key: Key) -> Response:
+    """The whole of a message that is too long for a page."""
+    with site.workspace.database.read() as connection:
+        message = fetch_messages(connection, [key]).get(key)
+    if message is None:
+        raise NotFoundError("this message is no longer in the archive")
+    return PlainTextResponse(message.content)
+
+
+def _by_day_and_unit(
+    placed: Sequence[timeline.PlacedMessage],
+) -> dict[date, dict[str, list[timeline.PlacedMessage]]]:
+    log: dict[date, dict[str, list[timeline.PlacedMessage]]] = {}
+    for one in placed:
+        log.setdefault(one.day, {}).setdefault(one.unit_id, []).append(one)
+    return log

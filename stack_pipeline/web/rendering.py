@@ -1,0 +1,110 @@
+"""Fills templates, and gives them their words for days, times and amounts."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from pathlib import Path
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+
+from stack_pipeline.reading.digest.wording import counted, left_out, line
+from stack_pipeline.web import limits, markup
+from stack_pipeline.web.site import Site
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    """Call it outside a database block, as the Analyze button may need one of its own."""
+    site: Site = request.app.state.site
+    shared = {"site": site, "settings": site.workspace.settings, "backlog": site.backlog()}
+    return render_plain(request, template, status, **shared, **values)
+
+
+def render_plain(request: Request, template: str, status: int, /, **values: object) -> HTMLResponse:
+    """Without a look at the workspace, which may be closed to this visitor, or broken."""
+    page = _templates.get_template(template).render(request=request, status=status, **values)
+    return HTMLResponse(page.encode(errors="replace"), status)
+
+
+def link(path: str, anchor: str = "", /, **query: object) -> str:
+    """Empty values and the first page are left out."""
+    given = {name: value for name, value in query.items() if value and (name, value) != ("page", 1)}
+    return path + (f"?{urlencode(given)}" if given else "") + (f"#{anchor}" if anchor else "")
+
+
+def see(path: str, anchor: str = "", /, **query: object) -> RedirectResponse:
+    return RedirectResponse(link(path, anchor, **query), 303)
+
+
+@pass_context
+def _this_page(context: Context, **changes: object) -> str:
+    request: Request = context["request"]
+    return link("", **{**request.query_params, **changes}) or request.url.path
+
+
+@pass_context
+def _local(context: Context, moment: datetime) -> datetime:
+    return moment.astimezone(context["settings"].zone)
+
+
+@pass_context
+def _clock(context: Context, moment: datetime) -> str:
+    return f"{_local(context, moment):%H:%M}"
+
+
+@pass_context
+def _day(context: Context, when: date, pattern: str = "%e %b %Y") -> str:
+    day = _local(context, when) if isinstance(when, datetime) else when
+    return day.strftime(pattern.replace("%e", str(day.day)))
+
+
+@pass_context
+def _days(context: Context, start: date, end: date) -> str:
+    """A span without what its ends share: 2 – 13 Mar 2026."""
+    first, last = _day(context, start).split(), _day(context, end).split()
+    if first == last:
+        return " ".join(last)
+    kept = 3 if first[2] != last[2] else 2 if first[1] != last[1] else 1
+    return " ".join([*first[:kept], "–", *last])
+
+
+def _names(names: Sequence[str], most: int = 3) -> str:
+    shown = ", ".join(line(name, 40) for name in names[:most])
+    return f"{shown} +{len(names) - most}" if len(names) > most else shown
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def _dollars(amount: float) -> str:
+    return "under $0.01" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(link=link, this_page=_this_page, days=_days, limits=limits)
+_templates.filters.update(
+    chat=markup.chat_html,
+    cited=markup.cited_html,
+    clock=_clock,
+    counted=counted,
+    day=_day,
+    dollars=_dollars,
+    duration=_duration,
+    left_out=left_out,
+    line=line,
+    looked_up=lambda keys, found: [found[key] for key in keys if key in found],
+    marked=markup.marked_html,
+    names=_names,
+    quoted=markup.line_html,
+    web_address=markup.web_address,
+)

@@ -1,0 +1,103 @@
+"""What the requests of one server share: its workspace, its run, and what is left to analyse."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from stack_pipeline.importing import inbox_files
+from stack_pipeline.stages.plan import make_plan
+from stack_pipeline.store.runs import RunRecord
+from stack_pipeline.web.launcher import Launcher
+from stack_pipeline.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """What the Analyze button shows."""
+
+    run: RunRecord | None  # the latest
+    new_messages: int = 0
+    days: int = 0
+    replaces_results: bool = False
+
+    @property
+    def is_running(self) -> bool:
+        return self.run is not None and self.run.status == "running"
+
+
+class _ServedWorkspace(Workspace):
+    def __init__(self, root: Path, launcher: Launcher) -> None:
+        super().__init__(root)
+        self._launcher = launcher
+
+    @contextmanager
+    def writing(self, wait_seconds: float = 1) -> Iterator[None]:
+        with self._launcher.turn(), super().writing(wait_seconds):
+            yield
+
+
+class Site:
+    def __init__(self, root: Path, token: str | None, dagster_url: str) -> None:
+        self.token = token
+        self.dagster_url = dagster_url.rstrip("/")
+        self.launcher = Launcher()
+        self._workspace = _ServedWorkspace(root, self.launcher)
+        self._settings_stamp: object = None
+        self._backlog: tuple[object, Backlog] | None = None
+
+    @property
+    def workspace(self) -> Workspace:
+        """With the settings as they are now, since `stacks config` may change them at any time."""
+        if (stamp := _stamp(self._workspace.settings_file)) != self._settings_stamp:
+            self._workspace, self._settings_stamp = self.reopened(), stamp
+        return self._workspace
+
+    def reopened(self) -> _ServedWorkspace:
+        """A copy whose settings one request may change."""
+        return _ServedWorkspace(self._workspace.root, self.launcher)
+
+    def latest_run(self) -> RunRecord | None:
+        return next(iter(self.launcher.history(self.workspace, 1)), None)
+
+    def waiting_files(self) -> int:
+        return len(inbox_files(self.workspace))
+
+    def backlog(self) -> Backlog:
+        """Every page asks, so the answer is kept until the workspace changes."""
+        workspace = self.workspace
+        database = workspace.database.path
+        files = (workspace.settings_file, database, database.with_name(f"{database.name}.wal"))
+        stamp = (*map(_stamp, files), self.launcher.latest_id)
+        if (kept := self._backlog) and kept[0] == stamp:
+            return kept[1]
+        if (backlog := Backlog(self.latest_run())).is_running:
+            return backlog
+        plan = make_plan(workspace)
+        days = len(plan.days) + len(plan.emptied)
+        backlog = Backlog(backlog.run, plan.new_messages, days, plan.replaces_results)
+        self._backlog = (stamp, backlog)
+        return backlog
+
+    def dagster_link(self, run: RunRecord) -> str | None:
+        """A run with no day to analyse never reaches Dagster."""
+        return f"{self.dagster_url}/runs/{run.id}" if run.first_day else None
+
+
+def _stamp(file: Path) -> object:
+    try:
+        facts = file.stat()
+    except FileNotFoundError:
+        return None
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns
+
+
+async def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+ThisSite = Annotated[Site, Depends(site_of)]

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+RATE_LIMITED = "the rate limit was reached"
+
 
 @dataclass(frozen=True, slots=True)
 class Tokens:

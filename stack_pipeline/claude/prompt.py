@@ -100,11 +100,13 @@ def _schema(reply: type[BaseModel]) -> dict[str, Any]:
     def lean(node: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in node:
             return lean(whole["$defs"][node["$ref"].rpartition("/")[2]])
-        kept = {name: own for name, own in node.items() if name in ("type", "enum", "const")}
+        if "enum" in node or "const" in node:  # with no type, as the SDK's own transform has it
+            return {"enum": node.get("enum") or [node["const"]]}
+        if "anyOf" in node:
+            return {"anyOf": [lean(choice) for choice in node["anyOf"]]}
+        kept = {"type": node["type"]}
         if "items" in node:
             kept["items"] = lean(node["items"])
-        if "anyOf" in node:
-            kept["anyOf"] = [lean(choice) for choice in node["anyOf"]]
         if "properties" in node:
             kept["properties"] = {name: lean(field) for name, field in node["properties"].items()}
             kept |= {"required": list(node["properties"]), "additionalProperties": False}

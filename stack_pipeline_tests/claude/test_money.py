@@ -13,7 +13,7 @@ from stack_pipeline.stages import rehearsal
 from stack_pipeline.status import preview, run_history
 from stack_pipeline_tests.chat import analyse, exports, sample_records
 from stack_pipeline_tests.claude_answers import LabelledJudge
-from stack_pipeline_tests.claude_stand_in import DROP, Reply
+from stack_pipeline_tests.claude_stand_in import DROP, Reply, Status
 
 NOTHING = {"answers": []}
 WEEK = [one for one in sample_records() if one["created_at"] < "2026-03-07"]
@@ -41,6 +41,14 @@ def test_requests_run_side_by_side_under_the_limit(workspace, server):
     server.answer = lambda body: [three.wait(), NOTHING][1]
     assert ask(workspace, 10).fallbacks == 0
     assert server.most_at_once == 3
+
+
+def test_requests_that_crowd_each_other_out_of_a_rate_limit_go_again_one_by_one(workspace, server):
+    workspace.change_settings({"claude.retries": 0})
+    all_at_once = Barrier(8, timeout=30)
+    server.script(NOTHING, *[lambda body: [all_at_once.wait(), Status(429)][1]] * 8)
+    assert ask(workspace, 9).fallbacks == 0
+    assert len(server.requests) == 17
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 import json
 from dataclasses import replace
 
+import anthropic
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack_pipeline.claude.gateway import Gateway
-from stack_pipeline.claude.passes import linking
+from stack_pipeline.claude.passes import linking, pairing, placing
 from stack_pipeline.claude.passes.account import writing_task
 from stack_pipeline.claude.passes.cases import Case
 from stack_pipeline.claude.prompt import Turn, assemble
@@ -73,6 +74,12 @@ def test_empty_turns_are_dropped_and_no_turn_is_invented():
 def test_the_system_prompt_says_when_the_archive_had_nothing(archive, says_so):
     (system,) = assemble(replace(REQUEST, archive=archive), DEFAULTS)["system"]
     assert ("nothing relevant" in system["text"]) == says_so
+
+
+def test_the_sdk_finds_nothing_to_change_in_a_schema():
+    for task in (linking.TASK, pairing.TASK, placing.TASK, writing_task(Settings())):
+        schema = assemble(task.request([Case("a", 1, 1)]), DEFAULTS)["output_config"]["format"]
+        assert anthropic.transform_schema(schema["schema"]) == schema["schema"]
 
 
 def test_each_job_has_its_own_model(workspace):

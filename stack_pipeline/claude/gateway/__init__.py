@@ -8,7 +8,7 @@ from stack_pipeline.claude.gateway.log import Log
 from stack_pipeline.claude.gateway.mending import read_reply
 from stack_pipeline.claude.gateway.prices import cost, price_of
 from stack_pipeline.claude.gateway.replies import Replies, key_of
-from stack_pipeline.claude.outcomes import Completion, Failure
+from stack_pipeline.claude.outcomes import RATE_LIMITED, Completion, Failure, Tokens
 from stack_pipeline.claude.prompt import Body, ReplyT, Request, assemble
 from stack_pipeline.errors import InputError, StacksError
 from stack_pipeline.records import Usage
@@ -40,7 +40,7 @@ class Gateway:
         self._log = Log(workspace.logs)
         self._transport: Transport | None = None
         self._lock = Lock()
-        self._first_request = Lock()
+        self._alone = Lock()  # while it is held, no other request starts
         self._has_sent = False
         self._fatal: StacksError | None = None
         self._failures_in_a_row: list[Failure] = []
@@ -56,12 +56,17 @@ class Gateway:
         if (stored := self.replies.get(key, request.reply)) is not None:
             return stored
         # The first goes alone: a bad key then costs one request, and the prompt cache is warm.
-        with self._first_request:
+        with self._alone:
             reply = None if self._has_sent else self._exchange(request, body)
             self._has_sent = True
-        reply = reply or self._exchange(request, body)
+        if reply is None:
+            reply = self._exchange(request, body)
+            if isinstance(reply, Failure) and reply.cause == RATE_LIMITED:
+                with self._alone:  # It may have been crowded out by our own other requests.
+                    reply = self._exchange(request, body)
         if not isinstance(reply, Failure):
             self.replies.put(key, reply)
+        self._note(reply if isinstance(reply, Failure) else None)
         return reply
 
     def _exchange(self, request: Request[ReplyT], body: Body) -> ReplyT | Failure:
@@ -78,7 +83,8 @@ class Gateway:
             self._log.write(request.purpose, body, "stopped", str(error))
             raise
         reply = sent if isinstance(sent, Failure) else _read(sent, request.reply)
-        self._account(request.purpose, body, sent, reply if isinstance(reply, Failure) else None)
+        outcome = reply.cause if isinstance(reply, Failure) else "answered"
+        self._account(request.purpose, body, sent, outcome)
         return reply
 
     def _connected(self, model: str) -> "Transport":
@@ -95,27 +101,26 @@ class Gateway:
             self._transport = Transport(self.settings, self._budget)
         return self._transport
 
-    def _account(
-        self, purpose: str, body: Body, sent: Completion | Failure, failure: Failure | None
-    ) -> None:
-        outcome = failure.cause if failure else "answered"
+    def _account(self, purpose: str, body: Body, sent: Completion | Failure, outcome: str) -> None:
+        tokens = sent.tokens if isinstance(sent, Completion) else Tokens()
+        dollars = cost(tokens, price_of(body["model"], self.settings))
         with self._lock:
             self.usage.requests += 1
-            if isinstance(sent, Completion):
-                dollars = cost(sent.tokens, price_of(body["model"], self.settings))
-                self.usage.input_tokens += sent.tokens.all_input
-                self.usage.output_tokens += sent.tokens.output
-                self.usage.cost_usd += dollars
-                outcome += (
-                    f" ({sent.tokens.all_input} in, {sent.tokens.output} out, ${dollars:.4f})"
-                )
-            if failure:
+            self.usage.input_tokens += tokens.all_input
+            self.usage.output_tokens += tokens.output
+            self.usage.cost_usd += dollars
+        outcome += f" ({tokens.all_input} in, {tokens.output} out, ${dollars:.4f})"
+        text = sent.text if isinstance(sent, Completion) else sent.detail
+        self._log.write(purpose, body, outcome, text)
+
+    def _note(self, failure: Failure | None) -> None:
+        """Give up once requests keep failing."""
+        with self._lock:
+            if failure and not self._given_up:
                 self.usage.fallback_cause = failure.cause
             row = self._failures_in_a_row = [*self._failures_in_a_row, failure] if failure else []
             outages = sum(not each.of_content for each in row)
             self._given_up |= outages >= OUTAGE_AFTER or len(row) >= UNUSABLE_AFTER
-        text = sent.text if isinstance(sent, Completion) else sent.detail
-        self._log.write(purpose, body, outcome, text)
 
 
 def _read(completion: Completion, reply: type[ReplyT]) -> ReplyT | Failure:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from stack_pipeline.claude.gateway.budget import Budget
 from stack_pipeline.claude.gateway.credentials import api_key, without_key
 from stack_pipeline.claude.gateway.prices import cost, price_of
-from stack_pipeline.claude.outcomes import Completion, Failure, Tokens
+from stack_pipeline.claude.outcomes import RATE_LIMITED, Completion, Failure, Tokens
 from stack_pipeline.claude.prompt import Body, prompt_text
 from stack_pipeline.errors import StacksError
 from stack_pipeline.settings.claude import ClaudeSettings
@@ -155,5 +155,5 @@ def _failure(error: anthropic.APIStatusError, model: str) -> Failure:
         raise StacksError(f"the API rejects the claude settings for {model}: {said}") from None
     if status in (400, 413, 422):
         return Failure("the request was rejected", True, said)
-    causes = {429: "the rate limit was reached", 529: "the service was overloaded"}
+    causes = {429: RATE_LIMITED, 529: "the service was overloaded"}
     return Failure(causes.get(status, f"the service failed with status {status}"), False, said)

@@ -1,14 +1,17 @@
 """Runs `stacks`, or any command, as a whole process and measures it."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 STACKS = Path(sys.executable).with_name("stacks")
 
@@ -27,18 +30,33 @@ class Measured:
 def measured(*command: object) -> Measured:
     """A command that fails ends the benchmark with what it said."""
     words = [str(word) for word in command]
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+    with (
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+        ThreadPoolExecutor(1) as watcher,
+    ):
         started = time.perf_counter()
         process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
+        peak = watcher.submit(_peak_bytes, process)
+        process.wait()
         seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(words)} failed:\n{errors.read().decode()}")
-        peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        return Measured(seconds, peak_mb, output.read().decode())
+        return Measured(seconds, peak.result() / 1e6, output.read().decode())
+
+
+def _peak_bytes(process: subprocess.Popen[bytes]) -> int:
+    """The most that a process and its children held at once, looked at ten times a second."""
+    peak = 0
+    while process.returncode is None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            family = [parent, *parent.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.1)
+    return peak
 
 
 def stacks(workspace: Path, *arguments: object) -> Measured:

@@ -11,7 +11,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
-from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.archives import START, build_archive, in_one_thread, on_one_day, write_rows
@@ -83,7 +82,8 @@ class Speed:
     def shapes(self) -> None:
         for shape, small, large in (("day", 25_000, 100_000), ("thread", 5_000, 20_000)):
             few, many = (self._from_nothing(f"{shape}-{size}") for size in (small, large))
-            figure = f"{many.seconds:.0f} s, {many.peak_mb:.0f} MB; {many.seconds / few.seconds:.1f} times"
+            ratio = many.seconds / few.seconds
+            figure = f"{many.seconds:.0f} s, {many.peak_mb:.0f} MB; {ratio:.1f} times"
             report(f"one {shape} of {large:,}; beside one of {small:,}", figure, "4 times")
 
     def million(self) -> None:
@@ -91,7 +91,8 @@ class Speed:
         report("100,000 messages", f"{tenth:.0f} s")
         report("only reading and tokenising those", f"{self._reading_seconds():.1f} s")
         whole = self._from_nothing("archive-1000000")
-        figure = f"{whole.seconds / 60:.1f} min, {whole.peak_mb:.0f} MB; {whole.seconds / tenth:.1f} times"
+        ratio = whole.seconds / tenth
+        figure = f"{whole.seconds / 60:.1f} min, {whole.peak_mb:.0f} MB; {ratio:.1f} times"
         report("1,000,000 over three years; beside 100,000", figure, "30 min, 2,000 MB; 12 times")
 
     def daily(self) -> None:
@@ -148,9 +149,7 @@ def main() -> None:
         folder = options.keep or Path(scratch)
         if not (folder / "thread-20000.jsonl").exists():
             folder.mkdir(parents=True, exist_ok=True)
-            # In a process of its own, as a child's peak memory starts from its parent's.
-            with get_context("spawn").Pool(1) as pool:
-                pool.apply(write_inputs, (options.corpora, folder))
+            write_inputs(options.corpora, folder)
         report("work", "measured", "target")
         report("---", "---", "---")
         for part in options.only:

@@ -13,11 +13,16 @@ from stack_pipeline.cli import correct
 from stack_pipeline.cli.backup import backup_command
 from stack_pipeline.cli.config import config_command
 from stack_pipeline.cli.dagster_ui import dagster_command
+from stack_pipeline.cli.decide import decide_command
 from stack_pipeline.cli.digest import digest_command
 from stack_pipeline.cli.export import export_command
+from stack_pipeline.cli.forget import forget_command
 from stack_pipeline.cli.importing import import_command, set_aside_command
+from stack_pipeline.cli.mcp import mcp_command
 from stack_pipeline.cli.output import warn
 from stack_pipeline.cli.run import run_command
+from stack_pipeline.cli.search import ask_command, search_command
+from stack_pipeline.cli.serve import serve_command
 from stack_pipeline.cli.show import show_command
 from stack_pipeline.cli.status import preview_command, status_command
 from stack_pipeline.errors import StacksError, explain
@@ -26,13 +31,19 @@ COMMANDS = {
     "run": run_command,
     "digest": digest_command,
     "show": show_command,
+    "search": search_command,
+    "ask": ask_command,
+    "decide": decide_command,
+    "serve": serve_command,
     "import": import_command,
     "set-aside": set_aside_command,
     "preview": preview_command,
     "status": status_command,
     "export": export_command,
+    "forget": forget_command,
     "backup": backup_command,
     "config": config_command,
+    "mcp": mcp_command,
     "dagster": dagster_command,
 }
 

@@ -47,7 +47,7 @@ class RulesEngine:
         return b""
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        return [summarise_stack(day, None, self._settings.summaries) for day in stacks]
+        return [summarise_stack(day, self._settings.summaries) for day in stacks]
 
     def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
         return formula_boundaries(talk, self._settings.episodes, None)

@@ -38,7 +38,7 @@ def run_resource(root: Path) -> dg.ResourceDefinition:
         with workspace.writing(_WAIT_FOR_OTHER_RUN_SECONDS):
             if dagster_run and LAUNCHER_TAG in dagster_run.tags and context.log:
                 context.log.info(f"Inbox: {import_inbox(workspace).describe()}")
-            run_id = dagster_run and dagster_run.run_id
+            run_id = dagster_run.run_id if dagster_run else None
             with Run(workspace, run_id=run_id, stages=names & STAGES.keys()) as current:
                 yield current
 

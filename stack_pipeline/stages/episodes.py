@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 
 from stack_pipeline import ids
-from stack_pipeline.engines.loading import embedder_for
 from stack_pipeline.records import Boundary, EpisodeAccount, Message
 from stack_pipeline.stages.batch import Batch, grouped
 from stack_pipeline.stages.stage import DayResult, Stage, as_row, extent
@@ -16,7 +15,6 @@ from stack_pipeline.summarising.version import VERSION
 def analyse(batch: Batch) -> Iterator[DayResult]:
     from stack_pipeline.summarising.episodes import describe_episode
 
-    embedder = embedder_for(batch.settings)
     stack_of = batch.earlier("stacks", "stack_id") | batch.column("stacks", "stack_id")
     episode_of = batch.earlier("episodes", "episode_id")
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
@@ -36,9 +34,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             episode_of[message.key] = open_episode[message.conversation_id]
         parts = []
         for episode, own in grouped(messages, lambda message: episode_of[message.key]).items():
-            account = describe_episode(
-                own, accounts.get(episode), embedder, batch.settings.summaries
-            )
+            account = describe_episode(own, accounts.get(episode), batch.settings.summaries)
             accounts[episode] = account
             parts.append(_part(episode, own, account, starts.get(own[0].key)))
         members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]

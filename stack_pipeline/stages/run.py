@@ -1,9 +1,8 @@
 """One run: takes pending days through the stages in batches, and keeps the run's record."""
 
-import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
 
@@ -13,9 +12,10 @@ from stack_pipeline.errors import StacksError, explain
 from stack_pipeline.records import Usage
 from stack_pipeline.stages.batch import Batch
 from stack_pipeline.stages.plan import STAGES, make_plan, settings_hashes, with_upstream
+from stack_pipeline.stages.second_core import FINISHING_STAGES, SecondCore
 from stack_pipeline.stages.stage import Stage
-from stack_pipeline.store import analysis, archive, ledger, runs, topics
-from stack_pipeline.store.database import Row
+from stack_pipeline.stages.step import Step
+from stack_pipeline.store import archive, ledger, runs, topics
 from stack_pipeline.workspace import Workspace
 
 # Light days share a transaction up to this many messages, which also bounds memory.
@@ -109,12 +109,27 @@ class Run:
 
     def _catch_up(self, stages: Sequence[Stage], first: date, end: date) -> None:
         # Each batch goes through all its stages, so a long run's results can be read as they come.
-        for days in self._batches(stages, first, end):
-            if self._batch is None or self._batch.days != days:
-                self._batch = Batch(self.workspace, days, self._load_engine)
-            for stage in stages:
-                if self._pending[stage.name].intersection(days):
-                    self._analyse(stage, self._batch)
+        with self._second_core(stages, first, end) as second:
+            for days in self._batches(stages, first, end):
+                inputs = {day: self.plan.archive[day].input for day in days}
+                for name in (s.name for s in stages if self._pending[s.name].intersection(days)):
+                    step = Step(name, inputs, self._versions[name])
+                    if second and name in FINISHING_STAGES:
+                        second.give(step)
+                    else:
+                        self._take(step)
+                    self._collect(second, wait=False)
+            self._collect(second, wait=True)
+
+    def _second_core(
+        self, stages: Sequence[Stage], first: date, end: date
+    ) -> AbstractContextManager[SecondCore | None]:
+        days = {day for s in stages if s.name in FINISHING_STAGES for day in self._pending[s.name]}
+        is_long = self._size(day for day in days if first <= day < end) > BATCH_MESSAGES
+        # With Claude the time goes on waiting, and one process must count the money.
+        if is_long and (os.cpu_count() or 1) > 1 and self.workspace.settings.engine != "claude":
+            return closing(SecondCore(self.workspace))
+        return nullcontext()
 
     def _batches(self, stages: Sequence[Stage], first: date, end: date) -> Iterator[list[date]]:
         days: list[date] = []
@@ -136,36 +151,28 @@ class Run:
         # A cost cap can stop a batch halfway, so keep it small beside what is already published.
         return min(BATCH_MESSAGES, self._work_done // len(self._stages) // 2)
 
-    def _analyse(self, stage: Stage, batch: Batch) -> None:
-        rows: dict[str, list[Row]] = {table: [] for table in stage.tables}
-        entries = []
-        before = replace(self._usage)
-        for result in stage.analyse(batch):
-            for table, own in result.rows.items():
-                for row in own:
-                    row["day"] = result.day
-                rows[table] += own
-            entries.append(
-                {
-                    "stage": stage.name,
-                    "day": result.day,
-                    "input": self.plan.archive[result.day].input,
-                    "settings": self._versions[stage.name],
-                    "fallbacks": self._usage.fallbacks - before.fallbacks,
-                    "metadata": json.dumps(result.metadata | _spent(before, self._usage)),
-                    "reported": False,
-                }
-            )
-            before = replace(self._usage)
-            self._work_done += self.plan.archive[result.day].message_count
-            self.record.progress = min(1.0, self._work_done / self._work)
-            self.on_progress(self.record.progress)
+    def _take(self, step: Step) -> None:
+        if self._batch is None or self._batch.days != list(step.inputs):
+            self._batch = Batch(self.workspace, list(step.inputs), self._load_engine)
+        rows = step.compute(self._batch, lambda: self._usage, lambda day: self._advance([day]))
         with self.workspace.database.write() as connection:
-            analysis.replace_days(connection, batch.first, batch.last, rows)
-            analysis.replace_ledger(connection, stage.name, batch.first, batch.last, entries)
+            step.store(connection, rows)
             runs.save_run(connection, self._current_record())
-        self._pending[stage.name].difference_update(batch.days)
-        self._analysed.update(batch.days)
+        self._note_stored(step)
+
+    def _collect(self, second: SecondCore | None, wait: bool) -> None:
+        for step in second.finished(wait) if second else ():
+            self._advance(step.inputs)
+            self._note_stored(step)
+
+    def _advance(self, days: Iterable[date]) -> None:
+        self._work_done += self._size(days)
+        self.record.progress = min(1.0, self._work_done / self._work)
+        self.on_progress(self.record.progress)
+
+    def _note_stored(self, step: Step) -> None:
+        self._pending[step.stage].difference_update(step.inputs)
+        self._analysed.update(step.inputs)
 
     def _current_record(self) -> runs.RunRecord:
         record, usage = self.record, self._usage
@@ -199,12 +206,3 @@ class Run:
 
     def _size(self, days: Iterable[date]) -> int:
         return sum(self.plan.archive[day].message_count for day in days)
-
-
-def _spent(before: Usage, after: Usage) -> dict[str, float]:
-    if before == after:
-        return {}
-    return {
-        name: round(getattr(after, name) - getattr(before, name), 6)
-        for name in ("requests", "input_tokens", "output_tokens", "cost_usd", "fallbacks")
-    }

@@ -11,7 +11,7 @@ from stack_pipeline.store.database import Connection, Row, among, insert, select
 
 def list_corrections(connection: Connection) -> list[Correction]:
     rows = select(connection, "FROM corrections ORDER BY id")
-    return [Correction(**row | {"keys": tuple(row["keys"])}) for row in rows]
+    return [Correction(keys=tuple(row.pop("keys")), **row) for row in rows]
 
 
 def has_labels(connection: Connection) -> bool:

@@ -155,8 +155,11 @@ def scalar(connection: Connection, sql: str, parameters: object = None) -> Any:
 def among(column: str, values: Iterable[int] | Iterable[date]) -> str:
     """A condition on keys or days. Written out, they bind faster and prune row groups."""
     distinct: set[int | date] = set(values)
-    literals = (f"DATE '{v.isoformat()}'" if isinstance(v, date) else f"{v:d}" for v in distinct)
-    return f"{column} IN ({', '.join(literals)})" if distinct else "false"
+    if days := [f"DATE '{value.isoformat()}'" for value in distinct if isinstance(value, date)]:
+        return f"{column} IN ({', '.join(days)})"
+    # As one literal, thousands of keys cost the parser and the optimizer nothing.
+    keys = ",".join(f"{value:d}" for value in distinct)
+    return f"{column} IN (SELECT unnest('[{keys}]'::BIGINT[]))" if keys else "false"
 
 
 def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -1,5 +1,6 @@
 """However the messages arrive, the exports are the same, ids included."""
 
+import os
 import random
 from datetime import UTC, datetime, timedelta
 
@@ -80,8 +81,9 @@ def test_any_order_of_arrival_gives_the_same_exports(tmp_path, engine, seed, del
     assert exported(tmp_path / "parts", engine, deliver(rng, records)) == at_once
 
 
-def test_the_size_of_a_batch_changes_nothing(tmp_path, monkeypatch):
+def test_small_batches_and_the_second_core_change_nothing(tmp_path, monkeypatch):
     records = random_chat(random.Random(4))
     at_once = exported(tmp_path / "once", "local", [records])
     monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
     assert exported(tmp_path / "parts", "local", [records]) == at_once

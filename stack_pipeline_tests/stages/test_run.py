@@ -1,8 +1,10 @@
+import os
 from datetime import date
 
 import pytest
 
 from stack_pipeline.engines.rules import RulesEngine
+from stack_pipeline.errors import StacksError
 from stack_pipeline.importing import import_records
 from stack_pipeline.stages import run
 from stack_pipeline.stages.plan import make_plan
@@ -71,6 +73,7 @@ def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monke
         return summarise(engine, stacks)
 
     monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
         patch.setattr(RulesEngine, "summarise", fail_on_the_second_day)
         analyse(three_days, full=True)
@@ -78,3 +81,14 @@ def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monke
     assert (failed.status, failed.error, failed.days) == ("failed", "MemoryError: no room", 1)
     assert exports(three_days) == before
     assert analyse(three_days).days == 2
+
+
+def test_a_failure_on_the_second_core_fails_the_run(three_days, monkeypatch):
+    monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    with three_days.database.write() as connection:
+        connection.execute("ALTER TABLE episodes RENAME TO mislaid")
+    with pytest.raises(StacksError, match="episodes does not exist"):
+        analyse(three_days, full=True)
+    assert run_history(three_days)[0].status == "failed"
+    assert len(make_plan(three_days).pending["episodes"]) == 3

@@ -1,6 +1,7 @@
 """ChatGPT's conversations.json, in which each conversation is a tree of drafts."""
 
 import re
+from datetime import datetime, timedelta
 from typing import Any
 
 from stack_pipeline.ids import digest
@@ -14,6 +15,7 @@ _COMPANIONS = (
     r"(user|user_settings|message_feedback|model_comparisons|shared_conversations|group_chats"
     r"|shopping|sora|export_manifest)\.json|(file[-_]\w{20}|textdocs/|user-\w{20}).*"
 )
+_CLOCK_ERROR = timedelta(seconds=5)
 _HIDDEN_CONTENT = ("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap")
 _NAMED_THING = re.compile('\ue200\\w*entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _CITATION = re.compile(" ?(?:\ue200[^\ue200\ue201]*\ue201|【[\\d:]+†[^【】]*】)|[\ue200-\ue206]")
@@ -31,12 +33,12 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
         chat_id = label(chat, "conversation_id") or label(chat, "id")
         title = label(chat, "title") or "Untitled"
         conversation = f"chatgpt-{chat_id or digest(title, at(chat, 'create_time'))}"
-        created_at, question = time(chat, "create_time"), None
+        created_at, question = None, None
         for node_id, message in _shown_branch(chat):
             if not _is_visible(message) or not (said := _said(message)):
                 continue
             role = label(message, "author", "role")
-            created_at = time(message, "create_time") or created_at
+            created_at = _time_after(created_at, message) or time(chat, "create_time")
             if not created_at:
                 yield SetAside(f"{title}, {node_id}", NO_ID_OR_TIME, message, role, conversation)
                 continue
@@ -51,6 +53,14 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
                 url=f"https://chatgpt.com/c/{chat_id}" if chat_id else None,
             )
             question = f"chatgpt-{node_id}" if role == "user" else question
+
+
+def _time_after(before: datetime | None, message: Any) -> datetime | None:
+    """Questions and answers are timed by different clocks, so an answer can seem to come first."""
+    own = time(message, "create_time")
+    if own and before and own.tzinfo == before.tzinfo and before - own < _CLOCK_ERROR:
+        return max(own, before)
+    return own or before
 
 
 def _shown_branch(chat: Any) -> list[tuple[str, Any]]:

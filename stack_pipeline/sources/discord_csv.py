@@ -15,7 +15,8 @@ _CHANNEL = re.compile(r"(.*?) ?\[(\d{6,})\]")
 _NOTICE = re.compile(
     r"Pinned a message\.|Joined the server\.|Started a thread\.|Left the group\."
     r"|Started a call( that lasted [\d,.]+ minutes?)?\.|(Added|Removed) a recipient\."
-    r"|Added \S+ to the group\.|Removed \S+ from the group\.|Changed the channel (icon\.|name[.:].*)"
+    r"|Added \S+ to the group\.|Removed \S+ from the group\."
+    r"|Changed the channel (icon\.|name[.:].*)"
 )
 
 

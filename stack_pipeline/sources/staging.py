@@ -131,7 +131,7 @@ def _check_sizes(source: str, post: Post) -> None:
     for name in (*names, post.thread_id, post.reply_to, post.thread_title, post.url):
         if name and len(name) > limits.NAME_CHARACTERS:
             raise InputError(
-                f"{source}: an id or name is over the limit of {limits.NAME_CHARACTERS:,} characters"
+                f"{source}: a name or id exceeds the limit of {limits.NAME_CHARACTERS:,} characters"
             )
 
 

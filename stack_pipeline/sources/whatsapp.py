@@ -144,7 +144,7 @@ def _split(body: str, authors: set[str]) -> tuple[str, str]:
 
 
 def _is_sentence(author: str) -> bool:
-    """A notice with a colon in it, perhaps in the quoted name of a group, seems to have an author."""
+    """A notice with a colon in it, perhaps in a group's quoted name, seems to have an author."""
     if author.count(" ") < 2 and author.isascii():
         return False
     is_in_quotes = sum(map(author.count, '"“”„«»「」')) % 2 == 1

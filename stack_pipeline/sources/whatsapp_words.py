@@ -8,10 +8,11 @@ def _any_of(words: str) -> str:
 
 
 # Day periods, in lower case and without spaces or dots.
-MORNING = """am vorm morgens ap fm de dop sa öö pg πμ ص قظ לפנהצ 上午 早上 清晨 凌晨 午前
-    오전 पूर्वाह्न सुबह дп утра damanhã damadrugada delamañana delamadrugada inthemorning"""
-AFTERNOON = """pm nachm nachmittags abends ip em du odp ch ös ptg μμ م بظ بعدازظهر אחהצ 下午 傍晚 午後
-    오후 अपराह्न शाम пп вечера datarde delatarde intheafternoon intheevening"""
+MORNING = """am vorm morgens ap fm de dop sa öö pg πμ ص قظ לפנהצ 上午 早上 清晨
+    凌晨 午前 오전 पूर्वाह्न सुबह дп утра damanhã damadrugada
+    delamañana delamadrugada inthemorning"""
+AFTERNOON = """pm nachm nachmittags abends ip em du odp ch ös ptg μμ م بظ بعدازظهر אחהצ 下午
+    傍晚 午後 오후 अपराह्न शाम пп вечера datarde delatarde intheafternoon intheevening"""
 NOON = "中午 mittags दोपहर noon delmediodía meiodia дня"
 NIGHT = "晚上 半夜 午夜 nachts रात atnight midnight danoite delanoche meianoite ночи"
 BESIDE_A_CLOCK = "klo kl um uhr à às as alas alle om at h hs ч г гч р о в น เวลา เวลาน godz"
@@ -30,21 +31,30 @@ _EDITED = _any_of(
     """edit bearbeitet modifi bewerkt измен редакт змін редаг 수정 편집 编辑 編輯 編集 تعديل muokat
     düzenlen edytow redig upraven נערכה"""
 )
-_DELETED = """This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht
-|Du hast diese Nachricht gelöscht|Se eliminó este mensaje|Eliminaste este mensaje
-|Este mensaje fue eliminado|Ce message a été supprimé|Vous avez supprimé ce message
-|Mensagem apagada|Es[st]a mensagem foi (apagada|eliminada)|(Você )?apagou es[st]a mensagem
-|Questo messaggio è stato eliminato|Hai eliminato questo messaggio|Dit bericht is verwijderd
-|(U hebt|Je hebt) dit bericht verwijderd|Pesan ini (telah )?dihapus|Anda (telah )?menghapus pesan ini
-|(Данное|Это) сообщение (было )?удалено|Вы удалили (данное|это) сообщение
-|Це повідомлення (було )?видалено|Ви видалили це повідомлення|Bu mesaj silindi|Bu mesajı sildiniz
-|Tämä viesti (on )?poistett(u|iin)|Poistit tämän viestin|Ta wiadomość została usunięta
-|Det(ta| här) meddelandet? (har )?(raderades|raderats|togs bort)|(이 )?(메시지[가는] 삭제되었습니다|삭제된 메시지입니다
-|메시지를 삭제했습니다)|(此|这条|這則)?(消息|信息|訊息)已被?[删刪]除|[你您]已?[删刪]除了?(此|这条|這則)(消息|信息|訊息)
-|このメッセージは削除されました|(تم حذف|لقد حذفت|حذفت) هذه الرسالة|הודעה זו נמחקה
-|(This message was deleted by|You deleted this message as) admin.*"""
+_DELETED = (
+    "This message was deleted( by admin.*)?|You deleted this message( as admin)?",
+    "Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht",
+    "Se eliminó este mensaje|Eliminaste este mensaje|Este mensaje fue eliminado",
+    "Ce message a été supprimé|Vous avez supprimé ce message",
+    "Mensagem apagada|Es[st]a mensagem foi (apagada|eliminada)|(Você )?apagou es[st]a mensagem",
+    "Questo messaggio è stato eliminato|Hai eliminato questo messaggio",
+    "Dit bericht (is|werd) verwijderd|(U hebt|U heeft|Je hebt) dit bericht verwijderd",
+    "Pesan ini (telah )?dihapus|Anda (telah )?menghapus pesan ini",
+    "(Данное|Это) сообщение (было )?удалено|Вы удалили (данное|это) сообщение",
+    "Це повідомлення (було )?видалено|Ви видалили це повідомлення",
+    "Bu mesaj silindi|Bu mesajı sildiniz",
+    "Tämä viesti (on )?poistett(u|iin)|Poistit tämän viestin",
+    "Ta wiadomość została usunięta|Usun(ąłeś|ęłaś|ięto) tę wiadomość",
+    "Det(ta| här) meddelandet? (har )?(raderades|raderats|togs bort)",
+    "(이 )?(메시지[가는] 삭제되었습니다|삭제된 메시지입니다|메시지를 삭제했습니다)",
+    "(此|这条|這則)?(消息|信息|訊息)已被?[删刪]除",
+    "[你您]已?[删刪]除了?(此|这条|這則)(消息|信息|訊息)",
+    "(この)?メッセージ(は削除されました|を削除しました)",
+    "(تم حذف|لقد حذفت|حذفت) هذه الرسالة",
+    "הודעה זו נמחקה",
+)
 
-DELETED = re.compile(f"(?:{_DELETED.replace(chr(10), '')})[.。]?", re.IGNORECASE)
+DELETED = re.compile(f"(?:{'|'.join(_DELETED)})[.。]?", re.IGNORECASE)
 EDIT_MARK = re.compile(rf"<(?=[^<>]*(?:{_EDITED}))(?=[^<>]*[^!-~])[^<>]{{4,60}}>$", re.IGNORECASE)
 LEFT_OUT = re.compile(_LEFT_OUT, re.IGNORECASE)
 MEDIA_LEFT_OUT = re.compile(
@@ -52,7 +62,8 @@ MEDIA_LEFT_OUT = re.compile(
 )
 IOS_FILE = re.compile(r"<[^<>:：/]{2,24}[:：] ?([^<>/]{1,250}\.\w{2,8})>")
 ANDROID_FILE = re.compile(
-    rf"(\w{{3}}-\d{{8}}-WA\d+\.\w*) ?\([^()]+\)|(.{{1,250}}\.\w{{2,8}}) ?\([^()]{{0,20}}(?:{_ATTACHED})[^()]{{0,20}}\)",
+    rf"(\w{{3}}-\d{{8}}-WA\d+\.\w*) ?\([^()]+\)"
+    rf"|(.{{1,250}}\.\w{{2,8}}) ?\([^()]{{0,20}}(?:{_ATTACHED})[^()]{{0,20}}\)",
     re.IGNORECASE,
 )
 CALL = re.compile(

@@ -1,0 +1,58 @@
+"""`stacks forget`."""
+
+from typing import Annotated
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption
+from stack_pipeline.cli.output import confirm, say, say_json, warn
+from stack_pipeline.cli.status import counted
+
+_ALSO_REMOVED = (
+    "This cannot be undone. It also removes the caches, the logs, the written digests, "
+    "Dagster's history and the files in inbox/imported and inbox/failed."
+)
+
+
+def forget_command(
+    message: Annotated[
+        str | None, typer.Option(metavar="ID", help="One message, by the id that exports give it.")
+    ] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="All that this author wrote, anywhere.")
+    ] = None,
+    conversation: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A whole conversation, by name or id. With --message, where to look for the id.",
+        ),
+    ] = None,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Remove a message, a person or a conversation for good. Later imports skip it."""
+    from stack_pipeline.forgetting import find_subject, forget
+    from stack_pipeline.orchestration.launch import launch_run
+    from stack_pipeline.store.runs import latest_runs
+    from stack_pipeline.workspace import Workspace
+
+    opened = Workspace(workspace)
+    subject, count = find_subject(opened, message, person, conversation)
+    relation = {"message": "with the id", "person": "by", "conversation": "in"}[subject.kind]
+    what = f"{counted(count, 'message')} {relation} {subject.name!r}"
+    confirm(f"Forget {what}? {_ALSO_REMOVED}", yes)
+    days = 0
+    with opened.writing():
+        forget(opened, subject)
+        (warn if as_json else say)(f"Forgot {what}.")
+        with opened.database.read() as connection:
+            was_analysed = bool(latest_runs(connection, 1))
+        if was_analysed and opened.settings.engine == "claude":
+            warn("The days from then on have no topics until `stacks run`, which will cost money.")
+        elif was_analysed:
+            warn("Analysing the days from then on again.")
+            days = launch_run(opened).days
+    if as_json:
+        say_json({"forgotten": count, "days": days})

@@ -47,7 +47,7 @@ class Embedder:
         if width != WIDTH or rows < self._tokenizer.get_vocab_size():
             raise InputError(f"{files.weights}: not a MiniLM model that fits its tokenizer.json")
         common = package_files(__package__).joinpath("common_words.json")
-        self._common: dict[str, float] = json.loads(common.read_bytes())
+        self.common: dict[str, float] = json.loads(common.read_bytes())
         self.rarity = lru_cache(maxsize=200_000)(self._rarity)
         self._word_vector = lru_cache(maxsize=40_000)(self._weighted_word)
         self._text_vector = lru_cache(maxsize=20_000)(self._static_vector)
@@ -70,8 +70,8 @@ class Embedder:
 
     def _rarity(self, word: str) -> float:
         """How much a lower-case word tells, from near 0 ("the") to 1 (a name or a term)."""
-        if word in self._common:
-            return self._common[word]
+        if word in self.common:
+            return self.common[word]
         if word.isdigit() or not self.can_read(word):
             # In any language the short words are the common ones; Han and kana come in pairs.
             return 0.7 if word >= "\u0e00" and len(word) == 2 else min(0.9, 0.13 * len(word))

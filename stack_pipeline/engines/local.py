@@ -1,9 +1,16 @@
 """The default engine: small learned models that need no key, no network and no GPU."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
-from stack_pipeline import ids
-from stack_pipeline.embedding import load_embedder
+from stack_pipeline.embedding import Embedder, load_embedder
+from stack_pipeline.grouping.episode_formula import formula_boundaries
+from stack_pipeline.grouping.episodes import EpisodeDetector
+from stack_pipeline.grouping.linking import Linker
+from stack_pipeline.grouping.matching import Matcher
+from stack_pipeline.grouping.network import load_model
+from stack_pipeline.grouping.profiles import extended
+from stack_pipeline.grouping.traits import Reader
 from stack_pipeline.records import (
     Boundary,
     Link,
@@ -16,6 +23,7 @@ from stack_pipeline.records import (
     Usage,
 )
 from stack_pipeline.settings import Settings
+from stack_pipeline.summarising.stacks import summarise_stack
 
 
 class LocalEngine:
@@ -23,36 +31,30 @@ class LocalEngine:
         self.usage = Usage()
         self._settings = settings
         self._embedder = load_embedder(settings.embedding)
+        self._reader = _reader(self._embedder)
+        self._linker = Linker(load_model(), self._reader)
+        self._matcher = Matcher(load_model(), self._reader, settings.stacks)
+        self._detector = EpisodeDetector(load_model(), self._reader, settings.episodes)
 
     def validate(self, talks: Sequence[Talk]) -> list[Link]:
-        links = []
-        for talk in talks:
-            before = talk.context[-1] if talk.context else None
-            for message in talk.messages:
-                if message.key in talk.fixed:
-                    links.append(talk.fixed[message.key])
-                elif before and (message.created_at - before.created_at).total_seconds() < 1800:
-                    links.append(Link(message.key, before.key, "follows closely", 0.7))
-                else:
-                    links.append(Link(message.key, None, "starts a subject", 0.7))
-                before = message
-        return links
+        return [link for talk in talks for link in self._linker.link(talk)]
 
     def assign(self, day: UnitsOfDay) -> list[Placement]:
-        return [
-            Placement(unit.id, unit.stack_id or ids.stack_id(unit.messages[0].key), "own subject")
-            for unit in day.units
-        ]
+        return self._matcher.place(day)
 
     def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
-        return b""
+        return extended(previous, messages, self._reader)
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        from stack_pipeline.summarising.stacks import summarise_stack
-
         return [summarise_stack(day, self._embedder, self._settings.summaries) for day in stacks]
 
     def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
-        from stack_pipeline.grouping.episode_formula import formula_boundaries
+        if self._settings.episodes.detector == "formula":
+            return formula_boundaries(talk, self._settings.episodes, self._embedder.embed)
+        return list(self._detector.boundaries(talk, stack_of))
 
-        return formula_boundaries(talk, self._settings.episodes, self._embedder.embed)
+
+@cache
+def _reader(embedder: Embedder) -> Reader:
+    """One for all engines of a process, which then share what it remembers."""
+    return Reader(embedder, load_model().manner)

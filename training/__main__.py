@@ -1,0 +1,34 @@
+"""Trains the grouping model from `irc-ubuntu-train` and `zulip-train`, and writes it in place."""
+
+import argparse
+import json
+import logging
+from pathlib import Path
+
+from benchmarks.corpora import read_corpus
+from stack_pipeline.embedding import load_embedder
+from stack_pipeline.grouping.model_version import COMMON_WORDS_FILE, MODEL_FILE
+from stack_pipeline.grouping.network import save_model
+from stack_pipeline.settings.grouping import EmbeddingSettings
+from training.chats import training_chats
+from training.common_words import common_words
+from training.course import train
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder of the labelled corpora")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
+
+    irc, zulip = (read_corpus(arguments.corpora, f"{n}-train") for n in ("irc-ubuntu", "zulip"))
+    everyday = common_words([irc, zulip])
+    COMMON_WORDS_FILE.write_text(json.dumps(everyday, indent=0) + "\n", "utf-8")
+    chats = training_chats(irc, zulip, everyday, arguments.seed)
+    save_model(train(chats, load_embedder(EmbeddingSettings()), arguments.seed), MODEL_FILE)
+    logging.info("wrote %s", MODEL_FILE)
+
+
+if __name__ == "__main__":
+    main()

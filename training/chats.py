@@ -1,0 +1,101 @@
+"""The labelled chats that the model learns from: the two corpora as they are, and varied."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from benchmarks.corpora import Row, as_messages, cyrillic
+from stack_pipeline.records import Message
+from training import variations as vary
+
+FOLDS = 3
+_UNLABELLED_CONTEXT = 110
+
+
+@dataclass
+class Chat:
+    """What one workspace would hold, with its labels. Messages are named by key."""
+
+    messages: list[Message]
+    topic: dict[int, str]
+    parents: dict[int, list[int]]  # where the corpus says which messages each one answers
+    fold: int
+    kind: str
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], fold: int = 0, kind: str = "") -> "Chat":
+        messages = as_messages(rows)
+        key = {message.id: message.key for message in messages}
+        labelled = [row for row in rows if row["gold"] is not None and row["id"] in key]
+        parents = {
+            key[row["id"]]: [key[id] for id in row["gold_parents"] if id in key and id != row["id"]]
+            for row in labelled
+            if "gold_parents" in row
+        }
+        return cls(messages, {key[row["id"]]: row["gold"] for row in labelled}, parents, fold, kind)
+
+
+def training_chats(
+    irc: Sequence[Row], zulip: Sequence[Row], everyday: Container[str], seed: int
+) -> list[Chat]:
+    random = Random(seed)
+    sources = ((irc_logs(irc), _irc_kinds), (_zulip_years(zulip), _zulip_kinds))
+    return [
+        Chat.of(varied, number % FOLDS, kind)
+        for parts, kinds in sources
+        for number, rows in enumerate(parts)
+        for kind, varied in kinds(rows, everyday, random)
+    ]
+
+
+def irc_logs(rows: Sequence[Row]) -> Iterator[list[Row]]:
+    logs = defaultdict(list)
+    for row in rows:
+        if not row.get("system"):
+            logs[row["conversation_name"]].append(row)
+    for log in logs.values():
+        labelled = [at for at, row in enumerate(log) if row["gold"] is not None]
+        yield log[max(0, labelled[0] - _UNLABELLED_CONTEXT) : labelled[-1] + 1]
+
+
+def _zulip_years(rows: Sequence[Row]) -> list[list[Row]]:
+    years = defaultdict(list)
+    for row in rows:
+        years[row["conversation_name"].partition("/")[0], row["created_at"][:4]].append(row)
+    return [year for _, year in sorted(years.items()) if len(year) > 100]
+
+
+def _irc_kinds(
+    rows: list[Row], everyday: Container[str], random: Random
+) -> Iterator[tuple[str, list[Row]]]:
+    yield "irc", rows
+    calm = vary.thinned(rows, random.uniform(0.2, 0.9), random)
+    if len(calm) < 20:
+        return
+    calm = vary.with_seconds(calm, 10 ** random.uniform(0, 1.1), random)
+    team = random.choice((0, 0, 6, 9))
+    calm = vary.renamed(calm, everyday, random.choice((0.05, 0.2, 0.5, 1)), team, random)
+    yield "irc, calmer", _maybe_unreadable(calm, random)
+    if random.random() < 0.25 and (direct := vary.in_turn(rows, random)):
+        yield "direct", _maybe_unreadable(vary.renamed(direct, everyday, 0, 2, random), random)
+
+
+def _zulip_kinds(
+    rows: list[Row], everyday: Container[str], random: Random
+) -> Iterator[tuple[str, list[Row]]]:
+    yield "zulip", vary.wandering(rows, 0.2, random)
+    half = len(rows) // 2
+    first, second = random.sample([rows[:half], rows[half:]], 2)
+    fields = random.choice((["content"], ["content", "author"]))
+    yield "zulip, unreadable", cyrillic(vary.wandering(first, 0.1, random), fields)
+    for start in range(0, len(second), 800):
+        busy = vary.wandering(vary.crowded(second[start : start + 800], random), 0.2, random)
+        busy = vary.renamed(busy, everyday, random.random(), random.choice((0, 6, 9)), random)
+        yield "zulip, crowded", _maybe_unreadable(busy, random)
+    if direct := vary.in_turn(vary.thinned(first, 0.3, random), random):
+        yield "direct", vary.renamed(direct, everyday, 0, 2, random)
+
+
+def _maybe_unreadable(rows: list[Row], random: Random) -> list[Row]:
+    return cyrillic(rows) if random.random() < 0.15 else rows

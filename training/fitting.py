@@ -1,0 +1,126 @@
+"""Fits a `Ranker` with PyTorch. The network here mirrors the numpy one that ships."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from stack_pipeline.grouping.network import Floats, Ranker
+from training.lessons import BEST, RIGHT, Example
+
+_PADDING = -1
+_BATCH = 256
+
+
+class Plan(NamedTuple):
+    width: int
+    epochs: int
+    members: int = 1
+    dropout: float = 0.1
+    best_share: float = 0.5  # of the loss: for the best option, beside any right one
+    decay: float = 0.05
+    rate: float = 4e-3
+
+
+class Network(nn.Module):
+    def __init__(self, own: int, pair: int, plan: Plan) -> None:
+        super().__init__()
+        wide, narrow = plan.width, plan.width // 2
+        self.own, self.pair = nn.Linear(own, wide), nn.Linear(pair, wide)
+        self.own_to_pair = nn.Linear(wide, wide, bias=False)
+        self.second, self.scene = nn.Linear(wide, narrow, bias=False), nn.Linear(2 * wide, narrow)
+        self.score = nn.Linear(narrow, 1, bias=False)
+        self.none, self.none_score = nn.Linear(2 * wide, narrow), nn.Linear(narrow, 1, bias=False)
+        self.drop = nn.Dropout(plan.dropout)
+
+    def forward(self, own: Tensor, pairs: Tensor, offered: Tensor) -> Tensor:
+        own = self.drop(self.own(own).relu())
+        first = (self.pair(pairs) + self.own_to_pair(own)[:, None]).relu() * offered[..., None]
+        scene = self.drop(torch.cat([own, first.amax(dim=1)], dim=-1))
+        scores = self.score((self.second(first) + self.scene(scene)[:, None]).relu())[..., 0]
+        none = self.none_score(self.none(scene).relu())
+        return torch.cat([scores.masked_fill(~offered, -1e4), none], dim=-1).float().log_softmax(-1)
+
+    def arrays(self) -> dict[str, Floats]:
+        arrays = {}
+        for name, layer in self.named_children():
+            if isinstance(layer, nn.Linear):
+                arrays[name] = layer.weight.detach().numpy().T.copy()
+                if layer.bias is not None:
+                    arrays[f"{name}_bias"] = layer.bias.detach().numpy()[None].copy()
+        return arrays
+
+
+def fit(examples: Sequence[Example], plan: Plan, seed: int) -> Ranker:
+    torch.set_num_threads(1)
+    sample = examples[:: max(1, len(examples) // 20_000)]
+    scales = {
+        "own": _scale(np.array([example.own for example in sample])),
+        "pair": _scale(np.concatenate([example.pairs for example in sample])),
+    }
+    data = _tensors(examples, scales)
+    members = [_fit_one(data, plan, seed + member).arrays() for member in range(plan.members)]
+    for arrays in members:
+        for name, (mean, spread) in scales.items():  # so that the shipped network takes raw signals
+            arrays[name] /= spread[:, None]
+            arrays[f"{name}_bias"] -= mean @ arrays[name]
+    return Ranker({name: np.array([arrays[name] for arrays in members]) for name in members[0]})
+
+
+def _scale(rows: Floats) -> tuple[Floats, Floats]:
+    rows = rows.astype(np.float64)
+    return rows.mean(axis=0).astype(np.float32), (rows.std(axis=0) + 0.05).astype(np.float32)
+
+
+def _tensors(examples: Sequence[Example], scales: dict[str, tuple[Floats, Floats]]) -> list[Tensor]:
+    options = max(len(example.marks) for example in examples)
+    pairs = np.zeros((len(examples), options, examples[0].pairs.shape[1]), np.float16)
+    marks = np.full((len(examples), options), _PADDING, np.int8)
+    for row, example in enumerate(examples):
+        pairs[row, : len(example.marks)] = example.pairs
+        marks[row, : len(example.marks)] = example.marks
+    tensors = []
+    for name, raw in (("own", np.array([example.own for example in examples])), ("pair", pairs)):
+        mean, spread = map(torch.from_numpy, scales[name])
+        scaled = torch.from_numpy(raw).view(torch.bfloat16)  # in place: these are gigabytes
+        for part, source in zip(scaled.split(512), torch.from_numpy(raw).split(512), strict=True):
+            part.copy_((source - mean) / spread)
+        tensors.append(scaled)
+    return [*tensors, torch.from_numpy(marks)]
+
+
+def _fit_one(data: Sequence[Tensor], plan: Plan, seed: int) -> Network:
+    torch.manual_seed(seed)
+    own, pairs, marks = data
+    network = Network(own.shape[-1], pairs.shape[-1], plan)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=plan.decay, fused=True)
+    steps = plan.epochs * -(-len(own) // _BATCH)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, plan.rate, total_steps=steps, pct_start=0.1, anneal_strategy="linear"
+    )
+    for _ in range(plan.epochs):
+        losses = []
+        for batch in torch.randperm(len(own)).split(_BATCH):
+            with torch.autocast("cpu", torch.bfloat16):
+                logs = network(own[batch], pairs.index_select(0, batch), marks[batch] != _PADDING)
+            loss = _loss(logs, marks[batch], plan.best_share)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            losses.append(loss.item())
+    logging.info("%d examples, loss %.4f", len(own), np.mean(losses))
+    return network
+
+
+def _loss(logs: Tensor, marks: Tensor, best_share: float) -> Tensor:
+    def missed(wanted: Tensor) -> Tensor:
+        wanted = torch.cat([wanted, ~wanted.any(dim=1, keepdim=True)], dim=1)
+        return -logs.masked_fill(~wanted, -1e4).logsumexp(dim=1).mean()
+
+    right, best = marks >= RIGHT, marks == BEST
+    best = torch.where(best.any(dim=1, keepdim=True), best, right)
+    return best_share * missed(best) + (1 - best_share) * missed(right)

@@ -1,0 +1,87 @@
+"""Takes a chat through the grouping day by day as the stages do, with no database."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+from stack_pipeline.grouping.episodes import EpisodeDetector
+from stack_pipeline.grouping.linking import Linker
+from stack_pipeline.grouping.matching import Matcher
+from stack_pipeline.grouping.memory import StackMemory
+from stack_pipeline.grouping.network import Model
+from stack_pipeline.grouping.profiles import extended
+from stack_pipeline.grouping.traits import Reader
+from stack_pipeline.grouping.units import ValidatedUnits
+from stack_pipeline.records import Link, Message, Talk, Unit, UnitsOfDay
+from stack_pipeline.settings import Settings
+
+
+class Replay:
+    """Each step fills its mapping from message keys, and needs the step before it."""
+
+    def __init__(self, messages: Sequence[Message], reader: Reader) -> None:
+        self._reader = reader
+        self._settings = Settings()
+        self._days = list(self._talks(messages))
+        self.links: dict[int, Link] = {}
+        self.unit_of: dict[int, str] = {}
+        self.stack_of: dict[int, str] = {}
+        self.episode_of: dict[int, int] = {}
+
+    def link(self, model: Model) -> None:
+        linker, units = Linker(model, self._reader), ValidatedUnits()
+        self.unit_of = units.unit_of
+        for talk in (talk for _, talks in self._days for talk in talks):
+            talk = replace(talk, unit_of={m.key: self.unit_of[m.key] for m in talk.context})
+            self.links.update((link.key, link) for link in linker.link(talk))
+            units.place(talk, self.links)
+
+    def stack(self, model: Model) -> None:
+        matcher = Matcher(model, self._reader, self._settings.stacks)
+        memory = StackMemory(self._settings.stacks)
+        stack_of_unit: dict[str, str] = {}
+        self.stack_of = {}
+        for messages, talks in self._days:
+            units = [
+                Unit(unit, own, [self.links[m.key] for m in own], stack_of_unit.get(unit))
+                for unit, own in _grouped(messages, self.unit_of).items()
+            ]
+            day = UnitsOfDay(
+                units,
+                memory.recall(messages[0].created_at, (u.stack_id for u in units if u.stack_id)),
+                context={talk.messages[0].conversation_id: talk.context for talk in talks},
+                stack_of={m.key: self.stack_of[m.key] for talk in talks for m in talk.context},
+                fetch=lambda keys: {},
+            )
+            stack_of_unit.update((place.unit_id, place.stack_id) for place in matcher.place(day))
+            self.stack_of.update((m.key, stack_of_unit[self.unit_of[m.key]]) for m in messages)
+            for stack, own in _grouped(messages, self.stack_of).items():
+                memory.add(stack, own, partial(extended, reader=self._reader))
+
+    def cut(self, model: Model) -> None:
+        detector = EpisodeDetector(model, self._reader, self._settings.episodes)
+        current: dict[str, int] = {}
+        for talk in (talk for _, talks in self._days for talk in talks):
+            starts = {boundary.key for boundary in detector.boundaries(talk, self.stack_of)}
+            for message in talk.messages:
+                if message.key in starts or message.conversation_id not in current:
+                    current[message.conversation_id] = message.key
+                self.episode_of[message.key] = current[message.conversation_id]
+
+    def _talks(self, messages: Sequence[Message]) -> Iterator[tuple[list[Message], list[Talk]]]:
+        context: dict[str, list[Message]] = defaultdict(list)
+        for _, group in groupby(messages, lambda message: message.created_at.date()):
+            day, talks = list(group), []
+            for name, own in _grouped(day, {m.key: m.conversation_id for m in day}).items():
+                talks.append(Talk(context[name], own))
+                context[name] = (context[name] + own)[-self._settings.context_messages :]
+            yield day, talks
+
+
+def _grouped(messages: Sequence[Message], group_of: Mapping[int, str]) -> dict[str, list[Message]]:
+    groups = defaultdict(list)
+    for message in messages:
+        groups[group_of[message.key]].append(message)
+    return groups

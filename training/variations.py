@@ -1,0 +1,128 @@
+"""Reshapes labelled chat into kinds that the two corpora lack: small teams, no names, other
+scripts, other speeds, topics that move. The labels stay true."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
+from datetime import datetime, timedelta
+from random import Random
+
+from benchmarks.corpora import Row
+
+_TEAM = ("Adaeze", "Bohdan", "Ciaran", "Dilnoza", "Eitan", "Farida", "Gunnar", "Hiroko", "Ilkka")
+
+
+def topics(rows: Sequence[Row]) -> list[list[Row]]:
+    found = defaultdict(list)
+    for row in rows:
+        if row["gold"] is not None:
+            found[row["gold"]].append(row)
+    return list(found.values())
+
+
+def in_order(rows: Sequence[Row]) -> list[Row]:
+    return sorted(rows, key=_time)
+
+
+def thinned(rows: Sequence[Row], share: float, random: Random) -> list[Row]:
+    """Only some of the topics: a calmer channel."""
+    kept = {topic[0]["gold"] for topic in topics(rows) if random.random() < share}
+    return [row for row in rows if row["gold"] in kept]
+
+
+def retimed(rows: Sequence[Row], change: Callable[[float], float], start: datetime) -> list[Row]:
+    """The same order, with each pause in seconds changed."""
+    result, now, before = [], start, _time(rows[0])
+    for row in rows:
+        now += timedelta(seconds=change((_time(row) - before).total_seconds()))
+        before = _time(row)
+        result.append(row | {"created_at": now.isoformat()})
+    return result
+
+
+def with_seconds(rows: Sequence[Row], slower: float, random: Random) -> list[Row]:
+    """Times that were cut to the minute get seconds, and the chat is slowed down."""
+    times = sorted(_time(row) + timedelta(seconds=random.uniform(0, 60)) for row in rows)
+    exact = [row | {"created_at": time.isoformat()} for row, time in zip(rows, times, strict=True)]
+    return retimed(exact, lambda pause: pause * slower ** min(1, pause / 60), times[0])
+
+
+def crowded(rows: Sequence[Row], random: Random) -> list[Row]:
+    """Slow topics from many channels, sped up until they run at once in a few."""
+    closer, power = 10 ** random.uniform(0.7, 2.2), random.uniform(0.35, 0.8)
+    start, channels = _time(rows[0]), random.randint(1, 4)
+    names = dict.fromkeys(row["conversation_name"] for row in rows)
+    channel = {name: f"channel {random.randrange(channels)}" for name in names}
+
+    def shorter(pause: float) -> float:
+        return pause if pause > 3 * 86400 and random.random() < 0.5 else 20 * (pause / 20) ** power
+
+    return in_order(
+        [
+            row | {"conversation_name": channel[row["conversation_name"]]}
+            for topic in topics(rows)
+            for row in retimed(topic, shorter, start + (_time(topic[0]) - start) / closer)
+        ]
+    )
+
+
+def wandering(rows: Sequence[Row], share: float, random: Random) -> list[Row]:
+    """Some topics go on in another channel, or after a long silence."""
+    result = [row for row in rows if row["gold"] is None]
+    for topic in topics(rows):
+        if len(topic) >= 6 and random.random() < share:
+            cut = random.randint(len(topic) // 3, 2 * len(topic) // 3)
+            rest = topic[cut:]
+            if random.random() < 0.8:
+                channel = random.choice(rows)["conversation_name"]
+                rest = [row | {"conversation_name": channel} for row in rest]
+            else:
+                rest = retimed(rest, float, _time(rest[0]) + timedelta(random.uniform(2, 30)))
+            topic = topic[:cut] + rest
+        result += topic
+    return in_order(result)
+
+
+def in_turn(rows: Sequence[Row], random: Random) -> list[Row]:
+    """One topic after another with no pause between them, as in a direct chat."""
+    pieces = [topic[: random.randint(4, 14)] for topic in topics(rows) if len(topic) >= 4]
+    random.shuffle(pieces)
+    pace = 10 ** random.uniform(1, 2)
+    result = []
+    for at in range(0, len(pieces), 6):
+        sitting = [row | {"conversation_name": "direct"} for p in pieces[at : at + 6] for row in p]
+        start = _time(rows[0]) + timedelta(days=at)
+        result += retimed(sitting, lambda _: pace * random.lognormvariate(0, 0.6), start)
+    return result
+
+
+def renamed(
+    rows: Sequence[Row], everyday: Container[str], named: float, team: int, random: Random
+) -> list[Row]:
+    """Only the share `named` of mentions stay. With a `team`, so many people play every part."""
+    authors = sorted({row["author"] for row in rows}, key=lambda name: (-len(name), name))
+    names = "|".join(re.escape(n) for n in authors if len(n) > 2 and n.lower() not in everyday)
+    mention = re.compile(rf"@?(?<!\w)({names or '@@'})(?!\w)(?: said)?[:,]? ?")
+    style = random.choice(("@{} ", "@{} ", "{}: ", "{}, "))
+    parts: dict[tuple[str, str], str] = {}
+    for topic in topics(rows) if team else ():
+        cast = random.sample(_TEAM[:team], team)
+        for number, author in enumerate(dict.fromkeys(row["author"] for row in topic)):
+            parts[topic[0]["gold"], author] = cast[number % team]
+
+    def rewrite(row: Row) -> Row:
+        def call(found: re.Match[str]) -> str:
+            name = parts.get((row["gold"], found[1]), found[1])
+            return style.format(name) if random.random() < named else ""
+
+        content = mention.sub(call, row["content"])
+        if random.random() > named:
+            content = re.sub(r"(?m)^>.*\n?", "", content)
+        author = parts.get((row["gold"], row["author"]), row["author"])
+        return row | {"author": author, "content": content.strip() or row["content"]}
+
+    return [rewrite(row) for row in rows]
+
+
+def _time(row: Row) -> datetime:
+    return datetime.fromisoformat(row["created_at"])

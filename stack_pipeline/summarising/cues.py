@@ -18,11 +18,11 @@ _LEAD_IN = any_of(
 )
 START = rf"^\W*(?:{_LEAD_IN}\W+){{0,4}}"
 CLAUSE = rf"(?:{START}|[,;:–—] |\s- |\b(?:and|so|then|but) )"
-_DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 DEADLINE = re.compile(
     r"\b"
     + any_of(
-        rf"""today, tonight, tomorrow, asap, eod, eow, {_DAY}, end of (?:the )?(?:day|week|month),
+        rf"""today, tonight, tomorrow, asap, eod, eow, {DAY}, end of (?:the )?(?:day|week|month),
         (?:this|next) (?:morning|afternoon|evening|week|weekend|sprint|month), over the weekend,
         (?:by|before) (?:the )?(?:\d\w*|noon|lunch|then|release|launch|meeting|standup|demo)"""
     )
@@ -41,7 +41,7 @@ _ASSENT = re.compile(
     + any_of(
         r"""agreed, (?:i )?agree, approved, deal, sgtm, lgtm, works for me, fine (?:by|with) me,
         (?:that )?sounds (?:good|great|right|reasonable|fine|like a plan), go (?:ahead|for it),
-        (?:let's )?do (?:it|that), let's go with (?:that|it), good (?:idea|call|plan), ship it,
+        (?:let's )?do (?:it|that), let's go with (?:that|it), good (?:idea|call|plan), yes please, ship it,
         that works, makes sense to me"""
     )
     + r"|^\s*(?:\+1|👍|:\+1:|:thumbsup:)"

@@ -3,8 +3,8 @@
 import heapq
 import math
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from operator import itemgetter
 
 from stack_pipeline.summarising.cues import CONTINUES, any_of
 from stack_pipeline.summarising.lexicon import word_set
@@ -20,12 +20,15 @@ _OUTCOME = re.compile(
         has (?:accepted|signed), in (?:short|summary), tl;dr"""
     )
 )
-_SHORTLIST = 40
+_CENTRALITY = 1.2  # how much more a word counts for being used often
+_SAID_BEFORE = 0.7  # what is left of a word's worth once it has been quoted
+_BREVITY = 0.65
 _FEWEST_WORDS = 4
 _ENOUGH_SUBSTANCE = 0.9
-_WORTH_QUOTING = 0.4
+_WORTH_QUOTING = 0.24
 _WORTH_ADDING = 0.4  # of the best sentence's score
 _OPENS_A_QUESTION = word_set("is are does do can how why who which")
+_CHATTY = word_set("uh um er erm hmm maybe guess know think i i'm my you your")
 _ABOUT_THE_CHAT = word_set("thanks thank thx sorry lol haha hi hello hey")
 
 
@@ -50,43 +53,47 @@ def key_sentences(
     count: int,
 ) -> list[tuple[Sentence, str]]:
     """Best first. Each brings up what the topic dwells on and no quotation has yet."""
-    covered = Counter(stem for sentence in quoted for stem in sentence.terms)
-    taken = {sentence.message.key for sentence in quoted}
+    worth = {stem: math.log1p(count) ** _CENTRALITY for stem, count in uses.items()}
+    taken: set[int] = set()
 
-    def score(sentence: Sentence) -> float:
-        said = sum(
-            weight * math.log1p(uses[stem]) * 0.5 ** covered[stem]
-            for stem, weight in sentence.terms.items()
-        )
-        answer = 1.3 if sentence.message.key in answers else 1.0
-        return said * answer * _form(sentence) / (len(sentence.words) + 10) ** 0.5
+    def take(sentence: Sentence) -> None:
+        taken.add(sentence.message.key)
+        for stem in sentence.terms:
+            worth[stem] *= _SAID_BEFORE
 
-    def final_score(sentence: Sentence) -> float:
-        outcome = 1.8 if _OUTCOME.search(sentence.plain) else 1.0
-        return score(sentence) * outcome * (0.4 if _asks(sentence) else 1.0)
+    def density(sentence: Sentence) -> float:
+        told = sum([weight * worth[stem] for stem, weight in sentence.terms.items()])
+        return told / math.pow(len(sentence.words) + 10, _BREVITY)
 
-    candidates = (
-        sentence
-        for own in said
-        for sentence in own
-        if len(sentence.words) >= _FEWEST_WORDS
-        and sentence.is_prose
-        and sentence.substance >= _ENOUGH_SUBSTANCE
-    )
-    shortlist = heapq.nlargest(_SHORTLIST, candidates, key=score)
+    for sentence in quoted:
+        take(sentence)
+    candidates = (s for own in said for s in own if s.message.key not in taken and _is_quotable(s))
+    shortlist = [
+        (sentence, _merit(sentence) * (1.3 if sentence.message.key in answers else 1.0))
+        for sentence in heapq.nlargest(8 * count, candidates, key=density)
+    ]
     chosen: list[tuple[Sentence, str]] = []
     floor = _WORTH_QUOTING
-    while len(chosen) < count and (
-        shortlist := [s for s in shortlist if s.message.key not in taken]
-    ):
-        best = max(shortlist, key=final_score)
-        if final_score(best) < floor:
+    while shortlist and len(chosen) < count:
+        score, best = max(((density(s) * merit, s) for s, merit in shortlist), key=itemgetter(0))
+        if score < floor:
             break
-        floor = max(floor, _WORTH_ADDING * final_score(best))
+        floor = max(floor, _WORTH_ADDING * score)
         chosen.append((best, _quoted(best, said)))
-        taken.add(best.message.key)
-        covered.update(best.terms.keys())
+        take(best)
+        shortlist = [(s, merit) for s, merit in shortlist if s.message is not best.message]
     return chosen
+
+
+def _is_quotable(sentence: Sentence) -> bool:
+    is_full = len(sentence.words) >= _FEWEST_WORDS and sentence.substance >= _ENOUGH_SUBSTANCE
+    return is_full and sentence.is_prose
+
+
+def _merit(sentence: Sentence) -> float:
+    outcome = 1.8 if _OUTCOME.search(sentence.plain) else 1.0
+    chattiness = sum(word in _CHATTY for word in sentence.words)
+    return _form(sentence) * outcome * 0.82**chattiness * (0.4 if _asks(sentence) else 1.0)
 
 
 def _asks(sentence: Sentence) -> bool:

@@ -1,6 +1,5 @@
 """What the summariser carries from one day of a stack to the next. Its size is bounded."""
 
-import heapq
 import json
 from collections import Counter
 from collections.abc import Iterable
@@ -30,10 +29,8 @@ class Vocabulary:
                         self.forms.setdefault(stem, word)
 
     def top(self, count: int) -> list[str]:
-        def score(stem: str) -> float:
-            return term(self.forms[stem]).weight * self.uses[stem]
-
-        return heapq.nlargest(count, self.forms, key=score)
+        scores = {stem: term(word).weight * self.uses[stem] for stem, word in self.forms.items()}
+        return sorted(scores, key=scores.__getitem__, reverse=True)[:count]
 
     def keywords(self, count: int) -> tuple[str, ...]:
         found = (self.forms[stem] for stem in self.top(3 * count))

@@ -19,7 +19,7 @@ _ASKS_WITHOUT_MARK = re.compile(
     START
     + any_of(
         """(?:does |do )?any(?:one|body) (?:here )?know, how (?:do|can|should) (?:i|we),
-        is there (?:a|any) way, (?:open )?question(?=:)"""
+        is there (?:a|any) way, do we (?:need|have|know|want), (?:open )?question(?=:)"""
     )
 )
 _NOT_FOR_AN_ANSWER = re.compile(
@@ -83,7 +83,8 @@ def stands_alone(sentence: Sentence, text: str, is_opening: bool) -> bool:
     """Whether a reader who sees only the quotation can tell what is asked, and might answer."""
     if not is_opening and "@" not in sentence.text and not _YOU.isdisjoint(sentence.words):
         return False  # a step in a dialogue of two
-    return len(stems(text)) >= (2 if is_opening else 3)
+    refers_back = not is_opening and not _POINTS_BACK.isdisjoint(sentence.words)
+    return len(stems(text)) >= (3 if refers_back else 2)
 
 
 def waiting(own: Sequence[Sentence], text: str, known: Collection[str]) -> Waiting:

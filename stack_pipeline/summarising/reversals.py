@@ -32,7 +32,7 @@ _VALUE = re.compile(
     r"|july|august|(?:septem|octo|novem|decem)ber)\b"
 )
 _WORDING = stems(
-    """decision decided agreed settled final go going lets use move keep skip revert switch plan change reverse
+    """decision decided agreed settled final go going lets use move keep skip revert official switch plan change reverse
     scratch instead stick week last next today tomorrow back""",
     lightest=0,
 )

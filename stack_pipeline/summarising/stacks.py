@@ -15,7 +15,7 @@ from stack_pipeline.summarising.tracking import Tracker
 from stack_pipeline.summarising.weighing import count_words, importance
 
 _KEYWORDS = 6
-_KEY_POINTS_A_DAY = 6
+_KEY_POINTS_A_DAY = 8
 _KEY_POINTS_KEPT = 15
 
 

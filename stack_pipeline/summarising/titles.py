@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from stack_pipeline.summarising.lexicon import TELLING, model, term, word_set
@@ -56,6 +58,8 @@ def choose_title(
     for sentence in first:
         fitness = 1.0 if sentence.is_prose else 0.6
         fitness *= 1.0 if sentence.message is first[0].message else _LATER_MESSAGE
+        if fitness * _most(sentence, chances) <= best:
+            continue
         for clause in _CLAUSE_END.split(_MARKUP.sub("", sentence.bare)):
             tokens = [_token(text) for text in clause.split()]
             for score, start, end in _phrases(tokens, chances, limit, sentence.is_question):
@@ -67,6 +71,14 @@ def choose_title(
     return Title(shorten(phrase, limit), telling >= 2)
 
 
+def _most(sentence: Sentence, chances: Mapping[str, float]) -> float:
+    """A ceiling on its phrases' scores, which spares trying most of them."""
+    ranked = sorted((chances[stem] for stem in sentence.terms), reverse=True)
+    sums = enumerate(accumulate(max(chance, _FUNCTION_WORD) for chance in ranked), 1)
+    return max(hits / (size + _USUAL_WORDS) for size, hits in sums)
+
+
+@lru_cache(maxsize=50_000)
 def _token(text: str) -> _Token:
     found = words(text)
     terms = [term(word) for word in found]

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from stack_pipeline.records import Message, Point, PointKind
+from stack_pipeline.records import Point, PointKind
 from stack_pipeline.summarising import actions, decisions, questions
 from stack_pipeline.summarising.cues import is_assent
 from stack_pipeline.summarising.questions import Waiting
-from stack_pipeline.summarising.reversals import overturned, subject, takes_back
-from stack_pipeline.summarising.sentences import People, Sentence, passage, quotation
+from stack_pipeline.summarising.reversals import overturned
+from stack_pipeline.summarising.sentences import People, Sentence, quotation
 
 MOST_OF_A_KIND = 25
 _MOST_WAITING = 6
@@ -47,7 +47,7 @@ class Tracker:
     def _decide(self, own: Sequence[Sentence]) -> set[int]:
         message = own[0].message
         for at, sentence in enumerate(own):
-            if decisions.is_decision(sentence) and (text := _decided(own, at)):
+            if decisions.is_decision(sentence) and (text := decisions.decided(own, at)):
                 self._settle(Point("decision", text, (message.key,), message.author))
                 return {at}
         if self._recent and is_assent(own[0]):
@@ -70,23 +70,25 @@ class Tracker:
 
     def _assign(self, own: Sequence[Sentence], taken: set[int]) -> None:
         message = own[0].message
-        if actions.accepts(own[0]) and self._accept(message):
+        if actions.accepts(own[0]) and self._accept(own[0]):
             taken.add(0)
+        was_asked = any(map(actions.asks_for_help, self._recent))
         for at, sentence in enumerate(own):
-            if at not in taken and (task := actions.stated_task(sentence, self._people)):
+            if at not in taken and (task := actions.stated_task(sentence, self._people, was_asked)):
                 text = quotation(own, at, -1, _STANDS_ALONE / 2)
                 self._add(Point("action", text, (message.key,), message.author, task.owner))
                 taken.add(at)
 
-    def _accept(self, reply: Message) -> bool:
+    def _accept(self, yes: Sentence) -> bool:
         """Make an action of the request that this message says yes to."""
+        reply = yes.message
         for own in reversed(self._recent):
             asked = own[0].message
             for sentence in own if asked.author != reply.author else ():
                 is_theirs = reply.author in sentence.named or (
                     not sentence.named and own is self._recent[-1]
                 )
-                if is_theirs and sentence.telling and actions.is_request(sentence):
+                if is_theirs and actions.is_accepted(sentence, yes):
                     self._drop("action", asked.key, sentence.text)
                     keys = (asked.key, reply.key)
                     self._add(Point("action", sentence.text, keys, asked.author, reply.author))
@@ -147,15 +149,3 @@ class Tracker:
             for point in self._points[kind]
             if point.keys[0] != key or (within is not None and point.text not in within)
         ]
-
-
-def _decided(own: Sequence[Sentence], at: int) -> str | None:
-    """A decision's words. "Decided then." needs its neighbours, and a reversal its warning."""
-    first = at - 1 if at and takes_back(own[at - 1].text) and len(own[at - 1].words) < 6 else at
-    last = at
-    if len(subject(own[at].text)) < 2 and at + 1 < len(own) and not own[at + 1].is_question:
-        last += 1
-    text = passage(own[first], own[last]) or own[at].text
-    if not subject(text) and at:
-        text = passage(own[at - 1], own[at]) or text
-    return text if subject(text) else None

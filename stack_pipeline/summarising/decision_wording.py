@@ -1,0 +1,104 @@
+"""The ways in which people say that something is settled. All match `Sentence.plain`."""
+
+import re
+
+from stack_pipeline.summarising.cues import CLAUSE, DAY, START, any_of
+from stack_pipeline.summarising.lexicon import word_set
+
+_NOW = r"(?: (?:all|now|just|finally|officially|also|therefore|definitely|both))?"
+_GROUP = r"(?:we|(?:the |our )(?:\w+ )?(?:team|board|group|committee)|management|leadership)"
+_REPORTING = (
+    rf"(?:{CLAUSE}|\b(?:end|now|team|today|yesterday) |^(?:after|in|at|following) (?:\S+ ){{1,4}})"
+)
+_WILL = r"we(?:'ll| will| shall|'re going to| are going to|'re gonna)"
+_CHOOSE = any_of(
+    r"""go (?:with|for|ahead|back to), stick (?:with|to), stay (?:with|on), settle on, switch,
+    standardi[sz]e, adopt, drop, postpone, cancel, scrap, revert, reverse, defer, shelve, park,
+    keep(?! (?:you|an eye|in|\w+ing|it up|at|our|focus|\w+ (?:posted|simple|in mind))), freeze, pin,
+    launch, ship(?! it with), hire, offer, deprecate, retire, hold off, migrate, rename, roll back,
+    move(?! (?:on|forward|over|this|that)), push back, delay, no longer, reschedule, proceed with,
+    lock in, skip, sign, renew, cap, extend"""
+)
+_CHOOSING = any_of(
+    r"""going (?:with|ahead|back to), sticking (?:with|to), staying (?:with|on), switching,
+    standardi[sz]ing, adopting, dropping(?! it), postponing, cancell?ing, scrapping, reverting,
+    reversing, deferring, shelving, parking, freezing, killing, deprecating, retiring, holding off,
+    delaying, rolling back, pushing back, calling off, rescheduling, sunsetting, proceeding with,
+    (?:moving|pushing) (?:\S+ ){0,6}to, offering the (?:\S+ )?(?:role|job|position), keeping the,
+    not (?:going (?:with|ahead)|renewing|moving|switching|migrating|launching|shipping|hiring),
+    not (?:doing|having|running|holding) (?:an?|the) (?:\S+ ){1,4}(?:this \w+|after all)"""
+)
+
+
+def _either(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+# Words that say so outright.
+DECLARED = _either(
+    rf"{START}(?:\w+ )?(?:decision|verdict|ruling)(?: made| taken| is)?(?: ?:| [–—-]|[.,] )",
+    rf"{START}(?:decided|approved|final call|final answer|new plan|making the call) ?:",
+    rf"{START}agreed(?:: |[,.]? (?={_WILL} ))(?!.*\b(?:sense|should|would|think|need|have to)\b)",
+    rf"{START}(?:it's |that's |it is |we're |we are )?(?:decided|settled)(?: then)?"
+    r"(?:[,.!:]| [–—-]|$)",
+    rf"{START}(?:change of plans?|it's official|that settles it|we(?:'re| are) (?:all )?agreed)\b",
+    r"\b(?:is|are|it's|that's) (?:now )?(?:settled|decided|agreed|final)(?: then)? ?:",
+    rf"{START}(?:(?:sounds|looks) like )?(?:we all agree|everyone agrees|we have consensus):",
+    rf"{_REPORTING}{_GROUP}(?:'ve| have| has)?{_NOW} (?:decided|agreed|voted|opted|settled)"
+    r"(?: (?:not )?to(?! disagree| do so)| on| that| against| for| we|:)",
+    rf"{CLAUSE}{_GROUP}(?:'ve| have| has){_NOW} (?:chosen|picked|selected|approved)\b",
+    rf"{START}{_GROUP} (?:chose|approved|signed off on|landed on)\b",
+    rf"{START}(?:i(?:'ve| have) decided (?:to|on|that|not|against|we)|decided (?:to go|on|against))\b",
+    rf"{START}(?:i|we)(?:'ve| have)? (?:made|taken|reached) (?:the|a) (?:decision|call)(?: to|:)",
+    rf"{CLAUSE}(?:the |our |my )?(?:final )?(?:decision|consensus|verdict) (?:is|was)"
+    r"(?: to| that| not to| we|:)",
+    rf"{CLAUSE}it(?: was|'s been| has been) (?:decided|agreed) (?:to|that)\b",
+    rf"{START}(?:from now on|effective (?:immediately|today|{DAY}))\b",
+    rf"{START}going forward,? (?:we(?:'ll|'re)|(?:\S+ ){{1,4}}(?:will|must|go|goes|requires?))\b",
+    rf"{CLAUSE}(?:(?:we|i)(?:'re|'m| are| am)? )?(?:revers|revert|overrul)(?:e|ing)?"
+    r" (?:\S+ ){1,4}decision\b",
+)
+# A choice that is stated as made. The rest of the sentence has to bear it out.
+ANNOUNCED = _either(
+    rf"(?:{START}|: |\bso ){_WILL}{_NOW} {_CHOOSE}",
+    rf"{START}{_WILL} use\b",
+    rf"{CLAUSE}we(?:'re| are){_NOW} {_CHOOSING}",
+    rf"{CLAUSE}we (?:go with|go back to|stick with|stay with)\b",
+    rf"{CLAUSE}let'?s(?: just)? (?:not )?{_CHOOSE}",
+    rf"{CLAUSE}let'?s (?:just )?(?:use|only|make (?:that|it|this) (?:the|our|official))\b",
+    rf"{START}let'?s (?:do|make it|hold|run|schedule|release|deploy) (?:\S+ ){{0,5}}{DAY}",
+    rf"{START}(?:i'm )?(?:going|sticking) with\b(?!.*\b(?:seems?|is|would|makes?|means?)\b)",
+    r"^(?:ok|okay|so|alright|right)\W+(?:so )?(?:the|our) plan is(?: to|:)",
+    rf"{START}we(?: won't| will not|'re not going to| are not going to)"
+    r" (?:be \w+ing|do|support|ship|renew|use|build|pursue|migrate|offer|hire|launch)\b",
+    r"\b(?:is|are|has been|have been)(?: now| officially)?"
+    r" (?:postponed|called off|rescheduled|pushed back|shelved|scrapped)\b",
+    r"\b(?:meeting|launch|release|event|party|trip|offsite|demo|project|plan)\b"
+    r"[^,.]{0,30} (?:is|has been) (?:cancell?ed|moved to)\b",
+    r"\b(?:budget|proposal|plan|offer|hire)\b[^,.]{0,30} (?:is|was|has been) approved\b",
+)
+# Each of the two above holds one of these words, and most sentences hold none.
+TRIGGERS = word_set(
+    """decision verdict ruling decided agreed agree agrees approved final plan plans settled settles
+    voted opted chose chosen picked selected consensus forward effective official we we'll we're
+    we've let's lets going reversing reverting overruling sticking now call postponed off landed
+    rescheduled pushed shelved scrapped cancelled canceled moved"""
+)
+PICKED = re.compile(rf"{START}(?:the )?((?:[\w.+#:-]+ ){{1,3}})it is(?: then)?(?:[.!]*$|, )")
+IN_OTHER_LANGUAGES = re.compile(
+    r"\b(?<!не )(?<!no )(?<!não )"
+    + any_of(
+        """вирішили, вирішено, домовилис[ья], рішення(?=:), решили, решено, договорились,
+        решение(?=:), decidimos, hemos decidido, decidido(?=:), decisi[oó]n(?=:), acordamos,
+        decisão(?=:), on a décidé, nous avons décidé, décision(?=:), abbiamo deciso,
+        wir haben (?:uns )?(?:entschieden|beschlossen), entscheidung(?=:), beschluss(?=:)"""
+    )
+)
+PROPOSED = re.compile(
+    CLAUSE
+    + any_of(
+        """let'?s(?! (?:see|say|hope|talk|discuss|chat|look|try|assume|think|wait|check|start|ignore)),
+        (?:i think )?we should, i (?:propose|suggest|vote), proposal, my (?:vote|proposal) is,
+        i(?:'d| would) (?:propose|suggest) (?:that )?we, (?:shall|should|why don't) we, how about"""
+    )
+)

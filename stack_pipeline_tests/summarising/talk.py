@@ -1,0 +1,22 @@
+"""Accounts of small chats, written as lines of `Name: text`."""
+
+from benchmarks.topics import account_of
+from stack_pipeline_tests.chat import message
+
+
+def chat(day, lines, **more):
+    said = (line.split(": ", 1) for line in lines)
+    return [
+        message(f"{day}.{at}", 86_400 * day + 30 * at, text, author, **more)
+        for at, (author, text) in enumerate(said)
+    ]
+
+
+def account(*days):
+    """Each day is a list of lines, or one string with `|` between its lines."""
+    lines = (day.split("|") if isinstance(day, str) else day for day in days)
+    return account_of([chat(number, own) for number, own in enumerate(lines)])
+
+
+def points(kind, *days):
+    return [point for point in account(*days).points if point.kind == kind]

@@ -92,7 +92,7 @@ def build_server(root: Path) -> MCPServer[Any]:
 
 @contextmanager
 def _opened(root: Path) -> Iterator[Workspace]:
-    """Opened for each call, so that changed settings count. The SDK hides any other error's text."""
+    """Opened for each call, so that new settings count. The SDK shows only a `ToolError`."""
     try:
         yield Workspace(root)
     except StacksError as error:

@@ -73,16 +73,22 @@ def _quoted(evidence: Evidence, footnotes: Footnotes) -> str:
     if not evidence.passages or evidence.passages[0].odds < 0:
         return ""
     lines = []
-    for label, message, text in (*_decisions(evidence), *_passages(evidence)):
+    decisions = list(_decisions(evidence))
+    for label, message, text in (*decisions, *_passages(evidence, bool(decisions))):
         if message.key not in footnotes.keys:
             lines.append(label + footnotes.quote(message, text))
     return "\n".join(lines)
 
 
+def _likely(evidence: Evidence) -> list[Message]:
+    least = max(0, evidence.passages[0].odds - _NEARLY_AS_LIKELY)
+    return [passage.best.message for passage in evidence.passages if passage.odds >= least]
+
+
 def _decisions(evidence: Evidence) -> Iterator[Quote]:
     """The decisions that fit the question about as well as any message, the one in force first."""
     enough = _DECISION_FITS * evidence.passages[0].signals["in_message"]
-    quoted = {passage.best.message.key for passage in evidence.passages[:_PASSAGES_QUOTED]}
+    quoted = {message.key for message in _likely(evidence)[:_PASSAGES_QUOTED]}
     fitting = [r for r in evidence.rulings if r.coverage >= enough or r.message.key in quoted]
     chosen = with_successors(fitting[:_DECISIONS_QUOTED], evidence.rulings)
     for place, ruling in enumerate(chosen):
@@ -92,13 +98,12 @@ def _decisions(evidence: Evidence) -> Iterator[Quote]:
         yield f"{'Superseded' if ruling.superseded_by else label} – ", ruling.message, ruling.text
 
 
-def _passages(evidence: Evidence) -> Iterator[Quote]:
-    least = max(0, evidence.passages[0].odds - _NEARLY_AS_LIKELY)
-    likely = [passage.best.message for passage in evidence.passages if passage.odds >= least]
+def _passages(evidence: Evidence, is_decided: bool) -> Iterator[Quote]:
+    likely = _likely(evidence)
     for place, message in enumerate(likely[:_PASSAGES_QUOTED]):
         yield "", message, evidence.quotable(message)
         # The message most like a question is often that same question, and the answer follows it.
-        if place == 0 or "?" in message.content:
+        if (place == 0 and not is_decided) or "?" in message.content:
             replies = [r for r in evidence.replies[message.key] if r.author != message.author]
             for reply in replies[: 1 if place else _REPLIES_QUOTED]:
                 yield "  ↳ ", reply, evidence.quotable(reply)

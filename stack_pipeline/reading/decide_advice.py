@@ -92,13 +92,13 @@ def _side_by_side(dialogue: Dialogue, step: Step, found: Research, footnotes: Fo
         return _joined([sections[0], _NOTHING, sections[-1]])
     standing = [ruling.message for ruling in found.decisions if not ruling.superseded_by]
     checks = [
-        f"is in keeping with what was decided {footnotes.mark(*standing)}" if standing else "",
+        f"allows for what was decided {footnotes.mark(*standing)}" if standing else "",
         f"answers the objections {footnotes.mark(*found.objections)}" if found.objections else "",
     ]
     to_check = " and ".join(filter(None, checks)) or "allows for what is quoted above"
     closing = (
-        f"Recommendation\nBefore you go ahead, check that your approach {to_check}. Offline, Stacks "
-        "picks quotations by their wording and does not weigh them; the Claude engine does."
+        f"Recommendation\nBefore you go ahead, check that your approach {to_check}. Offline, "
+        "Stacks picks quotations by likeness and does not weigh them; the Claude engine does."
     )
     return _joined([*sections, closing])
 
@@ -159,7 +159,7 @@ def _joined(sections: Sequence[str]) -> str:
 
 
 def _going_on(summary: str) -> str:
-    return f"From here we go on from this summary. The whole dialogue stays in your history.\n{summary}"
+    return f"We go on from this summary. The whole dialogue stays in your history.\n{summary}"
 
 
 def _failed(failure: Failure) -> str:

@@ -26,7 +26,8 @@ from stack_pipeline.text import prose
 from stack_pipeline.workspace import Workspace
 
 # Looser than for `ask`: a decision is new, and the archive need only bear on it.
-_RELEVANT_ODDS = -3.0
+_RELEVANT_ODDS = -4.5
+_RELEVANT_MEANING = 0.45
 _LEAST_LIKENESS = 0.3
 _SHORTLIST = 12
 _STACKS_READ = 3
@@ -35,10 +36,10 @@ _QUOTES = 3
 _FEWEST_WORDS = 6
 _OBJECTION = re.compile(
     r"\b(?:however|concern\w*|worr(?:y|ied|ies)|risk\w*|problem\w*|trouble|difficult\w*|downside"
-    r"|drawback|careful|disagree\w*|object(?:ion)? to|(?:i'm|i am|was) against|danger\w*|complain\w*"
-    r"|mistake|wrong|bad idea|(?:don't|do not) (?:think|like|want)|not (?:sure|convinced|worth)"
-    r"|(?:won't|doesn't|didn't|wouldn't|will not) (?:work|scale)|too (?:\w+)|have we|before (?:you|we)"
-    r"|проблем\w*|ризик\w*|проти|не згод\w*)\b|^but\b",
+    r"|drawback|careful|disagree\w*|object(?:ion)? to|(?:i'm|i am|was) against|danger\w*"
+    r"|complain(?:ed|ing)|mistake|wrong|bad idea|(?:don't|do not) (?:think|like|want)"
+    r"|not (?:sure|convinced|worth)|(?:won't|doesn't|didn't|wouldn't|will not) (?:work|scale)"
+    r"|too \w+|have we|before (?:you|we)|проблем\w*|ризик\w*|проти|не згод\w*)\b|^but\b",
     re.IGNORECASE,
 )
 
@@ -61,7 +62,7 @@ def research(
     embedder, count = reading_embedder(workspace), workspace.settings.decide.similar_decisions
     evidence = gather(workspace, question, Filters())
     on_stance = gather(workspace, f"{stance}\n{question}", Filters())
-    passages = [p for p in (*evidence.passages, *on_stance.passages) if p.odds >= _RELEVANT_ODDS]
+    passages = list(filter(_is_relevant, (*evidence.passages, *on_stance.passages)))
     rulings = {r.message.key: r for r in (*on_stance.rulings, *evidence.rulings)}
     nearest = _most_like(question, {key: r.text for key, r in rulings.items()}, count, embedder)
     decisions = with_successors([rulings[key] for key in nearest], rulings.values())
@@ -93,6 +94,10 @@ def research(
     sources += [Source(one.message) for passage in passages for one in passage.members]
     sources += [source for ruling in decisions for source in ruling_sources(ruling)]
     return Research(on_stance, decisions, alike, objections, unmentioned, earlier, sources)
+
+
+def _is_relevant(passage: Passage) -> bool:
+    return passage.odds >= _RELEVANT_ODDS or passage.signals.get("meaning", 0) >= _RELEVANT_MEANING
 
 
 def _messages_around(workspace: Workspace, passages: Sequence[Passage]) -> dict[int, Message]:

@@ -13,19 +13,18 @@ _CUE = re.compile(
     r"\b(?:(?:how|what|which|when|where|who) should|sh(?:ould|all)(?:n't)? (?:i|we)"
     r"|which (?:\w+ )?(?:is|would be) (?:the )?(?:better|best)|is it (?:better|worth|wise)"
     r"|would it be better|what(?:'s| is) the best (?:way|option|approach)|how (?:do|can) (?:i|we)"
-    r"|(?:help (?:me|us)|need to|have to|trying to|can't) (?:decide|choose)|decide (?:whether|between)"
-    r"|do (?:you think (?:i|we) should|(?:i|we) need to)"
+    r"|(?:help (?:me|us)|need to|have to|trying to|can't) (?:decide|choose)"
+    r"|decide (?:whether|between)|do (?:you think (?:i|we) should|(?:i|we) need to)"
     r"|чи (?:варто|слід|треба)|як (?:краще|нам|мені)|що краще)\b",
     re.IGNORECASE,
 )
 _STATES_AN_APPROACH = re.compile(r"(?:i|we)(?:'d|'ll| would| will)\b", re.IGNORECASE)
 _FILLER = r"(?:(?:ok|okay|and|so|but|hmm|well|great|perfect|cool|good|right|many)\W+)*"
-_CLOSER = rf"{_FILLER}(?:thanks|thank you|got it|new topic|дякую)\b\W*"
-_CLOSING = re.compile(rf"(?:{_CLOSER})+", re.IGNORECASE)
+_CLOSERS = re.compile(r"\b(?:thanks|thank you|got it|new topic|дякую)\b", re.IGNORECASE)
+_CLOSING = re.compile(rf"(?:{_FILLER}{_CLOSERS.pattern}(?: a lot| anyway)?\W*)+", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:what if|what about|how about|а якщо|що як)\b", re.IGNORECASE)
 _SUMMARY = re.compile(rf"{_FILLER}(?:summari[sz]e|(?:go on|continue) from a summary)\W*", re.I)
 _ADDRESSED = re.compile(r"(d[0-9]+): *(.+)", re.IGNORECASE | re.DOTALL)
-_WORDS_AFTER_THANKS = 5
 
 
 @dataclass(frozen=True)
@@ -52,11 +51,13 @@ def route(
         closes = closing and latest and latest.state == "advised"
         before = [Step("closing", text[: len(text) - len(rest)].strip(), latest)] if closes else []
         return [*before, Step("question", rest)]
+    waiting = [one for one in known if one.state == "waiting"]
     if _is_closing(plain, latest):
+        if waiting and not _CLOSING.fullmatch(plain):
+            return _which(known, "Does that close a decision, or answer a question?")
         return (
             [Step("closing", text, latest)] if latest else _which(known, "No decision is in hand.")
         )
-    waiting = [one for one in known if one.state == "waiting"]
     advised = [one for one in known if one.state == "advised"]
     if advised and (_CONDITION.search(plain) or _SUMMARY.fullmatch(plain)):
         if latest and latest.state == "advised":
@@ -68,8 +69,8 @@ def route(
         return _which(waiting, "Several questions are waiting. Which one does that answer?")
     return _which(
         known,
-        f"That does not read as a decision question. Ask one in over {settings.question_characters} "
-        "characters, with words such as “should we”, “how should” or “which is better”.",
+        f"That does not read as a decision question. It takes over {settings.question_characters} "
+        "characters, and words such as “should we”, “how should” or “which is better”.",
     )
 
 
@@ -101,13 +102,11 @@ def _is_question(text: str, known: Sequence[Deliberation], settings: DecideSetti
 
 
 def _is_closing(text: str, target: Deliberation | None) -> bool:
-    closing = _CLOSING.match(text)
-    if not closing or _CONDITION.search(text):
+    if _CONDITION.search(text):
         return False
-    rest = text[closing.end() :]
     if target and target.state == "waiting":  # "Got it. I would wait." is an answer.
-        return len(rest.split()) <= 2 and not _STATES_AN_APPROACH.match(rest)
-    return "?" not in rest or len(rest.split()) <= _WORDS_AFTER_THANKS
+        return bool(_CLOSING.fullmatch(text))
+    return "?" not in text and bool(_CLOSERS.search(text))
 
 
 def _addressed(text: str, plain: str, target: Deliberation) -> list[Step] | str:

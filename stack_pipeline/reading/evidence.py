@@ -15,6 +15,7 @@ from stack_pipeline.searching.ranking import Query
 from stack_pipeline.store.database import Connection
 from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.store.search import replies_to
+from stack_pipeline.store.topics import get_topics
 from stack_pipeline.workspace import Workspace
 
 QUOTED_CHARACTERS = 300
@@ -117,7 +118,8 @@ def _replies(connection: Connection, keys: list[int]) -> dict[int, list[Message]
 
 
 def _rulings(connection: Connection, found: Found) -> Iterable[Ruling]:
-    topics = [t for t in found.topics.values() if any(p.kind == "decision" for p in t.points)]
+    stacks = get_topics(connection, dict.fromkeys(one.stack_id for one in found.ranked)).values()
+    topics = [topic for topic in stacks if any(p.kind == "decision" for p in topic.points)]
     cited = cited_messages(connection, topics)
     for topic in topics:
         decisions = {p.keys[0]: p for p in topic.points if p.kind == "decision"}

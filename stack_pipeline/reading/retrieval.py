@@ -1,26 +1,33 @@
 """From a query to ranked messages and their stacks. Search, ask and decide all start here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
 
 from stack_pipeline.embedding import Embedder
 from stack_pipeline.engines.loading import embedder_for
 from stack_pipeline.reading.index_cache import shards
+from stack_pipeline.records import Message
 from stack_pipeline.searching.ranking import Candidate, Query, Ranked, rank
 from stack_pipeline.searching.scanning import Scope, scan
 from stack_pipeline.searching.scoring import best_matches, shares
 from stack_pipeline.searching.terms import Word
 from stack_pipeline.store import search as store
 from stack_pipeline.store.database import Connection
-from stack_pipeline.store.topics import Topic, get_topics
 from stack_pipeline.workspace import Workspace
+
+
+class Placed(NamedTuple):
+    message: Message
+    stack_id: str
+    title: str
 
 
 @dataclass(frozen=True)
 class Found:
     query: Query
     ranked: list[Ranked]  # every message of the best passages
-    topics: dict[str, Topic]
 
 
 def reading_embedder(workspace: Workspace) -> Embedder | None:
@@ -41,16 +48,20 @@ def retrieve(
     terms = {term for word in words for term in (word.stem, word.family)}
     scanned = scan(shards(connection), terms, vector, scope) if terms else None
     if scanned is None:
-        return Found(Query(text, words, {}, vector), [], {})
+        return Found(Query(text, words, {}, vector), [])
     query = Query(text, words, shares(scanned, words), vector)
     matches = best_matches(scanned, query.share_of, passages)
-    day_of = {match.key: match.day for match in matches}
+    placed = place(connection, {match.key: match.day for match in matches})
+    candidates = [Candidate(match, *placed[match.key]) for match in matches if match.key in placed]
+    return Found(query, rank(query, candidates, embed))
+
+
+def place(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Placed]:
+    """During a run the index can be ahead of the stacks, so some messages may be left out."""
     messages, stack_of = store.messages_on(connection, day_of), store.stacks_on(connection, day_of)
-    topics = get_topics(connection, sorted(set(stack_of.values())))
-    # During a run, the index can be ahead of the stacks or behind the archive.
-    candidates = [
-        Candidate(match, messages[match.key], topic.id, topic.title)
-        for match in matches
-        if match.key in messages and (topic := topics.get(stack_of.get(match.key, "")))
-    ]
-    return Found(query, rank(query, candidates, embed), topics)
+    titles = store.titles_of(connection, set(stack_of.values()))
+    return {
+        key: Placed(messages[key], stack_of[key], titles[stack_of[key]])
+        for key in day_of
+        if key in messages and stack_of.get(key) in titles
+    }

@@ -17,7 +17,7 @@ from stack_pipeline.searching.terms import packed_terms, term
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
-FORMAT = 1  # Raise it when the arrays or the terms change, and the next run rebuilds them.
+FORMAT = 2  # Raise it when the arrays or the terms change, and the next run rebuilds them.
 PASSAGE_MESSAGES = 6
 INDEXED_CHARACTERS = 50_000
 VECTOR_SCALE = 127

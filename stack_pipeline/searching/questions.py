@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from stack_pipeline.embedding import Embedder
 
 # From `python -m benchmarks.ask CORPORA --fit`, which reads the tuning questions only.
-WEIGHTS = {"bias": -6.0, "in_message": 2.0, "in_passage": 4.0, "in_stack": 0.0, "meaning": 5.0}
-WEIGHTS_WITHOUT_MEANING = {"bias": -4.0, "in_message": 2.0, "in_passage": 4.0, "in_stack": 0.0}
+WEIGHTS = {"bias": -11.8, "in_message": 5.5, "in_passage": 2.4, "in_stack": 3.6, "meaning": 10.1}
+WEIGHTS_WITHOUT_MEANING = {"bias": -7.5, "in_message": 4.6, "in_passage": 4.3, "in_stack": 4.1}
 _PASSAGES_READ = 6
 _READ_CHARACTERS = 400
 

@@ -32,7 +32,7 @@ WEIGHTS = {
 # Set, not fitted: the corpus has no bots, and its queries are no identifiers.
 LITERAL_BONUS = 10.0
 BOT_PENALTY = 1.0
-LEAST_MEANING = 0.35  # for a message that has none of the query's words
+LEAST_MEANING = 0.4  # for a message that has none of the query's words
 _READ_CHARACTERS = 3000
 _IDENTIFIER = re.compile(r"\w[\w.:/@#=?&%+-]*\w")
 _MARK_OF_IDENTIFIER = re.compile(r"[0-9_]|\w[.:/@]+\w|[a-z][A-Z]")

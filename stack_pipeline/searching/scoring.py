@@ -17,6 +17,7 @@ Indexes = NDArray[np.int64]
 SATURATION = 0.9  # BM25's k1
 LENGTH_WEIGHT = 0.5  # BM25's b
 FAMILY_SHARE = 0.4  # of a word's weight; the rest is for its own stem
+FEWEST_MESSAGES = 500  # In a tiny archive every word that is there would seem common.
 MEANING_WEIGHT = 0.7  # beside a word score that runs from 0 to 1
 
 
@@ -41,7 +42,7 @@ def shares(scan: Scan, words: Sequence[Word]) -> dict[int, float]:
     for word in words:
         for term, share in ((word.stem, 1 - FAMILY_SHARE), (word.family, FAMILY_SHARE)):
             holders = len(_runs(scan.occurrences[term])[0])
-            rarity = log(1 + (len(scan.entries) - holders + 0.5) / (holders + 0.5))
+            rarity = log((max(len(scan.entries), FEWEST_MESSAGES) + 1) / (holders + 0.5))
             weights[term] = weights.get(term, 0) + share * rarity
     total = sum(weights.values())
     return {term: weight / total for term, weight in weights.items()}

@@ -26,6 +26,16 @@ _STEMMER_OF_SCRIPT = {
     "DEVANAGARI": "hindi",
     "TAMIL": "tamil",
 }
+# No stemmer knows these, and "did she send it?" is answered by "I sent it".
+_PRESENT_OF = {
+    past: forms.split("/")[0]
+    for forms in """begin/began/begun break/broke/broken bring/brought build/built buy/bought
+    catch/caught choose/chose/chosen come/came find/found forget/forgot/forgotten give/gave/given
+    go/went/gone grow/grew/grown hold/held keep/kept leave/left lose/lost make/made meet/met
+    pay/paid run/ran see/saw/seen sell/sold send/sent speak/spoke spend/spent take/took/taken
+    think/thought win/won write/wrote/written""".split()  # noqa: SIM905
+    for past in forms.split("/")[1:]
+}
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd]")
 _UKRAINIAN_VOWELS = str.maketrans("іїєґ", "ииег")
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -107,7 +117,7 @@ def _is_stop_word(word: str) -> bool:
 def _stem(word: str) -> str:
     word = word[:_LONGEST_WORD]
     if word.isascii():
-        return _stemmed("english", word)
+        return _stemmed("english", _PRESENT_OF.get(word, word))
     script = _script(word[0])
     if script == "CYRILLIC":
         word = word.translate(_UKRAINIAN_VOWELS)

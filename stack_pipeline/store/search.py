@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from hashlib import sha256
-from typing import Literal
 
 from stack_pipeline.records import Message
 from stack_pipeline.searching.index import IndexedDay
@@ -63,7 +62,7 @@ def stacks_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
 
 
 def replies_to(connection: Connection, keys: Collection[int]) -> dict[int, int]:
-    """The messages that answer or continue these, and those that follow them, with their parents."""
+    """The replies to these messages, and the replies to those, each with its parent."""
     sql = f"""
         WITH replies AS (SELECT key, parent FROM validated_units WHERE {among("parent", keys)})
         FROM replies UNION
@@ -82,6 +81,16 @@ def conversations(connection: Connection) -> list[tuple[str, str]]:
     return connection.execute(sql).fetchall()
 
 
+def titles_of(connection: Connection, stack_ids: Collection[str]) -> dict[str, str]:
+    sql = """
+        SELECT stack_id, coalesce(label.title, latest.title) FROM (
+            SELECT stack_id, arg_max(title, day) AS title FROM summaries
+            WHERE stack_id IN (SELECT unnest(?::VARCHAR[])) GROUP BY stack_id
+        ) latest LEFT JOIN stack_labels label USING (stack_id)
+    """
+    return dict(connection.execute(sql, [list(stack_ids)]).fetchall())
+
+
 def given_titles(connection: Connection) -> dict[str, str]:
     """The titles that the user chose, by stack."""
     sql = "SELECT stack_id, title FROM stack_labels WHERE title IS NOT NULL AND merged_into IS NULL"
@@ -89,13 +98,15 @@ def given_titles(connection: Connection) -> dict[str, str]:
 
 
 def latest_containing(
-    connection: Connection,
-    column: Literal["content", "author"],
-    text: str,
-    scope: Scope,
-    limit: int,
+    connection: Connection, text: str, scope: Scope, limit: int
 ) -> dict[int, date]:
-    return _latest(connection, f"contains(lower({column}), lower($value))", text, scope, limit)
+    condition = "contains(lower(content), lower($value))"
+    return _latest(connection, condition, text.strip('"') or text, scope, limit)
+
+
+def latest_by(connection: Connection, name: str, scope: Scope, limit: int) -> dict[int, date]:
+    condition = "contains(' ' || lower(author) || ' ', ' ' || lower($value) || ' ')"
+    return _latest(connection, condition, name.removeprefix("@"), scope, limit)
 
 
 def latest_of_stack(
@@ -115,10 +126,10 @@ def _latest(
         "until": "day <= $until",
     }
     given = {name: bound for name in limits if (bound := getattr(scope, name)) is not None}
-    sql = f"""
-        SELECT key, day FROM messages WHERE {" AND ".join([condition, *map(limits.__getitem__, given)])}
-        ORDER BY created_at DESC, key LIMIT {limit:d}
-    """
+    where = " AND ".join([condition, *(limits[name] for name in given)])
+    sql = (
+        f"SELECT key, day FROM messages WHERE {where} ORDER BY created_at DESC, key LIMIT {limit:d}"
+    )
     return dict(connection.execute(sql, given | {"value": value}).fetchall())
 
 

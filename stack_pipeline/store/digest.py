@@ -52,7 +52,7 @@ def rank_stacks(
             SELECT stack_id, sum(message_count) AS message_count, max(ended_at) AS ended_at,
                 min(day) AS first_day,
                 -- One eventful day outweighs several dull ones.
-                round(sqrt(sum(importance * importance)), 6) AS weight,
+                round(sum(importance ** 4), 9) AS weight,
                 CASE WHEN bool_or(muted) THEN 'muted'
                     WHEN sum(bot_count) = sum(message_count) THEN 'bots'
                     WHEN max(importance) < $chatter THEN 'chatter'

@@ -17,7 +17,7 @@ from stack_pipeline.summarising.lexicon import model, term, word_set
 from stack_pipeline.summarising.sentences import BREAK, People, Sentence, stems
 
 _NOT_WORK = any_of(
-    r"""be, have to, need, never, not, admit, say, bet, guess, assume, see, know, miss, die, cry,
+    r"""be, have to, need, never, not, admit, say, bet, guess, assume, see, know, miss, die, cry, lie,
     leave (?:it|that|you|this), take (?:it(?=\W*$)|your word|that as|any|a guess|a nap), remember,
     forget, stop, wait, stick, stay, pass, live, survive, sleep, go (?:to|with|for), lose, want,
     get (?:an?|the) error, like, love, believe, trust, agree, defer, note, mention, give up, shut,

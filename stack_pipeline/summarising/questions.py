@@ -1,7 +1,7 @@
 """Questions that deserve an answer, and the messages that give one."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from stack_pipeline.summarising.cues import CLAUSE, START, any_of
@@ -38,7 +38,8 @@ _REPLIES = re.compile(
     r"^\W*"
     + any_of(
         """yes, yeah, yep, yup, no, nope, nah, not, none, sure, correct, because, it depends, only,
-        i (?:don't )?(?:think|believe), afaik, you (?:can|could|should|need), try, it's, it is"""
+        i (?:don't )?(?:think|believe), afaik, you (?:can|could|should|need), try, it's, \\d+,
+        (?:it|they|that) (?:is|are|would|does|do|did|will|can)"""
     )
 )
 _SOLVED = re.compile(
@@ -54,6 +55,7 @@ _THANKS = frozenset({"thanks", "thank", "thx", "ty"})
 _YOU = frozenset({"you", "your", "you're", "u"})
 _POINTS_BACK = _YOU | {"it", "it's", "that", "that's", "this", "they", "would", "should", "think"}
 _FEWEST_WORDS = 4
+_CONTEXT_STEMS = 40
 _BRIEF = 20  # words
 
 
@@ -63,6 +65,7 @@ class Waiting:
 
     asker: str
     stems: list[str]  # those that it brought into the topic
+    context: list[str]  # those of the messages just before it
     is_aside: bool
     passed: int = 0  # statements by others since
 
@@ -87,12 +90,16 @@ def stands_alone(sentence: Sentence, text: str, is_opening: bool) -> bool:
     return len(stems(text)) >= (3 if refers_back else 2)
 
 
-def waiting(own: Sequence[Sentence], text: str, known: Collection[str]) -> Waiting:
+def waiting(
+    own: Sequence[Sentence], text: str, known: Collection[str], recent: Iterable[Sequence[Sentence]]
+) -> Waiting:
     new = sorted(stem for stem in stems(text) if stem not in known)
-    return Waiting(own[0].message.author, new, bool(known and _ASIDE.match(own[0].plain)))
+    context = sorted({stem for other in recent for s in other[:3] for stem in s.terms})
+    is_aside = bool(known and _ASIDE.match(own[0].plain))
+    return Waiting(own[0].message.author, new, context[:_CONTEXT_STEMS], is_aside)
 
 
-def answers(own: Sequence[Sentence], question: Waiting, known: Collection[str]) -> bool:
+def answers(own: Sequence[Sentence], question: Waiting) -> bool:
     """Whether a later message of the topic settles the question. In doubt it does."""
     statements = [sentence for sentence in own if not sentence.is_question]
     if own[0].message.author == question.asker:
@@ -112,9 +119,10 @@ def answers(own: Sequence[Sentence], question: Waiting, known: Collection[str]) 
     if question.passed <= 3 and _REPLIES.match(own[0].plain):
         return True
     # The next thing said is the answer, unless it plainly carries on with what came before.
-    carries_on = (
+    terms = {stem for sentence in statements for stem in sentence.terms}
+    carries_on = bool(_ASIDE.match(own[0].plain)) or (
         sum(len(sentence.words) for sentence in own) <= _BRIEF
         and _POINTS_BACK.isdisjoint(own[0].words)
-        and sum(stem in known for stem in said) >= max(2, 0.4 * len(said))
+        and len(terms.intersection(question.context)) >= max(2, 0.3 * len(terms))
     )
     return question.passed == 1 and not (question.stems and (question.is_aside or carries_on))

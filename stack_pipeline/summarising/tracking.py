@@ -38,7 +38,7 @@ class Tracker:
 
     def read(self, own: Sequence[Sentence], known: Collection[str], parent: int | None) -> None:
         """`known` holds the topic's stems so far; `parent` is what the source says it replies to."""
-        self._close_questions(own, known, parent)
+        self._close_questions(own, parent)
         taken = self._decide(own)
         self._assign(own, taken)
         self._ask(own, known, taken)
@@ -108,7 +108,7 @@ class Tracker:
         text = quotation(own, at, -1, _STANDS_ALONE)
         if not questions.stands_alone(own[at], text, is_opening=not known):
             return
-        question = questions.waiting(own, text, known)
+        question = questions.waiting(own, text, known, self._recent)
         if any(question.repeats(earlier) for earlier in self.waiting.values()):
             return
         self._add(Point("open_question", text, (message.key,), message.author))
@@ -117,13 +117,11 @@ class Tracker:
             del self.waiting[oldest := next(iter(self.waiting))]
             self._drop("open_question", oldest)
 
-    def _close_questions(
-        self, own: Sequence[Sentence], known: Collection[str], parent: int | None
-    ) -> None:
+    def _close_questions(self, own: Sequence[Sentence], parent: int | None) -> None:
         closer = own[0].message.key
         for key, question in list(self.waiting.items()):
             is_reply = key == parent and own[0].message.author != question.asker
-            if not (is_reply or questions.answers(own, question, known)):
+            if not (is_reply or questions.answers(own, question)):
                 continue
             del self.waiting[key]
             self.answers.add(closer)

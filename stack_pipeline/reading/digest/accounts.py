@@ -36,12 +36,17 @@ class Accounts:
         self.points = {stack: points_from_json(self.rows[stack]["points"]) for stack in stacks}
         reversals = [(s, point) for s, point in self._standing("decision") if undoes(point.text)]
         earlier = _decided_before(connection, period, floor, stacks) if reversals else []
-        # Only a few points of each stack are shown, but their times decide which.
         wanted = [point for own in self.points.values() for point in own]
         keys = cited_keys([*wanted, *(point for _, point in earlier)])
         self.sources = Sources(fetch_messages(connection, keys), period, settings.zone)
         for stack, reversal in reversals:
             self._follow(stack, reversal, [*earlier, *self._standing("decision")])
+
+    def has_reversal(self, stack: str) -> bool:
+        """Whether one of the stack's own decisions replaced another in the period."""
+        own = self.points[stack]
+        closers = {point.closed_by for point in own if point.status == "superseded"}
+        return any(p.keys[0] in closers and self.sources.is_fresh(p) for p in own)
 
     def loose(
         self, kind: PointKind, in_full: Collection[str], shown: Collection[int], most: int

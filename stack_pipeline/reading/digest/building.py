@@ -16,6 +16,7 @@ from stack_pipeline.store.digest import Period
 from stack_pipeline.workspace import Workspace
 
 MOST_TOPICS = 500
+_RUNNERS_UP = 30
 _ALSO_NAMED = 6
 _LOOSE_POINTS = 4  # decisions, and as many questions, from stacks that are not shown in full
 _DAYS_AFTER_RUN = 14
@@ -77,7 +78,7 @@ def _digest(
     connection: Connection, period: Period, settings: Settings, limit: int | None = None
 ) -> Digest:
     limit, floor = limit or settings.digest.topics, settings.digest.chatter_below
-    ranked = store.rank_stacks(connection, period, floor, limit + _ALSO_NAMED + 2 * _LOOSE_POINTS)
+    ranked = store.rank_stacks(connection, period, floor, limit + _RUNNERS_UP)
     if not ranked:
         note = "Nothing is new since you last read. For the latest days: `stacks digest`."
         return Digest(settings.timezone, note if period.after else "There were no messages.")
@@ -85,12 +86,14 @@ def _digest(
     leading = [row for row in ranked if row["sort"] == "topic"] or [
         row for row in ranked if row["sort"] == "chatter"
     ]
-    stacks = [row["stack_id"] for row in leading]
-    accounts = Accounts(connection, period, settings, stacks)
+    accounts = Accounts(connection, period, settings, [row["stack_id"] for row in leading])
+    # Whoever misses a reversal goes on acting on the old decision, so reversals come first.
+    leading.sort(key=lambda row: not accounts.has_reversal(row["stack_id"]))
+    in_full = [row["stack_id"] for row in leading[:limit]]
     topics = [_topic(row, accounts) for row in leading[:limit]]
     shown = {point.citations[0].key for topic in topics for point in topic.points}
-    decisions = accounts.loose("decision", stacks[:limit], shown, _LOOSE_POINTS)
-    questions = accounts.loose("open_question", stacks[:limit], shown, _LOOSE_POINTS)
+    decisions = accounts.loose("decision", in_full, shown, _LOOSE_POINTS)
+    questions = accounts.loose("open_question", in_full, shown, _LOOSE_POINTS)
     named = {item.stack_id for item in (*decisions, *questions)}
     rest = [row for row in leading[limit:] if row["stack_id"] not in named]
     also = [_topic(row, accounts) for row in rest[:_ALSO_NAMED]]

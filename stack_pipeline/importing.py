@@ -178,9 +178,14 @@ def _store(workspace: Workspace, spool: Spool) -> ImportReport:
             outcomes = merging.merge(connection, spool.posts_file)
             if spool.set_aside:
                 set_aside.add(connection, spool.set_aside_file)
-    counts = (outcomes[name] for name in ("new", "known", "edited", "deleted"))
-    unusable = spool.set_aside + outcomes["orphaned"]
-    return ImportReport(*counts) + ImportReport(set_aside=unusable, forgotten=outcomes["forgotten"])
+    return ImportReport(
+        new=outcomes["new"],
+        known=outcomes["known"],
+        edited=outcomes["edited"],
+        deleted=outcomes["deleted"],
+        set_aside=spool.set_aside + outcomes["orphaned"],
+        forgotten=outcomes["forgotten"],
+    )
 
 
 def _state(entry: Path) -> list[tuple[Path, int, float]]:

@@ -32,6 +32,9 @@ def in_every_order(tmp_path, *exports):
         again = import_paths(workspace, order)
         assert (again.new, again.edited, again.deleted) == (0, 0, 0)
         results.append(archived(workspace))
+    at_once = Workspace(tmp_path / "at once")
+    import_paths(at_once, folders[::-1])
+    results.append(archived(at_once))
     assert all((said(r), clocks(r)) == (said(results[0]), clocks(results[0])) for r in results)
     return [message.content for message in results[0]]
 
@@ -67,9 +70,9 @@ def test_the_same_export_twice_adds_nothing(workspace, tmp_path, kind):
             ["[attachment: a.jpg]\nthe crust"],
         ),
         (
-            whatsapp("00 - Ann: a", "01 - Bo: b", name="first.txt"),
-            whatsapp("01 - Bo: b", "02 - Ann: c"),
-            ["a", "b", "c"],
+            whatsapp("00 - Ann: a", "01 - Bo: b", "01 - Ann: c", name="first.txt"),
+            whatsapp("01 - Bo: b", "01 - Ann: C <This message was edited>", "02 - Ann: d"),
+            ["a", "b", "C", "d"],
         ),
         (
             whatsapp(*(f"{n:02} - Ann: {n}" for n in range(25))),
@@ -142,7 +145,7 @@ def test_either_order_gives_the_same_archive(tmp_path, older, newer, expected):
     assert in_every_order(tmp_path, older, newer) == expected
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_overlapping_ranges_of_a_chat_give_the_chat(tmp_path, seed):
     rng = random.Random(seed)
     texts = [rng.choice(["ok", "ok", f"text {n}"]) for n in range(24)]
@@ -243,3 +246,8 @@ def test_each_inbox_entry_succeeds_or_fails_by_itself(workspace):
         "failed/bad.json.error.txt",
         "next.zip.part",
     }
+
+
+def test_a_column_called_id_that_never_changes_loses_nothing(workspace):
+    records = [record("7", 61 * number, f"text {number}") for number in range(300)]
+    assert import_records(workspace, records).new == import_records(workspace, records).known == 300

@@ -25,11 +25,11 @@ from stack_pipeline.sources.source import Export, Neighbours, Source
 
 LOOKED_FOR = (
     "an export of Slack, Discord, Telegram, WhatsApp, Zulip, IRC, Matrix, ChatGPT or Claude, "
-    "or CSV or JSON with the fields created_at, author and content"
+    "or CSV or JSON with the fields created_at, author and content (HTML cannot be read)"
 )
 # The first to recognise a file reads it.
 _JSON_FORMATS = (slack, discord, telegram, zulip, matrix, chatgpt, claude, generic)
-_TEXT_FORMATS = (whatsapp, discord_csv, generic, irc)
+_LOGS, _TABLES = (whatsapp, irc), (discord_csv, generic)
 _JSON_START = re.compile(r"[\s\ufeff]*(\{\s*(\"|\}|$)|\[\s*([\[{\]]|$))")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
@@ -61,12 +61,13 @@ def exports(files: Sequence[File], date_order: str | None) -> Iterator[tuple[Fil
 
 
 def _recognise(file: File, neighbours: Neighbours, date_order: str | None) -> Export | None:
-    head = file.head()
-    is_json = bool(_JSON_START.match(head))
-    if not is_json:
+    head, suffix = file.head(), file.path.suffix.lower()
+    if not _JSON_START.match(head):
         source = Source(file, head, None, neighbours, date_order)
-        export = next(filter(None, (text.recognise(source) for text in _TEXT_FORMATS)), None)
-        if export or not head.strip() or file.path.suffix.lower() not in _JSON_SUFFIXES:
+        # A cell may hold a pasted log, and a line of a log may look like a header.
+        formats = (*_TABLES, *_LOGS) if suffix in (".csv", ".tsv") else (*_LOGS, *_TABLES)
+        export = next(filter(None, (text.recognise(source) for text in formats)), None)
+        if export or not head.strip() or suffix not in _JSON_SUFFIXES:
             return export
     top = outline(file)  # For a file that only its name calls JSON, this says what is wrong.
     if not isinstance(top, dict | list):

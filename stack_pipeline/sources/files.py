@@ -74,15 +74,14 @@ class File:
 
 
 def on_disk(path: Path) -> File:
-    return File(PurePosixPath(_composed(path.absolute().as_posix())), partial(path.open, "rb"))
+    return File(PurePosixPath(_composed(path.absolute().as_posix())), lambda: path.open("rb"))
 
 
 def files_at(path: Path, cleanup: ExitStack) -> list[File]:
     """No member of an archive is ever written under its own name, so none can escape."""
     with on_disk(path).explained():
         if path.is_dir():
-            inside = sorted(p for p in path.rglob("*") if _is_wanted(p.relative_to(path).parts))
-            found = [on_disk(p) for p in inside if p.is_file()]
+            found = [on_disk(file) for file in sorted(_files_under(path))]
         elif path.is_file():
             found = [on_disk(path)]
         elif path.exists():  # a pipe, which can be read only once
@@ -91,12 +90,21 @@ def files_at(path: Path, cleanup: ExitStack) -> list[File]:
             found = [File(on_disk(path).path, copy)]
         else:
             raise InputError(f"{path}: no such file or folder")
-    files = []
+    files: list[File] = []
     for file in found:
         with file.explained(), file.open() as stream:
             size = stream.seek(0, 2)
         files.extend(_Unpacker(file, size, cleanup).unpack(file))
     return files
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for entry in folder.iterdir():
+        if entry.is_file() and _is_wanted((entry.name,)):
+            yield entry
+        elif entry.is_dir() and not entry.is_symlink() and not _is_hidden(entry.name):
+            is_a_workspace = (entry / "stacks.duckdb").exists()
+            yield from () if is_a_workspace else _files_under(entry)
 
 
 class _Unpacker:
@@ -140,7 +148,7 @@ class _Unpacker:
             while block := stream.read(1 << 20):
                 self._spend(size=len(block))
                 copy.write(block)
-        return partial(Path(copy.name).open, "rb")
+        return on_disk(Path(copy.name)).open
 
     def _zip(self, file: File) -> Iterator[File]:
         archive = zipfile.ZipFile(self._cleanup.enter_context(file.open()))
@@ -196,7 +204,11 @@ def _composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _is_wanted(parts: tuple[str, ...]) -> bool:
+def _is_hidden(name: str) -> bool:
     # zulip-archive writes a topic's first letter as ".E2" where it is not ASCII.
-    hidden = any(re.match(r"__MACOSX$|\.(?![0-9A-F]{2}.*\.json$)", part) for part in parts)
+    return bool(re.match(r"__MACOSX$|\.(?![0-9A-F]{2}.*\.json$)", name))
+
+
+def _is_wanted(parts: tuple[str, ...]) -> bool:
+    hidden = any(map(_is_hidden, parts))
     return bool(parts and not hidden and _WORTH_READING.fullmatch(PurePosixPath(parts[-1]).suffix))

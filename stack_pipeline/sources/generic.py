@@ -66,7 +66,7 @@ def _json_records(file: File, outline: Any) -> Records | None:
         lists = [name for name, value in outline.items() if isinstance(value, list)]
         likely = [name for name in lists if name.lower() in _LISTS]
         likely += [
-            n for n in lists if any(isinstance(r, dict) and _is_header(r) for r in outline[n])
+            n for n in lists if any(isinstance(r, dict) and _is_header(list(r)) for r in outline[n])
         ]
         path = (likely[0], EACH) if likely else ()
 
@@ -123,8 +123,8 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
         return "no text (content)"
     conversation_id, conversation_name = _conversation(fields)
     own_id = label(fields.get("id"))
-    root = label(fields.get("thread_root_id"))
-    thread = root or label(fields.get("thread_id"))
+    root = _reference(fields.get("thread_root_id"), own_id)
+    thread = root or _reference(fields.get("thread_id"), own_id)
     edited = fields.get("edited_at")
     edited_at = (created_at if _is_yes(edited) else parse_time(edited, order)) if edited else None
     return Post(
@@ -138,13 +138,19 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
         thread_id=thread or None,
         # A thread's label that equals a message's id names it, unless small numbers met by chance.
         names_root=bool(root or (thread and not (thread.isdigit() and len(thread) < 7))),
-        reply_to=label(fields.get("reply_to")) or None,
+        reply_to=_reference(fields.get("reply_to"), own_id) or None,
         thread_title=label(fields.get("thread_title")) or None,
         edited_at=edited_at,
         url=label(fields.get("url")) or None,
         is_bot=_is_yes(fields.get("is_bot") or at(fields, "author", "is_bot")),
         kind="deletion" if is_deleted else "message",
     )
+
+
+def _reference(value: object, own_id: str) -> str:
+    """pandas writes a column of whole numbers as 12.0 if some of its cells are empty."""
+    named = label(value)
+    return named.removesuffix(".0") if own_id.isdigit() else named
 
 
 def _flattened(records: Iterable[Any], outline: Any) -> Iterator[Any]:

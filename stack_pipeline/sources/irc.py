@@ -17,12 +17,12 @@ _STAMP = re.compile(
 )
 _SAID = re.compile(r"\s{0,4}<[ @+%~&]?(?P<nick>[^\s<>]+)>(?:\s|$)")
 _ACTION = re.compile(r"\s{0,4}\*\s[@+%~&]?(?P<nick>\S+)\s?")
-_WEECHAT_SAID = re.compile(r"\t[ @+%~&]?(?P<nick>(?![-<=*])[^\s]+)\t")
+_WEECHAT_SAID = re.compile(r"\t[ @+%~&]?(?P<nick>[\w\[\]\\`^{|}]\S*)\t")
 _NOTICE = re.compile(r"\s*($|---|===|\*\*\*|Session )")
 _NEW_DAY = re.compile(
     r"(?:--- (?:Log opened|Day changed)|Session (?:Start|Time):) +\S+ +"
     r"(?:(?P<month>\S+) +(?P<day>\d\d?)|(?P<day_first>\d\d?)\.? +(?P<month_last>\S+))"
-    r" +(?:[\d:]+ +)?(?P<year>\d{4})"
+    r" +(?:[\d:]+ +)?(?P<year>(?:19|20)\d\d)"
 )
 _STYLE = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|\x04[0-9A-Fa-f]{6}|[\x02\x0f\x11\x16\x1d-\x1f]")
 _DATE = r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)"
@@ -34,15 +34,14 @@ _BOT = re.compile(r"(?:^bot|[-_]bot|Bot|Serv)\d*_*$|^ubot")
 
 
 def recognise(source: Source) -> Export | None:
-    lines = source.head.split("\n", 500)[:500]
-    stamped = [(line, stamp.end()) for line in lines if (stamp := _STAMP.match(line))]
-    is_weechat = source.file.path.suffix == ".weechatlog" or any(
-        re.match(r"\d{4}-\d\d-\d\d [\d:]{8}\t[^\t]*\t", line) for line in lines[:1]
-    )
-    has_talk = any(_SAID.match(line, end) for line, end in stamped)
-    has_notices = any(re.match(r"\s*(-!-|\*\*\*|\* )", line[end:]) for line, end in stamped)
-    is_log = has_talk or has_notices or (stamped and is_weechat) or _NEW_DAY.match(lines[0])
-    if not is_log or (lines[0].strip() and len(stamped) * 20 < len(lines) and not has_talk):
+    lines = [line for line in _STYLE.sub("", source.head).split("\n") if line.strip()]
+    rests = [line[stamp.end() :] for line in lines if (stamp := _STAMP.match(line))]
+    unstamped_notices = sum(bool(_NOTICE.match(line)) for line in lines)
+    has_talk = any(_SAID.match(rest) or _ACTION.match(rest) for rest in rests)
+    is_weechat = bool(rests and _STAMP.match(lines[0])) and any(map(_WEECHAT_SAID.match, rests))
+    has_notices = any(rest.lstrip().startswith(("-!-", "***", "-->")) for rest in rests)
+    is_log = has_talk or is_weechat or has_notices or unstamped_notices == len(lines) > 0
+    if not is_log or 2 * (len(rests) + unstamped_notices) <= len(lines):
         return None
     conversation, name = _channel(source.file.path)
     items = _read(source.file, conversation, name)
@@ -50,7 +49,7 @@ def recognise(source: Source) -> Export | None:
 
 
 def _read(file: File, conversation: str, name: str) -> Items:
-    day, last = _day_in(file.path), None
+    day, last = _day_in(file.path) or _day_before_first_change(file), None
     is_utc = bool(_UBUNTU_PATH.search(str(file.path)))
     clock = WallClock()
     for number, raw in enumerate(file.lines(), start=1):
@@ -110,11 +109,17 @@ def _moment(stamp: re.Match[str], day: date) -> datetime | None:
 def _new_day(file: File, number: int, header: re.Match[str]) -> date:
     month = month_number(header["month"] or header["month_last"])
     with suppress(ValueError):
-        if (
-            day := date(int(header["year"]), month, int(header["day"] or header["day_first"]))
-        ).year < 9999:
-            return day
+        return date(int(header["year"]), month, int(header["day"] or header["day_first"]))
     raise file.error(f"line {number}: cannot read the date in {header[0]!r}")
+
+
+def _day_before_first_change(file: File) -> date | None:
+    """For an irssi log that has lost its top."""
+    for number, line in enumerate(file.lines(), start=1):
+        if header := _NEW_DAY.match(line):
+            is_change = "Day changed" in header[0]
+            return _new_day(file, number, header) - timedelta(days=1) if is_change else None
+    return None
 
 
 def _day_in(path: PurePosixPath) -> date | None:

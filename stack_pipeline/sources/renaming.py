@@ -6,10 +6,10 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.sources import limits
+from stack_pipeline.sources.pairing import text_hash
 from stack_pipeline.sources.post import NAMED_BY_GUESS, Items, Post
 from stack_pipeline.sources.staging import clean, display_name
 from stack_pipeline.sources.times import in_utc
-from stack_pipeline.sources.versions import text_hash
 
 Mark = tuple[datetime, str, str]  # a message's time, and hashes of its author and its text
 
@@ -56,7 +56,7 @@ class Renamings:
 
 
 def _can_match(post: Post) -> bool:
-    return post.kind == "message" and limits.is_plausible(post.created_at)
+    return post.kind == "message" and not post.edited_at and limits.is_plausible(post.created_at)
 
 
 def _is_same(ours: set[Mark], theirs: set[Mark], *ids: str) -> bool:

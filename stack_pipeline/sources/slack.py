@@ -34,8 +34,11 @@ def recognise(source: Source) -> Export | None:
     if not isinstance(source.outline, list) or not has(record, "ts"):
         return None
     is_a_day = re.match(r"\d{4}-\d\d-\d\d", source.file.path.name)
-    is_plain = at(record, "type") == "message" and not has(record, "channel")
-    if has(record, "id") or not (is_a_day or is_plain):
+    is_marked = at(record, "type") == "message" or (is_a_day and has(record, "user", "text"))
+    is_generic = record.keys() & {"id", "author", "content"} or (
+        has(record, "channel") and not is_a_day
+    )
+    if is_generic or not is_marked:
         return None
     root = source.file.path.parent.parent
     return Export(_read(source.file, source.neighbours, root), _COMPANIONS, root)

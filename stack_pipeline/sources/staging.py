@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -145,6 +146,7 @@ def clean(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
+@lru_cache(maxsize=4096)
 def display_name(name: str) -> str:
     if not name.isascii():
         name = unicodedata.normalize("NFC", _DIRECTION_MARKS.sub("", name))

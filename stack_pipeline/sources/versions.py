@@ -4,94 +4,82 @@ Messages that an id alone does not tell apart form a family: those of one moment
 without ids, and those of two files that both count from 1. Most families have one member.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from hashlib import md5
 from itertools import count, groupby
 from operator import itemgetter
-from typing import Any
 
 from stack_pipeline.ids import message_key
-from stack_pipeline.sources.post import ATTACHMENT
-
-Row = dict[str, Any]
+from stack_pipeline.sources.pairing import (
+    Member,
+    Row,
+    are_attachments,
+    is_change,
+    pair_up,
+    text_hash,
+)
 
 LEARNT_LATER = ("thread_id", "reply_to", "thread_title", "url")
 _NEVER = datetime.min.replace(tzinfo=UTC)
+_LARGE_FAMILY = 50
 _SAME_TIME = timedelta(seconds=1)
 _ZONE_MISTAKE = timedelta(hours=14)
 
 
-def text_hash(text: str) -> str:
-    """The same as SQL's md5."""
-    return md5(text.encode(), usedforsecurity=False).hexdigest()
-
-
-@dataclass(slots=True, eq=False)
-class Member:
-    key: int
-    created_at: datetime
-    author_hash: str
-    row: Row | None  # None once it is deleted or forgotten
-    past_texts: set[str | None] = field(default_factory=set)
-    is_forgotten: bool = False
-
-    def has_said(self, post: Row) -> bool:
-        if self.row and self.row["content"] == post["content"]:
-            return True
-        return bool(self.past_texts) and text_hash(post["content"]) in self.past_texts
-
-    @property
-    def was_changed(self) -> bool:
-        """Whether an export may hold it in words that the archive never saw."""
-        if self.row:
-            return self.row["edited_at"] is not None
-        return not self.is_forgotten or None in self.past_texts
-
-
 @dataclass(slots=True)
 class Family:
-    members: list[Member] = field(default_factory=list)
+    members: dict[int, Member] = field(default_factory=dict)  # by key
+    _by_second: defaultdict[int, list[Member]] = field(default_factory=lambda: defaultdict(list))
     new_past_texts: list[Row] = field(default_factory=list)
     key_of_post: dict[int, int] = field(default_factory=dict)  # by the post's sequence
     orphans: list[Row] = field(default_factory=list)  # edits of a message that is not here
     outcomes: Counter[str] = field(default_factory=Counter)
 
-    def receive(self, posts: Iterable[Row]) -> None:
+    def add(self, member: Member) -> None:
+        self.members[member.key] = member
+        self._by_second[_second(member.created_at)].append(member)
+
+    def receive(self, posts: Sequence[Row]) -> None:
         """Apply posts, which come in the order of their files."""
+        if posts[0]["id_scope"] != "moment":
+            for post in sorted(posts, key=lambda post: post["kind"] != "message"):
+                self._apply(post, self._member_with_id(post))
+            return
         for _, group in groupby(posts, itemgetter("part")):
             of_file = list(group)
-            if of_file[0]["id_scope"] == "moment":
-                paired = _pair(of_file, self.members)
-                for post in of_file:
-                    self._apply(post, paired.get(post["sequence"]))
-            else:
-                for post in sorted(of_file, key=lambda post: post["kind"] != "message"):
-                    self._apply(post, self._member_with_id(post))
+            paired = pair_up(of_file, list(self.members.values()))
+            for post in of_file:
+                self._apply(post, paired.get(post["sequence"]))
 
     def _member_with_id(self, post: Row) -> Member | None:
+        # A column called id may hold something else, and then a family has thousands of members.
+        is_large = len(self.members) > _LARGE_FAMILY
+        members = (
+            self._by_second[_second(post["created_at"])] if is_large else [*self.members.values()]
+        )
+        only = members[0] if len(self.members) == 1 else None
         if post["id_scope"] == "global":
-            return self.members[0] if self.members else None
+            return only
         author = text_hash(post["author"])
-        by_author = [member for member in self.members if member.author_hash == author]
-        for member in self.members:
+        by_author = [member for member in members if member.author_hash == author]
+        for member in members:
             same_time = abs(member.created_at - post["created_at"]) < _SAME_TIME
-            if same_time and (member in by_author or member.has_said(post) or _is_change(post)):
+            if same_time and (member in by_author or member.has_said(post) or is_change(post)):
                 return member
         for member in by_author:
             is_near = abs(member.created_at - post["created_at"]) <= _ZONE_MISTAKE
             if (is_near or not member.row) and member.has_said(post):
                 return member
-        if len(self.members) == 1 and post["kind"] == "deletion" and not post["content"]:
-            return self.members[0]
+        if only and post["kind"] == "deletion" and not post["content"]:
+            return only
         # Some tools give an edited message the time of its edit.
         for member in by_author:
             edited_at = member.row["edited_at"] if member.row else None
             if post["edited_at"] == post["created_at"] or edited_at == member.created_at:
                 return member
-            if (post["edited_at"] or edited_at) and len(self.members) == 1:
+            if (post["edited_at"] or edited_at) and only:
                 return member
         return None
 
@@ -115,10 +103,11 @@ class Family:
         self.outcomes[outcome] += 1
 
     def _admit(self, post: Row) -> tuple[Member, str]:
-        taken = {member.key for member in self.members}
-        own_id, key = next(pair for pair in _ids(post) if pair[1] not in taken)
+        own_id, key = next(
+            pair for pair in _ids(post, len(self.members)) if pair[1] not in self.members
+        )
         member = Member(key, post["created_at"], text_hash(post["author"]), None)
-        self.members.append(member)
+        self.add(member)
         if post["kind"] == "deletion":
             self._remember(member, post, None, "deleted")
             return member, "unseen deletion"
@@ -131,7 +120,7 @@ class Family:
         newer, older = (post, row) if theirs > ours else (row, post)
         member.row = row = row | {name: newer[name] or older[name] for name in LEARNT_LATER}
         if row["content"] != post["content"]:
-            says_less = _are_attachments(post, row) and len(post["content"]) < len(row["content"])
+            says_less = are_attachments(post, row) and len(post["content"]) < len(row["content"])
             if theirs > ours or (theirs == ours and not member.has_said(post) and not says_less):
                 self._remember(member, post, row["content"], "replaced")
                 row["content"], outcome = post["content"], "edited"
@@ -140,7 +129,8 @@ class Family:
         if theirs > ours:
             row["edited_at"] = post["edited_at"]
         shift = abs(post["created_at"] - row["created_at"])
-        if post["on_wall_clock"] and shift >= timedelta(minutes=15) and not _is_change(post):
+        may_be_edit_time = post["id_scope"] != "moment" and is_change(post)
+        if post["on_wall_clock"] and shift >= timedelta(minutes=15) and not may_be_edit_time:
             # The same clock in another zone: the user has corrected the setting.
             row |= {"created_at": post["created_at"], "day": post["day"], "position": -1}
             member.created_at, outcome = post["created_at"], "edited"
@@ -162,61 +152,19 @@ class Family:
             )
 
 
-def _ids(post: Row) -> Iterator[tuple[str, int]]:
+def _ids(post: Row, taken: int) -> Iterator[tuple[str, int]]:
     """The ids and keys that a new message may take, the preferred first."""
     yield post["id"], post["key"]
-    moment, _, number = post["id"].rpartition("-")
+    moment = post["id"].rpartition("-")[0]
     for attempt in count(1):
         if post["id_scope"] == "moment":
-            own_id = f"{moment}-{int(number) + attempt}"
+            own_id = f"{moment}-{taken + attempt}"
             yield own_id, message_key(post["conversation_id"], own_id)
         else:
             distinct = f"{post['id']}\0{post['created_at']}\0{attempt}"
             yield post["id"], message_key(post["conversation_id"], distinct)
 
 
-def _is_change(post: Row) -> bool:
-    return post["kind"] == "deletion" or post["edited_at"] is not None
-
-
-def _are_attachments(post: Row, row: Row | None) -> bool:
-    """WhatsApp names a file, and may give its caption, only in an export with media."""
-    texts = [post["content"], row["content"] if row else ""]
-    is_bare = any(text.startswith(f"{ATTACHMENT}]") for text in texts)
-    return is_bare and all(text.startswith(ATTACHMENT) for text in texts)
-
-
-def _pair(posts: Sequence[Row], members: Sequence[Member]) -> dict[int, Member]:
-    """Which known message each of a moment's posts is, by the post's sequence."""
-    tests: tuple[Callable[[Row, Member], bool], ...] = (
-        lambda post, member: post["kind"] != "deletion" and member.has_said(post),
-        lambda post, member: post["kind"] == "deletion" and not member.row,
-        lambda post, member: _are_attachments(post, member.row),
-        lambda post, member: post["key"] == member.key and (_is_change(post) or member.was_changed),
-        lambda post, member: _is_change(post) or member.was_changed,
-    )
-    free: dict[str, list[Member]] = {}
-    for member in members:
-        free.setdefault(member.author_hash, []).append(member)
-    paired: dict[int, Member] = {}
-    for test in tests:
-        for post in posts:
-            if post["sequence"] not in paired:
-                candidates = free.get(text_hash(post["author"]), [])
-                if match := next((member for member in candidates if test(post, member)), None):
-                    candidates.remove(match)
-                    paired[post["sequence"]] = match
-    return paired
-
-
-def interleave(stored: Sequence[int], incoming: Sequence[int]) -> list[int]:
-    """One order for the keys of one moment, which keeps the order of both where it can."""
-    known = set(stored)
-    before: dict[int, list[int]] = {}
-    waiting: list[int] = []
-    for key in dict.fromkeys(incoming):
-        if key in known:
-            before[key], waiting = waiting, []
-        else:
-            waiting.append(key)
-    return [k for key in stored for k in (*before.get(key, ()), key)] + waiting
+def _second(moment: datetime) -> int:
+    """Within its quarter of an hour, which no time zone changes."""
+    return int(moment.timestamp()) % 900

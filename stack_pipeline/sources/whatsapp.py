@@ -24,8 +24,9 @@ from stack_pipeline.sources.times import DateParts, WallClock, infer_date_order,
 from stack_pipeline.sources.whatsapp_stamps import MARKS, Stamp, read_stamp
 
 _BY_THE_APP = "\u200e"  # iOS puts this mark before its own words.
+_OWN_WORDS = re.compile(f"{_BY_THE_APP}([^{_BY_THE_APP}\n]+)$", re.MULTILINE)
 _INVISIBLE = re.compile("[\u200e\u202a-\u202e\u2066-\u2069]")
-_AUTHOR = re.compile(r"(.{1,200}?)(?::[ \u00a0]|:$|：)")
+_AUTHOR = re.compile(r"(.{1,200}?)(?::[ \u00a0]|:$)")
 _SHARED = re.compile(r"[^:\n]{1,30}: ?https?://|[^\sa-z:]{2,20} ?:\s*\n|@")  # a place, a poll
 _STAMP_WITHIN_LINES = 10
 
@@ -89,6 +90,8 @@ def _read(file: File, survey: _Survey, date_order: str | None) -> Items:
     clock = WallClock()
     for record in _records(file):
         author, text = _split(record.body, survey.authors)
+        if edited := words.EDIT_MARK.search(text, max(len(text) - 70, 0)):
+            text = text[: edited.start()].rstrip(f" {MARKS}")
         if not author or _is_sentence(author) or (record.stamp.is_ios and _is_notice(record, text)):
             continue
         created_at = _moment(record.stamp, order)
@@ -97,9 +100,7 @@ def _read(file: File, survey: _Survey, date_order: str | None) -> Items:
             yield SetAside(f"line {record.line}", reason, record.body, _name(author), conversation)
             continue
         post = Post("", clock.read(created_at), _name(author), "", conversation, name)
-        post.id_scope = "moment"
-        if edited := words.EDIT_MARK.search(text, max(len(text) - 70, 0)):
-            text, post.edited_at = text[: edited.start()].rstrip(f" {MARKS}"), post.created_at
+        post.id_scope, post.edited_at = "moment", post.created_at if edited else None
         if words.DELETED.fullmatch(text.strip(MARKS)):
             post.kind = "deletion"
         else:
@@ -168,14 +169,18 @@ def _with_media(record: _Record, text: str) -> str:
         return with_attachments(caption, [attached[1] or attached[2]])
     if not record.stamp.is_ios:
         return text
-    caption, mark, ending = text.rpartition(_BY_THE_APP)
-    if attached := words.IOS_FILE.fullmatch(ending):
-        return with_attachments(caption.strip(), [attached[1]])
-    is_short = mark and len(ending.split()) <= 5 and not words.CALL.search(ending)
-    is_whole = record.is_marked and not caption and not words.NOTICE_VERB.search(ending)
-    if is_short and (words.LEFT_OUT.search(ending) or (is_whole and not ending.endswith("."))):
-        return with_attachments(caption.strip(), [""])
+    if attached := words.IOS_FILE.search(text):
+        return with_attachments(_without(attached), [attached[1]])
+    for own in _OWN_WORDS.finditer(text):
+        is_short = len(own[1].split()) <= 5 and not words.CALL.search(own[1])
+        is_whole = record.is_marked and own[0] == text and not words.NOTICE_VERB.search(text)
+        if is_short and (words.LEFT_OUT.search(own[1]) or (is_whole and not text.endswith("."))):
+            return with_attachments(_without(own), [""])
     return text
+
+
+def _without(match: re.Match[str]) -> str:
+    return (match.string[: match.start()] + match.string[match.end() :]).strip(f" \n{MARKS}")
 
 
 def _moment(stamp: Stamp, order: str) -> datetime | None:

@@ -14,7 +14,7 @@ _STAMP = re.compile(
     rf"(?P<a>\d{{1,4}}){_GAP}(?P<in_date>[./\-年년]){_GAP}(?P<b>\d\d?){_GAP}[./\-月월]{_GAP}"
     rf"(?P<c>\d{{1,4}})[日일]?(?P<before>[^\d\[\]:]{{1,20}})"
     rf"(?P<hour>\d\d?)(?P<in_clock>[:.]|\s?h\s?)(?P<minute>\d\d)"
-    rf"(?:(?:[:.]|\smin\s)(?P<second>\d\d)(?:\ss)?)?(?P<after>[^\d\[\]:–-]{{0,20}}?)"
+    rf"(?:(?:[:.]|\smin\s)(?P<second>\d\d)(?:\ss)?)?(?P<after>[^\d\[\]:,;|<\t–-]{{0,20}}?)"
     rf"(?P<closer>(?(opener)\]:?|(?:\s{_GAP}[-–]|:)))(?:\s|$)"
 )
 _PERIODS = {

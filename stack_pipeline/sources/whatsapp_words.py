@@ -60,7 +60,9 @@ LEFT_OUT = re.compile(_LEFT_OUT, re.IGNORECASE)
 MEDIA_LEFT_OUT = re.compile(
     rf"<(?=[^<>]*(?:{_LEFT_OUT}|{_MEDIA}))(?=[^<>]*[^!-~])[^<>:]{{3,50}}>", re.IGNORECASE
 )
-IOS_FILE = re.compile(r"<[^<>:：/]{2,24}[:：] ?([^<>/]{1,250}\.\w{2,8})>")
+IOS_FILE = re.compile(
+    r"(?:^|\u200e)<[^<>:：/\n]{2,24}[:：] ?([^<>/\n]{1,250}\.\w{2,8}) ?>$", re.MULTILINE
+)
 ANDROID_FILE = re.compile(
     rf"(\w{{3}}-\d{{8}}-WA\d+\.\w*) ?\([^()]+\)"
     rf"|(.{{1,250}}\.\w{{2,8}}) ?\([^()]{{0,20}}(?:{_ATTACHED})[^()]{{0,20}}\)",

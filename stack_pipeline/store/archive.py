@@ -48,7 +48,7 @@ def named_by_files(connection: Connection, first: datetime, last: datetime) -> d
     rows = connection.execute(
         f"""
         SELECT conversation_id, conversation_name, created_at, md5(author), md5(content)
-        FROM messages WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE}
+        FROM messages WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE} AND edited_at ISNULL
         UNION ALL
         SELECT conversation_id, '', created_at, author_hash, text_hash
         FROM past_texts WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE} AND text_hash NOTNULL

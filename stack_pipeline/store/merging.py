@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from stack_pipeline.sources.versions import LEARNT_LATER, Family, Member, text_hash
+from stack_pipeline.sources.pairing import Member, text_hash
+from stack_pipeline.sources.versions import LEARNT_LATER, Family
 from stack_pipeline.store import days, positions, set_aside
 from stack_pipeline.store.archive import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.database import Connection, Row, insert, scalar, select
@@ -133,11 +134,11 @@ def _families(stored: Sequence[Row], past: Sequence[Row]) -> defaultdict[int, Fa
     members: dict[int, Member] = {}
     for row in stored:
         members[row["key"]] = Member(row["key"], row["created_at"], text_hash(row["author"]), row)
-        families[row["family"]].members.append(members[row["key"]])
+        families[row["family"]].add(members[row["key"]])
     for row in past:
         if row["key"] not in members:
             members[row["key"]] = Member(row["key"], row["created_at"], row["author_hash"], None)
-            families[row["family"]].members.append(members[row["key"]])
+            families[row["family"]].add(members[row["key"]])
         members[row["key"]].past_texts.add(row["text_hash"])
         members[row["key"]].is_forgotten |= row["fate"] == "forgotten"
     return families
@@ -145,7 +146,7 @@ def _families(stored: Sequence[Row], past: Sequence[Row]) -> defaultdict[int, Fa
 
 def _store(connection: Connection, families: Sequence[Family], stored: Sequence[Row]) -> set[date]:
     before = {row["key"]: row for row in stored}
-    after = {m.key: m.row for family in families for m in family.members if m.row}
+    after = {m.key: m.row for family in families for m in family.members.values() if m.row}
     gone = [row for key, row in before.items() if after.get(key) != row]
     added = [row for key, row in after.items() if before.get(key) != row]
     keys = [row["key"] for row in gone]

@@ -1,10 +1,10 @@
 """Keeps messages of equal time in their source's order, however the source was cut up."""
 
+from collections.abc import Sequence
 from datetime import date
 from itertools import groupby
 from operator import itemgetter
 
-from stack_pipeline.sources.versions import interleave
 from stack_pipeline.store.database import Connection, insert
 
 
@@ -18,6 +18,7 @@ def settle(connection: Connection) -> set[date]:
             LEFT JOIN (SELECT DISTINCT key, is_new FROM placed WHERE is_new) USING (key)
             WHERE created_at BETWEEN (SELECT min(created_at) FROM posts)
                 AND (SELECT max(created_at) FROM posts)
+                AND created_at IN (SELECT created_at FROM posts)
         )
         SELECT * FROM arrivals WHERE created_at IN (
             SELECT created_at FROM arrivals GROUP BY 1
@@ -41,7 +42,7 @@ def settle(connection: Connection) -> set[date]:
     for stored, incoming in moments:
         order = stored or []
         for _, of_file in groupby(incoming, itemgetter(0)):
-            order = interleave(order, [key for _, key in of_file])
+            order = _interleave(order, [key for _, key in of_file])
         rows.extend({"key": key, "position": position} for position, key in enumerate(order))
     if not rows:
         return set()
@@ -51,3 +52,16 @@ def settle(connection: Connection) -> set[date]:
     )
     days = connection.execute("SELECT DISTINCT day FROM messages SEMI JOIN renumbered USING (key)")
     return {day for (day,) in days.fetchall()}
+
+
+def _interleave(stored: Sequence[int], incoming: Sequence[int]) -> list[int]:
+    """One order for the keys of one moment, which keeps the order of both where it can."""
+    known = set(stored)
+    before: dict[int, list[int]] = {}
+    waiting: list[int] = []
+    for key in dict.fromkeys(incoming):
+        if key in known:
+            before[key], waiting = waiting, []
+        else:
+            waiting.append(key)
+    return [k for key in stored for k in (*before.get(key, ()), key)] + waiting

@@ -1,7 +1,42 @@
+import io
+import json
+from datetime import datetime
+from functools import partial
+from pathlib import PurePosixPath
+from types import SimpleNamespace
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from stack_pipeline.importing import import_paths
-from stack_pipeline_tests.sources.exports import archived, write
+from stack_pipeline.sources import detection
+from stack_pipeline.sources.files import File
+from stack_pipeline.sources.renaming import Renamings
+from stack_pipeline.sources.staging import Spool
+from stack_pipeline_tests.sources.exports import archived, as_bytes, write
+
+
+@pytest.fixture
+def parse(tmp_path):
+    """As `read`, but quick: it stops before the database, and gives the posts in file order."""
+
+    def run(files, zone="UTC", date_order=None):
+        opened = [
+            File(PurePosixPath(tmp_path, name), partial(io.BytesIO, as_bytes(content)))
+            for name, content in files.items()
+        ]
+        renamings = Renamings(ZoneInfo(zone), lambda first, last: {})
+        with Spool(tmp_path, ZoneInfo(zone)) as spool:
+            for file, export in detection.exports(opened, date_order):
+                if export:
+                    spool.add(str(file), renamings.followed(export.items))
+        rows = map(json.loads, spool.posts_file.read_bytes().splitlines())
+        return [
+            SimpleNamespace(**row | {"created_at": datetime.fromisoformat(row["created_at"])})
+            for row in rows
+        ]
+
+    return run
 
 
 @pytest.fixture

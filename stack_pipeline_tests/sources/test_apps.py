@@ -24,8 +24,8 @@ from stack_pipeline_tests.sources.exports import clocks, said, ts
         ),
     ],
 )  # fmt: skip
-def test_slack_markup_becomes_readable(read, fields, expected):
-    assert said(read(x.slack(x.slack_message(0, "") | fields))) == [("Ann Ash", expected)]
+def test_slack_markup_becomes_readable(parse, fields, expected):
+    assert said(parse(x.slack(x.slack_message(0, "") | fields))) == [("Ann Ash", expected)]
 
 
 def test_slack_keeps_threads_and_bots_and_leaves_out_notices(read):
@@ -209,8 +209,8 @@ def test_a_zulip_export_without_its_realm_is_refused(read):
         ('<p>Bo <a href="#narrow/near/4">said</a>:</p>\n<blockquote>old</blockquote>new', "new"),
     ],
 )
-def test_zulip_archive(read, html, expected):
-    [message] = read(x.zulip_archive(html))
+def test_zulip_archive(parse, html, expected):
+    [message] = parse(x.zulip_archive(html))
     assert message.content == expected
     assert (message.conversation_name, message.thread_title) == ("café talk", "éclairs?")
 

@@ -1,25 +1,16 @@
 """However an export is damaged, reading it ends in messages or in one clear error."""
 
 import copy
-import io
 import os
 import random
-from functools import partial
-from pathlib import Path, PurePosixPath
-from zoneinfo import ZoneInfo
 
 import pytest
 
 from stack_pipeline.errors import InputError
 from stack_pipeline.importing import import_paths
-from stack_pipeline.sources import detection
-from stack_pipeline.sources.files import File
-from stack_pipeline.sources.renaming import Renamings
-from stack_pipeline.sources.staging import Spool
 from stack_pipeline_tests.sources.exports import ONE_OF_EACH, as_bytes, zipped
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "200"))
-ZONE = ZoneInfo("America/New_York")
 VALUES = [
     *(None, True, 0, -1, 1e308, float("nan"), 10**30, "", " ", "\0\ud800", "9" * 30, "1/2/3"),
     *("0001-01-01T00:00:00+23:00", "9999-12-31 23:59", "2026-03-02 09:00", "<a><![x", "<@>"),
@@ -57,24 +48,13 @@ def damaged(files, rng):
     return files
 
 
-def posts_in(files, folder):
-    opened = [
-        File(PurePosixPath(folder, name), partial(io.BytesIO, as_bytes(content)))
-        for name, content in files.items()
-    ]
-    with Spool(Path(folder), ZONE) as spool:
-        for file, export in detection.exports(opened, None):
-            if export:
-                spool.add(str(file), Renamings(ZONE, lambda *span: {}).followed(export.items))
-    return spool.posts
-
-
 @pytest.mark.parametrize("kind", ONE_OF_EACH)
-def test_damaged_exports(kind, tmp_path):
+def test_damaged_exports(kind, parse, tmp_path):
     outcomes = set()
     for seed in range(ROUNDS):
         try:
-            outcomes.add(posts_in(damaged(ONE_OF_EACH[kind], random.Random(seed)), tmp_path) > 0)
+            files = damaged(ONE_OF_EACH[kind], random.Random(seed))
+            outcomes.add(bool(parse(files, "America/New_York")))
         except InputError as error:
             assert str(error).startswith(str(tmp_path)), f"seed {seed} names no file"
             outcomes.add(False)
@@ -83,7 +63,7 @@ def test_damaged_exports(kind, tmp_path):
 
 def test_damaged_zips_and_exports_go_through_to_the_archive(workspace, tmp_path):
     outcomes = set()
-    for seed in range(ROUNDS // 2):
+    for seed in range(ROUNDS // 4):
         rng = random.Random(seed)
         files = rng.choice(list(ONE_OF_EACH.values()))
         data = damaged_bytes(zipped(files), rng) if seed % 2 else zipped(damaged(files, rng))

@@ -22,8 +22,8 @@ TABLE = "id,created_at,author,content\n0,2026-03-02 09:00,NA,Grüße\n"
         "\n" + json.dumps({"id": "0", "created_at": f"{T}", "author": "NA", "content": "Grüße"}),
     ],
 )
-def test_one_message_however_it_was_saved(read, content):
-    messages = read({"messages.txt": content})
+def test_one_message_however_it_was_saved(parse, content):
+    messages = parse({"messages.txt": content})
     assert (said(messages), messages[0].id) == ([("NA", "Grüße")], "0")
     assert clocks(messages) == ["2026-03-02 09:00:00"]
 
@@ -37,8 +37,8 @@ def test_one_message_however_it_was_saved(read, content):
         "Sat, 14 Mar 2026 09:00 GMT",
     ],
 )
-def test_times_with_and_without_a_zone(read, stamp):
-    messages = read({"a.json": [{"created_at": stamp, "content": "hi"}]}, "Europe/Berlin")
+def test_times_with_and_without_a_zone(parse, stamp):
+    messages = parse({"a.json": [{"created_at": stamp, "content": "hi"}]}, "Europe/Berlin")
     assert clocks(messages) == ["2026-03-14 09:00:00"]
 
 
@@ -53,3 +53,16 @@ def test_a_root_gets_the_thread_that_its_reply_names(read):
         ("root", "1"),
         ("reply", "1"),
     ]
+
+
+def test_references_that_pandas_wrote_as_floats_find_their_message(read):
+    root, reply = read({"a.csv": f"id,created_at,content,reply_to\n1,{T},a,\n2,{T + 1},b,1.0\n"})
+    assert reply.reply_to == root.id
+
+
+@pytest.mark.parametrize(
+    "pasted", ["14/03/2026, 10:00 - Bo: a\n" * 3, "[10:00] <bo> a\n" * 3, "note: one: two"]
+)
+def test_a_log_pasted_into_a_cell_is_only_text(parse, pasted):
+    table = f'created_at,author,content\n2026-03-02 09:00,Ann,"\n{pasted}"\n'
+    assert said(parse({"a.csv": table})) == [("Ann", f"\n{pasted}")]

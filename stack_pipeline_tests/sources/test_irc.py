@@ -16,8 +16,8 @@ from stack_pipeline_tests.sources.exports import clocks, said
         ("2026/03/02/#ovens.txt", "=== a is now known as b\n[10:01] <ann> hi\n", "10:01:00"),
     ],
 )
-def test_each_logger(read, name, log, time):
-    messages = read({name: log}, "Europe/Berlin")
+def test_each_logger(parse, name, log, time):
+    messages = parse({name: log}, "Europe/Berlin")
     assert said(messages) == [("ann", "hi")]
     assert (clocks(messages), messages[0].conversation_name) == ([f"2026-03-02 {time}"], "ovens")
 
@@ -46,3 +46,13 @@ def test_styles_encodings_bridges_and_midnight(read):
 def test_a_log_with_no_date_is_refused_even_in_a_folder_of_some_day(read):
     with pytest.raises(InputError, match="no date"):
         read({"2026-03-02/saved/#ovens.log": "[10:01] <ann> hi\n"})
+
+
+def test_a_log_without_its_top_is_dated_by_the_next_change_of_day(parse):
+    log = "23:59 < ann> a\n--- Day changed Tue Mar 03 2026\n00:01 < bo> b\n"
+    assert clocks(parse({"#ovens.log": log})) == ["2026-03-02 23:59:00", "2026-03-03 00:01:00"]
+
+
+def test_talk_that_looks_like_another_format(parse):
+    log = "2026-03-02 10:01:07\tann\tbo: columns: id, text, name\n"
+    assert said(parse({"#ovens.log": log})) == [("ann", "bo: columns: id, text, name")]

@@ -37,8 +37,8 @@ MARK = "\u200e"
         ("3/14/24, 9:05:10 PM: ", "21:05:10"),
     ],
 )
-def test_stamps_of_each_locale(read, stamp, clock):
-    messages = read({"chat.txt": f"{stamp}Ann-Marie 🍞: at 6:30: rye - or not\n"})
+def test_stamps_of_each_locale(parse, stamp, clock):
+    messages = parse({"chat.txt": f"{stamp}Ann-Marie 🍞: at 6:30: rye - or not\n"})
     assert clocks(messages) == [f"2024-03-14 {clock}"]
     assert said(messages) == [("Ann-Marie 🍞", "at 6:30: rye - or not")]
 
@@ -83,6 +83,7 @@ def test_ios_notices_are_told_from_media_and_polls(read):
         f"Ann: {MARK}Missed voice call, {MARK}Tap to call back",
         f"Ann: {MARK}image absente",
         f"Ann: the crust {MARK}<attached: 00000002-PHOTO.jpg>",
+        f"Ann: {MARK}video omitted\nit rose more than ever {MARK}<This message was edited>",
         f"Ann: {MARK}POLL:\nRye?\n{MARK}OPTION: Yes",
         f"Ann: {MARK}Location: https://maps.example/?q=1,2",
         f"Ann: {MARK}You deleted this message.",
@@ -91,6 +92,7 @@ def test_ios_notices_are_told_from_media_and_polls(read):
     assert [message.content for message in messages] == [
         "[attachment]",
         "[attachment: 00000002-PHOTO.jpg]\nthe crust",
+        "[attachment]\nit rose more than ever",
         "POLL:\nRye?\nOPTION: Yes",
         "Location: https://maps.example/?q=1,2",
         "[attachment]",
@@ -98,9 +100,9 @@ def test_ios_notices_are_told_from_media_and_polls(read):
     assert messages[0].conversation_name == "Ovens"
 
 
-def test_dates_and_pasted_stamps_inside_a_message_stay_in_it(read):
+def test_dates_and_pasted_stamps_inside_a_message_stay_in_it(parse):
     text = "plan:\n\n15/03/2024 fair\n16.03.24 10:00 - setting up\n[13/03/2024, 09:00:00] Bo: old"
-    assert said(read({"chat.txt": android(f"Ann: {text}")})) == [("Ann", text)]
+    assert said(parse({"chat.txt": android(f"Ann: {text}")})) == [("Ann", text)]
 
 
 @pytest.mark.parametrize(
@@ -113,16 +115,16 @@ def test_dates_and_pasted_stamps_inside_a_message_stay_in_it(read):
         (["24/03/14", "24/03/15", "24/03/17"], "2024-03-14"),
     ],
 )
-def test_the_whole_file_settles_the_order_of_day_and_month(read, dates, first):
+def test_the_whole_file_settles_the_order_of_day_and_month(parse, dates, first):
     chat = "".join(f"{date}, 10:00 - Ann: hi\n" for date in dates)
-    assert clocks(read({"chat.txt": chat}))[0] == f"{first} 10:00:00"
+    assert clocks(parse({"chat.txt": chat}))[0] == f"{first} 10:00:00"
 
 
-def test_dates_that_stay_ambiguous_need_the_option(read):
+def test_dates_that_stay_ambiguous_need_the_option(parse):
     files = {"chat.txt": "03/04/2024, 10:00 - Ann: hi\n"}
     with pytest.raises(InputError, match="--date-order"):
-        read(files)
-    assert clocks(read(files, date_order="mdy")) == ["2024-03-04 10:00:00"]
+        parse(files)
+    assert clocks(parse(files, date_order="mdy")) == ["2024-03-04 10:00:00"]
 
 
 def test_an_unknown_word_for_the_half_of_the_day_is_not_guessed(read):
@@ -130,9 +132,9 @@ def test_an_unknown_word_for_the_half_of_the_day_is_not_guessed(read):
         read({"chat.txt": "14/03/2024, 9:05 yb - Ann: hi\n"})
 
 
-def test_the_hour_that_repeats_in_autumn_keeps_its_order(read):
+def test_the_hour_that_repeats_in_autumn_keeps_its_order(parse):
     chat = "".join(f"27/10/2024, {t} - Ann: hi\n" for t in ("02:50", "02:10", "02:55", "03:05"))
-    times = [clock[11:16] for clock in clocks(read({"chat.txt": chat}, "Europe/Berlin"))]
+    times = [clock[11:16] for clock in clocks(parse({"chat.txt": chat}, "Europe/Berlin"))]
     assert times == ["00:50", "01:10", "01:55", "02:05"]
 
 
@@ -147,8 +149,8 @@ def test_the_hour_that_repeats_in_autumn_keeps_its_order(read):
         "Ovens님과의 WhatsApp 대화.txt",
     ],
 )
-def test_the_file_names_the_chat(read, name):
-    assert read({name: android("Ann: hi")})[0].conversation_name == "Ovens"
+def test_the_file_names_the_chat(parse, name):
+    assert parse({name: android("Ann: hi")})[0].conversation_name == "Ovens"
 
 
 def test_attached_files_are_not_imported_whatever_they_hold(read):

@@ -18,6 +18,12 @@ class Channel:
 
 
 @dataclass(frozen=True)
+class ChannelDay:
+    day: date
+    channel: str
+
+
+@dataclass(frozen=True)
 class LoggedMessage:
     """The ids are None until a run has been through its day."""
 
@@ -52,14 +58,14 @@ def nearest_day(connection: Connection, day: date, channel: str | None) -> date 
     return nearest
 
 
-def days_around(connection: Connection, day: date, channel: str) -> tuple[date | None, date | None]:
-    """The channel's day before this one, and its day after."""
+def adjacent_day(connection: Connection, day: date, channel: str, step: int) -> ChannelDay | None:
+    """The channel's next day (`step` 1) or its day before (-1). Past its end, another channel's."""
     sql = """
-        SELECT max(day) FILTER (day < $day), min(day) FILTER (day > $day)
-        FROM conversation_days WHERE conversation_id = $channel
+        SELECT day, conversation_id FROM conversation_days WHERE sign(day - $day) = $step
+        ORDER BY conversation_id != $channel, abs(day - $day), message_count DESC, 2 LIMIT 1
     """
-    [(before, after)] = connection.execute(sql, {"day": day, "channel": channel}).fetchall()
-    return before, after
+    row = connection.execute(sql, {"day": day, "channel": channel, "step": step}).fetchone()
+    return ChannelDay(*row) if row else None
 
 
 def day_log(

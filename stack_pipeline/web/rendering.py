@@ -10,7 +10,14 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from stack_pipeline.reading.digest.wording import counted, left_out, line
+from stack_pipeline.reading.digest.wording import (
+    counted,
+    left_out,
+    line,
+    loose_sections,
+    said,
+    so_far,
+)
 from stack_pipeline.web import limits, markup
 from stack_pipeline.web.site import Site
 
@@ -103,8 +110,11 @@ _templates.filters.update(
     left_out=left_out,
     line=line,
     looked_up=lambda keys, found: [found[key] for key in keys if key in found],
+    loose_sections=loose_sections,
     marked=markup.marked_html,
     names=_names,
     quoted=markup.line_html,
+    said=said,
+    so_far=so_far,
     web_address=markup.web_address,
 )

@@ -33,6 +33,7 @@ class Run(BaseModel):
     output_tokens: int = 0
     cost_usd: float = 0
     fallbacks: int = Field(default=0, description="Requests to Claude that failed.")
+    fallback_cause: str | None = None
     error: str | None = None
     dagster_url: str | None = None
 

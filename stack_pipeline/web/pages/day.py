@@ -40,7 +40,9 @@ def day_page(
         log = channel_days.day_log(connection, shown, chosen.id, paging.size, paging.offset)
         titles = topic_titles(connection, {one.stack_id for one in log if one.stack_id})
         episodes = channel_days.episodes_on(connection, shown, chosen.id)
-        before, after = channel_days.days_around(connection, shown, chosen.id)
+        before, after = (
+            channel_days.adjacent_day(connection, shown, chosen.id, n) for n in (-1, 1)
+        )
     strand_of_row = [one.stack_id if by == "stack" else one.unit_id for one in log]
     woven = weave(strand_of_row)
     return render(

@@ -31,7 +31,10 @@ function acceptDrops(form) {
     timezone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
   }
   const send = () => {
-    if (!files.files.length) return;
+    const bytes = [...files.files].reduce((sum, file) => sum + file.size, 0);
+    const isTooLarge = bytes > files.dataset.mostBytes;
+    files.setCustomValidity(isTooLarge ? "Too large for the page: give it to `stacks run`." : "");
+    if (!form.reportValidity()) return;
     form.querySelector("strong").textContent = "Reading the export…";
     form.requestSubmit();
   };

@@ -50,6 +50,7 @@ class Talk:
     fixed: Mapping[int, Link] = field(default_factory=dict)
     atomic_unit_of: Mapping[int, str] = field(default_factory=dict)  # context and day
     unit_of: Mapping[int, str] = field(default_factory=dict)  # context only
+    links: Mapping[int, Link] = field(default_factory=dict)  # the day's, once validated
 
 
 @dataclass(frozen=True, slots=True)

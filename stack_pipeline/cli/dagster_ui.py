@@ -1,6 +1,7 @@
 """`stacks dagster`."""
 
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -24,4 +25,6 @@ def dagster_command(
     environment = os.environ | {"DAGSTER_HOME": str(home), "STACKS_WORKSPACE": str(opened.root)}
     where = ["--module-name", "stack_pipeline.definitions", "--host", "127.0.0.1"]
     command = [sys.executable, "-m", "dagster", "dev", *where, "--port", str(port)]
+    # A background job inherits an ignored SIGINT, and Dagster would then ignore `kill` too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, command, environment)

@@ -16,6 +16,7 @@ from stack_pipeline.stages.stage import Stage
 from stack_pipeline.store import analysis, ledger
 from stack_pipeline.workspace import Workspace
 
+_GROUP = "chat"  # One for all, as the UI folds the graph away when there are several.
 _PREVIOUS_DAY = dg.TimeWindowPartitionMapping(start_offset=-1, end_offset=-1)
 _SPENDING = ("input_tokens", "output_tokens", "cost_usd")
 
@@ -41,7 +42,7 @@ def _stage_asset(
     @dg.asset(
         name=stage.name,
         description=stage.description,
-        group_name="analysis",
+        group_name=_GROUP,
         kinds={"duckdb"},
         deps=deps,
         partitions_def=partitions,
@@ -83,7 +84,7 @@ def shown(metadata: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dg.asset(
-    group_name="reading",
+    group_name=_GROUP,
     deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())],
     required_resource_keys={"run"},
 )

@@ -12,9 +12,9 @@ from stack_pipeline.workspace import Workspace
 
 def build_definitions(workspace: Workspace) -> dg.Definitions:
     partitions = daily_partitions(workspace)
-    analysis = dg.AssetSelection.groups("analysis")
+    analysis = stage_assets(workspace, partitions)
     return dg.Definitions(
-        assets=[*stage_assets(workspace, partitions), daily_digest],
+        assets=[*analysis, daily_digest],
         jobs=[
             dg.define_asset_job("analyse", analysis),
             dg.define_asset_job("analyse_and_digest", dg.AssetSelection.all()),

@@ -7,6 +7,8 @@ from stack_pipeline.workspace import Workspace
 _DAGSTER_YAML = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   runs:
     max_concurrent_runs: 1

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from stack_pipeline import ids
 from stack_pipeline.records import Boundary, EpisodeAccount, Message
@@ -16,7 +17,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     from stack_pipeline.summarising.episodes import describe_episode
 
     stack_of = batch.earlier("stacks", "stack_id") | batch.column("stacks", "stack_id")
-    episode_of = batch.earlier("episodes", "episode_id")
+    episode_of, links = batch.earlier("episodes", "episode_id"), batch.links()
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
     with batch.database.read() as connection:
         accounts = analysis.episode_accounts(connection, open_episode.values(), batch.first)
@@ -24,7 +25,8 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
         starts: dict[int, Boundary] = {}
         for talk in talks:
             visible = {m.key: stack_of[m.key] for m in (*talk.context, *talk.messages)}
-            starts |= {found.key: found for found in batch.engine.boundaries(talk, visible)}
+            linked = replace(talk, links={m.key: links[m.key] for m in talk.messages})
+            starts |= {found.key: found for found in batch.engine.boundaries(linked, visible)}
         messages = batch.messages[day]
         for message in messages:
             if message.conversation_id not in open_episode:

@@ -84,5 +84,6 @@ def sum_up(gateway: Gateway, so_far: Exchanges, said: str) -> str | Failure:
 def _turns(so_far: Exchanges, said: str) -> list[Turn]:
     turns = []
     for asked, reply in so_far:
-        turns += [Turn("user", asked), Turn("assistant", reply)]
+        # An earlier reply may quote chat, so it is quoted in turn.
+        turns += [Turn("user", asked), Turn("assistant", quote(reply))]
     return [*turns, Turn("user", said)]

@@ -19,6 +19,7 @@ NOT_FOUND = "Not found: the archive does not seem to say anything about that."
 _PASSAGES_QUOTED = 3
 _REPLIES_QUOTED = 2
 _DECISIONS_QUOTED = 3
+_LATEST_QUOTED = 5
 _NEARLY_AS_LIKELY = 2.0  # in log odds
 _DECISION_FITS = 0.75  # of the best message's coverage
 
@@ -70,6 +71,9 @@ def _answer(workspace: Workspace, text: str, footnotes: Footnotes) -> Answer:
 
 
 def _quoted(evidence: Evidence, footnotes: Footnotes) -> str:
+    if not evidence.query.words:  # With no subject, it can only be "What did we decide?"
+        latest = evidence.rulings[:_LATEST_QUOTED]
+        return "\n".join(f"Decision – {footnotes.quote(one.message, one.text)}" for one in latest)
     if not evidence.passages or evidence.passages[0].odds < 0:
         return ""
     lines = []

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from stack_pipeline.embedding import Embedder
 
 # From `python -m benchmarks.ask CORPORA --fit`, which reads the tuning questions only.
-WEIGHTS = {"bias": -11.8, "in_message": 5.5, "in_passage": 2.4, "in_stack": 3.6, "meaning": 10.1}
-WEIGHTS_WITHOUT_MEANING = {"bias": -7.5, "in_message": 4.6, "in_passage": 4.3, "in_stack": 4.1}
+WEIGHTS = {"bias": -12.7, "in_message": 6.8, "in_passage": 2.4, "in_stack": 3.2, "meaning": 10.8}
+WEIGHTS_WITHOUT_MEANING = {"bias": -8.1, "in_message": 6.9, "in_passage": 3.0, "in_stack": 3.9}
 _PASSAGES_READ = 6
 _READ_CHARACTERS = 400
 
@@ -26,9 +26,10 @@ _READ_CHARACTERS = 400
 _ASKING = frozenset(
     """agree agreed anybody anyone anything ask asked better chat conclude concluded conclusion
     current currently decide decided deciding decision decisions discuss discussed discussion ever
-    exactly final finally going happen happened happening kind know latest many mention mentioned
-    outcome people please recommend recommended regarding said say says shall somebody someone
-    something status suggest suggested talk talked team tell think told whether whom whose
+    exactly final finally going happen happened happening kind know lately latest made many mention
+    mentioned outcome people please recent recently recommend recommended regarding said say says
+    shall somebody someone something status suggest suggested talk talked team tell think told
+    whether whom whose
     що хто коли де чому як який яка яке які скільки чи ми ви про щодо на до для із за та вирішили
     что кто когда где почему как какой какая какие сколько ли мы вы по решили в у з с о і и
     wer wann wo warum wie welche der die das den ist wir haben über wurde

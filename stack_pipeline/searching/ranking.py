@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import log1p
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +17,15 @@ from stack_pipeline.searching.terms import Word, stems, terms_of
 
 # From `python -m benchmarks.search CORPORA --fit`, which reads zulip-dev only.
 WEIGHTS = {
-    "words": 8.7,
-    "passage_words": 8.1,
-    "passage_meaning": 1.2,
-    "meaning": 2.9,
-    "pairs": 2.2,
-    "title": 1.2,
-    "stack_words": 1.8,
-    "opens_unit": 0.8,
-    "opens_stack": 0.8,
-    "length": 1.0,
+    "words": 7.4,
+    "passage_words": 7.8,
+    "passage_meaning": 2.0,
+    "meaning": 3.3,
+    "pairs": 2.3,
+    "title": 1.7,
+    "stack_words": 1.3,
+    "opens_unit": 1.3,
+    "opens_stack": 1.0,
 }
 # Set, not fitted: the corpus has no bots, and its queries are no identifiers.
 LITERAL_BONUS = 10.0
@@ -94,7 +92,6 @@ def rank(query: Query, candidates: Sequence[Candidate], embed: Embed | None) -> 
             "stack_words": stack_words[candidate.stack_id] ** 0.25,
             "opens_unit": float(match.opens_unit),
             "opens_stack": float(candidate.stack_id == ids.stack_id(message.key)),
-            "length": log1p(len(text)) / 8,
         }
         score = sum(WEIGHTS[name] * value for name, value in signals.items())
         score += LITERAL_BONUS * _share_found(literals, message) - BOT_PENALTY * message.is_bot

@@ -86,7 +86,8 @@ def _cosines(vectors: NDArray[np.int8], query: NDArray[np.float32] | None) -> ND
         for start in range(0, len(vectors), _VECTORS_AT_ONCE):
             block = slice(start, start + _VECTORS_AT_ONCE)
             cosines[block] = vectors[block].astype(np.float32) @ query
-    return cosines / VECTOR_SCALE
+    cosines /= VECTOR_SCALE
+    return cosines
 
 
 def _in_scope(

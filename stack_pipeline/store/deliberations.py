@@ -55,10 +55,10 @@ def list_deliberations(connection: Connection, user: str) -> list[Deliberation]:
 def turns_of(connection: Connection, deliberation_id: str) -> list[Turn]:
     columns = ", ".join(field.name for field in fields(Turn))
     sql = f"SELECT {columns} FROM deliberation_turns WHERE deliberation_id = ? ORDER BY position"
-    return [
-        Turn(**row | {"cited": tuple(row["cited"]), "sources": tuple(row["sources"])})
-        for row in select(connection, sql, [deliberation_id])
-    ]
+    rows = select(connection, sql, [deliberation_id])
+    for row in rows:
+        row.update(cited=tuple(row["cited"]), sources=tuple(row["sources"]))
+    return [Turn(**row) for row in rows]
 
 
 def next_id(connection: Connection) -> str:

@@ -1,15 +1,17 @@
 """The search index's rows, and the messages and stacks that a search leads to."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from hashlib import sha256
 
 from stack_pipeline.records import Message
 from stack_pipeline.searching.index import IndexedDay
 from stack_pipeline.searching.scanning import Scope
-from stack_pipeline.store.database import Connection, Row, among
+from stack_pipeline.store.database import Connection, Row, among, scalar
 from stack_pipeline.store.messages import MESSAGE_COLUMNS, message_from_row
+
+MOST_MESSAGES_READ = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +102,18 @@ def given_titles(connection: Connection) -> dict[str, str]:
 def latest_containing(
     connection: Connection, text: str, scope: Scope, limit: int
 ) -> dict[int, date]:
+    """It reads the text itself, which is slow, so it goes back only so far."""
+    first = scalar(
+        connection,
+        """
+        SELECT max(day) FROM (
+            SELECT day, sum(message_count) OVER (ORDER BY day DESC) AS since_then
+            FROM conversation_days WHERE day <= ?
+        ) WHERE since_then >= ?
+        """,
+        [scope.until or date.max, MOST_MESSAGES_READ],
+    )
+    scope = replace(scope, since=max(scope.since or date.min, first or date.min))
     condition = "contains(lower(content), lower($value))"
     return _latest(connection, condition, text.strip('"') or text, scope, limit)
 

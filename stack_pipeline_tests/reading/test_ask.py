@@ -34,6 +34,7 @@ def test_answers_are_the_current_decision_the_reply_or_nothing(chat, stacks):
         return answer["message_ids"]
 
     assert cited("Where did we decide to host the wiki?") == ["new", "old"]
+    assert cited("What have we decided lately?")[0] == "new"
     assert cited("Do we host the wiki on Linode?")[0] == "new"
     assert cited("Where did we decide to host the wiki?", "--until", "2026-03-03") == ["old"]
     assert cited("Where do we keep the spare projector?") == ["q", "a"]

@@ -19,6 +19,9 @@ CHAT = [
 ]
 
 
+without_a_model = pytest.mark.parametrize("chat", ["rules"], indirect=True)
+
+
 @pytest.fixture(params=["local", "rules"])
 def chat(request, workspace):
     workspace.change_settings({"engine": request.param})
@@ -52,6 +55,7 @@ def test_words_identifiers_names_and_any_script_are_found(chat, stacks):
     assert "zebra" in printed and "\x1b" not in printed
 
 
+@without_a_model
 def test_filters_narrow_the_messages(chat, stacks):
     for filters, expected in [
         (["--person", "ann lee"], {"db", "db3"}),
@@ -83,12 +87,20 @@ def test_bad_input_is_refused_in_one_line(stacks, arguments, cause):
     assert cause in outcome.err
 
 
+@without_a_model
+def test_text_with_no_words_is_looked_for_in_the_latest_messages(chat, stacks, monkeypatch):
+    monkeypatch.setattr("stack_pipeline.store.search.MOST_MESSAGES_READ", 2)
+    assert found(stacks, "the") == ["photo"]
+    assert found(stacks, "the", "--until", "2026-03-03") == ["db2", "db"]
+
+
 def test_an_empty_workspace_says_what_to_do(stacks):
     outcome = stacks("search", "anything", "--json")
     assert outcome.json == []
     assert "stacks run" in outcome.err
 
 
+@without_a_model
 def test_corrections_show_at_once(chat, stacks):
     def hit(query):
         return stacks("search", query, "--json").json[0]
@@ -104,6 +116,7 @@ def test_corrections_show_at_once(chat, stacks):
     assert hit("Львові")["stack_id"] == photos
 
 
+@without_a_model
 def test_a_process_that_stays_up_sees_new_and_edited_messages(chat):
     assert not search(chat, "aardvark")
     edit = CHAT[-1] | {"content": "aardvark", "edited_at": "2026-06-01T00:00:00Z"}
@@ -112,6 +125,7 @@ def test_a_process_that_stays_up_sees_new_and_edited_messages(chat):
     assert not search(chat, "zebra")
 
 
+@without_a_model
 def test_an_index_past_the_bound_gives_the_same_results(chat, monkeypatch):
     expected = search(chat, "postgres")
     monkeypatch.setattr(index_cache, "SHARD_BYTES", 1)

@@ -64,7 +64,8 @@ def test_a_launched_run_shows_in_dagster_and_a_sensor_reports_its_older_days(imp
     latest = instance.get_latest_materialization_event(stacks).asset_materialization
     assert latest.metadata["new"].value == 1
     events = tick(imported, "housekeeping", instance).asset_events
-    assert {"2026-03-02", "2026-03-03"} <= {e.partition for e in events if e.asset_key == stacks}
+    *days, check = (event for event in events if event.asset_key == stacks)
+    assert {"2026-03-02", "2026-03-03"} <= {day.partition for day in days} and check.passed
     assert not tick(imported, "housekeeping", instance).asset_events
 
 

@@ -87,7 +87,7 @@ def _as_it_stands(record: Any) -> tuple[Any, str]:
         is_dated = has(message, "edited") or subtype == "message_replied"
         return message, "" if is_dated else label(record, "ts")
     before = at(record, "original") or at(record, "previous_message") or at(record, "previous")
-    ts = label(record, "original_ts") or label(record, "deleted_ts") or label(before, "ts")
+    ts = label(record, "original_ts") or label(before, "ts") or label(record, "deleted_ts")
     message = record | {
         "ts": ts or label(record, "ts"),
         "subtype": subtype if subtype == "message_deleted" else "",

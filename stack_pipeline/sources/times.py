@@ -160,4 +160,6 @@ def _with_colons(clock: re.Match[str]) -> str:
 def _known_zone(name: str | None, offset: int | None) -> int | None:
     if name and offset is None:
         raise ValueError(f"{name} means different zones in different countries")
+    if offset and abs(offset) >= 86_400:
+        raise ValueError("no zone is a day away")
     return offset

@@ -20,7 +20,8 @@ BESIDE_A_CLOCK = "klo kl um uhr à às as alas alle om at h hs ч г гч р о 
 _LEFT_OUT = _any_of(
     """omitted weggelassen ausgeschlossen omitid[oa] omise?s? absente? omess[oai] weggelaten
     ocult[oa] ocultad[oa] отсутствует відсутн 省略 忽略 略去 생략 제외 disertakan edilmedi pominięt
-    utelämna utelatt udeladt jätetty_pois vynechán استبعاد הושמט"""
+    utelämna utelatt udeladt jätetty_pois vynechán استبعاد הושמט retiré esclus revelad не_добавлен
+    пропущено لم_يتم_إدراج dihilangkan"""
 )
 _MEDIA = _any_of("m[eéí]di medya мед 미디어 媒体 媒體 メディア الوسائط מדיה मीडिया สื่อ πολυμέσ")
 _ATTACHED = _any_of(

@@ -66,3 +66,8 @@ def test_references_that_pandas_wrote_as_floats_find_their_message(read):
 def test_a_log_pasted_into_a_cell_is_only_text(parse, pasted):
     table = f'created_at,author,content\n2026-03-02 09:00,Ann,"\n{pasted}"\n'
     assert said(parse({"a.csv": table})) == [("Ann", f"\n{pasted}")]
+
+
+@pytest.mark.parametrize("stamp", ["2026-03-02T09:00+99:00", "2 March 2026 9:00 CST", "9:00", "0"])
+def test_a_time_that_cannot_be_trusted_is_set_aside(parse, stamp):
+    assert parse({"a.json": [{"created_at": stamp, "content": "hi"}]}) == []

@@ -55,7 +55,9 @@ def draw(found: Sequence[Claim], seed: int) -> list[Claim]:
     """A third of each kind. Where one is too rare, the later kinds make up the number."""
     drawn: list[Claim] = []
     for at, kind in enumerate(KINDS):
-        own = sorted((claim for claim in found if claim.point["kind"] == kind), key=lambda c: c.name)
+        own = sorted(
+            (claim for claim in found if claim.point["kind"] == kind), key=lambda c: c.name
+        )
         share = (SIZE - len(drawn)) // (len(KINDS) - at)
         drawn += random.Random(seed).sample(own, min(share, len(own)))
     return drawn

@@ -50,8 +50,7 @@ def digest_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show what happened: the most important topics, with cited decisions and open questions."""
-    from stack_pipeline.reading.digest import formats
-    from stack_pipeline.reading.digest import build_digest, mark_read
+    from stack_pipeline.reading.digest import build_digest, formats, mark_read
     from stack_pipeline.workspace import Workspace
 
     opened = Workspace(workspace)

@@ -13,68 +13,78 @@ from stack_pipeline.summarising.cues import (
     is_quoted,
     is_unsure,
 )
-from stack_pipeline.summarising.lexicon import model, term, word_set
+from stack_pipeline.summarising.lexicon import model, term
 from stack_pipeline.summarising.sentences import BREAK, People, Sentence, stems
 
 _NOT_WORK = any_of(
-    r"""be, have to, need, never, not, admit, say, bet, guess, assume, see, know, miss, die, cry, lie,
-    leave (?:it|that|you|this), take (?:it(?=\W*$)|your word|that as|any|a guess|a nap), remember,
-    forget, stop, wait, stick, stay, pass, live, survive, sleep, go (?:to|with|for), lose, want,
-    get (?:an?|the) error, like, love, believe, trust, agree, defer, note, mention, give up, shut,
-    quit, use, think, hope, end, always, still, only, no, continue, keep, run into, ignore, blame,
-    have(?! (?:a look|a go|it|them|(?:\S+ ){1,8}(?:ready|done|by|up))), eat, come, let (?!you)\w+,
-    try (?:it|that|this|again|them|those), give (?:it|that|this) (?:a \w+|some time), speak, tell you,
-    talk (?:about|to y\w+), start (?:just )?with, uh, um, caution, concede, re-?phrase, repeat, skip,
-    drop (?:it|the idea), warn, point out, grant, kill, call it, check back, spare, just, also, then,
-    explain, help, elaborate, clarify, paste\w*, post, don't, do not, feel, try to keep"""
+    r"""be, have to, need, never, not, admit, say, bet, guess, assume, see, know, miss, die, cry,
+    lie, leave (?:it|that|you|this), take (?:it(?=\W*$)|your word|that as|any|a guess|a nap),
+    remember, forget, stop, wait, stick, stay, pass, live, survive, sleep, go (?:to|with|for), lose,
+    want, get (?:an? error|the error|lost), like, love, believe, trust, agree, defer, note, mention,
+    give up, shut, quit, use, think, hope, end, always, still, only, no, continue, keep, run into,
+    ignore, blame, have(?! (?:a look|a go|it|them|(?:\S+ ){1,8}(?:ready|done|by|up))), eat, come,
+    let (?!you)\w+, try (?:it|that|this|again|them|those),
+    give (?:it|that|this) (?:a \w+|some time), speak, tell you, talk (?:about|to y\w+),
+    start (?:just )?with, uh, um, caution, concede, re-?phrase, repeat, skip, drop (?:it|the idea),
+    warn, point out, grant, kill, call it, check back, spare, just, also, then, explain, feel"""
 )
 _SOON = r"(?: (?:also|just|then|definitely|now|quickly|go ahead and|try (?:to|and)))*"
 _WORK = any_of(
-    """take, handle, own, write, draft, send, book, fix, review, update, prepare, set up, file, ring,
-    look into, pick up, follow up, organi[sz]e, schedule, call, email, order, cover, deploy, merge,
-    publish, design, finish, investigate, submit, bring, circulate, renew, chase, contact, arrange,
-    check with, reach out, lead, present, finali[sz]e, refund"""
+    """take, handle, own, write, draft, send, book, fix, review, update, prepare, set up, file,
+    ring, look into, pick up, follow up, organi[sz]e, schedule, call, email, order, cover, deploy,
+    merge, publish, design, finish, investigate, submit, bring, circulate, renew, chase, contact,
+    arrange, check with, reach out, lead, present, finali[sz]e, refund"""
 )
 _LIGHT_WORK = any_of("do, put, make, add, open, create, get, run, test, check, ask, share, have")
 _PROMISE = re.compile(
-    rf"{CLAUSE}(?:i'll|i will|i(?:'m| am) (?:going to|gonna)){_SOON} (?!{_NOT_WORK})[a-z]+"
+    rf"{CLAUSE}(?:i'?ll|i will|i(?:'m| am) (?:going to|gonna)){_SOON} (?!{_NOT_WORK})[a-z]+"
 )
 _OFFER = re.compile(rf"{START}i can{_SOON} (?={_WORK})\w+")
 _ERRAND = re.compile(
     rf"{START}let me (?:check with|contact|reach out to|follow up|book|look into)\b"
 )
-_OFFER_WHEN_DUE = re.compile(rf"{CLAUSE}(?:i can|let me|will){_SOON} (?:{_WORK}|{_LIGHT_WORK})")
+_OFFER_WHEN_DUE = re.compile(
+    rf"{CLAUSE}(?:i can|let me|will|i need to){_SOON} (?:{_WORK}|{_LIGHT_WORK})"
+)
 _UNDER_WAY = re.compile(
-    rf"{START}i(?:'m| am) (?!looking f|taking off)\w+ing\b[^,(]*\b(?:tomorrow|next week|(?:on|by) {DAY})"
+    rf"{START}i(?:'m| am) (?!looking f|taking off)\w+ing\b[^,(]*"
+    rf"\b(?:tomorrow|next week|(?:on|by) {DAY})"
 )
 _TAKEN = re.compile(
     rf"{START}(?:i(?: can|'ll| will) (?:take|own|handle) (?:that|this|care of)"
     r"|leave (?:\S+ ){1,5}(?:with|to) me)\b"
 )
 _LABEL = re.compile(
-    r"^\W*(?:action(?: item| point)?s?|to-?do|next steps?) ?(?:for (\w+))?: *(?=\S)(\w*)"
+    r"^\W*(?:action(?: item| point)?s?|to-?do|next steps?|ai(?=: \S+ to ))"
+    r" ?(?:for (\w+))?: *(?=\S)(\w*)"
 )
 _GIVEN = re.compile(
     rf"(?:^\W*|[,;:] |\band )(\w+|{BREAK})(?:(?: will| is going to|'ll| (to)){_SOON}"
     rf" (?:{_WORK}|({_LIGHT_WORK}))| (?:owns|is taking over|is in charge of|volunteered to)\b)"
     rf"|{START}(?:i'm |i've )?assign(?:ing|ed) (?:\S+ ){{1,8}}to (\w+|{BREAK})"
 )
-_ASK = r"(?:(?:can|could|will) (?:you|someone|somebody|anyone)(?: please)?|please|pls)"
-_REQUEST = re.compile(rf"\b{_ASK} (?!{_NOT_WORK})[a-z]+")
-_ORDER = re.compile(rf"^\W*(?:please|pls) {_WORK}")
+_ASK = r"(?:(?:can|could|will) (?:you|some\w+|anyone)(?: please)?|please|pls|need someone to)"
+_ONLY_TALK = any_of(r"help, elaborate, clarify, paste\w*, post, don't, do not, try to keep")
+_REQUEST = re.compile(rf"\b{_ASK} (?!{_NOT_WORK}|{_ONLY_TALK})[a-z]+")
+_ORDER = re.compile(rf"^\W*{_ASK} {_WORK}")
 _WILL_DO = any_of(
     r"""will do, (?:i'm )?on it, can do, consider it done, leave it (?:to|with) me, i will\W*$,
     i(?:'ll| will| can) (?:do|take|handle|own) (?:it|that|this)"""
 )
 _ACCEPTS = re.compile(START + _WILL_DO)
 _SAYS_YES = re.compile(
-    r"^\W*(?:yes|yep|sure|ok|okay|sure thing|no problem|of course)(?:\W*$|\W+(?:by|after|before)\b)"
+    r"^\W*(?:yes|yep|sure|ok|okay|sure thing|of course)(?:\W*$|\W+(?:by|after|before|will)\b)"
 )
 _ASKS_FOR_WORK = re.compile(rf"\b{_ASK} {_WORK}")
 _WHO_CAN = re.compile(r"\b(?:who (?:can|wants|will)|(?:can|could) (?:you|some|any)|volunteer)")
-_FIRST_PERSON = word_set("i'll will i'm am can let leave")
-_THIRD_PERSON = word_set("will to owns taking charge")
-_VAGUE = stems("look bit later soon shortly minutes try go read shot check poke start", lightest=0)
+# Nearly all sentences lack these, which spares trying the long patterns on them.
+_MAY_PROMISE = re.compile(r"\bi'?ll |will |i need to|i'm |i am |i can |let me|leave ")
+_MAY_GIVE = re.compile(
+    r"will |'ll |is going|owns|taking over|in charge|volunteered|assign|^\S+ to "
+)
+_VAGUE = stems(
+    "look bit later soon shortly minutes try go read shot check poke start time", lightest=0
+)
 
 
 class Task(NamedTuple):
@@ -90,9 +100,9 @@ def stated_task(sentence: Sentence, people: People, was_asked: bool) -> Task | N
         task = Task(sentence.named[0])
     elif sentence.is_question:
         return None
-    elif not _FIRST_PERSON.isdisjoint(sentence.words) and _is_promise(plain, was_asked):
+    elif _MAY_PROMISE.search(plain) and _is_promise(plain, was_asked):
         task = Task(sentence.message.author)
-    elif not _THIRD_PERSON.isdisjoint(sentence.words) and (owner := _given_to(sentence, people)):
+    elif _MAY_GIVE.search(plain) and (owner := _given_to(sentence, people)):
         task = Task(owner)
     return None if task and is_unsure(plain) else task
 
@@ -115,8 +125,10 @@ def is_accepted(request: Sentence, reply: Sentence) -> bool:
 
 def _is_assignment(sentence: Sentence) -> bool:
     plain = sentence.plain
+    if len(sentence.named) > 1 or " someone " in plain:  # it is nobody's yet
+        return False
     is_order = "@" in sentence.text and _ORDER.match(plain)
-    return bool(is_order or (DEADLINE.search(plain) and _REQUEST.search(plain)))
+    return bool(is_order or (_REQUEST.search(plain) and DEADLINE.search(plain)))
 
 
 def _is_promise(plain: str, was_asked: bool) -> bool:
@@ -127,9 +139,8 @@ def _is_promise(plain: str, was_asked: bool) -> bool:
         if is_quoted(plain[: promise.start() + 1]) or plain.endswith(":"):
             return False
         return bool(stems(plain[promise.end() :], lightest=0.15) - _VAGUE or DEADLINE.search(plain))
-    return bool(
-        DEADLINE.search(plain) and (_OFFER_WHEN_DUE.search(plain) or _UNDER_WAY.match(plain))
-    )
+    is_offered = _OFFER_WHEN_DUE.search(plain) or _UNDER_WAY.match(plain)
+    return bool(is_offered and DEADLINE.search(plain))
 
 
 def _given_to(sentence: Sentence, people: People) -> str | None:

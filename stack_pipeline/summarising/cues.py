@@ -7,7 +7,8 @@ from stack_pipeline.summarising.sentences import Sentence
 
 def any_of(phrases: str) -> str:
     """A pattern for any of these comma-separated patterns, as whole words."""
-    return rf"(?:{'|'.join(' '.join(phrase.split()) for phrase in phrases.split(','))})(?![\w'-])"
+    patterns = " ".join(phrases.split()).split(", ")
+    return rf"(?:{'|'.join(patterns)})(?![\w'-])"
 
 
 _LEAD_IN = any_of(
@@ -22,7 +23,8 @@ DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 DEADLINE = re.compile(
     r"\b"
     + any_of(
-        rf"""today, tonight, tomorrow, asap, eod, eow, {DAY}, end of (?:the )?(?:day|week|month),
+        rf"""today, tonight, tomorrow, tmrw, asap, eod, eow, {DAY},
+        end of (?:the )?(?:day|week|month),
         (?:this|next) (?:morning|afternoon|evening|week|weekend|sprint|month), over the weekend,
         (?:by|before) (?:the )?(?:\d\w*|noon|lunch|then|release|launch|meeting|standup|demo)"""
     )
@@ -41,8 +43,8 @@ _ASSENT = re.compile(
     + any_of(
         r"""agreed, (?:i )?agree, approved, deal, sgtm, lgtm, works for me, fine (?:by|with) me,
         (?:that )?sounds (?:good|great|right|reasonable|fine|like a plan), go (?:ahead|for it),
-        (?:let's )?do (?:it|that), let's go with (?:that|it), good (?:idea|call|plan), yes please, ship it,
-        that works, makes sense to me"""
+        (?:let's )?do (?:it|that), let's go with (?:that|it), good (?:idea|call|plan), yes please,
+        ship it, that works, makes sense to me"""
     )
     + r"|^\s*(?:\+1|👍|:\+1:|:thumbsup:)"
 )

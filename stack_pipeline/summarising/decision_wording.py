@@ -3,7 +3,6 @@
 import re
 
 from stack_pipeline.summarising.cues import CLAUSE, DAY, START, any_of
-from stack_pipeline.summarising.lexicon import word_set
 
 _NOW = r"(?: (?:all|now|just|finally|officially|also|therefore|definitely|both))?"
 _GROUP = r"(?:we|(?:the |our )(?:\w+ )?(?:team|board|group|committee)|management|leadership)"
@@ -37,7 +36,8 @@ def _either(*patterns: str) -> re.Pattern[str]:
 # Words that say so outright.
 DECLARED = _either(
     rf"{START}(?:\w+ )?(?:decision|verdict|ruling)(?: made| taken| is)?(?: ?:| [–—-]|[.,] )",
-    rf"{START}(?:decided|approved|final call|final answer|new plan|making the call) ?:",
+    rf"{START}(?:decided|approved|final call|final answer|new plan) ?:",
+    rf"{START}(?:making|that's|here's) the call ?:",
     rf"{START}agreed(?:: |[,.]? (?={_WILL} ))(?!.*\b(?:sense|should|would|think|need|have to)\b)",
     rf"{START}(?:it's |that's |it is |we're |we are )?(?:decided|settled)(?: then)?"
     r"(?:[,.!:]| [–—-]|$)",
@@ -48,7 +48,8 @@ DECLARED = _either(
     r"(?: (?:not )?to(?! disagree| do so)| on| that| against| for| we|:)",
     rf"{CLAUSE}{_GROUP}(?:'ve| have| has){_NOW} (?:chosen|picked|selected|approved)\b",
     rf"{START}{_GROUP} (?:chose|approved|signed off on|landed on)\b",
-    rf"{START}(?:i(?:'ve| have) decided (?:to|on|that|not|against|we)|decided (?:to go|on|against))\b",
+    rf"{START}i(?:'ve| have) decided (?:to|on|that|not|against|we)\b",
+    rf"{START}decided (?:to go|on|against)\b",
     rf"{START}(?:i|we)(?:'ve| have)? (?:made|taken|reached) (?:the|a) (?:decision|call)(?: to|:)",
     rf"{CLAUSE}(?:the |our |my )?(?:final )?(?:decision|consensus|verdict) (?:is|was)"
     r"(?: to| that| not to| we|:)",
@@ -62,6 +63,8 @@ DECLARED = _either(
 ANNOUNCED = _either(
     rf"(?:{START}|: |\bso ){_WILL}{_NOW} {_CHOOSE}",
     rf"{START}{_WILL} use\b",
+    rf"^(?:ok|okay|so|alright|right|then|fine)\W+(?:so |then )?{_WILL} (?:do|run|hold|split) the\b",
+    rf"{START}we (?:picked|selected) (?:\S+ ){{1,3}}(?:as|over)\b",
     rf"{CLAUSE}we(?:'re| are){_NOW} {_CHOOSING}",
     rf"{CLAUSE}we (?:go with|go back to|stick with|stay with)\b",
     rf"{CLAUSE}let'?s(?: just)? (?:not )?{_CHOOSE}",
@@ -77,12 +80,15 @@ ANNOUNCED = _either(
     r"[^,.]{0,30} (?:is|has been) (?:cancell?ed|moved to)\b",
     r"\b(?:budget|proposal|plan|offer|hire)\b[^,.]{0,30} (?:is|was|has been) approved\b",
 )
-# Each of the two above holds one of these words, and most sentences hold none.
-TRIGGERS = word_set(
-    """decision verdict ruling decided agreed agree agrees approved final plan plans settled settles
-    voted opted chose chosen picked selected consensus forward effective official we we'll we're
-    we've let's lets going reversing reverting overruling sticking now call postponed off landed
-    rescheduled pushed shelved scrapped cancelled canceled moved"""
+# Nearly all sentences lack these, which spares trying the long patterns on them.
+MAY_DECLARE = re.compile(
+    r"deci[ds]|verdict|ruling|agree|approved|final|new plan|of plan|settle|voted|opted|chose|picked"
+    r"|selected|consensus|going forward|effective|official|landed on|signed off|now on"
+    r"|(?:the|a) call"
+)
+MAY_ANNOUNCE = re.compile(
+    r"we(?:'ll|'re| will| shall| are| go| st| won)|let'?s|ing with|plan is|ed (?:off|back|to)"
+    r"|postponed|rescheduled|shelved|scrapped|cancell?ed|approved|picked|selected"
 )
 PICKED = re.compile(rf"{START}(?:the )?((?:[\w.+#:-]+ ){{1,3}})it is(?: then)?(?:[.!]*$|, )")
 IN_OTHER_LANGUAGES = re.compile(
@@ -97,8 +103,16 @@ IN_OTHER_LANGUAGES = re.compile(
 PROPOSED = re.compile(
     CLAUSE
     + any_of(
-        """let'?s(?! (?:see|say|hope|talk|discuss|chat|look|try|assume|think|wait|check|start|ignore)),
+        """let'?s(?! (?:see|say|hope|talk|discuss|chat|look|try|assume|think|wait|start|ignore)),
         (?:i think )?we should, i (?:propose|suggest|vote), proposal, my (?:vote|proposal) is,
         i(?:'d| would) (?:propose|suggest) (?:that )?we, (?:shall|should|why don't) we, how about"""
     )
+)
+# Too little alone, but a decision where it overturns one.
+WITHDRAWN = _either(
+    r"^\W*(?:\w+\W+)?(?:scratch that|on second thought|correction:)",
+    rf"{CLAUSE}(?:we|i)(?:'ve| have)? changed (?:our|my) minds?",
+    rf"{START}we(?:'re|'ll| are| will| won't)? .*"
+    r"\b(?:no longer|any ?more|after all|instead|back to)",
+    r"\b(?:is|are) (?:off(?=\W*$|,)|cancell?ed|reverted|reversed)",
 )

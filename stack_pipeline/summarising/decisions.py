@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stack_pipeline.summarising import decision_wording as wording
 from stack_pipeline.summarising.cues import any_of, is_quoted, is_unsure
 from stack_pipeline.summarising.lexicon import term
-from stack_pipeline.summarising.reversals import subject, takes_back
+from stack_pipeline.summarising.reversals import overturned, subject, takes_back
 from stack_pipeline.summarising.sentences import Sentence, passage
 from stack_pipeline.text import words
 
@@ -32,15 +32,24 @@ def is_decision(sentence: Sentence) -> bool:
     if " it is" in plain and (picked := wording.PICKED.match(plain)):
         return all(term(word).weight >= 0.2 for word in words(picked[1]))
     cue = wording.IN_OTHER_LANGUAGES.search(plain) if sentence.is_foreign else None
-    if not cue and not wording.TRIGGERS.isdisjoint(sentence.words):
+    if not cue and wording.MAY_DECLARE.search(plain):
         cue = wording.DECLARED.search(plain)
-        if not cue and (cue := wording.ANNOUNCED.search(plain)) and not _is_firm(plain):
-            return False
+    if not cue and wording.MAY_ANNOUNCE.search(plain):
+        cue = wording.ANNOUNCED.search(plain)
+        cue = cue if cue and _is_firm(plain) else None
     if not cue:
         return False
     before = plain[: cue.end()]
     is_stale = _LONG_AGO.search(before) or _NOT_NOW.search(plain)
     return not (is_stale or is_unsure(before) or is_quoted(before))
+
+
+def withdraws(sentence: Sentence, standing: Sequence[str]) -> bool:
+    """Whether it takes back one of these decisions, though it declares none in so many words."""
+    plain = sentence.plain
+    if sentence.is_question or not wording.WITHDRAWN.search(plain) or is_unsure(plain):
+        return False
+    return bool(subject(plain) and overturned(plain, standing))
 
 
 def is_proposal(sentence: Sentence) -> bool:
@@ -54,8 +63,8 @@ def decided(own: Sequence[Sentence], at: int) -> str | None:
     """A decision's words. "Decided then." needs its neighbours, and a reversal its warning."""
     first = at - 1 if at and takes_back(own[at - 1].text) and len(own[at - 1].words) < 6 else at
     last = at
-    if len(subject(own[at].text)) < 2 and at + 1 < len(own) and not own[at + 1].is_question:
-        last += 1
+    if at + 1 < len(own) and not own[at + 1].is_question:
+        last += len(subject(own[at].text)) < 2 or is_decision(own[at + 1])
     text = passage(own[first], own[last]) or own[at].text
     if not subject(text) and at:
         text = passage(own[at - 1], own[at]) or text

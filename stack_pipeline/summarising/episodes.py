@@ -1,36 +1,37 @@
 """The account of an episode: its title, one line, tags, importance and tone."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 from stack_pipeline.records import EpisodeAccount, Message
 from stack_pipeline.settings.summaries import SummarySettings
 from stack_pipeline.summarising.decisions import is_decision
 from stack_pipeline.summarising.headline import headline
-from stack_pipeline.summarising.notes import Vocabulary
-from stack_pipeline.summarising.salience import MESSAGES_READ
-from stack_pipeline.summarising.sentences import People, sentences
-from stack_pipeline.summarising.weighing import count_words, importance, tone
+from stack_pipeline.summarising.notes import keywords, leading_words
+from stack_pipeline.summarising.sentences import People, own_words, sentences
+from stack_pipeline.summarising.weighing import importance, tone
 
 _TAGS = 5
+_OPENING_MESSAGES = 5  # only these are cut into sentences, and those that mention deciding
 
 
 def describe_episode(
-    messages: Sequence[Message], previous: EpisodeAccount | None, *rest: SummarySettings
+    messages: Sequence[Message], previous: EpisodeAccount | None, settings: SummarySettings
 ) -> EpisodeAccount:
     """`messages` are one day's part. An episode that goes on past midnight keeps its title."""
-    settings = rest[-1]
     speakers = [message for message in messages if not message.is_bot] or messages
     people = People(message.author for message in messages)
-    said = [own for message in speakers[:MESSAGES_READ] if (own := sentences(message, people))]
-    vocabulary, counts = Vocabulary(), count_words(speakers)
-    vocabulary.add(sentence for own in said for sentence in own)
-    tags = vocabulary.keywords(_TAGS)
-    decided = any(is_decision(sentence) for own in said for sentence in own)
-    weight = importance(messages, counts, ["decision"] if decided else [])
+    counts = Counter(chain.from_iterable(own_words(message.content) for message in speakers))
+    tags = keywords(leading_words(counts, people.stems), _TAGS)
+    deciding = (sentences(m, people) for m in speakers if "deci" in m.content.lower())
+    is_decisive = any(map(is_decision, chain.from_iterable(deciding)))
+    weight = importance(messages, counts, ["decision"] if is_decisive else [])
+    mood = tone(speakers, counts)
     if previous and previous.tags:
-        mood = tone(speakers, counts) if weight > previous.importance else previous.tone
         tags = tuple(dict.fromkeys((*previous.tags, *tags)))[:_TAGS]
-        weight = max(weight, previous.importance)
+        weight, mood = max((weight, mood), (previous.importance, previous.tone))
         return EpisodeAccount(previous.title, previous.summary, tags, weight, mood)
+    said = [own for message in speakers[:_OPENING_MESSAGES] if (own := sentences(message, people))]
     head = headline(speakers, said, settings)
-    return EpisodeAccount(head.title, head.line, tags, weight, tone(speakers, counts))
+    return EpisodeAccount(head.title, head.line, tags, weight, mood)

@@ -9,7 +9,7 @@ from operator import itemgetter
 from stack_pipeline.summarising.cues import CONTINUES, any_of
 from stack_pipeline.summarising.lexicon import word_set
 from stack_pipeline.summarising.salience import Said
-from stack_pipeline.summarising.sentences import LONGEST_QUOTE, Sentence, quotation
+from stack_pipeline.summarising.sentences import Sentence, quotation
 
 _OUTCOME = re.compile(
     r"\b"
@@ -24,6 +24,7 @@ _CENTRALITY = 1.2  # how much more a word counts for being used often
 _SAID_BEFORE = 0.7  # what is left of a word's worth once it has been quoted
 _BREVITY = 0.65
 _FEWEST_WORDS = 4
+_LONG = 240  # characters, beyond which a digest would cut it short
 _ENOUGH_SUBSTANCE = 0.9
 _WORTH_QUOTING = 0.24
 _WORTH_ADDING = 0.4  # of the best sentence's score
@@ -39,7 +40,7 @@ def lead_sentence(
 
     def score(sentence: Sentence) -> float:
         covered = sum(chances[stem] for stem in sentence.terms)
-        return covered * _form(sentence) / (len(sentence.words) + 10) ** 0.5
+        return covered * _form(sentence) / math.sqrt(len(sentence.words) + 10)
 
     best = max(first, key=score)
     return best, _quoted(best, said)
@@ -70,7 +71,7 @@ def key_sentences(
     candidates = (s for own in said for s in own if s.message.key not in taken and _is_quotable(s))
     shortlist = [
         (sentence, _merit(sentence) * (1.3 if sentence.message.key in answers else 1.0))
-        for sentence in heapq.nlargest(8 * count, candidates, key=density)
+        for sentence in heapq.nlargest(5 * count, candidates, key=density)
     ]
     chosen: list[tuple[Sentence, str]] = []
     floor = _WORTH_QUOTING
@@ -105,7 +106,7 @@ def _form(sentence: Sentence) -> float:
     form = 1.0 if sentence.is_prose else 0.3
     if not _ABOUT_THE_CHAT.isdisjoint(sentence.words[:3]):
         form *= 0.8
-    if sentence.plain.endswith(":") or sentence.end - sentence.start > LONGEST_QUOTE:
+    if sentence.plain.endswith(":") or sentence.end - sentence.start > _LONG:
         form *= 0.6
     return form
 

@@ -38,9 +38,10 @@ _FOREIGN = word_set(
 _FILLERS = word_set(
     """hi hey hello heya hiya morning afternoon evening folks guys everyone everybody anyone anybody
     someone somebody nobody thanks thank thx ty cheers please pls plz sorry lol lmao haha hahaha
-    hehe hmm hm mm uh um ah ooh huh wow yep yup yea nope nah sure btw fyi imo tbh im ive dont cant
-    doesnt didnt isnt thats whats u ur gonna wanna something anything nothing everything thing
-    things stuff lovely awesome cool great nice alright anyway whatever unrelated separately attachment"""
+    hehe hmm hm mm uh um ah ooh huh wow yep yup yea nope nah sure btw fyi imo tbh im ive ill dont
+    cant doesnt didnt isnt thats whats u ur gonna wanna something anything nothing everything thing
+    things stuff lovely awesome cool great nice alright anyway whatever unrelated separately
+    attachment"""
 )
 _TIMES = word_set(
     """today tomorrow tonight yesterday week weeks weekend day days month monday tuesday wednesday

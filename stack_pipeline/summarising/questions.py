@@ -19,7 +19,8 @@ _ASKS_WITHOUT_MARK = re.compile(
     START
     + any_of(
         """(?:does |do )?any(?:one|body) (?:here )?know, how (?:do|can|should) (?:i|we),
-        is there (?:a|any) way, do we (?:need|have|know|want), (?:open )?question(?=:)"""
+        is there (?:a|any) way, do we (?:need|have|know|want),
+        (?:i was |i'm )?wondering if any(?:one|body), (?:open )?question(?=:)"""
     )
 )
 _NOT_FOR_AN_ANSWER = re.compile(
@@ -32,7 +33,8 @@ _NOT_FOR_AN_ANSWER = re.compile(
     )
 )
 _ASIDE = re.compile(
-    r"^\W*(?:also|separately|unrelated|btw|by the way|while i'm here|different|side note|off.topic)\b"
+    r"^\W*(?:also|separately|unrelated|btw|by the way|while i'm here|different|side note"
+    r"|off.topic)\b"
 )
 _REPLIES = re.compile(
     r"^\W*"

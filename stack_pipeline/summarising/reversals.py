@@ -32,8 +32,8 @@ _VALUE = re.compile(
     r"|july|august|(?:septem|octo|novem|decem)ber)\b"
 )
 _WORDING = stems(
-    """decision decided agreed settled final go going lets use move keep skip revert official switch plan change reverse
-    scratch instead stick week last next today tomorrow back""",
+    """decision decided agreed settled final go going lets use move keep skip revert official switch
+    plan change reverse scratch instead stick week last next today tomorrow back""",
     lightest=0,
 )
 # Shares of the shorter decision's stems. The plainer the word of change, the fewer are needed.

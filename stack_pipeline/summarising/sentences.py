@@ -6,23 +6,27 @@ from dataclasses import dataclass
 
 from stack_pipeline.records import Message
 from stack_pipeline.summarising.lexicon import TELLING, model, term, word_set
-from stack_pipeline.text import STOP_WORDS, words
+from stack_pipeline.text import STOP_WORDS, prose, words
 
 LONGEST_QUOTE = 320
 _CHARACTERS_READ = 6000
+_CHARACTERS_SKIMMED = 1000
 _MOST_SENTENCES = 40
 _NOT_OWN_WORDS = re.compile(
     r"```.*?(?:```|\Z)|^(?:>|    |\t)[^\n]*|^@[^\n]{1,60} said:$", re.DOTALL | re.MULTILINE
 )
 _END = re.compile(
-    r"\n|[。！？؟।]+|[.!?](?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\b[MD]r\.)(?<!\.\.)"
-    r"[!?]{0,9}[\"”')]{0,2}(?=\s)"
+    r"(?=[\n.!?。！？؟।])(?:\n|[。！？؟।]+|[.!?](?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\b[MD]r\.)(?<!\.\.)"
+    r"[!?]{0,9}[\"”')]{0,2}(?=\s))"
 )
 _BULLET = re.compile(r"\s*(?:[-*•] +)?")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^\s()]{1,500}\)")
-_NOT_WORDS = re.compile(r"https?://\S+|\[(?:attachment[^\]]{0,200}|link)\]|<-?[A-Z]+->|==[A-Z ]+==")
+_NOT_WORDS = re.compile(
+    r"https?://\S+|\[(?:attachment[^\]]{0,200}|link)\]|<-?[A-Z]+->|==[A-Z ]+=="
+    r"|(?<!\S):[a-z_]{3,30}:(?!\w)"
+)
 _MENTION = re.compile(r"(?<!\w)@([\w.-]*\w)( [A-ZÀ-ÞА-ЯІЇЄ][\w-]+)?")
-_ADDRESS = re.compile(r"([^\s:,]{2,32}) ?[:,] ")
+_ADDRESS = re.compile(r"([^\s:,]{2,32})( ?[:,])? ?")
 _CODE_SIGN = re.compile(r"[{}=;|\\<>$\[\]_/]")
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=\"”`)])")
 _ENGLISH = STOP_WORDS - word_set(
@@ -72,7 +76,7 @@ class People:
             self._by_name[first] = first.title() if first in self._by_name else author
         self._by_name |= {author.lower(): author for author in self.authors}
         parts = (word for author in self.authors for word in words(author))
-        self.words = {word for word in parts if word not in model()["words"]}
+        self.stems = {term(word).stem for word in parts if word not in model()["words"]}
 
     def find(self, name: str) -> str | None:
         return self._by_name.get(name.lower())
@@ -104,6 +108,12 @@ def quotation(own: Sequence[Sentence], at: int, step: int, enough: float) -> str
     return text
 
 
+def own_words(content: str) -> tuple[str, ...]:
+    """The words of a message's start, without its code, quoted lines and links."""
+    text = prose(content[:_CHARACTERS_SKIMMED])
+    return words(_NOT_WORDS.sub("", text) if "/" in text or "[" in text else text)
+
+
 def stems(text: str, lightest: float = TELLING) -> set[str]:
     """The telling stems of a quotation."""
     found = map(term, words(_NOT_WORDS.sub("", text)))
@@ -116,7 +126,9 @@ def readable(text: str) -> str:
 
 
 def _spans(content: str) -> Iterator[tuple[int, int]]:
-    masked = _NOT_OWN_WORDS.sub(lambda block: "\n" + " " * (len(block[0]) - 1), content)
+    masked = content
+    if "\n" in content or "```" in content or content[:1] in ">\t ":
+        masked = _NOT_OWN_WORDS.sub(lambda block: "\n" + " " * (len(block[0]) - 1), content)
     start = 0
     for end in (*(found.end() for found in _END.finditer(masked)), len(masked)):
         bullet = _BULLET.match(masked, start, end)
@@ -140,15 +152,19 @@ def _sentence(message: Message, start: int, end: int, people: People) -> Sentenc
         named.append(whole or people.find(first) or first)
         return BREAK if whole else BREAK + second
 
-    if "[" in bare or "//" in bare or "==" in bare or "->" in bare:
+    if "[" in bare or ":" in bare or "==" in bare or "->" in bare:
         bare = _NOT_WORDS.sub(BREAK, readable(bare))
     if "@" in bare:
         bare = _MENTION.sub(unnamed, bare)
     if (address := _ADDRESS.match(bare)) and (person := people.find(address[1])):
-        named.insert(0, person)
-        bare = BREAK + bare[address.end() - 1 :]
+        is_handle = not address[1].isalpha()  # "ana will" has the name as its subject
+        if address[2] or is_handle:
+            named.insert(0, person)
+            bare = f"{BREAK} {bare[address.end() :]}"
     found = words(bare)
-    terms = dict(term(word) for word in found if word not in people.words)
+    terms = {stem: weight for stem, weight in map(term, found) if weight}
+    for name in people.stems.intersection(terms):
+        del terms[name]
     return Sentence(
         message,
         start,
@@ -156,8 +172,10 @@ def _sentence(message: Message, start: int, end: int, people: People) -> Sentenc
         bare,
         " ".join(bare.lower().replace("*", "").split()),
         found,
-        {stem: weight for stem, weight in terms.items() if weight},
+        terms,
         tuple(named),
         is_question=bool(_QUESTION_MARK.search(bare)),
-        is_prose=bool(found) and 2 * len(_CODE_SIGN.findall(bare)) <= bare.count(" ") + 2,
+        is_prose=bool(found)
+        and ":~" not in bare
+        and 2 * len(_CODE_SIGN.findall(bare)) <= bare.count(" ") + 2,
     )

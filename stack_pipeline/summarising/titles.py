@@ -111,7 +111,8 @@ def _phrases(
                 form *= 0.9 if is_question else 0.7
             elif at > start and word in _JOINERS:
                 form *= 0.9 if word in ("and", "or", "when") else 0.75
-            if ends[at] and (ends[at] == 1 or not is_question):
+            is_half = is_question or ("between" in seen and "and" not in seen)
+            if ends[at] == 1 or (ends[at] and not is_half):
                 brevity = (0.6, 0.6, 0.85, 1.0)[min(size, 3)]
                 yield form * ends[at] * brevity * hits / (size + _USUAL_WORDS), start, at + 1
 

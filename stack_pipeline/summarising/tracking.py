@@ -37,7 +37,7 @@ class Tracker:
         return [point for own in self._points.values() for point in own]
 
     def read(self, own: Sequence[Sentence], known: Collection[str], parent: int | None) -> None:
-        """`known` holds the topic's stems so far; `parent` is what the source says it replies to."""
+        """`known` holds the topic's stems so far; `parent` is the source's own reply link."""
         self._close_questions(own, parent)
         taken = self._decide(own)
         self._assign(own, taken)
@@ -46,8 +46,12 @@ class Tracker:
 
     def _decide(self, own: Sequence[Sentence]) -> set[int]:
         message = own[0].message
+        standing = [p.text for p in self._points["decision"][-3:] if p.status == "current"]
         for at, sentence in enumerate(own):
-            if decisions.is_decision(sentence) and (text := decisions.decided(own, at)):
+            is_decision = decisions.is_decision(sentence) or (
+                standing and decisions.withdraws(sentence, standing)
+            )
+            if is_decision and (text := decisions.decided(own, at)):
                 self._settle(Point("decision", text, (message.key,), message.author))
                 return {at}
         if self._recent and is_assent(own[0]):

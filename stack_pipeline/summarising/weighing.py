@@ -4,13 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from stack_pipeline.records import Message, PointKind
 from stack_pipeline.summarising.lexicon import term, word_set
-from stack_pipeline.text import words
 
 _WORTH: dict[PointKind, float] = {"decision": 2.5, "action": 0.6, "open_question": 0.9}
 _MOST_COUNTED = 2  # points of one kind
+_WORDS_WEIGHED = 500
 _HALF_IMPORTANT = 4.0
 _SOCIAL_CHANNEL = re.compile(
     r"\b(?:random|off.?topic|social|water.?cooler|memes?|fun|banter|lounge|chit.?chat)\b", re.I
@@ -34,15 +35,6 @@ _TONES = {
         congratulations amazing brilliant yay дякую спасибо gracias merci danke obrigado"""
     ),
 }
-_WORDS_READ = 200  # of a message
-
-
-def count_words(messages: Sequence[Message]) -> Counter[str]:
-    """How many messages use each word."""
-    counts: Counter[str] = Counter()
-    for message in messages:
-        counts.update(dict.fromkeys(words(message.content[:2000])[:_WORDS_READ], 1))
-    return counts
 
 
 def importance(
@@ -52,8 +44,8 @@ def importance(
     people = [message for message in messages if not message.is_bot]
     if not people:
         return 0.0
-    variety = sum(term(word).weight for word in counts)
-    size = math.log1p(len(people)) * min(1.0, variety / (1.5 * math.sqrt(len(people)) + 3))
+    variety = sum(term(word).weight for word in islice(counts, _WORDS_WEIGHED))
+    size = math.log1p(len(people)) * min(1.0, variety / min(40, 1.5 * math.sqrt(len(people)) + 3))
     score = 0.7 * size + 0.5 * math.log(len({message.author for message in people}))
     score += min(0.5, variety / 40) + (not _TONES["urgent"].isdisjoint(counts))
     score *= 1 - min(0.7, 2 * _uses(counts, _SOCIAL) / len(people))

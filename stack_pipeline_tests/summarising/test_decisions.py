@@ -17,6 +17,7 @@ from stack_pipeline_tests.summarising.talk import chat, points
         "DECISION - all new services are written in Go",
         "**Decision:** if the feed is empty we hide the widget",
         "The release is postponed until the security review is finished.",
+        "We're not doing a winter clearance sale this year.",
         "Decided then. Invoices go out quarterly.",
         "Ми вирішили перенести реліз на понеділок.",
         "Decidimos usar Stripe para los pagos.",
@@ -67,6 +68,9 @@ def test_a_proposal_is_a_decision_once_someone_else_agrees():
         ("We're going with Heroku.", "We're going with Render instead."),
         ("We decided to launch the app on Monday.", "We decided to launch the app on Thursday."),
         ("Decision: the offsite is in Lisbon.", "The Lisbon offsite is cancelled."),
+        ("We decided to meet on Tuesday.", "Scratch that, Thursday morning."),
+        ("We decided to use Redis for sessions.", "We're no longer using Redis."),
+        ("Let's use Redis.", "Actually, let's not use Redis. We'll go with Memcached instead."),
         ("We'll drop support for Safari.", "Scratch that. We'll keep Safari."),
     ],
 )

@@ -13,9 +13,10 @@ from stack_pipeline.store.database import Connection
 from stack_pipeline.store.digest import Period
 from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.store.topics import points_from_json
-from stack_pipeline.summarising.reversals import overturns_elsewhere, undoes
+from stack_pipeline.summarising.reversals import overturns_elsewhere, subject, undoes
 
 _STACKS_OF_A_KIND = 40
+_SPECIFIC = 3  # stems, with which a point makes sense away from its stack
 _DAYS_LOOKED_BACK = 60  # for the decision that a reversal undoes
 
 
@@ -51,13 +52,13 @@ class Accounts:
     def loose(
         self, kind: PointKind, in_full: Collection[str], shown: Collection[int], most: int
     ) -> tuple[ReaderItem, ...]:
-        """The period's standing points that are not shown yet, lesser stacks first in line."""
+        """The period's standing points that are not shown yet, the specific ones by choice."""
         found = [
             (stack, point)
             for stack, point in self._standing(kind)
             if point.keys[0] not in shown and self.sources.is_fresh(point)
         ]
-        found.sort(key=lambda item: item[0] in in_full)
+        found.sort(key=lambda item: (len(subject(item[1].text)) < _SPECIFIC, item[0] in in_full))
         items = [
             ReaderItem(stack, self.rows[stack]["title"], self.sources.cite(point))
             for stack, point in found[:most]

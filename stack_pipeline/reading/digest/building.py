@@ -57,7 +57,7 @@ def digest_after_run(workspace: Workspace, first: date | None) -> Digest:
     with workspace.database.read() as connection:
         days = [day for day, _ in store.latest_days(connection, _DAYS_AFTER_RUN + 1)]
     if first is None or len(days) <= _DAYS_AFTER_RUN or first > days[-1]:
-        return build_digest(workspace, first and first.isoformat())
+        return build_digest(workspace, first.isoformat() if first else None)
     note = (
         f"These are the last {_DAYS_AFTER_RUN} days that have messages. "
         f"For all of them: `stacks digest --since {first.isoformat()}`."

@@ -39,6 +39,7 @@ def as_markdown(digest: Digest) -> str:
             blocks += [
                 f"### {escape_markdown(topic.title)}",
                 f"{escape_markdown(wording.facts(topic))} · `{topic.stack_id}`",
+                escape_markdown(wording.so_far(topic)),
                 escape_markdown(topic.news),
                 "\n".join(map(bullet, topic.points)),
             ]

@@ -9,6 +9,7 @@ from stack_pipeline.reading.digest import wording
 from stack_pipeline.reading.digest.records import Citation, DigestPoint
 from stack_pipeline.records import Message, Point
 from stack_pipeline.store.digest import Period
+from stack_pipeline.summarising.cues import DEADLINE
 
 POINTS_A_TOPIC = 3
 
@@ -35,9 +36,8 @@ class Sources:
     def cite(self, point: Point) -> DigestPoint:
         cited = tuple(Citation.of(self.messages[key]) for key in point.keys if key in self.messages)
         closer = self.messages.get(point.closed_by or 0) if point.status == "superseded" else None
-        return DigestPoint(
-            point.kind, point.text, cited, point.owner, point.status, closer and Citation.of(closer)
-        )
+        successor = Citation.of(closer) if closer else None
+        return DigestPoint(point.kind, point.text, cited, point.owner, point.status, successor)
 
 
 def cited_keys(points: Iterable[Point]) -> list[int]:
@@ -59,12 +59,13 @@ def choose_points(
         return [p for p in reversed(fresh) if p.kind == kind and p.status == "current"]
 
     decisions, questions, actions = latest("decision"), latest("open_question"), latest("action")
+    actions.sort(key=lambda point: not _is_assigned(point))
     key_points = sorted(latest("key_point"), key=lambda point: not repeats(news, point))
     # A new topic needs its opening to make sense; an old one needs its latest turn.
     lead = fresh[:1] if is_new and fresh and fresh[0].status == "current" else key_points[:1]
     turn = [] if decisions else key_points[:1]
     wanted = [*decisions[:2], *lead, *turn, *questions[:1], *actions[:1], *decisions]
-    wanted += [*actions, *questions, *([] if decisions else key_points)]
+    wanted += [*([] if decisions else key_points), *actions, *questions]
     chosen = list(dict.fromkeys(wanted))[:POINTS_A_TOPIC]
     # A reversal makes sense only beside what it reversed, so that comes on top of the allowance.
     reversed_ = [point for point in fresh if point.status == "superseded"]
@@ -72,3 +73,8 @@ def choose_points(
     chosen += ([point for point in reversed_ if point.closed_by in shown_keys] or reversed_)[-1:]
     shown = tuple(sources.cite(point) for point in fresh if point in chosen)
     return shown, len(fresh) - len(shown)
+
+
+def _is_assigned(action: Point) -> bool:
+    """Work that was asked for or has a date matters to others more than a passing promise."""
+    return action.owner != action.author or bool(DEADLINE.search(action.text.lower()))

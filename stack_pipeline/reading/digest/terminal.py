@@ -8,7 +8,7 @@ from rich.cells import cell_len, chop_cells
 from stack_pipeline.reading.digest import wording
 from stack_pipeline.reading.digest.records import Digest, DigestPoint, DigestTopic, ReaderItem
 
-_LONGEST_QUOTE = 170
+_LONGEST_QUOTE = 220
 _BOLD, _FAINT = "1", "2"
 _COLOURS = {"decision": "32", "action": "34", "open_question": "33", "mention": "35"}
 
@@ -43,6 +43,8 @@ def _paragraphs(digest: Digest) -> Iterator[_Paragraph]:
         for topic in topics:
             yield from [_Paragraph([])] if topic is not topics[0] else []
             yield _title(topic, in_full=True)
+            if so_far := wording.so_far(topic):
+                yield _Paragraph([_Run(so_far, _FAINT)], "  ")
             if topic.news:
                 yield _Paragraph([_Run(wording.line(topic.news))], "  ")
             yield from (_point(point, digest) for point in topic.points)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
@@ -34,6 +35,7 @@ _WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+@lru_cache(maxsize=1000)
 def line(text: str, limit: int = _LONGEST_POINT) -> str:
     """Chat text as one short line, with each Markdown link reduced to its label."""
     return shorten(_UNPRINTABLE.sub("\ufffd", readable(text)), limit)
@@ -83,6 +85,14 @@ def facts(topic: DigestTopic, with_people: bool = True) -> str:
             f" from {_names(topic.participants) if few else f'{len(topic.participants)} people'}"
         )
     return f"{_names(topic.conversations)} · {size}"
+
+
+def so_far(topic: DigestTopic) -> str:
+    """What a continuing topic is about, unless the period's own lines already say it."""
+    start = line(topic.summary).removesuffix("…")
+    texts = (topic.news, *(point.text for point in topic.points))
+    is_told = topic.is_new or any(line(text).startswith(start) for text in texts)
+    return "" if is_told else f"So far: {line(topic.summary)}"
 
 
 def label(point: DigestPoint) -> str:

@@ -57,9 +57,9 @@ def recognise(source: Source) -> Export | None:
     survey = _survey(source.file)
     if not survey.authors:
         return None
-    attachments = "|".join(map(re.escape, sorted(survey.attachments)))
+    attachments = "|".join(map(re.escape, sorted(survey.attachments - {source.file.path.name})))
     items = _read(source.file, survey, source.date_order)
-    return Export(items, rf"(\d{{8}}-[^/]*|{attachments})(/.*)?", may_be_renamed=True)
+    return Export(items, rf"(00\d{{6}}-[^/]*|{attachments})(/.*)?", may_be_renamed=True)
 
 
 def _survey(file: File) -> _Survey:

@@ -161,3 +161,8 @@ def test_attached_files_are_not_imported_whatever_they_hold(read):
         "00000003-list.csv": "created_at,content\n2024-01-01,row\n",
     }
     assert [message.author for message in read({"a.zip": zipped(files)})] == ["Ann", "Ann"]
+
+
+def test_a_chat_is_not_mistaken_for_an_attachment(parse):
+    files = {"a.txt": android("Ann: a.txt (file attached)"), "20240314-b.txt": android("Bo: hi")}
+    assert [message.author for message in parse(files)] == ["Ann", "Bo"]

@@ -14,6 +14,9 @@ from stack_pipeline.text import STOP_WORDS, words
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
+_DEEP = re.compile(r"^ *(?:> ?|[-*+] +|\d+[.)] +){9}|^ {16,}[-*+] ", re.MULTILINE)
+_MOST_BRACKETS = 200
+_MOST_CELLS = 10_000
 _TAGS = "a blockquote br code del em hr li ol p pre s strong table tbody td th thead tr ul"
 
 
@@ -48,7 +51,15 @@ _cleaner = nh3.Cleaner(
 def chat_html(text: str) -> Markup:
     if not _MAY_BE_MARKDOWN.search(text):
         return Markup("<p>{}</p>").format(text)
+    if _is_too_tangled(text):
+        return Markup("<pre>{}</pre>").format(text)
     return Markup(_cleaner.clean(_markdown.render(text)))
+
+
+def _is_too_tangled(text: str) -> bool:
+    """The parser is slow on heaps of brackets, fills in huge tables, and drops what nests deep."""
+    cells = text.count("|") * text.count("\n")
+    return text.count("[") > _MOST_BRACKETS or cells > _MOST_CELLS or bool(_DEEP.search(text))
 
 
 def line_html(text: str) -> Markup:

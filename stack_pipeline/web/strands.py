@@ -19,11 +19,10 @@ class Strand:
 
 @dataclass(frozen=True)
 class Cell:
-    colour: int
+    strand: Strand
     is_own: bool  # it holds the dot of the row's message
     from_above: bool
     goes_on: bool
-    number: int
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def weave(strand_of_row: Sequence[str | None]) -> Weave:
         own, has_line = set(rows), lane is not lanes[-1]
         for row in range(rows[0], rows[-1] + 1) if has_line else rows:
             above, below = has_line and row > rows[0], has_line and row < rows[-1]
-            lane[row] = Cell(strand.colour, row in own, above, below, strand.number)
+            lane[row] = Cell(strand, row in own, above, below)
     used = [lane for lane in lanes if lane]
     return Weave(strands, [[lane.get(row) for lane in used] for row in range(len(strand_of_row))])
 

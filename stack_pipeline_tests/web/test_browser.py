@@ -28,7 +28,7 @@ def browser():
 
 @pytest.fixture
 def open_app(browser):
-    """A page on a workspace. A script error, a breach of policy or an outside request is a fault."""
+    """A page on a workspace. Script errors, policy breaches and outside requests fail it."""
     trouble = []
 
     def start(workspace, **options):

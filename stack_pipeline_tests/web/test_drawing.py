@@ -1,6 +1,7 @@
 """Chat as HTML, and the geometry of charts and strands."""
 
 from datetime import date, timedelta
+from html import escape
 from html.parser import HTMLParser
 
 import pytest
@@ -33,6 +34,20 @@ def test_chat_is_shown_as_it_was_meant(text, expected):
     assert expected in chat_html(text)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[" * 5000,
+        "> " * 30 + "deep",
+        "- " * 30 + "deep",
+        "|a" * 500 + "\n" + "|-" * 500 + "\na" * 900,
+    ],
+    ids=["brackets", "quotes", "lists", "table"],
+)
+def test_tangled_markup_is_shown_as_typed(text):
+    assert chat_html(text) == f"<pre>{escape(text)}</pre>"
+
+
 class Inert(HTMLParser):
     def handle_starttag(self, tag, attributes):
         assert tag not in ("script", "img")
@@ -53,12 +68,12 @@ def test_no_text_can_run_or_fetch_anything(text):
 def test_each_message_has_one_dot_and_no_line_breaks(names):
     woven = weave(names)
     for row, (name, cells) in enumerate(zip(names, woven.rows, strict=True)):
-        dots = [cell.number for cell in cells if cell and cell.is_own]
-        assert dots == ([woven.strands[name].number] if name else [])
+        dots = [cell.strand.id for cell in cells if cell and cell.is_own]
+        assert dots == ([name] if name else [])
         for lane, cell in enumerate(cells):
             if cell and cell.goes_on:
                 below = woven.rows[row + 1][lane]
-                assert (below.number, below.from_above) == (cell.number, True)
+                assert (below.strand, below.from_above) == (cell.strand, True)
 
 
 def test_conversations_that_overlap_differ_in_colour():

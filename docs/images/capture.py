@@ -1,0 +1,54 @@
+"""Takes the pictures of the reading app from the sample: python -m docs.images.capture"""
+
+import shutil
+import tempfile
+from collections import defaultdict
+from itertools import pairwise
+from json import loads
+from pathlib import Path
+from urllib.parse import urlencode
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.process import stacks
+from benchmarks.web import served
+
+HERE = Path(__file__).parent
+SAMPLE = HERE.parents[1] / "data" / "sample.jsonl"
+_MESSAGES_IN_VIEW = 14
+
+
+def most_tangled_day(workspace: Path) -> str:
+    logs = defaultdict(list)
+    for line in stacks(workspace, "export", "messages").output.split("\n")[:-1]:
+        message = loads(line)
+        logs[message["created_at"][:10], message["conversation_id"]].append(message["stack_id"])
+
+    def turns(place: tuple[str, str]) -> int:
+        return sum(one != other for one, other in pairwise(logs[place][:_MESSAGES_IN_VIEW]))
+
+    day, channel = max(logs, key=turns)
+    return "/days?" + urlencode({"day": day, "channel": channel})
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        workspace = Path(folder, "workspace")
+        stacks(workspace, "run", SAMPLE)
+        pictures = {
+            "day": (most_tangled_day(workspace), "light"),
+            "catch-up": ("/", "light"),
+            "topics": ("/topics", "dark"),
+        }
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        with served(workspace) as address:
+            for name, (path, scheme) in pictures.items():
+                page = browser.new_page(
+                    viewport={"width": 1160, "height": 800}, color_scheme=scheme
+                )
+                page.goto(address + path)
+                page.screenshot(path=HERE / f"{name}.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,6 @@
 """Ask: an answer from the archive with its citations, or word that there is none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,11 @@ from stack_pipeline.claude.citing import Archive
 from stack_pipeline.claude.gateway import Gateway
 from stack_pipeline.claude.outcomes import Failure
 from stack_pipeline.reading.citations import Citation, Footnotes, citation_json, citations_of
-from stack_pipeline.reading.evidence import Evidence, gather, with_successors
+from stack_pipeline.reading.evidence import Evidence, Ruling, gather, with_successors
 from stack_pipeline.reading.filters import Filters, checked_text
 from stack_pipeline.reading.search import LONGEST_QUERY
 from stack_pipeline.records import Message
+from stack_pipeline.searching.questions import is_about_decisions
 from stack_pipeline.workspace import Workspace
 
 NOT_FOUND = "Not found: the archive does not seem to say anything about that."
@@ -76,9 +77,8 @@ def _quoted(evidence: Evidence, footnotes: Footnotes) -> str:
         return "\n".join(f"Decision – {footnotes.quote(one.message, one.text)}" for one in latest)
     if not evidence.passages or evidence.passages[0].odds < 0:
         return ""
-    lines = []
-    decisions = list(_decisions(evidence))
-    for label, message, text in (*decisions, *_passages(evidence, bool(decisions))):
+    decisions, lines = _decisions(evidence), []
+    for label, message, text in (*_labelled(decisions), *_passages(evidence, decisions)):
         if message.key not in footnotes.keys:
             lines.append(label + footnotes.quote(message, text))
     return "\n".join(lines)
@@ -89,27 +89,36 @@ def _likely(evidence: Evidence) -> list[Message]:
     return [passage.best.message for passage in evidence.passages if passage.odds >= least]
 
 
-def _decisions(evidence: Evidence) -> Iterator[Quote]:
-    """The decisions that fit the question about as well as any message, the one in force first."""
-    enough = _DECISION_FITS * evidence.passages[0].signals["in_message"]
-    quoted = {message.key for message in _likely(evidence)[:_PASSAGES_QUOTED]}
-    fitting = [r for r in evidence.rulings if r.coverage >= enough or r.message.key in quoted]
-    chosen = with_successors(fitting[:_DECISIONS_QUOTED], evidence.rulings)
-    for place, ruling in enumerate(chosen):
-        label = (
-            "Earlier decision" if place else "Latest decision" if len(chosen) > 1 else "Decision"
-        )
-        yield f"{'Superseded' if ruling.superseded_by else label} – ", ruling.message, ruling.text
+def _decisions(evidence: Evidence) -> list[Ruling]:
+    """Those that fit the question about as well as any message does, the latest first."""
+    best, quoted = evidence.passages[0], _likely(evidence)[:_PASSAGES_QUOTED]
+    enough = _DECISION_FITS * best.signals["in_message"]
+    # A decision is often terse, and leaves the subject to the talk before it.
+    home = best.best.stack_id if is_about_decisions(evidence.query.text) else None
+    fitting = [
+        ruling
+        for ruling in evidence.rulings
+        if ruling.message in quoted
+        or ruling.coverage >= enough / (3 if ruling.stack_id == home else 1)
+    ]
+    return with_successors(fitting[:_DECISIONS_QUOTED], evidence.rulings)
 
 
-def _passages(evidence: Evidence, is_decided: bool) -> Iterator[Quote]:
+def _labelled(decisions: Sequence[Ruling]) -> Iterator[Quote]:
+    for place, ruling in enumerate(decisions):
+        label = "Latest decision" if decisions[1:] else "Decision"
+        label = "Superseded" if ruling.superseded_by else "Earlier decision" if place else label
+        yield f"{label} – ", ruling.message, ruling.text
+
+
+def _passages(evidence: Evidence, decisions: Sequence[Ruling]) -> Iterator[Quote]:
     likely = _likely(evidence)
-    for place, message in enumerate(likely[:_PASSAGES_QUOTED]):
-        yield "", message, evidence.quotable(message)
+    latest = max(likely, key=lambda message: message.created_at)
+    for place, message in enumerate([*likely[:_PASSAGES_QUOTED], latest]):
+        is_overtaken = decisions and message.created_at < decisions[0].message.created_at
+        yield "Earlier – " if is_overtaken else "", message, evidence.quotable(message)
         # The message most like a question is often that same question, and the answer follows it.
-        if (place == 0 and not is_decided) or "?" in message.content:
+        if (place == 0 and not decisions) or "?" in message.content:
             replies = [r for r in evidence.replies[message.key] if r.author != message.author]
             for reply in replies[: 1 if place else _REPLIES_QUOTED]:
                 yield "  ↳ ", reply, evidence.quotable(reply)
-    latest = max(likely, key=lambda message: message.created_at)
-    yield "Latest – ", latest, evidence.quotable(latest)

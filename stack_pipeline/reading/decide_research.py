@@ -26,7 +26,7 @@ from stack_pipeline.text import prose
 from stack_pipeline.workspace import Workspace
 
 # Looser than for `ask`: a decision is new, and the archive need only bear on it.
-_RELEVANT_ODDS = -4.5
+_RELEVANT_ODDS = -6.0
 _RELEVANT_MEANING = 0.45
 _LEAST_LIKENESS = 0.3
 _SHORTLIST = 12
@@ -65,7 +65,10 @@ def research(
     passages = list(filter(_is_relevant, (*evidence.passages, *on_stance.passages)))
     rulings = {r.message.key: r for r in (*on_stance.rulings, *evidence.rulings)}
     nearest = _most_like(question, {key: r.text for key, r in rulings.items()}, count, embedder)
-    decisions = with_successors([rulings[key] for key in nearest], rulings.values())
+    # A terse decision is like no question, but the talk around it can be.
+    home = [passage.best.stack_id for passage in passages[:1]]
+    nearest += [key for key, r in rulings.items() if r.stack_id in home and key not in nearest]
+    decisions = with_successors([rulings[key] for key in nearest[:count]], rulings.values())
 
     around = _messages_around(workspace, passages)
     left = {key: prose(message.content) for key, message in around.items()}

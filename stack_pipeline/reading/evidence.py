@@ -1,6 +1,5 @@
 """What the archive holds on a question: passages, the replies to them, and decisions."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -11,7 +10,7 @@ from stack_pipeline.reading.retrieval import Found, reading_embedder, retrieve
 from stack_pipeline.reading.topic import cited_messages
 from stack_pipeline.records import Message
 from stack_pipeline.searching.excerpts import excerpt
-from stack_pipeline.searching.questions import Passage, subject_words, weigh
+from stack_pipeline.searching.questions import Passage, is_about_decisions, subject_words, weigh
 from stack_pipeline.searching.ranking import Query
 from stack_pipeline.store.database import Connection
 from stack_pipeline.store.decisions import list_decisions
@@ -21,7 +20,6 @@ from stack_pipeline.store.topics import get_topics
 from stack_pipeline.workspace import Workspace
 
 QUOTED_CHARACTERS = 300
-_ABOUT_DECISIONS = re.compile(r"\b(?:decided?|decisions?|agreed?)\b", re.IGNORECASE)
 _LATEST_DECISIONS = 1000  # for "What did we decide?", before the filters
 _PASSAGES = 30
 _PASSAGES_FOR_CLAUDE = 12
@@ -34,6 +32,7 @@ class Ruling:
 
     message: Message
     text: str
+    stack_id: str
     superseded_by: Message | None
     coverage: float  # of the question, by its own words and its stack's title
 
@@ -99,9 +98,9 @@ def gather(workspace: Workspace, question: str, filters: Filters) -> Evidence:
     with workspace.database.read() as connection:
         replies = _replies(connection, [passage.best.message.key for passage in passages])
         rulings = list(_rulings(connection, found))
-        if not found.query.words and _ABOUT_DECISIONS.search(question):
+        if not found.query.words and is_about_decisions(question):
             rulings = [
-                Ruling(one.message, one.point.text, None, coverage=1)
+                Ruling(one.message, one.point.text, one.stack_id, None, coverage=1)
                 for one in list_decisions(connection, scope.since, _LATEST_DECISIONS)
                 if one.point.status == "current"
             ]
@@ -137,7 +136,7 @@ def _rulings(connection: Connection, found: Found) -> Iterable[Ruling]:
                 continue
             coverage = found.query.coverage(f"{topic.title}\n{point.text}")
             closer = cited.get(point.closed_by) if point.closed_by is not None else None
-            yield Ruling(cited[key], point.text, closer, coverage)
+            yield Ruling(cited[key], point.text, topic.id, closer, coverage)
             if closer and closer.key not in decisions:
                 text = excerpt(closer.content, found.query, QUOTED_CHARACTERS)
-                yield Ruling(closer, text, None, coverage)
+                yield Ruling(closer, text, topic.id, None, coverage)

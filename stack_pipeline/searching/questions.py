@@ -39,6 +39,7 @@ _ASKING = frozenset(
 _ASKING_UNSPACED = re.compile(
     "什么时候|为什么|什么|怎么样|怎么|多少|哪里|我们|[谁吗呢的了是]|ですか|ますか|いつ"
 )
+_DECIDING = re.compile(r"\b(?:decided?|decisions?|agreed?|settled?|end(?:ed)? up)\b", re.I)
 _HOW_MUCH = re.compile(
     r"\bhow (?:long|often|far|soon|come)\b|\bend(?:ed)? up\b|\bin the end\b", re.I
 )
@@ -57,6 +58,10 @@ class Passage:
 def subject_words(question: str) -> list[Word]:
     bare = _ASKING_UNSPACED.sub(" ", _HOW_MUCH.sub(" ", question))
     return [word for word in query_words(bare) if word.text not in _ASKING]
+
+
+def is_about_decisions(question: str) -> bool:
+    return bool(_DECIDING.search(question))
 
 
 def weigh(query: Query, ranked: Sequence[Ranked], embedder: "Embedder | None") -> list[Passage]:

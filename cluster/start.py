@@ -62,22 +62,17 @@ def start_postgres(services: Services, password: str) -> str:
     user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
     if not (data / "PG_VERSION").exists():
         data.mkdir(exist_ok=True)
+        secret = services.state / "password"
         if user:
             shutil.chown(data, user)
-        options = ["--username=stacks", "--auth=scram-sha-256", "--pwprompt", "--encoding=UTF8"]
-        subprocess.run(
-            [program("initdb"), *options, data],
-            input=f"{password}\n".encode() * 2,
-            cwd=data,
-            user=user,
-            stdout=subprocess.DEVNULL,
-            start_new_session=True,  # With no terminal, it reads the password from its input.
-            check=True,
-        )
+            shutil.chown(secret, user)
+        options = ["--username=stacks", "--auth=scram-sha-256", f"--pwfile={secret}", "-E", "UTF8"]
+        initdb = [program("initdb"), *options, data]
+        subprocess.run(initdb, cwd=data, user=user, stdout=subprocess.DEVNULL, check=True)
     address = ("-h", HOST, "-p", port)
     services.start("postgres", program("postgres"), "-D", data, "-k", "", *address, user=user)
     services.wait_for(program("pg_isready"), *address)
-    return f"postgresql://stacks:{password}@{HOST}:{port}/postgres"
+    return f"postgresql+psycopg2://stacks:{password}@{HOST}:{port}/postgres"
 
 
 def start_redis(services: Services, password: str) -> str:

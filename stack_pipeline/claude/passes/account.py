@@ -87,7 +87,7 @@ class Instalment:
         return Case(
             "\n".join(lines),
             reply_tokens=350 + min(1200, 25 * size),
-            usual_reply_tokens=90 + min(150, 4 * size),
+            usual_reply_tokens=(125 if account.summary else 100) + min(130, 4 * size),
         )
 
     def updated(self, update: Update, settings: Settings) -> Summary:

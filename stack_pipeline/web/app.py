@@ -28,17 +28,17 @@ from stack_pipeline.web.site import Site
 
 _API = (analysis, discussions, messages, reading, corrections)
 _PAGES = (catch_up, stack, day, topics, finding, deciding, analysing, correcting, sign_in)
-_PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": shapes.Problem, "description": meaning}
-    for status, meaning in {
-        401: "The server has a token, and the request lacks it",
-        404: "No such thing",
-        409: "A run or an import is going",
-        413: "The body is too large",
-        422: "Bad input",
-        "4XX": "Refused",
-    }.items()
+_MEANINGS: dict[int | str, str] = {
+    401: "The server has a token, and the request lacks it",
+    404: "No such thing",
+    409: "A run or an import is going",
+    422: "Bad input",
+    "4XX": "Refused",
 }
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": shapes.Problem, "description": text} for status, text in _MEANINGS.items()
+}
+_PROBLEMS[413] = {"description": "The body is too large. This answer may be plain text."}
 
 
 def create_app(root: Path, token: str | None = None, dagster_url: str = "") -> FastAPI:

@@ -76,6 +76,17 @@ def test_a_stack_shows_its_account_reasons_and_originals(client):
         assert f"In this unit: {stored['unit_reason']}" in said
 
 
+def test_a_decision_that_another_stack_reversed_is_struck_out(client, threads):
+    text = "Decision: we reverse the billing database move to Postgres, it is cancelled."
+    analyse(threads, [record("undo", 8 * DAY, text, conversation_name="board")])
+    for address in ("/decisions", f"/stacks/{DATABASE}"):
+        page = client.get(address)
+        assert page.text.count('class="quotation superseded"') == 1
+        assert f"/messages/{key_of('undo', 'board')}" in page.text
+    [old] = client.get("/api/decisions?offset=1").json()["decisions"]
+    assert (old["status"], old["closed_by"]) == ("superseded", "undo")
+
+
 def test_a_long_stack_is_paged_and_links_find_their_page(client, threads):
     many = [
         record(f"t{n}", (9 + n // 210) * DAY + n // 3, f"line {n}", thread_root_id="t0")

@@ -1,7 +1,8 @@
 """Draws decisions, actions and open questions from real chat, to be read one by one.
 
-`python -m benchmarks.points CORPORA WORKSPACES` analyses the corpora and prints the draw, each
-point with the messages around it. With `--labels` it scores a file of verdicts on that draw.
+`python -m benchmarks.points CORPORA WORKSPACES` analyses the corpora and scores the verdicts in
+point_labels.csv, which are model-labelled: a row with no `fault` was judged right. With `--draw
+SEED` it prints 100 more points instead, each with the messages that follow it.
 """
 
 import argparse
@@ -25,6 +26,7 @@ CORPORA = {
 }
 KINDS = ("decision", "action", "open_question")
 SIZE = 100
+LABELS = Path(__file__).with_name("point_labels.csv")
 _LATER_MESSAGES = 40  # searched for an answer that the product missed
 
 
@@ -51,15 +53,15 @@ def claims(folder: Path, corpus: str, workspaces: Path) -> Iterator[Claim]:
                 yield Claim(corpus, point)
 
 
-def draw(found: Sequence[Claim], seed: int) -> list[Claim]:
-    """A third of each kind. Where one is too rare, the later kinds make up the number."""
+def draw(found: Sequence[Claim], labels: Sequence[Row], seed: int) -> list[Claim]:
+    """A third of each kind, unread ones first. Later kinds make up for a rare one."""
+    read = set(map(_name, labels))
     drawn: list[Claim] = []
     for at, kind in enumerate(KINDS):
-        own = sorted(
-            (claim for claim in found if claim.point["kind"] == kind), key=lambda c: c.name
-        )
-        share = (SIZE - len(drawn)) // (len(KINDS) - at)
-        drawn += random.Random(seed).sample(own, min(share, len(own)))
+        own = sorted((c for c in found if c.point["kind"] == kind), key=lambda c: c.name)
+        random.Random(seed).shuffle(own)
+        own.sort(key=lambda claim: claim.name in read)
+        drawn += own[: (SIZE - len(drawn)) // (len(KINDS) - at)]
     return drawn
 
 
@@ -76,16 +78,18 @@ def context(claim: Claim, rows: Sequence[Row]) -> Iterator[str]:
             yield f"    +{offset} {row['author']}: {shorten(row['content'], 150)}"
 
 
-def score(labels: Path, found: Sequence[Claim]) -> None:
-    """Verdicts on points that the product no longer makes are counted apart."""
-    with labels.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+def score(found: Sequence[Claim], labels: Sequence[Row]) -> None:
+    """Also says how many of the points that were read the product no longer makes."""
     made = {claim.name for claim in found}
-    for kind in (*KINDS, "all"):
-        own = [row for row in rows if kind in (row["kind"], "all")]
-        right = sum(row["correct"] == "yes" for row in own)
-        gone = sum((row["corpus"], row["message_id"], row["kind"]) not in made for row in own)
-        print(f"{kind:<14} {right} of {len(own)} correct; {gone} no longer made")
+    for number in sorted({row["draw"] for row in labels}):
+        for kind in (*KINDS, "all"):
+            own = [row for row in labels if row["draw"] == number and kind in (row["kind"], "all")]
+            right, gone = sum(not row["fault"] for row in own), len(set(map(_name, own)) - made)
+            print(f"draw {number}, {kind:<14} {right} of {len(own)} right; {gone} no longer made")
+
+
+def _name(label: Row) -> tuple[str, str, str]:
+    return label["corpus"], label["message_id"], label["kind"]
 
 
 def main() -> None:
@@ -93,18 +97,18 @@ def main() -> None:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("workspaces", type=Path, help="a folder to analyse the corpora in")
     parser.add_argument("--split", choices=list(CORPORA), default="test")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--labels", type=Path)
+    parser.add_argument("--draw", type=int, metavar="SEED")
     arguments = parser.parse_args()
     names = CORPORA[arguments.split]
     found = [c for name in names for c in claims(arguments.corpora, name, arguments.workspaces)]
     print(dict(Counter(claim.point["kind"] for claim in found)))
-    if arguments.labels:
-        return score(arguments.labels, found)
+    labels = list(csv.DictReader(LABELS.read_text(encoding="utf-8").splitlines()))
+    if arguments.draw is None:
+        score(found, labels)
+        return
     rows = {name: without_labels(read_corpus(arguments.corpora, name)) for name in names}
-    for claim in draw(found, arguments.seed):
+    for claim in draw(found, labels, arguments.draw):
         print("\n".join(context(claim, rows[claim.corpus])))
-    return None
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ def _either(*patterns: str) -> re.Pattern[str]:
 
 # Words that say so outright.
 DECLARED = _either(
+    r"^(?:\[agreed\]|#agreed) ",  # as meeting bots are told
     rf"{START}(?:\w+ )?(?:decision|verdict|ruling)(?: made| taken| is)?(?: ?:| [–—-]|[.,] )",
     rf"{START}(?:decided|approved|final call|final answer|new plan) ?:",
     rf"{START}(?:making|that's|here's) the call ?:",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stack_pipeline.summarising.cues import CLAUSE, START, any_of
 from stack_pipeline.summarising.sentences import Sentence, stems
@@ -36,6 +36,7 @@ _ASIDE = re.compile(
     r"^\W*(?:also|separately|unrelated|btw|by the way|while i'm here|different|side note"
     r"|off.topic)\b"
 )
+_CARRIES_ON = re.compile(r"(?:or|but|and|so|then)\b")
 _REPLIES = re.compile(
     r"^\W*"
     + any_of(
@@ -49,7 +50,8 @@ _SOLVED = re.compile(
     + any_of(
         """never ?mind, nvm, nm, figured (?:it |this |that )?out, found (?:it|the|out|a), got it,
         solved, resolved, fixed, (?:that|it|this) work(?:s|ed), works now, sorted, turns out,
-        answer(?:ed|ing)? my own, aha, ah, oh, looks like, i see, user error, my (?:bad|mistake),
+        answer(?:ed|ing)? my own, aha, ah, oh, looks like, i see, user error,
+        misread, misunderstood, sorry, oops, my (?:bad|mistake),
         (?:solution|answer|problem) (?:was|is), (?:been|was) merged, reali[sz]ed?, (?:it )?seems"""
     )
 )
@@ -86,8 +88,10 @@ def is_real_question(sentence: Sentence) -> bool:
 
 def stands_alone(sentence: Sentence, text: str, is_opening: bool) -> bool:
     """Whether a reader who sees only the quotation can tell what is asked, and might answer."""
-    if not is_opening and "@" not in sentence.text and not _YOU.isdisjoint(sentence.words):
+    if (sentence.named or not is_opening) and not _YOU.isdisjoint(sentence.words):
         return False  # a step in a dialogue of two
+    if is_opening and _CARRIES_ON.match(sentence.plain):
+        return False  # the rest of its talk, and so any answer, is in another stack
     refers_back = not is_opening and not _POINTS_BACK.isdisjoint(sentence.words)
     return len(stems(text)) >= (3 if refers_back else 2)
 
@@ -99,6 +103,15 @@ def waiting(
     context = sorted({stem for other in recent for s in other[:3] for stem in s.terms})
     is_aside = bool(known and _ASIDE.match(own[0].plain))
     return Waiting(own[0].message.author, new, context[:_CONTEXT_STEMS], is_aside)
+
+
+def is_heard(question: Waiting, others: Iterable[Sequence[Sentence]]) -> bool:
+    """Whether what was said next, in other topics, plainly takes it up. Grouping can be wrong."""
+    elsewhere = replace(question, passed=1)  # there, coming next is not enough
+    return any(
+        answers(own, elsewhere) or any(question.asker in sentence.named for sentence in own)
+        for own in others
+    )
 
 
 def answers(own: Sequence[Sentence], question: Waiting) -> bool:

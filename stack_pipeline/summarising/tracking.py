@@ -1,19 +1,20 @@
 """Follows a topic's decisions, actions and questions from one message to the next."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from stack_pipeline.records import Point, PointKind
+from stack_pipeline.records import Message, Point, PointKind
 from stack_pipeline.summarising import actions, decisions, questions
 from stack_pipeline.summarising.cues import is_assent
 from stack_pipeline.summarising.questions import Waiting
 from stack_pipeline.summarising.reversals import overturned
-from stack_pipeline.summarising.sentences import People, Sentence, quotation
+from stack_pipeline.summarising.sentences import People, Sentence, quotation, sentences
 
 MOST_OF_A_KIND = 25
 _MOST_WAITING = 6
 _REPLY_WITHIN = 3  # messages
+_OVERHEARD = 12  # messages of the conversation after a question
 _STANDS_ALONE = 1.5  # the substance that a quotation needs to make sense by itself
 
 
@@ -43,6 +44,19 @@ class Tracker:
         self._assign(own, taken)
         self._ask(own, known, taken)
         self._recent.append(own)
+
+    def overhear(self, following: Mapping[int, Message], own: Collection[int]) -> None:
+        """Give up today's questions that someone seems to have answered outside the stack."""
+        for key in [key for key in self.waiting if key in own]:
+            others, at = [], key
+            for _ in range(_OVERHEARD):
+                if not (message := following.get(at)):
+                    break
+                if (at := message.key) not in own and not message.is_bot:
+                    others.append(sentences(message, self._people))
+            if questions.is_heard(self.waiting[key], filter(None, others)):
+                del self.waiting[key]
+                self._drop("open_question", key)
 
     def _decide(self, own: Sequence[Sentence]) -> set[int]:
         message = own[0].message

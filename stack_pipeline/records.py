@@ -132,6 +132,8 @@ class StackDay:
     messages: Sequence[Message]
     links: Mapping[int, Link]
     previous: Summary | None = None
+    # Each message's next one that day in its conversation, whatever its stack.
+    following: Mapping[int, Message] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

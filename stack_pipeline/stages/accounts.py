@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
+from itertools import pairwise
 
 from stack_pipeline.engines.protocol import Engine
 from stack_pipeline.records import Link, Message, StackDay, Summary
+from stack_pipeline.stages.batch import grouped
 from stack_pipeline.stages.stage import as_row, extent
 from stack_pipeline.store import analysis
 from stack_pipeline.store.database import Connection, Row
@@ -21,13 +23,20 @@ def accounts_before(
 def summarise_day(
     engine: Engine,
     day: date,
-    stacks: Mapping[str, Sequence[Message]],
+    messages: Sequence[Message],
+    stack_of: Mapping[int, str],
     links: Mapping[int, Link],
     accounts: dict[str, Summary],
 ) -> list[Row]:
-    """The `summaries` rows of the stacks that a day touched. It brings `accounts` up to date."""
+    """The `summaries` rows for those of a day's messages that are in `stack_of`. It brings
+    `accounts` up to date."""
+    talks = grouped(messages, lambda message: message.conversation_id).values()
+    following = {one.key: next_one for talk in talks for one, next_one in pairwise(talk)}
+    stacks = grouped((m for m in messages if m.key in stack_of), lambda m: stack_of[m.key])
     parts = [
-        StackDay(stack, day, own, {m.key: links[m.key] for m in own}, accounts.get(stack))
+        StackDay(
+            stack, day, own, {m.key: links[m.key] for m in own}, accounts.get(stack), following
+        )
         for stack, own in stacks.items()
     ]
     rows = []

@@ -4,18 +4,17 @@ Corrections lie over the engine's grouping instead of feeding into it. So one ta
 and costs only the summaries of the stacks that it touches, however old they are.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date
 
 from stack_pipeline.engines.protocol import Engine
 from stack_pipeline.grouping.overlay import Overlay, overlay_of
-from stack_pipeline.records import Correction, Link, Message
+from stack_pipeline.records import Correction, Link
 from stack_pipeline.stages.accounts import accounts_before, summarise_day
 from stack_pipeline.store import analysis
 from stack_pipeline.store import corrections as stored
 from stack_pipeline.store.database import Row
-from stack_pipeline.store.messages import fetch_messages
+from stack_pipeline.store.messages import messages_by_day
 from stack_pipeline.workspace import Workspace
 
 
@@ -58,19 +57,16 @@ def _redone(
     workspace: Workspace, overlay: Overlay, engine: Engine, stacks: set[str], first: date, end: date
 ) -> dict[str, list[Row]]:
     with workspace.database.read() as connection:
-        placed = {row["key"]: row for row in stored.placements_of(connection, stacks, first, end)}
-        messages = fetch_messages(connection, placed)
-        links = analysis.links(connection, first, end, placed)
+        placed = stored.placements_of(connection, stacks, first, end)
+        links = analysis.links(connection, first, end, [row["key"] for row in placed])
         accounts = accounts_before(connection, stacks, first)
-    days: dict[date, dict[str, list[Message]]] = defaultdict(lambda: defaultdict(list))
-    for key, message in messages.items():
-        row = placed[key]
+    for row in placed:
         row["stack_id"] = overlay.stack_of(row["unit_id"], row["found_stack_id"])
-        days[row["day"]][row["stack_id"]].append(message)
-        links.setdefault(key, Link(key, None, "waits for the next run"))
-    summaries = [
-        row
-        for day in sorted(days)
-        for row in summarise_day(engine, day, days[day], links, accounts)
-    ]
-    return {"placements": [placed[key] for key in messages], "summaries": summaries}
+        links.setdefault(row["key"], Link(row["key"], None, "waits for the next run"))
+    stack_of = {row["key"]: row["stack_id"] for row in placed}
+    summaries = []
+    for day in sorted({row["day"] for row in placed}):
+        with workspace.database.read() as connection:
+            messages = messages_by_day(connection, day, day).get(day, [])
+        summaries += summarise_day(engine, day, messages, stack_of, links, accounts)
+    return {"placements": placed, "summaries": summaries}

@@ -14,7 +14,7 @@ from stack_pipeline.engines.protocol import Engine
 from stack_pipeline.records import Link
 from stack_pipeline.stages import atomic_units, stacks, validated_units
 from stack_pipeline.stages.accounts import accounts_before, summarise_day
-from stack_pipeline.stages.batch import Batch, grouped
+from stack_pipeline.stages.batch import Batch
 from stack_pipeline.stages.plan import Plan
 from stack_pipeline.store.database import Row
 from stack_pipeline.workspace import Workspace
@@ -68,8 +68,7 @@ class _Rehearsal(Batch):
         with self.database.read() as connection:
             accounts = accounts_before(connection, set(stack_of.values()), self.first)
         for day, messages in self.messages.items():
-            parts = grouped(messages, lambda message: stack_of[message.key])
-            summarise_day(self.engine, day, parts, links, accounts)
+            summarise_day(self.engine, day, messages, stack_of, links, accounts)
 
     def column(self, table: str, name: str) -> dict[int, Any]:
         return {row["key"]: row[name] for row in self._rows[table]}

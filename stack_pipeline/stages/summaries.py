@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stack_pipeline.engines.loading import engine_version
 from stack_pipeline.stages.accounts import accounts_before, summarise_day
-from stack_pipeline.stages.batch import Batch, grouped
+from stack_pipeline.stages.batch import Batch
 from stack_pipeline.stages.correcting import reapply_corrections
 from stack_pipeline.stages.stage import DayResult, Stage
 from stack_pipeline.summarising.version import VERSION
@@ -17,8 +17,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     with batch.database.read() as connection:
         accounts = accounts_before(connection, set(stack_of.values()), batch.first)
     for day, messages in batch.messages.items():
-        stacks = grouped(messages, lambda message: stack_of[message.key])
-        summaries = summarise_day(batch.engine, day, stacks, links, accounts)
+        summaries = summarise_day(batch.engine, day, messages, stack_of, links, accounts)
         placements = [
             dict(zip(("unit_id", "found_stack_id", "reason"), found[message.key], strict=True))
             | {"key": message.key, "stack_id": stack_of[message.key]}

@@ -37,12 +37,13 @@ def summarise_stack(day: StackDay, settings: SummarySettings) -> Summary:
             link = day.links.get(message.key) if message.reply_to else None
             tracker.read(own, uses, link.parent if link else None)
         uses.update(chain.from_iterable(sentence.terms for sentence in own))
+    today = {message.key: at for at, message in enumerate(day.messages)}
+    tracker.overhear(day.following, today)
 
     head = None if notes.is_titled else headline(speakers, said, settings)
     if head and (head.is_settled or not before.title):
         before = replace(before, title=head.title, summary=head.line)
         notes.is_titled = head.is_settled
-    today = {message.key: at for at, message in enumerate(day.messages)}
     found = [point for point in tracker.points if point.keys[0] in today]
     key_points = _key_points(said, uses, head, found, tracker.answers)
     decided = [p.text for p in found if p.kind == "decision" and p.status == "current"]

@@ -1,5 +1,8 @@
 import pytest
 
+from stack_pipeline.records import StackDay
+from stack_pipeline.settings.summaries import SummarySettings
+from stack_pipeline.summarising.stacks import summarise_stack
 from stack_pipeline_tests.summarising.talk import chat, points
 
 ASKED = "Ana: Does anyone know when the VPN certificate expires?"
@@ -46,3 +49,17 @@ def test_an_answer_on_a_later_day_closes_it():
 def test_a_question_is_quoted_with_what_it_refers_to():
     text = "There is a locked cabinet in the server room. Does anyone know whose it is?"
     assert [point.text for point in points("open_question", [f"Ana: {text}"])] == [text]
+
+
+@pytest.mark.parametrize(
+    ("elsewhere", "kind"),
+    [
+        ("Bo: The certificate is good until June.", "key_point"),
+        ("Bo: @Ana ask the helpdesk", "key_point"),
+        ("Bo: The kiosk firmware is flashed.", "open_question"),
+    ],
+)
+def test_an_answer_that_went_to_another_stack_counts(elsewhere, kind):
+    question, reply = chat(0, [ASKED, elsewhere])
+    day = StackDay("s", question.created_at.date(), [question], {}, None, {question.key: reply})
+    assert [point.kind for point in summarise_stack(day, SummarySettings()).points] == [kind]

@@ -163,11 +163,12 @@ def test_at_100_000_tokens_it_offers_to_go_on_from_a_summary(offline):
     assert len(transcript(offline, "ann", "d1")[1]) == 9
 
 
-def test_forgetting_a_message_removes_the_replies_that_quote_it(analysed):
+def test_forgetting_a_message_removes_the_replies_that_quote_it(analysed, stacks):
     decide(analysed, CUTOFF, "ann")
     quoted = decide(analysed, APPROACH, "ann").citations[0].message
-    with analysed.database.write() as connection:
-        deliberations.forget(connection, [quoted.key])
+    assert stacks("forget", "--message", quoted.id, "--yes").status == 0
+    hits = stacks("search", quoted.content, "--json").json
+    assert hits and all(quoted.id not in hit["message_ids"] for hit in hits)
     question, advice = transcript(analysed, "ann", "d1")[1]
     assert question.reply != deliberations.WITHDRAWN
     assert (advice.said, advice.reply, advice.citations) == (APPROACH, deliberations.WITHDRAWN, ())

@@ -29,7 +29,8 @@ class Services(ExitStack):
     def __init__(self, state: Path) -> None:
         super().__init__()
         self.state = state
-        self.environment = os.environ | {"DAGSTER_HOME": str(state), "PYTHONPATH": str(state)}
+        importable = os.pathsep.join([str(state), *sys.path])  # Celery imports its settings.
+        self.environment = os.environ | {"DAGSTER_HOME": str(state), "PYTHONPATH": importable}
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, name: str, *command: object, user: str | None = None) -> None:

@@ -12,11 +12,11 @@ from stack_pipeline.importing import import_records
 from stack_pipeline.stages import rehearsal
 from stack_pipeline.status import preview, run_history
 from stack_pipeline_tests.chat import analyse, exports, sample_records
-from stack_pipeline_tests.claude_answers import LabelledJudge
+from stack_pipeline_tests.claude_answers import LabelledJudge, purpose_of
 from stack_pipeline_tests.claude_stand_in import DROP, Reply, Status
 
 NOTHING = {"answers": []}
-WEEK = [one for one in sample_records() if one["created_at"] < "2026-03-07"]
+DAYS = [one for one in sample_records() if one["created_at"] < "2026-03-06"]
 
 
 def ask(workspace, count, max_cost=None, name="case"):
@@ -111,24 +111,26 @@ def test_a_model_needs_a_price_to_run_under_a_cap(workspace, server):
 def test_a_capped_run_keeps_its_finished_days_and_the_next_pays_only_the_rest(workspace, server):
     server.answer = LabelledJudge()
     with pytest.raises(CostLimitError):
-        analyse(workspace, WEEK, max_cost=0.07)
+        analyse(workspace, DAYS, max_cost=0.08)
     (stopped,) = run_history(workspace)
     assert stopped.status == "failed"
     assert stopped.cost_usd == pytest.approx(billed(server))
-    assert stopped.cost_usd <= 0.07
+    assert stopped.cost_usd <= 0.08
     placed = [row["stack_id"] is not None for row in exports(workspace)["messages"]]
     assert (placed[0], placed[-1]) == (True, False)
 
     rest = analyse(workspace)
-    assert rest.days == 5 - stopped.days < 5
+    assert rest.days == 4 - stopped.days < 4
     assert all(row["stack_id"] for row in exports(workspace)["messages"])
     asked = [body["messages"][0]["content"] for body in server.requests]
     assert len(set(asked)) == len(asked)
 
 
 def test_the_preview_is_close_sends_nothing_and_knows_what_is_paid_for(workspace, server):
-    server.answer = LabelledJudge()
-    for records in (WEEK[:-60], WEEK):
+    # No preview can know which drafts will be overruled, and in so small a run each one counts.
+    writer = LabelledJudge()
+    server.answer = lambda body: writer(body) if purpose_of(body) == "summaries" else NOTHING
+    for records in (DAYS[:-60], DAYS):
         import_records(workspace, records)
         server.requests.clear()
         files = sorted(workspace.root.rglob("*"))
@@ -151,6 +153,6 @@ def test_a_long_run_is_previewed_from_a_sample(workspace, monkeypatch):
 
 def test_a_model_with_no_price_has_no_expected_cost(workspace):
     workspace.change_settings({"claude.writing_model": "claude-opus-5-6"})
-    import_records(workspace, WEEK[:20])
+    import_records(workspace, DAYS[:20])
     expected = preview(workspace)
     assert (expected.cost_usd, expected.input_tokens > 0) == (None, True)

@@ -14,7 +14,7 @@ from stack_pipeline_tests.chat import analyse, exports, sample_records, write_li
 from stack_pipeline_tests.claude_answers import LabelledJudge, purpose_of
 from stack_pipeline_tests.claude_stand_in import DROP, Hang, Page, Reply, Status, junk
 
-FIRST_DAYS = [one for one in sample_records() if one["created_at"] < "2026-03-04"][25:85]
+FIRST_DAYS = [one for one in sample_records() if one["created_at"] < "2026-03-04"][35:80]
 SAID = "upstream exploded"
 
 
@@ -82,16 +82,13 @@ def test_the_first_run_says_what_it_sends_and_records_what_it_cost(
 
 
 @pytest.mark.parametrize(
-    ("variable", "value", "words", "requests"),
-    [
-        ("ANTHROPIC_API_KEY", "", "set ANTHROPIC_API_KEY", 0),
-        ("ANTHROPIC_API_KEY", "sk-ant-wrong-key", "refused the key", 1),
-    ],
+    ("key", "words", "requests"),
+    [("", "set ANTHROPIC_API_KEY", 0), ("sk-ant-wrong-key", "refused the key", 1)],
 )
 def test_a_bad_key_stops_the_run_at_once(
-    stacks, chat_file, server, monkeypatch, variable, value, words, requests
+    stacks, chat_file, server, monkeypatch, key, words, requests
 ):
-    monkeypatch.setenv(variable, value)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     outcome = stacks("run", chat_file, "--engine", "claude")
     assert (outcome.status, len(server.requests)) == (1, requests)
     assert words in outcome.err

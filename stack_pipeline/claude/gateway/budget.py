@@ -76,8 +76,8 @@ class Budget:
             ):
                 if cap is not None and used + dollars > cap:
                     return (
-                        f"stopped before passing {name} of ${cap:g}: ${used:.3f} is spent, and the "
-                        f"next request could cost ${dollars:.3f}. Finished work is kept, and "
+                        f"stopped before passing {name} of ${cap:g}: the next request could cost "
+                        f"${dollars:.3f}, which is more than is left. Finished work is kept, and "
                         "nothing will be paid for twice"
                     )
             spent[today] = so_far + dollars

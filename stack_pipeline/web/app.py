@@ -39,6 +39,10 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": shapes.Problem, "description": text} for status, text in _MEANINGS.items()
 }
 _PROBLEMS[413] = {"description": "The body is too large. This answer may be plain text."}
+_DETOURS: dict[int | str, dict[str, Any]] = {
+    303: {"description": "Go on to another page"},
+    "4XX": {"description": "A page that names the cause"},
+}
 
 
 def create_app(root: Path, token: str | None = None, dagster_url: str = "") -> FastAPI:
@@ -65,7 +69,9 @@ def create_app(root: Path, token: str | None = None, dagster_url: str = "") -> F
     for routes in _API:
         app.include_router(routes.router, prefix="/api", responses=_PROBLEMS)
     for pages in _PAGES:
-        app.include_router(pages.router, tags=["pages"], default_response_class=HTMLResponse)
+        app.include_router(
+            pages.router, tags=["pages"], responses=_DETOURS, default_response_class=HTMLResponse
+        )
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     failures.explain_in(app)
     app.add_middleware(Guard, token=token)

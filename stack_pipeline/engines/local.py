@@ -46,7 +46,7 @@ class LocalEngine:
         return extended(previous, messages, self._reader)
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        return [summarise_stack(day, self._embedder, self._settings.summaries) for day in stacks]
+        return [summarise_stack(day, self._settings.summaries) for day in stacks]
 
     def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
         if self._settings.episodes.detector == "formula":

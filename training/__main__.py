@@ -1,6 +1,7 @@
 """Trains the grouping model from `irc-ubuntu-train` and `zulip-train`, and writes it in place."""
 
 import argparse
+import gc
 import json
 import logging
 from pathlib import Path
@@ -22,6 +23,7 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
 
+    gc.disable()  # millions of examples and no cycles: collecting would only cost time
     irc, zulip = (read_corpus(arguments.corpora, f"{n}-train") for n in ("irc-ubuntu", "zulip"))
     everyday = common_words([irc, zulip])
     COMMON_WORDS_FILE.write_text(json.dumps(everyday, indent=0) + "\n", "utf-8")

@@ -10,7 +10,7 @@ from stack_pipeline.records import Message
 from training import variations as vary
 
 FOLDS = 3
-_UNLABELLED_CONTEXT = 110
+_UNLABELLED_CONTEXT = 128
 
 
 @dataclass
@@ -46,6 +46,7 @@ def training_chats(
         for parts, kinds in sources
         for number, rows in enumerate(parts)
         for kind, varied in kinds(rows, everyday, random)
+        if varied
     ]
 
 
@@ -70,15 +71,15 @@ def _irc_kinds(
     rows: list[Row], everyday: Container[str], random: Random
 ) -> Iterator[tuple[str, list[Row]]]:
     yield "irc", rows
-    calm = vary.thinned(rows, random.uniform(0.2, 0.9), random)
+    calm = vary.thinned(rows, random.uniform(0.15, 0.8), random)
     if len(calm) < 20:
         return
     calm = vary.with_seconds(calm, 10 ** random.uniform(0, 1.1), random)
     team = random.choice((0, 0, 6, 9))
     calm = vary.renamed(calm, everyday, random.choice((0.05, 0.2, 0.5, 1)), team, random)
     yield "irc, calmer", _maybe_unreadable(calm, random)
-    if random.random() < 0.25 and (direct := vary.in_turn(rows, random)):
-        yield "direct", _maybe_unreadable(vary.renamed(direct, everyday, 0, 2, random), random)
+    if random.random() < 0.6:
+        yield "irc, sittings", _team_chat(rows, everyday, random)
 
 
 def _zulip_kinds(
@@ -93,8 +94,15 @@ def _zulip_kinds(
         busy = vary.wandering(vary.crowded(second[start : start + 800], random), 0.2, random)
         busy = vary.renamed(busy, everyday, random.random(), random.choice((0, 6, 9)), random)
         yield "zulip, crowded", _maybe_unreadable(busy, random)
-    if direct := vary.in_turn(vary.thinned(first, 0.3, random), random):
-        yield "direct", vary.renamed(direct, everyday, 0, 2, random)
+    for start in range(0, len(first), 1000):
+        yield "zulip, sittings", _team_chat(first[start : start + 1000], everyday, random)
+
+
+def _team_chat(rows: list[Row], everyday: Container[str], random: Random) -> list[Row]:
+    team = random.choice((2, 4, 6, 9, 9))
+    sittings = vary.in_sittings(rows, 0.1 if team == 2 else random.uniform(0.3, 1), random)
+    named = 0 if team == 2 else random.choice((0.03, 0.15))
+    return _maybe_unreadable(vary.renamed(sittings, everyday, named, team, random), random)
 
 
 def _maybe_unreadable(rows: list[Row], random: Random) -> list[Row]:

@@ -1,13 +1,13 @@
 """The order of training. Each network learns from what the ones before it really answer."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from stack_pipeline.embedding import Embedder
-from stack_pipeline.grouping.network import Floats, Judge, Model, Question
+from stack_pipeline.grouping.network import Floats, Judge, Model, Question, Ranker
 from stack_pipeline.grouping.traits import PHRASES, ROLES, Reader
 from training.chats import Chat
 from training.fitting import Plan, fit
@@ -16,10 +16,10 @@ from training.manner import manner_tables
 from training.replay import Replay
 
 PLANS = {
-    "pairs": Plan(width=96, epochs=4),
-    "groups": Plan(width=96, epochs=4, best_share=0.3),
-    "stacks": Plan(width=64, epochs=8, best_share=0.3),
-    "episodes": Plan(width=48, epochs=4, dropout=0.2),
+    "pairs": Plan(width=96, epochs=4, best_share=0.45),
+    "groups": Plan(width=80, epochs=5, members=2, best_share=0.25),
+    "stacks": Plan(width=48, epochs=7, members=2, best_share=0.1, decay=0.2),
+    "episodes": Plan(width=32, epochs=2, members=2, decay=0.2),
 }
 
 
@@ -37,7 +37,7 @@ class Course:
 
     def group_examples(self) -> Iterator[Example]:
         for chat, replay in self.lessons:
-            teacher = Teacher(link_marker(chat), _as_before)
+            teacher = Teacher(link_marker(chat), as_first_answered)
             replay.link(replace(self.model, groups=teacher))
             yield from teacher.examples.values()
 
@@ -61,15 +61,21 @@ class Course:
 def train(chats: Sequence[Chat], embedder: Embedder, seed: int) -> Model:
     course = Course(chats, learn_manner(chats, embedder), embedder)
 
-    def learn(name: str, examples: Iterator[Example]) -> None:
+    def learn(name: str, examples: Iterable[Example]) -> Ranker:
         logging.info("learning %s", name)
-        course.model = replace(course.model, **{name: fit(list(examples), PLANS[name], seed)})
+        ranker = fit(list(examples), PLANS[name], seed)
+        course.model = replace(course.model, **{name: ranker})
+        return ranker
 
     learn("pairs", course.pair_examples())
     learn("groups", course.group_examples())
     course.link()
-    learn("stacks", course.stack_examples(pupil=None))
-    learn("stacks", course.stack_examples(pupil=course.model.stacks))
+    # First from the true stacks, then from its own too. The two together beat either.
+    true_past = list(course.stack_examples(pupil=None))
+    first = learn("stacks", true_past)
+    second = learn("stacks", [*true_past, *course.stack_examples(pupil=first)])
+    both = {name: np.concatenate([w, second.weights[name]]) for name, w in first.weights.items()}
+    course.model = replace(course.model, stacks=Ranker(both))
     learn("episodes", course.episode_examples())
     return course.model
 
@@ -84,8 +90,8 @@ def _never(question: Question) -> Floats:
     return np.eye(question.offered.shape[1] + 1, dtype=np.float32)[[-1] * len(question.subjects)]
 
 
-def _as_before(question: Question) -> Floats:
-    """Answers the linker's second question with the chances of the first, which lead its signals."""
+def as_first_answered(question: Question) -> Floats:
+    """Answers the linker's second question with the first's chances, which lead its signals."""
     logits = np.column_stack([question.pairs["groups"][0], question.own["groups"][0]])
     logits[:, :-1][~question.offered] = -np.inf
     chances: Floats = 1 / (1 + np.exp(-logits))

@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     dropout: float = 0.1
     best_share: float = 0.5  # of the loss: for the best option, beside any right one
     decay: float = 0.05
-    rate: float = 4e-3
+    rate: float = 6e-3
 
 
 class Network(nn.Module):

@@ -14,7 +14,7 @@ WRONG, RIGHT, BEST = 0, 1, 2
 # The mark of each of a subject's options, or None if the subject has no label.
 Marker = Callable[[int, Sequence[int]], list[int] | None]
 _EPISODE_SIDE = 4
-_TANGLED_SWITCHES, _TANGLED_SECONDS = 4, 900  # among the messages near a place
+_TANGLED_SWITCHES, _TANGLED_SECONDS = 6, 600  # among the messages near a place
 
 
 class Example(NamedTuple):

@@ -13,7 +13,7 @@ from stack_pipeline.grouping.traits import PHRASES, ROLES, Reader
 from stack_pipeline.records import Message
 from training.chats import FOLDS, Chat
 
-_PENALTY = 6.0
+_PENALTY = 3.0
 _FEWEST_AUTHORS = 8  # so that no row is anyone's own turn of phrase
 
 
@@ -29,8 +29,9 @@ def manner_tables(chats: Sequence[Chat], reader: Reader) -> list[Floats]:
     sizes = np.array([len(own) for own in phrases])
     columns = np.concatenate(phrases)
     widespread = np.array([len(authors[row]) >= _FEWEST_AUTHORS for row in range(PHRASES)])
-    values = (np.repeat(sizes**-0.25, sizes) * widespread[columns]).astype(np.float32)
+    values = (np.repeat(sizes**-0.35, sizes) * widespread[columns]).astype(np.float32)
     wording = csr_array((values, columns, np.cumsum([0, *sizes])), (len(sizes), PHRASES))
+    wording.sum_duplicates()
     roles = np.array([[own[role] for role in ROLES] for _, _, own in examples], np.float32)
     folds = np.array([fold for fold, _, _ in examples])
     tables = [np.zeros((PHRASES, len(ROLES)), np.float32) for _ in range(FOLDS)]

@@ -64,6 +64,7 @@ class Replay:
         detector = EpisodeDetector(model, self._reader, self._settings.episodes)
         current: dict[str, int] = {}
         for talk in (talk for _, talks in self._days for talk in talks):
+            talk = replace(talk, links={m.key: self.links[m.key] for m in talk.messages})
             starts = {boundary.key for boundary in detector.boundaries(talk, self.stack_of)}
             for message in talk.messages:
                 if message.key in starts or message.conversation_id not in current:

@@ -10,6 +10,7 @@ from random import Random
 from benchmarks.corpora import Row
 
 _TEAM = ("Adaeze", "Bohdan", "Ciaran", "Dilnoza", "Eitan", "Farida", "Gunnar", "Hiroko", "Ilkka")
+_ASIDES = ("btw ", "By the way, ", "Also, ", "also ", "unrelated: ", "Oh and ", "On another note, ")
 
 
 def topics(rows: Sequence[Row]) -> list[list[Row]]:
@@ -83,17 +84,47 @@ def wandering(rows: Sequence[Row], share: float, random: Random) -> list[Row]:
     return in_order(result)
 
 
-def in_turn(rows: Sequence[Row], random: Random) -> list[Row]:
-    """One topic after another with no pause between them, as in a direct chat."""
-    pieces = [topic[: random.randint(4, 14)] for topic in topics(rows) if len(topic) >= 4]
-    random.shuffle(pieces)
-    pace = 10 ** random.uniform(1, 2)
-    result = []
-    for at in range(0, len(pieces), 6):
-        sitting = [row | {"conversation_name": "direct"} for p in pieces[at : at + 6] for row in p]
-        start = _time(rows[0]) + timedelta(days=at)
-        result += retimed(sitting, lambda _: pace * random.lognormvariate(0, 0.6), start)
-    return result
+def in_sittings(rows: Sequence[Row], overlap: float, random: Random) -> list[Row]:
+    """Bursts of talk between silences, as in a team's or a family's chat. A burst takes up a few
+    topics, in turn or, by the share `overlap`, at once. A topic may go on in a later one."""
+    found = [topic[:24] for topic in topics(rows) if len(topic) > 1 or random.random() < 0.3]
+    pieces: list[tuple[float, int, list[Row]]] = []
+    for topic in random.sample(found, len(found)):
+        when, channel = random.random(), random.randrange(3)
+        while topic:
+            size = random.randint(3, 10)
+            size += len(topic) == size + 1
+            pieces.append((when, channel, topic[:size]))
+            topic, when = topic[size:], when + random.expovariate(len(found) / 8)
+            channel = random.randrange(3) if random.random() < 0.15 else channel
+    result, pace = [], 10 ** random.uniform(1.2, 2.1)
+    for channel in range(3):
+        due = sorted((piece for piece in pieces if piece[1] == channel), key=lambda piece: piece[0])
+        while due:
+            count = random.choice((1, 1, 2, 2, 3, 4))
+            sitting = _interleaved([piece for _, _, piece in due[:count]], overlap, random)
+            sitting = [row | {"conversation_name": f"channel {channel}"} for row in sitting]
+            start = _time(rows[0]) + timedelta(hours=3 * len(found) * due[0][0])
+            result += retimed(sitting, lambda _: pace * random.lognormvariate(0, 0.7), start)
+            del due[:count]
+    return in_order(result)
+
+
+def _interleaved(pieces: Sequence[list[Row]], overlap: float, random: Random) -> list[Row]:
+    placed: list[tuple[float, Row]] = []
+    for piece in pieces:
+        end = max((at for at, _ in placed), default=0)
+        at = random.uniform(0, end) if random.random() < overlap else end
+        is_new_subject = placed and all(row["gold"] != piece[0]["gold"] for _, row in placed)
+        if is_new_subject and random.random() < 0.2:
+            piece = [
+                piece[0] | {"content": random.choice(_ASIDES) + piece[0]["content"]},
+                *piece[1:],
+            ]
+        for row in piece:
+            at += random.uniform(0.3, 1.7)
+            placed.append((at, row))
+    return [row for _, row in sorted(placed, key=lambda pair: pair[0])]
 
 
 def renamed(

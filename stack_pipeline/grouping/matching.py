@@ -15,11 +15,11 @@ from stack_pipeline.grouping.traits import Reader
 from stack_pipeline.records import Placement, Unit, UnitsOfDay
 from stack_pipeline.settings.grouping import StackSettings
 
-_STEP = 128  # units judged at once
+_STEP = 64  # units judged at once
 _CANDIDATES = 5
-NEEDED_ODDS = 0.6  # for joining a stack, at the middle breadth
+_NEEDED_ODDS = 0.7  # for joining a stack, at the middle breadth
 _BREADTH_SPAN = 400  # the narrowest setting needs this many times the odds of the broadest
-_LARGE_STACK = 300  # each so many messages in a stack add the needed odds again: no snowballs
+_LARGE_STACK = 600  # each so many messages in a stack add the needed odds again: no snowballs
 
 
 class Matcher:
@@ -102,7 +102,7 @@ class _Stacks:
         return len(held) == len(dict(held)) and len(held) <= MOST_TITLES
 
     def _needed(self, stack: str) -> float:
-        odds = NEEDED_ODDS * math.pow(_BREADTH_SPAN, 0.5 - self._settings.breadth)
+        odds = _NEEDED_ODDS * math.pow(_BREADTH_SPAN, 0.5 - self._settings.breadth)
         odds *= 1 + self._sizes[stack] / _LARGE_STACK
         return odds / (1 + odds)
 

@@ -6,8 +6,8 @@ from stack_pipeline.grouping.network import Floats, Indexes, Question, Signals
 from stack_pipeline.grouping.people import NOBODY
 from stack_pipeline.grouping.window import Window, best_columns, log_minutes
 
-REACH = 100  # how many messages back a parent can be
-_OPTIONS = 24
+_OPTIONS = 20
+_PACE = 24  # messages
 
 
 def pair_question(window: Window) -> tuple[Question, Indexes]:
@@ -19,15 +19,17 @@ def pair_question(window: Window) -> tuple[Question, Indexes]:
     pairs = {
         "time": _time(window, at),
         "people": _people(window, at),
-        "words": _likeness(window, at, window.overlap)
-        + [np.log1p(window.shared[at]), window.quotes[at]],
+        "words": [
+            *_likeness(window, at, window.overlap),
+            np.log1p(window.shared[at]),
+            window.quotes[at],
+        ],
         "meaning": _likeness(window, at, window.meaning),
     }
-    distance = window.distance[at]
     question = Question(
         subjects=window.keys[window.start :],
         options=window.keys[options],
-        offered=(distance > 0) & (distance <= REACH),
+        offered=window.distance[at] > 0,
         own=own | {"pace": _pace(window)},
         pairs={name: np.asarray(rows, np.float32) for name, rows in pairs.items()}
         | {f"{name} of the option": rows[:, options] for name, rows in messages.items()},
@@ -50,7 +52,7 @@ def _shortlist(window: Window) -> Indexes:
         + 4 * window.quotes
         - np.log(np.maximum(window.distance, 1))
     )
-    priority[(window.distance <= 0) | (window.distance > REACH)] = -np.inf
+    priority[window.distance <= 0] = -np.inf
     return best_columns(priority, _OPTIONS)
 
 
@@ -58,8 +60,6 @@ def _messages(window: Window) -> Signals:
     people, index, times = window.people, window.index, window.times
     neighbours = np.concatenate([people.before.all, people.after.all])
     absent = neighbours == NOBODY
-    spoken = np.cumsum(people.author[:, None] == np.arange(people.count), axis=0)
-    pauses = log_minutes(np.diff(times, prepend=times[0], append=times[-1]))
     own = neighbours[[0, 3]]
     return {
         "cues": np.array([traits.cues for traits in window.traits]).T,
@@ -68,14 +68,14 @@ def _messages(window: Window) -> Signals:
             *np.where(absent, 0, 1 / np.sqrt(np.abs(neighbours - index) + 1e-6)),
             people.names.max(axis=1),
             np.minimum(people.names.sum(axis=1), 3),
-            np.log(spoken[index, people.author]),
+            np.log(people.spoken[index, people.author]),
             people.before.named > people.before.own,
             (people.target != NOBODY) & (people.target == people.before.partner),
             (people.target != NOBODY) & (people.target == people.before.caller),
         ],
         "time": [
-            pauses[:-1],
-            pauses[1:],
+            window.pauses[:-1],
+            window.pauses[1:],
             *np.where(own == NOBODY, 0, log_minutes(times[own] - times)),
         ],
     }
@@ -84,17 +84,19 @@ def _messages(window: Window) -> Signals:
 def _pace(window: Window) -> list[Floats]:
     """What kind of place this is: how fast, how crowded, and how much people use names."""
     index = window.index[window.start :]
-    recent = (window.distance >= 0) & (window.distance < 30)
+    recent = (window.distance >= 0) & (window.distance < _PACE)
     share = recent / recent.sum(axis=1, keepdims=True)
     people = window.people
-    pauses = log_minutes(np.diff(window.times, prepend=window.times[0]))
     return [
-        share @ pauses,
+        share @ window.pauses[:-1],
         share @ (people.target != NOBODY),
         share @ (people.before.own == window.index - 1),
-        np.log(1 + (recent & (people.before.own < np.maximum(index - 29, 0)[:, None])).sum(axis=1)),
+        np.log(
+            1
+            + (recent & (people.before.own < np.maximum(index - _PACE + 1, 0)[:, None])).sum(axis=1)
+        ),
         (share * window.same_author).sum(axis=1),
-        np.log1p(np.minimum(index, 30)),
+        np.log1p(np.minimum(index, _PACE)),
         np.log1p(np.minimum(index[-1] - index, 15)),
     ]
 
@@ -116,15 +118,14 @@ def _people(window: Window, at: tuple[Indexes, Indexes]) -> list[Floats]:
     mine = np.array([company, before.partner, before.caller, after.partner, after.caller])
     theirs = mine[:, options]
     mine = mine[:, start:, None]
-    by_person = (people.author[:, None] == np.arange(people.count)).astype(np.float32)
     nearness = np.exp(np.abs(window.distance) / -30, dtype=np.float32)
     sides = np.array([earlier, window.distance < 0])
     # How much each person has called the author, and the author them, before and after.
-    called = (window.named_by * nearness * sides) @ by_person
+    called = (window.named_by * nearness * sides) @ people.wrote
     calling = (window.same_author * nearness * sides) @ people.names[:, :-1]
     involving = np.array([window.same_author, window.named_by]) * earlier
     since = np.cumsum(involving[..., ::-1], axis=-1)
-    spoken = np.cumsum(by_person, axis=0)
+    spoken = people.spoken
     their_later = spoken[window.index[start:, None] - 1, them] - spoken[options, them]
     their_next = spoken[np.minimum(window.index[start:] + 10, len(spoken) - 1)[:, None], them]
     return [
@@ -149,8 +150,7 @@ def _likeness(window: Window, at: tuple[Indexes, Indexes], alike: Floats) -> lis
     author's neighbouring messages and the option."""
     people, start = window.people, window.start
     earlier = alike * (window.distance > 0)
-    by_person = (people.author[:, None] == np.arange(people.count)).astype(np.float32)
-    with_person = np.sqrt(earlier**2 @ by_person)
+    with_person = np.sqrt(earlier**2 @ people.wrote)
     following = people.after.own[start:]
     next_own = alike[np.maximum(following - start, 0)] * (following != NOBODY)[:, None]
     return [

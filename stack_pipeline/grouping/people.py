@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
-from os.path import commonprefix
 
 import numpy as np
 
@@ -37,10 +36,11 @@ class People:
                 self._called.setdefault(alias, []).append(person)
         self._everyday = everyday
         self._distinctive = {alias for alias in self._called if alias not in everyday}
-        self.count = len(numbers)
         self.author = np.array(who)
+        self.wrote = np.eye(len(numbers), dtype=np.float32)[self.author]
+        self.spoken = self.wrote.cumsum(axis=0)  # each person's messages so far
         # The spare last column is what NOBODY selects.
-        self.names = np.zeros((len(who), self.count + 1), np.float32)
+        self.names = np.zeros((len(who), len(numbers) + 1), np.float32)
         targets = []
         for index, own in enumerate(traits):
             named = self._named(own)
@@ -61,7 +61,7 @@ class People:
             at_an_end = word in (traits.words[0], traits.words[-1])
             for person in self._called[word]:
                 named.setdefault(person, 1 if at_an_end else _IN_PASSING)
-        if not named and traits.words and not traits.addressed:
+        if not named and traits.words and traits.words[0] not in self._everyday:
             named = dict.fromkeys(self._nearly(traits.words[0]), _IN_PASSING)
         return named
 
@@ -69,12 +69,11 @@ class People:
         """Those whose name the word shortens, misspells at its end, or declines."""
         if len(word) < 3 or word in self._everyday:
             return []
-        start = word[:3]
+        start = word[: max(4, len(word) - 2)]
         return [
             person
             for alias, persons in self._called.items()
             if alias.startswith(start)
-            and len(commonprefix([alias, word])) >= min(len(word), max(4, len(word) - 2))
             for person in persons
         ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stack_pipeline.grouping.profiles import extended, read_profiles
 from stack_pipeline.grouping.traits import Reader, code
-from stack_pipeline.grouping.window import log_minutes
+from stack_pipeline.grouping.window import pauses_around
 from stack_pipeline.records import Message, UnitsOfDay
 
 _LONG_AGO = -200  # the place in its conversation of a message that is older than the context
@@ -57,9 +57,12 @@ class Board:
         self.first_place, self.last_place = np.full((2, len(self.keys)), _LONG_AGO)
         self.pause, self.pace = np.zeros((2, len(self.keys)))
         for conversation, messages in today.items():
-            timeline = [*day.context[conversation], *sorted(messages, key=lambda m: m.created_at)]
-            times = np.array([message.created_at.timestamp() for message in timeline])
-            pauses = log_minutes(np.diff(times, prepend=0))
+            timeline = [
+                *day.context.get(conversation, ()),
+                *sorted(messages, key=lambda m: m.created_at),
+            ]
+            times = [message.created_at.timestamp() for message in timeline]
+            pauses = pauses_around(np.array([0, *times]))[1:]
             here = code(conversation)
             for place, message in enumerate(timeline):
                 entry = self._entry_of.get(message.key)

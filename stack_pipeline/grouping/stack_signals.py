@@ -6,11 +6,11 @@ from scipy.sparse import csr_array
 from stack_pipeline.grouping.network import Flags, Floats, Indexes, Question
 from stack_pipeline.grouping.profiles import Profiles, name_code, terms_in
 from stack_pipeline.grouping.stack_board import Board
+from stack_pipeline.grouping.traits import TERMS
 from stack_pipeline.grouping.window import best_columns, log_minutes
 
-_OPTIONS = 20
+_OPTIONS = 16
 _UNITS_IN_VIEW = 1000  # of the day's earlier ones, which keeps the cost of a huge day linear
-_BUCKETS = 1 << 17
 
 
 def stack_question(board: Board, asked: Indexes) -> tuple[Question, Indexes]:
@@ -94,31 +94,28 @@ def _words(profiles: Profiles, own: Indexes) -> list[Floats]:
     """The cosine of terms, each weighed by how few entries have it; the weight of the shared
     terms; and that of the very rare ones among them."""
     terms, weights = terms_in(profiles)
-    entry, column = np.nonzero(weights)
-    terms, weights = terms[entry, column], weights[entry, column]
-    bucket = terms % _BUCKETS
-    uses = np.bincount(bucket, minlength=_BUCKETS)[bucket].astype(np.float32)
-    rarity = 1 - np.log(uses) / np.float32(np.log(len(profiles) + 30))
+    uses = np.bincount(terms.ravel(), minlength=TERMS)[terms].astype(np.float32)
+    rarity = np.maximum(1 - np.log(uses) / np.float32(np.log(len(profiles) + 30)), 0)
     weights = np.sqrt(np.log1p(weights)) * rarity
-    lengths = np.sqrt(np.bincount(entry, weights**2, len(profiles)) + 0.2).astype(np.float32)
+    lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights) + 0.2)
 
-    # An inverted index of just the terms that the asking units have.
-    asking = np.isin(entry, own, kind="table")
-    wanted = np.unique(terms[asking])
-    kept = np.isin(terms, wanted, kind="table")
-    place = np.searchsorted(wanted, terms[kept])
-    starts = np.searchsorted(entry[kept], np.arange(len(profiles) + 1))
+    # An inverted index of just the terms that the asking units have. Number 0 is any other term.
+    numbers = np.zeros(TERMS, np.uint16)
+    numbers[terms[own].ravel()] = np.arange(1, terms[own].size + 1)
+    numbered = numbers[terms]
+    found = np.flatnonzero((numbered > 0) & (weights > 0))
+    starts = np.searchsorted(found, np.arange(len(terms) + 1) * terms.shape[1])
+    shape = len(terms), terms[own].size + 1
 
     def products(values: Floats) -> Floats:
-        index = csr_array((values, place, starts), (len(profiles), len(wanted)))
-        query = np.zeros((len(wanted), len(own)), np.float32)
-        mine = asking[kept]
-        query[place[mine], np.searchsorted(own, entry[kept][mine])] = values[mine]
+        index = csr_array((values.ravel()[found], numbered.ravel()[found], starts), shape)
+        query = np.zeros((shape[1], len(own)), np.float32)
+        query[numbered[own], np.arange(len(own))[:, None]] = values[own]
         result: Floats = (index @ query).T
         return result
 
-    shared = products(weights[kept])
-    rare = products((np.minimum(weights, rarity) ** 3)[kept])
+    capped = np.minimum(weights, rarity)
+    shared, rare = products(weights), products(capped * capped * capped)
     return [shared / lengths[own, None] / lengths, np.log1p(shared), np.log1p(4 * rare)]
 
 

@@ -15,19 +15,26 @@ from stack_pipeline.embedding import Embedder
 from stack_pipeline.grouping.network import Floats, Indexes
 from stack_pipeline.text import prose, words
 
-TERMS = 1 << 22  # words are hashed into this many terms
+TERMS = 1 << 18  # words are hashed into this many terms
 PHRASES = 1 << 15  # and everyday words and pairs of them into this many rows of the manner table
 # What the wording of a message says of its part in an exchange: the manner table's columns.
 ROLES = (
     *("opens", "closes", "continues_own", "is_continued", "is_answered"),
     *("answers_question", "answers_opening", "is_by_opener", "comes_late"),
 )
-_MAX_CHARACTERS = 2500
-_MAX_TERMS = 120
+_MAX_CHARACTERS = 1500
+_MAX_TERMS = 100
 _STEM = 6
 _QUOTED = re.compile(r"^> ?([^\n>]{8,60})", re.MULTILINE)
 _AT_NAME = re.compile(r"(?<![\w/])@(\w[\w.-]*)( \w+)?")
 _LEADING_NAME = re.compile(r"([^\s:,]{2,30}) ?[:,>;](?!//)")
+_ASIDE = re.compile(
+    r"\W*(?:\w+\W+)?(?:btw|by the way|unrelated|separately|off.?topic"
+    r"|on an(?:other| unrelated) note"
+    r"|(?:different|new|separate|other) (?:topic|subject|question|thing)|in other news"
+    r"|chang(?:e of|ing(?: the)?) (?:subject|topic)|до речі|кстат[иі])\b",
+    re.IGNORECASE,
+)
 _QUESTION_MARKS = "?？؟"
 
 
@@ -49,9 +56,12 @@ class Reader:
     def __init__(self, embedder: Embedder, manner: Floats, remember: int = 25_000) -> None:
         self.embedder = embedder
         self._manner = manner
-        self.traits = lru_cache(maxsize=remember)(self._traits)
+        self._remembered = lru_cache(maxsize=remember)(self._traits)
         self._term = lru_cache(maxsize=100_000)(self._weighted_term)
-        self._codes = {word: code(word) for word in embedder.common}
+        self._codes = {word: code(word) % PHRASES for word in embedder.common}
+
+    def traits(self, content: str) -> Traits:
+        return self._remembered(content[:_MAX_CHARACTERS])
 
     def phrases(self, text: str) -> list[int]:
         """The rows of the manner table that a text's wording selects."""
@@ -59,13 +69,13 @@ class Reader:
         return self._phrases(said, words(said))
 
     def _traits(self, content: str) -> Traits:
-        content = content[:_MAX_CHARACTERS]
         own = prose(content)
         said, addressed = self._without_names(own)
         spoken = words(said)
         counts = Counter(spoken)
         if len(own) < len(content.strip()):  # code and quotations count once, and come last
-            counts |= Counter(dict.fromkeys(words(self._without_names(content)[0]), 1))
+            for word in words(self._without_names(content)[0]):
+                counts.setdefault(word, 1)
         kept = list(counts)[:_MAX_TERMS]
         terms: dict[int, float] = {}
         for word in kept:
@@ -73,11 +83,11 @@ class Reader:
             terms[term] = rarity * (1.3 if counts[word] > 1 or term in terms else 1)
         readable = self.embedder.can_read(said)
         phrases = self._phrases(said, spoken)
-        roles = self._manner[phrases].sum(axis=0) / len(phrases) ** 0.25
+        roles = self._manner[phrases].sum(axis=0) / len(phrases) ** 0.35
         quoted = _QUOTED.search(content)
         asks = any(mark in said for mark in _QUESTION_MARKS)
-        known = sum(word in self._codes for word in spoken) / (len(spoken) or 1)
-        marks = (readable, known, asks, bool(quoted), bool(addressed), "```" in content)
+        known = sum(map(self._codes.__contains__, spoken)) / (len(spoken) or 1)
+        marks = (readable, known, asks, bool(quoted), bool(addressed), "@" in own)
         length, substance = math.log1p(len(spoken)), math.sqrt(sum(terms.values()))
         return Traits(
             terms=np.array(list(terms), np.int32),
@@ -116,10 +126,11 @@ class Reader:
     def _phrases(self, text: str, found: Sequence[str]) -> list[int]:
         # Any word that is not an everyday one is the same blank, so the table learns no names.
         ends = (*found[:24], *found[24:][-6:])
-        last = 3 + ord(text[-1]) if text and not text[-1].isalnum() else 2
-        codes = [1, *(self._codes.get(word, 0) for word in ends), last]
-        pairs = (31 * first + 17 * second + 5 for first, second in pairwise(codes))
-        return sorted({value % PHRASES for value in (*codes, *pairs)})
+        last = 3 + ord(text[-1]) % 4096 if text and not text[-1].isalnum() else 2
+        codes = [1, *[self._codes.get(word, 0) for word in ends], last]
+        return codes + [
+            (31 * first + 17 * second + 5) % PHRASES for first, second in pairwise(codes)
+        ]
 
 
 def code(text: str) -> int:
@@ -130,6 +141,7 @@ def code(text: str) -> int:
 def _form(text: str) -> tuple[bool, ...]:
     first, last = text[:1], text[-1:]
     return (
+        bool(_ASIDE.match(text)),
         first.isupper(),
         first == "!",  # a command to a bot
         not first.isalnum(),

@@ -23,6 +23,7 @@ class Window:
         self.keys = np.array([message.key for message in messages])
         self.times = np.array([message.created_at.timestamp() for message in messages])
         self.people = people = People([m.author for m in messages], traits, reader.embedder.common)
+        self.pauses = pauses_around(self.times)
         self.index = np.arange(len(messages))
         self.distance = self.index[start:, None] - self.index
         self.gap = self.times[start:, None] - self.times
@@ -65,6 +66,13 @@ def word_overlap(traits: Sequence[Traits], start: int) -> tuple[Floats, Floats]:
 
 def log_minutes(seconds: Floats) -> Floats:
     return np.log1p(np.minimum(np.abs(seconds), _LONGEST_GAP) / 60)
+
+
+def pauses_around(times: Floats) -> Floats:
+    """The pause before each message and after the last, with none at either end."""
+    pauses = np.zeros(len(times) + 1)
+    pauses[1:-1] = log_minutes(times[1:] - times[:-1])
+    return pauses
 
 
 def best_columns(priority: Floats, most: int) -> Indexes:

@@ -15,7 +15,7 @@ class EmbeddingSettings(Section):
 class StackSettings(Section):
     breadth: float = Field(default=0.5, ge=0, le=1)
     active_hours: PositiveFloat = 48
-    # A dormant stack can be revived while it is within both bounds; a thread always revives its own.
+    # A dormant stack can be revived within both bounds. A thread always revives its own.
     memory_days: PositiveInt = 120
     memory_stacks: PositiveInt = 4000
     recent_participants: PositiveInt = 5

@@ -1,0 +1,69 @@
+from random import Random
+
+import numpy as np
+import pytest
+
+from stack_pipeline.embedding import load_embedder
+from stack_pipeline.grouping.network import Question, load_model
+from stack_pipeline.grouping.traits import Reader
+from stack_pipeline.settings.grouping import EmbeddingSettings
+from stack_pipeline_tests.chat import analyse, exports, record, sample_records
+from training import variations
+from training.chats import Chat
+from training.lessons import BEST, Example
+from training.replay import Replay
+
+ROWS = [
+    record(
+        f"{topic}.{n}", 5000 * topic + 60 * n, f"bob: line {n}", ("ann", "bob")[n % 2], gold=topic
+    )
+    for topic in range(12)
+    for n in range(9)
+]
+
+
+@pytest.mark.parametrize(
+    "vary",
+    [
+        lambda random: variations.crowded(ROWS, random),
+        lambda random: variations.wandering(ROWS, 1, random),
+        lambda random: variations.with_seconds(ROWS, 5, random),
+        lambda random: variations.renamed(ROWS, (), 0.5, 4, random),
+        lambda random: variations.in_sittings(ROWS, 0.5, random),
+    ],
+)
+def test_a_variation_is_seeded_and_keeps_every_label(vary):
+    varied = vary(Random(1))
+    assert varied == vary(Random(1)) != ROWS
+    assert {row["id"]: row["gold"] for row in varied} == {row["id"]: row["gold"] for row in ROWS}
+
+
+def test_training_replays_a_chat_as_the_pipeline_groups_it(workspace):
+    rows = [
+        {name: row[name] for name in ("id", "created_at", "author", "content", "conversation_name")}
+        for row in sample_records()[:250]
+    ]
+    messages, model = Chat.of([row | {"gold": None} for row in rows]).messages, load_model()
+    replay = Replay(messages, Reader(load_embedder(EmbeddingSettings()), model.manner))
+    for step in (replay.link, replay.stack, replay.cut):
+        step(model)
+    analyse(workspace, rows)
+    exported = {row["id"]: row for row in exports(workspace)["messages"]}
+    for field in ("unit", "stack", "episode"):
+        own = getattr(replay, f"{field}_of")
+        pairs = {(own[m.key], exported[m.id][f"{field}_id"]) for m in messages}
+        assert len(pairs) == len(dict(pairs)) == len({theirs for _, theirs in pairs})
+
+
+def test_the_numpy_ranker_knows_what_torch_learned():
+    pytest.importorskip("torch", reason="needs the `train` extra")
+    from training.fitting import Plan, fit
+
+    pairs = np.random.default_rng(0).normal(50, 10, (2000, 3, 2)).astype(np.float16)
+    right = np.where(pairs[..., 0].max(axis=1) > 55, pairs[..., 0].argmax(axis=1), 3)
+    marks = (np.arange(3) == right[:, None]).astype(np.int8) * BEST
+    examples = [Example(np.ones(1, np.float16), *own) for own in zip(pairs, marks, strict=True)]
+    ranker = fit(examples, Plan(width=16, epochs=20, members=2), seed=0)
+    signals = {"own": np.ones((1, 2000))}, {"pairs": pairs.transpose(2, 0, 1)}
+    chances = ranker(Question(right, marks, np.ones((2000, 3), bool), *signals))
+    assert np.mean(chances.argmax(axis=1) == right) > 0.9

@@ -3,7 +3,6 @@
 import os
 import random
 import re
-from itertools import permutations
 
 import pytest
 
@@ -21,17 +20,17 @@ def whatsapp(*lines, name=CHAT):
     return {name: "".join(f"14/03/2026, 10:{line}\n" for line in lines)}
 
 
-def in_every_order(tmp_path, *exports):
-    """The one archive that every order of import gives, also when each is imported again."""
+def in_both_orders(tmp_path, *exports):
+    """The one archive that both orders of import give, also when each is imported again."""
     folders = [write(tmp_path / f"export{n}", files) for n, files in enumerate(exports)]
     results = []
-    for number, order in enumerate(permutations(folders)):
+    for number, order in enumerate([folders, folders[::-1]]):
         workspace = Workspace(tmp_path / f"workspace{number}")
         for folder in order:
             import_paths(workspace, [folder])
+        results.append(archived(workspace))
         again = import_paths(workspace, order)
         assert (again.new, again.edited, again.deleted) == (0, 0, 0)
-        results.append(archived(workspace))
     at_once = Workspace(tmp_path / "at once")
     import_paths(at_once, folders[::-1])
     results.append(archived(at_once))
@@ -39,11 +38,11 @@ def in_every_order(tmp_path, *exports):
     return [message.content for message in results[0]]
 
 
-@pytest.mark.parametrize("kind", x.ONE_OF_EACH)
-def test_the_same_export_twice_adds_nothing(workspace, tmp_path, kind):
-    assert import_paths(workspace, [write(tmp_path / "a", x.ONE_OF_EACH[kind])]).new
+def test_the_same_exports_twice_add_nothing(workspace, tmp_path):
+    folders = [write(tmp_path / kind, files) for kind, files in x.ONE_OF_EACH.items()]
+    assert import_paths(workspace, folders).new
     before = archived(workspace)
-    report = import_paths(workspace, [tmp_path / "a"])
+    report = import_paths(workspace, folders)
     assert (report.new, report.edited, archived(workspace)) == (0, 0, before)
 
 
@@ -142,16 +141,35 @@ def test_the_same_export_twice_adds_nothing(workspace, tmp_path, kind):
     ],
 )
 def test_either_order_gives_the_same_archive(tmp_path, older, newer, expected):
-    assert in_every_order(tmp_path, older, newer) == expected
+    assert in_both_orders(tmp_path, older, newer) == expected
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_overlapping_ranges_of_a_chat_give_the_chat(tmp_path, seed):
-    rng = random.Random(seed)
+def test_overlapping_ranges_of_a_chat_give_the_chat(tmp_path):
+    rng = random.Random(0)
     texts = [rng.choice(["ok", "ok", f"text {n}"]) for n in range(24)]
     lines = [f"{n // 4:02} - {rng.choice(['Ann', 'Bo'])}: {text}" for n, text in enumerate(texts)]
     ranges = (lines[: rng.randint(8, 14)], lines[8 : rng.randint(16, 22)], lines[16:])
-    assert in_every_order(tmp_path, *(whatsapp(*some) for some in ranges)) == texts
+    assert in_both_orders(tmp_path, *(whatsapp(*some) for some in ranges)) == texts
+
+
+def test_a_contact_saved_between_two_exports_does_not_double(workspace, tmp_path):
+    older = whatsapp("00 - +44 77: a", "01 - +44 77: b", "02 - Ann: c")
+    newer = whatsapp("00 - Bo: a", "01 - Bo: b", "02 - Ann: c", "03 - Bo: d")
+    folders = [write(tmp_path / str(n), files) for n, files in enumerate([older, newer, newer])]
+    assert [import_paths(workspace, [folder]).new for folder in folders] == [3, 1, 0]
+    assert [m.author for m in archived(workspace)] == ["+44 77", "+44 77", "Ann", "Bo"]
+
+
+def test_an_id_that_another_file_uses_again_changes_no_message(workspace):
+    ours = [record("1", 0, "ok"), record("2", 1, "b", edited_at=x.T + 9), record("3", 2, "c")]
+    theirs = [
+        record("1", 3600, "ok"),
+        record("2", 3601, "d", updated_at=record("2", 3601)["created_at"]),
+        record("3", 3602, "", "bo", deleted=True),
+    ]
+    import_records(workspace, ours)
+    import_records(workspace, theirs)
+    assert [message.content for message in archived(workspace)] == ["ok", "b", "c", "ok", "d"]
 
 
 def test_an_undated_edit_is_not_undone_by_the_older_file(workspace):

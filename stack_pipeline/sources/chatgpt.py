@@ -13,9 +13,9 @@ from stack_pipeline.sources.source import Export, Source
 
 _COMPANIONS = (
     r"(user|user_settings|message_feedback|model_comparisons|shared_conversations|group_chats"
-    r"|shopping|sora|export_manifest)\.json|(file[-_]\w{20}|textdocs/|user-\w{20}).*"
+    r"|library_files|shopping|sora|export_manifest)\.json|(file[-_]\w{20}|textdocs/|user-\w{20}).*"
 )
-_CLOCK_ERROR = timedelta(seconds=5)
+_CLOCK_ERROR = timedelta(seconds=1)
 _HIDDEN_CONTENT = ("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap")
 _NAMED_THING = re.compile('\ue200\\w*entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _CITATION = re.compile(" ?(?:\ue200[^\ue200\ue201]*\ue201|【[\\d:]+†[^【】]*】)|[\ue200-\ue206]")

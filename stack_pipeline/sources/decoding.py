@@ -15,7 +15,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
-_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}")
+_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4,}")
 
 
 def decoded(stream: IO[bytes]) -> IO[str]:
@@ -37,7 +37,8 @@ def _encoding(sample: bytes) -> str:
     strays = text.count("\ufffd")
     non_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
     # Detection is reliable on whole words of another script, and not on a few accents.
-    if strays > non_ascii / 2 and _FOREIGN_WORD.search(sample):
+    words = _FOREIGN_WORD.findall(sample) if strays > non_ascii / 2 else []
+    if len(words) > 1 and sum(map(len, words)) > strays / 4:
         guess = from_bytes(sample.rpartition(b"\n")[0] or sample).best()
         return guess.encoding if guess else "utf-8"
     return "utf-8"

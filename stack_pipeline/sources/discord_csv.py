@@ -1,6 +1,7 @@
 """DiscordChatExporter's CSV, which has no ids or replies and names the channel only in its name."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -48,6 +49,7 @@ def _read(table: Table, conversation: str, name: str, date_order: str | None) ->
         return infer_date_order(dates, table.file, date_order, in_sequence=True)
 
     names = {row.get("AuthorID", ""): _author(row) for _, row in table.rows()}
+    repeats: Counter[str] = Counter()
     for place, row in table.rows():
         content, urls = row.get("Content", ""), row.get("Attachments", "")
         if _NOTICE.fullmatch(content):
@@ -60,9 +62,10 @@ def _read(table: Table, conversation: str, name: str, date_order: str | None) ->
             continue
         # A time to the millisecond is as good as an id, so a changed text is an edit.
         is_exact = bool(created_at.microsecond and created_at.tzinfo)
-        who = row.get("AuthorID") or _author(row)
+        moment = digest(row.get("AuthorID") or _author(row), is_exact and created_at.timestamp())
+        repeats[moment] += 1
         yield Post(
-            id=digest(who, created_at.timestamp()) if is_exact else "",
+            id=f"{moment}-{repeats[moment]}" if is_exact else "",
             id_scope="global" if is_exact else "moment",
             created_at=created_at,
             author=_author(row),

@@ -210,5 +210,6 @@ def _is_hidden(name: str) -> bool:
 
 
 def _is_wanted(parts: tuple[str, ...]) -> bool:
-    hidden = any(map(_is_hidden, parts))
-    return bool(parts and not hidden and _WORTH_READING.fullmatch(PurePosixPath(parts[-1]).suffix))
+    if not parts or any(map(_is_hidden, parts)):
+        return False
+    return bool(_WORTH_READING.fullmatch(PurePosixPath(parts[-1]).suffix))

@@ -17,6 +17,12 @@ _STAMP = re.compile(
 )
 _SAID = re.compile(r"\s{0,4}<[ @+%~&]?(?P<nick>[^\s<>]+)>(?:\s|$)")
 _ACTION = re.compile(r"\s{0,4}\*\s[@+%~&]?(?P<nick>\S+)\s?")
+# mIRC and HexChat write their notices as they write actions.
+_STARRED_NOTICE = re.compile(
+    r"\s*\* (?:(?:Joins|Parts|Quits): |Now talking (?:in|on) #|Topic (?:is '|for #)|\S+ (?:"
+    r"\(\S+@\S+\) (?:has joined|has left|Quit)|has quit (?:IRC )?\("
+    r"|is now known as \S+$|sets mode))"
+)
 _WEECHAT_SAID = re.compile(r"\t[ @+%~&]?(?P<nick>[\w\[\]\\`^{|}]\S*)\t")
 _NOTICE = re.compile(r"\s*($|---|===|\*\*\*|Session )")
 _NEW_DAY = re.compile(
@@ -88,7 +94,7 @@ def _read(file: File, conversation: str, name: str) -> Items:
 
 def _said(rest: str) -> tuple[str, str] | None:
     """The nick and the text, or nothing for a notice."""
-    if action := _ACTION.match(rest):
+    if (action := _ACTION.match(rest)) and not _STARRED_NOTICE.match(rest):
         return action["nick"], f"{action['nick']} {rest[action.end() :]}"
     if not (said := _SAID.match(rest) or _WEECHAT_SAID.match(rest)):
         return None
@@ -141,4 +147,4 @@ def _channel(path: PurePosixPath) -> tuple[str, str]:
         if channel := channel.lstrip("#") if sign else "":
             return NAMED_BY_APP + digest("irc", network.lower(), channel.lower()), channel
     name = stem or path.parent.name
-    return NAMED_BY_GUESS + digest("irc", name), name.removeprefix("irc.")
+    return NAMED_BY_GUESS + digest("irc", name), re.sub(r"^irc\.[^.]+\.", "", name)

@@ -77,12 +77,7 @@ class _Cursor:
             length = end - self._at
             if len(self._buffer) - end > _MARGIN or not self._read_more():
                 break
-        start, self._at = self._at, self._at + length
-        if length > 2 * limits.NESTING:
-            brackets = sum(self._buffer.count(bracket, start, self._at) for bracket in "[{")
-            if brackets > limits.NESTING and _is_too_deep(value):
-                raise self._too_deep()
-        return value
+        return self._taken(value, length)
 
     def elements(self, closer: str = "]") -> Iterator[int]:
         """Stops before each element, which the caller must read."""
@@ -141,11 +136,19 @@ class _Cursor:
         """An element, or only its outline if it is large, as one chat of a whole account is."""
         if self.peek() == "{" and depth < _OUTLINE_DEPTH:
             try:
-                value, self._at = _DECODER.raw_decode(self._buffer, self._at)
+                value, end = _DECODER.raw_decode(self._buffer, self._at)
             except (ValueError, RecursionError):
                 return self.outline(None, depth)
-            return value
+            return self._taken(value, end - self._at)
         return self.value()
+
+    def _taken(self, value: Any, length: int) -> Any:
+        start, self._at = self._at, self._at + length
+        if length > 2 * limits.NESTING:
+            brackets = sum(self._buffer.count(bracket, start, self._at) for bracket in "[{")
+            if brackets > limits.NESTING and _is_too_deep(value):
+                raise self._too_deep()
+        return value
 
     def _recover(self, error: json.JSONDecodeError) -> None:
         ran_out = error.pos > len(self._buffer) - _MARGIN or error.msg.startswith("Unterminated")

@@ -90,7 +90,7 @@ def _items(event: Any, place: str, room: _Room) -> Items:
 def _fill(post: Post, event: Any) -> None:
     content, relation = event["content"], at(event, "content", "m.relates_to")
     edit = at(event, "unsigned", "m.relations", "m.replace")
-    latest = at(edit, "content", "m.new_content") or content
+    latest = at(edit, "content", "m.new_content") or at(content, "m.new_content") or content
     post.content = _said(latest, post.author, is_sticker=event["type"] == "m.sticker")
     post.edited_at = time(edit, "origin_server_ts")
     post.is_bot = at(content, "msgtype") == "m.notice"

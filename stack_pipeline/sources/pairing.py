@@ -55,7 +55,6 @@ _SIGNS: tuple[Callable[[Row, Member], bool], ...] = (
     lambda post, member: post["kind"] != "deletion" and member.has_said(post),
     lambda post, member: post["kind"] == "deletion" and not member.row,
     lambda post, member: are_attachments(post, member.row),
-    lambda post, member: post["key"] == member.key and (is_change(post) or member.was_changed),
     lambda post, member: is_change(post) or member.was_changed,
 )
 

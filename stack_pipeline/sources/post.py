@@ -32,7 +32,7 @@ class Post:
     # An edit or a deletion changes a message, and never adds one.
     kind: Literal["message", "edit", "deletion"] = "message"
     # global: the app gives this id to one message only. local: another file may use it again.
-    # moment: the format has no ids, so one is made of the time, the author, this and a count.
+    # moment: the format has no ids, so one is made of the time, the author and the text.
     id_scope: Literal["global", "local", "moment"] = "global"
 
 

@@ -1,6 +1,6 @@
-"""Recognises a known conversation in a file with another name, by the messages that they share."""
+"""Recognises a known conversation or person under another name, by the messages that they share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -20,6 +20,7 @@ _SHARED_DESPITE_NAMES = 20  # People do send the same few lines to two groups.
 class Known:
     name: str
     marks: set[Mark] = field(default_factory=set)
+    authors: dict[str, str] = field(default_factory=dict)  # by hash, unless they were forgotten
 
 
 class Renamings:
@@ -45,10 +46,34 @@ class Renamings:
                 if _is_same(marks, other.marks, own_id, other_id)
             ]
             *_, own_id, name = max(matches, default=(False, 0, own_id, name))
-            self._read.setdefault(own_id, Known(name)).marks |= marks
             for post in posts:
                 post.conversation_id, post.conversation_name = own_id, name
+            for other_id, other in known:
+                if other_id == own_id and self._restore_authors(posts, marks, other):
+                    marks = {self._mark(post) for post in posts if _can_match(post)}
+            read = self._read.setdefault(own_id, Known(name))
+            read.marks |= marks
+            names = {display_name(author) for author in {post.author for post in posts}}
+            read.authors |= {text_hash(author): author for author in names}
         yield from all_items
+
+    def _restore_authors(self, posts: Sequence[Post], ours: set[Mark], known: Known) -> bool:
+        """An export names people as the phone does that day. Known messages keep their author."""
+        gone = known.authors.keys() - {author for _, author, _ in ours}
+        theirs = {(time, text): author for time, author, text in known.marks if author in gone}
+        # A file may hold only a part of its first and last minute.
+        edges = (min(ours)[0], max(ours)[0])
+        former = {
+            author: theirs[time, text]
+            for time, author, text in sorted(ours - known.marks)
+            if (time, text) in theirs and time not in edges
+        }
+        until = {author: time for time, author, _ in sorted(known.marks) if author in gone}
+        for post in posts if former else ():
+            old = former.get(text_hash(display_name(post.author)))
+            if old and limits.is_plausible(post.created_at) and self._mark(post)[0] <= until[old]:
+                post.author = known.authors[old]
+        return bool(former)
 
     def _mark(self, post: Post) -> Mark:
         author, text = display_name(post.author), clean(post.content)

@@ -35,10 +35,8 @@ def recognise(source: Source) -> Export | None:
         return None
     is_a_day = re.match(r"\d{4}-\d\d-\d\d", source.file.path.name)
     is_marked = at(record, "type") == "message" or (is_a_day and has(record, "user", "text"))
-    is_generic = record.keys() & {"id", "author", "content"} or (
-        has(record, "channel") and not is_a_day
-    )
-    if is_generic or not is_marked:
+    foreign = {"author", "content", "sender", *(() if is_a_day else ("id", "channel"))}
+    if record.keys() & foreign or not is_marked:
         return None
     root = source.file.path.parent.parent
     return Export(_read(source.file, source.neighbours, root), _COMPANIONS, root)

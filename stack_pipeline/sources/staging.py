@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from stack_pipeline.errors import InputError
 from stack_pipeline.ids import digest, message_key
 from stack_pipeline.sources import limits
-from stack_pipeline.sources.post import UNKNOWN_AUTHOR, Items, Post, SetAside
+from stack_pipeline.sources.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Post, SetAside
 from stack_pipeline.sources.times import in_utc
 
 _ENCODE = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
@@ -48,12 +48,12 @@ class Spool:
     def add(self, source: str, items: Items) -> None:
         """Add one file's items, in its order."""
         self._part += 1
-        in_moment: Counter[int] = Counter()
+        repeats: Counter[str] = Counter()
         for item in items:
             if isinstance(item, SetAside):
                 self._put_aside(source, item)
             elif limits.is_plausible(item.created_at):
-                self._posts.write(_line(self._row(source, item, in_moment)))
+                self._posts.write(_line(self._row(source, item, repeats)))
                 self.posts += 1
             else:
                 reason = f"its time, in the year {item.created_at.year}, cannot be right"
@@ -65,20 +65,22 @@ class Spool:
                 aside = SetAside(f"id {item.id}", reason, record, item.author, item.conversation_id)
                 self._put_aside(source, aside)
 
-    def _row(self, source: str, post: Post, in_moment: Counter[int]) -> dict[str, Any]:
+    def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
         _check_sizes(source, post)
         own_id, conversation = clean(post.id), clean(post.conversation_id)
         author, moment = display_name(post.author), in_utc(post.created_at, self._zone)
+        content = clean(post.content).replace("\r\n", "\n")
         if post.id_scope == "moment":
             # A wall clock stays as written, so that correcting the zone does not double the chat.
-            own_id = digest(
-                conversation, moment if post.created_at.tzinfo else post.created_at, author, own_id
-            )
-        key = family = message_key(conversation, own_id)
-        if post.id_scope == "moment":
-            in_moment[family] += 1
-            own_id = f"{own_id}-{in_moment[family]}"
+            written = moment if post.created_at.tzinfo else post.created_at
+            family = message_key(conversation, digest(written, author, own_id))
+            # Only equal texts are counted, so an export may begin in the middle of a minute.
+            words = digest(family, ATTACHMENT if content.startswith(ATTACHMENT) else content)
+            repeats[words] += 1
+            own_id = f"{words}-{repeats[words]}"
             key = message_key(conversation, own_id)
+        else:
+            key = family = message_key(conversation, own_id)
         row = {
             "sequence": self.posts,
             "part": self._part,
@@ -91,7 +93,7 @@ class Spool:
             "on_wall_clock": post.created_at.tzinfo is None,
             "day": moment.astimezone(self._zone).date().isoformat(),
             "author": author,
-            "content": clean(post.content).replace("\r\n", "\n"),
+            "content": content,
             "conversation_id": conversation,
             "conversation_name": display_name(post.conversation_name),
             "is_bot": post.is_bot,

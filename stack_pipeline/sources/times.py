@@ -18,8 +18,15 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _SPREADSHEET_DAYS = (30_000, 70_000)  # 1982 to 2091; as epoch seconds, the first day of 1970
 _NUMBER = re.compile(r"-?\d{1,19}(?:[.,]\d+)?")
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")
-_NUMERIC_DATE = re.compile(r"(\d{1,4})[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d?)(?![\d:])\.?,?")
-_OFFSET_AFTER_NAME = re.compile(r"(?:GMT|UTC) ?([+-]\d[\d:]*)(?: \(.*\))?$")
+_NUMERIC_DATE = re.compile(
+    r"(?:[^\W\d]+\.?,? |(?P<clock>\d\d?:[\d:]+(?: ?[AaPp][Mm])?),? )?"  # a weekday or a time first
+    r"(?P<a>\d{1,4})[./-] ?(?P<b>\d\d?)[./-] ?(?P<c>\d{4}|\d\d?)(?![\d:])\.?,?"
+)
+_DOTTED_CLOCK = re.compile(r"^(\d+)\.(\d+)(?:\.(\d+))?")
+_NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-]\d[\d:]*)(?: \(.*\))?$|([+-]\d{4}) [A-Z]{3,5}$")
+# Not CST, IST or BST, which mean different zones in different countries.
+_ZONES = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9}
+_ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _LONGEST = 100
 _HOUR = timedelta(hours=1)
 
@@ -56,9 +63,9 @@ class WallClock:
 
 
 def date_parts(value: object) -> DateParts | None:
-    """The three numbers that begin a time such as 03/04/2024 10:00."""
+    """The three numbers of the date in a time such as 03/04/2024 10:00."""
     match = _NUMERIC_DATE.match(value.strip()) if isinstance(value, str) else None
-    return (int(match[1]), int(match[2]), int(match[3])) if match else None
+    return (int(match["a"]), int(match["b"]), int(match["c"])) if match else None
 
 
 def read_date(parts: DateParts, order: str) -> date | None:
@@ -142,13 +149,13 @@ def _from_text(text: str, date_order: Callable[[], str]) -> datetime | None:
         day = read_date(parts, "ymd" if parts[0] > 31 else date_order())
         if day is None:
             return None
-        clock = _NUMERIC_DATE.sub("", text, count=1).strip()
-        text = f"{day} {re.sub(r'^([0-9]+)[.]([0-9]+)(?:[.]([0-9]+))?', _with_colons, clock)}"
-    # dateutil reads GMT+2 the POSIX way round, and fills in what is missing from `default`.
-    text = _OFFSET_AFTER_NAME.sub(r"\1", text)
-    first, second = (
-        parser.parse(text, default=datetime(year, month, month), tzinfos=_known_zone)
-        for year, month in ((2000, 1), (2004, 3))
+        clock = _NUMERIC_DATE.sub(r"\g<clock>", text, count=1).strip()
+        text = f"{day} {_DOTTED_CLOCK.sub(_with_colons, clock)}"
+    text = _NAMED_OFFSET.sub(r"\1\2", text)  # dateutil reads GMT+2 the POSIX way round.
+    # It also guesses what is missing or ambiguous, so it must answer twice alike.
+    first = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_known_zone)
+    second = parser.parse(
+        text, default=datetime(2004, 3, 3), tzinfos=_known_zone, dayfirst=not text[:4].isdigit()
     )
     return first if first == second else None
 
@@ -159,7 +166,9 @@ def _with_colons(clock: re.Match[str]) -> str:
 
 def _known_zone(name: str | None, offset: int | None) -> int | None:
     if name and offset is None:
-        raise ValueError(f"{name} means different zones in different countries")
+        if name not in _ZONES:
+            raise ValueError(f"{name} names no single zone")
+        return _ZONES[name] * 3600
     if offset and abs(offset) >= 86_400:
         raise ValueError("no zone is a day away")
     return offset

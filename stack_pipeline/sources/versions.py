@@ -20,11 +20,13 @@ from stack_pipeline.sources.pairing import (
     pair_up,
     text_hash,
 )
+from stack_pipeline.sources.post import UNKNOWN_AUTHOR
 
 LEARNT_LATER = ("thread_id", "reply_to", "thread_title", "url")
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _LARGE_FAMILY = 50
 _SAME_TIME = timedelta(seconds=1)
+_ROUNDING = timedelta(minutes=1)
 _ZONE_MISTAKE = timedelta(hours=14)
 
 
@@ -54,34 +56,23 @@ class Family:
                 self._apply(post, paired.get(post["sequence"]))
 
     def _member_with_id(self, post: Row) -> Member | None:
+        only = next(iter(self.members.values())) if len(self.members) == 1 else None
+        if post["id_scope"] == "global":
+            return only
         # A column called id may hold something else, and then a family has thousands of members.
         is_large = len(self.members) > _LARGE_FAMILY
         members = (
             self._by_second[_second(post["created_at"])] if is_large else [*self.members.values()]
         )
-        only = members[0] if len(self.members) == 1 else None
-        if post["id_scope"] == "global":
-            return only
         author = text_hash(post["author"])
-        by_author = [member for member in members if member.author_hash == author]
         for member in members:
             same_time = abs(member.created_at - post["created_at"]) < _SAME_TIME
-            if same_time and (member in by_author or member.has_said(post) or is_change(post)):
+            is_theirs = member.author_hash == author
+            if same_time and (is_theirs or member.has_said(post) or is_change(post)):
                 return member
-        for member in by_author:
-            is_near = abs(member.created_at - post["created_at"]) <= _ZONE_MISTAKE
-            if (is_near or not member.row) and member.has_said(post):
-                return member
-        if only and post["kind"] == "deletion" and not post["content"]:
+        if post["kind"] == "deletion" and post["author"] == UNKNOWN_AUTHOR:
             return only
-        # Some tools give an edited message the time of its edit.
-        for member in by_author:
-            edited_at = member.row["edited_at"] if member.row else None
-            if post["edited_at"] == post["created_at"] or edited_at == member.created_at:
-                return member
-            if (post["edited_at"] or edited_at) and only:
-                return member
-        return None
+        return next((m for m in members if m.author_hash == author and _is_retimed(post, m)), None)
 
     def _apply(self, post: Row, member: Member | None) -> None:
         if member is None and post["kind"] == "edit":
@@ -152,13 +143,25 @@ class Family:
             )
 
 
+def _is_retimed(post: Row, member: Member) -> bool:
+    """Whether a post with a member's id and author is that message, despite its other time."""
+    if member.has_said(post):
+        error = _ZONE_MISTAKE if post["on_wall_clock"] else _ROUNDING
+        return not member.row or abs(member.created_at - post["created_at"]) <= error
+    # Some tools give a deletion or an edit its own time, in place of the message's.
+    if post["kind"] == "deletion" or post["edited_at"] == post["created_at"]:
+        return bool(post["created_at"] > member.created_at)
+    is_own_time = member.row is not None and member.row["edited_at"] == member.created_at
+    return is_own_time and post["created_at"] < member.created_at
+
+
 def _ids(post: Row, taken: int) -> Iterator[tuple[str, int]]:
     """The ids and keys that a new message may take, the preferred first."""
     yield post["id"], post["key"]
-    moment = post["id"].rpartition("-")[0]
+    words = post["id"].rpartition("-")[0]
     for attempt in count(1):
         if post["id_scope"] == "moment":
-            own_id = f"{moment}-{taken + attempt}"
+            own_id = f"{words}-{taken + attempt}"
             yield own_id, message_key(post["conversation_id"], own_id)
         else:
             distinct = f"{post['id']}\0{post['created_at']}\0{attempt}"

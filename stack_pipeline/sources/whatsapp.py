@@ -1,10 +1,12 @@
 """WhatsApp's exported chats, from iOS and Android. They have no ids, replies or time zone."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from stack_pipeline.ids import digest
@@ -28,6 +30,7 @@ _OWN_WORDS = re.compile(f"{_BY_THE_APP}([^{_BY_THE_APP}\n]+)$", re.MULTILINE)
 _INVISIBLE = re.compile("[\u200e\u202a-\u202e\u2066-\u2069]")
 _AUTHOR = re.compile(r"(.{1,200}?)(?::[ \u00a0]|:$)")
 _SHARED = re.compile(r"[^:\n]{1,30}: ?https?://|[^\sa-z:]{2,20} ?:\s*\n|@")  # a place, a poll
+_QUOTE = re.compile(r"""["“”„«»「」]|(?<!\w)['‘]|['’](?!\w)""")
 _STAMP_WITHIN_LINES = 10
 
 
@@ -44,7 +47,7 @@ class _Survey:
     """What only the whole file tells."""
 
     dates: dict[DateParts, None] = field(default_factory=dict)
-    authors: set[str] = field(default_factory=set)
+    authors: Counter[str] = field(default_factory=Counter)
     attachments: set[str] = field(default_factory=set)
     title: str = ""
 
@@ -52,7 +55,7 @@ class _Survey:
 def recognise(source: Source) -> Export | None:
     lines = source.head.lstrip().split("\n", _STAMP_WITHIN_LINES)[:_STAMP_WITHIN_LINES]
     opening = next(((line, s) for line in lines if (s := read_stamp(line))), None)
-    if not opening or re.match(r"\s*(<\S+> |\*|-!-)", opening[0][opening[1].end :]):
+    if not opening or re.match(r"\s*(<\S+> |\*+ |-!-)", opening[0][opening[1].end :]):
         return None  # not a chat, or an IRC log with full dates
     survey = _survey(source.file)
     if not survey.authors:
@@ -70,12 +73,13 @@ def _survey(file: File) -> _Survey:
         unknown_word = unknown_word or record.stamp.unknown_word
         latest_hour = max(latest_hour, record.stamp.clock[0])
         if named := _AUTHOR.match(record.body):
-            survey.authors.add(named[1])
+            survey.authors[named[1]] += 1
             text = record.body[named.end() :]
             if index == 0 and record.stamp.is_ios and _is_notice(record, text):
                 survey.title = _name(named[1])  # The chat itself says that it is encrypted.
             if attached := words.ANDROID_FILE.fullmatch(text.partition("\n")[0].strip(MARKS)):
                 survey.attachments.add(attached[1] or attached[2])
+            survey.attachments.update(words.IOS_FILE.findall(text))
     if unknown_word and latest_hour <= 12 and survey.authors:
         raise file.error(
             f"cannot tell which half of the day {unknown_word!r} means; "
@@ -87,15 +91,18 @@ def _survey(file: File) -> _Survey:
 def _read(file: File, survey: _Survey, date_order: str | None) -> Items:
     order = infer_date_order(survey.dates, file, date_order, in_sequence=True)
     conversation, name = _chat(file.path, survey.title)
+    if stray := "".join(takewhile(lambda line: not read_stamp(line), file.lines())).strip():
+        yield SetAside("line 1", "no readable time", stray, "", conversation)
     clock = WallClock()
     for record in _records(file):
         author, text = _split(record.body, survey.authors)
         if edited := words.EDIT_MARK.search(text, max(len(text) - 70, 0)):
             text = text[: edited.start()].rstrip(f" {MARKS}")
-        if not author or _is_sentence(author) or (record.stamp.is_ios and _is_notice(record, text)):
+        if not author or _is_sentence(author, text) or _is_notice(record, text):
             continue
         created_at = _moment(record.stamp, order)
-        if not created_at or sum(word.islower() for word in author.split()) > 4:
+        is_wordy = survey.authors[author] < 2 and sum(map(str.islower, author.split())) > 4
+        if not created_at or is_wordy:
             reason = "reads like a notice, not a message" if created_at else "no readable time"
             yield SetAside(f"line {record.line}", reason, record.body, _name(author), conversation)
             continue
@@ -135,7 +142,7 @@ def _records(file: File) -> Iterator[_Record]:
         yield _Record(opening[0], opening[1], "".join(lines).rstrip(), opening[2])
 
 
-def _split(body: str, authors: set[str]) -> tuple[str, str]:
+def _split(body: str, authors: Container[str]) -> tuple[str, str]:
     """The author and the text. A notice has no author."""
     name, colon, text = body.partition(":")
     if colon and (name in authors or (text.startswith("\n") and "\n" not in name)):
@@ -144,17 +151,20 @@ def _split(body: str, authors: set[str]) -> tuple[str, str]:
     return (named[1], body[named.end() :]) if named else ("", body)
 
 
-def _is_sentence(author: str) -> bool:
+def _is_sentence(author: str, text: str) -> bool:
     """A notice with a colon in it, perhaps in a group's quoted name, seems to have an author."""
     if author.count(" ") < 2 and author.isascii():
         return False
-    is_in_quotes = sum(map(author.count, '"“”„«»「」')) % 2 == 1
-    return is_in_quotes or (author.count(" ") > 2 and bool(words.NOTICE_VERB.search(author)))
+    is_in_quotes = len(_QUOTE.findall(author)) % 2 == 1 and _QUOTE.search(text)
+    return bool(is_in_quotes or (author.count(" ") > 2 and words.NOTICE_VERB.search(author)))
 
 
 def _is_notice(record: _Record, text: str) -> bool:
+    """Whether the app wrote these words under someone's name."""
     own = text.lstrip(MARKS)
-    if not text.startswith(_BY_THE_APP) or words.DELETED.fullmatch(own) or _SHARED.match(own):
+    if not (record.stamp.is_ios and text.startswith(_BY_THE_APP)):
+        return bool(words.PLACEHOLDER.fullmatch(own))
+    if words.DELETED.fullmatch(own) or _SHARED.match(own):
         return False
     return _with_media(record, text) == text
 
@@ -197,7 +207,7 @@ def _name(author: str) -> str:
 def _chat(path: PurePosixPath, title: str) -> tuple[str, str]:
     """Its id and name, from the name of the file or of the zip around it."""
     for name in (path.name, path.parent.name):
-        stem = re.sub(r"( ?\(\d+\)| - Copy| copy)?(\.txt|\.zip)*$", "", _name(name), count=1)
+        stem = re.sub(r"( ?\(\d\d?\)| - Copy| copy)?(?i:\.txt|\.zip)*$", "", _name(name), count=1)
         if named := words.FILE_NAME.fullmatch(stem):
             title = _name(named[named.lastindex or 0])
             break

@@ -21,23 +21,24 @@ _LEFT_OUT = _any_of(
     """omitted weggelassen ausgeschlossen omitid[oa] omise?s? absente? omess[oai] weggelaten
     ocult[oa] ocultad[oa] отсутствует відсутн 省略 忽略 略去 생략 제외 disertakan edilmedi pominięt
     utelämna utelatt udeladt jätetty_pois vynechán استبعاد הושמט retiré esclus revelad не_добавлен
-    пропущено لم_يتم_إدراج dihilangkan"""
+    пропущено لم_يتم_إدراج dihilangkan manquant atlanmış"""
 )
-_MEDIA = _any_of("m[eéí]di medya мед 미디어 媒体 媒體 メディア الوسائط מדיה मीडिया สื่อ πολυμέσ")
+_MEDIA = _any_of("медиа медіа 미디어 媒体 媒體 メディア الوسائط מדיה मीडिया สื่อ πολυμέσ")
 _ATTACHED = _any_of(
     """attach anhang angehängt adjunt joint anex allegat bijlage bijgevoegd lampir добавлен вложен
     прикреп 첨부 附件 添付 مرفق liit ekli załącz bifog vedl מצורף"""
 )
 _EDITED = _any_of(
-    """edit bearbeitet modifi bewerkt измен редакт змін редаг 수정 편집 编辑 編輯 編集 تعديل muokat
-    düzenlen edytow redig upraven נערכה"""
+    """edited editad editó bearbeitet modifié modificat bewerkt
+    измен редакт змін редаг 수정 편집 编辑 編輯 編集 تعديل muokat
+    diedit düzenlen edytow rediger upraven נערכה"""
 )
 _DELETED = (
     "This message was deleted( by admin.*)?|You deleted this message( as admin)?",
     "Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht",
     "Se eliminó este mensaje|Eliminaste este mensaje|Este mensaje fue eliminado",
     "Ce message a été supprimé|Vous avez supprimé ce message",
-    "Mensagem apagada|Es[st]a mensagem foi (apagada|eliminada)|(Você )?apagou es[st]a mensagem",
+    "Mensagem apagada|Es[st]a mensagem foi (apagada|eliminada)|(Você a|A)pagou es[st]a mensagem",
     "Questo messaggio è stato eliminato|Hai eliminato questo messaggio",
     "Dit bericht (is|werd) verwijderd|(U hebt|U heeft|Je hebt) dit bericht verwijderd",
     "Pesan ini (telah )?dihapus|Anda (telah )?menghapus pesan ini",
@@ -54,8 +55,14 @@ _DELETED = (
     "(تم حذف|لقد حذفت|حذفت) هذه الرسالة",
     "הודעה זו נמחקה",
 )
+_PLACEHOLDERS = (
+    "Missed (group )?(voice|video) call|Waiting for this message(. This may take a while)?",
+    "Verpasster (Sprach|Video)anruf|(Llamada( de voz)?|Videollamada) perdida",
+    "Appel (vocal|vidéo) manqué|(Chamada|Ligação) de (voz|vídeo) perdida",
+)
 
-DELETED = re.compile(f"(?:{'|'.join(_DELETED)})[.。]?", re.IGNORECASE)
+DELETED = re.compile(f"(?:{'|'.join(_DELETED)})[.。]?")
+PLACEHOLDER = re.compile(f"(?:{'|'.join(_PLACEHOLDERS)})[.]?")
 EDIT_MARK = re.compile(rf"<(?=[^<>]*(?:{_EDITED}))(?=[^<>]*[^!-~])[^<>]{{4,60}}>$", re.IGNORECASE)
 LEFT_OUT = re.compile(_LEFT_OUT, re.IGNORECASE)
 MEDIA_LEFT_OUT = re.compile(
@@ -74,18 +81,19 @@ CALL = re.compile(
     re.IGNORECASE,
 )
 NOTICE_VERB = re.compile(
-    " ({}) |님이 ".format(
+    " ({})( |$)|님이 ".format(
         _any_of(
-            """added created changed removed joined pinned turned hat hast añadió añadiste creó
-            cambió ajouté créé modifié adicionou criou mudou alterou heeft aggiunto creato cambiato
-            menambahkan membuat mengubah lisäsi loi vaihtoi добавил\\S* создал\\S* изменил\\S*"""
+            """added created changed removed joined left$ pinned turned hat hast añadió añadiste
+            creó cambió changé ajouté créé modifié adicionou criou mudou alterou heeft aggiunto
+            creato cambiato menambahkan membuat mengubah lisäsi loi vaihtoi
+            добавил\\S* создал\\S* изменил\\S*"""
         )
     )
 )
 # The group is the chat's name.
 FILE_NAME = re.compile(
-    r"(?:[\w-]+ ){0,3}?(?:WhatsApp|واتساب)(?:[- ]?(?:chat|chatt|keskustelu|sohbeti))?"
-    r" (?:-|–|with|mit|met|med|con|com|avec|dengan|z|s|с|з|مع|עם|henkilön) (.+)"
+    r"(?:[\w-]+ ){0,3}?(?:WhatsApp|واتساب)(?:[- ]?(?:chatt?|keskustelu|sohbeti|チャット))?"
+    r" (?:-|–|with|mit|met|med|con|com|avec|dengan|z|s|с|з|مع|עם|henkilön) (.+?)(?: kanssa)?"
     r"|(.+?)(?:님과의| ile|との) ?WhatsApp.*|[与與] ?(.+?) ?的 ?WhatsApp.*",
     re.IGNORECASE,
 )

@@ -47,19 +47,21 @@ def named_by_files(connection: Connection, first: datetime, last: datetime) -> d
     """The conversations that only a file's name told apart, with their messages of this time."""
     rows = connection.execute(
         f"""
-        SELECT conversation_id, conversation_name, created_at, md5(author), md5(content)
+        SELECT conversation_id, conversation_name, created_at, author, md5(author), md5(content)
         FROM messages WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE} AND edited_at ISNULL
         UNION ALL
-        SELECT conversation_id, '', created_at, author_hash, text_hash
+        SELECT conversation_id, '', created_at, NULL, author_hash, text_hash
         FROM past_texts WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE} AND text_hash NOTNULL
         """,
         [stored_time(first), stored_time(last)],
     )
     known: dict[str, Known] = {}
     while batch := rows.fetchmany(10_000):
-        for conversation, name, created_at, author, text in batch:
-            marks = known.setdefault(conversation, Known(name)).marks
-            marks.add((created_at.replace(tzinfo=UTC), author, text))
+        for conversation, name, created_at, author, author_hash, text_hash in batch:
+            one = known.setdefault(conversation, Known(name))
+            one.marks.add((created_at.replace(tzinfo=UTC), author_hash, text_hash))
+            if author:
+                one.authors[author_hash] = author
     return known
 
 

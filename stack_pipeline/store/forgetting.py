@@ -90,7 +90,7 @@ def _values(subject: Subject) -> dict[str, str]:
 
 
 def _keep_hashes(connection: Connection, subject: Subject) -> None:
-    # Each message has its own, which also catches it under a new name of its author or its file.
+    # Each message has its own, which also catches it in a renamed file, or by its id alone.
     connection.execute(
         f"""
         INSERT INTO past_texts BY NAME

@@ -91,7 +91,8 @@ def _classify(connection: Connection) -> None:
         )
         SELECT family FROM unmatched
         UNION SELECT family FROM posts WHERE kind != 'message'
-        UNION SELECT family FROM posts GROUP BY family, key HAVING count(*) > 1;
+        UNION SELECT family FROM posts GROUP BY family, key HAVING count(*) > 1
+        UNION SELECT family FROM posts GROUP BY family HAVING min(part) < max(part);
 
         CREATE TEMP TABLE plain AS
         SELECT sequence, if(family IN (SELECT family FROM kin), 'known', 'new') AS outcome

@@ -28,8 +28,10 @@ def parse(tmp_path):
         renamings = Renamings(ZoneInfo(zone), lambda first, last: {})
         with Spool(tmp_path, ZoneInfo(zone)) as spool:
             for file, export in detection.exports(opened, date_order):
-                if export:
+                if export and export.may_be_renamed:
                     spool.add(str(file), renamings.followed(export.items))
+                elif export:
+                    spool.add(str(file), export.items)
         rows = map(json.loads, spool.posts_file.read_bytes().splitlines())
         return [
             SimpleNamespace(**row | {"created_at": datetime.fromisoformat(row["created_at"])})

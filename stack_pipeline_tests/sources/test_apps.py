@@ -109,6 +109,12 @@ def test_discord_csv(read):
     assert said(read({name: rows.replace("Hi", "Hello")}, "Europe/Berlin"))[0] == ("ann", "Hello")
 
 
+def test_two_discord_rows_of_one_millisecond_stay_two(parse):
+    [(name, rows)] = x.ONE_OF_EACH["discord csv"].items()
+    header, row, _ = rows.splitlines(keepends=True)
+    assert len({message.id for message in parse({name: header + row * 2})}) == 2
+
+
 def test_telegram_forum_topics_are_threads_and_not_replies(read):
     link = {"type": "text_link", "text": "here", "href": "https://x.org"}
     post, answer, elsewhere = read(
@@ -234,6 +240,20 @@ def test_chatgpt_follows_the_shown_branch_in_its_order(read):
         ("assistant", "Or spelt."),
     ]
     assert messages[1].reply_to == messages[0].id
+
+
+def test_chatgpt_times_stay_as_written_where_they_fall_by_seconds(parse):
+    mapping = {
+        "q": x.chatgpt_node(None, "user", ["Q"], 9),
+        "a": x.chatgpt_node("q", "assistant", ["A"], 7),
+    }
+    messages = parse({"conversations.json": x.chatgpt(mapping, "a")})
+    assert [message.created_at.second for message in messages] == [9, 7]
+
+
+def test_element_may_fold_an_edit_into_its_message(parse):
+    event = x.matrix_event(1, {"body": "* seven", "m.new_content": {"body": "seven"}})
+    assert parse({"a.json": x.matrix(event)})[0].content == "seven"
 
 
 def test_claude_puts_a_question_before_its_answer_and_reads_each_text_once(read):

@@ -53,6 +53,7 @@ def nested(depth):
         (lambda: nested(limits.ARCHIVE_DEPTH + 1), "archives inside each other"),
         (lambda: {"a.zip": zipped({"a.csv": ROWS})[:40]}, "damaged"),
         (lambda: {"a.json": "[" * 100_000}, "nested deeper"),
+        (lambda: {"a.json": '{"a":[' + '{"a":' * 600 + "1" + "}" * 600 + "]}"}, "nested deeper"),
         (lambda: {"a.json": '{"a":' * 100_000}, "nested deeper"),
         (lambda: {"a.json": [{"created_at": T, "content": "x" * 2_000_001}]}, "over the limit"),
         (lambda: {"a.csv": ROWS + b"x" * 5_000_000}, "over the limit"),

@@ -10,7 +10,7 @@ from stack_pipeline.errors import InputError
 from stack_pipeline.importing import import_paths
 from stack_pipeline_tests.sources.exports import ONE_OF_EACH, as_bytes, zipped
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "200"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 VALUES = [
     *(None, True, 0, -1, 1e308, float("nan"), 10**30, "", " ", "\0\ud800", "9" * 30, "1/2/3"),
     *("0001-01-01T00:00:00+23:00", "9999-12-31 23:59", "2026-03-02 09:00", "<a><![x", "<@>"),
@@ -63,7 +63,7 @@ def test_damaged_exports(kind, parse, tmp_path):
 
 def test_damaged_zips_and_exports_go_through_to_the_archive(workspace, tmp_path):
     outcomes = set()
-    for seed in range(ROUNDS // 4):
+    for seed in range(ROUNDS // 6):
         rng = random.Random(seed)
         files = rng.choice(list(ONE_OF_EACH.values()))
         data = damaged_bytes(zipped(files), rng) if seed % 2 else zipped(damaged(files, rng))

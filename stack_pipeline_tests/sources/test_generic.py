@@ -68,6 +68,61 @@ def test_a_log_pasted_into_a_cell_is_only_text(parse, pasted):
     assert said(parse({"a.csv": table})) == [("Ann", f"\n{pasted}")]
 
 
-@pytest.mark.parametrize("stamp", ["2026-03-02T09:00+99:00", "2 March 2026 9:00 CST", "9:00", "0"])
+@pytest.mark.parametrize(
+    "stamp", ["2026-03-02T09:00+99:00", "2 March 2026 9:00 CST", "03 04 2026 9:00", "9:00", "0"]
+)
 def test_a_time_that_cannot_be_trusted_is_set_aside(parse, stamp):
     assert parse({"a.json": [{"created_at": stamp, "content": "hi"}]}) == []
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("created_at", ["10:05 03/04/2026", "10:05 13/04/2026"]),
+        ("created_at", ["Fri 03/04/2026 10:05", "Mon 13/04/2026 10:05"]),
+        ("created_at", ["2026-04-03 12:05 CEST", "2026-04-13 06:05:00 -0400 EDT"]),
+        ("date;time", ["03.04.2026;10.05", "13.04.2026;10.05"]),
+        ("date;time", ["2026-04-03 00:00:00;10:05", "2026-04-13;2026-04-13T10:05Z"]),
+    ],
+)
+def test_the_day_and_the_clock_wherever_they_stand(parse, header, rows):
+    table = f"{header};content\n" + "".join(f"{row};hi\n" for row in rows)
+    assert clocks(parse({"a.csv": table})) == ["2026-04-03 10:05:00", "2026-04-13 10:05:00"]
+
+
+def test_quotation_marks_are_text_in_a_tsv_that_quotes_no_cell(parse):
+    texts = ['"Rye" she said', '"never closed', "plain"]
+    table = "created_at\tcontent\n" + "".join(f"{T}\t{text}\n" for text in texts)
+    assert [message.content for message in parse({"a.tsv": table})] == texts
+
+
+def test_ids_that_a_spreadsheet_rounded_count_as_none(parse):
+    table = f"id,created_at,content\n1.23457E+18,{T},a\n1.23457E+18,{T},b\n"
+    assert len({message.id for message in parse({"a.csv": table})}) == 2
+
+
+def test_a_table_from_a_database_join(parse):
+    table = f"id,created_at,content,thread_id,id,author.display_name\n1,{T},a,NULL,7,Ann\n"
+    (message,) = parse({"a.csv": table})
+    assert (message.id, message.author, hasattr(message, "thread_id")) == ("1", "Ann", False)
+
+
+A, B = ({"id": text, "created_at": T, "content": text} for text in "ab")
+
+
+@pytest.mark.parametrize(
+    ("document", "names"),
+    [
+        ({"ovens": [A], "mill": [B]}, ["ovens", "mill"]),
+        ({"data": {"users": [{"id": 1, "name": "Ann"}], "messages": [A, B]}}, ["chat", "chat"]),
+        ({"name": "ovens", "messages": [A, B | {"channel": "mill"}]}, ["ovens", "mill"]),
+        (
+            {"chats": [{"name": n, "messages": m} for n, m in (("x", []), ("y", [A]), ("z", [B]))]},
+            ["y", "z"],
+        ),
+        ([{"type": "message", "ts": T, "sender": "Ann", "text": t} for t in "ab"], ["chat"] * 2),
+    ],
+)
+def test_messages_are_found_however_they_are_nested(parse, document, names):
+    messages = parse({"a.json": document})
+    assert [(m.content, m.conversation_name) for m in messages] == [*zip("ab", names, strict=True)]

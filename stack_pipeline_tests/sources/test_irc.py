@@ -56,3 +56,14 @@ def test_a_log_without_its_top_is_dated_by_the_next_change_of_day(parse):
 def test_talk_that_looks_like_another_format(parse):
     log = "2026-03-02 10:01:07\tann\tbo: columns: id, text, name\n"
     assert said(parse({"#ovens.log": log})) == [("ann", "bo: columns: id, text, name")]
+
+
+def test_notices_with_one_star_are_not_actions(parse):
+    lines = ["Joins: bo (b@x.org)", "bo (b@x.org) has joined #ovens", "bo has joined the bakers"]
+    log = "".join(f"[10:01] * {line}\n" for line in lines)
+    assert said(parse({"#ovens/2026-03-02.log": log})) == [("bo", lines[2])]
+
+
+def test_a_few_accents_in_a_row_are_still_latin_1(parse):
+    log = "[10:01] <ann> hyvää päivää, ääää\n".encode("latin-1")
+    assert said(parse({"#ovens/2026-03-02.log": log})) == [("ann", "hyvää päivää, ääää")]

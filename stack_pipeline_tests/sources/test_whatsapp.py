@@ -143,7 +143,8 @@ def test_the_hour_that_repeats_in_autumn_keeps_its_order(parse):
     [
         "WhatsApp Chat with Ovens (2).txt",
         "WhatsApp Chat - Ovens/_chat.txt",
-        "WhatsApp-Chat mit Ovens.txt",
+        "WhatsApp-Chat mit Ovens.TXT",
+        "WhatsApp-keskustelu henkilön Ovens kanssa.txt",
         "Conversa do WhatsApp com Ovens.txt",
         "Чат WhatsApp с Ovens.txt",
         "Ovens님과의 WhatsApp 대화.txt",
@@ -166,3 +167,29 @@ def test_attached_files_are_not_imported_whatever_they_hold(read):
 def test_a_chat_is_not_mistaken_for_an_attachment(parse):
     files = {"a.txt": android("Ann: a.txt (file attached)"), "20240314-b.txt": android("Bo: hi")}
     assert [message.author for message in parse(files)] == ["Ann", "Bo"]
+
+
+def test_people_are_not_mistaken_for_the_app(parse):
+    kept = [
+        ("mum and dad at the lake", "use <edit mode>"),
+        ("mum and dad at the lake", "<social media plan>"),
+        ("Our Big Tom 6'2\"", "this message was deleted"),
+    ]
+    notices = ["Ann님이 '계획: B' 그룹을 만들었습니다.", "Ann: Missed voice call"]
+    assert said(parse({"chat.txt": android(*notices, *map(": ".join, kept))})) == kept
+
+
+def test_text_above_the_first_stamp_is_set_aside(read):
+    messages = read({"chat.txt": "the end of a cut message\n" + android("Ann: hi")})
+    assert (said(messages), read.report.set_aside) == ([("Ann", "hi")], 1)
+
+
+def test_a_log_attached_on_ios_is_not_imported(parse):
+    files = {"_chat.txt": ios(f"Ann: {MARK}<attached: old.txt>"), "old.txt": android("Eve: hi")}
+    assert said(parse(files)) == [("Ann", "[attachment: old.txt]")]
+
+
+def test_an_id_does_not_depend_on_where_the_export_begins(parse):
+    lines = [f"14/03/2026, 10:00 - Ann: {text}\n" for text in ("a", "ok", "ok")]
+    whole, tail = ([m.id for m in parse({"chat.txt": "".join(lines[n:])})] for n in (0, 1))
+    assert (whole[1:], len(set(whole))) == (tail, 3)

@@ -125,6 +125,7 @@ def main() -> None:
         workspace = options.keep or Path(folder, "workspace")
         if options.workspace:
             shutil.copytree(options.workspace, workspace)
+            stacks(workspace, "run", "--json")  # Nothing to do, unless the model has changed.
         else:
             build(options.corpora, workspace)
         with (

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections import defaultdict
-from itertools import pairwise
+from itertools import groupby
 from json import loads
 from pathlib import Path
 from urllib.parse import urlencode
@@ -22,13 +22,21 @@ def most_tangled_day(workspace: Path) -> str:
     logs = defaultdict(list)
     for line in stacks(workspace, "export", "messages").output.split("\n")[:-1]:
         message = loads(line)
-        logs[message["created_at"][:10], message["conversation_id"]].append(message["stack_id"])
+        logs[message["created_at"][:10], message["conversation_id"]].append(message)
 
-    def turns(place: tuple[str, str]) -> int:
-        return sum(one != other for one, other in pairwise(logs[place][:_MESSAGES_IN_VIEW]))
+    def tangle(place: tuple[str, str]) -> tuple[int, int]:
+        # What the engine pulled apart counts before what the source's own threads did.
+        in_view = logs[place][:_MESSAGES_IN_VIEW]
+        unthreaded = [message["stack_id"] for message in in_view if not message["thread_id"]]
+        return _returns(unthreaded), _returns([message["stack_id"] for message in in_view])
 
-    day, channel = max(logs, key=turns)
+    day, channel = max(logs, key=tangle)
     return "/days?" + urlencode({"day": day, "channel": channel})
+
+
+def _returns(stack_ids: list[str]) -> int:
+    """How often the talk goes back to a stack that it had left."""
+    return len(list(groupby(stack_ids))) - len(set(stack_ids))
 
 
 def main() -> None:

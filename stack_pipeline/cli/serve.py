@@ -1,5 +1,6 @@
 """`stacks serve`."""
 
+import gc
 import re
 import socket
 from contextlib import suppress
@@ -43,6 +44,7 @@ def serve_command(
     opened = Workspace(workspace)
     opened.create()
     app = create_app(opened.root, token, dagster_url)
+    gc.freeze()  # Or now and then a page waits while the collector walks all that was imported.
     with _listen(host, port) as listener:
         name = f"[{host}]" if ":" in host else host
         warn(

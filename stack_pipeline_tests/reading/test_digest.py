@@ -103,7 +103,7 @@ def test_for_a_person_their_part_comes_first(team, stacks):
     analyse(
         team,
         thread("a", 0, "Will Ng: I'll renew the TLS certificates tomorrow.")
-        + thread("b", 0, "Will Ng: Who maintains the staging cluster?", hour=1)
+        + thread("b", 0, "Will Ng: Who maintains the staging cluster?", hour=4)
         + thread("c", 0, "Ana: The audit went well, thanks to @Will", hour=2)
         + thread("d", 0, "Ana: The audit report will arrive soon", hour=3),
     )

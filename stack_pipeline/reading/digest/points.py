@@ -62,7 +62,7 @@ def choose_points(
     actions.sort(key=lambda point: not _is_assigned(point))
     key_points = sorted(latest("key_point"), key=lambda point: not repeats(news, point))
     # A new topic needs its opening to make sense; an old one needs its latest turn.
-    lead = fresh[:1] if is_new and fresh and fresh[0].status == "current" else key_points[:1]
+    lead = [point for point in fresh if point.status == "current"][:1] if is_new else key_points[:1]
     turn = [] if decisions else key_points[:1]
     wanted = [*decisions[:2], *lead, *turn, *questions[:1], *actions[:1], *decisions]
     wanted += [*([] if decisions else key_points), *actions, *questions]

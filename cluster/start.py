@@ -146,7 +146,7 @@ def main() -> None:
         celery = (sys.executable, "-m", "celery", "--app=dagster_celery.app", "worker")
         for name in (f"worker-{number + 1}" for number in range(options.workers)):
             # A new process for each run, which then loads its workspace's days afresh.
-            one_run = ("--concurrency=1", "--prefetch-multiplier=1", "--max-tasks-per-child=1")
+            one_run = ("--concurrency=1", "--disable-prefetch", "--max-tasks-per-child=1")
             services.start(name, *celery, *one_run, f"--hostname={name}", "--loglevel=INFO")
         dagster = (sys.executable, "-m", "dagster", "dev", "--workspace=workspace.yaml")
         services.start("dagster", *dagster, f"--host={HOST}", f"--port={options.port}")

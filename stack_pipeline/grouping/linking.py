@@ -113,21 +113,19 @@ def _likely_units(
 def _choose(
     window: Window, row: int, units: list[tuple[float, int]], opens: float, is_root: bool
 ) -> Link:
+    message = window.messages[window.start + row]
     parent, reason = None, "answers no earlier message"
     confidence = 1 - sum(p for p, at in units if window.gap[row, at] < _LONGEST_PAUSE_SECONDS)
     if units and units[0][0] > opens:
         chance, place = units[0]
         gap = window.gap[row, place]
         is_clear = chance >= _CLEAR_REPLY and gap < _LONGEST_PAUSE_SECONDS
-        if is_clear or (gap < _PAUSE_SECONDS and not is_root):
+        if (is_clear and not message.is_bot) or (gap < _PAUSE_SECONDS and not is_root):
             parent, reason = window.messages[place].key, _why(window, row, place)
             confidence, units = chance, units[1:]
         else:
             reason = "opens a thread" if is_root else "begins a new exchange after a long pause"
-    key, confidence = (
-        window.messages[window.start + row].key,
-        round(min(1.0, max(0.0, confidence)), 3),
-    )
+    key, confidence = message.key, round(min(1.0, max(0.0, confidence)), 3)
     if not units:
         return Link(key, parent, reason, confidence)
     chance, place = units[0]

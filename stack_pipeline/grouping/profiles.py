@@ -44,6 +44,8 @@ def read_profiles(profiles: Iterable[bytes]) -> Profiles:
 
 def extended(previous: bytes, messages: Sequence[Message], reader: Reader) -> bytes:
     """The profile once these messages are added."""
+    held = titles_of(messages)
+    messages = telling(messages)
     profile = read_profiles([previous]).copy()
     record = profile[0]
     traits = [reader.traits(message.content) for message in messages]
@@ -57,10 +59,16 @@ def extended(previous: bytes, messages: Sequence[Message], reader: Reader) -> by
     record["called"] = _padded(called, _CALLED)
     record["ending"] = traits[-1].cues[: len(ROLES) + 3]
     record["days"] = min(int(record["days"]) + 1, 10_000)
-    if any(titles):
-        held = sorted(titles_in(record) | titles_of(messages))[:MOST_TITLES]
-        record["titles"][: len(held)] = held
+    if held:
+        kept = sorted(titles_in(record) | held)[:MOST_TITLES]
+        record["titles"][: len(kept)] = kept
     return profile.tobytes()
+
+
+def telling(messages: Sequence[Message]) -> Sequence[Message]:
+    """People's messages, if there are any. A bot's notices look alike, and would tie together
+    every topic in which one comes up."""
+    return [message for message in messages if not message.is_bot] or messages
 
 
 def terms_in(profiles: Profiles) -> tuple[Indexes, Floats]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stack_pipeline.grouping.profiles import extended, read_profiles
+from stack_pipeline.grouping.profiles import extended, read_profiles, telling
 from stack_pipeline.grouping.traits import Reader, code
 from stack_pipeline.grouping.window import pauses_around
 from stack_pipeline.records import Message, UnitsOfDay
@@ -22,7 +22,7 @@ class Board:
         stacks, units = day.stacks, day.units
         self.units = units
         self.first_unit = len(stacks)
-        self.openings = [reader.traits(unit.messages[0].content) for unit in units]
+        self.openings = [reader.traits(telling(unit.messages)[0].content) for unit in units]
         own = (extended(b"", unit.messages, reader) for unit in units)
         self.profiles = read_profiles([*(stack.profile for stack in stacks), *own])
         entries = [
@@ -46,7 +46,9 @@ class Board:
 
     def hints(self, entry: int) -> Iterator[tuple[int, int, float]]:
         """The entries that the linker nearly tied this unit to: by which message, how nearly."""
-        for position, link in enumerate(self.units[entry - self.first_unit].links):
+        unit = self.units[entry - self.first_unit]
+        keys = {message.key for message in telling(unit.messages)}
+        for position, link in enumerate(link for link in unit.links if link.key in keys):
             if link.runner_up in self._entry_of:
                 yield self._entry_of[link.runner_up], position, link.runner_up_chance
 

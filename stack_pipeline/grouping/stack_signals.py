@@ -53,7 +53,7 @@ def stack_question(board: Board, asked: Indexes) -> tuple[Question, Indexes]:
             "time": [board.pause[asked], board.pace[asked], np.log1p(board.sizes[asked])],
             "people": [np.log1p(took_part.sum(axis=1)), np.log1p((took_part & here).sum(axis=1))],
             "groups": [
-                np.array([unit.links[0].runner_up_chance for unit in units]),
+                np.array([u.links[0].runner_up_chance * (not u.messages[0].is_bot) for u in units]),
                 np.log1p((mine["people"] > 0).sum(axis=1)),
                 np.log1p(terms_in(mine)[1].sum(axis=1)),
                 np.log1p(np.minimum(earlier.sum(axis=1), 100)),

@@ -4,18 +4,25 @@ python -m benchmarks.speed CORPORA [--only PART...] [--bertopic PYTHON] [--keep 
 """
 
 import argparse
+import json
 import os
+import random
 import shutil
 import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
+from itertools import islice
 from pathlib import Path
+from urllib.parse import urlencode
+
+import httpx2
 
 from benchmarks.archives import START, build_archive, in_one_thread, on_one_day, write_rows
 from benchmarks.corpora import Row, read_corpus, without_labels
 from benchmarks.process import STACKS, Measured, measured, stacks
+from benchmarks.web import milliseconds, served
 
 THREE_YEARS = 3 * 365
 
@@ -109,6 +116,22 @@ class Speed:
         idle = median_seconds(lambda: stacks(self.folder / "archive-1000000", "run"))
         report("a run with nothing new on 1,000,000", f"{idle:.2f} s", "1.5 s")
 
+    def search(self) -> None:
+        """After `million`. Each query is a run of one to eight words from a message."""
+        rng, times = random.Random(0), []
+        with (self.folder / "archive-1000000.jsonl").open(encoding="utf-8") as file:
+            texts = [json.loads(line)["content"].split() for line in islice(file, 0, None, 5000)]
+        with served(self.folder / "archive-1000000") as address:
+            client = httpx2.Client(base_url=address, timeout=120, trust_env=False)
+            for words in filter(None, texts):
+                length = rng.randint(1, 8)
+                start = rng.randrange(max(1, len(words) - length))
+                query = urlencode({"q": " ".join(words[start : start + length])[:200]})
+                times.append(milliseconds(client, f"/api/search?{query}"))
+        *_, slow = statistics.quantiles(times[1:], n=20)
+        figure = f"median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms"
+        report("search on 1,000,000, in the server", f"{figure}; first {times[0]:.0f} ms", "500 ms")
+
     def _from_nothing(self, name: str) -> Measured:
         shutil.rmtree(self.folder / name, ignore_errors=True)
         return stacks(self.folder / name, "run", self.folder / f"{name}.jsonl", "--json")
@@ -135,7 +158,7 @@ tokenizer = description.compile()
 for line in open(sys.argv[1], encoding="utf-8"):
     tokenizer.encode(json.loads(line)["content"])
 """
-PARTS = ("short", "zulip", "shapes", "million", "daily")
+PARTS = ("short", "zulip", "shapes", "million", "daily", "search")
 
 
 def main() -> None:

@@ -25,13 +25,13 @@ def in_both_orders(tmp_path, *exports):
     folders = [write(tmp_path / f"export{n}", files) for n, files in enumerate(exports)]
     results = []
     for number, order in enumerate([folders, folders[::-1]]):
-        workspace = Workspace(tmp_path / f"workspace{number}")
+        workspace = x.with_empty_archive(Workspace(tmp_path / f"workspace{number}"))
         for folder in order:
             import_paths(workspace, [folder])
         results.append(archived(workspace))
         again = import_paths(workspace, order)
         assert (again.new, again.edited, again.deleted) == (0, 0, 0)
-    at_once = Workspace(tmp_path / "at once")
+    at_once = x.with_empty_archive(Workspace(tmp_path / "at once"))
     import_paths(at_once, folders[::-1])
     results.append(archived(at_once))
     assert all((said(r), clocks(r)) == (said(results[0]), clocks(results[0])) for r in results)

@@ -15,8 +15,9 @@ def json_records(file: File, outline: Any) -> Iterator[tuple[str, Any]]:
     """Each record after its place. `outline` is the file's first value, with its lists cut."""
     path: list[str] = []
     shared: dict[str, Any] = {}
+    is_lines = file.path.suffix.lower() in (".jsonl", ".ndjson")
     # Follow the only way down, so that a long list is read one record at a time.
-    while len(inner := _holders(outline)) == 1:
+    while not is_lines and len(inner := _holders(outline)) == 1:
         shared |= _conversation(outline)
         path, outline = [*path, *inner], outline[inner[0]]
     values = find(file, *path, EACH) if isinstance(outline, list) else find(file, *path)
@@ -26,7 +27,7 @@ def json_records(file: File, outline: Any) -> Iterator[tuple[str, Any]]:
 
 def is_message(value: object) -> bool:
     """A conversation may have an id and a text too, but it lists messages."""
-    if not isinstance(value, dict) or not describe_a_message(value):
+    if not isinstance(value, dict) or not describe_a_message(tuple(value)):
         return False
     return "messages" not in value or not is_message(first(value, "messages"))
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -31,8 +31,9 @@ NAMES = {
 }
 
 
-def describe_a_message(names: Iterable[str]) -> bool:
-    columns = _columns(tuple(names))
+@lru_cache(maxsize=256)
+def describe_a_message(names: tuple[str, ...]) -> bool:
+    columns = _columns(names)
     return "content" in columns and bool(columns.keys() & {"created_at", "author", "id"})
 
 

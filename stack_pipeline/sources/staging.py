@@ -10,13 +10,14 @@ from types import TracebackType
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
+from pydantic_core import to_json
+
 from stack_pipeline.errors import InputError
 from stack_pipeline.ids import digest, message_key
 from stack_pipeline.sources import limits
 from stack_pipeline.sources.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Post, SetAside
 from stack_pipeline.sources.times import in_utc
 
-_ENCODE = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _KEPT_OF_A_RECORD = 10_000
@@ -89,9 +90,9 @@ class Spool:
             "family": family,
             "key": key,
             "id": own_id,
-            "created_at": moment.isoformat()[:-6],
+            "created_at": moment.replace(tzinfo=None),
             "on_wall_clock": post.created_at.tzinfo is None,
-            "day": moment.astimezone(self._zone).date().isoformat(),
+            "day": moment.astimezone(self._zone).date(),
             "author": author,
             "content": content,
             "conversation_id": conversation,
@@ -106,11 +107,13 @@ class Spool:
         if post.url and post.url.startswith(("https://", "http://")):
             row["url"] = clean(post.url)
         if post.edited_at and limits.is_plausible(post.edited_at):
-            row["edited_at"] = in_utc(post.edited_at, self._zone).isoformat()[:-6]
+            row["edited_at"] = in_utc(post.edited_at, self._zone).replace(tzinfo=None)
         return row
 
     def _put_aside(self, source: str, item: SetAside) -> None:
-        record = item.record if isinstance(item.record, str) else _ENCODE(item.record)
+        record = item.record
+        if not isinstance(record, str):
+            record = json.dumps(record, ensure_ascii=False, default=str)
         row = {
             "hash": digest(item.place, record),
             "source": source,
@@ -139,7 +142,7 @@ def _check_sizes(source: str, post: Post) -> None:
 
 
 def _line(row: dict[str, Any]) -> bytes:
-    return f"{_ENCODE(row)}\n".encode()
+    return to_json(row) + b"\n"  # The standard library is much slower.
 
 
 def clean(text: str) -> str:

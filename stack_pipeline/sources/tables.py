@@ -70,11 +70,11 @@ class Table:
             ) from None
 
 
-def find_table(file: File, head: str, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
+def find_table(file: File, head: str, is_header: Callable[[tuple[str, ...]], bool]) -> Table | None:
     for number, line in enumerate(head.split("\n")[:_HEADER_WITHIN_LINES], start=1):
         for separator in ",;\t|":
             with suppress(csv.Error):
                 header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                if is_header(header):
+                if is_header(tuple(header)):
                     return Table(file, header, number, separator, f"{separator} " in line)
     return None

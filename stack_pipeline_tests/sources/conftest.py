@@ -13,7 +13,7 @@ from stack_pipeline.sources import detection
 from stack_pipeline.sources.files import File
 from stack_pipeline.sources.renaming import Renamings
 from stack_pipeline.sources.staging import Spool
-from stack_pipeline_tests.sources.exports import archived, as_bytes, write
+from stack_pipeline_tests.sources.exports import archived, as_bytes, with_empty_archive, write
 
 
 @pytest.fixture
@@ -44,6 +44,7 @@ def parse(tmp_path):
 @pytest.fixture
 def read(workspace, tmp_path):
     """Writes files into a folder, imports it, and gives the archive's messages."""
+    with_empty_archive(workspace)
 
     def run(files, zone="UTC", date_order=None):
         workspace.change_settings({"timezone": zone})

@@ -3,9 +3,13 @@
 import io
 import json
 import zipfile
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 from stack_pipeline.store.database import select
+from stack_pipeline.workspace import Workspace
 
 T = 1772442000  # 2026-03-02 09:00 UTC
 
@@ -29,6 +33,21 @@ def zipped(files):
         for name, content in files.items():
             archive.writestr(zipfile.ZipInfo(name), as_bytes(content), zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def with_empty_archive(workspace):
+    """Copying an empty database is much quicker than making one."""
+    write(workspace.root, {workspace.database.path.name: _empty_database()})
+    return workspace
+
+
+@cache
+def _empty_database():
+    with TemporaryDirectory() as folder:
+        database = Workspace(Path(folder)).database
+        with database.write():
+            pass
+        return database.path.read_bytes()
 
 
 def archived(workspace):

@@ -126,3 +126,8 @@ A, B = ({"id": text, "created_at": T, "content": text} for text in "ab")
 def test_messages_are_found_however_they_are_nested(parse, document, names):
     messages = parse({"a.json": document})
     assert [(m.content, m.conversation_name) for m in messages] == [*zip("ab", names, strict=True)]
+
+
+def test_a_conversation_on_each_line(parse):
+    lines = [json.dumps({"name": name, "messages": [A]}) for name in ("ovens", "mill")]
+    assert [m.conversation_name for m in parse({"a.jsonl": "\n".join(lines)})] == ["ovens", "mill"]

@@ -8,12 +8,14 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.text import shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.records import Message
     from stack_pipeline.store.timeline import PlacedMessage
     from stack_pipeline.store.topics import Topic
 
+_CLOSER_CHARACTERS = 200
 _HEADINGS = {
     "decision": "Decisions",
     "action": "Actions",
@@ -58,6 +60,9 @@ def _account(topic: "Topic", cited: Mapping[int, "Message"]) -> Iterator[str]:
             owner = f" → {point.owner}" if point.owner else ""
             sources = ", ".join(cited[key].id for key in point.keys if key in cited)
             yield f"  - {status}{speaker}{' '.join(point.text.split())}{owner} [{sources}]"
+            if point.closed_by is not None and (closer := cited.get(point.closed_by)):
+                said = f"{closer.author}: {shorten(closer.content, _CLOSER_CHARACTERS)}"
+                yield f"    {point.status} by {said} [{closer.id}]"
 
 
 def _log(messages: Sequence["PlacedMessage"], zone: ZoneInfo, why: bool) -> Iterator[str]:

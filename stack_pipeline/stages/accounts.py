@@ -10,6 +10,7 @@ from stack_pipeline.stages.batch import grouped
 from stack_pipeline.stages.stage import as_row, extent
 from stack_pipeline.store import analysis
 from stack_pipeline.store.database import Connection, Row
+from stack_pipeline.store.reversals import decided_json
 from stack_pipeline.store.topics import points_to_json, summary_from_row
 
 
@@ -49,6 +50,7 @@ def summarise_day(
                 **as_row(summary),
                 **extent(part.messages),
                 "points": points_to_json(summary.points),
+                "decided": decided_json(summary.points, part.messages),
                 "bot_count": sum(message.is_bot for message in part.messages),
                 "conversations": list(dict.fromkeys(m.conversation_name for m in part.messages)),
             }

@@ -1,6 +1,6 @@
 """Ids come from content, so that every run over the same messages gives the same ones."""
 
-from base64 import b32encode
+from base64 import b32decode, b32encode
 from hashlib import blake2b
 
 
@@ -28,6 +28,14 @@ def stack_id(first_key: int) -> str:
 
 def episode_id(first_key: int) -> str:
     return _named_after("e", first_key)
+
+
+def key_bits(group_id: str) -> int | None:
+    """The low 48 bits of the key that an id was named after, or None if it is no such id."""
+    try:
+        return int.from_bytes(b32decode(f"{group_id[1:]}AA===", casefold=True)[:6], "little")
+    except ValueError:
+        return None
 
 
 def _named_after(prefix: str, key: int) -> str:

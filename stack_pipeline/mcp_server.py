@@ -83,6 +83,7 @@ def build_server(root: Path) -> MCPServer[Any]:
             {"stack_id": one.stack_id, "title": one.title}
             | {"text": one.point.text, "status": one.point.status}
             | {"message": searching.message_json(one.message)}
+            | {"superseded_by": one.superseded_by and searching.message_json(one.superseded_by)}
             for one in found[:limit]
         ]
         return {"decisions": listed, "next_offset": offset + limit if found[limit:] else None}

@@ -58,7 +58,7 @@ def decide_command(
 
 def _converse(workspace: "Workspace", user: str) -> None:
     from stack_pipeline.reading.decide import decide
-    from stack_pipeline.reading.decide_history import history
+    from stack_pipeline.reading.decide.history import history
 
     is_live = sys.stdin.isatty()
     if is_live:
@@ -85,7 +85,7 @@ def _say_reply(workspace: "Workspace", reply: "Reply") -> None:
 
 
 def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
-    from stack_pipeline.reading.decide_history import deliberation_json, history
+    from stack_pipeline.reading.decide.history import deliberation_json, history
 
     found = history(workspace, user)
     if as_json:
@@ -101,7 +101,7 @@ def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
 
 def _show(workspace: "Workspace", user: str, deliberation_id: str, as_json: bool) -> None:
     from stack_pipeline.reading.citations import citation_json
-    from stack_pipeline.reading.decide_history import deliberation_json, transcript
+    from stack_pipeline.reading.decide.history import deliberation_json, transcript
 
     deliberation, exchanges = transcript(workspace, user, deliberation_id)
     if as_json:

@@ -1,5 +1,6 @@
 """Ask: an answer from the archive with its citations, or word that there is none."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,12 @@ from stack_pipeline.searching.questions import is_about_decisions
 from stack_pipeline.workspace import Workspace
 
 NOT_FOUND = "Not found: the archive does not seem to say anything about that."
+_OVERVIEW = re.compile(
+    r"\b(?:what happened(?! (?:to|with))|what did i miss|what's new|open questions|unanswered"
+    r"|action items|to-?dos?|working on)\b",
+    re.IGNORECASE,
+)
+_TRY_THE_DIGEST = "For news, actions and open questions: `stacks digest --since 7d --for NAME`."
 _PASSAGES_QUOTED = 3
 _REPLIES_QUOTED = 2
 _DECISIONS_QUOTED = 3
@@ -33,7 +40,7 @@ class Answer:
     text: str
     citations: tuple[Citation, ...] = ()
     cost_usd: float = 0.0
-    note: str = ""  # what went wrong on the way, if anything did
+    note: str = ""  # what went wrong on the way, or where else to look
 
 
 def ask(workspace: Workspace, question: str, filters: Filters | None = None) -> Answer:
@@ -42,7 +49,9 @@ def ask(workspace: Workspace, question: str, filters: Filters | None = None) -> 
     evidence = gather(workspace, question, filters or Filters())
     footnotes = Footnotes(workspace.settings.zone)
     if workspace.settings.engine != "claude" or not (sources := evidence.sources()):
-        return _answer(workspace, _quoted(evidence, footnotes), footnotes)
+        answer = _answer(workspace, _quoted(evidence, footnotes), footnotes)
+        is_for_digest = not answer.found and _OVERVIEW.search(question)
+        return replace(answer, note=_TRY_THE_DIGEST) if is_for_digest else answer
     gateway = Gateway(workspace)
     claims = answer_question(gateway, question, Archive(sources, workspace.settings))
     if isinstance(claims, Failure):
@@ -122,3 +131,17 @@ def _passages(evidence: Evidence, decisions: Sequence[Ruling]) -> Iterator[Quote
             replies = [r for r in evidence.replies[message.key] if r.author != message.author]
             for reply in replies[: 1 if place else _REPLIES_QUOTED]:
                 yield "  ↳ ", reply, evidence.quotable(reply)
+        is_asked = place == 0 and not decisions and "?" in message.content
+        if is_asked and (later := _taken_up(evidence, message)):
+            yield "Later – ", later, evidence.quotable(later)
+
+
+def _taken_up(evidence: Evidence, asked: Message) -> Message | None:
+    """An answer can come days after the replies, and then it has to name the subject again."""
+    stack = next(one.stack_id for one in evidence.found.ranked if one.message == asked)
+    later = (
+        one.message
+        for one in evidence.found.ranked
+        if one.stack_id == stack and one.match.words and one.message.created_at > asked.created_at
+    )
+    return next((one for one in later if "?" not in one.content), None)

@@ -1,6 +1,6 @@
 """What the archive holds on a question: passages, the replies to them, and decisions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -8,15 +8,15 @@ from stack_pipeline.claude.citing import Source
 from stack_pipeline.reading.filters import Filters, scope_of
 from stack_pipeline.reading.retrieval import Found, reading_embedder, retrieve
 from stack_pipeline.reading.topic import cited_messages
-from stack_pipeline.records import Message
+from stack_pipeline.records import Message, Point
 from stack_pipeline.searching.excerpts import excerpt
 from stack_pipeline.searching.questions import Passage, is_about_decisions, subject_words, weigh
 from stack_pipeline.searching.ranking import Query
 from stack_pipeline.store.database import Connection
 from stack_pipeline.store.decisions import list_decisions
 from stack_pipeline.store.messages import fetch_messages
-from stack_pipeline.store.search import replies_to
-from stack_pipeline.store.topics import get_topics
+from stack_pipeline.store.search import replies_to, stacks_of
+from stack_pipeline.store.topics import Topic, get_topics
 from stack_pipeline.workspace import Workspace
 
 QUOTED_CHARACTERS = 300
@@ -126,17 +126,31 @@ def _replies(connection: Connection, keys: list[int]) -> dict[int, list[Message]
 
 
 def _rulings(connection: Connection, found: Found) -> Iterable[Ruling]:
-    stacks = get_topics(connection, dict.fromkeys(one.stack_id for one in found.ranked)).values()
-    topics = [topic for topic in stacks if any(p.kind == "decision" for p in topic.points)]
+    topics = _deciding(connection, [one.stack_id for one in found.ranked])
     cited = cited_messages(connection, topics)
+    decided = {key for topic in topics for key in _decisions(topic)}
     for topic in topics:
-        decisions = {p.keys[0]: p for p in topic.points if p.kind == "decision"}
-        for key, point in decisions.items():
+        for key, point in _decisions(topic).items():
             if key not in cited:
                 continue
             coverage = found.query.coverage(f"{topic.title}\n{point.text}")
             closer = cited.get(point.closed_by) if point.closed_by is not None else None
             yield Ruling(cited[key], point.text, topic.id, closer, coverage)
-            if closer and closer.key not in decisions:
+            if closer and closer.key not in decided:
                 text = excerpt(closer.content, found.query, QUOTED_CHARACTERS)
                 yield Ruling(closer, text, topic.id, None, coverage)
+
+
+def _deciding(connection: Connection, stacks: Collection[str]) -> list[Topic]:
+    """Those that have decisions, and the stacks in which these were reversed."""
+    topics: dict[str, Topic] = {}
+    while fresh := get_topics(connection, [stack for stack in stacks if stack not in topics]):
+        topics |= fresh
+        decisions = {k: p for topic in topics.values() for k, p in _decisions(topic).items()}
+        closers = {p.closed_by for p in decisions.values() if p.closed_by} - decisions.keys()
+        stacks = sorted(stacks_of(connection, closers).values()) if closers else []
+    return [topic for topic in topics.values() if _decisions(topic)]
+
+
+def _decisions(topic: Topic) -> dict[int, Point]:
+    return {point.keys[0]: point for point in topic.points if point.kind == "decision"}

@@ -9,14 +9,13 @@ from stack_pipeline.store.activity import last_activity
 from stack_pipeline.store.database import Connection
 from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.store.timeline import PlacedMessage
-from stack_pipeline.store.topics import Topic
+from stack_pipeline.store.topics import Topic, cited_keys
 from stack_pipeline.workspace import Workspace
 
 
 def cited_messages(connection: Connection, topics: Iterable[Topic]) -> dict[int, Message]:
     points = (point for topic in topics for point in topic.points)
-    keys = (key for point in points for key in (*point.keys, point.closed_by) if key is not None)
-    return fetch_messages(connection, keys)
+    return fetch_messages(connection, cited_keys(points))
 
 
 def active_since(workspace: Workspace, connection: Connection) -> datetime:

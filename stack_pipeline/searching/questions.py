@@ -29,17 +29,22 @@ _ASKING = frozenset(
     exactly final finally going happen happened happening kind know lately latest made many mention
     mentioned outcome people please recent recently recommend recommended regarding said say says
     shall somebody someone something status suggest suggested talk talked team tell think told
-    whether whom whose
+    whether whom whose getting gets
     що хто коли де чому як який яка яке які скільки чи ми ви про щодо на до для із за та вирішили
     что кто когда где почему как какой какая какие сколько ли мы вы по решили в у з с о і и
-    wer wann wo warum wie welche der die das den ist wir haben über wurde
-    qué quién cuándo dónde cómo cuál por el la los las de del se es en sobre
-    qui quand où pourquoi quel quelle est le les des du nous sur que""".split()  # noqa: SIM905
+    wer wann wo warum wie welche der die das den ist wir haben über wurde zum zur entschieden
+    beschlossen
+    qué quién cuándo dónde cómo cuál por el la los las de del se es en sobre decidimos
+    qui quand où pourquoi quel quelle est le les des du nous sur que décidé""".split()  # noqa: SIM905
 )
 _ASKING_UNSPACED = re.compile(
     "什么时候|为什么|什么|怎么样|怎么|多少|哪里|我们|[谁吗呢的了是]|ですか|ますか|いつ"
 )
-_DECIDING = re.compile(r"\b(?:decided?|decisions?|agreed?|settled?|end(?:ed)? up)\b", re.I)
+_DECIDING = re.compile(
+    r"\b(?:decided?|decisions?|agreed?|settled?|end(?:ed)? up|вирішили|решили|entschieden"
+    r"|beschlossen|decidimos|décidé)\b",
+    re.I,
+)
 _HOW_MUCH = re.compile(
     r"\bhow (?:long|often|far|soon|come)\b|\bend(?:ed)? up\b|\bin the end\b", re.I
 )

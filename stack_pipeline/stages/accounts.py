@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from stack_pipeline.engines.protocol import Engine
 from stack_pipeline.records import Link, Message, StackDay, Summary
+from stack_pipeline.settings import Settings
 from stack_pipeline.stages.batch import grouped
 from stack_pipeline.stages.stage import as_row, extent
 from stack_pipeline.store import analysis
@@ -28,6 +29,7 @@ def summarise_day(
     stack_of: Mapping[int, str],
     links: Mapping[int, Link],
     accounts: dict[str, Summary],
+    settings: Settings,
 ) -> list[Row]:
     """The `summaries` rows for those of a day's messages that are in `stack_of`. It brings
     `accounts` up to date."""
@@ -40,7 +42,7 @@ def summarise_day(
         )
         for stack, own in stacks.items()
     ]
-    rows = []
+    rows, line_limit = [], settings.summaries.summary_characters
     for part, summary in zip(parts, engine.summarise(parts), strict=True):
         accounts[part.stack_id] = summary
         rows.append(
@@ -50,7 +52,7 @@ def summarise_day(
                 **as_row(summary),
                 **extent(part.messages),
                 "points": points_to_json(summary.points),
-                "decided": decided_json(summary.points, part.messages),
+                "decided": decided_json(summary.points, part.messages, line_limit),
                 "bot_count": sum(message.is_bot for message in part.messages),
                 "conversations": list(dict.fromkeys(m.conversation_name for m in part.messages)),
             }

@@ -68,5 +68,7 @@ def _redone(
     for day in sorted({row["day"] for row in placed}):
         with workspace.database.read() as connection:
             messages = messages_by_day(connection, day, day).get(day, [])
-        summaries += summarise_day(engine, day, messages, stack_of, links, accounts)
+        summaries += summarise_day(
+            engine, day, messages, stack_of, links, accounts, workspace.settings
+        )
     return {"placements": placed, "summaries": summaries}

@@ -68,7 +68,7 @@ class _Rehearsal(Batch):
         with self.database.read() as connection:
             accounts = accounts_before(connection, set(stack_of.values()), self.first)
         for day, messages in self.messages.items():
-            summarise_day(self.engine, day, messages, stack_of, links, accounts)
+            summarise_day(self.engine, day, messages, stack_of, links, accounts, self.settings)
 
     def column(self, table: str, name: str) -> dict[int, Any]:
         return {row["key"]: row[name] for row in self._rows[table]}

@@ -17,7 +17,9 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     with batch.database.read() as connection:
         accounts = accounts_before(connection, set(stack_of.values()), batch.first)
     for day, messages in batch.messages.items():
-        summaries = summarise_day(batch.engine, day, messages, stack_of, links, accounts)
+        summaries = summarise_day(
+            batch.engine, day, messages, stack_of, links, accounts, batch.settings
+        )
         placements = [
             dict(zip(("unit_id", "found_stack_id", "reason"), found[message.key], strict=True))
             | {"key": message.key, "stack_id": stack_of[message.key]}

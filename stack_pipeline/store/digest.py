@@ -111,6 +111,16 @@ def stacks_holding(
     return [row[0] for row in rows]
 
 
+def stacks_undoing(connection: Connection, period: Period, limit: int) -> list[str]:
+    """The period's most important stacks that may have reversed a decision."""
+    sql = f"""
+        SELECT stack_id FROM summaries LEFT JOIN stack_labels USING (stack_id)
+        WHERE {period.days()} AND muted IS NOT true AND contains(decided, '"undoes":true')
+        GROUP BY stack_id ORDER BY max(importance) DESC, stack_id LIMIT ?
+    """
+    return [row[0] for row in connection.execute(sql, [limit]).fetchall()]
+
+
 def finished_days(connection: Connection, after: date, before: date, count: int) -> list[date]:
     """The last analysed days between these two, in order."""
     sql = "SELECT DISTINCT day FROM summaries WHERE day > ? AND day < ? ORDER BY day DESC LIMIT ?"

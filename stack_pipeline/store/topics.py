@@ -1,13 +1,15 @@
-"""Stacks as readers see them: all days together, with the user's corrections."""
+"""Stacks as readers see them: all days together, with corrections and later reversals."""
 
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from stack_pipeline import ids
 from stack_pipeline.errors import InputError, NotFoundError
 from stack_pipeline.records import Point, Summary
 from stack_pipeline.store.database import Connection, Row, scalar, select
+from stack_pipeline.store.reversals import Reversals
 
 # With `ids_parameter`. One JSON text binds far faster than a list of strings.
 AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
@@ -52,6 +54,11 @@ def points_from_json(text: str) -> tuple[Point, ...]:
     return tuple(Point(**row | {"keys": tuple(row["keys"])}) for row in json.loads(text))
 
 
+def cited_keys(points: Iterable[Point]) -> list[int]:
+    """The messages that they rest on, and those that closed them."""
+    return [key for point in points for key in (*point.keys, point.closed_by) if key is not None]
+
+
 def summary_from_row(row: Row) -> Summary:
     return Summary(
         title=row["title"],
@@ -66,13 +73,15 @@ def summary_from_row(row: Row) -> Summary:
 
 def get_topics(connection: Connection, ids: Collection[str]) -> dict[str, Topic]:
     """In the order asked for; unknown ids are left out."""
+    if not ids:
+        return {}
     rows = select(
         connection,
         f"""
         WITH whole AS (
             SELECT stack_id, max(day) AS day, min(started_at) AS started_at,
                 max(ended_at) AS ended_at, sum(message_count) AS message_count,
-                max(importance) AS importance,
+                max(importance) AS importance, count(decided) > 0 AS has_decided,
                 flatten(list(participants ORDER BY day DESC)) AS participants,
                 flatten(list(conversations ORDER BY day)) AS conversations
             FROM summaries WHERE {AMONG_IDS} GROUP BY stack_id
@@ -84,8 +93,10 @@ def get_topics(connection: Connection, ids: Collection[str]) -> dict[str, Topic]
         """,
         [ids_parameter(ids)],
     )
+    reversals = Reversals(connection, [row["id"] for row in rows if row.pop("has_decided")])
     for row in rows:
-        row["points"] = points_from_json(row["points"])
+        points = points_from_json(row["points"])
+        row["summary"], row["points"] = reversals.applied(row["id"], row["summary"], points)
         for name in ("participants", "conversations", "keywords"):
             row[name] = tuple(dict.fromkeys(row[name]))
     found = {row["id"]: Topic(**row) for row in rows}
@@ -102,11 +113,15 @@ def topic_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
 
 
 def get_topic(connection: Connection, stack_id: str) -> Topic:
-    """The id of a stack that was merged away leads to the stack that took it in."""
+    """The id of a stack that was merged or regrouped away leads to the one that took it in."""
     sql = "SELECT merged_into FROM stack_labels WHERE stack_id = ?"
     current = scalar(connection, sql, [stack_id]) or stack_id
     if topic := get_topics(connection, [current]).get(current):
         return topic
+    sql = f"SELECT key, stack_id FROM placements WHERE key % {2**48} = ?"
+    for key, current in connection.execute(sql, [ids.key_bits(stack_id)]).fetchall():
+        if ids.stack_id(key) == stack_id:
+            return get_topics(connection, [current])[current]
     raise NotFoundError(f"there is no stack {stack_id!r}; `stacks search` finds their ids")
 
 

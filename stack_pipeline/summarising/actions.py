@@ -86,10 +86,10 @@ def _labelled_owner(name: str, sentence: Sentence, people: People) -> str | None
         return sentence.message.author
     is_subject = re.search(rf"\b{name}(?: to | will |:)", sentence.plain)
     named = people.find(name) or next(iter(sentence.named), None)
-    return named or (_stranger(name, sentence) if is_subject else None)
+    return named or (_stranger(name, sentence, lightest=0.5) if is_subject else None)
 
 
-def _stranger(name: str, sentence: Sentence) -> str | None:
+def _stranger(name: str, sentence: Sentence, lightest: float = 0.75) -> str | None:
     """Someone who has not written in this topic: a capitalised word that is not an everyday one."""
-    is_name = name.isalpha() and name not in model()["words"] and term(name).weight >= 0.75
+    is_name = name.isalpha() and name not in model()["words"] and term(name).weight >= lightest
     return name.title() if is_name and name.title() in sentence.bare else None

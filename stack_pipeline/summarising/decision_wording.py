@@ -92,13 +92,29 @@ MAY_ANNOUNCE = re.compile(
     r"|postponed|rescheduled|shelved|scrapped|cancell?ed|approved|picked|selected"
 )
 PICKED = re.compile(rf"{START}(?:the )?((?:[\w.+#:-]+ ){{1,3}})it is(?: then)?(?:[.!]*$|, )")
-IN_OTHER_LANGUAGES = re.compile(
-    r"\b(?<!не )(?<!no )(?<!não )"
+# A Slavic past tense does not say who decided, so it counts only with "we" or with no subject.
+_WE_OR_NOBODY = (
+    r"(?:^\W*|[,:–—] |\b(?:ми|мы|отже|тож|тому|тоді|ок|добре|підсумку|зрештою|сьогодні|вчора"
+    r"|итак|тогда|поэтому|итоге|сегодня|вчера) )(?:(?:вс[іе]|вже|уже|таки|все-таки|разом|вместе) )*"
+)
+IN_OTHER_LANGUAGES = _either(
+    _WE_OR_NOBODY + any_of("вирішили, домовилис[ья], решили, договорились") + r"(?! б[иы]?\b)",
+    r"\b(?<!не )(?<!no )(?<!não )(?<!non )"
     + any_of(
-        """вирішили, вирішено, домовилис[ья], рішення(?=:), решили, решено, договорились,
-        решение(?=:), decidimos, hemos decidido, decidido(?=:), decisi[oó]n(?=:), acordamos,
-        decisão(?=:), on a décidé, nous avons décidé, décision(?=:), abbiamo deciso,
-        wir haben (?:uns )?(?:entschieden|beschlossen), entscheidung(?=:), beschluss(?=:)"""
+        r"""вирішено, решено, рішення(?=:), решение(?=:), decidimos, hemos decidido, decidido(?=:),
+        decisi[oó]n(?=:), acordamos, decisão(?=:), on a décidé, nous avons décidé, décision(?= ?:),
+        abbiamo deciso, entscheidung(?=:), beschluss(?=:),
+        (?:wir haben|haben wir) (?:(?!nicht|kein|nie\b)[^\s,]+ ){0,6}(?:entschieden|beschlossen)"""
+    ),
+)
+# Conditions, hedges and history, where they come before such words.
+UNSETTLED_IN_OTHER_LANGUAGES = re.compile(
+    r"\b"
+    + any_of(
+        """якщо, якби, коли, чи, чому, мабуть, можливо, може, здається, колись, торік, року,
+        если, когда, ли, почему, наверное, возможно, может, кажется, вроде, назад, году, si, cuando,
+        quizás?, tal vez, creo, nunca, se, quando, talvez, acho, forse, quand, lorsque, peut-être,
+        wenn, falls, ob, sobald, vielleicht, glaube, dachte, damals, jahr(?:en)?"""
     )
 )
 PROPOSED = re.compile(
@@ -117,3 +133,9 @@ WITHDRAWN = _either(
     r"\b(?:no longer|any ?more|after all|instead|back to)",
     r"\b(?:is|are) (?:off(?=\W*$|,)|cancell?ed|reverted|reversed)",
 )
+MAY_WITHDRAW = (
+    *("no longer", "any more", "anymore", "after all", "instead", "back to", "is off", "are off"),
+    *("cancel", "rever", "scratch that", "second thought", "correction:", "changed our", "my mind"),
+)
+# What follows a reversal and says what holds now.
+IN_ITS_PLACE = re.compile(rf"{START}(?:{_WILL}|we're|let's|switching|moving|going|back to)\b")

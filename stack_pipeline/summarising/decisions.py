@@ -1,13 +1,14 @@
 """Sentences that settle something, or propose to. In doubt, a sentence does neither."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from stack_pipeline.records import Message, Point
 from stack_pipeline.summarising import decision_wording as wording
 from stack_pipeline.summarising.cues import any_of, is_quoted, is_unsure
 from stack_pipeline.summarising.lexicon import term
-from stack_pipeline.summarising.reversals import overturned, subject, takes_back
-from stack_pipeline.summarising.sentences import Sentence, passage
+from stack_pipeline.summarising.reversals import overturned, subject, takes_back, undoes
+from stack_pipeline.summarising.sentences import People, Sentence, passage, sentences
 from stack_pipeline.text import words
 
 _LONG_AGO = re.compile(
@@ -32,6 +33,8 @@ def is_decision(sentence: Sentence) -> bool:
     if " it is" in plain and (picked := wording.PICKED.match(plain)):
         return all(term(word).weight >= 0.2 for word in words(picked[1]))
     cue = wording.IN_OTHER_LANGUAGES.search(plain) if sentence.is_foreign else None
+    if cue and wording.UNSETTLED_IN_OTHER_LANGUAGES.search(plain, 0, cue.end()):
+        return False
     if not cue and wording.MAY_DECLARE.search(plain):
         cue = wording.DECLARED.search(plain)
     if not cue and wording.MAY_ANNOUNCE.search(plain):
@@ -46,10 +49,19 @@ def is_decision(sentence: Sentence) -> bool:
 
 def withdraws(sentence: Sentence, standing: Sequence[str]) -> bool:
     """Whether it takes back one of these decisions, though it declares none in so many words."""
-    plain = sentence.plain
-    if sentence.is_question or not wording.WITHDRAWN.search(plain) or is_unsure(plain):
-        return False
-    return bool(subject(plain) and overturned(plain, standing))
+    return _is_withdrawal(sentence) and bool(overturned(sentence.plain, standing))
+
+
+def withdrawals(messages: Iterable[Message]) -> Iterator[Point]:
+    """What would be decisions, if another topic turns out to hold one that they take back."""
+    for message in messages:
+        content = message.content.lower()
+        if message.is_bot or not any(cue in content for cue in wording.MAY_WITHDRAW):
+            continue
+        own = sentences(message, People([message.author]))
+        texts = (decided(own, at) for at, sentence in enumerate(own) if _is_withdrawal(sentence))
+        if text := next(filter(None, texts), None):
+            yield Point("decision", text, (message.key,), message.author)
 
 
 def is_proposal(sentence: Sentence) -> bool:
@@ -60,15 +72,23 @@ def is_proposal(sentence: Sentence) -> bool:
 
 
 def decided(own: Sequence[Sentence], at: int) -> str | None:
-    """A decision's words. "Decided then." needs its neighbours, and a reversal its warning."""
+    """A decision's words. "Decided then." needs its neighbours, and so can a reversal."""
     first = at - 1 if at and takes_back(own[at - 1].text) and len(own[at - 1].words) < 6 else at
     last = at
     if at + 1 < len(own) and not own[at + 1].is_question:
-        last += len(subject(own[at].text)) < 2 or is_decision(own[at + 1])
+        is_replaced = undoes(own[at].text) and bool(wording.IN_ITS_PLACE.search(own[at + 1].plain))
+        last += len(subject(own[at].text)) < 2 or is_replaced or is_decision(own[at + 1])
     text = passage(own[first], own[last]) or own[at].text
     if not subject(text) and at:
         text = passage(own[at - 1], own[at]) or text
     return text if subject(text) else None
+
+
+def _is_withdrawal(sentence: Sentence) -> bool:
+    plain = sentence.plain
+    if sentence.is_question or not wording.WITHDRAWN.search(plain) or is_unsure(plain):
+        return False
+    return bool(subject(plain))
 
 
 def _is_firm(plain: str) -> bool:

@@ -36,5 +36,10 @@ def headline(messages: Sequence[Message], said: Said, settings: SummarySettings)
     return Headline(text, is_settled or len(said) >= 5, line, lead, quote)
 
 
+def opens_with(text: str, line: str) -> bool:
+    """Whether the line is this text, or its start."""
+    return " ".join(readable(text).split()).startswith(line.removesuffix("…"))
+
+
 def one_line(text: str, limit: int) -> str:
     return shorten(readable(text[: 8 * limit]), limit)

@@ -20,12 +20,21 @@ _UNDOES = re.compile(
     + any_of(
         r"""revers\w+, revert\w*, overrul\w+, scrap\w*, cancel\w*, call\w* off, is off, instead of,
         no longer, any ?more, back (?:to|on), postpon\w+, reschedul\w+, roll\w* back, undo, forget,
-        push\w* back, abandon\w*, supersed\w+, скасов\w+, замість, натомість, отмен\w+, вместо,
-        en (?:vez|lugar) de, au lieu, finalement, statt"""
+        push\w* back, abandon\w*, supersed\w+, скас[оу]в\w+, замість, натомість, відмовля\w+,
+        відмовитис\w, передумали, перен[ео]с[тия]\w*, відкла\w+, отмен\w+, вместо, отлож\w+,
+        en (?:vez|lugar) de, em vez, au lieu, invece, annul\w+, finalement, (?:an)?statt(?= \w),
+        stattdessen, doch nicht, abzusagen, abgesagt, (?:zu )?verschieben, verschoben"""
     )
 )
 _CHANGES = re.compile(
     r"\b" + any_of(r"actually, switch\w*, drop\w*, mov(?:e|ed|ing), not, won't, delay\w*, stay\w*")
+)
+_ENDS = re.compile(
+    r"\b"
+    + any_of(
+        r"""scrap\w*, cancel\w*, call\w* off, is off, no longer, abandon\w*, drop\w*, retir\w+,
+        stop\w*, won't, will not, not (?:to|\w+ing)"""
+    )
 )
 _VALUE = re.compile(
     r"\b(?:\d[\w:]*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:jan|febr)uary|march|april|june"
@@ -33,11 +42,14 @@ _VALUE = re.compile(
 )
 _WORDING = stems(
     """decision decided agreed settled final go going lets use move keep skip revert official switch
-    plan change reverse scratch instead stick week last next today tomorrow back""",
+    plan change reverse scratch instead stick week last next today tomorrow back
+    вирішили рішення домовилися решили решение entschieden entscheidung beschlossen decidimos""",
     lightest=0,
 )
+_ENDING = stems("scrap cancel call longer abandon drop retire stop", lightest=0)
 # Shares of the shorter decision's stems. The plainer the word of change, the fewer are needed.
 _RELATED, _SAME_SUBJECT = 0.25, 0.5
+FEWEST_SHARED = 2  # stems, between topics
 
 
 @lru_cache(maxsize=1000)
@@ -56,12 +68,16 @@ def undoes(text: str) -> bool:
     return takes_back(text) or bool(_UNDOES.search(_plain(text)))
 
 
-def overturns_elsewhere(new: str, old: str) -> bool:
+def overturns_elsewhere(new: str, old: str, in_same_conversation: bool) -> bool:
     """Across topics, which share no context, it takes plain words and a close match."""
+    shared = subject(new) & subject(old)
     return (
-        _overlap_needed(_plain(new), _plain(old)) == _RELATED
-        and _overlap(new, old) >= _SAME_SUBJECT
-        and len(subject(new) & subject(old)) >= 3
+        _overlap(new, old) >= _SAME_SUBJECT
+        and (
+            len(shared) > FEWEST_SHARED
+            or (in_same_conversation and len(shared & stems(new)) == FEWEST_SHARED)
+        )
+        and _overlap_needed(_plain(new), _plain(old)) == _RELATED
     )
 
 
@@ -82,6 +98,8 @@ def _overlap_needed(new: str, old: str) -> float:
     def is_new(cue: re.Pattern[str]) -> bool:  # else the new decision only repeats the old
         return bool({w[:4] for w in cue.findall(new)} - {w[:4] for w in cue.findall(old)})
 
+    if _only_restates(new, old):
+        return float("inf")
     if is_new(_TAKES_BACK) or is_new(_UNDOES):
         return _RELATED
     now, before = set(_VALUE.findall(new)), set(_VALUE.findall(old))
@@ -89,6 +107,15 @@ def _overlap_needed(new: str, old: str) -> float:
     if is_new(_CHANGES) or (now - before and before - now and not is_another_occasion):
         return _SAME_SUBJECT
     return float("inf")
+
+
+def _only_restates(new: str, old: str) -> bool:
+    """Both end the same thing, or the new one only adds what the old one was chosen over."""
+    chosen, over, _ = new.partition(" instead of ")
+    if over and subject(chosen) and subject(chosen) <= subject(old):
+        return set(_VALUE.findall(chosen)) <= set(_VALUE.findall(old)) and not _ENDS.search(old)
+    both_end = all(len(_ENDS.findall(text)) == 1 for text in (new, old))
+    return both_end and not takes_back(new) and subject(new) <= subject(old) | _ENDING
 
 
 def _overlap(one: str, other: str) -> float:

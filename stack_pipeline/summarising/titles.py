@@ -150,7 +150,8 @@ def _ends_well(tokens: Sequence[_Token], at: int) -> float:
         return 0.0
     if after is None:
         return 1.0
-    if _is_one_name(tokens[at], after):
+    is_amount = word.isdigit() and len(word) < 3 and after.weight  # "4" needs its "hours"
+    if is_amount or _is_one_name(tokens[at], after):
         return 0.3
     # A light word is mostly a verb or an adjective, which needs what follows it.
     heavy = 1.0 if tokens[at].weight >= TELLING and not word.endswith(("ing", "ed", "er")) else 0.7

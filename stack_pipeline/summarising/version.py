@@ -1,3 +1,3 @@
 """Raise this when the same messages would get another account, so that the ledger redoes them."""
 
-VERSION = 8
+VERSION = 11

@@ -6,7 +6,7 @@ import pytest
 
 from stack_pipeline.reading.ask import ask
 from stack_pipeline.reading.decide import decide
-from stack_pipeline.reading.decide_history import history, transcript
+from stack_pipeline.reading.decide.history import history, transcript
 from stack_pipeline.store import deliberations
 from stack_pipeline_tests.chat import analyse, record
 from stack_pipeline_tests.claude_stand_in import Reply, Status

@@ -56,3 +56,22 @@ def test_not_found_is_said_in_words_and_is_no_failure(stacks):
     outcome = stacks("ask", "Who fed the llama?")
     assert outcome.status == 0
     assert outcome.out.startswith("Not found")
+
+
+def test_an_answer_that_came_days_after_the_replies_is_quoted(workspace, stacks):
+    workspace.change_settings({"engine": "rules"})
+    workspace.save_settings()
+    lines = ["Has anyone seen the spare car keys?", "haha again", "typical", "good luck"]
+    lines.append("The keys are in my coat, sorry!")
+    said = enumerate(lines)
+    analyse(workspace, [record(f"m{n}", n * DAY, text, f"p{n}", thread_id="t") for n, text in said])
+    assert "m4" in stacks("ask", "Where are the spare car keys?", "--json").json["message_ids"]
+
+
+def test_a_question_for_the_digest_is_pointed_there(stacks):
+    assert "stacks digest" in stacks("ask", "What did I miss?").err
+    assert "stacks digest" not in stacks("ask", "What happened to the llama?").err
+
+
+def test_the_latest_decisions_can_be_asked_for_in_other_languages(chat, stacks):
+    assert stacks("ask", "Що ми вирішили?", "--json").json["message_ids"] == ["new"]

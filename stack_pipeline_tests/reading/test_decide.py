@@ -5,8 +5,8 @@ import pytest
 
 from stack_pipeline.errors import BusyError
 from stack_pipeline.reading.decide import decide
-from stack_pipeline.reading.decide_history import history, transcript
-from stack_pipeline.reading.decide_routing import route
+from stack_pipeline.reading.decide.history import history, transcript
+from stack_pipeline.reading.decide.routing import route
 from stack_pipeline.settings.decide import DecideSettings
 from stack_pipeline.store import deliberations
 from stack_pipeline.store.deliberations import Deliberation, Turn

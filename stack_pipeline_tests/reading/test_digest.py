@@ -54,6 +54,16 @@ def test_a_reversal_is_followed_into_another_stack_but_no_further(team):
     assert [point.status for point in topic.points] == ["superseded", "current"]
 
 
+def test_a_new_topic_opens_with_its_question_though_it_was_answered(team):
+    asked = thread("a", 0, "Ana: Why does the nightly backup take four hours?")
+    analyse(team, asked + thread("a", 2, "Bo: It's the audit table, the backup copies all of it"))
+    (topic,) = build_digest(team).topics
+    assert [(p.kind, p.citations[0].id) for p in topic.points] == [
+        ("key_point", "a0.0"),
+        ("key_point", "a2.0"),
+    ]
+
+
 def test_topics_are_ranked_and_split_and_noise_is_counted(team):
     analyse(
         team,

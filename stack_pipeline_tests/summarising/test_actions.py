@@ -49,3 +49,8 @@ def test_an_accepted_request_is_one_action_that_cites_both_and_is_not_open():
     lines = "Bo: hello|Ana: @Bo can you book the venue by Friday?|Bo: will do"
     assert [len(point.keys) for point in points("action", lines)] == [2]
     assert points("open_question", lines) == []
+
+
+def test_a_listed_action_can_name_someone_with_a_short_name():
+    (action,) = points("action", ["Ana: Action items: Li to add a pool alert."])
+    assert action.owner == "Li"

@@ -20,6 +20,8 @@ from stack_pipeline_tests.summarising.talk import chat, points
         "We're not doing a winter clearance sale this year.",
         "Decided then. Invoices go out quarterly.",
         "Ми вирішили перенести реліз на понеділок.",
+        "Після обговорення ми вирішили залишити старий тариф.",
+        "Wir haben uns für Datev entschieden.",
         "Decidimos usar Stripe para los pagos.",
     ],
 )
@@ -46,6 +48,11 @@ def test_a_stated_decision_is_quoted(text):
         "Yes it is.",
         "> We decided to use Jira\nwhere is that from",
         "```\nDecision: retry the upload\n```",
+        "Якщо ми вирішили переїхати в новий офіс, це буде дорого",
+        "Ми вирішили б переїхати в новий офіс",
+        "Сусіди вирішили підняти ціни на каву",
+        "Wir haben uns noch nicht für einen Anbieter entschieden.",
+        "Si decidimos usar Stripe, hay que firmar el contrato.",
         "Ми ще не вирішили, коли буде реліз.",
     ],
 )
@@ -71,6 +78,9 @@ def test_a_proposal_is_a_decision_once_someone_else_agrees():
         ("We decided to meet on Tuesday.", "Scratch that, Thursday morning."),
         ("We decided to use Redis for sessions.", "We're no longer using Redis."),
         ("Let's use Redis.", "Actually, let's not use Redis. We'll go with Memcached instead."),
+        ("Вирішили: реліз застосунку буде у п'ятницю.", "Вирішили скасувати реліз застосунку."),
+        ("We decided not to drop Safari support.", "We're no longer supporting Safari."),
+        ("We decided to launch on Monday.", "We'll launch on Friday instead of Monday."),
         ("We'll drop support for Safari.", "Scratch that. We'll keep Safari."),
     ],
 )
@@ -86,9 +96,17 @@ def test_a_reversal_supersedes_on_the_day_or_later(first, second):
         ("We decided to use Postgres for the ledger.", "We decided to hire a designer."),
         ("We decided to use Postgres for the ledger.", "We're dropping the weekly newsletter."),
         ("We're dropping Safari support.", "As I said, we're dropping Safari support."),
+        ("We decided not to renew the Berlin lease.", "We're cancelling the Berlin lease."),
+        ("We'll use Postgres for billing.", "We're going with Postgres instead of MySQL."),
         ("Monday's meeting is cancelled.", "Thursday's meeting is cancelled."),
     ],
 )
 def test_another_or_a_repeated_decision_supersedes_nothing(first, second):
     found = points("decision", [f"Ana: {first}"], [f"Bo: {second}"])
     assert [point.status for point in found] == ["current", "current"]
+
+
+def test_a_reversal_is_quoted_with_what_takes_its_place():
+    reversal = "The Lisbon offsite is off. We'll meet at the office instead."
+    found = points("decision", ["Ana: Decision: the offsite is in Lisbon."], [f"Bo: {reversal}"])
+    assert found[-1].text == reversal

@@ -118,3 +118,9 @@ def test_an_episode_keeps_its_title_past_midnight():
     assert (second.title, second.summary) == (first.title, first.summary)
     assert {"invoice", "kafka"} <= set(second.tags)
     assert second.importance > first.importance
+
+
+def test_a_title_does_not_part_a_number_from_its_unit():
+    title = account(["Ana: Does anyone know why the nightly backup job takes 4 hours now?"]).title
+    assert "backup" in title
+    assert not title.endswith("4")

@@ -1,10 +1,9 @@
 """The accounts that a digest draws on, with reversals followed from one stack to another."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from datetime import date
 
-from stack_pipeline.reading.digest.points import Sources, cited_keys
+from stack_pipeline.reading.digest.points import Sources
 from stack_pipeline.reading.digest.records import ReaderItem
 from stack_pipeline.records import Point, PointKind
 from stack_pipeline.settings import Settings
@@ -12,12 +11,12 @@ from stack_pipeline.store import digest as store
 from stack_pipeline.store.database import Connection
 from stack_pipeline.store.digest import Period
 from stack_pipeline.store.messages import fetch_messages
-from stack_pipeline.store.topics import points_from_json
-from stack_pipeline.summarising.reversals import overturns_elsewhere, subject, undoes
+from stack_pipeline.store.reversals import Reversals, stacks_undone_by
+from stack_pipeline.store.topics import cited_keys, points_from_json
+from stack_pipeline.summarising.reversals import subject
 
 _STACKS_OF_A_KIND = 40
 _SPECIFIC = 3  # stems, with which a point makes sense away from its stack
-_DAYS_LOOKED_BACK = 60  # for the decision that a reversal undoes
 
 
 class Accounts:
@@ -32,16 +31,21 @@ class Accounts:
             for kind in ("decision", "open_question")
             for stack in store.stacks_holding(connection, period, kind, floor, _STACKS_OF_A_KIND)
         )
-        stacks = list(dict.fromkeys([*leading, *others]))
+        undoing = store.stacks_undoing(connection, period, _STACKS_OF_A_KIND)
+        stacks = list(dict.fromkeys([*leading, *undoing, *others]))
         self.rows = store.accounts(connection, period, stacks)
-        self.points = {stack: points_from_json(self.rows[stack]["points"]) for stack in stacks}
-        reversals = [(s, point) for s, point in self._standing("decision") if undoes(point.text)]
-        earlier = _decided_before(connection, period, floor, stacks) if reversals else []
-        wanted = [point for own in self.points.values() for point in own]
-        keys = cited_keys([*wanted, *(point for _, point in earlier)])
+        reversals = Reversals(connection, stacks, period.last)
+        undone = _reversed_elsewhere(connection, period, stacks)
+        self.points: dict[str, tuple[Point, ...]] = {}
+        for stack in stacks:
+            row, stored = self.rows[stack], points_from_json(self.rows[stack]["points"])
+            row["summary"], own = reversals.applied(stack, row["summary"], stored)
+            # What a stack's decision undid elsewhere is set beside it.
+            decided = {point.keys[0] for point in own if point.kind == "decision"}
+            beside = (old for old in undone if old.closed_by in decided)
+            self.points[stack] = (*own, *beside)
+        keys = cited_keys(point for own in self.points.values() for point in own)
         self.sources = Sources(fetch_messages(connection, keys), period, settings.zone)
-        for stack, reversal in reversals:
-            self._follow(stack, reversal, [*earlier, *self._standing("decision")])
 
     def has_reversal(self, stack: str) -> bool:
         """Whether one of the stack's own decisions replaced another in the period."""
@@ -73,34 +77,15 @@ class Accounts:
             if point.kind == kind and point.status == "current"
         ]
 
-    def _follow(self, stack: str, reversal: Point, decisions: list[tuple[str, Point]]) -> None:
-        """Mark what it undoes in other stacks, and set that beside it."""
-        messages = self.sources.messages
-        for other, old in decisions:
-            if (
-                other != stack
-                and {old.keys[0], reversal.keys[0]} <= messages.keys()
-                and messages[old.keys[0]].created_at < messages[reversal.keys[0]].created_at
-                and overturns_elsewhere(reversal.text, old.text)
-            ):
-                undone = replace(old, status="superseded", closed_by=reversal.keys[0])
-                self.points[stack] += (undone,)
-                if other in self.points:
-                    self.points[other] = tuple(
-                        undone if p == old else p for p in self.points[other]
-                    )
 
-
-def _decided_before(
-    connection: Connection, period: Period, floor: float, known: Collection[str]
-) -> list[tuple[str, Point]]:
-    first = date.fromordinal(max(1, period.first.toordinal() - _DAYS_LOOKED_BACK))
-    longer = Period(first, period.last)
-    stacks = store.stacks_holding(connection, longer, "decision", floor, 3 * _STACKS_OF_A_KIND)
-    rows = store.accounts(connection, longer, [stack for stack in stacks if stack not in known])
-    return [
-        (stack, point)
-        for stack in sorted(rows)
-        for point in points_from_json(rows[stack]["points"])
-        if point.kind == "decision" and point.status == "current"
-    ]
+def _reversed_elsewhere(
+    connection: Connection, period: Period, stacks: Collection[str]
+) -> list[Point]:
+    """The decisions, however long silent their stacks are, that these stacks may have undone."""
+    if not (undone := stacks_undone_by(connection, stacks, period.first, period.last)):
+        return []
+    rows = store.accounts(connection, Period(date.min, period.last), undone)
+    points = [point for stack in sorted(rows) for point in points_from_json(rows[stack]["points"])]
+    standing = (point for point in points if point.status == "current")
+    marked = map(Reversals(connection, undone, period.last).marked, standing)
+    return [point for point in marked if point.status == "superseded"]

@@ -1,7 +1,7 @@
 """Chooses the few points of a stack that a digest has room for."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -9,6 +9,7 @@ from stack_pipeline.reading.digest import wording
 from stack_pipeline.reading.digest.records import Citation, DigestPoint
 from stack_pipeline.records import Message, Point
 from stack_pipeline.store.digest import Period
+from stack_pipeline.store.topics import cited_keys
 from stack_pipeline.summarising.cues import DEADLINE
 
 POINTS_A_TOPIC = 3
@@ -40,10 +41,6 @@ class Sources:
         return DigestPoint(point.kind, point.text, cited, point.owner, point.status, successor)
 
 
-def cited_keys(points: Iterable[Point]) -> list[int]:
-    return [key for point in points for key in (*point.keys, point.closed_by) if key is not None]
-
-
 def repeats(news: str, point: Point) -> bool:
     return wording.line(point.text).startswith(wording.line(news).removesuffix("…"))
 
@@ -52,6 +49,8 @@ def choose_points(
     points: Sequence[Point], sources: Sources, is_new: bool, news: str
 ) -> tuple[tuple[DigestPoint, ...], int]:
     """The period's most telling points in time order, and how many others it has."""
+    if is_new and points and points[0].status == "answered":  # its answer is nothing without it
+        points = [replace(points[0], kind="key_point", status="current"), *points[1:]]
     fresh = [point for point in points if point.status != "answered" and sources.is_fresh(point)]
     fresh.sort(key=lambda point: sources.messages[point.keys[0]].created_at)
 

@@ -4,14 +4,14 @@ import re
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.errors import InputError
-from stack_pipeline.reading.digest.points import Sources, cited_keys
+from stack_pipeline.reading.digest.points import Sources
 from stack_pipeline.reading.digest.records import Citation, DigestPoint, ReaderItem
 from stack_pipeline.records import Message, Point
 from stack_pipeline.store import digest as store
 from stack_pipeline.store.database import Connection
 from stack_pipeline.store.digest import Period
 from stack_pipeline.store.messages import fetch_messages
-from stack_pipeline.store.topics import points_from_json
+from stack_pipeline.store.topics import cited_keys, points_from_json
 from stack_pipeline.text import shorten
 
 ITEMS_A_KIND = 5
@@ -84,7 +84,7 @@ def _short_name(connection: Connection, person: str) -> str:
     first = (person.split() or [person])[0]
     others = [author for author in store.authors_like(connection, first) if author != person]
     is_shared = any(author.casefold().split()[0] == first.casefold() for author in others)
-    return person if is_shared or len(first) < 3 else first
+    return person if is_shared or len(first) < 2 else first
 
 
 def _pattern(person: str, short: str) -> str:

@@ -10,7 +10,6 @@ from stack_pipeline.corrections import list_corrections
 from stack_pipeline.errors import NotFoundError
 from stack_pipeline.reading.topic import active_since, cited_messages
 from stack_pipeline.store import timeline
-from stack_pipeline.store.decisions import with_later_reversals
 from stack_pipeline.store.messages import fetch_messages
 from stack_pipeline.store.topics import get_topic
 from stack_pipeline.web.charts import Axis
@@ -38,7 +37,6 @@ def stack_page(
         paging = Paging(page, PAGE_MESSAGES, topic.message_count)
         placed = timeline.topic_messages(connection, topic.id, paging.size, paging.offset)
         days = timeline.topic_days(connection, topic.id)
-        topic = with_later_reversals(connection, topic)
         cited = cited_messages(connection, [topic])
         muting = timeline.muting_corrections(connection, topic.id) if topic.muted else []
         is_active = topic.ended_at > active_since(workspace, connection)

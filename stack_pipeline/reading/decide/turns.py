@@ -1,4 +1,4 @@
-"""Decide: a dialogue that asks for the user's own approach, then sets it beside the archive."""
+"""One turn of the dialogue: place it, reply to it and store it."""
 
 import getpass
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from stack_pipeline.reading.citations import Citation, citation_json, citations_of
-from stack_pipeline.reading.decide_advice import Dialogue, advice_turn, summary_turn
-from stack_pipeline.reading.decide_routing import Step, listing, route
+from stack_pipeline.reading.decide.advice import Dialogue, advice_turn, summary_turn
+from stack_pipeline.reading.decide.routing import Step, listing, route
 from stack_pipeline.reading.filters import checked_text
 from stack_pipeline.settings.decide import DecideSettings
 from stack_pipeline.store import deliberations as store

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from stack_pipeline.reading.citations import Citation, citations_of
-from stack_pipeline.reading.decide import checked_user
-from stack_pipeline.reading.decide_routing import find
+from stack_pipeline.reading.decide.routing import find
+from stack_pipeline.reading.decide.turns import checked_user
 from stack_pipeline.store.deliberations import Deliberation, list_deliberations, turns_of
 from stack_pipeline.workspace import Workspace
 

@@ -1,8 +1,9 @@
 """What the archive, and the user's own history, hold on a decision."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 
@@ -34,6 +35,7 @@ _STACKS_READ = 3
 _MESSAGES_OF_A_STACK = 80
 _QUOTES = 3
 _FEWEST_WORDS = 6
+_LEAD_UP = timedelta(minutes=30)
 _OBJECTION = re.compile(
     r"\b(?:however|concern\w*|worr(?:y|ied|ies)|risk\w*|problem\w*|trouble|difficult\w*|downside"
     r"|drawback|careful|disagree\w*|object(?:ion)? to|(?:i'm|i am|was) against|danger\w*"
@@ -86,9 +88,10 @@ def research(
             del left[key]
         return [around[key] for key in keys]
 
+    reasons = [around[key] for key in _reasons(decisions, around) if left.pop(key, None)]
     doubts = {key: text for key, text in left.items() if _OBJECTION.search(text.replace("’", "'"))}
     objections = take(f"{question} {stance}", doubts)
-    alike, unmentioned = take(stance, left), take(question, left)
+    alike, unmentioned = take(stance, left), [*reasons, *take(question, left)][:_QUOTES]
 
     answered = dict(enumerate(one for one in history if one.approach))
     questions = {place: one.question for place, one in answered.items()}
@@ -101,6 +104,19 @@ def research(
 
 def _is_relevant(passage: Passage) -> bool:
     return passage.odds >= _RELEVANT_ODDS or passage.signals.get("meaning", 0) >= _RELEVANT_MEANING
+
+
+def _reasons(decisions: Sequence[Ruling], around: Mapping[int, Message]) -> Iterator[int]:
+    """What led up to each reversal, which seldom shares words with the decision itself."""
+    for turn in (ruling.superseded_by for ruling in decisions if ruling.superseded_by):
+        before = [
+            message
+            for message in around.values()
+            if message.conversation_id == turn.conversation_id
+            and timedelta() < turn.created_at - message.created_at < _LEAD_UP
+        ]
+        if before:
+            yield max(before, key=lambda message: len(prose(message.content))).key
 
 
 def _messages_around(workspace: Workspace, passages: Sequence[Passage]) -> dict[int, Message]:

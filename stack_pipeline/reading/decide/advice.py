@@ -9,8 +9,8 @@ from stack_pipeline.claude.citing import Archive, Claim, without_marks
 from stack_pipeline.claude.gateway import Gateway
 from stack_pipeline.claude.outcomes import Failure
 from stack_pipeline.reading.citations import Footnotes
-from stack_pipeline.reading.decide_research import Research, research
-from stack_pipeline.reading.decide_routing import Step
+from stack_pipeline.reading.decide.research import Research, research
+from stack_pipeline.reading.decide.routing import Step
 from stack_pipeline.records import Message
 from stack_pipeline.store.deliberations import Deliberation, Turn
 from stack_pipeline.text import shorten

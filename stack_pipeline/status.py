@@ -43,7 +43,7 @@ def run_history(workspace: Workspace, limit: int = 10) -> list[RunRecord]:
 def preview(workspace: Workspace, full: bool = False) -> Preview:
     plan = make_plan(workspace, full)
     seconds = _START_SECONDS + plan.message_count / _MESSAGES_A_SECOND if plan.days else 0
-    spending = {}
+    days, spending = {*plan.days, *plan.emptied}, {}
     if plan.days and workspace.settings.engine == "claude":
         from stack_pipeline.stages.rehearsal import estimate
 
@@ -54,9 +54,9 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
     return Preview(
         mode=plan.mode,
         engine=workspace.settings.engine,
-        days=len(plan.days),
-        first_day=min(plan.days, default=None),
-        last_day=max(plan.days, default=None),
+        days=len(days),
+        first_day=min(days, default=None),
+        last_day=max(days, default=None),
         new_messages=plan.new_messages,
         context_messages=plan.context_messages,
         seconds=round(seconds),

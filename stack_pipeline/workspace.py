@@ -4,7 +4,6 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +34,8 @@ class Workspace:
         self.digests = self.root / "digests"
         self.database = Database(self.root / "stacks.duckdb")
         self._lock = FileLock(self.root / "writer.lock")
-        self._stored = self._read_settings()
-        self.settings: Settings = parse_settings(self._stored, str(self.settings_file))
+        self._changes: Mapping[str, object] = {}
+        self.settings: Settings = parse_settings(self._read_settings(), str(self.settings_file))
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -44,27 +43,17 @@ class Workspace:
 
     def change_settings(self, changes: Mapping[str, object]) -> None:
         """Apply values by dotted name, in memory until `save_settings`. None restores a default."""
-        stored = deepcopy(self._stored)
-        for name, value in changes.items():
-            *sections, last = name.split(".")
-            table = stored
-            for section in sections:
-                table = table.setdefault(section, {})
-                if not isinstance(table, dict):
-                    raise InputError(f"there is no setting {name}")
-            if value is None:
-                table.pop(last, None)
-            else:
-                table[last] = value
-        self.settings = parse_settings(stored, "bad setting")
-        self._stored = stored
+        changes = {**self._changes, **changes}
+        self.settings = parse_settings(self._changed_settings(changes), "bad setting")
+        self._changes = changes
 
     def save_settings(self) -> None:
-        if self._stored != self._read_settings():
+        if (values := self._changed_settings(self._changes)) != self._read_settings():
             self.create()
             draft = self.settings_file.with_suffix(".new")
-            draft.write_text(tomli_w.dumps(self._stored), encoding="utf-8")
+            draft.write_text(tomli_w.dumps(values), encoding="utf-8")
             draft.replace(self.settings_file)
+        self._changes = {}
 
     @contextmanager
     def writing(self, wait_seconds: float = 1) -> Iterator[None]:
@@ -78,6 +67,8 @@ class Workspace:
                 "see `stacks status`, and try again when it has finished"
             ) from None
         try:
+            if self._lock.lock_counter == 1:
+                self.change_settings({})  # Another process may have changed them meanwhile.
             yield
         finally:
             self._lock.release()
@@ -93,6 +84,21 @@ class Workspace:
             return True
         except OSError:  # a read-only workspace
             return False
+
+    def _changed_settings(self, changes: Mapping[str, object]) -> dict[str, Any]:
+        values = self._read_settings()
+        for name, value in changes.items():
+            *sections, last = name.split(".")
+            table = values
+            for section in sections:
+                table = table.setdefault(section, {})
+                if not isinstance(table, dict):
+                    raise InputError(f"there is no setting {name}")
+            if value is None:
+                table.pop(last, None)
+            else:
+                table[last] = value
+        return values
 
     def _read_settings(self) -> dict[str, Any]:
         try:

@@ -62,11 +62,12 @@ def test_a_unit_moves_with_all_its_days(workspace, three_stacks):
     assert sizes(workspace) == {flour: 1, vans: 3}
 
 
-def test_corrections_hold_when_the_grouping_changes(workspace, three_stacks):
+def test_corrections_and_old_ids_hold_when_the_grouping_changes(stacks, workspace, three_stacks):
     corrections.rename(workspace, three_stacks[0], "Cold oven")
     analyse(workspace, [record("earlier", -30, "Morning all, bad news from the north kitchen")])
     first, *_ = exports(workspace)["stacks"]
     assert first["id"] not in three_stacks and first["title"] == "Cold oven"
+    assert stacks("show", three_stacks[0], "--json").json["id"] == first["id"]
 
 
 def test_from_the_command_line(stacks, workspace, three_stacks):
@@ -91,3 +92,11 @@ def test_senseless_corrections_are_refused(workspace, three_stacks):
         with pytest.raises(InputError):
             getattr(corrections, kind)(workspace, *arguments)
     assert corrections.list_corrections(workspace) == []
+
+
+def test_a_correction_outlives_the_first_message_of_its_stack(workspace, three_stacks):
+    corrections.rename(workspace, three_stacks[0], "Cold oven")
+    analyse(workspace, [record("m0", 0, TEXTS[0], deleted=True)])
+    found = exports(workspace)
+    assert "m0" not in [row["id"] for row in found["messages"]]
+    assert "Cold oven" in [stack["title"] for stack in found["stacks"]]

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from typing import Annotated
 
@@ -25,6 +26,8 @@ def dagster_command(
     environment = os.environ | {"DAGSTER_HOME": str(home), "STACKS_WORKSPACE": str(opened.root)}
     where = ["--module-name", "stack_pipeline.definitions", "--host", "127.0.0.1"]
     command = [sys.executable, "-m", "dagster", "dev", *where, "--port", str(port)]
+    if os.name != "posix":
+        sys.exit(subprocess.call(command, env=environment))
     # A background job inherits an ignored SIGINT, and Dagster would then ignore `kill` too.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, command, environment)

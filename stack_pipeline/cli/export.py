@@ -4,6 +4,7 @@ import csv
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
@@ -28,6 +29,9 @@ def export_command(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: standard output.")
     ] = None,
+    excel: Annotated[
+        bool, typer.Option("--excel", help="CSV with the mark by which Excel knows UTF-8.")
+    ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write out the messages, stacks, episodes or atomic-units."""
@@ -35,29 +39,36 @@ def export_command(
     from stack_pipeline.store.export import json_lines_to_parquet
     from stack_pipeline.workspace import Workspace
 
-    chosen = file_format or _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
+    by_name = _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
+    chosen = "excel" if excel else file_format or by_name
     rows, columns = EXPORTS[what].rows(Workspace(workspace)), EXPORTS[what].columns
-    if output is None:
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise InputError(f"{output}: --output must be a file in a folder that exists")
+    if output is None or (output.exists() and not output.is_file()):  # such as a pipe
         if chosen == "parquet":
             raise InputError("Parquet is not text, so it needs --output FILE")
-        _write(rows, columns, chosen, sys.stdout)
+        with _opened(output) if output else nullcontext(sys.stdout) as file:
+            _write(rows, columns, chosen, file)
         return
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"{output}: --output must be a file in a folder that exists")
     # Written aside first, so that a failure leaves an earlier export whole.
-    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".stacks-") as folder:
+    target = output.resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".stacks-") as folder:
         draft = Path(folder, "rows")
-        # Excel reads a CSV as UTF-8 only if it begins with a byte order mark.
-        encoding = "utf-8-sig" if chosen == "csv" else "utf-8"
-        with draft.open("w", encoding=encoding, newline="") as file:
+        with _opened(draft) as file:
             _write(rows, columns, chosen, file)
         if chosen == "parquet":
             json_lines_to_parquet(draft, draft := Path(folder, "parquet"), columns)
-        draft.replace(output)
+        draft.replace(target)
+
+
+def _opened(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", newline="")
 
 
 def _write(rows: Rows, columns: Iterable[str], file_format: str, file: TextIO) -> None:
-    if file_format != "csv":
+    if file_format == "excel":
+        file.write("\ufeff")
+    elif file_format != "csv":
         file.writelines(to_json(row) + "\n" for row in rows)
         return
     writer = csv.DictWriter(file, list(columns), lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)

@@ -10,12 +10,8 @@ from stack_pipeline.importing import inbox_files
 from stack_pipeline.orchestration.partitions import days_to_name, range_tags, today_in
 from stack_pipeline.orchestration.resources import LAUNCHER_TAG
 from stack_pipeline.stages.plan import Plan, make_plan
+from stack_pipeline.status import run_history
 from stack_pipeline.workspace import Workspace
-
-_NEEDS_CONSENT = (
-    "The settings changed, and a full re-analysis with Claude costs money. "
-    "Start it with `stacks run`."
-)
 
 
 def daily_schedule(
@@ -33,9 +29,9 @@ def daily_schedule(
         """Analyses every day that is pending, then writes the digest."""
         current = Workspace(root)
         plan, waiting = make_plan(current), inbox_files(current)
-        if _needs_consent(current, plan):
-            return dg.SkipReason(_NEEDS_CONSENT)
-        if not plan.archive and not waiting:
+        if objection := _objection(current, plan):
+            return dg.SkipReason(objection)
+        if not (plan.archive or plan.emptied or waiting):
             return dg.SkipReason("The archive is empty.")
         return dg.RunRequest(tags=_tags("schedule", current, plan, waiting, partitions))
 
@@ -54,11 +50,11 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
         if workspace.is_being_written():
             return dg.SkipReason("A run or an import is going.")
         plan, waiting = make_plan(workspace), inbox_files(workspace)
-        if not plan.days and not waiting:
+        if not (plan.days or plan.emptied or waiting):
             context.update_cursor(None)
             return dg.SkipReason("Nothing is new.")
-        if _needs_consent(workspace, plan):
-            return dg.SkipReason(_NEEDS_CONSENT)
+        if objection := _objection(workspace, plan):
+            return dg.SkipReason(objection)
         files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in waiting]
         state = digest(
             files, [plan.archive[day].input for day in plan.days[-1:]], workspace.settings
@@ -71,8 +67,16 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
     return inbox
 
 
-def _needs_consent(workspace: Workspace, plan: Plan) -> bool:
-    return workspace.settings.engine == "claude" and plan.replaces_results
+def _objection(workspace: Workspace, plan: Plan) -> str | None:
+    """Why only the user may start this run, if it would spend money that they did not agree to."""
+    if workspace.settings.engine != "claude":
+        return None
+    if plan.replaces_results:
+        return "A full re-analysis with Claude costs money. Start it with `stacks run`."
+    for latest in run_history(workspace, limit=1):
+        if latest.max_cost_usd is not None and latest.status != "completed":
+            return "The last run had a --max-cost and did not finish. Go on with `stacks run`."
+    return None
 
 
 def _tags(

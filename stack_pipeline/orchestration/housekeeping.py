@@ -1,5 +1,6 @@
 """Keeps Dagster's own view true to the workspace."""
 
+import time
 from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
@@ -8,7 +9,7 @@ import dagster as dg
 
 from stack_pipeline.orchestration.assets import shown
 from stack_pipeline.orchestration.checks import check_results
-from stack_pipeline.orchestration.resources import LAUNCHER_TAG
+from stack_pipeline.orchestration.resources import WORKSPACE_TAG
 from stack_pipeline.stages.plan import STAGES
 from stack_pipeline.status import run_history
 from stack_pipeline.store import ledger
@@ -21,15 +22,21 @@ _GOING = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
 
 def fail_dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:
     """A run whose process was killed would hold the queue's one place for ever."""
-    going = instance.get_runs(dg.RunsFilter(statuses=_GOING))
-    if not going:
-        return
-    status = {record.id: record.status for record in run_history(workspace, limit=1000)}
-    for run in going:
-        # A run of the daemon's with no record yet is waiting for the writer's lock.
-        unknown = "stale" if run.tags.get(LAUNCHER_TAG) == "command" else "running"
-        if status.get(run.run_id, unknown) == "stale":
-            instance.report_run_failed(run, "Its process died. The next run goes on from there.")
+    for run in instance.get_runs(dg.RunsFilter(statuses=_GOING)):
+        if _seems_dead(run, workspace):
+            time.sleep(0.5)  # A run that waits for the lock takes it within this time.
+            if _seems_dead(run, workspace):
+                instance.report_run_failed(
+                    run, "Its process died. The next run goes on from there."
+                )
+
+
+def _seems_dead(run: dg.DagsterRun, workspace: Workspace) -> bool:
+    for record in run_history(workspace, limit=1000):
+        if record.id == run.run_id:
+            return record.status == "stale"
+    # With no record yet, it was waiting for the writer's lock or importing the inbox.
+    return run.tags.get(WORKSPACE_TAG) == str(workspace.root) and not workspace.is_being_written()
 
 
 def housekeeping_sensor(root: Path) -> dg.SensorDefinition:
@@ -60,7 +67,8 @@ def _materializations(
     for stage, previous, day, metadata in ledger.unreported(connection, _EVENTS_PER_TICK):
         events.append(dg.AssetMaterialization(stage, metadata=shown(metadata), partition=str(day)))
         # The empty days before it passed their context on, so they are done too.
-        empty = (previous + timedelta(days=n) for n in range(1, (day - previous).days))
+        gap = min((day - previous).days, _EVENTS_PER_TICK)
+        empty = (day - timedelta(days=n) for n in range(1, gap))
         events += [dg.AssetMaterialization(stage, partition=str(other)) for other in empty]
         reported.append((stage, day))
         if len(events) >= _EVENTS_PER_TICK:

@@ -15,6 +15,7 @@ from stack_pipeline.workspace import Workspace
 
 # Our own runs carry this tag and do only what is pending. Any other run redoes the days it names.
 LAUNCHER_TAG = "stacks/launcher"
+WORKSPACE_TAG = "stacks/workspace"
 _WAIT_FOR_OTHER_RUN_SECONDS = 3600
 
 
@@ -35,6 +36,8 @@ def run_resource(root: Path) -> dg.ResourceDefinition:
         dagster_run = context.run
         selection = dagster_run and dagster_run.asset_selection
         names = {key.to_user_string() for key in selection} if selection else STAGES.keys()
+        if dagster_run and context.instance:
+            context.instance.add_run_tags(dagster_run.run_id, {WORKSPACE_TAG: str(root)})
         with workspace.writing(_WAIT_FOR_OTHER_RUN_SECONDS):
             if dagster_run and LAUNCHER_TAG in dagster_run.tags and context.log:
                 context.log.info(f"Inbox: {import_inbox(workspace).describe()}")

@@ -15,7 +15,7 @@ from stack_pipeline.stages.plan import STAGES, make_plan, settings_hashes, with_
 from stack_pipeline.stages.second_core import FINISHING_STAGES, SecondCore
 from stack_pipeline.stages.stage import Stage
 from stack_pipeline.stages.step import Step
-from stack_pipeline.store import archive, ledger, runs, topics
+from stack_pipeline.store import archive, corrections, ledger, runs, topics
 from stack_pipeline.workspace import Workspace
 
 # Light days share a transaction up to this many messages, which also bounds memory.
@@ -48,12 +48,12 @@ class Run:
             last_day=max(plan.days, default=None),
             new_messages=plan.new_messages,
             context_messages=plan.context_messages,
+            max_cost_usd=max_cost,
         )
         self.on_progress: Callable[[float], None] = lambda share: None
         self._stages = with_upstream(stages)
         self._pending = {name: set(days) for name, days in plan.pending.items()}
         self._versions = settings_hashes(workspace.settings)
-        self._max_cost = max_cost
         self._engine: Engine | None = None
         self._batch: Batch | None = None
         self._analysed: set[date] = set()
@@ -64,6 +64,7 @@ class Run:
     def __enter__(self) -> "Run":
         with self.workspace.database.write() as connection:
             runs.mark_stale(connection)
+            corrections.pass_to_heirs(connection)
             if self.plan.reopen_from:
                 ledger.reopen(connection, self.plan.reopen_from)
             if self.plan.emptied:
@@ -125,7 +126,7 @@ class Run:
         self, stages: Sequence[Stage], first: date, end: date
     ) -> AbstractContextManager[SecondCore | None]:
         days = {day for s in stages if s.name in FINISHING_STAGES for day in self._pending[s.name]}
-        is_long = self._size(day for day in days if first <= day < end) > BATCH_MESSAGES
+        is_long = self._size(day for day in days if first <= day < end) > BATCH_MESSAGES // 2
         # With Claude the time goes on waiting, and one process must count the money.
         if is_long and (os.cpu_count() or 1) > 1 and self.workspace.settings.engine != "claude":
             return closing(SecondCore(self.workspace))
@@ -146,10 +147,12 @@ class Run:
             yield days
 
     def _batch_limit(self) -> int:
-        if self.workspace.settings.engine != "claude":
-            return BATCH_MESSAGES
-        # A cost cap can stop a batch halfway, so keep it small beside what is already published.
-        return min(BATCH_MESSAGES, self._work_done // len(self._stages) // 2)
+        if self.workspace.settings.engine == "claude":
+            # A cost cap can stop a batch halfway, so keep it small beside what is published.
+            return min(BATCH_MESSAGES, self._work_done // len(self._stages) // 2)
+        # One core idles during the first batch and the last, so a run has a dozen if it can.
+        messages = self._work // len(self._stages)
+        return min(BATCH_MESSAGES, max(messages // 12, BATCH_MESSAGES // 3))
 
     def _take(self, step: Step) -> None:
         if self._batch is None or self._batch.days != list(step.inputs):
@@ -197,7 +200,7 @@ class Run:
             raise
 
     def _load_engine(self) -> Engine:
-        self._engine = self._engine or load_engine(self.workspace, self._max_cost)
+        self._engine = self._engine or load_engine(self.workspace, self.record.max_cost_usd)
         return self._engine
 
     @property

@@ -60,7 +60,7 @@ class SecondCore:
         self._process.wait()
 
     def _send(self, value: object) -> None:
-        with suppress(BrokenPipeError):  # `finished` says why it stopped.
+        with suppress(OSError):  # `finished` says why it stopped.
             _send(self._process.stdin, value)
 
 

@@ -8,10 +8,32 @@ from stack_pipeline.grouping.overlay import Overlay
 from stack_pipeline.records import Correction
 from stack_pipeline.store.database import Connection, Row, among, insert, select
 
+_DELETED = """(
+    SELECT key FROM (SELECT unnest([keys[1], target]) AS key FROM corrections)
+    ANTI JOIN messages USING (key)
+)"""
+
 
 def list_corrections(connection: Connection) -> list[Correction]:
     rows = select(connection, "FROM corrections ORDER BY id")
     return [Correction(keys=tuple(row.pop("keys")), **row) for row in rows]
+
+
+def pass_to_heirs(connection: Connection, gone: str = _DELETED) -> None:
+    """A correction that names a message in the table `gone` passes to the next of its stack."""
+    if not connection.execute("FROM corrections LIMIT 1").fetchall():
+        return
+    connection.execute(
+        f"""
+        CREATE OR REPLACE TEMP TABLE heirs AS
+        SELECT p.key, heir FROM placements p SEMI JOIN {gone} USING (key) JOIN (
+            SELECT found_stack_id, arg_min(key, (created_at, position)) AS heir
+            FROM placements JOIN messages USING (key) ANTI JOIN {gone} USING (key) GROUP BY 1
+        ) USING (found_stack_id);
+        UPDATE corrections SET target = heir FROM heirs WHERE target = key;
+        UPDATE corrections SET keys = [heir] FROM heirs WHERE kind != 'move' AND keys[1] = key;
+        """
+    )
 
 
 def has_labels(connection: Connection) -> bool:

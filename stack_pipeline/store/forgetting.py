@@ -7,6 +7,7 @@ from typing import Literal
 from stack_pipeline.sources.post import ATTACHMENT
 from stack_pipeline.store import days, deliberations
 from stack_pipeline.store.archive import CONVERSATION_HASH, IS_FORGOTTEN, NAMED_BY_FILE, PERSON_HASH
+from stack_pipeline.store.corrections import pass_to_heirs
 from stack_pipeline.store.database import Connection, Row, scalar, select
 
 _TELLING_LENGTH = 12  # A shorter text, such as "ok", is in other people's records too.
@@ -156,14 +157,11 @@ def _erase_from_corrections(connection: Connection, subject: Subject) -> None:
         """
         DELETE FROM corrections WHERE id IN (SELECT id FROM doomed_titles);
         UPDATE stack_labels SET title = NULL WHERE title IN (SELECT title FROM doomed_titles);
-
-        CREATE TEMP TABLE heirs AS
-        SELECT p.key, heir FROM placements p SEMI JOIN doomed USING (key) JOIN (
-            SELECT found_stack_id, arg_min(key, (created_at, position)) AS heir
-            FROM placements JOIN messages USING (key) ANTI JOIN doomed USING (key) GROUP BY 1
-        ) USING (found_stack_id);
-        UPDATE corrections SET target = heir FROM heirs WHERE target = key;
-        UPDATE corrections SET keys = [heir] FROM heirs WHERE kind != 'move' AND keys[1] = key;
+        """
+    )
+    pass_to_heirs(connection, gone="doomed")
+    connection.execute(
+        """
         DELETE FROM corrections WHERE target IN (SELECT key FROM doomed) OR id NOT IN (
             SELECT id FROM (SELECT id, unnest(keys) AS key FROM corrections)
             ANTI JOIN doomed USING (key)

@@ -16,6 +16,7 @@ CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "memory_limit": "900MB",
 }
+_HELD_ELSEWHERE = ("set lock", "already open", "another process", "handle conflict")
 
 
 class Instance:
@@ -60,7 +61,7 @@ class Instance:
         try:
             root.execute(f"ATTACH '{path}' AS workspace (TYPE duckdb, READ_ONLY {read_only})")
         except (duckdb.IOException, duckdb.BinderException) as error:
-            if any(sign in str(error) for sign in ("set lock", "another process", "conflict")):
+            if any(sign in str(error) for sign in _HELD_ELSEWHERE):
                 return False
             raise
         return True

@@ -28,6 +28,7 @@ class RunRecord:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float = 0.0
+    max_cost_usd: float | None = None
     fallbacks: int = 0
     fallback_cause: str | None = None
     error: str | None = None

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import subprocess
 import sys
 
@@ -128,3 +129,19 @@ def test_light_commands_leave_heavy_imports_out(analysed, command, heavy):
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported and heavy not in imported
+
+
+def test_only_a_csv_for_excel_begins_with_a_byte_order_mark(stacks, analysed, tmp_path):
+    stacks("export", "messages", "--output", tmp_path / "plain.csv")
+    stacks("export", "messages", "--excel", "--output", tmp_path / "excel.csv")
+    plain = (tmp_path / "plain.csv").read_bytes()
+    assert plain.startswith(b"id,")
+    assert (tmp_path / "excel.csv").read_bytes() == b"\xef\xbb\xbf" + plain
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
+def test_an_export_goes_into_a_pipe_and_does_not_replace_it(stacks, workspace, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        stacks("export", "messages", "--format", "csv", "--output", pipe)
+        assert reader.read().startswith("id,") and pipe.is_fifo()

@@ -1,14 +1,19 @@
 from datetime import UTC, date, datetime
+from itertools import pairwise
 
 import dagster as dg
 import pytest
 
+from stack_pipeline.errors import StacksError
 from stack_pipeline.importing import import_records
 from stack_pipeline.orchestration.build import build_definitions
 from stack_pipeline.orchestration.home import dagster_home
+from stack_pipeline.orchestration.housekeeping import fail_dead_runs
 from stack_pipeline.orchestration.launch import launch_run
 from stack_pipeline.orchestration.partitions import range_tags
+from stack_pipeline.orchestration.resources import WORKSPACE_TAG
 from stack_pipeline.stages.plan import STAGES, make_plan
+from stack_pipeline.stages.run import Run
 from stack_pipeline.status import run_history
 from stack_pipeline_tests.chat import analyse, exports, record, write_lines
 
@@ -49,7 +54,7 @@ def test_the_entry_point_loads_and_shows_the_lineage():
         name: {dep.asset_key.to_user_string() for dep in spec.deps} for name, spec in specs.items()
     }
     chain = ["raw_messages", "atomic_units", "validated_units", "stacks", "summaries"]
-    for upstream, name in zip(chain, chain[1:], strict=False):
+    for upstream, name in pairwise(chain):
         assert parents[name] == {upstream, name}
     assert parents["episodes"] == {"stacks", "episodes"}
     for name in STAGES:
@@ -124,3 +129,25 @@ def test_automation_never_starts_a_paid_full_run(imported, instance):
     imported.save_settings()
     skipped = tick(imported, "inbox", instance)
     assert not skipped.run_requests and "costs money" in skipped.skip_message
+
+
+def test_automation_does_not_go_on_past_a_max_cost(imported, instance):
+    imported.change_settings({"engine": "claude"})
+    imported.save_settings()
+    assert tick(imported, "inbox", instance).run_requests
+    with pytest.raises(StacksError), imported.writing(), Run(imported, max_cost=1):
+        raise StacksError("stopped at the cap")
+    assert "--max-cost" in tick(imported, "inbox", instance).skip_message
+
+
+def test_a_run_that_died_before_it_had_a_record_frees_the_queue(imported, instance):
+    def started(root):
+        tags, status = {WORKSPACE_TAG: str(root)}, dg.DagsterRunStatus.STARTED
+        return instance.add_run(dg.DagsterRun("analyse", tags=tags, status=status)).run_id
+
+    ours, another = started(imported.root), started("another workspace")
+    with imported.writing():
+        fail_dead_runs(instance, imported)
+    assert not instance.get_run_by_id(ours).is_failure
+    fail_dead_runs(instance, imported)
+    assert [instance.get_run_by_id(run).is_failure for run in (ours, another)] == [True, False]

@@ -3,6 +3,7 @@
 import os
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -46,7 +47,7 @@ def day_by_day(rng, records):
 
 def uneven_chunks(rng, records):
     cuts = [0, *sorted(rng.sample(range(1, len(records)), 4)), len(records)]
-    return [records[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [records[start:end] for start, end in pairwise(cuts)]
 
 
 def late_messages(rng, records):

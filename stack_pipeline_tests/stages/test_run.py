@@ -92,3 +92,18 @@ def test_a_failure_on_the_second_core_fails_the_run(three_days, monkeypatch):
         analyse(three_days, full=True)
     assert run_history(three_days)[0].status == "failed"
     assert len(make_plan(three_days).pending["episodes"]) == 3
+
+
+def test_a_day_that_loses_all_its_messages_is_pending(three_days):
+    import_records(three_days, [record(f"m{n}", n * DAY // 2, deleted=True) for n in (4, 5)])
+    assert preview(three_days).days == 1
+    analyse(three_days)
+    assert sum(stack["message_count"] for stack in exports(three_days)["stacks"]) == 4
+    assert preview(three_days).days == 0
+
+
+def test_a_run_goes_by_the_settings_that_it_finds_when_its_turn_comes(three_days, stacks):
+    stacks("config", "schedule_hour", "9")
+    analyse(three_days, [record("new", 5 * DAY)])
+    assert three_days.settings.schedule_hour == 9
+    assert stacks("config", "schedule_hour", "--json").json == {"schedule_hour": 9}

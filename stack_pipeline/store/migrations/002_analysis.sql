@@ -27,6 +27,7 @@ CREATE TABLE runs (
     input_tokens BIGINT NOT NULL,
     output_tokens BIGINT NOT NULL,
     cost_usd DOUBLE NOT NULL,
+    max_cost_usd DOUBLE,
     fallbacks INTEGER NOT NULL,
     fallback_cause VARCHAR,
     error VARCHAR

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from stack_pipeline import ids
 from stack_pipeline.errors import InputError, NotFoundError
+from stack_pipeline.ids import key_bits
 from stack_pipeline.records import Point, Summary
 from stack_pipeline.store.database import Connection, Row, scalar, select
 from stack_pipeline.store.reversals import Reversals
@@ -118,10 +118,9 @@ def get_topic(connection: Connection, stack_id: str) -> Topic:
     current = scalar(connection, sql, [stack_id]) or stack_id
     if topic := get_topics(connection, [current]).get(current):
         return topic
-    sql = f"SELECT key, stack_id FROM placements WHERE key % {2**48} = ?"
-    for key, current in connection.execute(sql, [ids.key_bits(stack_id)]).fetchall():
-        if ids.stack_id(key) == stack_id:
-            return get_topics(connection, [current])[current]
+    sql = f"SELECT stack_id FROM placements WHERE key % {2**48} = ?"
+    if holder := scalar(connection, sql, [key_bits(stack_id)]):
+        return get_topics(connection, [holder])[holder]
     raise NotFoundError(f"there is no stack {stack_id!r}; `stacks search` finds their ids")
 
 

@@ -8,22 +8,32 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
 from benchmarks.corpora import read_corpus, write_input
-from benchmarks.process import STACKS, everything_exported, stacks
+from benchmarks.process import STACKS, stacks
+from stack_pipeline.reading.export import EXPORTS
+from stack_pipeline.status import run_history
+from stack_pipeline.workspace import Workspace
 
-MESSAGES = 2000
+MESSAGES = 1000
 
 
-def killed_after(seconds: float, workspace: Path, *arguments: object) -> bool:
+def finished_within(seconds: float, workspace: Path, *arguments: object) -> float | None:
+    """How long the command took, or None if it was killed when its time was up."""
     command = [str(word) for word in (STACKS, *arguments, "--workspace", workspace)]
+    started = time.perf_counter()
     try:
         subprocess.run(command, capture_output=True, timeout=seconds, check=True)
     except subprocess.TimeoutExpired:
-        return True
-    return False
+        return None
+    return time.perf_counter() - started
+
+
+def exported(root: Path) -> list[object]:
+    return [list(export.rows(Workspace(root))) for export in EXPORTS.values()]
 
 
 def main(corpora: Path, count: int, folder: Path) -> None:
@@ -38,7 +48,7 @@ def main(corpora: Path, count: int, folder: Path) -> None:
     seconds = {"import": stacks(imported, "import", chat).seconds}
     shutil.copytree(imported, done)
     seconds["analysis"] = seconds["full re-analysis"] = stacks(done, "run").seconds
-    expected = everything_exported(done)
+    expected = exported(done)
     rng, seen = random.Random(0), Counter[tuple[str, str]]()
     while seen.total() < count:
         phase = list(phases)[seen.total() % len(phases)]
@@ -47,18 +57,16 @@ def main(corpora: Path, count: int, folder: Path) -> None:
         if start:
             shutil.copytree(start, victim)
         moment = rng.uniform(0.2, 1) * seconds[phase]
-        if not killed_after(moment, victim, *command):
+        if took := finished_within(moment, victim, *command):
+            seconds[phase] = took
             continue
-        runs = stacks(victim, "status", "--json").json["runs"]
-        status = runs[0]["status"] if len(runs) > (start == done) else "no run begun"
-        readable = start != done or everything_exported(victim) == expected
+        runs = run_history(Workspace(victim))
+        status = runs[0].status if len(runs) > (start == done) else "no run begun"
+        was_readable = start != done or exported(victim) == expected
         stacks(victim, "run", chat)
-        if (
-            status in ("running", "failed")
-            or not readable
-            or everything_exported(victim) != expected
-        ):
-            sys.exit(f"wrong after a kill at {moment:.2f} s of {phase}, which showed as {status}")
+        print(f"killed at {moment:.2f} s of {phase}: {status}", file=sys.stderr)
+        if status in ("running", "failed") or not was_readable or exported(victim) != expected:
+            sys.exit("That one did not end as it should.")
         seen[phase, status] += 1
     for (phase, status), number in sorted(seen.items()):
         print(f"{number:3} killed during {phase}, shown as: {status}")

@@ -14,12 +14,13 @@ from stack_pipeline.records import Link, Message, Talk
 
 _STEP = 64  # messages decided in one window, which keeps the cost linear
 _AHEAD = 20  # later messages that the last of them still sees
-_BEHIND, _BEHIND_IF_SLOW, _SLOW_SECONDS = 60, 24, 6 * 3600
+_BEHIND, _BEHIND_IF_SLOW, _SLOW_SECONDS = 80, 40, 6 * 3600
 _RECALL = 300  # how far back a window looks for the last word of the people in it
 # After a pause only a clear reply goes on with a unit, and after a day none does. The stack
 # matcher then decides, with the whole new unit and every stack to go by.
 _PAUSE_SECONDS, _CLEAR_REPLY = 3 * 3600, 0.75
 _LONGEST_PAUSE_SECONDS = 24 * 3600
+_JOINING_ODDS = 0.8  # that a unit needs against starting a new one
 
 Units = dict[int, Hashable]
 
@@ -116,7 +117,7 @@ def _choose(
     message = window.messages[window.start + row]
     parent, reason = None, "answers no earlier message"
     confidence = 1 - sum(p for p, at in units if window.gap[row, at] < _LONGEST_PAUSE_SECONDS)
-    if units and units[0][0] > opens:
+    if units and units[0][0] > _JOINING_ODDS * opens:
         chance, place = units[0]
         gap = window.gap[row, place]
         is_clear = chance >= _CLEAR_REPLY and gap < _LONGEST_PAUSE_SECONDS

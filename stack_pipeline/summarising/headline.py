@@ -38,7 +38,7 @@ def headline(messages: Sequence[Message], said: Said, settings: SummarySettings)
 
 def opens_with(text: str, line: str) -> bool:
     """Whether the line is this text, or its start."""
-    return " ".join(readable(text).split()).startswith(line.removesuffix("…"))
+    return " ".join(readable(text).split()).startswith(readable(line).removesuffix("…"))
 
 
 def one_line(text: str, limit: int) -> str:

@@ -6,13 +6,14 @@ from datetime import UTC, date, datetime
 from stack_pipeline.errors import InputError
 from stack_pipeline.reading.digest.accounts import Accounts
 from stack_pipeline.reading.digest.period import choose_period
-from stack_pipeline.reading.digest.points import choose_points, repeats
+from stack_pipeline.reading.digest.points import choose_points
 from stack_pipeline.reading.digest.reader import find_person, reader_items
 from stack_pipeline.reading.digest.records import Digest, DigestTopic, LeftOut
 from stack_pipeline.settings import Settings
 from stack_pipeline.store import digest as store
 from stack_pipeline.store.database import Connection, Row
 from stack_pipeline.store.digest import Period
+from stack_pipeline.summarising.headline import opens_with
 from stack_pipeline.workspace import Workspace
 
 MOST_TOPICS = 500
@@ -130,7 +131,7 @@ def _topic(rank: Row, accounts: Accounts) -> DigestTopic:
     row, points = accounts.rows[stack], accounts.points[stack]
     is_new = accounts.sources.covers(row["started_at"])
     chosen, others = choose_points(points, accounts.sources, is_new, row["news"])
-    is_repeat = any(repeats(row["news"], point) for point in points)
+    is_repeat = any(opens_with(point.text, row["news"]) for point in points)
     return DigestTopic(
         stack_id=stack,
         title=row["title"],

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.reading.digest import wording
 from stack_pipeline.reading.digest.records import Citation, DigestPoint
 from stack_pipeline.records import Message, Point
 from stack_pipeline.store.digest import Period
 from stack_pipeline.store.topics import cited_keys
 from stack_pipeline.summarising.cues import DEADLINE
+from stack_pipeline.summarising.headline import opens_with
 
 POINTS_A_TOPIC = 3
 
@@ -41,10 +41,6 @@ class Sources:
         return DigestPoint(point.kind, point.text, cited, point.owner, point.status, successor)
 
 
-def repeats(news: str, point: Point) -> bool:
-    return wording.line(point.text).startswith(wording.line(news).removesuffix("…"))
-
-
 def choose_points(
     points: Sequence[Point], sources: Sources, is_new: bool, news: str
 ) -> tuple[tuple[DigestPoint, ...], int]:
@@ -59,7 +55,7 @@ def choose_points(
 
     decisions, questions, actions = latest("decision"), latest("open_question"), latest("action")
     actions.sort(key=lambda point: not _is_assigned(point))
-    key_points = sorted(latest("key_point"), key=lambda point: not repeats(news, point))
+    key_points = sorted(latest("key_point"), key=lambda point: not opens_with(point.text, news))
     # A new topic needs its opening to make sense; an old one needs its latest turn.
     lead = [point for point in fresh if point.status == "current"][:1] if is_new else key_points[:1]
     turn = [] if decisions else key_points[:1]

@@ -14,6 +14,7 @@ from stack_pipeline.reading.digest.records import (
     DigestTopic,
     ReaderItem,
 )
+from stack_pipeline.summarising.headline import opens_with
 from stack_pipeline.summarising.sentences import readable
 from stack_pipeline.text import shorten
 
@@ -89,9 +90,8 @@ def facts(topic: DigestTopic, with_people: bool = True) -> str:
 
 def so_far(topic: DigestTopic) -> str:
     """What a continuing topic is about, unless the period's own lines already say it."""
-    start = line(topic.summary).removesuffix("…")
     texts = (topic.news, *(point.text for point in topic.points))
-    is_told = topic.is_new or any(line(text).startswith(start) for text in texts)
+    is_told = topic.is_new or any(opens_with(text, topic.summary) for text in texts)
     return "" if is_told else f"So far: {line(topic.summary)}"
 
 

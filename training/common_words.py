@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from benchmarks.corpora import Row
+from stack_pipeline.grouping.people import aliases
 from stack_pipeline.text import STOP_WORDS, prose, words
 
 FEWEST_AUTHORS = 8  # in each corpus, so that a word is nobody's own
@@ -25,7 +26,13 @@ def common_words(corpora: Sequence[Sequence[Row]]) -> dict[str, float]:
 
 
 def _shares(rows: Sequence[Row]) -> dict[str, float]:
-    uses = [(word, row["author"]) for row in rows for word in words(prose(row["content"]))]
+    present = {(row["conversation_name"], name) for row in rows for name in aliases(row["author"])}
+    uses = [
+        (word, row["author"])
+        for row in rows
+        for word in words(prose(row["content"]))
+        if (row["conversation_name"], word) not in present  # there it may well be a name
+    ]
     counts = Counter(word for word, _ in uses)
     authors = Counter(word for word, _ in set(uses))
     return {

@@ -76,6 +76,7 @@ def wandering(rows: Sequence[Row], share: float, random: Random) -> list[Row]:
             rest = topic[cut:]
             if random.random() < 0.8:
                 channel = random.choice(rows)["conversation_name"]
+                rest = _maybe_restated(rest, topic[0], random)
                 rest = [row | {"conversation_name": channel} for row in rest]
             else:
                 rest = retimed(rest, float, _time(rest[0]) + timedelta(random.uniform(2, 30)))
@@ -95,8 +96,10 @@ def in_sittings(rows: Sequence[Row], overlap: float, random: Random) -> list[Row
             size = random.randint(3, 10)
             size += len(topic) == size + 1
             pieces.append((when, channel, topic[:size]))
-            topic, when = topic[size:], when + random.expovariate(len(found) / 8)
-            channel = random.randrange(3) if random.random() < 0.15 else channel
+            opening, topic = topic[0], topic[size:]
+            when += random.expovariate(len(found) / 8)
+            if topic and random.random() < 0.2:
+                topic, channel = _maybe_restated(topic, opening, random), random.randrange(3)
     result, pace = [], 10 ** random.uniform(1.2, 2.1)
     for channel in range(3):
         due = sorted((piece for piece in pieces if piece[1] == channel), key=lambda piece: piece[0])
@@ -108,6 +111,14 @@ def in_sittings(rows: Sequence[Row], overlap: float, random: Random) -> list[Row
             result += retimed(sitting, lambda _: pace * random.lognormvariate(0, 0.7), start)
             del due[:count]
     return in_order(result)
+
+
+def _maybe_restated(rest: list[Row], opening: Row, random: Random) -> list[Row]:
+    """Whoever takes a topic elsewhere may open with some of the words that it began with."""
+    if random.random() > 0.35:
+        return rest
+    gist = " ".join(word for word in opening["content"].split()[:40] if random.random() < 0.4)
+    return [rest[0] | {"content": f"{gist} {rest[0]['content']}".strip()}, *rest[1:]]
 
 
 def _interleaved(pieces: Sequence[list[Row]], overlap: float, random: Random) -> list[Row]:

@@ -32,6 +32,7 @@ class Run(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float = 0
+    max_cost_usd: float | None = None
     fallbacks: int = Field(default=0, description="Requests to Claude that failed.")
     fallback_cause: str | None = None
     error: str | None = None

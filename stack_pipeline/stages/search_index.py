@@ -7,7 +7,7 @@ from stack_pipeline.searching.index import FORMAT, index_day
 from stack_pipeline.settings import Settings
 from stack_pipeline.stages.batch import Batch
 from stack_pipeline.stages.stage import DayResult, Stage
-from stack_pipeline.store.search import index_row
+from stack_pipeline.store.search import index_rows
 
 
 def _analyse(batch: Batch) -> Iterator[DayResult]:
@@ -16,8 +16,7 @@ def _analyse(batch: Batch) -> Iterator[DayResult]:
     unit_of = batch.column("validated_units", "unit_id")
     for day in batch.days:
         indexed = index_day(day, batch.messages[day], unit_of, embed)
-        rows = [index_row(indexed)] if indexed.size else []
-        yield DayResult(day, {"search_index": rows}, {"index_bytes": indexed.size})
+        yield DayResult(day, {"search_index": index_rows(indexed)}, {"index_bytes": indexed.size})
 
 
 def _depends_on(settings: Settings) -> object:

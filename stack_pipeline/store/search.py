@@ -1,5 +1,6 @@
 """The search index's rows, and the messages and stacks that a search leads to."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
@@ -12,6 +13,9 @@ from stack_pipeline.store.database import Connection, Row, among, scalar
 from stack_pipeline.store.messages import MESSAGE_COLUMNS, message_from_row
 
 MOST_MESSAGES_READ = 200_000
+# DuckDB rewrites a table's last 122,880 rows at each commit. With one row a day, that would be
+# the whole index.
+_PIECE_BYTES = 512
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,27 +25,40 @@ class StoredDay:
     size: int
 
 
-def index_row(indexed: IndexedDay) -> Row:
+def index_rows(indexed: IndexedDay) -> list[Row]:
     arrays = {"entries": indexed.entries, "terms": indexed.terms, "vectors": indexed.vectors}
     digest = sha256(b"".join(arrays.values())).hexdigest()[:24]
-    return {"digest": digest, "size": indexed.size, **arrays}
+    count = math.ceil(indexed.size / _PIECE_BYTES)
+    return [
+        {"digest": digest, "size": indexed.size, "piece": piece}
+        | {
+            name: array[len(array) * piece // count : len(array) * (piece + 1) // count]
+            for name, array in arrays.items()
+        }
+        for piece in range(count)
+    ]
 
 
 def stored_days(connection: Connection) -> list[StoredDay]:
-    sql = "SELECT day, digest, size FROM search_index ORDER BY day"
+    sql = "SELECT day, digest, size FROM search_index WHERE piece = 0 ORDER BY day"
     return [StoredDay(*row) for row in connection.execute(sql).fetchall()]
 
 
 def indexed_days(connection: Connection, first: date, last: date) -> list[IndexedDay]:
-    sql = "SELECT day, entries, terms, vectors FROM search_index WHERE day BETWEEN ? AND ?"
+    sql = """
+        SELECT day, list(entries ORDER BY piece), list(terms ORDER BY piece),
+            list(vectors ORDER BY piece)
+        FROM search_index WHERE day BETWEEN ? AND ? GROUP BY day ORDER BY day
+    """
     rows = connection.execute(sql, [first, last]).fetchall()
-    return [IndexedDay(*row) for row in sorted(rows)]
+    return [IndexedDay(day, *map(b"".join, arrays)) for day, *arrays in rows]
 
 
 def waiting_days(connection: Connection) -> tuple[int, int]:
     """How many days are not indexed yet, and how many have messages."""
     sql = """
-        SELECT count(*) FILTER (day NOT IN (SELECT day FROM search_index)), count(*)
+        SELECT count(*) FILTER (day NOT IN (SELECT day FROM search_index WHERE piece = 0)),
+            count(*)
         FROM (SELECT DISTINCT day FROM conversation_days)
     """
     waiting, total = connection.execute(sql).fetchall()[0]

@@ -9,7 +9,7 @@ from stack_pipeline.workspace import Workspace
 
 # Round figures from the speed benchmark, for an estimate.
 _START_SECONDS = 5
-_MESSAGES_A_SECOND = 1000
+_MESSAGES_A_SECOND = 800
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -27,7 +27,7 @@ from stack_pipeline.cli.show import show_command
 from stack_pipeline.cli.status import preview_command, status_command
 from stack_pipeline.errors import StacksError, explain
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "run": run_command,
     "digest": digest_command,
     "show": show_command,

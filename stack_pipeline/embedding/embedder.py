@@ -92,7 +92,7 @@ class Embedder:
         if not tokens:
             return None
         total = sum(self._table[token : token + 1][0] - self._centre for token in tokens)
-        return _unit(total) * np.float32(self.rarity(word) ** 2)
+        return _unit(np.asarray(total)) * np.float32(self.rarity(word) ** 2)
 
     def _static_vector(self, text: str) -> Vectors:
         found = words(text)[:MAX_WORDS] if self.can_read(text) else ()

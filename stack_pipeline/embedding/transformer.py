@@ -51,9 +51,9 @@ class Transformer:
         x = x - x.mean(axis=-1, keepdims=True)
         x /= np.sqrt((x * x).mean(axis=-1, keepdims=True) + 1e-12)
         scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return x * scale + shift
+        return np.asarray(x * scale + shift)
 
 
 def _gelu(x: Matrix) -> Matrix:
     # The tanh form is within 0.001 of the exact one, and numpy has no erf.
-    return 0.5 * x * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x)))
+    return np.asarray(0.5 * x * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x))))

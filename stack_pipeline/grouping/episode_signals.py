@@ -48,7 +48,7 @@ def episode_question(
 
     def by_region(alike: Floats) -> Floats:
         pairs = alike[around[:, :, None], around[:, None]].reshape(len(asked), -1)
-        return ((pairs * both_exist) @ _REGIONS / pair_counts).T
+        return np.transpose((pairs * both_exist) @ _REGIONS / pair_counts)
 
     vectors = np.array([own.vector for own in traits])
     cues = np.array([own.cues for own in traits]).T

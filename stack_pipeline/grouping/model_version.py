@@ -14,6 +14,5 @@ COMMON_WORDS_FILE = Path(__file__).parents[1] / "embedding" / "common_words.json
 
 @cache
 def model_version(settings: EmbeddingSettings) -> str:
-    shipped = [file for file in (MODEL_FILE, COMMON_WORDS_FILE) if file.exists()]
-    hashes = (blake2b(file.read_bytes()).hexdigest() for file in shipped)
+    hashes = (blake2b(file.read_bytes()).hexdigest() for file in (MODEL_FILE, COMMON_WORDS_FILE))
     return digest(*hashes, *RELEASES[settings.model])

@@ -39,7 +39,7 @@ def stack_question(board: Board, asked: Indexes) -> tuple[Question, Indexes]:
 
     def more_recent(kind: Flags) -> Floats:
         ahead = silence[at][:, None] < silence[at][..., None]
-        return np.log1p((ahead & (kind & offered)[:, None]).sum(axis=-1))
+        return np.asarray(np.log1p((ahead & (kind & offered)[:, None]).sum(axis=-1)))
 
     units = [board.units[entry - board.first_unit] for entry in asked]
     openings = [board.openings[entry - board.first_unit] for entry in asked]

@@ -30,10 +30,7 @@ def message_rows(database: Database) -> Iterator[Row]:
         LEFT JOIN {of_days("episodes")} USING (key, day)
         ORDER BY created_at, position, key
     """
-    for span in _spans(database):
-        with database.read() as connection:
-            rows = select(connection, sql, span)
-        yield from rows
+    return _by_span(database, sql)
 
 
 def episode_rows(database: Database) -> Iterator[Row]:
@@ -49,10 +46,7 @@ def episode_rows(database: Database) -> Iterator[Row]:
         FROM episode_days GROUP BY episode_id HAVING min(day) BETWEEN $1 AND $2
         ORDER BY 4, 1
     """
-    for span in _spans(database):
-        with database.read() as connection:
-            rows = select(connection, sql, span)
-        yield from rows
+    return _by_span(database, sql)
 
 
 def atomic_unit_rows(database: Database) -> Iterator[Row]:
@@ -75,10 +69,7 @@ def atomic_unit_rows(database: Database) -> Iterator[Row]:
         FROM atomic_units JOIN messages USING (key, day) LEFT JOIN judged USING (unit_id)
         WHERE day >= $1 AND unit_id IN (FROM units) GROUP BY unit_id ORDER BY 4, 1
     """
-    for span in _spans(database):
-        with database.read() as connection:
-            rows = select(connection, sql, span)
-        yield from rows
+    return _by_span(database, sql)
 
 
 def json_lines_to_parquet(source: Path, target: Path, columns: dict[str, str]) -> None:
@@ -89,6 +80,13 @@ def json_lines_to_parquet(source: Path, target: Path, columns: dict[str, str]) -
             params=[str(source), columns],
         )
         rows.write_parquet(str(target))
+
+
+def _by_span(database: Database, sql: str) -> Iterator[Row]:
+    for span in _spans(database):
+        with database.read() as connection:
+            rows = select(connection, sql, span)
+        yield from rows
 
 
 def _spans(database: Database) -> Iterator[list[date]]:

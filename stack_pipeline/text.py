@@ -48,6 +48,10 @@ def shorten(text: str, limit: int) -> str:
     return (cut if len(cut) > limit // 2 else line[: limit - 1]).rstrip(" ,;:") + "…"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _spaced_pairs(run: re.Match[str]) -> str:
     characters = run.group()
     pairs = (characters[i : i + 2] for i in range(max(1, len(characters) - 1)))

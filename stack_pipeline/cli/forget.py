@@ -6,7 +6,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption
 from stack_pipeline.cli.output import confirm, say, say_json, warn
-from stack_pipeline.cli.status import counted
+from stack_pipeline.text import counted
 
 _ALSO_REMOVED = (
     "This cannot be undone. It also removes the caches, the logs, the written digests, "

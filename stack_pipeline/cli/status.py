@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from stack_pipeline.cli.options import EngineOption, FullOption, JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.text import counted
 
 if TYPE_CHECKING:
     from stack_pipeline.status import Preview
@@ -115,7 +116,3 @@ def _spending(run: "Preview | RunRecord") -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -18,6 +18,7 @@ from stack_pipeline.reading.digest.formats import as_html, as_markdown, escape_m
 from stack_pipeline.reading.digest.records import Digest, DigestTopic
 from stack_pipeline.settings.summaries import DigestSettings
 from stack_pipeline.store.digest import finished_days
+from stack_pipeline.text import counted
 from stack_pipeline.workspace import Workspace
 
 _LONGEST_POST = 1900  # UTF-16 units; Discord refuses more than 2,000
@@ -72,7 +73,7 @@ def _post_lines(digest: Digest, count: int) -> list[str]:
     for topic in digest.topics[:count]:
         lines += ["", wording.line(topic.title), *_main_point(topic, digest)]
     if more := digest.stack_count - count:
-        lines += ["", f"Not shown: {wording.counted(more, 'stack')}."]
+        lines += ["", f"Not shown: {counted(more, 'stack')}."]
     return lines
 
 

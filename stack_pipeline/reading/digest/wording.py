@@ -16,7 +16,7 @@ from stack_pipeline.reading.digest.records import (
 )
 from stack_pipeline.summarising.headline import opens_with
 from stack_pipeline.summarising.sentences import readable
-from stack_pipeline.text import shorten
+from stack_pipeline.text import counted, shorten
 
 _LONGEST_POINT = 240
 _LONGEST_NAME = 40
@@ -136,10 +136,6 @@ def left_out(digest: Digest) -> str:
     stacks = counted(out.topics + out.chatter + out.bots + out.muted, "stack")
     reasons = ", ".join(filter(None, parts))
     return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks} ({reasons})."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _source(citation: Citation, zone: ZoneInfo, digest: Digest) -> str:

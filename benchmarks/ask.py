@@ -18,11 +18,11 @@ from scipy.optimize import minimize
 
 from benchmarks.corpora import Row, read_corpus
 from benchmarks.search import analysed
-from stack_pipeline.reading.ask import ask
-from stack_pipeline.reading.evidence import gather
-from stack_pipeline.reading.filters import Filters
-from stack_pipeline.searching.questions import WEIGHTS, WEIGHTS_WITHOUT_MEANING
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.analysis.search.questions import WEIGHTS, WEIGHTS_WITHOUT_MEANING
+from stack_pipeline.services.finding.ask import ask
+from stack_pipeline.services.finding.evidence import gather
+from stack_pipeline.services.finding.filters import Filters
+from stack_pipeline.store.workspace import Workspace
 
 TUNING = ("zulip-dev", "sample")
 _SAMPLE = Path(__file__).parents[1] / "data" / "sample.jsonl"

@@ -18,9 +18,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import Row, read_corpus, score, write_input
-from stack_pipeline.claude.gateway.prices import PRICES, cost
-from stack_pipeline.claude.outcomes import Tokens
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.models.llm.gateway.prices import PRICES, cost
+from stack_pipeline.models.llm.outcomes import Tokens
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.claude_answers import LabelledJudge
 from stack_pipeline_tests.claude_stand_in import StandIn
 

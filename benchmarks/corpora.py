@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from stack_pipeline.ids import message_key
-from stack_pipeline.records import Message
+from stack_pipeline.core.ids import message_key
+from stack_pipeline.core.records import Message
 
 Row = dict[str, Any]
 

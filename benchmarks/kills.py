@@ -14,9 +14,9 @@ from pathlib import Path
 
 from benchmarks.corpora import read_corpus, write_input
 from benchmarks.process import STACKS, stacks
-from stack_pipeline.reading.export import EXPORTS
-from stack_pipeline.status import run_history
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.services.export import EXPORTS
+from stack_pipeline.services.status import run_history
+from stack_pipeline.store.workspace import Workspace
 
 MESSAGES = 1000
 

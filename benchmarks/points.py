@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.corpora import Row, read_corpus, without_labels, write_input
-from stack_pipeline.reading.export import EXPORTS
-from stack_pipeline.text import shorten
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.core.text import shorten
+from stack_pipeline.services.export import EXPORTS
+from stack_pipeline.store.workspace import Workspace
 
 CORPORA = {
     "dev": ("zulip-dev", "irc-ubuntu-dev"),

@@ -16,15 +16,15 @@ from scipy.special import logsumexp
 
 from benchmarks.corpora import Row, read_corpus, write_input
 from benchmarks.process import stacks
-from stack_pipeline.embedding import load_embedder
-from stack_pipeline.reading.export import EXPORTS
-from stack_pipeline.reading.retrieval import reading_embedder, retrieve
-from stack_pipeline.reading.search import PASSAGES_FOR_A_HIT, search
-from stack_pipeline.searching.index import Embed
-from stack_pipeline.searching.ranking import WEIGHTS
-from stack_pipeline.searching.scanning import Scope
-from stack_pipeline.searching.terms import query_words, stems
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.analysis.search.index import Embed
+from stack_pipeline.analysis.search.ranking import WEIGHTS
+from stack_pipeline.analysis.search.scanning import Scope
+from stack_pipeline.analysis.search.terms import query_words, stems
+from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.services.export import EXPORTS
+from stack_pipeline.services.finding.retrieval import reading_embedder, retrieve
+from stack_pipeline.services.finding.search import PASSAGES_FOR_A_HIT, search
+from stack_pipeline.store.workspace import Workspace
 
 Ranker = Callable[[str], list[str]]  # from a query to ids of messages, best first
 

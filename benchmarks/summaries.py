@@ -16,10 +16,10 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from benchmarks.corpora import Row, read_corpus
 from benchmarks.topics import NamedTopic, account_of, named_topics
-from stack_pipeline.embedding import load_embedder
-from stack_pipeline.records import Message
-from stack_pipeline.settings.grouping import EmbeddingSettings
-from stack_pipeline.text import STOP_WORDS, shorten, words
+from stack_pipeline.core.records import Message
+from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from stack_pipeline.core.text import STOP_WORDS, shorten, words
+from stack_pipeline.models.embedding import load_embedder
 
 Table = dict[str, dict[str, float]]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from benchmarks.corpora import Row, as_messages
-from stack_pipeline.records import Message, StackDay, Summary
-from stack_pipeline.settings.summaries import SummarySettings
-from stack_pipeline.summarising.stacks import summarise_stack
+from stack_pipeline.analysis.points.stacks import summarise_stack
+from stack_pipeline.core.records import Message, StackDay, Summary
+from stack_pipeline.core.settings.summaries import SummarySettings
 
 _SETTINGS = SummarySettings()
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from dagster import Definitions
 
-from stack_pipeline.orchestration.build import build_definitions
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.defs.build import build_definitions
+from stack_pipeline.store.workspace import Workspace
 
 __all__ = ["definitions_for", "defs"]
 

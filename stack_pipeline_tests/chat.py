@@ -4,12 +4,12 @@ import json
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from stack_pipeline import ids
-from stack_pipeline.importing import import_records
-from stack_pipeline.reading.export import EXPORTS
-from stack_pipeline.records import Message
-from stack_pipeline.stages.plan import STAGES
-from stack_pipeline.stages.run import Run
+from stack_pipeline.core import ids
+from stack_pipeline.core.records import Message
+from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.pipeline.plan import STAGES
+from stack_pipeline.pipeline.run import Run
+from stack_pipeline.services.export import EXPORTS
 
 SAMPLE = Path(__file__).parents[1] / "data" / "sample.jsonl"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pytest
 
 from stack_pipeline.cli.main import main
-from stack_pipeline.importing import import_paths
-from stack_pipeline.orchestration.launch import launch_run
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.defs.launch import launch_run
+from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import SAMPLE
 
 

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from stack_pipeline.importing import import_paths
-from stack_pipeline.status import run_history
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.services.status import run_history
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import SAMPLE, analyse, exports
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")

@@ -35,6 +35,6 @@ def test_imports_point_up():
     assert {(part, other) for part, other in own if depth[other] > depth[part]} == set()
 
 
-def test_only_orchestration_imports_dagster():
+def test_only_the_definitions_import_dagster():
     users = {part for part, module in imports() if module[0].startswith("dagster")}
-    assert users == {"orchestration", "definitions"}
+    assert users == {"defs", "definitions"}

@@ -7,10 +7,10 @@ import logging
 from pathlib import Path
 
 from benchmarks.corpora import read_corpus
-from stack_pipeline.embedding import load_embedder
-from stack_pipeline.grouping.model_version import COMMON_WORDS_FILE, MODEL_FILE
-from stack_pipeline.grouping.network import save_model
-from stack_pipeline.settings.grouping import EmbeddingSettings
+from stack_pipeline.analysis.networks.model_version import COMMON_WORDS_FILE, MODEL_FILE
+from stack_pipeline.analysis.networks.network import save_model
+from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from stack_pipeline.models.embedding import load_embedder
 from training.chats import training_chats
 from training.common_words import common_words
 from training.course import train

@@ -9,10 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.corpora import read_corpus, score
-from stack_pipeline.embedding import load_embedder
-from stack_pipeline.grouping.network import Floats, Judge, Model, Question, Signals, load_model
-from stack_pipeline.grouping.traits import Reader
-from stack_pipeline.settings.grouping import EmbeddingSettings
+from stack_pipeline.analysis.networks.network import (
+    Floats,
+    Judge,
+    Model,
+    Question,
+    Signals,
+    load_model,
+)
+from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from stack_pipeline.models.embedding import load_embedder
 from training.chats import Chat
 from training.course import as_first_answered
 from training.replay import Replay

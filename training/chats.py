@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from benchmarks.corpora import Row, as_messages, cyrillic
-from stack_pipeline.records import Message
+from stack_pipeline.core.records import Message
 from training import variations as vary
 
 FOLDS = 3

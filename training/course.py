@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from stack_pipeline.embedding import Embedder
-from stack_pipeline.grouping.network import Floats, Judge, Model, Question, Ranker
-from stack_pipeline.grouping.traits import PHRASES, ROLES, Reader
+from stack_pipeline.analysis.networks.network import Floats, Judge, Model, Question, Ranker
+from stack_pipeline.analysis.networks.traits import PHRASES, ROLES, Reader
+from stack_pipeline.models.embedding import Embedder
 from training.chats import Chat
 from training.fitting import Plan, fit
 from training.lessons import Example, Teacher, episode_marker, link_marker, stack_marker

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stack_pipeline.grouping.network import Floats, Ranker
+from stack_pipeline.analysis.networks.network import Floats, Ranker
 from training.lessons import BEST, RIGHT, Example
 
 _PADDING = -1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stack_pipeline.grouping.network import Flags, Floats, Judge, Question, flatten
+from stack_pipeline.analysis.networks.network import Flags, Floats, Judge, Question, flatten
 from training.chats import Chat
 from training.replay import Replay
 

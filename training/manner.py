@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from stack_pipeline.grouping.network import Floats
-from stack_pipeline.grouping.traits import PHRASES, ROLES, Reader
-from stack_pipeline.records import Message
+from stack_pipeline.analysis.networks.network import Floats
+from stack_pipeline.analysis.networks.traits import PHRASES, ROLES, Reader
+from stack_pipeline.core.records import Message
 from training.chats import FOLDS, Chat
 
 _PENALTY = 3.0

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
-from stack_pipeline.grouping.episodes import EpisodeDetector
-from stack_pipeline.grouping.linking import Linker
-from stack_pipeline.grouping.matching import Matcher
-from stack_pipeline.grouping.memory import StackMemory
-from stack_pipeline.grouping.network import Model
-from stack_pipeline.grouping.profiles import extended
-from stack_pipeline.grouping.traits import Reader
-from stack_pipeline.grouping.units import ValidatedUnits
-from stack_pipeline.records import Link, Message, Talk, Unit, UnitsOfDay
-from stack_pipeline.settings import Settings
+from stack_pipeline.analysis.episodes.detector import EpisodeDetector
+from stack_pipeline.analysis.networks.network import Model
+from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.stacks.matching import Matcher
+from stack_pipeline.analysis.stacks.memory import StackMemory
+from stack_pipeline.analysis.stacks.profiles import extended
+from stack_pipeline.analysis.units.linking import Linker
+from stack_pipeline.analysis.units.verdicts import ValidatedUnits
+from stack_pipeline.core.records import Link, Message, Talk, Unit, UnitsOfDay
+from stack_pipeline.core.settings import Settings
 
 
 class Replay:

@@ -12,10 +12,10 @@ from scipy.special import expit
 
 from benchmarks.corpora import read_corpus
 from benchmarks.topics import NamedTopic, named_topics
-from stack_pipeline.summarising import lexicon
-from stack_pipeline.summarising.salience import features, opening
-from stack_pipeline.summarising.sentences import People, Sentence, sentences
-from stack_pipeline.text import words
+from stack_pipeline.analysis.points import lexicon
+from stack_pipeline.analysis.points.salience import features, opening
+from stack_pipeline.analysis.points.sentences import People, Sentence, sentences
+from stack_pipeline.core.text import words
 
 FEWEST_AUTHORS = 10  # in a second community, so that the first one's jargon is left out
 FEWEST_TOPICS = 4

@@ -17,8 +17,8 @@ def backup_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Make a consistent copy of the workspace."""
-    from stack_pipeline.backup import back_up
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.backup import back_up
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     target = target or Path(f"{opened.root}-backup-{datetime.now():%Y%m%d-%H%M%S}")

@@ -8,7 +8,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, to_json, warn
-from stack_pipeline.errors import InputError
+from stack_pipeline.core.errors import InputError
 
 
 def config_command(
@@ -19,7 +19,7 @@ def config_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show the settings, or change one."""
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     if value is not None or reset:
@@ -28,7 +28,7 @@ def config_command(
         with opened.writing():
             opened.save_settings()
         if (name, value) == ("engine", "claude"):
-            from stack_pipeline.claude.consent import WHAT_IS_SENT
+            from stack_pipeline.models.llm.consent import WHAT_IS_SENT
 
             warn(f"{WHAT_IS_SENT} `stacks preview` says what it will cost.")
     everything = _flat(opened.settings.model_dump(mode="json"))

@@ -47,8 +47,8 @@ def undo(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Take a correction back."""
-    from stack_pipeline import corrections
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services import corrections
+    from stack_pipeline.store.workspace import Workspace
 
     undone = corrections.undo(Workspace(workspace), number)
     say(f"Took back correction {undone.id} ({undone.kind}).")
@@ -57,8 +57,8 @@ def undo(
 @app.command("list")
 def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """List the corrections, the latest first."""
-    from stack_pipeline import corrections
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services import corrections
+    from stack_pipeline.store.workspace import Workspace
 
     made = corrections.list_corrections(Workspace(workspace))
     if as_json:
@@ -68,8 +68,8 @@ def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None)
 
 
 def _correct(workspace: Path | None, kind: str, *arguments: str | None) -> None:
-    from stack_pipeline import corrections
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services import corrections
+    from stack_pipeline.store.workspace import Workspace
 
     made = getattr(corrections, kind)(Workspace(workspace), *arguments)
     say(f"Done. `stacks correct undo {made.id}` takes it back.")

@@ -15,8 +15,8 @@ def dagster_command(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 3000, workspace: WorkspaceOption = None
 ) -> None:
     """Start Dagster's UI, the daily schedule and the inbox sensor on this workspace."""
-    from stack_pipeline.orchestration.home import dagster_home
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.defs.home import dagster_home
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     opened.create()

@@ -9,12 +9,12 @@ import typer
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.search import with_sources
-from stack_pipeline.errors import InputError, StacksError, explain
-from stack_pipeline.text import shorten
+from stack_pipeline.core.errors import InputError, StacksError, explain
+from stack_pipeline.core.text import shorten
 
 if TYPE_CHECKING:
-    from stack_pipeline.reading.decide import Reply
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.decide import Reply
+    from stack_pipeline.store.workspace import Workspace
 
 
 def decide_command(
@@ -36,8 +36,8 @@ def decide_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Think a decision through: your own approach, beside what the archive says."""
-    from stack_pipeline.reading.decide import decide, default_user, reply_json
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.decide import decide, default_user, reply_json
+    from stack_pipeline.store.workspace import Workspace
 
     if bool(text) + history + (show is not None) > 1:
         raise InputError("give one of a text, --history and --show")
@@ -57,8 +57,8 @@ def decide_command(
 
 
 def _converse(workspace: "Workspace", user: str) -> None:
-    from stack_pipeline.reading.decide import decide
-    from stack_pipeline.reading.decide.history import history
+    from stack_pipeline.services.decide import decide
+    from stack_pipeline.services.decide.history import history
 
     is_live = sys.stdin.isatty()
     if is_live:
@@ -85,7 +85,7 @@ def _say_reply(workspace: "Workspace", reply: "Reply") -> None:
 
 
 def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
-    from stack_pipeline.reading.decide.history import deliberation_json, history
+    from stack_pipeline.services.decide.history import deliberation_json, history
 
     found = history(workspace, user)
     if as_json:
@@ -100,8 +100,8 @@ def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
 
 
 def _show(workspace: "Workspace", user: str, deliberation_id: str, as_json: bool) -> None:
-    from stack_pipeline.reading.citations import citation_json
-    from stack_pipeline.reading.decide.history import deliberation_json, transcript
+    from stack_pipeline.services.decide.history import deliberation_json, transcript
+    from stack_pipeline.services.finding.citations import citation_json
 
     deliberation, exchanges = transcript(workspace, user, deliberation_id)
     if as_json:

@@ -13,8 +13,8 @@ from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
 
 if TYPE_CHECKING:
-    from stack_pipeline.reading.digest import Digest
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.digest import Digest
+    from stack_pipeline.store.workspace import Workspace
 
 
 class DigestFormat(StrEnum):
@@ -50,8 +50,8 @@ def digest_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show what happened: the most important topics, with cited decisions and open questions."""
-    from stack_pipeline.reading.digest import build_digest, formats, mark_read
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.digest import build_digest, formats, mark_read
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     digest = build_digest(opened, since, reader, limit=limit)
@@ -66,14 +66,14 @@ def digest_command(
 
 
 def print_digest(workspace: "Workspace", since: date | None) -> None:
-    from stack_pipeline.reading.digest import digest_after_run
+    from stack_pipeline.services.digest import digest_after_run
 
     _print_text(digest_after_run(workspace, since))
 
 
 def _print_text(digest: "Digest") -> None:
     """Not through `say`, which would blank the colours. The wording has blanked chat's codes."""
-    from stack_pipeline.reading.digest.terminal import as_text
+    from stack_pipeline.services.digest.terminal import as_text
 
     width = max(40, min(120, shutil.get_terminal_size((110, 24)).columns))
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"

@@ -12,7 +12,7 @@ import typer
 
 from stack_pipeline.cli.options import WorkspaceOption
 from stack_pipeline.cli.output import printable, to_json
-from stack_pipeline.errors import InputError
+from stack_pipeline.core.errors import InputError
 
 Rows = Iterable[Mapping[str, object]]
 _SUFFIXES = {".csv": "csv", ".parquet": "parquet"}
@@ -35,9 +35,9 @@ def export_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write out the messages, stacks, episodes or atomic-units."""
-    from stack_pipeline.reading.export import EXPORTS
-    from stack_pipeline.store.export import json_lines_to_parquet
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.export import EXPORTS
+    from stack_pipeline.store.queries.export import json_lines_to_parquet
+    from stack_pipeline.store.workspace import Workspace
 
     by_name = _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
     chosen = "excel" if excel else file_format or by_name

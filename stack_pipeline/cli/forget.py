@@ -6,7 +6,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption
 from stack_pipeline.cli.output import confirm, say, say_json, warn
-from stack_pipeline.text import counted
+from stack_pipeline.core.text import counted
 
 _ALSO_REMOVED = (
     "This cannot be undone. It also removes the caches, the logs, the written digests, "
@@ -33,10 +33,10 @@ def forget_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Remove a message, a person or a conversation for good. Later imports skip it."""
-    from stack_pipeline.forgetting import find_subject, forget
-    from stack_pipeline.orchestration.launch import launch_run
-    from stack_pipeline.store.runs import latest_runs
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.defs.launch import launch_run
+    from stack_pipeline.services.forgetting import find_subject, forget
+    from stack_pipeline.store.results.runs import latest_runs
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     subject, count = find_subject(opened, message, person, conversation)

@@ -30,8 +30,8 @@ def import_command(
     as_json: JsonOption = False,
 ) -> None:
     """Add chat exports to the archive without analysing them. Importing again is safe."""
-    from stack_pipeline.importing import import_paths
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.ingest.importing import import_paths
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     if timezone is not None:
@@ -49,9 +49,9 @@ def import_command(
 
 def set_aside_command(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """List the records that imports could not use, with the reasons."""
-    from stack_pipeline.store import set_aside
-    from stack_pipeline.text import shorten
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.core.text import shorten
+    from stack_pipeline.store.archive import set_aside
+    from stack_pipeline.store.workspace import Workspace
 
     with Workspace(workspace).database.read() as connection:
         records = set_aside.listed(connection)

@@ -25,7 +25,7 @@ from stack_pipeline.cli.search import ask_command, search_command
 from stack_pipeline.cli.serve import serve_command
 from stack_pipeline.cli.show import show_command
 from stack_pipeline.cli.status import preview_command, status_command
-from stack_pipeline.errors import StacksError, explain
+from stack_pipeline.core.errors import StacksError, explain
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "run": run_command,

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 
 import typer
 
-from stack_pipeline.errors import InputError, StacksError
+from stack_pipeline.core.errors import InputError, StacksError
 
 # C0 and C1 codes but for tab and line feed, and the marks that reorder a line.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -21,11 +21,11 @@ from stack_pipeline.cli.options import (
 from stack_pipeline.cli.output import confirm, say, say_json, warn
 from stack_pipeline.cli.progress import progress_shown
 from stack_pipeline.cli.status import describe_fallbacks, describe_preview, describe_run
-from stack_pipeline.errors import StacksError
+from stack_pipeline.core.errors import StacksError
 
 if TYPE_CHECKING:
-    from stack_pipeline.store.runs import RunRecord
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.store.results.runs import RunRecord
+    from stack_pipeline.store.workspace import Workspace
 
 
 def run_command(
@@ -48,9 +48,9 @@ def run_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Import the paths and the inbox, analyse what is new, and print a digest."""
-    from stack_pipeline.orchestration.launch import launch_run
-    from stack_pipeline.status import run_history
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.defs.launch import launch_run
+    from stack_pipeline.services.status import run_history
+    from stack_pipeline.store.workspace import Workspace
 
     opened, name = Workspace(workspace), str(run_id or uuid4())
     if timezone is not None:
@@ -78,7 +78,7 @@ def run_command(
 
 
 def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -> int:
-    from stack_pipeline.importing import import_inbox, import_paths, inbox_files
+    from stack_pipeline.ingest.importing import import_inbox, import_paths, inbox_files
 
     reports = [import_paths(workspace, paths, date_order)] if paths else []
     if inbox_files(workspace):
@@ -90,15 +90,15 @@ def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -
 
 def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:
     """Store the settings, once the user knows what Claude would be sent and what it would cost."""
-    from stack_pipeline.stages.plan import make_plan
-    from stack_pipeline.status import preview
+    from stack_pipeline.pipeline.plan import make_plan
+    from stack_pipeline.services.status import preview
 
     is_new_choice = engine not in (None, workspace.settings.engine)
     if is_new_choice:
         workspace.change_settings({"engine": engine})
     if workspace.settings.engine == "claude":
-        from stack_pipeline.claude.consent import WHAT_IS_SENT
-        from stack_pipeline.claude.gateway.credentials import api_key
+        from stack_pipeline.models.llm.consent import WHAT_IS_SENT
+        from stack_pipeline.models.llm.gateway.credentials import api_key
 
         plan = make_plan(workspace, full)
         if plan.days:
@@ -116,8 +116,8 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
 def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:
     if record.last_day is None or record.mode != "full" or record.engine == "rules":
         return
-    from stack_pipeline.embedding import language_hint
-    from stack_pipeline.store.messages import sample_messages
+    from stack_pipeline.models.embedding import language_hint
+    from stack_pipeline.store.archive.messages import sample_messages
 
     with workspace.database.read() as connection:
         messages = sample_messages(connection, 500)

@@ -8,13 +8,13 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
-from stack_pipeline.text import shorten
+from stack_pipeline.core.text import shorten
 
 if TYPE_CHECKING:
-    from stack_pipeline.reading.citations import Citation
-    from stack_pipeline.reading.search import Hit
-    from stack_pipeline.records import Message
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.core.records import Message
+    from stack_pipeline.services.finding.citations import Citation
+    from stack_pipeline.services.finding.search import Hit
+    from stack_pipeline.store.workspace import Workspace
 
 _MATCHES_SHOWN = 3
 
@@ -42,9 +42,9 @@ def search_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Find stacks and messages, by words and by meaning."""
-    from stack_pipeline.reading.filters import typed_filters
-    from stack_pipeline.reading.search import hit_json, search
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.finding.filters import typed_filters
+    from stack_pipeline.services.finding.search import hit_json, search
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     filters = typed_filters(opened.settings.zone, person, conversation, since, until)
@@ -69,9 +69,9 @@ def ask_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Answer a question from the archive with citations, or say that it is not there."""
-    from stack_pipeline.reading.ask import answer_json, ask
-    from stack_pipeline.reading.filters import typed_filters
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.finding.ask import answer_json, ask
+    from stack_pipeline.services.finding.filters import typed_filters
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     filters = typed_filters(opened.settings.zone, person, conversation, since, until)
@@ -113,7 +113,7 @@ def _origin(message: "Message", zone: ZoneInfo) -> str:
 
 
 def _warn_if_unanalysed(workspace: "Workspace") -> None:
-    from stack_pipeline.store.search import waiting_days
+    from stack_pipeline.store.queries.search import waiting_days
 
     with workspace.database.read() as connection:
         waiting, total = waiting_days(connection)

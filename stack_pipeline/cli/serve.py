@@ -10,7 +10,7 @@ import typer
 
 from stack_pipeline.cli.options import WorkspaceOption
 from stack_pipeline.cli.output import warn
-from stack_pipeline.errors import InputError, StacksError
+from stack_pipeline.core.errors import InputError, StacksError
 
 SHORTEST_TOKEN = 16
 
@@ -30,9 +30,9 @@ def serve_command(
     """Start the reading app and its HTTP API."""
     import uvicorn
 
+    from stack_pipeline.store.workspace import Workspace
     from stack_pipeline.web.app import create_app
     from stack_pipeline.web.guard import is_loopback
-    from stack_pipeline.workspace import Workspace
 
     if token is None and not is_loopback(host):
         raise InputError(

@@ -8,12 +8,12 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
-from stack_pipeline.text import shorten
+from stack_pipeline.core.text import shorten
 
 if TYPE_CHECKING:
-    from stack_pipeline.records import Message
-    from stack_pipeline.store.timeline import PlacedMessage
-    from stack_pipeline.store.topics import Topic
+    from stack_pipeline.core.records import Message
+    from stack_pipeline.store.queries.timeline import PlacedMessage
+    from stack_pipeline.store.queries.topics import Topic
 
 _CLOSER_CHARACTERS = 200
 _HEADINGS = {
@@ -31,10 +31,10 @@ def show_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Read one stack: its account and its messages."""
-    from stack_pipeline.reading.topic import cited_messages, placed_json, topic_json
-    from stack_pipeline.store.timeline import topic_messages
-    from stack_pipeline.store.topics import find_topic
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.topic import cited_messages, placed_json, topic_json
+    from stack_pipeline.store.queries.timeline import topic_messages
+    from stack_pipeline.store.queries.topics import find_topic
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     with opened.database.read() as connection:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from stack_pipeline.cli.options import EngineOption, FullOption, JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
-from stack_pipeline.text import counted
+from stack_pipeline.core.text import counted
 
 if TYPE_CHECKING:
-    from stack_pipeline.status import Preview
-    from stack_pipeline.store.runs import RunRecord
+    from stack_pipeline.services.status import Preview
+    from stack_pipeline.store.results.runs import RunRecord
 
 
 def preview_command(
@@ -19,9 +19,9 @@ def preview_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Say what a run would do and cost. It changes nothing."""
-    from stack_pipeline.importing import inbox_files
-    from stack_pipeline.status import preview
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.ingest.importing import inbox_files
+    from stack_pipeline.services.status import preview
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     if engine:
@@ -31,7 +31,7 @@ def preview_command(
         say_json(asdict(expected) | {"inbox_files": waiting})
         return
     if engine == "claude":
-        from stack_pipeline.claude.consent import WHAT_IS_SENT
+        from stack_pipeline.models.llm.consent import WHAT_IS_SENT
 
         say(WHAT_IS_SENT)
     say(describe_preview(expected))
@@ -41,8 +41,8 @@ def preview_command(
 
 def status_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Show the latest runs."""
-    from stack_pipeline.status import run_history
-    from stack_pipeline.workspace import Workspace
+    from stack_pipeline.services.status import run_history
+    from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     history = run_history(opened)

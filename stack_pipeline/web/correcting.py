@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel, Field
 
-from stack_pipeline import corrections
-from stack_pipeline.errors import InputError
-from stack_pipeline.records import Correction, CorrectionKind
-from stack_pipeline.store.topics import get_topic
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.records import Correction, CorrectionKind
+from stack_pipeline.services import corrections
+from stack_pipeline.store.queries.topics import get_topic
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.fields import Text
-from stack_pipeline.workspace import Workspace
 
 
 class CorrectionRequest(BaseModel):

@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from stack_pipeline.errors import BusyError, InputError, NotFoundError, StacksError, explain
+from stack_pipeline.core.errors import BusyError, InputError, NotFoundError, StacksError, explain
 from stack_pipeline.web.rendering import render_plain
 
 _STATUSES = ((NotFoundError, 404), (InputError, 422), (BusyError, 409))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from stack_pipeline.sources.limits import NAME_CHARACTERS
+from stack_pipeline.ingest.limits import NAME_CHARACTERS
 from stack_pipeline.web import limits
 
 Text = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)]

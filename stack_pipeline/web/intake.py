@@ -13,9 +13,9 @@ from uuid import uuid4
 
 from fastapi import UploadFile
 
-from stack_pipeline.errors import BusyError, InputError
-from stack_pipeline.importing import ImportReport, import_paths, import_records
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.core.errors import BusyError, InputError
+from stack_pipeline.ingest.importing import ImportReport, import_paths, import_records
+from stack_pipeline.store.workspace import Workspace
 
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\ud800-\udfff<>:"|?*]')
 _NAME_BYTES = 180

@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from threading import Event, RLock, Thread
 from uuid import uuid4
 
-from stack_pipeline.errors import BusyError
-from stack_pipeline.status import run_history
-from stack_pipeline.store.runs import Mode, RunRecord
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.core.errors import BusyError
+from stack_pipeline.services.status import run_history
+from stack_pipeline.store.results.runs import Mode, RunRecord
+from stack_pipeline.store.workspace import Workspace
 
 _TURN_SECONDS = 10
 _START_SECONDS = 600  # for another writer that slips in while the process starts

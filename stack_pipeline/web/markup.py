@@ -9,8 +9,8 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from stack_pipeline.reading.citations import Citation
-from stack_pipeline.text import STOP_WORDS, words
+from stack_pipeline.core.text import STOP_WORDS, words
+from stack_pipeline.services.finding.citations import Citation
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")

@@ -10,8 +10,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from stack_pipeline.reading.digest.wording import left_out, line, loose_sections, said, so_far
-from stack_pipeline.text import counted
+from stack_pipeline.core.text import counted
+from stack_pipeline.services.digest.wording import left_out, line, loose_sections, said, so_far
 from stack_pipeline.web import limits, markup
 from stack_pipeline.web.site import Site
 

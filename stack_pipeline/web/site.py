@@ -8,11 +8,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from stack_pipeline.importing import inbox_files
-from stack_pipeline.stages.plan import make_plan
-from stack_pipeline.store.runs import RunRecord
+from stack_pipeline.ingest.importing import inbox_files
+from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.store.results.runs import RunRecord
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.launcher import Launcher
-from stack_pipeline.workspace import Workspace
 
 
 @dataclass(frozen=True)

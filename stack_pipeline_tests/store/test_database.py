@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stack_pipeline.errors import StacksError
-from stack_pipeline.store import schema
-from stack_pipeline.store.database import Database, scalar
+from stack_pipeline.core.errors import StacksError
+from stack_pipeline.store.db import schema
+from stack_pipeline.store.db.database import Database, scalar
 
 WRITER = """
 import sys, pathlib

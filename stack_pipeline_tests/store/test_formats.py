@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from stack_pipeline.store.schema import MIGRATIONS
+from stack_pipeline.store.db.schema import MIGRATIONS
 from stack_pipeline_tests.chat import sample_records, write_lines
 
 FOLDER = Path(__file__).parent / "formats"

@@ -3,10 +3,10 @@ from random import Random
 import numpy as np
 import pytest
 
-from stack_pipeline.embedding import load_embedder
-from stack_pipeline.grouping.network import Question, load_model
-from stack_pipeline.grouping.traits import Reader
-from stack_pipeline.settings.grouping import EmbeddingSettings
+from stack_pipeline.analysis.networks.network import Question, load_model
+from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from stack_pipeline.models.embedding import load_embedder
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
 from training import variations
 from training.chats import Chat

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse
 from stack_pipeline_tests.web.serving import CHAT, client_of
 

@@ -10,7 +10,7 @@ from threading import Thread
 import uvicorn
 from fastapi.testclient import TestClient
 
-from stack_pipeline import ids
+from stack_pipeline.core import ids
 from stack_pipeline.web.app import create_app
 from stack_pipeline_tests.chat import record
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stack_pipeline.importing import import_inbox, inbox_files
+from stack_pipeline.ingest.importing import import_inbox, inbox_files
 from stack_pipeline.web import limits
 from stack_pipeline_tests.chat import analyse, record
 from stack_pipeline_tests.web.serving import CHAT, DATABASE, DAY, PRINTER, QUIZ

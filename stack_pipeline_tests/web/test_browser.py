@@ -8,8 +8,8 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from stack_pipeline import ids
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.core import ids
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import SAMPLE, analyse, record
 from stack_pipeline_tests.web.serving import DATABASE, DAY, key_of, listening
 

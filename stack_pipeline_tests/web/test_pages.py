@@ -3,8 +3,8 @@ import re
 from html import unescape
 from urllib.parse import urljoin
 
-from stack_pipeline import ids
-from stack_pipeline.importing import import_records
+from stack_pipeline.core import ids
+from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.web import limits
 from stack_pipeline_tests.chat import analyse, record
 from stack_pipeline_tests.web.serving import CHAT, DATABASE, DAY, PRINTER, QUIZ, key_of, words_of

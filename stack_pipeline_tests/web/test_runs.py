@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stack_pipeline.importing import import_records
-from stack_pipeline.stages.run import Run
+from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.pipeline.run import Run
 from stack_pipeline.web import launcher
 from stack_pipeline_tests.chat import record
 from stack_pipeline_tests.web.serving import (

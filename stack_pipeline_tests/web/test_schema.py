@@ -7,7 +7,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from stack_pipeline.errors import BusyError
+from stack_pipeline.core.errors import BusyError
 from stack_pipeline.web.launcher import Launcher
 from stack_pipeline_tests.web.serving import listening
 

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from fastapi import APIRouter
 
-from stack_pipeline.status import preview
-from stack_pipeline.store.runs import Mode, RunRecord
+from stack_pipeline.services.status import preview
+from stack_pipeline.store.results.runs import Mode, RunRecord
 from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import Dollars
 from stack_pipeline.web.site import Site, ThisSite

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from fastapi import APIRouter
 
-from stack_pipeline import corrections
+from stack_pipeline.services import corrections
 from stack_pipeline.web.api import shapes
 from stack_pipeline.web.correcting import CorrectionRequest
 from stack_pipeline.web.site import ThisSite

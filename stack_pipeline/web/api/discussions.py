@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter
 
-from stack_pipeline.reading.topic import (
+from stack_pipeline.services.topic import (
     active_since,
     cited_messages,
     placed_json,
     point_json,
     topic_json,
 )
-from stack_pipeline.store.database import Connection
-from stack_pipeline.store.decisions import decision_count, list_decisions
-from stack_pipeline.store.timeline import topic_messages
-from stack_pipeline.store.topics import Topic, TopicFilter, get_topic, list_topics
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.decisions import decision_count, list_decisions
+from stack_pipeline.store.queries.timeline import topic_messages
+from stack_pipeline.store.queries.topics import Topic, TopicFilter, get_topic, list_topics
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import Day, Limit, Offset, Text
 from stack_pipeline.web.site import ThisSite
-from stack_pipeline.workspace import Workspace
 
 router = APIRouter(tags=["discussions"])
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 
-from stack_pipeline.importing import ImportReport
+from stack_pipeline.ingest.importing import ImportReport
 from stack_pipeline.web import intake, limits
 from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import DateOrder, Text

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from stack_pipeline.reading.ask import answer_json, ask
-from stack_pipeline.reading.decide import decide, default_user, reply_json
-from stack_pipeline.reading.digest import build_digest, mark_read
-from stack_pipeline.reading.digest.formats import as_json
-from stack_pipeline.reading.search import MOST_HITS, Filters, hit_json, search
+from stack_pipeline.services.decide import decide, default_user, reply_json
+from stack_pipeline.services.digest import build_digest, mark_read
+from stack_pipeline.services.digest.formats import as_json
+from stack_pipeline.services.finding.ask import answer_json, ask
+from stack_pipeline.services.finding.search import MOST_HITS, Filters, hit_json, search
 from stack_pipeline.web.fields import Day, Moment, Text
 from stack_pipeline.web.site import ThisSite
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from stack_pipeline.records import CorrectionKind, PointKind, PointStatus
-from stack_pipeline.store.runs import Mode, Status
+from stack_pipeline.core.records import CorrectionKind, PointKind, PointStatus
+from stack_pipeline.store.results.runs import Mode, Status
 
 
 class Problem(BaseModel):

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 
-from stack_pipeline.claude.consent import WHAT_IS_SENT
-from stack_pipeline.errors import BusyError, InputError
-from stack_pipeline.status import preview
-from stack_pipeline.store.runs import Mode
+from stack_pipeline.core.errors import BusyError, InputError
+from stack_pipeline.models.llm.consent import WHAT_IS_SENT
+from stack_pipeline.services.status import preview
+from stack_pipeline.store.results.runs import Mode
 from stack_pipeline.web import intake, limits
 from stack_pipeline.web.fields import DateOrder, Dollars, Text
 from stack_pipeline.web.rendering import render, see

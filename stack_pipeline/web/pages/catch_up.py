@@ -6,9 +6,9 @@ from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Form, Request, Response
 
-from stack_pipeline.errors import InputError
-from stack_pipeline.reading.digest import build_digest, mark_read
-from stack_pipeline.store.activity import analysed_span, stack_messages_a_day
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.services.digest import build_digest, mark_read
+from stack_pipeline.store.queries.activity import analysed_span, stack_messages_a_day
 from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import Moment, Offset, Text
 from stack_pipeline.web.rendering import render, see

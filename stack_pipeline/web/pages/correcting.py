@@ -4,18 +4,24 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from stack_pipeline import corrections
-from stack_pipeline.errors import NotFoundError
-from stack_pipeline.reading.search import search
-from stack_pipeline.records import Correction
-from stack_pipeline.store.messages import fetch_messages
-from stack_pipeline.store.timeline import place_in_topic, unit_opening
-from stack_pipeline.store.topics import Topic, TopicFilter, get_topic, get_topics, list_topics
+from stack_pipeline.core.errors import NotFoundError
+from stack_pipeline.core.records import Correction
+from stack_pipeline.services import corrections
+from stack_pipeline.services.finding.search import search
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.queries.timeline import place_in_topic, unit_opening
+from stack_pipeline.store.queries.topics import (
+    Topic,
+    TopicFilter,
+    get_topic,
+    get_topics,
+    list_topics,
+)
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.correcting import CorrectionRequest
 from stack_pipeline.web.fields import Text
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
-from stack_pipeline.workspace import Workspace
 
 router = APIRouter(prefix="/corrections")
 

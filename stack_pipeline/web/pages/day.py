@@ -5,9 +5,9 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from stack_pipeline.errors import NotFoundError
-from stack_pipeline.store import channel_days
-from stack_pipeline.store.topics import topic_titles
+from stack_pipeline.core.errors import NotFoundError
+from stack_pipeline.store.queries import channel_days
+from stack_pipeline.store.queries.topics import topic_titles
 from stack_pipeline.web.fields import ChannelId, Day, Key, PageNumber, Text
 from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from stack_pipeline.reading.decide import decide, default_user
-from stack_pipeline.reading.decide.history import history, transcript
+from stack_pipeline.services.decide import decide, default_user
+from stack_pipeline.services.decide.history import history, transcript
 from stack_pipeline.web.fields import Text
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import Site, ThisSite

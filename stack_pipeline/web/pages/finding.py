@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from stack_pipeline.errors import InputError
-from stack_pipeline.reading.ask import ask
-from stack_pipeline.reading.search import Filters, search
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.services.finding.ask import ask
+from stack_pipeline.services.finding.search import Filters, search
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import Day, Text
 from stack_pipeline.web.rendering import render

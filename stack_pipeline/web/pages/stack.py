@@ -6,12 +6,12 @@ from datetime import date
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
-from stack_pipeline.corrections import list_corrections
-from stack_pipeline.errors import NotFoundError
-from stack_pipeline.reading.topic import active_since, cited_messages
-from stack_pipeline.store import timeline
-from stack_pipeline.store.messages import fetch_messages
-from stack_pipeline.store.topics import get_topic
+from stack_pipeline.core.errors import NotFoundError
+from stack_pipeline.services.corrections import list_corrections
+from stack_pipeline.services.topic import active_since, cited_messages
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.queries import timeline
+from stack_pipeline.store.queries.topics import get_topic
 from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
 from stack_pipeline.web.paging import Paging

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from stack_pipeline.store import activity
-from stack_pipeline.store.decisions import decision_count, list_decisions
-from stack_pipeline.store.topics import TopicFilter, list_topics, topic_titles
+from stack_pipeline.store.queries import activity
+from stack_pipeline.store.queries.decisions import decision_count, list_decisions
+from stack_pipeline.store.queries.topics import TopicFilter, list_topics, topic_titles
 from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import Day, PageNumber, Text
 from stack_pipeline.web.paging import Paging

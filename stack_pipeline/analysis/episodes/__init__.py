@@ -1,0 +1,1 @@
+"""Finds where a conversation breaks or changes subject."""

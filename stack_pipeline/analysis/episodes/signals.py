@@ -1,0 +1,102 @@
+"""The episode detector's question: does each message break with the one before?"""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from stack_pipeline.analysis.networks.network import Floats, Indexes, Question
+from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.window import pauses_around, word_overlap
+from stack_pipeline.core.records import Link, Message
+
+SIDE = 6  # messages compared on each side of a place
+PAST = 12  # messages that set the pace
+
+
+def _regions() -> Floats:
+    """Sets of pairs of messages around a place: across it, on each side, and across the places
+    next to it. A column marks each set's pairs."""
+    spans = [((-k, 0), (0, k)) for k in (1, 2, 3, SIDE)]
+    spans += [((-SIDE, 0), (0, 1)), ((-1, 0), (0, SIDE)), ((-2, -1), (0, 1)), ((-1, 0), (1, 2))]
+    spans += [((-2, -1), (-1, 0)), ((0, 1), (1, 2)), ((-4, 0), (-4, 0)), ((0, 4), (0, 4))]
+    spans += [((-4, -1), (-1, 2)), ((-2, 1), (1, 4))]
+    regions = np.zeros((2 * SIDE, 2 * SIDE, len(spans)), np.float32)
+    for column, ((top, bottom), (left, right)) in enumerate(spans):
+        regions[SIDE + top : SIDE + bottom, SIDE + left : SIDE + right, column] = 1
+    regions[range(2 * SIDE), range(2 * SIDE)] = 0
+    return regions.reshape(-1, len(spans))
+
+
+_REGIONS = _regions()
+
+
+def episode_question(
+    messages: Sequence[Message],
+    asked: Indexes,
+    stack_of: Mapping[int, str],
+    links: Mapping[int, Link],
+    reader: Reader,
+) -> Question:
+    """Each place has one option: that the message there breaks with the one before."""
+    traits = [reader.traits(message.content) for message in messages]
+    around = asked[:, None] + np.arange(-SIDE, SIDE)
+    exists = (around >= 0) & (around < len(messages))
+    around = around.clip(0, len(messages) - 1)
+    both_exist = (exists[:, :, None] & exists[:, None]).reshape(len(asked), -1)
+    pair_counts = np.maximum(both_exist @ _REGIONS, 1)
+
+    def by_region(alike: Floats) -> Floats:
+        pairs = alike[around[:, :, None], around[:, None]].reshape(len(asked), -1)
+        return np.transpose((pairs * both_exist) @ _REGIONS / pair_counts)
+
+    vectors = np.array([own.vector for own in traits])
+    cues = np.array([own.cues for own in traits]).T
+    stacks = np.array([stack_of[message.key] for message in messages])
+    authors = np.array([message.author for message in messages])
+    times = np.array([message.created_at.timestamp() for message in messages])
+    keys = np.array([message.key for message in messages])
+    pauses = pauses_around(times)
+    same_stack = stacks[:, None] == stacks
+    distance = asked[:, None] - np.arange(len(messages))
+    past = (distance >= 0) & (distance < PAST)
+    share = past / past.sum(axis=1, keepdims=True)
+    switches = np.concatenate([[False], stacks[1:] != stacks[:-1]])
+    own = {
+        "meaning": by_region(vectors @ vectors.T),
+        "words": by_region(np.sqrt(word_overlap(traits, 0)[1])),
+        "people": by_region(authors[:, None] == authors),
+        "groups": [
+            *by_region(same_stack),
+            share @ switches,
+            (same_stack[asked] & past).sum(axis=1) > 1,
+        ],
+        "links": _by_linker(messages, stack_of, links)[around[:, SIDE - 1 : SIDE + 2]]
+        .reshape(len(asked), -1)
+        .T,
+        "time": [
+            *pauses[asked + np.array([[-1], [0], [1]])],
+            share @ pauses[:-1],
+            *exists.T[-5::2],
+        ],
+        "cues": np.concatenate([cues[:, around[:, SIDE + step]] for step in (-1, 0, 1)]),
+    }
+    pairs = {"groups": [switches[asked, None]], "time": [pauses[asked, None]]}
+    return Question(keys[asked], keys[asked - 1, None], np.ones((len(asked), 1), bool), own, pairs)
+
+
+def _by_linker(
+    messages: Sequence[Message], stack_of: Mapping[int, str], links: Mapping[int, Link]
+) -> Floats:
+    """For each message, how likely the linker found it to stay in the stack of the one before,
+    to go to another, or to start something. All are 0 for the messages of earlier days."""
+    evidence = np.zeros((len(messages), 5), np.float32)
+    for at, (before, message) in enumerate(pairwise(messages), 1):
+        if link := links.get(message.key):
+            ties = [(link.parent, link.confidence), (link.runner_up, link.runner_up_chance)]
+            stacks = [(stack_of.get(key), chance) for key, chance in ties if key is not None]
+            stays = sum(chance for stack, chance in stacks if stack == stack_of[before.key])
+            leaves = sum(chance for _, chance in stacks) - stays
+            doubt = max(0.0, 1 - stays) ** 0.5
+            evidence[at] = stays, doubt, leaves, link.parent is None, link.parent == before.key
+    return evidence

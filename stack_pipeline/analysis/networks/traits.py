@@ -1,0 +1,156 @@
+"""What the learned grouping reads from the text of one message."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from stack_pipeline.analysis.networks.network import Floats, Indexes
+from stack_pipeline.core.text import prose, words
+from stack_pipeline.models.embedding import Embedder
+
+TERMS = 1 << 18  # words are hashed into this many terms
+PHRASES = 1 << 15  # and everyday words and pairs of them into this many rows of the manner table
+# What the wording of a message says of its part in an exchange: the manner table's columns.
+ROLES = (
+    *("opens", "closes", "continues_own", "is_continued", "is_answered"),
+    *("answers_question", "answers_opening", "is_by_opener", "comes_late"),
+)
+_MAX_CHARACTERS = 1500
+_MAX_TERMS = 100
+_STEM = 6
+_QUOTED = re.compile(r"^> ?([^\n>]{8,60})", re.MULTILINE)
+_AT_NAME = re.compile(r"(?<![\w/])@(\w[\w.-]*)( \w+)?")
+_LEADING_NAME = re.compile(r"([^\s:,]{2,30}) ?[:,>;](?!//)")
+_ASIDE = re.compile(
+    r"\W*(?:\w+\W+)?(?:btw|by the way|unrelated|separately|off.?topic"
+    r"|on an(?:other| unrelated) note"
+    r"|(?:different|new|separate|other) (?:topic|subject|question|thing)|in other news"
+    r"|chang(?:e of|ing(?: the)?) (?:subject|topic)|до речі|кстат[иі])\b",
+    re.IGNORECASE,
+)
+_QUESTION_MARKS = "?？؟"
+
+
+class Traits(NamedTuple):
+    terms: Indexes
+    weights: Floats  # of each term
+    substance: float  # how much it says: the root of its terms' weight
+    vector: Floats
+    cues: Floats  # the chance of each of `ROLES` as a logit, then marks of form
+    words: tuple[str, ...]  # of its prose
+    addressed: tuple[str, ...]  # words that stand where a name would: "@ann", "ann: ..."
+    quoted: str  # the start of what it quotes
+    asks: bool
+
+
+class Reader:
+    """Traits are a function of the text alone, so that it is safe to remember them."""
+
+    def __init__(self, embedder: Embedder, manner: Floats, remember: int = 25_000) -> None:
+        self.embedder = embedder
+        self._manner = manner
+        self._remembered = lru_cache(maxsize=remember)(self._traits)
+        self._term = lru_cache(maxsize=100_000)(self._weighted_term)
+        self._codes = {word: code(word) % PHRASES for word in embedder.common}
+
+    def traits(self, content: str) -> Traits:
+        return self._remembered(content[:_MAX_CHARACTERS])
+
+    def phrases(self, text: str) -> list[int]:
+        """The rows of the manner table that a text's wording selects."""
+        said = self._without_names(prose(text[:_MAX_CHARACTERS]))[0]
+        return self._phrases(said, words(said))
+
+    def _traits(self, content: str) -> Traits:
+        own = prose(content)
+        said, addressed = self._without_names(own)
+        spoken = words(said)
+        counts = Counter(spoken)
+        if len(own) < len(content.strip()):  # code and quotations count once, and come last
+            for word in words(self._without_names(content)[0]):
+                counts.setdefault(word, 1)
+        kept = list(counts)[:_MAX_TERMS]
+        terms: dict[int, float] = {}
+        for word in kept:
+            term, rarity = self._term(word)
+            terms[term] = rarity * (1.3 if counts[word] > 1 or term in terms else 1)
+        readable = self.embedder.can_read(said)
+        phrases = self._phrases(said, spoken)
+        roles = self._manner[phrases].sum(axis=0) / len(phrases) ** 0.35
+        quoted = _QUOTED.search(content)
+        asks = any(mark in said for mark in _QUESTION_MARKS)
+        known = sum(map(self._codes.__contains__, spoken)) / (len(spoken) or 1)
+        marks = (readable, known, asks, bool(quoted), bool(addressed), "@" in own)
+        length, substance = math.log1p(len(spoken)), math.sqrt(sum(terms.values()))
+        return Traits(
+            terms=np.array(list(terms), np.int32),
+            weights=np.array(list(terms.values()), np.float32),
+            substance=substance,
+            vector=self.embedder.embed_words(kept if readable else ()),
+            cues=np.array([*roles, *marks, *_form(said), length, substance], np.float32),
+            words=spoken,
+            addressed=addressed,
+            quoted=quoted[1].strip() if quoted else "",
+            asks=asks,
+        )
+
+    def _without_names(self, text: str) -> tuple[str, tuple[str, ...]]:
+        names: list[str] = []
+
+        def drop(found: re.Match[str]) -> str:
+            following = found[2] or ""
+            is_surname = following.istitle() and following[1:].lower() not in self._codes
+            names.extend(words(found[0] if is_surname else found[1]))
+            return "" if is_surname else following
+
+        if "@" in text:
+            text = _AT_NAME.sub(drop, text).lstrip(" :,")
+        if leading := _LEADING_NAME.match(text):
+            names.extend(words(leading[1]))
+            if leading[1].lower() not in self._codes:
+                text = text[leading.end() :]
+        return text.strip(), tuple(names)
+
+    def _weighted_term(self, word: str) -> tuple[int, float]:
+        # Cutting a word short is a stemmer for any language. Identifiers stay whole.
+        stem = word[:_STEM].removesuffix("s") if word.isalpha() and len(word) < 13 else word
+        return code(stem) % TERMS, self.embedder.rarity(word)
+
+    def _phrases(self, text: str, found: Sequence[str]) -> list[int]:
+        # Any word that is not an everyday one is the same blank, so the table learns no names.
+        ends = (*found[:24], *found[24:][-6:])
+        last = 3 + ord(text[-1]) % 4096 if text and not text[-1].isalnum() else 2
+        codes = [1, *[self._codes.get(word, 0) for word in ends], last]
+        return codes + [
+            (31 * first + 17 * second + 5) % PHRASES for first, second in pairwise(codes)
+        ]
+
+
+def code(text: str) -> int:
+    """A hash that is the same in every process."""
+    return crc32(text.encode(errors="replace"))
+
+
+def _form(text: str) -> tuple[bool, ...]:
+    first, last = text[:1], text[-1:]
+    return (
+        bool(_ASIDE.match(text)),
+        first.isupper(),
+        first == "!",  # a command to a bot
+        not first.isalnum(),
+        bool(last) and last in _QUESTION_MARKS,
+        last == ".",
+        last.isalnum(),
+        last in (":", ",") or text.endswith(("..", "…")),
+        "!" in text,
+        "://" in text,
+        "`" in text or "/" in text,
+        "\n" in text,
+    )

@@ -1,0 +1,84 @@
+"""A stretch of one conversation, and how each of its new messages relates to all the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stack_pipeline.analysis.networks.network import Floats, Indexes
+from stack_pipeline.analysis.networks.people import People
+from stack_pipeline.analysis.networks.traits import Reader, Traits
+from stack_pipeline.core.records import Message
+
+_LONGEST_GAP = 90 * 86400
+
+
+class Window:
+    """The messages from `start` on are new. Each relation has a row for each new message and a
+    column for every message."""
+
+    def __init__(self, messages: Sequence[Message], start: int, reader: Reader) -> None:
+        self.messages = messages
+        self.start = start
+        self.traits = traits = [reader.traits(message.content) for message in messages]
+        self.keys = np.array([message.key for message in messages])
+        self.times = np.array([message.created_at.timestamp() for message in messages])
+        self.people = people = People([m.author for m in messages], traits, reader.embedder.common)
+        self.pauses = pauses_around(self.times)
+        self.index = np.arange(len(messages))
+        self.distance = self.index[start:, None] - self.index
+        self.gap = self.times[start:, None] - self.times
+
+        self.same_author = people.author[start:, None] == people.author
+        self.names = people.names[start:, people.author]
+        self.named_by = people.names[:, people.author[start:]].T
+        self.name_the_same = np.minimum(people.names[start:] @ people.names.T, 1)
+        vectors = np.array([own.vector for own in traits])
+        self.meaning = vectors[start:] @ vectors.T
+        self.shared, self.overlap = word_overlap(traits, start)
+        self.quotes = self._quotes()
+
+    def _quotes(self) -> Floats:
+        quotes = np.zeros(self.distance.shape, np.float32)
+        for row, own in enumerate(self.traits[self.start :]):
+            if own.quoted:
+                quotes[row] = [own.quoted in message.content for message in self.messages]
+        return quotes
+
+
+def word_overlap(traits: Sequence[Traits], start: int) -> tuple[Floats, Floats]:
+    """The weight of the words that two messages share, and the same as a cosine. Words that are
+    everywhere in these messages weigh less, which needs no knowledge of the language."""
+    owner = np.repeat(np.arange(len(traits)), [len(own.terms) for own in traits])
+    terms = np.concatenate([own.terms for own in traits])
+    _, term, uses = np.unique(terms, return_inverse=True, return_counts=True)
+    weights = np.concatenate([own.weights for own in traits])
+    weights = weights * (1 - np.log(uses) / np.log(len(traits) + 20))[term]
+    lengths = np.sqrt(np.bincount(owner, weights**2, len(traits)) + 0.1).astype(np.float32)
+    wanted = np.zeros(len(uses), bool)
+    wanted[term[owner >= start]] = True
+    wanted &= uses > 1
+    table = np.zeros((len(traits), wanted.sum()), np.float32)
+    kept = wanted[term]
+    table[owner[kept], (np.cumsum(wanted) - 1)[term[kept]]] = weights[kept]
+    shared = table[start:] @ table.T
+    return shared, shared / lengths[start:, None] / lengths
+
+
+def log_minutes(seconds: Floats) -> Floats:
+    return np.log1p(np.minimum(np.abs(seconds), _LONGEST_GAP) / 60)
+
+
+def pauses_around(times: Floats) -> Floats:
+    """The pause before each message and after the last, with none at either end."""
+    pauses = np.zeros(len(times) + 1)
+    pauses[1:-1] = log_minutes(times[1:] - times[:-1])
+    return pauses
+
+
+def best_columns(priority: Floats, most: int) -> Indexes:
+    """The columns with each row's highest priorities, the highest first."""
+    if priority.shape[1] <= 4 * most:
+        return np.argsort(-priority, axis=1, kind="stable")[:, :most]
+    best = np.argpartition(-priority, most, axis=1)[:, :most]
+    rows = np.arange(len(best))[:, None]
+    return best[rows, np.argsort(-priority[rows, best], axis=1, kind="stable")]

@@ -1,0 +1,179 @@
+"""A subject line: the phrase of a topic's opening that best covers its salient words."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from stack_pipeline.analysis.points.lexicon import TELLING, model, term, word_set
+from stack_pipeline.analysis.points.sentences import BREAK, Sentence
+from stack_pipeline.core.text import shorten, words
+
+_USUAL_WORDS = 6  # of a subject line
+_FUNCTION_WORD = 0.12  # its chance of being in one
+_LATER_MESSAGE = 0.75  # a reply mostly names a detail, not the subject
+_CLAUSE_END = re.compile(
+    rf"[,;:.!?]+(?:\s|$)|\s[-–—]+\s|\s\(|(?<!\()\)(?:\s|$)|\.\.+|[{BREAK}—…，。！？、：；¿¡؟،]"
+    r"|[\u2600-\u27bf\U0001f000-\U0001faff]\ufe0f?"
+)
+_MARKUP = re.compile(r"[`*\"“”«»]")
+_ARTICLES = word_set("a an the my our your their his her its some any this these those another")
+_PREPOSITIONS = word_set(
+    """of for to in on at with without from by into as about via between over under after before
+    during through across inside against around like than per vs within until"""
+)
+_AUXILIARIES = word_set(
+    """is are was were be been being am has have had do does did will would can could should may
+    might must isn't aren't doesn't don't didn't won't can't cannot seems seem keeps"""
+)
+_JOINERS = word_set("and or but because since so if when while where which that who whether then")
+_PERSONS = word_set(
+    """i i'm i've i'd i'll im me we we're we've we'll we'd us you you're he she they they're it
+    it's them there there's that's anyone someone anybody somebody everyone let's here please"""
+)
+_QUESTION_WORDS = word_set("how why what what's where which who when is are does do can should")
+_NEGATIONS = word_set("no not can't cannot don't doesn't won't never isn't didn't")
+_LAST_WORDS = word_set("down up out off again")
+
+
+class Title(NamedTuple):
+    text: str
+    is_settled: bool  # good enough to keep when more is said
+
+
+class _Token(NamedTuple):
+    text: str
+    word: str
+    size: int
+    weight: float
+    stems: tuple[str, ...]
+
+
+def choose_title(
+    first: Sequence[Sentence], chances: Mapping[str, float], limit: int
+) -> Title | None:
+    """None if these opening sentences hold no phrase that could stand alone."""
+    best, phrase = 0.0, ""
+    for sentence in first:
+        fitness = 1.0 if sentence.is_prose else 0.6
+        fitness *= 1.0 if sentence.message is first[0].message else _LATER_MESSAGE
+        if fitness * _most(sentence, chances) <= best:
+            continue
+        for clause in _CLAUSE_END.split(_MARKUP.sub("", sentence.bare)):
+            tokens = [_token(text) for text in clause.split()]
+            for score, start, end in _phrases(tokens, chances, limit, sentence.is_question):
+                if score * fitness > best:
+                    best, phrase = score * fitness, _written(tokens, start, end, sentence)
+    if not phrase:
+        return None
+    telling = sum(term(word).weight >= TELLING for word in words(phrase))
+    return Title(shorten(phrase, limit), telling >= 2)
+
+
+def _most(sentence: Sentence, chances: Mapping[str, float]) -> float:
+    """A ceiling on its phrases' scores, which spares trying most of them."""
+    ranked = sorted((chances[stem] for stem in sentence.terms), reverse=True)
+    sums = enumerate(accumulate(max(chance, _FUNCTION_WORD) for chance in ranked), 1)
+    return max(hits / (size + _USUAL_WORDS) for size, hits in sums)
+
+
+@lru_cache(maxsize=50_000)
+def _token(text: str) -> _Token:
+    found = words(text)
+    terms = [term(word) for word in found]
+    weight = max((weight for _, weight in terms), default=0.0)
+    return _Token(text, text.lower(), len(found), weight, tuple(stem for stem, _ in terms))
+
+
+def _phrases(
+    tokens: Sequence[_Token], chances: Mapping[str, float], limit: int, asks: bool
+) -> Iterator[tuple[float, int, int]]:
+    """Each phrase that fits, with the F score to expect of it, less for a ragged edge."""
+    ends = [_ends_well(tokens, at) for at in range(len(tokens))]
+    for start in range(len(tokens)):
+        if not (form := _starts_well(tokens, start)):
+            continue
+        is_question = not tokens[start].weight and tokens[start].word in _QUESTION_WORDS
+        if is_question and not asks and tokens[start].word in _AUXILIARIES:
+            continue
+        length, size, hits, seen = -1, 0, 0.0, set()
+        for at in range(start, len(tokens)):
+            text, word, count, _, stems = tokens[at]
+            length += len(text) + 1
+            if length > limit and at > start:
+                break
+            size += count
+            for stem in stems:
+                hits += 0 if stem in seen else chances.get(stem, _FUNCTION_WORD)
+                seen.add(stem)
+            if at > start and word in _PERSONS:
+                form *= 0.9 if is_question else 0.7
+            elif at > start and word in _JOINERS:
+                form *= 0.9 if word in ("and", "or", "when") else 0.75
+            is_half = is_question or ("between" in seen and "and" not in seen)
+            if ends[at] == 1 or (ends[at] and not is_half):
+                brevity = (0.6, 0.6, 0.85, 1.0)[min(size, 3)]
+                yield form * ends[at] * brevity * hits / (size + _USUAL_WORDS), start, at + 1
+
+
+def _starts_well(tokens: Sequence[_Token], at: int) -> float:
+    word, before = tokens[at].word, tokens[at - 1] if at else None
+    if not tokens[at].weight:
+        if word == "how" or (word in _QUESTION_WORDS and not before):
+            return 1.0
+        return 0.9 if word in _NEGATIONS and (not before or before.word in _PERSONS) else 0.0
+    if word in _PREPOSITIONS or word in _AUXILIARIES or word in _JOINERS:
+        return 0.0
+    if before and before.word in _ARTICLES:
+        return 1.0
+    if before and _is_one_name(before, tokens[at]):
+        return 0.4
+    if tokens[at].weight < 0.15 or word.endswith("ly"):  # "looking at", "briefly"
+        return 0.7
+    if before is None:
+        return 1.0
+    if before.word in _NEGATIONS:  # the phrase would say the opposite
+        return 0.4
+    if before.word in _PREPOSITIONS or before.word in _JOINERS:
+        return 0.92
+    if before.word in _AUXILIARIES or before.word in _PERSONS:
+        return 0.8
+    return 0.85 if before.weight < TELLING else 0.6
+
+
+def _ends_well(tokens: Sequence[_Token], at: int) -> float:
+    word, after = tokens[at].word, tokens[at + 1] if at + 1 < len(tokens) else None
+    if not tokens[at].weight:
+        return float(after is None and word in _LAST_WORDS)
+    if word in _PREPOSITIONS or word in _AUXILIARIES or word in _JOINERS:
+        return 0.0
+    if after is None:
+        return 1.0
+    is_amount = word.isdigit() and len(word) < 3 and after.weight  # "4" needs its "hours"
+    if is_amount or _is_one_name(tokens[at], after):
+        return 0.3
+    # A light word is mostly a verb or an adjective, which needs what follows it.
+    heavy = 1.0 if tokens[at].weight >= TELLING and not word.endswith(("ing", "ed", "er")) else 0.7
+    if after.word in _JOINERS or after.word in _PREPOSITIONS:
+        return heavy * (0.7 if after.word == "of" else 0.88)
+    if after.word in _AUXILIARIES:
+        return heavy * 0.82
+    if after.word in _ARTICLES:
+        return heavy * 0.5
+    return heavy * (0.75 if after.weight < TELLING else 0.5)
+
+
+def _is_one_name(first: _Token, second: _Token) -> bool:
+    return bool(first.weight and second.weight) and first.text.istitle() and second.text.istitle()
+
+
+def _written(tokens: Sequence[_Token], start: int, end: int, sentence: Sentence) -> str:
+    first = tokens[start]
+    phrase = " ".join(token.text for token in tokens[start:end]).strip("'#_~ ")
+    if phrase.count("(") != phrase.count(")"):
+        phrase = phrase.replace("(", " ").replace(")", " ").strip()
+    is_english = first.word.partition("-")[0] in model()["words"]
+    if first.text.islower() and (is_english or first.text.replace("'", "").isalpha()):
+        phrase = phrase[0].upper() + phrase[1:]
+    return phrase + "?" * (sentence.is_question and first.word in _QUESTION_WORDS)

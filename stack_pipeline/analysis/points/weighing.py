@@ -1,0 +1,70 @@
+"""How much a stretch of chat matters, and its tone."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from stack_pipeline.analysis.points.lexicon import term, word_set
+from stack_pipeline.core.records import Message, PointKind
+
+_WORTH: dict[PointKind, float] = {"decision": 2.5, "action": 0.6, "open_question": 0.9}
+_MOST_COUNTED = 2  # points of one kind
+_WORDS_WEIGHED = 500
+_HALF_IMPORTANT = 4.0
+_SOCIAL_CHANNEL = re.compile(
+    r"\b(?:random|off.?topic|social|water.?cooler|memes?|fun|banter|lounge|chit.?chat)\b", re.I
+)
+_SOCIAL = word_set(
+    """lunch coffee beer beers pizza pub drinks birthday congrats congratulations lol lmao haha
+    hahaha hehe rofl weather meme gif joke brb afk bye goodnight"""
+)
+_TONES = {
+    "urgent": word_set(
+        """urgent urgently asap emergency outage incident critical blocker immediately sev1 p0
+        breach vulnerability терміново срочно urgente dringend"""
+    ),
+    "frustrated": word_set(
+        """annoying annoyed frustrating frustrated ugh argh hate awful terrible ridiculous wtf damn
+        sucks angry furious unacceptable useless stupid"""
+    ),
+    "playful": word_set("lol lmao haha hahaha hehe rofl joke kidding xd хаха ахаха jaja jajaja"),
+    "positive": word_set(
+        """thanks thank thx great awesome excellent perfect love lovely nice congrats glad happy
+        congratulations amazing brilliant yay дякую спасибо gracias merci danke obrigado"""
+    ),
+}
+
+
+def importance(
+    messages: Sequence[Message], counts: Counter[str], kinds: Sequence[PointKind]
+) -> float:
+    """From 0 to 1. Size counts by its logarithm, so that a decision outweighs a long chat."""
+    people = [message for message in messages if not message.is_bot]
+    if not people:
+        return 0.0
+    variety = sum(term(word).weight for word in islice(counts, _WORDS_WEIGHED))
+    size = math.log1p(len(people)) * min(1.0, variety / min(40, 1.5 * math.sqrt(len(people)) + 3))
+    score = 0.7 * size + 0.5 * math.log(len({message.author for message in people}))
+    score += min(0.5, variety / 40) + (not _TONES["urgent"].isdisjoint(counts))
+    score *= 1 - min(0.7, 2 * _uses(counts, _SOCIAL) / len(people))
+    score += sum(worth * min(kinds.count(kind), _MOST_COUNTED) for kind, worth in _WORTH.items())
+    if all(_SOCIAL_CHANNEL.search(name) for name in {m.conversation_name for m in people}):
+        score *= 0.25
+    return round(score / (score + _HALF_IMPORTANT), 3)
+
+
+def tone(messages: Sequence[Message], counts: Counter[str]) -> str:
+    """urgent, frustrated, playful, positive, inquiring or neutral."""
+    signs = {name: float(_uses(counts, cues)) for name, cues in _TONES.items()}
+    signs["urgent"] *= 3
+    signs["frustrated"] *= 2
+    signs["playful"] += sum("😂" in m.content or "🤣" in m.content for m in messages)
+    signs["inquiring"] = sum("?" in message.content for message in messages) / 2
+    name = max(signs, key=lambda name: signs[name])
+    return name if signs[name] >= 0.2 * len(messages) else "neutral"
+
+
+def _uses(counts: Counter[str], cues: frozenset[str]) -> int:
+    return sum(counts[word] for word in counts.keys() & cues)

@@ -1,0 +1,111 @@
+"""The index of a day or more: three flat arrays that a query scans from end to end.
+
+Scanning is quick enough for millions of messages. Unlike an inverted index it needs no merging,
+so each day is written and replaced by itself.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stack_pipeline.analysis.search.terms import packed_terms, term
+from stack_pipeline.core import ids
+from stack_pipeline.core.records import Message
+
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+
+FORMAT = 2  # Raise it when the arrays or the terms change, and the next run rebuilds them.
+PASSAGE_MESSAGES = 6
+INDEXED_CHARACTERS = 50_000
+VECTOR_SCALE = 127
+ENTRY = np.dtype(
+    [
+        ("key", "<i8"),
+        ("terms", "<u4"),  # how many of the day's terms are this message's
+        ("author", "<u4"),
+        ("conversation", "<u4"),
+        ("opens_passage", "?"),
+        ("opens_unit", "?"),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class IndexedDay:
+    day: date
+    entries: bytes  # an `ENTRY` for each message, passage by passage
+    terms: bytes  # the terms of each message in turn
+    vectors: bytes  # one of signed bytes for each passage, or none without a model
+
+    @property
+    def size(self) -> int:
+        return len(self.entries) + len(self.terms) + len(self.vectors)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Consecutive days, ready to scan."""
+
+    entries: NDArray[np.void]
+    days: NDArray[np.int32]  # for each entry, as an ordinal
+    terms: NDArray[np.uint32]
+    term_ends: NDArray[np.int64]  # for each entry
+    vectors: NDArray[np.int8]  # no columns unless every day has vectors of the same width
+
+    @property
+    def size(self) -> int:
+        arrays = (self.entries, self.days, self.terms, self.term_ends, self.vectors)
+        return sum(array.nbytes for array in arrays)
+
+
+def index_day(
+    day: date, messages: Sequence[Message], unit_of: Mapping[int, str], embed: Embed | None
+) -> IndexedDay:
+    """Index a day in passages: a few consecutive messages of one unit, which share a vector."""
+    units: dict[str, list[Message]] = {}
+    for message in messages:
+        units.setdefault(unit_of[message.key], []).append(message)
+    rows, terms, texts = [], [], []
+    for unit_id, unit in units.items():
+        for place, message in enumerate(unit):
+            opens_passage = place % PASSAGE_MESSAGES == 0
+            opens_unit = place == 0 and unit_id == ids.unit_id(message.key)
+            texts.append(searchable_text(message, with_title=opens_passage))
+            terms.append(packed_terms(texts[-1]))
+            whose = term(message.author), term(message.conversation_id)
+            rows.append((message.key, len(terms[-1]) // 4, *whose, opens_passage, opens_unit))
+    entries = np.array(rows, dtype=ENTRY)
+    vectors = _passage_vectors(entries, embed(texts)).tobytes() if embed and rows else b""
+    return IndexedDay(day, entries.tobytes(), b"".join(terms), vectors)
+
+
+def searchable_text(message: Message, with_title: bool = True) -> str:
+    content = message.content[:INDEXED_CHARACTERS]
+    return f"{message.thread_title}\n{content}" if with_title and message.thread_title else content
+
+
+def join_days(days: Sequence[IndexedDay]) -> Shard:
+    parts = [np.frombuffer(day.entries, ENTRY) for day in days]
+    entries = np.frombuffer(b"".join(day.entries for day in days), ENTRY)
+    passages = [int(part["opens_passage"].sum()) for part in parts]
+    widths = {len(day.vectors) // count for day, count in zip(days, passages, strict=True) if count}
+    width = widths.pop() if len(widths) == 1 else 0
+    vectors = np.frombuffer(b"".join(day.vectors for day in days) if width else b"", np.int8)
+    ordinals = np.array([day.day.toordinal() for day in days], np.int32)
+    return Shard(
+        entries=entries,
+        days=np.repeat(ordinals, [len(part) for part in parts]),
+        terms=np.frombuffer(b"".join(day.terms for day in days), "<u4"),
+        term_ends=np.cumsum(entries["terms"], dtype=np.int64),
+        vectors=vectors.reshape(sum(passages), width),
+    )
+
+
+def _passage_vectors(entries: NDArray[np.void], vectors: NDArray[np.float32]) -> NDArray[np.int8]:
+    weights = np.sqrt(np.minimum(entries["terms"], 60), dtype=np.float32)
+    sums = np.add.reduceat(vectors * weights[:, None], np.flatnonzero(entries["opens_passage"]))
+    lengths = np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
+    return np.asarray(np.rint(sums / lengths * VECTOR_SCALE), dtype=np.int8)

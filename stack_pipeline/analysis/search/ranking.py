@@ -1,0 +1,117 @@
+"""Orders the messages of the best passages, now that their text and their stacks are at hand."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stack_pipeline.analysis.search.index import Embed, searchable_text
+from stack_pipeline.analysis.search.scoring import Match
+from stack_pipeline.analysis.search.terms import Word, stems, terms_of
+from stack_pipeline.core import ids
+from stack_pipeline.core.records import Message
+
+# From `python -m benchmarks.search CORPORA --fit`, which reads zulip-dev only.
+WEIGHTS = {
+    "words": 7.4,
+    "passage_words": 7.8,
+    "passage_meaning": 2.0,
+    "meaning": 3.3,
+    "pairs": 2.3,
+    "title": 1.7,
+    "stack_words": 1.3,
+    "opens_unit": 1.3,
+    "opens_stack": 1.0,
+}
+# Set, not fitted: the corpus has no bots, and its queries are no identifiers.
+LITERAL_BONUS = 10.0
+BOT_PENALTY = 1.0
+LEAST_MEANING = 0.4  # for a message that has none of the query's words
+_READ_CHARACTERS = 3000
+_IDENTIFIER = re.compile(r"\w[\w.:/@#=?&%+-]*\w")
+_MARK_OF_IDENTIFIER = re.compile(r"[0-9_]|\w[.:/@]+\w|[a-z][A-Z]")
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    words: Sequence[Word]
+    share_of: Mapping[int, float]  # of each term
+    vector: NDArray[np.float32] | None
+
+    def coverage(self, text: str) -> float:
+        """The share of the query that the text has, rare words counting most."""
+        return sum(self.share_of[term] for term in self.share_of.keys() & terms_of(text))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    match: Match
+    message: Message
+    stack_id: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Ranked(Candidate):
+    signals: Mapping[str, float]
+    score: float
+
+    @property
+    def is_match(self) -> bool:
+        """Whether it fits by itself, and is not just next to a message that does."""
+        return self.match.words > 0 or self.signals["meaning"] >= LEAST_MEANING
+
+
+def rank(query: Query, candidates: Sequence[Candidate], embed: Embed | None) -> list[Ranked]:
+    """Best first, and the later first among equals."""
+    texts = [searchable_text(candidate.message)[:_READ_CHARACTERS] for candidate in candidates]
+    meanings = np.zeros(len(texts), np.float32)
+    if embed and query.vector is not None:
+        meanings = embed(texts) @ query.vector
+    stack_words: dict[str, float] = defaultdict(float)
+    for candidate in candidates:
+        stack_words[candidate.stack_id] += candidate.match.words**2
+    titles = {title: query.coverage(title) for title in {each.title for each in candidates}}
+    pairs, literals = set(pairwise(stems(query.text))), _literals(query.text)
+    ranked = []
+    for candidate, text, meaning in zip(candidates, texts, meanings.tolist(), strict=True):
+        match, message = candidate.match, candidate.message
+        shared_pairs = pairs.intersection(pairwise(stems(text))) if pairs and match.words else ()
+        signals = {
+            "words": match.words,
+            "passage_words": match.passage_words,
+            "passage_meaning": match.meaning,
+            "meaning": meaning,
+            "pairs": len(shared_pairs) / max(len(pairs), 1),
+            "title": titles[candidate.title],
+            "stack_words": stack_words[candidate.stack_id] ** 0.25,
+            "opens_unit": float(match.opens_unit),
+            "opens_stack": float(candidate.stack_id == ids.stack_id(message.key)),
+        }
+        score = sum(WEIGHTS[name] * value for name, value in signals.items())
+        score += LITERAL_BONUS * _share_found(literals, message) - BOT_PENALTY * message.is_bot
+        ranked.append(Ranked(match, message, candidate.stack_id, candidate.title, signals, score))
+    ranked.sort(key=lambda one: (one.score, one.message.created_at, one.message.key), reverse=True)
+    return ranked
+
+
+def _literals(query: str) -> list[str]:
+    """What should be there letter for letter: a quoted phrase, or a query that is an identifier."""
+    if quoted := re.findall(r'"([^"]+)"', query):
+        return [phrase.casefold() for phrase in quoted]
+    parts = _IDENTIFIER.findall(query)
+    identifiers = [part.casefold() for part in parts if _MARK_OF_IDENTIFIER.search(part)]
+    return identifiers if len(parts) <= len(identifiers) + 1 else []
+
+
+def _share_found(literals: Sequence[str], message: Message) -> float:
+    if not literals:
+        return 0
+    text = searchable_text(message).casefold()
+    whole = (rf"(?<![0-9a-z]){re.escape(literal)}(?![0-9a-z])" for literal in literals)
+    return sum(bool(re.search(pattern, text)) for pattern in whole) / len(literals)

@@ -1,0 +1,41 @@
+"""Where a query's words fail, the transformer reads the likeliest few messages.
+
+The index's vectors know that a picture is a photo, but not much more, and they find gibberish
+close to everything. The transformer knows better, at some 10 ms a text.
+"""
+
+from collections.abc import Sequence
+
+from stack_pipeline.analysis.search.excerpts import excerpt
+from stack_pipeline.analysis.search.index import Embed
+from stack_pipeline.analysis.search.ranking import Query, Ranked
+
+WORDS_FAIL_BELOW = 0.5  # the most of the query that any passage has
+LEAST_COSINE = 0.3
+_BY_SCORE, _IN_ALL = 3, 8
+_READ_CHARACTERS = 120
+_COSINE_WEIGHT = 15.0
+
+
+def worth_showing(query: Query, ranked: Sequence[Ranked], encode: Embed | None) -> list[Ranked]:
+    """The messages that match, best first."""
+    matching = [one for one in ranked if one.is_match]
+    coverage = max((one.match.passage_coverage for one in ranked), default=1)
+    if (
+        encode is None
+        or coverage >= WORDS_FAIL_BELOW
+        or not (asked := encode([query.text])[0]).any()
+    ):
+        return matching
+    by_meaning = sorted(ranked, key=lambda one: -one.signals["meaning"])
+    shortlist = [*{one.message.key: one for one in (*ranked[:_BY_SCORE], *by_meaning)}.values()]
+    del shortlist[_IN_ALL:]
+    cosines = encode([excerpt(one.message.content, query, _READ_CHARACTERS) for one in shortlist])
+    read = zip(shortlist, (cosines @ asked).tolist(), strict=True)
+    near = {
+        one.message.key: _COSINE_WEIGHT * (cosine - LEAST_COSINE / 2)
+        for one, cosine in read
+        if cosine >= LEAST_COSINE
+    }
+    kept = [one for one in ranked if one.match.words or one.message.key in near]
+    return sorted(kept, key=lambda one: -one.score - near.get(one.message.key, 0))

@@ -1,0 +1,105 @@
+"""Picks the passages that fit a query best, by its words (BM25) and by its meaning."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stack_pipeline.analysis.search.scanning import Scan
+from stack_pipeline.analysis.search.terms import Word
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.int64]
+
+SATURATION = 0.9  # BM25's k1
+LENGTH_WEIGHT = 0.5  # BM25's b
+FAMILY_SHARE = 0.4  # of a word's weight; the rest is for its own stem
+FEWEST_MESSAGES = 500  # In a tiny archive every word that is there would seem common.
+MEANING_WEIGHT = 0.7  # beside a word score that runs from 0 to 1
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """How one message fits a query. Its scores run up to 1 for any query."""
+
+    key: int
+    day: date
+    passage: int
+    words: float
+    coverage: float  # the share of the query that it has, rare words counting most
+    passage_words: float
+    passage_coverage: float
+    meaning: float  # of its passage
+    opens_unit: bool
+
+
+def shares(scan: Scan, words: Sequence[Word]) -> dict[int, float]:
+    """Each term's share of the query, by its rarity in the archive."""
+    weights: dict[int, float] = {}
+    for word in words:
+        for term, share in ((word.stem, 1 - FAMILY_SHARE), (word.family, FAMILY_SHARE)):
+            holders = len(_runs(scan.occurrences[term])[0])
+            rarity = log((max(len(scan.entries), FEWEST_MESSAGES) + 1) / (holders + 0.5))
+            weights[term] = weights.get(term, 0) + share * rarity
+    total = sum(weights.values())
+    return {term: weight / total for term, weight in weights.items()}
+
+
+def best_matches(scan: Scan, share_of: Mapping[int, float], passages: int) -> list[Match]:
+    """The messages in scope of the best passages."""
+    lengths = scan.entries["terms"].astype(np.float64)
+    opens = scan.entries["opens_passage"]
+    starts, passage_of = np.flatnonzero(opens), np.cumsum(opens) - 1
+    # A filter keeps other people's words from counting, too.
+    found = {term: held[scan.in_scope[held]] for term, held in scan.occurrences.items()}
+    words, coverage = _bm25(found, share_of, lengths)
+    in_passages = {term: passage_of[held] for term, held in found.items()}
+    passage_words, passage_coverage = _bm25(in_passages, share_of, np.add.reduceat(lengths, starts))
+
+    best_words = np.maximum.reduceat(words, starts)
+    fit = (passage_words + best_words) / 2 + MEANING_WEIGHT * scan.meaning
+    fit[~np.logical_or.reduceat(scan.in_scope, starts)] = 0
+    chosen = np.zeros(len(starts), np.bool_)
+    chosen[_top(fit, passages)] = True
+    return [
+        Match(
+            key=int(scan.entries["key"][entry]),
+            day=date.fromordinal(scan.days[entry]),
+            passage=(passage := int(passage_of[entry])),
+            words=float(words[entry]),
+            coverage=float(coverage[entry]),
+            passage_words=float(passage_words[passage]),
+            passage_coverage=float(passage_coverage[passage]),
+            meaning=float(scan.meaning[passage]),
+            opens_unit=bool(scan.entries["opens_unit"][entry]),
+        )
+        for entry in np.flatnonzero(chosen[passage_of] & scan.in_scope).tolist()
+    ]
+
+
+def _bm25(
+    found: dict[int, Indexes], share_of: Mapping[int, float], lengths: Floats
+) -> tuple[Floats, Floats]:
+    scores, coverage = np.zeros(len(lengths)), np.zeros(len(lengths))
+    usual = max(lengths.mean(), 1)
+    for term, share in share_of.items():
+        holders, counts = _runs(found[term])
+        damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * lengths[holders] / usual)
+        scores[holders] += share * counts / (counts + damping)
+        coverage[holders] += share
+    return scores, coverage
+
+
+def _runs(ordered: Indexes) -> tuple[Indexes, Indexes]:
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
+def _top(scores: Floats, count: int) -> Indexes:
+    """The highest of the scores above zero. Among equals the later ones win."""
+    cut = np.partition(scores, -count)[-count] if len(scores) > count else 0
+    kept = np.flatnonzero((scores >= cut) & (scores > 0))
+    return kept[np.argsort(scores[kept], kind="stable")[-count:]]

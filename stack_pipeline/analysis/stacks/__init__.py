@@ -1,0 +1,1 @@
+"""Follows topics across days and conversations."""

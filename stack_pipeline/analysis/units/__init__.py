@@ -1,0 +1,1 @@
+"""Cuts a conversation into exchanges: by fixed rules, then by reply links."""

@@ -1,0 +1,150 @@
+"""Gives each message of a talk the earlier message that it answers, or none."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from stack_pipeline.analysis.networks.network import Floats, Indexes, Model
+from stack_pipeline.analysis.networks.people import aliases
+from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.window import Window
+from stack_pipeline.analysis.units.group_signals import group_question
+from stack_pipeline.analysis.units.pair_signals import pair_question
+from stack_pipeline.analysis.units.source_links import IN_THREAD
+from stack_pipeline.core.records import Link, Message, Talk
+
+_STEP = 64  # messages decided in one window, which keeps the cost linear
+_AHEAD = 20  # later messages that the last of them still sees
+_BEHIND, _BEHIND_IF_SLOW, _SLOW_SECONDS = 80, 40, 6 * 3600
+_RECALL = 300  # how far back a window looks for the last word of the people in it
+# After a pause only a clear reply goes on with a unit, and after a day none does. The stack
+# matcher then decides, with the whole new unit and every stack to go by.
+_PAUSE_SECONDS, _CLEAR_REPLY = 3 * 3600, 0.75
+_LONGEST_PAUSE_SECONDS = 24 * 3600
+_JOINING_ODDS = 0.8  # that a unit needs against starting a new one
+
+Units = dict[int, Hashable]
+
+
+class Linker:
+    def __init__(self, model: Model, reader: Reader) -> None:
+        self._model = model
+        self._reader = reader
+
+    def link(self, talk: Talk) -> Iterator[Link]:
+        # A thread is a room of its own: what is said outside it does not answer its replies.
+        threaded = {key: link for key, link in talk.fixed.items() if link.reason == IN_THREAD}
+        in_the_open = [message for message in talk.messages if message.key not in threaded]
+        roots = {link.parent for link in threaded.values()}
+        unit_of: Units = dict(talk.unit_of.items())
+        chosen = self._choices([*talk.context, *in_the_open], talk, roots, unit_of)
+        for message in talk.messages:
+            link = threaded.get(message.key) or next(chosen)
+            origin = link.key if link.parent is None else link.parent
+            unit_of[link.key] = unit_of.setdefault(origin, origin)
+            yield link
+
+    def _choices(
+        self, messages: Sequence[Message], talk: Talk, roots: set[int | None], unit_of: Units
+    ) -> Iterator[Link]:
+        """The caller enters each link in `unit_of` before it takes the next."""
+        for start in range(len(talk.context), len(messages), _STEP):
+            due = messages[start : start + _STEP]
+            settled = [_settled(message, talk) for message in due]
+            if not all(settled):
+                window = self._window(messages, start)
+                options, chances = self._weigh(window, talk, unit_of)
+            for row, (message, link) in enumerate(zip(due, settled, strict=True)):
+                if link is None:
+                    units = _likely_units(window, options[row], chances[row], unit_of)
+                    link = _choose(window, row, units, chances[row, -1], message.key in roots)
+                yield link
+
+    def _window(self, messages: Sequence[Message], start: int) -> Window:
+        new = messages[start : start + _STEP + _AHEAD]
+        first = max(0, start - _BEHIND)
+        while first < start - _BEHIND_IF_SLOW:
+            if (new[0].created_at - messages[first].created_at).total_seconds() < _SLOW_SECONDS:
+                break
+            first += 1
+        speakers = {message.author for message in new}
+        called = {name for m in new for name in self._reader.traits(m.content).addressed}
+        latest = {messages[at].author: at for at in range(max(0, start - _RECALL), start)}
+        recalled = sorted(
+            at
+            for author, at in latest.items()
+            if at < first and (author in speakers or aliases(author)[0] in called)
+        )
+        old = [*(messages[at] for at in recalled), *messages[first:start]]
+        return Window([*old, *new], len(old), self._reader)
+
+    def _weigh(self, window: Window, talk: Talk, unit_of: Units) -> tuple[Indexes, Floats]:
+        question, options = pair_question(window)
+        chances = self._model.pairs(question)
+        for row, message in enumerate(window.messages[window.start :]):
+            if link := _settled(message, talk):
+                stated = (question.options[row] == link.parent) & question.offered[row]
+                chances[row] = [*stated, not stated.any()]
+        units = [unit_of.get(m.key, m.key) for m in window.messages[: window.start]]
+        question, options = group_question(window, question, options, chances, units)
+        return options, self._model.groups(question)
+
+
+def _settled(message: Message, talk: Talk) -> Link | None:
+    if message.key not in talk.fixed and message.thread_title:
+        return Link(message.key, None, "opens a titled thread")
+    return talk.fixed.get(message.key)
+
+
+def _likely_units(
+    window: Window, options: Indexes, chances: Floats, unit_of: Units
+) -> list[tuple[float, int]]:
+    """For each unit, the chance of all its options and the place of the likeliest; best first."""
+    total: dict[Hashable, float] = defaultdict(float)
+    best: dict[Hashable, int] = {}
+    ranked = sorted(zip(chances[:-1].tolist(), options.tolist(), strict=True), reverse=True)
+    for chance, place in ranked:
+        other = window.messages[place]
+        if chance > 0 and not other.thread_title:
+            unit = unit_of.get(other.key, other.key)
+            total[unit] += chance
+            best.setdefault(unit, place)
+    return sorted(((total[unit], place) for unit, place in best.items()), reverse=True)
+
+
+def _choose(
+    window: Window, row: int, units: list[tuple[float, int]], opens: float, is_root: bool
+) -> Link:
+    message = window.messages[window.start + row]
+    parent, reason = None, "answers no earlier message"
+    confidence = 1 - sum(p for p, at in units if window.gap[row, at] < _LONGEST_PAUSE_SECONDS)
+    if units and units[0][0] > _JOINING_ODDS * opens:
+        chance, place = units[0]
+        gap = window.gap[row, place]
+        is_clear = chance >= _CLEAR_REPLY and gap < _LONGEST_PAUSE_SECONDS
+        if (is_clear and not message.is_bot) or (gap < _PAUSE_SECONDS and not is_root):
+            parent, reason = window.messages[place].key, _why(window, row, place)
+            confidence, units = chance, units[1:]
+        else:
+            reason = "opens a thread" if is_root else "begins a new exchange after a long pause"
+    key, confidence = message.key, round(min(1.0, max(0.0, confidence)), 3)
+    if not units:
+        return Link(key, parent, reason, confidence)
+    chance, place = units[0]
+    return Link(key, parent, reason, confidence, window.messages[place].key, round(chance, 3))
+
+
+def _why(window: Window, row: int, parent: int) -> str:
+    at = row, parent
+    same_author = window.same_author[at]
+    evidence = (
+        (window.quotes[at], "quotes it"),
+        (window.names[at], "names its author"),
+        (window.named_by[at], "answers a message that names its author"),
+        (same_author, "continues its author's own message"),
+        (window.traits[parent].asks and not same_author, "follows its question"),
+        (window.shared[at] > 0.3, "shares its words"),
+        (window.meaning[at] > 0.4, "is close to it in meaning"),
+        (window.distance[at] == 1, "comes right after it"),
+    )
+    reasons = [reason for holds, reason in evidence if holds]
+    return " and ".join(reasons[:2]) or "fits the people and timing of that exchange"

@@ -1,0 +1,1 @@
+"""The nouns: records, ids, errors and settings."""

@@ -1,0 +1,69 @@
+"""A workspace's settings: defaults, then `settings.toml`, then the `EPISODE_*` variables."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, PositiveInt, ValidationError, field_validator
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.core.settings.decide import DecideSettings
+from stack_pipeline.core.settings.grouping import EmbeddingSettings, StackSettings
+from stack_pipeline.core.settings.rules import AtomicSettings, EpisodeSettings
+from stack_pipeline.core.settings.section import Section
+from stack_pipeline.core.settings.summaries import DigestSettings, SummarySettings
+
+EngineName = Literal["local", "claude", "rules"]
+
+
+class Settings(Section):
+    timezone: str = "UTC"
+    engine: EngineName = "local"
+    context_messages: PositiveInt = 120
+    schedule_hour: int = Field(default=6, ge=0, le=23)
+    atomic: AtomicSettings = AtomicSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
+    stacks: StackSettings = StackSettings()
+    episodes: EpisodeSettings = EpisodeSettings()
+    summaries: SummarySettings = SummarySettings()
+    digest: DigestSettings = DigestSettings()
+    decide: DecideSettings = DecideSettings()
+    claude: ClaudeSettings = ClaudeSettings()
+
+    @field_validator("timezone")
+    @classmethod
+    def _zone_exists(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("unknown time zone; use a name such as Europe/Kyiv") from None
+        return name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+def parse_settings(values: Mapping[str, Any], origin: str) -> Settings:
+    """Check stored values, naming `origin` in any error, and let the environment override them."""
+    settings = _checked(values, origin)
+    for name in EpisodeSettings.model_fields:
+        variable = f"EPISODE_{name.upper()}"
+        if value := os.environ.get(variable):
+            episodes = settings.episodes.model_dump() | {name: value}
+            settings = _checked({**values, "episodes": episodes}, variable)
+    return settings
+
+
+def _checked(values: Mapping[str, Any], origin: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"{origin}: there is no setting {name}") from None
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{origin}: {name} cannot be {first['input']!r}: {cause}") from None

@@ -1,1 +1,0 @@
-"""The engines that judge chat, behind one protocol."""

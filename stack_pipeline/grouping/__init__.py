@@ -1,1 +1,0 @@
-"""Rules, reply links, stack matching and episodes: records in, records out."""

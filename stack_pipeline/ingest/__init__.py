@@ -1,0 +1,1 @@
+"""Brings chat into the archive."""

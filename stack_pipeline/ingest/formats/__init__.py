@@ -1,0 +1,1 @@
+"""One module or folder an app: bytes in, posts out."""

@@ -1,0 +1,54 @@
+"""Claude's conversations.json."""
+
+from datetime import UTC
+from typing import Any
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time
+from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.parsing.json_stream import EACH, find
+from stack_pipeline.ingest.source import Export, Source
+
+_COMPANIONS = r"(users|projects|memories|projects/[^/]+)\.json"
+
+
+def recognise(source: Source) -> Export | None:
+    if not has(first(source.outline), "chat_messages"):
+        return None
+    path = (EACH,) if isinstance(source.outline, list) else ()
+    return Export(_read(source.file, path), _COMPANIONS)
+
+
+def _read(file: File, path: tuple[str, ...]) -> Items:
+    for chat in find(file, *path):
+        chat_id, title = label(chat, "uuid"), label(chat, "name") or "Untitled"
+        conversation = f"claude-{chat_id or digest(title, at(chat, 'created_at'))}"
+        url = f"https://claude.ai/chat/{chat_id}" if chat_id else None
+        posts = []
+        for number, record in enumerate(elements(chat, "chat_messages"), start=1):
+            own_id, sender = label(record, "uuid"), label(record, "sender")
+            created_at, said = time(record, "created_at"), _said(record)
+            if not own_id or not created_at:
+                yield SetAside(
+                    f"{title}, turn {number}", NO_ID_OR_TIME, record, sender, conversation
+                )
+            elif said:
+                moment = created_at.replace(tzinfo=created_at.tzinfo or UTC)
+                posts.append(
+                    Post(f"claude-{own_id}", moment, sender, said, conversation, title, url=url)
+                )
+        question = None
+        for post in sorted(posts, key=lambda post: (post.created_at, post.author != "human")):
+            if post.author == "human":
+                question = post.id
+            else:
+                post.reply_to = question
+            yield post
+
+
+def _said(record: Any) -> str:
+    blocks = [text(b, "text") for b in elements(record, "content") if at(b, "type") == "text"]
+    said = "\n\n".join(filter(None, map(str.strip, blocks))) or text(record, "text").strip()
+    uploads = [*elements(record, "attachments"), *elements(record, "files")]
+    return with_attachments(said, dict.fromkeys(label(file, "file_name") for file in uploads))

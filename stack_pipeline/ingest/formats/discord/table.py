@@ -1,0 +1,79 @@
+"""DiscordChatExporter's CSV, which has no ids or replies and names the channel only in its name."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.formats.discord.export import COMPANIONS, readable
+from stack_pipeline.ingest.parsing.tables import SURPLUS, Table, find_table
+from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
+from stack_pipeline.ingest.source import Export, Source
+
+_CHANNEL = re.compile(r"(.*?) ?\[(\d{6,})\]")
+_NOTICE = re.compile(
+    r"Pinned a message\.|Joined the server\.|Started a thread\.|Left the group\."
+    r"|Started a call( that lasted [\d,.]+ minutes?)?\.|(Added|Removed) a recipient\."
+    r"|Added \S+ to the group\.|Removed \S+ from the group\."
+    r"|Changed the channel (icon\.|name[.:].*)"
+)
+
+
+def recognise(source: Source) -> Export | None:
+    table = find_table(source.file, source.head, _is_header)
+    if not table:
+        return None
+    stem = source.file.path.stem
+    named = _CHANNEL.match(stem)
+    conversation = f"discord-{named[2]}" if named else NAMED_BY_GUESS + digest("discord", stem)
+    name = (named[1] if named else stem).split(" - ", 2)[-1]
+    items = _read(table, conversation, name, source.date_order)
+    return Export(items, COMPANIONS, may_be_renamed=not named)
+
+
+def _is_header(names: Sequence[str]) -> bool:
+    return set(names) - {"AuthorID", "Reactions", ""} == {
+        "Author",
+        "Date",
+        "Content",
+        "Attachments",
+    }
+
+
+def _read(table: Table, conversation: str, name: str, date_order: str | None) -> Items:
+    @cache
+    def order() -> str:
+        dates = filter(None, (date_parts(row.get("Date")) for _, row in table.rows()))
+        return infer_date_order(dates, table.file, date_order, in_sequence=True)
+
+    names = {row.get("AuthorID", ""): _author(row) for _, row in table.rows()}
+    repeats: Counter[str] = Counter()
+    for place, row in table.rows():
+        content, urls = row.get("Content", ""), row.get("Attachments", "")
+        if _NOTICE.fullmatch(content):
+            continue
+        files = [url.partition("?")[0].rpartition("/")[2] for url in urls.split(",") if url]
+        created_at = parse_time(row.get("Date"), order)
+        if not created_at or SURPLUS in row or not (content or files):
+            reason = "no text, or more cells than the header has" if created_at else "no time"
+            yield SetAside(place, reason, row, _author(row), conversation)
+            continue
+        # A time to the millisecond is as good as an id, so a changed text is an edit.
+        is_exact = bool(created_at.microsecond and created_at.tzinfo)
+        moment = digest(row.get("AuthorID") or _author(row), is_exact and created_at.timestamp())
+        repeats[moment] += 1
+        yield Post(
+            id=f"{moment}-{repeats[moment]}" if is_exact else "",
+            id_scope="global" if is_exact else "moment",
+            created_at=created_at,
+            author=_author(row),
+            content=with_attachments(readable(content, names), files),
+            conversation_id=conversation,
+            conversation_name=name,
+        )
+
+
+def _author(row: dict[str, str]) -> str:
+    return re.sub(r"#\d{4}$", "", row.get("Author", ""))

@@ -1,0 +1,1 @@
+"""Records of any app, under the usual field names."""

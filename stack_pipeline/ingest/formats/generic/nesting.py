@@ -1,0 +1,76 @@
+"""Finds the messages in JSON: one on each line, in a list, or in lists by conversation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from stack_pipeline.ingest.formats.generic.names import describe_a_message, fields_of
+from stack_pipeline.ingest.parsing.fields import first, has
+from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.parsing.json_stream import EACH, find
+
+_USUAL_LISTS = ("messages", "data", "records", "items", "rows", "results")
+
+
+def json_records(file: File, outline: Any) -> Iterator[tuple[str, Any]]:
+    """Each record after its place. `outline` is the file's first value, with its lists cut."""
+    path: list[str] = []
+    shared: dict[str, Any] = {}
+    is_lines = file.path.suffix.lower() in (".jsonl", ".ndjson")
+    # Follow the only way down, so that a long list is read one record at a time.
+    while not is_lines and len(inner := _holders(outline)) == 1:
+        shared |= _conversation(outline)
+        path, outline = [*path, *inner], outline[inner[0]]
+    values = find(file, *path, EACH) if isinstance(outline, list) else find(file, *path)
+    records = (record for value in values for record in _unnested(value, shared))
+    return ((f"record {number}", record) for number, record in enumerate(records, start=1))
+
+
+def is_message(value: object) -> bool:
+    """A conversation may have an id and a text too, but it lists messages."""
+    if not isinstance(value, dict) or not describe_a_message(tuple(value)):
+        return False
+    return "messages" not in value or not is_message(first(value, "messages"))
+
+
+def _unnested(value: Any, shared: dict[str, Any]) -> Iterator[Any]:
+    names = _holders(value)
+    # With a time and an author, it is a message that lacks its text, whatever else it holds.
+    if not names or (names != ["messages"] and has(fields_of(value), "created_at", "author")):
+        inherits = shared and isinstance(value, dict) and not any(map(fields_of(value).get, shared))
+        yield shared | value if inherits else value
+        return
+    for name in names:
+        is_list = isinstance(value[name], list)
+        # Lists side by side are conversations, named by their keys.
+        own = {"conversation_name": name} if is_list and len(names) > 1 else _conversation(value)
+        for inner in value[name] if is_list else [value[name]]:
+            yield from _unnested(inner, shared | own)
+
+
+def _holders(value: Any) -> list[str]:
+    """The keys under which an object keeps messages, if it is not one itself."""
+    if not isinstance(value, dict) or is_message(value):
+        return []
+    if isinstance(value.get("messages"), list):
+        return ["messages"]
+    found = [
+        name
+        for name, one in zip(value, map(first, value.values()), strict=True)
+        if (is_message(one) and "created_at" in fields_of(one)) or _holders(one)
+    ]
+    usual = [n for n in value if n.lower() in _USUAL_LISTS and isinstance(value[n], list)]
+    return found or usual[:1]
+
+
+def _conversation(holder: dict[str, Any]) -> dict[str, Any]:
+    """A conversation that lists its messages gives them its name and id."""
+    if "messages" not in holder:
+        return {}
+    fields = fields_of(holder)
+    found = {
+        "conversation_id": fields.get("conversation_id") or fields.get("id"),
+        "conversation_name": fields.get("conversation_name")
+        or holder.get("title")
+        or holder.get("name"),
+    }
+    return {field: value for field, value in found.items() if value}

@@ -1,0 +1,154 @@
+"""CSV, TSV, JSON and JSON lines with the usual field names."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from functools import cache, partial
+from itertools import islice
+from typing import Any
+
+from stack_pipeline.core.post import UNKNOWN_AUTHOR, Items, Post, SetAside
+from stack_pipeline.ingest.formats.generic.names import describe_a_message, fields_of
+from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
+from stack_pipeline.ingest.parsing.fields import at, label
+from stack_pipeline.ingest.parsing.tables import SURPLUS, find_table
+from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
+from stack_pipeline.ingest.source import Export, Source
+
+Records = Callable[[], Iterable[tuple[str, Any]]]  # each after its place; called for each pass
+
+DEFAULT_CONVERSATION = "chat"
+_NESTED_NAMES = (
+    *("display_name", "displayName", "nickname", "real_name", "full_name", "name", "username"),
+    *("first_name", "id"),
+)
+_YES = ("true", "yes", "1", "t", "y")
+_NO_REFERENCE = ("NULL", "null", "\\N", "None", "NA", "NaN", "nan")
+_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # what a spreadsheet leaves of a long id
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?$")
+_MESSAGE_WITHIN_RECORDS = 100
+
+
+def recognise(source: Source) -> Export | None:
+    records: Records
+    if source.outline is not None:
+        records = partial(json_records, source.file, source.outline)
+        if not any(is_message(one) for _, one in islice(records(), _MESSAGE_WITHIN_RECORDS)):
+            return None
+    elif table := find_table(source.file, source.head, describe_a_message):
+        records = table.rows
+    else:
+        return None
+    return Export(read(records, source.file, source.date_order))
+
+
+def read(records: Records, source: object, date_order: str | None) -> Items:
+    def values(field: str) -> Iterator[Any]:
+        return (fields_of(r).get(field) for _, r in records() if isinstance(r, Mapping))
+
+    @cache
+    def order() -> str:
+        dates = filter(None, map(date_parts, values("created_at")))
+        return infer_date_order(dates, source, date_order, in_sequence=False)
+
+    has_ids = any(map(_id, values("id")))
+    for place, record in records():
+        if not isinstance(record, Mapping):
+            yield SetAside(place, "not a record with named fields", record)
+            continue
+        fields = fields_of(record)
+        post = "more cells than the header has" if SURPLUS in record else _post(fields, order)
+        if isinstance(post, Post) and has_ids and post.id_scope == "moment":
+            post = "no id, though other records have one"
+        if isinstance(post, str):
+            yield SetAside(
+                place, post, record, _name(fields.get("author")), _conversation(fields)[0]
+            )
+        else:
+            yield post
+
+
+def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
+    """The record's message, or the reason why it has none."""
+    stamp = fields.get("created_at")
+    if not label(stamp):
+        return "no time (created_at)"
+    if not (created_at := _time(stamp, fields.get("clock"), order)):
+        return f"unreadable time (created_at) {str(stamp)[:40]!r}"
+    deleted = fields.get("deleted")
+    is_deleted = bool(deleted and (_is_yes(deleted) or parse_time(deleted, order)))
+    content = fields.get("content")
+    if not is_deleted and ("content" not in fields or isinstance(content, dict | list)):
+        return "no text (content)"
+    conversation_id, conversation_name = _conversation(fields)
+    own_id = _id(fields.get("id"))
+    root = _reference(fields.get("thread_root_id"), own_id)
+    thread = root or _reference(fields.get("thread_id"), own_id)
+    return Post(
+        id=own_id,
+        id_scope="local" if own_id else "moment",
+        created_at=created_at,
+        author=_name(fields.get("author")) or UNKNOWN_AUTHOR,
+        content="" if content is None else str(content),
+        conversation_id=conversation_id,
+        conversation_name=conversation_name,
+        thread_id=thread or None,
+        # A thread's label that equals a message's id names it, unless small numbers met by chance.
+        names_root=bool(root or (thread and not (thread.isdigit() and len(thread) < 7))),
+        reply_to=_reference(fields.get("reply_to"), own_id) or None,
+        thread_title=label(fields.get("thread_title")) or None,
+        edited_at=_edit_time(fields, created_at, order),
+        url=label(fields.get("url")) or None,
+        is_bot=_is_yes(fields.get("is_bot") or at(fields, "author", "is_bot")),
+        kind="deletion" if is_deleted else "message",
+    )
+
+
+def _time(stamp: object, clock: object, order: Callable[[], str]) -> datetime | None:
+    """The time of day may have a column of its own."""
+    if clock and clock != stamp and isinstance(clock, str) and isinstance(stamp, str):
+        day = _MIDNIGHT.sub("", stamp.strip())
+        if ":" not in day and (":" in clock or not day.isdigit()):
+            return parse_time(f"{day} {clock}", order) or parse_time(clock, order)
+    return parse_time(stamp, order)
+
+
+def _edit_time(
+    fields: dict[str, Any], created_at: datetime, order: Callable[[], str]
+) -> datetime | None:
+    if edited := fields.get("edited_at"):
+        return created_at if _is_yes(edited) else parse_time(edited, order)
+    updated_at = parse_time(fields["updated_at"], order) if fields.get("updated_at") else None
+    return None if updated_at == created_at else updated_at
+
+
+def _id(value: object) -> str:
+    named = label(value)
+    return "" if "+" in named and _ROUNDED.fullmatch(named) else named
+
+
+def _reference(value: object, own_id: str) -> str:
+    """pandas writes a column of whole numbers as 12.0 if some of its cells are empty."""
+    if value is None or (named := _id(value)) in _NO_REFERENCE:
+        return ""
+    return named.removesuffix(".0") if own_id.isdigit() else named
+
+
+def _conversation(fields: dict[str, Any]) -> tuple[str, str]:
+    named = fields.get("conversation_name")
+    own_id = label(fields.get("conversation_id"))
+    if not own_id and isinstance(named, Mapping):
+        own_id = label(named.get("id"))
+    name = _name(named) or own_id or DEFAULT_CONVERSATION
+    return own_id or unicodedata.normalize("NFC", name), name
+
+
+def _name(value: object) -> str:
+    if isinstance(value, dict):
+        return next(filter(None, (label(value.get(name)) for name in _NESTED_NAMES)), "")
+    return label(value)
+
+
+def _is_yes(value: object) -> bool:
+    return bool(value) and str(value).strip().lower() in _YES

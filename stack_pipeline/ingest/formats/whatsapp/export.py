@@ -1,0 +1,217 @@
+"""WhatsApp's exported chats, from iOS and Android. They have no ids, replies or time zone."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, time
+from itertools import takewhile
+from pathlib import PurePosixPath
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.core.post import (
+    NAMED_BY_APP,
+    NAMED_BY_GUESS,
+    Items,
+    Post,
+    SetAside,
+    with_attachments,
+)
+from stack_pipeline.ingest import limits
+from stack_pipeline.ingest.formats.whatsapp import words
+from stack_pipeline.ingest.formats.whatsapp.stamps import MARKS, Stamp, read_stamp
+from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.parsing.times import DateParts, WallClock, infer_date_order, read_date
+from stack_pipeline.ingest.source import Export, Source
+
+_BY_THE_APP = "\u200e"  # iOS puts this mark before its own words.
+_OWN_WORDS = re.compile(f"{_BY_THE_APP}([^{_BY_THE_APP}\n]+)$", re.MULTILINE)
+_INVISIBLE = re.compile("[\u200e\u202a-\u202e\u2066-\u2069]")
+_AUTHOR = re.compile(r"(.{1,200}?)(?::[ \u00a0]|:$)")
+_SHARED = re.compile(r"[^:\n]{1,30}: ?https?://|[^\sa-z:]{2,20} ?:\s*\n|@")  # a place, a poll
+_QUOTE = re.compile(r"""["“”„«»「」]|(?<!\w)['‘]|['’](?!\w)""")
+_STAMP_WITHIN_LINES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    line: int
+    stamp: Stamp
+    body: str
+    is_marked: bool  # The line begins with the mark, as those of media do.
+
+
+@dataclass(slots=True)
+class _Survey:
+    """What only the whole file tells."""
+
+    dates: dict[DateParts, None] = field(default_factory=dict)
+    authors: Counter[str] = field(default_factory=Counter)
+    attachments: set[str] = field(default_factory=set)
+    title: str = ""
+
+
+def recognise(source: Source) -> Export | None:
+    lines = source.head.lstrip().split("\n", _STAMP_WITHIN_LINES)[:_STAMP_WITHIN_LINES]
+    opening = next(((line, s) for line in lines if (s := read_stamp(line))), None)
+    if not opening or re.match(r"\s*(<\S+> |\*+ |-!-)", opening[0][opening[1].end :]):
+        return None  # not a chat, or an IRC log with full dates
+    survey = _survey(source.file)
+    if not survey.authors:
+        return None
+    attachments = "|".join(map(re.escape, sorted(survey.attachments - {source.file.path.name})))
+    items = _read(source.file, survey, source.date_order)
+    return Export(items, rf"(00\d{{6}}-[^/]*|{attachments})(/.*)?", may_be_renamed=True)
+
+
+def _survey(file: File) -> _Survey:
+    survey = _Survey()
+    unknown_word, latest_hour = "", 0
+    for index, record in enumerate(_records(file)):
+        survey.dates[record.stamp.date] = None
+        unknown_word = unknown_word or record.stamp.unknown_word
+        latest_hour = max(latest_hour, record.stamp.clock[0])
+        if named := _AUTHOR.match(record.body):
+            survey.authors[named[1]] += 1
+            text = record.body[named.end() :]
+            if index == 0 and record.stamp.is_ios and _is_notice(record, text):
+                survey.title = _name(named[1])  # The chat itself says that it is encrypted.
+            if attached := words.ANDROID_FILE.fullmatch(text.partition("\n")[0].strip(MARKS)):
+                survey.attachments.add(attached[1] or attached[2])
+            survey.attachments.update(words.IOS_FILE.findall(text))
+    if unknown_word and latest_hour <= 12 and survey.authors:
+        raise file.error(
+            f"cannot tell which half of the day {unknown_word!r} means; "
+            "set the phone to 24-hour time and export again"
+        )
+    return survey
+
+
+def _read(file: File, survey: _Survey, date_order: str | None) -> Items:
+    order = infer_date_order(survey.dates, file, date_order, in_sequence=True)
+    conversation, name = _chat(file.path, survey.title)
+    if stray := "".join(takewhile(lambda line: not read_stamp(line), file.lines())).strip():
+        yield SetAside("line 1", "no readable time", stray, "", conversation)
+    clock = WallClock()
+    for record in _records(file):
+        author, text = _split(record.body, survey.authors)
+        if edited := words.EDIT_MARK.search(text, max(len(text) - 70, 0)):
+            text = text[: edited.start()].rstrip(f" {MARKS}")
+        if not author or _is_sentence(author, text) or _is_notice(record, text):
+            continue
+        created_at = _moment(record.stamp, order)
+        is_wordy = survey.authors[author] < 2 and sum(map(str.islower, author.split())) > 4
+        if not created_at or is_wordy:
+            reason = "reads like a notice, not a message" if created_at else "no readable time"
+            yield SetAside(f"line {record.line}", reason, record.body, _name(author), conversation)
+            continue
+        post = Post("", clock.read(created_at), _name(author), "", conversation, name)
+        post.id_scope, post.edited_at = "moment", post.created_at if edited else None
+        if words.DELETED.fullmatch(text.strip(MARKS)):
+            post.kind = "deletion"
+        else:
+            post.content = _INVISIBLE.sub("", _with_media(record, text)).strip()
+        yield post
+
+
+def _records(file: File) -> Iterator[_Record]:
+    first: Stamp | None = None
+    opening: tuple[int, Stamp, bool] | None = None
+    lines: list[str] = []
+    size = 0
+    for number, line in enumerate(file.lines(), start=1):
+        stamp = read_stamp(line)
+        first = first or stamp
+        # A message may hold lines with stamps of their own, pasted from elsewhere.
+        if (
+            stamp
+            and first
+            and stamp.is_ios == first.is_ios
+            and (stamp.spelling == first.spelling or _AUTHOR.match(line, stamp.end))
+        ):
+            if opening:
+                yield _Record(opening[0], opening[1], "".join(lines).rstrip(), opening[2])
+            opening = (number, stamp, line.startswith(_BY_THE_APP))
+            lines, size = [line[stamp.end :]], 0
+        elif (size := size + len(line)) > limits.MESSAGE_CHARACTERS:
+            raise file.too_long()
+        else:
+            lines.append(line)
+    if opening:
+        yield _Record(opening[0], opening[1], "".join(lines).rstrip(), opening[2])
+
+
+def _split(body: str, authors: Container[str]) -> tuple[str, str]:
+    """The author and the text. A notice has no author."""
+    name, colon, text = body.partition(":")
+    if colon and (name in authors or (text.startswith("\n") and "\n" not in name)):
+        return name, text.lstrip(" \u00a0")
+    named = _AUTHOR.match(body)
+    return (named[1], body[named.end() :]) if named else ("", body)
+
+
+def _is_sentence(author: str, text: str) -> bool:
+    """A notice with a colon in it, perhaps in a group's quoted name, seems to have an author."""
+    if author.count(" ") < 2 and author.isascii():
+        return False
+    is_in_quotes = len(_QUOTE.findall(author)) % 2 == 1 and _QUOTE.search(text)
+    return bool(is_in_quotes or (author.count(" ") > 2 and words.NOTICE_VERB.search(author)))
+
+
+def _is_notice(record: _Record, text: str) -> bool:
+    """Whether the app wrote these words under someone's name."""
+    own = text.lstrip(MARKS)
+    if not (record.stamp.is_ios and text.startswith(_BY_THE_APP)):
+        return bool(words.PLACEHOLDER.fullmatch(own))
+    if words.DELETED.fullmatch(own) or _SHARED.match(own):
+        return False
+    return _with_media(record, text) == text
+
+
+def _with_media(record: _Record, text: str) -> str:
+    """The text with any file in one spelling, as exports with and without media must agree."""
+    first_line, _, caption = text.partition("\n")
+    first_line = first_line.strip(MARKS)
+    if not text or words.MEDIA_LEFT_OUT.fullmatch(first_line):
+        return with_attachments(caption, [""])
+    if attached := words.ANDROID_FILE.fullmatch(first_line):
+        return with_attachments(caption, [attached[1] or attached[2]])
+    if not record.stamp.is_ios:
+        return text
+    if attached := words.IOS_FILE.search(text):
+        return with_attachments(_without(attached), [attached[1]])
+    for own in _OWN_WORDS.finditer(text):
+        is_short = len(own[1].split()) <= 5 and not words.CALL.search(own[1])
+        is_whole = record.is_marked and own[0] == text and not words.NOTICE_VERB.search(text)
+        if is_short and (words.LEFT_OUT.search(own[1]) or (is_whole and not text.endswith("."))):
+            return with_attachments(_without(own), [""])
+    return text
+
+
+def _without(match: re.Match[str]) -> str:
+    return (match.string[: match.start()] + match.string[match.end() :]).strip(f" \n{MARKS}")
+
+
+def _moment(stamp: Stamp, order: str) -> datetime | None:
+    with suppress(ValueError):
+        day = read_date(stamp.date, order)
+        return datetime.combine(day, time(*stamp.clock)) if day else None
+    return None
+
+
+def _name(author: str) -> str:
+    return _INVISIBLE.sub("", author).strip(MARKS).removeprefix("~").strip()
+
+
+def _chat(path: PurePosixPath, title: str) -> tuple[str, str]:
+    """Its id and name, from the name of the file or of the zip around it."""
+    for name in (path.name, path.parent.name):
+        stem = re.sub(r"( ?\(\d\d?\)| - Copy| copy)?(?i:\.txt|\.zip)*$", "", _name(name), count=1)
+        if named := words.FILE_NAME.fullmatch(stem):
+            title = _name(named[named.lastindex or 0])
+            break
+    if title:
+        return NAMED_BY_APP + digest("whatsapp", title), title
+    stem = path.stem.strip("_")
+    return NAMED_BY_GUESS + digest("whatsapp", path.parent.name, stem), stem

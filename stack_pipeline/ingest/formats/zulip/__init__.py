@@ -1,0 +1,1 @@
+"""Zulip's exports and archives."""

@@ -1,0 +1,1 @@
+"""Files, text, JSON, tables and times, whichever app wrote them."""

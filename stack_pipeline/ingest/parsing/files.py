@@ -1,0 +1,215 @@
+"""The text files at a path, be it a file, a folder, a zip, a tar or a gzip."""
+
+import gzip
+import re
+import tarfile
+import tempfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from lzma import LZMAError
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.ingest import limits
+from stack_pipeline.ingest.parsing.decoding import decoded
+
+_WORTH_READING = re.compile(
+    r"(\.(jsonl?|ndjson|csv|tsv|tab|txt|text|log|weechatlog|zip|tar|tgz|gz|bz2|xz|\d+))?",
+    re.IGNORECASE,
+)
+_UTF8_NAMES = 0x800
+_ENCRYPTED = 0x1
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    path: PurePosixPath  # an archive counts as a folder
+    open: Callable[[], IO[bytes]]
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self}: {cause}")
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        with self.explained(), self.open() as stream, decoded(stream) as text:
+            yield text
+
+    def head(self) -> str:
+        with self.text() as text:
+            return text.read(1 << 16)
+
+    def lines(self) -> Iterator[str]:
+        """Each line with its line feed."""
+        longest = 2 * limits.MESSAGE_CHARACTERS
+        with self.text() as text:
+            while line := text.readline(longest):
+                if len(line) == longest:
+                    raise self.too_long()
+                yield line
+
+    def too_long(self) -> InputError:
+        return self.error(
+            f"a message is over the limit of {limits.MESSAGE_CHARACTERS:,} characters"
+        )
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self.error(f"cannot be read: {error.strerror or error}") from None
+        except (*_DAMAGE, NotImplementedError, UnicodeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise self.error(f"damaged or cut short: {cause}") from None
+
+
+def on_disk(path: Path) -> File:
+    return File(PurePosixPath(_composed(path.absolute().as_posix())), lambda: path.open("rb"))
+
+
+def files_at(path: Path, cleanup: ExitStack) -> list[File]:
+    """No member of an archive is ever written under its own name, so none can escape."""
+    with on_disk(path).explained():
+        if path.is_dir():
+            found = [on_disk(file) for file in sorted(_files_under(path))]
+        elif path.is_file():
+            found = [on_disk(path)]
+        elif path.exists():  # a pipe, which can be read only once
+            with path.open("rb") as pipe:
+                copy = _Unpacker(on_disk(path), limits.UNPACKED_BYTES, cleanup).copy(pipe)
+            found = [File(on_disk(path).path, copy)]
+        else:
+            raise InputError(f"{path}: no such file or folder")
+    files: list[File] = []
+    for file in found:
+        with file.explained(), file.open() as stream:
+            size = stream.seek(0, 2)
+        files.extend(_Unpacker(file, size, cleanup).unpack(file))
+    return files
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for entry in folder.iterdir():
+        if entry.is_file() and _is_wanted((entry.name,)):
+            yield entry
+        elif entry.is_dir() and not entry.is_symlink() and not _is_hidden(entry.name):
+            is_a_workspace = (entry / "stacks.duckdb").exists()
+            yield from () if is_a_workspace else _files_under(entry)
+
+
+class _Unpacker:
+    """Opens one archive, and the archives in it, within one allowance of bytes."""
+
+    def __init__(self, archive: File, size: int, cleanup: ExitStack) -> None:
+        self._archive = archive
+        self._cleanup = cleanup
+        by_ratio = max(size * limits.PACKING_RATIO, limits.PACKING_RATIO_FROM_BYTES)
+        self._allowance = min(by_ratio, limits.UNPACKED_BYTES)
+        self._bytes = self._members = 0
+        self._scratch: str | None = None
+
+    def unpack(self, file: File, depth: int = 0) -> Iterator[File]:
+        with file.explained():
+            with file.open() as stream:
+                start = stream.read(262)
+            if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                members = self._zip(file)
+            elif start[257:] == b"ustar" or re.search(r"\.(tar\.\w+|tgz)$", file.path.name.lower()):
+                members = self._tar(file)
+            elif start.startswith(b"\x1f\x8b"):
+                members = self._gzip(file)
+            else:
+                yield file
+                return
+            if depth == limits.ARCHIVE_DEPTH:
+                raise file.error(f"over the limit of {depth} archives inside each other")
+            for member in sorted(members, key=lambda member: member.path):
+                try:
+                    yield from self.unpack(member, depth + 1)
+                except InputError as error:
+                    if self._bytes > self._allowance or self._members > limits.ARCHIVE_MEMBERS:
+                        raise
+                    # It may be an attachment, which nobody will open.
+                    yield File(member.path, partial(_fail, error))
+
+    def copy(self, stream: IO[bytes] | gzip.GzipFile) -> Callable[[], IO[bytes]]:
+        self._scratch = self._scratch or self._cleanup.enter_context(tempfile.TemporaryDirectory())
+        with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as copy:
+            while block := stream.read(1 << 20):
+                self._spend(size=len(block))
+                copy.write(block)
+        return on_disk(Path(copy.name)).open
+
+    def _zip(self, file: File) -> Iterator[File]:
+        archive = zipfile.ZipFile(self._cleanup.enter_context(file.open()))
+        self._spend(members=len(archive.infolist()))
+        for member in archive.infolist():
+            name = member.filename
+            if not member.flag_bits & _UTF8_NAMES:
+                with suppress(UnicodeError):  # Slack writes UTF-8 names without saying so.
+                    name = name.encode("cp437").decode()
+            if not name.endswith(("/", "\\")) and _is_wanted(parts := _parts(name)):
+                if member.flag_bits & _ENCRYPTED:
+                    raise file.error("needs a password; unzip it first")
+                self._spend(size=member.file_size)
+                yield File(file.path.joinpath(*parts), partial(archive.open, member))
+
+    def _tar(self, file: File) -> Iterator[File]:
+        with file.open() as stream, tarfile.open(fileobj=stream) as archive:
+            for member in archive:
+                self._spend(members=1)
+                wanted = member.isfile() and _is_wanted(parts := _parts(member.name))
+                if wanted and (content := archive.extractfile(member)):
+                    yield File(file.path.joinpath(*parts), self.copy(content))
+                else:
+                    self._spend(size=member.size)  # Skipping it still means unpacking it.
+
+    def _gzip(self, file: File) -> Iterator[File]:
+        with file.open() as stream, gzip.GzipFile(fileobj=stream) as content:
+            is_named_so = file.path.suffix.lower() == ".gz"
+            yield File(file.path.with_suffix("") if is_named_so else file.path, self.copy(content))
+
+    def _spend(self, size: int = 0, members: int = 0) -> None:
+        self._bytes += size
+        self._members += members
+        if self._bytes > self._allowance:
+            raise self._archive.error(
+                f"unpacks to over {self._allowance // 10**6:,} MB, the limit for an archive of "
+                "its size; if you trust it, unpack it and import the folder"
+            )
+        if self._members > limits.ARCHIVE_MEMBERS:
+            raise self._archive.error(f"over the limit of {limits.ARCHIVE_MEMBERS:,} files")
+
+
+def _fail(error: InputError) -> IO[bytes]:
+    raise error
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple(part for part in re.split(r"[/\\]", _composed(name)) if part.strip("."))
+
+
+def _composed(name: str) -> str:
+    """macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _is_hidden(name: str) -> bool:
+    # zulip-archive writes a topic's first letter as ".E2" where it is not ASCII.
+    return bool(re.match(r"__MACOSX$|\.(?![0-9A-F]{2}.*\.json$)", name))
+
+
+def _is_wanted(parts: tuple[str, ...]) -> bool:
+    if not parts or any(map(_is_hidden, parts)):
+        return False
+    return bool(_WORTH_READING.fullmatch(PurePosixPath(parts[-1]).suffix))

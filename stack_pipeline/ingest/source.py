@@ -1,0 +1,52 @@
+"""What a format's reader is given, and what it answers if the file is one of its own."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+
+from stack_pipeline.core.post import Items
+from stack_pipeline.ingest.parsing.files import File, on_disk
+from stack_pipeline.ingest.parsing.json_stream import find
+
+T = TypeVar("T")
+
+
+class Neighbours:
+    """The files around a file, where an export keeps its lists of people and channels."""
+
+    def __init__(self, files: Sequence[File]) -> None:
+        self._files = {file.path: file for file in files}
+        self._loaded: dict[object, Any] = {}
+
+    def json(self, path: PurePosixPath) -> Any:
+        """None if there is no such file. One channel's folder may be imported by itself."""
+        file = self._files.get(path)
+        if file is None and os.path.isfile(path):  # noqa: PTH113 (a path in a zip may be too long)
+            file = on_disk(Path(path))
+        return next(find(file), None) if file else None
+
+    def once(self, load: Callable[["Neighbours", PurePosixPath], T], folder: PurePosixPath) -> T:
+        if (load, folder) not in self._loaded:
+            self._loaded[load, folder] = load(self, folder)
+        loaded: T = self._loaded[load, folder]
+        return loaded
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    file: File
+    head: str  # its first 65,536 characters
+    outline: Any  # of a JSON file: its first value, with each list cut to its first element
+    neighbours: Neighbours
+    date_order: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    items: Items  # lazy: nothing is read until every file has been recognised
+    # A pattern for the files that came with it and are not chat, whatever they look like.
+    companions: str = ""
+    folder: PurePosixPath | None = None  # where their paths start, if not beside the file
+    may_be_renamed: bool = False  # only the file's name says which conversation this is

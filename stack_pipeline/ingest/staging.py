@@ -1,0 +1,158 @@
+"""Checks posts and spools them to a file, so that reading needs no lock and little memory."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from functools import lru_cache
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic_core import to_json
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.ids import digest, message_key
+from stack_pipeline.core.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Post, SetAside
+from stack_pipeline.ingest import limits
+from stack_pipeline.ingest.parsing.times import in_utc
+
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_KEPT_OF_A_RECORD = 10_000
+
+
+class Spool:
+    """Two files of JSON lines, whose columns `store.merging` names."""
+
+    def __init__(self, folder: Path, zone: ZoneInfo) -> None:
+        self.posts_file = folder / "posts.jsonl"
+        self.set_aside_file = folder / "set_aside.jsonl"
+        self.posts = 0
+        self.set_aside = 0
+        self.last_reason = ""
+        self._zone = zone
+        self._part = 0
+
+    def __enter__(self) -> Self:
+        self._posts = self.posts_file.open("wb")
+        self._set_aside = self.set_aside_file.open("wb")
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._posts.close()
+        self._set_aside.close()
+
+    def add(self, source: str, items: Items) -> None:
+        """Add one file's items, in its order."""
+        self._part += 1
+        repeats: Counter[str] = Counter()
+        for item in items:
+            if isinstance(item, SetAside):
+                self._put_aside(source, item)
+            elif limits.is_plausible(item.created_at):
+                self._posts.write(_line(self._row(source, item, repeats)))
+                self.posts += 1
+            else:
+                reason = f"its time, in the year {item.created_at.year}, cannot be right"
+                record = {
+                    "created_at": item.created_at,
+                    "author": item.author,
+                    "text": item.content,
+                }
+                aside = SetAside(f"id {item.id}", reason, record, item.author, item.conversation_id)
+                self._put_aside(source, aside)
+
+    def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
+        _check_sizes(source, post)
+        own_id, conversation = clean(post.id), clean(post.conversation_id)
+        author, moment = display_name(post.author), in_utc(post.created_at, self._zone)
+        content = clean(post.content).replace("\r\n", "\n")
+        if post.id_scope == "moment":
+            # A wall clock stays as written, so that correcting the zone does not double the chat.
+            written = moment if post.created_at.tzinfo else post.created_at
+            family = message_key(conversation, digest(written, author, own_id))
+            # Only equal texts are counted, so an export may begin in the middle of a minute.
+            words = digest(family, ATTACHMENT if content.startswith(ATTACHMENT) else content)
+            repeats[words] += 1
+            own_id = f"{words}-{repeats[words]}"
+            key = message_key(conversation, own_id)
+        else:
+            key = family = message_key(conversation, own_id)
+        row = {
+            "sequence": self.posts,
+            "part": self._part,
+            "kind": post.kind,
+            "id_scope": post.id_scope,
+            "family": family,
+            "key": key,
+            "id": own_id,
+            "created_at": moment.replace(tzinfo=None),
+            "on_wall_clock": post.created_at.tzinfo is None,
+            "day": moment.astimezone(self._zone).date(),
+            "author": author,
+            "content": content,
+            "conversation_id": conversation,
+            "conversation_name": display_name(post.conversation_name),
+            "is_bot": post.is_bot,
+        }
+        for name in ("thread_id", "reply_to", "thread_title"):
+            if value := getattr(post, name):
+                row[name] = clean(value)
+        if post.thread_id and post.names_root:
+            row["root_key"] = message_key(conversation, clean(post.thread_id))
+        if post.url and post.url.startswith(("https://", "http://")):
+            row["url"] = clean(post.url)
+        if post.edited_at and limits.is_plausible(post.edited_at):
+            row["edited_at"] = in_utc(post.edited_at, self._zone).replace(tzinfo=None)
+        return row
+
+    def _put_aside(self, source: str, item: SetAside) -> None:
+        record = item.record
+        if not isinstance(record, str):
+            record = json.dumps(record, ensure_ascii=False, default=str)
+        row = {
+            "hash": digest(item.place, record),
+            "source": source,
+            "place": item.place,
+            "reason": item.reason,
+            "record": record,
+            "author": display_name(item.author),
+            "conversation_id": item.conversation_id,
+        }
+        self._set_aside.write(_line({k: clean(v[:_KEPT_OF_A_RECORD]) for k, v in row.items()}))
+        self.set_aside += 1
+        self.last_reason = f"{item.place}: {item.reason}"
+
+
+def _check_sizes(source: str, post: Post) -> None:
+    if len(post.content) > limits.MESSAGE_CHARACTERS:
+        raise InputError(
+            f"{source}: a message is over the limit of {limits.MESSAGE_CHARACTERS:,} characters"
+        )
+    names = (post.id, post.author, post.conversation_id, post.conversation_name)
+    for name in (*names, post.thread_id, post.reply_to, post.thread_title, post.url):
+        if name and len(name) > limits.NAME_CHARACTERS:
+            raise InputError(
+                f"{source}: a name or id exceeds the limit of {limits.NAME_CHARACTERS:,} characters"
+            )
+
+
+def _line(row: dict[str, Any]) -> bytes:
+    return to_json(row) + b"\n"  # The standard library is much slower.
+
+
+def clean(text: str) -> str:
+    """Without what a database or an encoder cannot hold."""
+    text = text.replace("\0", "")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+@lru_cache(maxsize=4096)
+def display_name(name: str) -> str:
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", _DIRECTION_MARKS.sub("", name))
+    return " ".join(clean(name).split()) or UNKNOWN_AUTHOR

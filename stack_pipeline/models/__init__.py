@@ -1,0 +1,1 @@
+"""Pretrained models: vectors for text, the encoder, and language models."""

@@ -1,0 +1,63 @@
+"""Where the pretrained models come from."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.settings.grouping import EmbeddingSettings
+
+
+class Release(NamedTuple):
+    repository: str
+    revision: str
+
+
+class ModelFiles(NamedTuple):
+    tokenizer: Path
+    weights: Path
+
+
+RELEASES = {
+    "english": Release(
+        "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+    ),
+    "multilingual": Release(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    ),
+}
+FILE_NAMES = ("tokenizer.json", "model.safetensors")
+
+
+def model_files(settings: EmbeddingSettings) -> ModelFiles:
+    """The model's files: from the user's folder, else the hub's cache, else the hub."""
+    release = RELEASES[settings.model]
+    if not settings.folder:
+        return ModelFiles(*(_from_hub(release, name) for name in FILE_NAMES))
+    files = ModelFiles(*(Path(settings.folder).expanduser() / name for name in FILE_NAMES))
+    for file in files:
+        if not file.is_file():
+            raise InputError(
+                f"{file}: no such file; embedding.folder must hold {' and '.join(FILE_NAMES)} "
+                f"of {release.repository}"
+            )
+    return files
+
+
+def _from_hub(release: Release, name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(release.repository, name, revision=release.revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    # The hub logs each retry at length, and the error below says all that a user can act on.
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return Path(hf_hub_download(release.repository, name, revision=release.revision))
+    except Exception as error:  # the hub raises its own, its HTTP client's and the system's
+        raise InputError(
+            f"cannot download {release.repository} ({type(error).__name__}): put its "
+            f"{' and '.join(FILE_NAMES)} in a folder and set embedding.folder "
+            "(`stacks config embedding.folder DIR`), or use `--engine rules`"
+        ) from error

@@ -1,0 +1,42 @@
+"""The store of replies, one small file each, so that nothing is paid for twice."""
+
+import json
+from pathlib import Path
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.models.llm.gateway.files import replace_text
+from stack_pipeline.models.llm.gateway.mending import read_reply
+from stack_pipeline.models.llm.prompt import Body, ReplyT, prompt_text
+
+
+def key_of(body: Body) -> str:
+    """A hash of all that bears on a finished reply; the limit on its length does not."""
+    roles = [(turn["role"], len(turn["content"])) for turn in body["messages"]]
+    return digest(body["model"], body["output_config"].get("effort"), roles, prompt_text(body))
+
+
+class Replies:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, key: str, reply: type[ReplyT]) -> ReplyT | None:
+        return read_reply(self._read(key, ".json"), reply)
+
+    def put(self, key: str, reply: ReplyT) -> None:
+        replace_text(self._path(key, ".json"), json.dumps(reply.model_dump(mode="json")))
+
+    def failures(self, key: str) -> list[str]:
+        """Why each earlier run got no usable reply to this."""
+        return self._read(key, ".failed").splitlines()
+
+    def note_failure(self, key: str, cause: str) -> None:
+        replace_text(self._path(key, ".failed"), "\n".join([*self.failures(key), cause]))
+
+    def _read(self, key: str, suffix: str) -> str:
+        try:
+            return self._path(key, suffix).read_text(encoding="utf-8", errors="replace")
+        except FileNotFoundError:
+            return ""
+
+    def _path(self, key: str, suffix: str) -> Path:
+        return self._folder / key[:2] / (key[2:] + suffix)

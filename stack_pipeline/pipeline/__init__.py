@@ -1,0 +1,1 @@
+"""Which days are pending, and the stages and engines that analyse them."""

@@ -1,0 +1,74 @@
+"""Brings the published stacks in line with the user's corrections.
+
+Corrections lie over the engine's grouping instead of feeding into it. So one takes effect at once
+and costs only the summaries of the stacks that it touches, however old they are.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from stack_pipeline.analysis.stacks.overlay import Overlay, overlay_of
+from stack_pipeline.core.records import Correction, Link
+from stack_pipeline.pipeline.engines.protocol import Engine
+from stack_pipeline.pipeline.stages.accounts import accounts_before, summarise_day
+from stack_pipeline.store.archive import corrections as stored
+from stack_pipeline.store.archive.messages import messages_by_day
+from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.results import analysis
+from stack_pipeline.store.workspace import Workspace
+
+
+def reapply_corrections(
+    workspace: Workspace, engine: Callable[[], Engine], before: date
+) -> Overlay:
+    """New days can hold the messages that a correction names, so each batch asks again."""
+    with workspace.database.read() as connection:
+        corrections = stored.list_corrections(connection)
+        if not corrections and not stored.has_labels(connection):
+            return Overlay()
+    return apply_corrections(workspace, corrections, engine, before)
+
+
+def apply_corrections(
+    workspace: Workspace,
+    corrections: Sequence[Correction],
+    engine: Callable[[], Engine],
+    before: date = date.max,
+) -> Overlay:
+    """Make these the corrections, together with all that follows from them, or change nothing."""
+    named = [key for c in corrections for key in (*c.keys, c.target) if key is not None]
+    with workspace.database.read() as connection:
+        overlay = overlay_of(corrections, stored.found_places(connection, named))
+        touched = stored.placements_touched_by(connection, overlay, before)
+    stacks: set[str] = set()
+    first = before
+    for row in touched:
+        if (stack := overlay.stack_of(row["unit_id"], row["found_stack_id"])) != row["stack_id"]:
+            stacks |= {stack, row["stack_id"]}
+            first = min(first, row["day"])
+    rows = _redone(workspace, overlay, engine(), stacks, first, before) if stacks else {}
+    with workspace.database.write() as connection:
+        stored.republish(connection, stacks, first, before, rows)
+        stored.save_corrections(connection, corrections, overlay)
+    return overlay
+
+
+def _redone(
+    workspace: Workspace, overlay: Overlay, engine: Engine, stacks: set[str], first: date, end: date
+) -> dict[str, list[Row]]:
+    with workspace.database.read() as connection:
+        placed = stored.placements_of(connection, stacks, first, end)
+        links = analysis.links(connection, first, end, [row["key"] for row in placed])
+        accounts = accounts_before(connection, stacks, first)
+    for row in placed:
+        row["stack_id"] = overlay.stack_of(row["unit_id"], row["found_stack_id"])
+        links.setdefault(row["key"], Link(row["key"], None, "waits for the next run"))
+    stack_of = {row["key"]: row["stack_id"] for row in placed}
+    summaries = []
+    for day in sorted({row["day"] for row in placed}):
+        with workspace.database.read() as connection:
+            messages = messages_by_day(connection, day, day).get(day, [])
+        summaries += summarise_day(
+            engine, day, messages, stack_of, links, accounts, workspace.settings
+        )
+    return {"placements": placed, "summaries": summaries}

@@ -1,0 +1,1 @@
+"""The engines that group chat and write about it."""

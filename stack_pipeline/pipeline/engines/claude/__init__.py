@@ -1,0 +1,1 @@
+"""The engine in which Claude reviews the local grouping."""

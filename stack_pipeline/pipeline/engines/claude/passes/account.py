@@ -1,0 +1,166 @@
+"""What Claude is asked about a stack's new messages, and how its answer updates the account."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from pydantic import BaseModel
+
+from stack_pipeline.core.records import Message, Point, PointKind, Summary
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.core.text import words
+from stack_pipeline.models.llm.quoting import left_out, message_line, plain_line, quote, quote_name
+from stack_pipeline.pipeline.engines.claude.passes.cases import Answer, Answers, Case, Task
+
+_POINT_CHARACTERS = 240
+_POINTS_SHOWN = 25
+_POINTS_KEPT = 80
+
+
+class NewPoint(BaseModel):
+    kind: PointKind
+    text: str
+    cites: list[int]
+    owner: str
+    closed_by: int
+
+
+class Closing(BaseModel):
+    point: int
+    by: int
+
+
+class Update(Answer):
+    title: str
+    summary: str
+    news: str
+    points: list[NewPoint]
+    closed: list[Closing]
+
+
+def writing_task(settings: Settings) -> Task[Update]:
+    title, line = settings.summaries.title_characters, settings.summaries.summary_characters
+    instructions = f"""You keep the record of a chat for people who were away. Each case is one
+topic: its record so far, if any, and its new messages, numbered. Answer once for each case, in
+the language of its messages, and state only what they state.
+title: a specific subject line, at most {title} characters. If the topic has a title, give ""
+unless that has become wrong.
+summary: where the whole topic now stands, at most {line} characters.
+news: what the day added, at most {line} characters; "" for a topic with no record.
+points: only what a reader must know and the record lacks; usually one or two, none for chatter.
+Each is one short sentence that cites the messages it rests on, the main one first. A decision
+is something settled, never a mere suggestion: prefer silence to a false one. An action is work
+that someone took on or was given; owner is that person, else "". An open_question is one that
+nobody has answered. closed_by is the later message that reversed the point, else 0.
+closed: each point P of the record that a new message reverses, cancels or answers, by number.
+A reversal is also a new decision."""
+    return Task("summaries", instructions, Answers[Update], job="writing", answers_all=True)
+
+
+@dataclass(frozen=True)
+class Instalment:
+    """Some of a day's messages, after the account so far. An untitled one is Claude's to name."""
+
+    day: date
+    messages: Sequence[Message]
+    account: Summary
+
+    def case(self, settings: Settings) -> Case:
+        account, first = self.account, self.messages[0]
+        lines = [f"{self.day} in {quote_name(first.conversation_name)}"]
+        heads = {
+            "Title": account.title,
+            "Thread": "" if account.title else first.thread_title,
+            "Summary": account.summary,
+            "Earlier today": account.news,
+        }
+        lines += [f"{name}: {quote(text, 300)}" for name, text in heads.items() if text]
+        shown = self._shown()
+        if hidden := sum(point.status == "current" for point in account.points) - len(shown):
+            lines.append(left_out(hidden))
+        for number, at in shown.items():
+            point = account.points[at]
+            lines.append(f"P{number} {point.kind}: {quote(point.text, _POINT_CHARACTERS)}")
+        limit = settings.claude.writing_characters
+        lines += [message_line(n, message, limit) for n, message in enumerate(self.messages, 1)]
+        size = len(self.messages)
+        return Case(
+            "\n".join(lines),
+            reply_tokens=350 + min(1200, 25 * size),
+            usual_reply_tokens=(125 if account.summary else 100) + min(130, 4 * size),
+        )
+
+    def updated(self, update: Update, settings: Settings) -> Summary:
+        account, limits = self.account, settings.summaries
+        points = list(account.points)
+        shown = self._shown()
+        for closing in update.closed:
+            if closing.point in shown and (closer := self._message(closing.by)):
+                points[shown[closing.point]] = closed(points[shown[closing.point]], closer.key)
+        for new in update.points:
+            point = self._point(new)
+            if point and all((point.kind, point.text) != _standing(old) for old in points):
+                points.append(point)
+        title = plain_line(update.title, limits.title_characters)
+        summary = plain_line(update.summary, limits.summary_characters)
+        return replace(
+            account,
+            title=title if _is_news(title, account.title) else account.title,
+            summary=summary or account.summary,
+            news=plain_line(update.news, limits.summary_characters) or summary or account.news,
+            points=tuple(points[at] for at in _weightiest(points, _POINTS_KEPT)),
+        )
+
+    def _shown(self) -> dict[int, int]:
+        """For each P number, the place of its point in the account."""
+        points = self.account.points
+        standing = [at for at, point in enumerate(points) if point.status == "current"]
+        chosen = _weightiest([points[at] for at in standing], _POINTS_SHOWN)
+        return {number: standing[at] for number, at in enumerate(chosen, 1)}
+
+    def _message(self, number: int) -> Message | None:
+        return self.messages[number - 1] if 1 <= number <= len(self.messages) else None
+
+    def _point(self, new: NewPoint) -> Point | None:
+        """A point stands only on messages that were in the prompt."""
+        cited = {n: message for n in new.cites if (message := self._message(n))}
+        text = plain_line(new.text, _POINT_CHARACTERS)
+        if not (cited and text):
+            return None
+        main = next(iter(cited))
+        owner = self._named(new.owner) if new.kind == "action" else None
+        point = Point(
+            new.kind, text, tuple(m.key for m in cited.values()), cited[main].author, owner
+        )
+        closer = self._message(new.closed_by) if new.closed_by > main else None
+        return closed(point, closer.key) if closer else point
+
+    def _named(self, written: str) -> str | None:
+        """An owner must be someone who wrote, or whom the messages name."""
+        name = plain_line(written, 80).lstrip("@")
+        parts = set(words(name))
+        authors = {m.author for m in self.messages if parts <= set(words(m.author))}
+        if parts and len(authors) == 1:
+            return authors.pop()
+        stated = authors or any(parts <= set(words(m.content)) for m in self.messages)
+        return name if parts and stated else None
+
+
+def closed(point: Point, by: int) -> Point:
+    is_question = point.kind == "open_question"
+    return replace(point, status="answered" if is_question else "superseded", closed_by=by)
+
+
+def _standing(point: Point) -> tuple[str, str] | None:
+    return (point.kind, point.text) if point.status == "current" else None
+
+
+def _is_news(title: str, old: str) -> bool:
+    """Whether a title says more than a rewording of the old one would."""
+    return bool(title) and not (old and set(words(title)) <= set(words(old)))
+
+
+def _weightiest(points: Sequence[Point], most: int) -> list[int]:
+    """The places of the points to keep, in order: old key points are the first to go."""
+    ranked = sorted(range(len(points)), key=lambda at: (points[at].kind != "key_point", at))
+    return sorted(ranked[-most:])

@@ -1,0 +1,116 @@
+"""Claude chooses among the local engine's best stacks for each unit that it was unsure of."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from stack_pipeline.core import ids
+from stack_pipeline.core.records import Message, Placement, Unit, UnitsOfDay
+from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.models.llm.quoting import quote_name
+from stack_pipeline.pipeline.engines.claude.passes import doubts
+from stack_pipeline.pipeline.engines.claude.passes.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.pipeline.engines.claude.passes.excerpts import duration, excerpt
+
+
+class Choice(Answer):
+    stack: int
+    reason: str
+
+
+TASK = Task(
+    "stacks",
+    """You sort group chat into stacks. A stack is one specific topic, such as one problem, plan
+or decision; it may go on after weeks, or in another conversation. A shared general subject does
+not make one topic. Each case shows an exchange, the likeliest stacks, and a program's choice.
+Answer only where that choice is wrong: give the number of the stack that the exchange belongs
+to, or 0 if it starts a new one, and a reason of a few words.""",
+    Answers[Choice],
+)
+
+# The messages at hand of each stack offered to a unit, and how many it has in all.
+_Offer = dict[str, tuple[list[Message], int]]
+
+
+def review_placements(day: UnitsOfDay, local: Sequence[Placement], judge: Judge) -> list[Placement]:
+    offers = _offers(day, local, judge.settings)
+    cases = [_case(day.units[at], local[at], offers[at], judge.settings) for at in offers]
+    answers = dict(zip(offers, judge.answer(TASK, cases, judge.settings.batch_units), strict=True))
+    # When the unit that began a stack goes elsewhere, the rest of that stack goes with it.
+    moved: dict[str, str] = {}
+    placements = []
+    for at, (unit, drafted) in enumerate(zip(day.units, local, strict=True)):
+        own = ids.stack_id(unit.messages[0].key)
+        placement = _judged(drafted, [own, *offers[at]], answers[at]) if at in offers else drafted
+        stack = moved.get(placement.stack_id, placement.stack_id)
+        if drafted.stack_id == own:
+            moved[own] = stack
+        placements.append(replace(placement, stack_id=stack))
+    return placements
+
+
+def _offers(
+    day: UnitsOfDay, local: Sequence[Placement], settings: ClaudeSettings
+) -> dict[int, _Offer]:
+    """For each doubtful unit, its best stacks as they stood when it began."""
+    states = {state.id: state for state in day.stacks}
+    today: dict[str, list[int]] = defaultdict(list)
+    choices: list[list[str]] = []
+    for at, (unit, placement) in enumerate(zip(day.units, local, strict=True)):
+        ranked = dict.fromkeys(() if unit.stack_id else (placement.stack_id, *placement.candidates))
+        choices.append([s for s in ranked if s in states or s in today][: settings.candidates])
+        today[placement.stack_id].append(at)
+    times = sorted(message.created_at for unit in day.units for message in unit.messages)
+    open_to_review = (
+        doubts.Doubt(local[at].confidence, at, bisect_left(times, unit.messages[0].created_at))
+        for at, unit in enumerate(day.units)
+        if choices[at]
+    )
+    chosen = [d.at for d in doubts.to_review(open_to_review, settings.unsure_units, settings)]
+    older = {stack for at in chosen for stack in choices[at] if stack in states}
+    fetched = day.fetch(key for stack in sorted(older) for key in states[stack].sample)
+
+    def so_far(stack: str, at: int) -> tuple[list[Message], int]:
+        start = day.units[at].messages[0].created_at
+        added = [m for other in today[stack] if other < at for m in day.units[other].messages]
+        added = sorted((m for m in added if m.created_at <= start), key=lambda m: m.created_at)
+        if state := states.get(stack):
+            return [fetched[key] for key in state.sample] + added, state.message_count + len(added)
+        return added, len(added)
+
+    return {at: {stack: so_far(stack, at) for stack in choices[at]} for at in chosen}
+
+
+def _case(unit: Unit, drafted: Placement, offer: _Offer, settings: ClaudeSettings) -> Case:
+    first = unit.messages[0]
+    lines = [f"Exchange in {quote_name(first.conversation_name)}:"]
+    lines += excerpt(unit.messages, len(unit.messages), settings)
+    for number, (messages, total) in enumerate(offer.values(), 1):
+        last = messages[-1]
+        here = last.conversation_id == first.conversation_id
+        where = "there" if here else f"in {quote_name(last.conversation_name)}"
+        when = duration(first.created_at - last.created_at)
+        lines += [
+            f"Stack {number}, last {where} {when} before:",
+            *excerpt(messages, total, settings),
+        ]
+    lines.append(f"Choice: {1 if drafted.stack_id in offer else 0}")
+    return Case("\n".join(lines), reply_tokens=40, usual_reply_tokens=7)
+
+
+def _judged(
+    drafted: Placement, stacks: Sequence[str], answers: list[Choice] | Failure
+) -> Placement:
+    if isinstance(answers, Failure):
+        return replace(drafted, reason=doubts.unreviewed(drafted.reason, answers))
+    numbered: Mapping[int, str] = dict(enumerate(stacks))
+    chosen = {numbered[each.stack]: each for each in answers if each.stack in numbered}
+    if answers and len(chosen) != 1:
+        return replace(drafted, reason=doubts.disputed(drafted.reason))
+    if not answers or drafted.stack_id in chosen:
+        return replace(drafted, reason=doubts.upheld(drafted.reason))
+    ((stack, choice),) = chosen.items()
+    reason = doubts.changed("joins this stack" if choice.stack else "starts a stack", choice.reason)
+    return replace(drafted, stack_id=stack, reason=reason, confidence=doubts.REVIEWED_CONFIDENCE)

@@ -1,0 +1,123 @@
+"""Claude writes the titles, summaries and points; the local account goes on underneath.
+
+That local account supplies keywords and importance, and stands in for whatever Claude leaves
+unwritten. It travels from day to day in the `notes` of the account that Claude wrote.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from stack_pipeline.core.records import Message, StackDay, Summary
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.pipeline.engines.claude.passes import doubts
+from stack_pipeline.pipeline.engines.claude.passes.account import Instalment, closed, writing_task
+from stack_pipeline.pipeline.engines.claude.passes.cases import Judge
+from stack_pipeline.pipeline.engines.protocol import Engine
+
+_BY_CLAUDE = "claude:"
+_SUMMARY = TypeAdapter(Summary)
+_STACKS_IN_A_REQUEST = 15
+_INSTALMENT_CHARACTERS = 16_000
+
+
+def write_accounts(
+    stacks: Sequence[StackDay], local: Engine, judge: Judge, settings: Settings
+) -> list[Summary]:
+    drafts = local.summarise([replace(s, previous=_local_account(s.previous)) for s in stacks])
+    written = _ask({at: stacks[at] for at in _chosen(stacks, settings.claude)}, judge, settings)
+    accounts = []
+    for at, (stack, draft) in enumerate(zip(stacks, drafts, strict=True)):
+        if (account := written.get(at) or _carried_on(stack, draft)) is None:
+            accounts.append(draft)
+            continue
+        accounts.append(
+            replace(
+                draft,
+                title=account.title or draft.title,
+                summary=account.summary or draft.summary,
+                news=account.news or draft.news,
+                points=account.points,
+                notes=_BY_CLAUDE + _SUMMARY.dump_json(draft).decode(),
+            )
+        )
+    return accounts
+
+
+def _chosen(stacks: Sequence[StackDay], settings: ClaudeSettings) -> Sequence[int]:
+    """On a busy day, only the stacks that Claude began and the largest. That bounds the output."""
+    if settings.review == "all":
+        return range(len(stacks))
+    sizes = [sum(not message.is_bot for message in stack.messages) for stack in stacks]
+    most = max(settings.written_daily, settings.written_stacks * sum(sizes) // doubts.BLOCK)
+    by_people = [at for at, size in enumerate(sizes) if size]
+    ranked = sorted(by_people, key=lambda at: (not _by_claude(stacks[at].previous), -sizes[at]))
+    return sorted(ranked[:most])
+
+
+def _ask(stacks: dict[int, StackDay], judge: Judge, settings: Settings) -> dict[int, Summary]:
+    """The accounts that Claude wrote. A long day goes in instalments, one round for each."""
+    task = writing_task(settings)
+    waiting = {at: list(_parts(stack.messages, settings.claude)) for at, stack in stacks.items()}
+    written: dict[int, Summary] = {}
+    while waiting:
+        turn = {
+            at: Instalment(stacks[at].day, parts.pop(0), written.get(at) or _opening(stacks[at]))
+            for at, parts in waiting.items()
+        }
+        cases = [instalment.case(settings) for instalment in turn.values()]
+        for at, updates in zip(turn, judge.answer(task, cases, _STACKS_IN_A_REQUEST), strict=True):
+            if isinstance(updates, Failure):
+                written.pop(at, None)
+                waiting[at] = []
+            elif updates and (new := turn[at].updated(updates[0], settings)) != turn[at].account:
+                written[at] = new
+        waiting = {at: parts for at, parts in waiting.items() if parts}
+    return written
+
+
+def _parts(messages: Sequence[Message], settings: ClaudeSettings) -> Iterator[Sequence[Message]]:
+    start = size = 0
+    for at, message in enumerate(messages):
+        if size >= _INSTALMENT_CHARACTERS:
+            yield messages[start:at]
+            start, size = at, 0
+        size += min(len(message.content), settings.writing_characters) + len(message.author) + 10
+    yield messages[start:]
+
+
+def _opening(stack: StackDay) -> Summary:
+    previous = stack.previous or Summary("", "", "")
+    title = previous.title if _by_claude(previous) else ""
+    return Summary(title, previous.summary, news="", points=previous.points)
+
+
+def _carried_on(stack: StackDay, draft: Summary) -> Summary | None:
+    """Claude's earlier account, with what the local engine made of this day."""
+    if stack.previous is None or not _by_claude(stack.previous):
+        return None
+    today = {message.key for message in stack.messages}
+    closers = {
+        (point.kind, point.keys[0]): point.closed_by
+        for point in draft.points
+        if point.closed_by in today
+    }
+    points = []
+    for point in stack.previous.points:
+        closer = closers.get((point.kind, point.keys[0])) if point.status == "current" else None
+        points.append(point if closer is None else closed(point, closer))
+    points += [point for point in draft.points if point.keys[0] in today]
+    return replace(stack.previous, news=draft.news, points=tuple(points))
+
+
+def _by_claude(account: Summary | None) -> bool:
+    return account is not None and account.notes.startswith(_BY_CLAUDE)
+
+
+def _local_account(account: Summary | None) -> Summary | None:
+    if account is None or not _by_claude(account):
+        return account
+    return _SUMMARY.validate_json(account.notes.removeprefix(_BY_CLAUDE))

@@ -1,0 +1,60 @@
+"""The default engine: small learned models that need no key, no network and no GPU."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from stack_pipeline.analysis.episodes.detector import EpisodeDetector
+from stack_pipeline.analysis.episodes.formula import formula_boundaries
+from stack_pipeline.analysis.networks.network import load_model
+from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.points.stacks import summarise_stack
+from stack_pipeline.analysis.stacks.matching import Matcher
+from stack_pipeline.analysis.stacks.profiles import extended
+from stack_pipeline.analysis.units.linking import Linker
+from stack_pipeline.core.records import (
+    Boundary,
+    Link,
+    Message,
+    Placement,
+    StackDay,
+    Summary,
+    Talk,
+    UnitsOfDay,
+    Usage,
+)
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.models.embedding import Embedder, load_embedder
+
+
+class LocalEngine:
+    def __init__(self, settings: Settings) -> None:
+        self.usage = Usage()
+        self._settings = settings
+        self._embedder = load_embedder(settings.embedding)
+        self._reader = _reader(self._embedder)
+        self._linker = Linker(load_model(), self._reader)
+        self._matcher = Matcher(load_model(), self._reader, settings.stacks)
+        self._detector = EpisodeDetector(load_model(), self._reader, settings.episodes)
+
+    def validate(self, talks: Sequence[Talk]) -> list[Link]:
+        return [link for talk in talks for link in self._linker.link(talk)]
+
+    def assign(self, day: UnitsOfDay) -> list[Placement]:
+        return self._matcher.place(day)
+
+    def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
+        return extended(previous, messages, self._reader)
+
+    def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
+        return [summarise_stack(day, self._settings.summaries) for day in stacks]
+
+    def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
+        if self._settings.episodes.detector == "formula":
+            return formula_boundaries(talk, self._settings.episodes, self._embedder.embed)
+        return list(self._detector.boundaries(talk, stack_of))
+
+
+@cache
+def _reader(embedder: Embedder) -> Reader:
+    """One for all engines of a process, which then share what it remembers."""
+    return Reader(embedder, load_model().manner)

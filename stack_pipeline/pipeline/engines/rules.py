@@ -1,0 +1,53 @@
+"""The engine that stops at the fixed rules: each atomic unit is a unit and a stack. No model."""
+
+from collections.abc import Mapping, Sequence
+
+from stack_pipeline.analysis.episodes.formula import formula_boundaries
+from stack_pipeline.analysis.points.stacks import summarise_stack
+from stack_pipeline.core import ids
+from stack_pipeline.core.records import (
+    Boundary,
+    Link,
+    Message,
+    Placement,
+    StackDay,
+    Summary,
+    Talk,
+    UnitsOfDay,
+    Usage,
+)
+from stack_pipeline.core.settings import Settings
+
+
+class RulesEngine:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.usage = Usage()
+
+    def validate(self, talks: Sequence[Talk]) -> list[Link]:
+        links = []
+        for talk in talks:
+            last_of = {talk.atomic_unit_of[message.key]: message.key for message in talk.context}
+            for message in talk.messages:
+                unit = talk.atomic_unit_of[message.key]
+                parent = last_of.get(unit)
+                verb = "start a unit with it" if parent is None else "join it to the one before"
+                links.append(Link(message.key, parent, f"the fixed rules {verb}"))
+                last_of[unit] = message.key
+        return links
+
+    def assign(self, day: UnitsOfDay) -> list[Placement]:
+        reason = "the fixed rules give each unit its own stack"
+        return [
+            Placement(unit.id, unit.stack_id or ids.stack_id(unit.messages[0].key), reason)
+            for unit in day.units
+        ]
+
+    def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
+        return b""
+
+    def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
+        return [summarise_stack(day, self._settings.summaries) for day in stacks]
+
+    def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
+        return formula_boundaries(talk, self._settings.episodes, None)

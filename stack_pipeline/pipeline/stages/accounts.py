@@ -1,0 +1,60 @@
+"""Carries the running account of each stack from one day to the next."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
+from itertools import pairwise
+
+from stack_pipeline.core.records import Link, Message, StackDay, Summary
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.pipeline.batch import grouped
+from stack_pipeline.pipeline.engines.protocol import Engine
+from stack_pipeline.pipeline.stages.stage import as_row, extent
+from stack_pipeline.store.db.database import Connection, Row
+from stack_pipeline.store.queries.reversals import decided_json
+from stack_pipeline.store.queries.topics import points_to_json, summary_from_row
+from stack_pipeline.store.results import analysis
+
+
+def accounts_before(
+    connection: Connection, stacks: Collection[str], day: date
+) -> dict[str, Summary]:
+    rows = analysis.latest_rows(connection, "summaries", "stack_id", stacks, day)
+    return {row["stack_id"]: summary_from_row(row) for row in rows}
+
+
+def summarise_day(
+    engine: Engine,
+    day: date,
+    messages: Sequence[Message],
+    stack_of: Mapping[int, str],
+    links: Mapping[int, Link],
+    accounts: dict[str, Summary],
+    settings: Settings,
+) -> list[Row]:
+    """The `summaries` rows for those of a day's messages that are in `stack_of`. It brings
+    `accounts` up to date."""
+    talks = grouped(messages, lambda message: message.conversation_id).values()
+    following = {one.key: next_one for talk in talks for one, next_one in pairwise(talk)}
+    stacks = grouped((m for m in messages if m.key in stack_of), lambda m: stack_of[m.key])
+    parts = [
+        StackDay(
+            stack, day, own, {m.key: links[m.key] for m in own}, accounts.get(stack), following
+        )
+        for stack, own in stacks.items()
+    ]
+    rows, line_limit = [], settings.summaries.summary_characters
+    for part, summary in zip(parts, engine.summarise(parts), strict=True):
+        accounts[part.stack_id] = summary
+        rows.append(
+            {
+                "day": day,
+                "stack_id": part.stack_id,
+                **as_row(summary),
+                **extent(part.messages),
+                "points": points_to_json(summary.points),
+                "decided": decided_json(summary.points, part.messages, line_limit),
+                "bot_count": sum(message.is_bot for message in part.messages),
+                "conversations": list(dict.fromkeys(m.conversation_name for m in part.messages)),
+            }
+        )
+    return rows

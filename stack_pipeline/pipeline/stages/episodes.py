@@ -1,0 +1,70 @@
+"""Each conversation is cut into episodes, day by day."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from stack_pipeline.analysis.points.version import VERSION
+from stack_pipeline.core import ids
+from stack_pipeline.core.records import Boundary, EpisodeAccount, Message
+from stack_pipeline.pipeline.batch import Batch, grouped
+from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row, extent
+from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.results import analysis
+
+
+def analyse(batch: Batch) -> Iterator[DayResult]:
+    from stack_pipeline.analysis.points.episodes import describe_episode
+
+    stack_of = batch.earlier("stacks", "stack_id") | batch.column("stacks", "stack_id")
+    episode_of, links = batch.earlier("episodes", "episode_id"), batch.links()
+    open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
+    with batch.database.read() as connection:
+        accounts = analysis.episode_accounts(connection, open_episode.values(), batch.first)
+    for day, talks in batch.talks.items():
+        starts: dict[int, Boundary] = {}
+        for talk in talks:
+            visible = {m.key: stack_of[m.key] for m in (*talk.context, *talk.messages)}
+            linked = replace(talk, links={m.key: links[m.key] for m in talk.messages})
+            starts |= {found.key: found for found in batch.engine.boundaries(linked, visible)}
+        messages = batch.messages[day]
+        for message in messages:
+            if message.conversation_id not in open_episode:
+                starts[message.key] = Boundary(message.key, 1.0, {}, "the conversation begins")
+            if message.key in starts:
+                open_episode[message.conversation_id] = ids.episode_id(message.key)
+            episode_of[message.key] = open_episode[message.conversation_id]
+        parts = []
+        for episode, own in grouped(messages, lambda message: episode_of[message.key]).items():
+            account = describe_episode(own, accounts.get(episode), batch.settings.summaries)
+            accounts[episode] = account
+            parts.append(_part(episode, own, account, starts.get(own[0].key)))
+        members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]
+        metadata = {"episodes": len(parts), "boundaries": len(starts)}
+        yield DayResult(day, {"episodes": members, "episode_days": parts}, metadata)
+
+
+def _part(
+    episode: str, messages: Sequence[Message], account: EpisodeAccount, start: Boundary | None
+) -> Row:
+    return {
+        "episode_id": episode,
+        "conversation_id": messages[0].conversation_id,
+        "conversation_name": messages[0].conversation_name,
+        **extent(messages),
+        **as_row(account),
+        "score": start and start.score,
+        "signals": start and json.dumps(dict(start.signals)),
+        "reason": start and start.reason,
+    }
+
+
+STAGE = Stage(
+    name="episodes",
+    description="Stretches of one conversation between two breaks or changes of subject, each "
+    "with its title, tags, importance and tone.",
+    upstream="stacks",
+    tables=("episodes", "episode_days"),
+    analyse=analyse,
+    depends_on=lambda settings: (settings.episodes, settings.summaries, VERSION),
+)

@@ -1,0 +1,70 @@
+"""Each validated unit joins a stack or starts one, day by day."""
+
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+
+from stack_pipeline.analysis.stacks.memory import StackMemory
+from stack_pipeline.core.records import Unit, UnitsOfDay
+from stack_pipeline.pipeline.batch import Batch, grouped
+from stack_pipeline.pipeline.engines.loading import engine_version
+from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row
+from stack_pipeline.store.results import analysis
+
+
+def analyse(batch: Batch) -> Iterator[DayResult]:
+    unit_of, links = batch.column("validated_units", "unit_id"), batch.links()
+    stack_of = batch.earlier("stacks", "stack_id")
+    stack_of_unit = {
+        unit: stack_of[key] for key, unit in batch.earlier("stacks", "unit_id").items()
+    }
+    continued = {stack_of_unit[unit] for unit in unit_of.values() if unit in stack_of_unit}
+    memory = _memory(batch, continued)
+    for day, talks in batch.talks.items():
+        messages = batch.messages[day]
+        units = [
+            Unit(unit, own, [links[message.key] for message in own], stack_of_unit.get(unit))
+            for unit, own in grouped(messages, lambda message: unit_of[message.key]).items()
+        ]
+        known = memory.recall(messages[0].created_at, (u.stack_id for u in units if u.stack_id))
+        question = UnitsOfDay(
+            units,
+            known,
+            context={talk.messages[0].conversation_id: talk.context for talk in talks},
+            stack_of={m.key: stack_of[m.key] for talk in talks for m in talk.context},
+            fetch=batch.fetch,
+        )
+        rows = []
+        for unit, placement in zip(units, batch.engine.assign(question), strict=True):
+            stack = stack_of_unit[unit.id] = unit.stack_id or placement.stack_id
+            for message in unit.messages:
+                stack_of[message.key] = stack
+                where = {"unit_id": unit.id, "stack_id": stack, "reason": placement.reason}
+                rows.append({"key": message.key, **where})
+        states = [
+            memory.add(stack, own, batch.engine.profile)
+            for stack, own in grouped(messages, lambda message: stack_of[message.key]).items()
+        ]
+        new = sum(state.started_at >= messages[0].created_at for state in states)
+        metadata = {"stacks": len(states), "new": new, "continuing": len(states) - new}
+        tables = {"stacks": rows, "stack_states": [as_row(state) for state in states]}
+        yield DayResult(day, tables, metadata)
+
+
+def _memory(batch: Batch, continued: Collection[str]) -> StackMemory:
+    settings = batch.settings.stacks
+    since = batch.messages[batch.first][0].created_at - timedelta(days=settings.memory_days)
+    with batch.database.read() as connection:
+        states = analysis.stack_states(
+            connection, batch.first, since, settings.memory_stacks, continued
+        )
+    return StackMemory(settings, states)
+
+
+STAGE = Stage(
+    name="stacks",
+    description="Topics: validated units about the same thing, across days and conversations.",
+    upstream="validated_units",
+    tables=("stacks", "stack_states"),
+    analyse=analyse,
+    depends_on=lambda settings: (settings.stacks, engine_version(settings, "stacks")),
+)

@@ -1,0 +1,47 @@
+"""The engine keeps, splits and merges the atomic units, day by day."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stack_pipeline.analysis.units.verdicts import ValidatedUnits, verdicts
+from stack_pipeline.pipeline.batch import Batch
+from stack_pipeline.pipeline.engines.loading import engine_version
+from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row
+
+
+def analyse(batch: Batch) -> Iterator[DayResult]:
+    atomic_of = batch.earlier("atomic_units", "unit_id") | batch.column("atomic_units", "unit_id")
+    unit_of = batch.earlier("validated_units", "unit_id")
+    units = ValidatedUnits(unit_of, batch.threads_of("validated_units", unit_of.values()))
+    for day, bare_talks in batch.talks.items():
+        talks = [
+            replace(
+                talk,
+                atomic_unit_of={m.key: atomic_of[m.key] for m in (*talk.context, *talk.messages)},
+                unit_of={m.key: unit_of[m.key] for m in talk.context},
+            )
+            for talk in bare_talks
+        ]
+        proposed = {link.key: link for link in batch.engine.validate(talks)}
+        rows, judged = [], []
+        for talk in talks:
+            links = units.place(talk, proposed)
+            rows += [as_row(link) | {"unit_id": unit_of[link.key]} for link in links]
+            judged += [as_row(verdict) for verdict in verdicts(talk, links, unit_of)]
+        metadata = {
+            "units": len({row["unit_id"] for row in rows}),
+            "verdicts": dict(Counter(row["verdict"] for row in judged)),
+        }
+        yield DayResult(day, {"validated_units": rows, "verdicts": judged}, metadata)
+
+
+STAGE = Stage(
+    name="validated_units",
+    description="Coherent exchanges, whose messages need not be adjacent: the atomic units kept, "
+    "split or merged, each with its reason.",
+    upstream="atomic_units",
+    tables=("validated_units", "verdicts"),
+    analyse=analyse,
+    depends_on=lambda settings: engine_version(settings, "validated_units"),
+)

@@ -1,1 +1,0 @@
-"""Digest, search, ask and decide: what readers get from the results."""

@@ -1,6 +1,0 @@
-"""The digest: what happened in a period, and its written forms."""
-
-from stack_pipeline.reading.digest.building import build_digest, digest_after_run, mark_read
-from stack_pipeline.reading.digest.records import Digest
-
-__all__ = ["Digest", "build_digest", "digest_after_run", "mark_read"]

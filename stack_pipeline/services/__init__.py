@@ -1,0 +1,1 @@
+"""What a user does with a workspace, the same through every door."""

@@ -1,0 +1,172 @@
+"""The replies of `stacks decide`: quotations side by side, or Claude's reasoning over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from stack_pipeline.core.records import Message
+from stack_pipeline.core.text import shorten
+from stack_pipeline.models.llm import advising
+from stack_pipeline.models.llm.citing import Archive, Claim, without_marks
+from stack_pipeline.models.llm.gateway import Gateway
+from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.services.decide.research import Research, research
+from stack_pipeline.services.decide.routing import Step
+from stack_pipeline.services.finding.citations import Footnotes
+from stack_pipeline.store.archive.deliberations import Deliberation, Turn
+from stack_pipeline.store.workspace import Workspace
+
+_NOTHING = "The archive has nothing relevant to this decision."
+_ECHOED_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    question: str
+    turns: Sequence[Turn]
+
+    @property
+    def in_view(self) -> Sequence[Turn]:
+        """The turns that still count: all of them, or the latest summary and those after it."""
+        summaries = [place for place, turn in enumerate(self.turns) if turn.kind == "summary"]
+        return self.turns[max(summaries, default=0) :]
+
+    @property
+    def exchanges(self) -> list[tuple[str, str]]:
+        return [(turn.said, without_marks(turn.reply)) for turn in self.in_view]
+
+    @property
+    def sources(self) -> set[int]:
+        return {key for turn in self.in_view for key in turn.sources}
+
+
+def advice_turn(
+    workspace: Workspace, dialogue: Dialogue, step: Step, history: Sequence[Deliberation]
+) -> Turn:
+    found = research(workspace, dialogue.question, step.said, history)
+    footnotes = Footnotes(workspace.settings.zone)
+    if workspace.settings.engine != "claude":
+        reply = _side_by_side(dialogue, step, found, footnotes)
+        return Turn(datetime.now(UTC), step.kind, step.said, reply, footnotes.keys, footnotes.keys)
+    gateway, archive = Gateway(workspace), Archive(found.sources, workspace.settings)
+    earlier = [(one.question, one.approach or "") for one in found.earlier]
+    advice = advising.advise(gateway, dialogue.exchanges, step.said, archive, earlier)
+    if isinstance(advice, Failure):
+        reply = f"{_failed(advice)}\n\n{_side_by_side(dialogue, step, found, footnotes)}"
+    else:
+        reply = _reasoned(advice, found, footnotes)
+    shown = dialogue.sources | {message.key for message in archive.messages.values()}
+    turn = Turn(
+        datetime.now(UTC), step.kind, step.said, reply, footnotes.keys, tuple(sorted(shown))
+    )
+    return _paid(turn, gateway)
+
+
+def summary_turn(workspace: Workspace, dialogue: Dialogue, step: Step) -> Turn:
+    lines = [f"Question: {dialogue.question}", *_stance(dialogue.turns)]
+    turn = Turn(datetime.now(UTC), "summary", step.said, _going_on("\n".join(lines)))
+    if workspace.settings.engine != "claude":
+        return turn
+    gateway = Gateway(workspace)
+    summary = advising.sum_up(gateway, dialogue.exchanges, step.said)
+    if isinstance(summary, Failure):
+        return _paid(replace(turn, reply=f"{_failed(summary)}\n\n{turn.reply}"), gateway)
+    reply = _going_on(f"{lines[0]}\n{summary}")
+    return _paid(replace(turn, reply=reply, sources=tuple(sorted(dialogue.sources))), gateway)
+
+
+def _side_by_side(dialogue: Dialogue, step: Step, found: Research, footnotes: Footnotes) -> str:
+    def quoted(messages: Sequence[Message]) -> list[str]:
+        return [footnotes.quote(one, found.evidence.quotable(one)) for one in messages]
+
+    own = "condition" if step.kind == "condition" else "approach"
+    sections = [
+        "\n".join(_stance([*dialogue.turns, step])),
+        _decisions(found, footnotes),
+        _section(f"Closest to your {own} (may agree)", quoted(found.alike)),
+        _section("Objections and warnings (may conflict)", quoted(found.objections)),
+        _section("Also said (you may have missed)", quoted(found.unmentioned)),
+        _earlier(found),
+    ]
+    if not footnotes.keys:
+        return _joined([sections[0], _NOTHING, sections[-1]])
+    standing = [ruling.message for ruling in found.decisions if not ruling.superseded_by]
+    checks = [
+        f"allows for what was decided {footnotes.mark(*standing)}" if standing else "",
+        f"answers the objections {footnotes.mark(*found.objections)}" if found.objections else "",
+    ]
+    to_check = " and ".join(filter(None, checks)) or "allows for what is quoted above"
+    closing = (
+        f"Recommendation\nBefore you go ahead, check that your approach {to_check}. Offline, "
+        "Stacks picks quotations by likeness and does not weigh them; the Claude engine does."
+    )
+    return _joined([*sections, closing])
+
+
+def _reasoned(advice: advising.Advice, found: Research, footnotes: Footnotes) -> str:
+    def written(claims: Sequence[Claim]) -> list[str]:
+        return [
+            f"{claim.text} {footnotes.mark(*claim.messages) or '(not from the archive)'}"
+            for claim in claims
+        ]
+
+    return _joined(
+        [
+            "" if found.sources else _NOTHING,
+            _section("Where you and the archive agree", written(advice.agree)),
+            _section("Where you conflict", written(advice.conflict)),
+            _section("What you missed", written(advice.missed)),
+            _section("Recommendation", written(advice.recommendation)),
+            _decisions(found, footnotes),
+            _earlier(found),
+        ]
+    )
+
+
+def _stance(turns: Sequence[Turn | Step]) -> list[str]:
+    labels = {"approach": "Your approach", "condition": "Condition"}
+    return [
+        f"{labels[turn.kind]}: {shorten(turn.said, _ECHOED_CHARACTERS)}"
+        for turn in turns
+        if turn.kind in labels
+    ]
+
+
+def _decisions(found: Research, footnotes: Footnotes) -> str:
+    lines = [
+        ("Superseded – " if ruling.superseded_by else "")
+        + footnotes.quote(ruling.message, ruling.text)
+        for ruling in found.decisions
+    ]
+    return _section("Similar decisions in the archive, latest first", lines)
+
+
+def _earlier(found: Research) -> str:
+    lines = [
+        f"{one.id}: {shorten(one.question, _ECHOED_CHARACTERS)} "
+        f"You said: {shorten(one.approach or '', _ECHOED_CHARACTERS)}"
+        for one in found.earlier
+    ]
+    return _section("Your own earlier decisions", lines)
+
+
+def _section(heading: str, lines: Sequence[str]) -> str:
+    return "\n- ".join([heading, *lines]) if lines else ""
+
+
+def _joined(sections: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, sections))
+
+
+def _going_on(summary: str) -> str:
+    return f"We go on from this summary. The whole dialogue stays in your history.\n{summary}"
+
+
+def _failed(failure: Failure) -> str:
+    return f"Claude gave no reply ({failure.cause}), so this one was made offline."
+
+
+def _paid(turn: Turn, gateway: Gateway) -> Turn:
+    usage = gateway.usage
+    tokens = usage.input_tokens, usage.output_tokens
+    return replace(turn, input_tokens=tokens[0], output_tokens=tokens[1], cost_usd=usage.cost_usd)

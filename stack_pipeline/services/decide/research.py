@@ -1,0 +1,150 @@
+"""What the archive, and the user's own history, hold on a decision."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+
+from stack_pipeline.analysis.search.questions import Passage, subject_words
+from stack_pipeline.analysis.search.scanning import Scope
+from stack_pipeline.core.records import Message
+from stack_pipeline.core.text import prose
+from stack_pipeline.models.embedding import Embedder
+from stack_pipeline.models.llm.citing import Source
+from stack_pipeline.services.finding.evidence import (
+    Evidence,
+    Ruling,
+    gather,
+    ruling_sources,
+    with_successors,
+)
+from stack_pipeline.services.finding.filters import Filters
+from stack_pipeline.services.finding.retrieval import reading_embedder
+from stack_pipeline.store.archive.deliberations import Deliberation
+from stack_pipeline.store.queries.search import latest_of_stack, messages_on
+from stack_pipeline.store.workspace import Workspace
+
+# Looser than for `ask`: a decision is new, and the archive need only bear on it.
+_RELEVANT_ODDS = -6.0
+_RELEVANT_MEANING = 0.45
+_LEAST_LIKENESS = 0.3
+_SHORTLIST = 12
+_STACKS_READ = 3
+_MESSAGES_OF_A_STACK = 80
+_QUOTES = 3
+_FEWEST_WORDS = 6
+_LEAD_UP = timedelta(minutes=30)
+_OBJECTION = re.compile(
+    r"\b(?:however|concern\w*|worr(?:y|ied|ies)|risk\w*|problem\w*|trouble|difficult\w*|downside"
+    r"|drawback|careful|disagree\w*|object(?:ion)? to|(?:i'm|i am|was) against|danger\w*"
+    r"|complain(?:ed|ing)|mistake|wrong|bad idea|(?:don't|do not) (?:think|like|want)"
+    r"|not (?:sure|convinced|worth)|(?:won't|doesn't|didn't|wouldn't|will not) (?:work|scale)"
+    r"|too \w+|have we|before (?:you|we)|проблем\w*|ризик\w*|проти|не згод\w*)\b|^but\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Research:
+    evidence: Evidence
+    decisions: list[Ruling]  # the most similar ones, and what superseded them; the latest first
+    alike: list[Message]  # the nearest to the user's approach or condition
+    objections: list[Message]
+    unmentioned: list[Message]  # on the question, and not among the above
+    earlier: list[Deliberation]
+    sources: list[Source]  # all this and its surroundings, for a reader that can judge for itself
+
+
+def research(
+    workspace: Workspace, question: str, stance: str, history: Sequence[Deliberation]
+) -> Research:
+    """`stance` is the user's approach, or the condition that they have just added."""
+    embedder, count = reading_embedder(workspace), workspace.settings.decide.similar_decisions
+    evidence = gather(workspace, question, Filters())
+    on_stance = gather(workspace, f"{stance}\n{question}", Filters())
+    passages = list(filter(_is_relevant, (*evidence.passages, *on_stance.passages)))
+    rulings = {r.message.key: r for r in (*on_stance.rulings, *evidence.rulings)}
+    nearest = _most_like(question, {key: r.text for key, r in rulings.items()}, count, embedder)
+    # A terse decision is like no question, but the talk around it can be.
+    home = [passage.best.stack_id for passage in passages[:1]]
+    nearest += [key for key, r in rulings.items() if r.stack_id in home and key not in nearest]
+    decisions = with_successors([rulings[key] for key in nearest[:count]], rulings.values())
+
+    around = _messages_around(workspace, passages)
+    left = {key: prose(message.content) for key, message in around.items()}
+    left = {
+        key: text
+        for key, text in left.items()
+        if len(text.split()) >= _FEWEST_WORDS or not text.isascii()
+    }
+    for ruling in decisions:
+        left.pop(ruling.message.key, None)
+
+    def take(target: str, texts: dict[int, str]) -> list[Message]:
+        keys = _most_like(target, texts, _QUOTES, embedder)
+        for key in keys:
+            del left[key]
+        return [around[key] for key in keys]
+
+    reasons = [around[key] for key in _reasons(decisions, around) if left.pop(key, None)]
+    doubts = {key: text for key, text in left.items() if _OBJECTION.search(text.replace("’", "'"))}
+    objections = take(f"{question} {stance}", doubts)
+    alike, unmentioned = take(stance, left), [*reasons, *take(question, left)][:_QUOTES]
+
+    answered = dict(enumerate(one for one in history if one.approach))
+    questions = {place: one.question for place, one in answered.items()}
+    earlier = [answered[place] for place in _most_like(question, questions, count, embedder)]
+    sources = [Source(message) for message in (*objections, *alike, *unmentioned)]
+    sources += [Source(one.message) for passage in passages for one in passage.members]
+    sources += [source for ruling in decisions for source in ruling_sources(ruling)]
+    return Research(on_stance, decisions, alike, objections, unmentioned, earlier, sources)
+
+
+def _is_relevant(passage: Passage) -> bool:
+    return passage.odds >= _RELEVANT_ODDS or passage.signals.get("meaning", 0) >= _RELEVANT_MEANING
+
+
+def _reasons(decisions: Sequence[Ruling], around: Mapping[int, Message]) -> Iterator[int]:
+    """What led up to each reversal, which seldom shares words with the decision itself."""
+    for turn in (ruling.superseded_by for ruling in decisions if ruling.superseded_by):
+        before = [
+            message
+            for message in around.values()
+            if message.conversation_id == turn.conversation_id
+            and timedelta() < turn.created_at - message.created_at < _LEAD_UP
+        ]
+        if before:
+            yield max(before, key=lambda message: len(prose(message.content))).key
+
+
+def _messages_around(workspace: Workspace, passages: Sequence[Passage]) -> dict[int, Message]:
+    """People's messages in these passages, and the latest in their stacks."""
+    found = {one.message.key: one.message for passage in passages for one in passage.members}
+    stacks = list(dict.fromkeys(passage.best.stack_id for passage in passages))[:_STACKS_READ]
+    with workspace.database.read() as connection:
+        for stack_id in stacks:
+            latest = latest_of_stack(connection, stack_id, Scope(), _MESSAGES_OF_A_STACK)
+            found |= messages_on(connection, latest)
+    return {key: found[key] for key in sorted(found) if not found[key].is_bot}
+
+
+def _most_like(
+    target: str, texts: dict[int, str], count: int, embedder: Embedder | None
+) -> list[int]:
+    """By meaning, or by shared words where no model can read the target."""
+    keys, wanted = list(texts), embedder.encode([target])[0] if embedder else np.zeros(0)
+    if embedder and wanted.any():
+        rough = embedder.embed(list(texts.values())) @ embedder.embed([target])[0]
+        keys = [keys[place] for place in np.argsort(-rough, kind="stable")[: _SHORTLIST + count]]
+        likeness = (embedder.encode([texts[key] for key in keys]) @ wanted).tolist()
+    else:
+        likeness = [_shared_words(target, texts[key]) for key in keys]
+    ranked = sorted(zip(likeness, keys, strict=True), key=lambda pair: -pair[0])
+    return [key for score, key in ranked[:count] if score >= _LEAST_LIKENESS]
+
+
+def _shared_words(one: str, other: str) -> float:
+    ours, theirs = ({word.family for word in subject_words(text)} for text in (one, other))
+    return len(ours & theirs) / max(1, min(len(ours), len(theirs)))

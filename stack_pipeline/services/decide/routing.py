@@ -1,0 +1,128 @@
+"""What a turn of the dialogue is, and which decision it belongs to. In doubt, it asks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stack_pipeline.core.errors import NotFoundError
+from stack_pipeline.core.settings.decide import DecideSettings
+from stack_pipeline.core.text import shorten
+from stack_pipeline.store.archive.deliberations import Deliberation, TurnKind
+
+_CUE = re.compile(
+    r"\b(?:(?:how|what|which|when|where|who) should|sh(?:ould|all)(?:n't)? (?:i|we)"
+    r"|which (?:\w+ )?(?:is|would be) (?:the )?(?:better|best)|is it (?:better|worth|wise)"
+    r"|would it be better|what(?:'s| is) the best (?:way|option|approach)|how (?:do|can) (?:i|we)"
+    r"|(?:help (?:me|us)|need to|have to|trying to|can't) (?:decide|choose)"
+    r"|decide (?:whether|between)|do (?:you think (?:i|we) should|(?:i|we) need to)"
+    r"|чи (?:варто|слід|треба)|як (?:краще|нам|мені)|що краще)\b",
+    re.IGNORECASE,
+)
+_STATES_AN_APPROACH = re.compile(r"(?:i|we)(?:'d|'ll| would| will)\b", re.IGNORECASE)
+_FILLER = r"(?:(?:ok|okay|and|so|but|hmm|well|great|perfect|cool|good|right|many)\W+)*"
+_CLOSERS = re.compile(r"\b(?:thanks|thank you|got it|new topic|дякую)\b", re.IGNORECASE)
+_CLOSING = re.compile(rf"(?:{_FILLER}{_CLOSERS.pattern}(?: a lot| anyway)?\W*)+", re.IGNORECASE)
+_CONDITION = re.compile(r"\b(?:what if|what about|how about|а якщо|що як)\b", re.IGNORECASE)
+_SUMMARY = re.compile(rf"{_FILLER}(?:summari[sz]e|(?:go on|continue) from a summary)\W*", re.I)
+_ADDRESSED = re.compile(r"(d[0-9]+): *(.+)", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: TurnKind
+    said: str
+    target: Deliberation | None = None  # none for a new question
+
+
+def route(
+    text: str, to: str | None, known: Sequence[Deliberation], settings: DecideSettings
+) -> list[Step] | str:
+    """The steps that a turn takes, or why it cannot be placed. `known` has the latest first."""
+    if to is None and (addressed := _ADDRESSED.fullmatch(text)):
+        to, text = addressed[1], addressed[2]
+    plain = text.replace("’", "'")
+    if to is not None:
+        return _addressed(text, plain, find(known, to))
+    latest = known[0] if known and known[0].state != "closed" else None
+    closing = _CLOSING.match(plain)
+    rest = text[closing.end() :] if closing else text
+    if _is_question(plain[len(text) - len(rest) :], known, settings):
+        # Thanks that come with a new question close advice, but never a question still waiting.
+        closes = closing and latest and latest.state == "advised"
+        before = [Step("closing", text[: len(text) - len(rest)].strip(), latest)] if closes else []
+        return [*before, Step("question", rest)]
+    waiting = [one for one in known if one.state == "waiting"]
+    if _is_closing(plain, latest):
+        if waiting and not _CLOSING.fullmatch(plain):
+            return _which(known, "Does that close a decision, or answer a question?")
+        return (
+            [Step("closing", text, latest)] if latest else _which(known, "No decision is in hand.")
+        )
+    advised = [one for one in known if one.state == "advised"]
+    if advised and (_CONDITION.search(plain) or _SUMMARY.fullmatch(plain)):
+        if latest and latest.state == "advised":
+            return _addressed(text, plain, latest)
+        return _which(known, "Which decision is that about?")
+    if len(waiting) == 1:
+        return _addressed(text, plain, waiting[0])
+    if waiting:
+        return _which(waiting, "Several questions are waiting. Which one does that answer?")
+    return _which(
+        known,
+        f"That does not read as a decision question. It takes over {settings.question_characters} "
+        "characters, and words such as “should we”, “how should” or “which is better”.",
+    )
+
+
+def find(known: Sequence[Deliberation], wanted: str) -> Deliberation:
+    for one in known:
+        if one.id == wanted.strip().lower():
+            return one
+    raise NotFoundError(
+        f"you have no decision {shorten(wanted, 40)!r}; see `stacks decide --history`"
+    )
+
+
+def listing(deliberations: Sequence[Deliberation]) -> list[str]:
+    return [f"  {one.id}: {shorten(one.question, 90)}" for one in deliberations]
+
+
+def _is_question(text: str, known: Sequence[Deliberation], settings: DecideSettings) -> bool:
+    cue = _CUE.search(text)
+    if not cue or len(text) <= settings.question_characters:
+        return False
+    condition = _CONDITION.search(text)
+    if condition and condition.start() < cue.start() and known and known[0].state == "advised":
+        return False  # "What if it rains, should we still go?"
+    if any(one.state == "waiting" for one in known):  # An answer can hold a cue too.
+        return not _STATES_AN_APPROACH.match(text) and (
+            cue.start() == 0 or "?" in text[cue.end() :]
+        )
+    return True
+
+
+def _is_closing(text: str, target: Deliberation | None) -> bool:
+    if _CONDITION.search(text):
+        return False
+    if target and target.state == "waiting":  # "Got it. I would wait." is an answer.
+        return bool(_CLOSING.fullmatch(text))
+    return "?" not in text and bool(_CLOSERS.search(text))
+
+
+def _addressed(text: str, plain: str, target: Deliberation) -> list[Step] | str:
+    if target.state == "closed":
+        return f"{target.id} is closed. To take it up again, ask it as a new question."
+    if _is_closing(plain, target):
+        return [Step("closing", text, target)]
+    if _SUMMARY.fullmatch(plain):
+        nothing_yet = f"There is nothing to sum up yet. How would you handle {target.id} yourself?"
+        return [Step("summary", text, target)] if target.state == "advised" else nothing_yet
+    return [Step("approach" if target.state == "waiting" else "condition", text, target)]
+
+
+def _which(known: Sequence[Deliberation], opening: str) -> str:
+    still_open = [one for one in known if one.state != "closed"][:10]
+    if not still_open:
+        return opening
+    how = f"To speak of one of these, begin with its id, as in “{still_open[0].id}: …”."
+    return "\n".join([opening, how, *listing(still_open)])

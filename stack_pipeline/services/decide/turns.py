@@ -1,0 +1,113 @@
+"""One turn of the dialogue: place it, reply to it and store it."""
+
+import getpass
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from stack_pipeline.core.settings.decide import DecideSettings
+from stack_pipeline.services.decide.advice import Dialogue, advice_turn, summary_turn
+from stack_pipeline.services.decide.routing import Step, listing, route
+from stack_pipeline.services.finding.citations import Citation, citation_json, citations_of
+from stack_pipeline.services.finding.filters import checked_text
+from stack_pipeline.store.archive import deliberations as store
+from stack_pipeline.store.archive.deliberations import Deliberation, State, Turn
+from stack_pipeline.store.workspace import Workspace
+
+LONGEST_TURN = 100_000
+_LONGEST_NAME = 200
+_ASK_FIRST = "Before I look at the archive: how would you handle this yourself?"
+_CLOSED = "Closed. It stays in your history."
+_WHAT_NEXT = "Say “what if …” to rework this, or “thanks” to close it."
+_WAITING_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Reply:
+    id: str | None  # of the decision; none if the turn could not be placed, and nothing was stored
+    state: State | Literal["unplaced"]
+    text: str
+    citations: tuple[Citation, ...] = ()
+    cost_usd: float = 0.0
+
+
+def decide(workspace: Workspace, text: str, user: str, to: str | None = None) -> Reply:
+    """Take one turn. `to` names the decision that it is about, where that is known."""
+    text, user = checked_text(text, "text", LONGEST_TURN), checked_user(user)
+    with workspace.database.read() as connection:
+        known = store.list_deliberations(connection, user)
+    steps = route(text, to, known, workspace.settings.decide)
+    if isinstance(steps, str):
+        return Reply(None, "unplaced", steps)
+    return [_take(workspace, user, step, known) for step in steps][-1]
+
+
+def default_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user can have no name
+        return "me"
+
+
+def checked_user(user: str) -> str:
+    return checked_text(user, "user's name", _LONGEST_NAME)
+
+
+def reply_json(reply: Reply) -> dict[str, Any]:
+    return {
+        "id": reply.id,
+        "state": reply.state,
+        "reply": reply.text,
+        "message_ids": [citation.message.id for citation in reply.citations],
+        "citations": list(map(citation_json, reply.citations)),
+        "cost_usd": reply.cost_usd,
+    }
+
+
+def _take(workspace: Workspace, user: str, step: Step, known: Sequence[Deliberation]) -> Reply:
+    others = [one for one in known if one is not step.target]
+    with workspace.database.read() as connection:
+        before = store.turns_of(connection, step.target.id) if step.target else []
+    dialogue = Dialogue(step.target.question if step.target else step.said, before)
+    state: State = "advised"
+    if step.kind == "question":
+        state, turn = "waiting", Turn(datetime.now(UTC), step.kind, step.said, _ASK_FIRST)
+    elif step.kind == "closing":
+        state, turn = "closed", Turn(datetime.now(UTC), step.kind, step.said, _CLOSED)
+    elif step.kind == "summary":
+        turn = summary_turn(workspace, dialogue, step)
+    else:
+        turn = advice_turn(workspace, dialogue, step, others)
+    workspace.create()
+    with workspace.database.write() as connection:
+        own_id = step.target.id if step.target else store.next_id(connection)
+        store.add_turn(connection, user, own_id, turn, after=len(before))
+        citations = citations_of(connection, turn.cited)
+
+    parts = [turn.reply]
+    if state == "advised":
+        now = Dialogue(dialogue.question, [*before, turn])
+        parts.append(_length_notice(now, workspace.settings.decide) or _WHAT_NEXT)
+    if waiting := [one for one in others if one.state == "waiting"]:
+        if state == "waiting":
+            parts.append(
+                f"More than one question is waiting, so begin your answer with “{own_id}:”."
+            )
+        parts.append("\n".join(["Waiting for your approach:", *listing(waiting[:_WAITING_LISTED])]))
+    return Reply(own_id, state, "\n\n".join(parts), citations, turn.cost_usd)
+
+
+def _length_notice(dialogue: Dialogue, settings: DecideSettings) -> str:
+    tokens = 0
+    for turn in dialogue.in_view:
+        if turn.input_tokens and turn.kind != "summary":  # Its request held all the turns before.
+            tokens = turn.input_tokens + turn.output_tokens
+        else:
+            tokens += (len(turn.said) + len(turn.reply)) // settings.characters_per_token
+    if tokens < settings.summary_after_tokens:
+        return ""
+    return (
+        f"This dialogue has reached about {tokens:,} tokens. Nothing has been cut. "
+        "Say “summarise” to go on from a summary."
+    )

@@ -1,0 +1,6 @@
+"""The digest: what happened in a period, and its written forms."""
+
+from stack_pipeline.services.digest.building import build_digest, digest_after_run, mark_read
+from stack_pipeline.services.digest.records import Digest
+
+__all__ = ["Digest", "build_digest", "digest_after_run", "mark_read"]

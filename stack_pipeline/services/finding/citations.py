@@ -1,0 +1,56 @@
+"""The numbered messages that an answer or a piece of advice rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.core.records import Message
+from stack_pipeline.core.text import shorten
+from stack_pipeline.services.finding.search import message_json
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.search import stacks_of
+
+
+@dataclass(frozen=True)
+class Citation:
+    number: int  # the text has it as [1]
+    message: Message
+    stack_id: str | None
+
+
+class Footnotes:
+    """Numbers messages in the order that a text first cites them."""
+
+    def __init__(self, zone: ZoneInfo) -> None:
+        self._zone = zone
+        self._numbers: dict[int, int] = {}
+
+    @property
+    def keys(self) -> tuple[int, ...]:
+        return tuple(self._numbers)
+
+    def mark(self, *messages: Message) -> str:
+        numbers = (self._numbers.setdefault(one.key, len(self._numbers) + 1) for one in messages)
+        return "".join(f"[{number}]" for number in dict.fromkeys(numbers))
+
+    def quote(self, message: Message, text: str) -> str:
+        day = message.created_at.astimezone(self._zone)
+        who = shorten(message.author, 40)
+        return f"{who}, {day.day} {day:%b %Y}: “{text}” {self.mark(message)}"
+
+
+def citations_of(connection: Connection, keys: Sequence[int]) -> tuple[Citation, ...]:
+    """A message that has left the archive is left out, and the others keep their numbers."""
+    messages, stack_of = fetch_messages(connection, keys), stacks_of(connection, keys)
+    return tuple(
+        Citation(number, messages[key], stack_of.get(key))
+        for number, key in enumerate(keys, 1)
+        if key in messages
+    )
+
+
+def citation_json(citation: Citation) -> dict[str, Any]:
+    place = {"number": citation.number, "stack_id": citation.stack_id}
+    return place | message_json(citation.message)

@@ -1,0 +1,64 @@
+"""What runs have done, and what the next one would do. Neither changes anything."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.store.results.runs import Mode, RunRecord, latest_runs
+from stack_pipeline.store.workspace import Workspace
+
+# Round figures from the speed benchmark, for an estimate.
+_START_SECONDS = 5
+_MESSAGES_A_SECOND = 800
+
+
+@dataclass(frozen=True)
+class Preview:
+    mode: Mode
+    engine: str
+    days: int
+    first_day: date | None
+    last_day: date | None
+    new_messages: int
+    context_messages: int
+    seconds: float
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None for a model with no known price
+
+
+def run_history(workspace: Workspace, limit: int = 10) -> list[RunRecord]:
+    """The latest runs first. One whose process died shows as stale."""
+    # Asked on both sides of the read, or a run that starts or ends meanwhile would look dead.
+    alive = workspace.is_being_written()
+    with workspace.database.read() as connection:
+        records = latest_runs(connection, limit)
+    for record in records:
+        if record.status == "running" and not alive and not workspace.is_being_written():
+            record.status = "stale"
+    return records
+
+
+def preview(workspace: Workspace, full: bool = False) -> Preview:
+    plan = make_plan(workspace, full)
+    seconds = _START_SECONDS + plan.message_count / _MESSAGES_A_SECOND if plan.days else 0
+    days, spending = {*plan.days, *plan.emptied}, {}
+    if plan.days and workspace.settings.engine == "claude":
+        from stack_pipeline.pipeline.rehearsal import estimate
+
+        expected = estimate(workspace, plan)
+        seconds += expected.seconds
+        names = ("requests", "input_tokens", "output_tokens", "cost_usd")
+        spending = {name: getattr(expected, name) for name in names}
+    return Preview(
+        mode=plan.mode,
+        engine=workspace.settings.engine,
+        days=len(days),
+        first_day=min(days, default=None),
+        last_day=max(days, default=None),
+        new_messages=plan.new_messages,
+        context_messages=plan.context_messages,
+        seconds=round(seconds),
+        **spending,
+    )

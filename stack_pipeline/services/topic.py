@@ -1,0 +1,69 @@
+"""A stack as JSON, the same through every door."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from stack_pipeline.core.records import Message, Point
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.activity import last_activity
+from stack_pipeline.store.queries.timeline import PlacedMessage
+from stack_pipeline.store.queries.topics import Topic, cited_keys
+from stack_pipeline.store.workspace import Workspace
+
+
+def cited_messages(connection: Connection, topics: Iterable[Topic]) -> dict[int, Message]:
+    points = (point for topic in topics for point in topic.points)
+    return fetch_messages(connection, cited_keys(points))
+
+
+def active_since(workspace: Workspace, connection: Connection) -> datetime:
+    """A stack with no later message is dormant. The archive's last message stands for now."""
+    now = last_activity(connection) or datetime.now(UTC)
+    return now - timedelta(hours=workspace.settings.stacks.active_hours)
+
+
+def topic_json(workspace: Workspace, topic: Topic, cited: Mapping[int, Message]) -> dict[str, Any]:
+    return {
+        "id": topic.id,
+        "title": topic.title,
+        "summary": topic.summary,
+        "started_at": topic.started_at,
+        "ended_at": topic.ended_at,
+        "message_count": topic.message_count,
+        "participants": list(topic.participants[: workspace.settings.stacks.recent_participants]),
+        "conversations": list(topic.conversations),
+        "keywords": list(topic.keywords),
+        "points": [point_json(point, cited) for point in topic.points if point.keys[0] in cited],
+        "muted": topic.muted,
+    }
+
+
+def point_json(point: Point, cited: Mapping[int, Message]) -> dict[str, Any]:
+    closer = None if point.closed_by is None else cited.get(point.closed_by)
+    return {
+        "kind": point.kind,
+        "text": point.text,
+        "message_ids": [cited[key].id for key in point.keys if key in cited],
+        "author": point.author,
+        "owner": point.owner,
+        "status": point.status,
+        "closed_by": closer and closer.id,
+    }
+
+
+def placed_json(placed: PlacedMessage) -> dict[str, Any]:
+    message = placed.message
+    return {
+        "id": message.id,
+        "created_at": message.created_at,
+        "author": message.author,
+        "content": message.content,
+        "conversation_id": message.conversation_id,
+        "conversation_name": message.conversation_name,
+        "url": message.url,
+        "unit_id": placed.unit_id,
+        "unit_reason": placed.unit_reason,
+        "stack_reason": placed.stack_reason,
+    }

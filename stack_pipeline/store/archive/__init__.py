@@ -1,0 +1,1 @@
+"""What the user gave us: messages, corrections and dialogues."""

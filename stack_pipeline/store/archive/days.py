@@ -1,0 +1,56 @@
+"""Keeps `conversation_days` and the ledger true to the archive when messages change."""
+
+from collections.abc import Collection
+from datetime import date
+
+from stack_pipeline.store.db.database import Connection, scalar
+from stack_pipeline.store.results import ledger
+
+
+def refresh(connection: Connection, days: Collection[date]) -> None:
+    """Call in the transaction that added, changed or removed messages of these days."""
+    if not days:
+        return
+    span = {"days": sorted(days), "first": min(days), "last": max(days)}
+    among = "day BETWEEN $first AND $last AND day IN (SELECT unnest($days))"
+    connection.execute(f"DELETE FROM conversation_days WHERE {among}", span)
+    # A root's own thread is left out: a first reply, days later, does not change the root's day.
+    connection.execute(
+        f"""
+        INSERT INTO conversation_days
+        SELECT day, conversation_id, count(*),
+            md5(string_agg(hash, '' ORDER BY created_at, position))
+        FROM (
+            SELECT day, conversation_id, created_at, position, md5(concat_ws(
+                chr(31), key, created_at, author, content, conversation_name, is_bot,
+                't' || nullif(thread_id, id), 'r' || reply_to, 'n' || thread_title
+            )) AS hash
+            FROM messages WHERE {among}
+        )
+        GROUP BY ALL
+        """,
+        span,
+    )
+
+
+def reopen_for_roots(connection: Connection, keys: Collection[int]) -> None:
+    """Call when known messages become thread roots: a unit that now holds two threads is redone."""
+    if not keys:
+        return
+    for table in ("atomic_units", "validated_units"):
+        first_day = scalar(
+            connection,
+            f"""
+            SELECT min(first_day) FROM (
+                SELECT min(m.day) AS first_day
+                FROM {table} u JOIN messages m USING (key)
+                WHERE m.thread_id IS NOT NULL AND u.unit_id IN (
+                    SELECT unit_id FROM {table} WHERE key IN (SELECT unnest($keys))
+                )
+                GROUP BY u.unit_id HAVING count(DISTINCT m.thread_id) > 1
+            )
+            """,
+            {"keys": list(keys)},
+        )
+        if first_day:
+            ledger.reopen(connection, first_day)

@@ -1,0 +1,97 @@
+"""The dialogues of `stacks decide`: each is a list of turns, which are only ever added to."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
+from typing import Literal
+
+from stack_pipeline.core.errors import BusyError
+from stack_pipeline.store.db.database import Connection, scalar, select, stored_time
+
+TurnKind = Literal["question", "approach", "condition", "summary", "closing"]
+State = Literal["waiting", "advised", "closed"]
+
+WITHDRAWN = "This reply drew on messages that have since been forgotten, so it was removed."
+
+
+@dataclass(frozen=True)
+class Turn:
+    created_at: datetime
+    kind: TurnKind
+    said: str
+    reply: str
+    cited: tuple[int, ...] = ()  # the messages that the reply numbers, in its order
+    sources: tuple[int, ...] = ()  # every message that its words may have come from
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+
+
+@dataclass(frozen=True)
+class Deliberation:
+    id: str
+    question: str
+    approach: str | None
+    state: State
+    updated_at: datetime
+    cost_usd: float
+
+
+def list_deliberations(connection: Connection, user: str) -> list[Deliberation]:
+    """All of one user's, the one last spoken of first."""
+    sql = """
+        SELECT deliberation_id AS id, arg_min(said, position) AS question,
+            any_value(said) FILTER (kind = 'approach') AS approach,
+            CASE arg_max(kind, position)
+                WHEN 'question' THEN 'waiting' WHEN 'closing' THEN 'closed' ELSE 'advised'
+            END AS state,
+            max(created_at) AS updated_at, sum(cost_usd) AS cost_usd
+        FROM deliberation_turns WHERE user_name = ?
+        GROUP BY deliberation_id ORDER BY max(position) DESC
+    """
+    return [Deliberation(**row) for row in select(connection, sql, [user])]
+
+
+def turns_of(connection: Connection, deliberation_id: str) -> list[Turn]:
+    columns = ", ".join(field.name for field in fields(Turn))
+    sql = f"SELECT {columns} FROM deliberation_turns WHERE deliberation_id = ? ORDER BY position"
+    rows = select(connection, sql, [deliberation_id])
+    for row in rows:
+        row.update(cited=tuple(row["cited"]), sources=tuple(row["sources"]))
+    return [Turn(**row) for row in rows]
+
+
+def next_id(connection: Connection) -> str:
+    count = scalar(connection, "SELECT count(DISTINCT deliberation_id) FROM deliberation_turns")
+    return f"d{count + 1}"
+
+
+def add_turn(
+    connection: Connection, user: str, deliberation_id: str, turn: Turn, after: int
+) -> None:
+    """`after` is how many turns the reply was written in view of."""
+    if len(turns_of(connection, deliberation_id)) != after:
+        raise BusyError(
+            f"{deliberation_id} moved on elsewhere meanwhile; read it, and say it again"
+        )
+    row = asdict(turn) | {
+        "deliberation_id": deliberation_id,
+        "position": scalar(connection, "SELECT count(*) FROM deliberation_turns"),
+        "user_name": user,
+        "created_at": stored_time(turn.created_at),
+        "cited": list(turn.cited),
+        "sources": list(turn.sources),
+    }
+    values = ", ".join(f"${name}" for name in row)
+    connection.execute(f"INSERT INTO deliberation_turns ({', '.join(row)}) VALUES ({values})", row)
+
+
+def forget(connection: Connection, keys: Collection[int]) -> None:
+    """Remove every reply that drew on these messages. What the user said stays."""
+    connection.execute(
+        """
+        UPDATE deliberation_turns SET reply = ?, cited = [], sources = []
+        WHERE list_has_any(sources, ?::BIGINT[])
+        """,
+        [WITHDRAWN, list(keys)],
+    )

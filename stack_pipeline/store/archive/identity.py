@@ -1,0 +1,77 @@
+"""What holds for the whole archive: its time zone, and what it must not take in again."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.core.post import NAMED_BY_APP, NAMED_BY_GUESS
+from stack_pipeline.store.archive import days
+from stack_pipeline.store.archive.renaming import Known
+from stack_pipeline.store.db.database import Connection, insert, scalar, stored_time
+
+PERSON_HASH = "md5('person ' || lower(author))"
+CONVERSATION_HASH = "md5('conversation ' || conversation_id)"
+IS_FORGOTTEN = f"""(
+    {PERSON_HASH} IN (SELECT hash FROM forgotten)
+    OR {CONVERSATION_HASH} IN (SELECT hash FROM forgotten)
+)"""
+
+NAMED_BY_FILE = (
+    f"regexp_full_match(conversation_id, '({NAMED_BY_APP}|{NAMED_BY_GUESS})[0-9a-f]{{24}}')"
+)
+
+
+def apply_timezone(connection: Connection, zone: ZoneInfo | str) -> None:
+    """Give each message its local day again if the zone has changed. Call in a transaction."""
+    zone = ZoneInfo(zone) if isinstance(zone, str) else zone
+    if scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") == zone.key:
+        return
+    connection.execute("INSERT OR REPLACE INTO facts VALUES ('timezone', ?)", [zone.key])
+    minutes = connection.execute("SELECT DISTINCT date_trunc('minute', created_at) FROM messages")
+    moments = [minute.replace(tzinfo=UTC) for (minute,) in minutes.fetchall()]
+    local_days = [{"minute": m, "day": m.astimezone(zone).date()} for m in moments]
+    connection.execute("CREATE OR REPLACE TEMP TABLE local_days (minute TIMESTAMP, day DATE)")
+    insert(connection, "local_days", local_days)
+    connection.execute(
+        """
+        UPDATE messages SET day = l.day FROM local_days l
+        WHERE date_trunc('minute', created_at) = l.minute AND messages.day != l.day;
+        DELETE FROM conversation_days;
+        """
+    )
+    days.refresh(connection, {row["day"] for row in local_days})
+
+
+def named_by_files(connection: Connection, first: datetime, last: datetime) -> dict[str, Known]:
+    """The conversations that only a file's name told apart, with their messages of this time."""
+    rows = connection.execute(
+        f"""
+        SELECT conversation_id, conversation_name, created_at, author, md5(author), md5(content)
+        FROM messages WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE} AND edited_at ISNULL
+        UNION ALL
+        SELECT conversation_id, '', created_at, NULL, author_hash, text_hash
+        FROM past_texts WHERE created_at BETWEEN $1 AND $2 AND {NAMED_BY_FILE} AND text_hash NOTNULL
+        """,
+        [stored_time(first), stored_time(last)],
+    )
+    known: dict[str, Known] = {}
+    while batch := rows.fetchmany(10_000):
+        for conversation, name, created_at, author, author_hash, text_hash in batch:
+            one = known.setdefault(conversation, Known(name))
+            one.marks.add((created_at.replace(tzinfo=UTC), author_hash, text_hash))
+            if author:
+                one.authors[author_hash] = author
+    return known
+
+
+def load_lines(connection: Connection, table: str, file: Path, types: Mapping[str, str]) -> None:
+    """Make a temporary table of a JSON lines file. `types` gives the columns of each type."""
+    columns = {name: kind for kind, names in types.items() for name in names.split()}
+    connection.execute(
+        f"""
+        CREATE TEMP TABLE {table} AS
+        FROM read_json(?, format = 'newline_delimited', columns = {columns})
+        """,
+        [str(file)],
+    )

@@ -1,0 +1,192 @@
+"""Merges spooled posts into the archive. SQL settles the plain cases, `versions` the rest."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from stack_pipeline.store.archive import days, positions, set_aside
+from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
+from stack_pipeline.store.archive.pairing import Member, text_hash
+from stack_pipeline.store.archive.versions import LEARNT_LATER, Family
+from stack_pipeline.store.db.database import Connection, Row, insert, scalar, select
+
+_POST_COLUMNS = {
+    "BIGINT": "sequence part family key root_key",
+    "VARCHAR": "kind id_scope id author content conversation_id conversation_name thread_id "
+    "reply_to thread_title url",
+    "TIMESTAMP": "created_at edited_at",
+    "BOOLEAN": "on_wall_clock is_bot",
+    "DATE": "day",
+}
+_COPIED = (
+    *("key", "family", "id", "created_at", "day", "author", "content", "conversation_id"),
+    *("conversation_name", "edited_at", "is_bot", *LEARNT_LATER),
+)
+_POSTS_AT_ONCE = 20_000
+
+
+def merge(connection: Connection, posts_file: Path) -> Counter[str]:
+    """Call in a transaction. Counts the posts by outcome."""
+    load_lines(connection, "posts", posts_file, _POST_COLUMNS)
+    set_aside.release_edits(connection)
+    outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
+    _classify(connection)
+    outcomes.update(
+        dict(connection.execute("SELECT outcome, count(*) FROM plain GROUP BY 1").fetchall())
+    )
+    roots = _stored_roots_that_posts_mark(connection)
+    changed_days = _settle_contested(connection, outcomes)
+    added = "posts JOIN plain USING (sequence) WHERE outcome = 'new'"
+    changed_days |= {
+        d for (d,) in connection.execute(f"SELECT DISTINCT day FROM {added}").fetchall()
+    }
+    connection.execute(
+        f"""
+        INSERT INTO messages BY NAME
+        SELECT {", ".join(_COPIED)}, position
+        FROM posts JOIN (
+            SELECT sequence, row_number() OVER (PARTITION BY created_at ORDER BY sequence) - 1
+                AS position
+            FROM {added}
+        ) USING (sequence)
+        ORDER BY created_at, sequence
+        """
+    )
+    changed_days |= positions.settle(connection)
+    roots += _mark_roots(connection)
+    days.refresh(connection, changed_days)
+    days.reopen_for_roots(connection, roots)
+    return outcomes
+
+
+def _classify(connection: Connection) -> None:
+    """Sorts posts into `plain` (new or known as they stand) and `contested` families."""
+    # The span lets DuckDB skip the text of all messages outside it.
+    span = connection.execute(
+        "SELECT min(created_at), max(created_at) FROM messages SEMI JOIN posts USING (family)"
+    ).fetchone()
+    nothing_to_learn = " AND ".join(f"(p.{n} IS NULL OR m.{n} IS NOT NULL)" for n in LEARNT_LATER)
+    connection.execute(
+        f"""
+        CREATE TEMP TABLE kin AS
+        SELECT family, key, created_at, edited_at, md5_number(author || chr(31) || content) AS said,
+            {", ".join(f"nullif({n} IS NOT NULL, false) AS {n}" for n in LEARNT_LATER)}
+        FROM messages SEMI JOIN posts USING (family) WHERE created_at BETWEEN ? AND ?
+        """,
+        span,
+    )
+    connection.execute(
+        f"""
+        CREATE TEMP TABLE contested AS
+        WITH unmatched AS (
+            SELECT family, kind FROM (
+                SELECT * EXCLUDE (content), md5_number(author || chr(31) || content) AS said
+                FROM posts
+                WHERE family IN (SELECT family FROM kin UNION SELECT family FROM past_texts)
+            ) p
+            LEFT JOIN kin m USING (family, key, created_at, said)
+            WHERE m.key IS NULL OR p.edited_at IS DISTINCT FROM m.edited_at
+                OR NOT ({nothing_to_learn})
+        )
+        SELECT family FROM unmatched
+        UNION SELECT family FROM posts WHERE kind != 'message'
+        UNION SELECT family FROM posts GROUP BY family, key HAVING count(*) > 1
+        UNION SELECT family FROM posts GROUP BY family HAVING min(part) < max(part);
+
+        CREATE TEMP TABLE plain AS
+        SELECT sequence, if(family IN (SELECT family FROM kin), 'known', 'new') AS outcome
+        FROM posts ANTI JOIN contested USING (family);
+
+        -- Where each post ended up, for putting equal times in order.
+        CREATE TEMP TABLE placed AS
+        SELECT sequence, key, outcome = 'new' AS is_new FROM posts JOIN plain USING (sequence);
+        """
+    )
+
+
+def _settle_contested(connection: Connection, outcomes: Counter[str]) -> set[date]:
+    total = scalar(connection, "SELECT count(*) FROM posts SEMI JOIN contested USING (family)")
+    batches = -(-total // _POSTS_AT_ONCE)
+    changed_days: set[date] = set()
+    for batch in range(batches):
+        among = f"family IN (SELECT family FROM contested WHERE family % {batches} = {batch})"
+        posts = defaultdict(list)
+        for post in select(connection, f"FROM posts WHERE {among} ORDER BY sequence"):
+            posts[post["family"]].append(post)
+        stored = select(
+            connection,
+            f"FROM messages WHERE {among} AND created_at BETWEEN ? AND ? "
+            "ORDER BY created_at, position",
+            connection.execute("SELECT min(created_at), max(created_at) FROM kin").fetchone(),
+        )
+        past = select(connection, f"FROM past_texts WHERE {among} ORDER BY created_at, key")
+        families = _families(stored, past)
+        for family, its_posts in posts.items():
+            families[family].receive(its_posts)
+            outcomes.update(families[family].outcomes)
+        set_aside.add_orphaned_edits(connection, [p for f in families.values() for p in f.orphans])
+        changed_days |= _store(connection, list(families.values()), stored)
+    return changed_days
+
+
+def _families(stored: Sequence[Row], past: Sequence[Row]) -> defaultdict[int, Family]:
+    families: defaultdict[int, Family] = defaultdict(Family)
+    members: dict[int, Member] = {}
+    for row in stored:
+        members[row["key"]] = Member(row["key"], row["created_at"], text_hash(row["author"]), row)
+        families[row["family"]].add(members[row["key"]])
+    for row in past:
+        if row["key"] not in members:
+            members[row["key"]] = Member(row["key"], row["created_at"], row["author_hash"], None)
+            families[row["family"]].add(members[row["key"]])
+        members[row["key"]].past_texts.add(row["text_hash"])
+        members[row["key"]].is_forgotten |= row["fate"] == "forgotten"
+    return families
+
+
+def _store(connection: Connection, families: Sequence[Family], stored: Sequence[Row]) -> set[date]:
+    before = {row["key"]: row for row in stored}
+    after = {m.key: m.row for family in families for m in family.members.values() if m.row}
+    gone = [row for key, row in before.items() if after.get(key) != row]
+    added = [row for key, row in after.items() if before.get(key) != row]
+    keys = [row["key"] for row in gone]
+    connection.execute("DELETE FROM messages WHERE key IN (SELECT unnest(?::BIGINT[]))", [keys])
+    added.sort(key=lambda row: row["created_at"])
+    insert(connection, "messages", [{n: row[n] for n in (*_COPIED, "position")} for row in added])
+    insert(connection, "past_texts", [row for f in families for row in f.new_past_texts])
+    placed = [
+        {"sequence": sequence, "key": key, "is_new": after[key]["position"] < 0}
+        for family in families
+        for sequence, key in family.key_of_post.items()
+        if key in after
+    ]
+    insert(connection, "placed", placed)
+    return {row["day"] for row in (*gone, *added)}
+
+
+def _mark_roots(connection: Connection) -> list[int]:
+    """Gives roots their thread, and returns those that the archive already held."""
+    connection.execute(
+        """
+        INSERT INTO thread_roots
+        SELECT root_key FROM posts WHERE root_key IS NOT NULL EXCEPT SELECT key FROM thread_roots
+        """
+    )
+    rootless = "thread_id IS NULL AND key IN (SELECT key FROM thread_roots)"
+    known = connection.execute(
+        f"SELECT key FROM messages WHERE {rootless} EXCEPT SELECT key FROM placed WHERE is_new"
+    ).fetchall()
+    connection.execute(f"UPDATE messages SET thread_id = id WHERE {rootless}")
+    return [key for (key,) in known]
+
+
+def _stored_roots_that_posts_mark(connection: Connection) -> list[int]:
+    """Slack marks a root itself, once it has a reply."""
+    rows = connection.execute(
+        """
+        SELECT key FROM kin WHERE thread_id IS NULL
+        INTERSECT SELECT key FROM posts WHERE thread_id = id
+        """
+    )
+    return [key for (key,) in rows.fetchall()]

@@ -1,0 +1,109 @@
+"""Reads messages from the archive."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+from datetime import UTC, date, datetime
+from typing import Any
+
+from stack_pipeline.core.records import Message
+from stack_pipeline.store.db.database import Connection, among
+
+MESSAGE_COLUMNS = ", ".join(field.name for field in fields(Message))
+# Conversations break ties before positions do, so the order of imports cannot change an analysis.
+_ORDER = "ORDER BY created_at, conversation_id, position, key"
+
+
+def message_from_row(row: tuple[Any, ...]) -> Message:
+    """From the values of `MESSAGE_COLUMNS`."""
+    key, id_, created_at, author, content, conversation, name, thread, reply, title, *rest = row
+    edited_at, url, is_bot = rest
+    return Message(
+        *(key, id_, _utc(created_at), author, content, conversation, name, thread, reply, title),
+        edited_at=edited_at and _utc(edited_at),
+        url=url,
+        is_bot=is_bot,
+    )
+
+
+def fetch_messages(connection: Connection, keys: Iterable[int]) -> dict[int, Message]:
+    """In time order. A key that is no longer in the archive is left out."""
+    found = _located(connection, f"SELECT key, day FROM messages WHERE {among('key', keys)}")
+    return {message.key: message for message in found}
+
+
+def messages_by_day(connection: Connection, first: date, last: date) -> dict[date, list[Message]]:
+    days: dict[date, list[Message]] = {}
+    for row in connection.execute(
+        f"SELECT day, {MESSAGE_COLUMNS} FROM messages WHERE day BETWEEN ? AND ? {_ORDER}",
+        [first, last],
+    ).fetchall():
+        days.setdefault(row[0], []).append(message_from_row(row[1:]))
+    return days
+
+
+def context_before(connection: Connection, first: date, last: date, size: int) -> list[Message]:
+    """The last `size` messages before `first`, of each conversation that speaks up to `last`."""
+    span = {"first": first, "last": last, "size": size}
+    needed = """
+        SELECT conversation_id, day FROM conversation_days
+        WHERE day < $first AND conversation_id IN (
+            SELECT conversation_id FROM conversation_days WHERE day BETWEEN $first AND $last
+        )
+        QUALIFY sum(message_count) OVER (PARTITION BY conversation_id ORDER BY day DESC)
+            - message_count < $size
+    """
+    return _located(
+        connection,
+        f"""
+        SELECT key, day FROM messages SEMI JOIN ({needed}) USING (conversation_id, day)
+        QUALIFY row_number() OVER (
+            PARTITION BY conversation_id ORDER BY created_at DESC, position DESC, key DESC
+        ) <= $size
+        """,
+        span,
+    )
+
+
+def parents_before(connection: Connection, first: date, last: date) -> list[Message]:
+    """The older messages that those of these days reply to, or follow in a thread."""
+    days = "SELECT * FROM messages WHERE day BETWEEN $first AND $last"
+    return _located(
+        connection,
+        f"""
+        SELECT key, day FROM messages old
+        SEMI JOIN ({days} AND reply_to IS NOT NULL) new
+            ON old.conversation_id = new.conversation_id AND old.id = new.reply_to
+        WHERE day < $first
+        UNION
+        SELECT key, day FROM messages
+        SEMI JOIN ({days} AND thread_id IS NOT NULL) USING (conversation_id, thread_id)
+        WHERE day < $first
+        QUALIFY row_number() OVER (
+            PARTITION BY conversation_id, thread_id
+            ORDER BY created_at DESC, position DESC, key DESC
+        ) = 1
+        """,
+        {"first": first, "last": last},
+    )
+
+
+def sample_messages(connection: Connection, size: int) -> list[Message]:
+    """An even draw from the whole archive, as keys are hashes."""
+    return _located(connection, "SELECT key, day FROM messages ORDER BY key LIMIT ?", [size])
+
+
+def _located(connection: Connection, sql: str, parameters: object = None) -> list[Message]:
+    # Naming the days lets DuckDB skip the text of every other day.
+    found = connection.execute(sql, parameters).fetchall()
+    if not found:
+        return []
+    keys: Collection[int] = [key for key, _ in found]
+    rows = connection.execute(
+        f"SELECT {MESSAGE_COLUMNS} FROM messages "
+        f"WHERE {among('day', (day for _, day in found))} AND {among('key', keys)} {_ORDER}"
+    ).fetchall()
+    return [message_from_row(row) for row in rows]
+
+
+def _utc(moment: datetime) -> datetime:
+    return moment.replace(tzinfo=UTC)

@@ -1,0 +1,67 @@
+"""Keeps messages of equal time in their source's order, however the source was cut up."""
+
+from collections.abc import Sequence
+from datetime import date
+from itertools import groupby
+from operator import itemgetter
+
+from stack_pipeline.store.db.database import Connection, insert
+
+
+def settle(connection: Connection) -> set[date]:
+    """Renumber the moments in which this import's messages meet others. Returns their days."""
+    connection.execute(
+        """
+        CREATE TEMP TABLE met AS
+        WITH arrivals AS (
+            SELECT created_at, key, is_new, position FROM messages
+            LEFT JOIN (SELECT DISTINCT key, is_new FROM placed WHERE is_new) USING (key)
+            WHERE created_at BETWEEN (SELECT min(created_at) FROM posts)
+                AND (SELECT max(created_at) FROM posts)
+                AND created_at IN (SELECT created_at FROM posts)
+        )
+        SELECT * FROM arrivals WHERE created_at IN (
+            SELECT created_at FROM arrivals GROUP BY 1
+            HAVING bool_or(is_new) AND bool_or(is_new IS NULL OR position < 0)
+        );
+        CREATE TEMP TABLE renumbered (key BIGINT, position BIGINT);
+        """
+    )
+    moments = connection.execute(
+        """
+        SELECT stored, incoming FROM (
+            SELECT created_at, list(key ORDER BY position) FILTER (is_new IS NULL) AS stored
+            FROM met GROUP BY 1
+        ) JOIN (
+            SELECT met.created_at, list([part, met.key] ORDER BY sequence) AS incoming
+            FROM met JOIN placed USING (key) JOIN posts USING (sequence) GROUP BY 1
+        ) USING (created_at)
+        """
+    ).fetchall()
+    rows: list[dict[str, int]] = []
+    for stored, incoming in moments:
+        order = stored or []
+        for _, of_file in groupby(incoming, itemgetter(0)):
+            order = _interleave(order, [key for _, key in of_file])
+        rows.extend({"key": key, "position": position} for position, key in enumerate(order))
+    if not rows:
+        return set()
+    insert(connection, "renumbered", rows)
+    connection.execute(
+        "UPDATE messages SET position = r.position FROM renumbered r WHERE messages.key = r.key"
+    )
+    days = connection.execute("SELECT DISTINCT day FROM messages SEMI JOIN renumbered USING (key)")
+    return {day for (day,) in days.fetchall()}
+
+
+def _interleave(stored: Sequence[int], incoming: Sequence[int]) -> list[int]:
+    """One order for the keys of one moment, which keeps the order of both where it can."""
+    known = set(stored)
+    before: dict[int, list[int]] = {}
+    waiting: list[int] = []
+    for key in dict.fromkeys(incoming):
+        if key in known:
+            before[key], waiting = waiting, []
+        else:
+            waiting.append(key)
+    return [k for key in stored for k in (*before.get(key, ()), key)] + waiting

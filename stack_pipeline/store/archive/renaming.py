@@ -1,0 +1,94 @@
+"""Recognises a known conversation or person under another name, by the messages that they share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post
+from stack_pipeline.ingest import limits
+from stack_pipeline.ingest.parsing.times import in_utc
+from stack_pipeline.ingest.staging import clean, display_name
+from stack_pipeline.store.archive.pairing import text_hash
+
+Mark = tuple[datetime, str, str]  # a message's time, and hashes of its author and its text
+
+_SHARED_DESPITE_NAMES = 20  # People do send the same few lines to two groups.
+
+
+@dataclass(slots=True)
+class Known:
+    name: str
+    marks: set[Mark] = field(default_factory=set)
+    authors: dict[str, str] = field(default_factory=dict)  # by hash, unless they were forgotten
+
+
+class Renamings:
+    """`stored` gives the archive's conversations between two times, by id."""
+
+    def __init__(
+        self, zone: ZoneInfo, stored: Callable[[datetime, datetime], dict[str, Known]]
+    ) -> None:
+        self._zone = zone
+        self._stored = stored
+        self._read: dict[str, Known] = {}
+
+    def followed(self, items: Items) -> Items:
+        """One file's items, moved into the conversation that they continue, if there is one."""
+        all_items = list(items)
+        posts = [item for item in all_items if isinstance(item, Post)]
+        if marks := {self._mark(post) for post in posts if _can_match(post)}:
+            own_id, name = posts[0].conversation_id, posts[0].conversation_name
+            known = [*self._stored(min(marks)[0], max(marks)[0]).items(), *self._read.items()]
+            matches = [
+                (other_id == own_id, len(marks & other.marks), other_id, other.name or name)
+                for other_id, other in known
+                if _is_same(marks, other.marks, own_id, other_id)
+            ]
+            *_, own_id, name = max(matches, default=(False, 0, own_id, name))
+            for post in posts:
+                post.conversation_id, post.conversation_name = own_id, name
+            for other_id, other in known:
+                if other_id == own_id and self._restore_authors(posts, marks, other):
+                    marks = {self._mark(post) for post in posts if _can_match(post)}
+            read = self._read.setdefault(own_id, Known(name))
+            read.marks |= marks
+            names = {display_name(author) for author in {post.author for post in posts}}
+            read.authors |= {text_hash(author): author for author in names}
+        yield from all_items
+
+    def _restore_authors(self, posts: Sequence[Post], ours: set[Mark], known: Known) -> bool:
+        """An export names people as the phone does that day. Known messages keep their author."""
+        gone = known.authors.keys() - {author for _, author, _ in ours}
+        theirs = {(time, text): author for time, author, text in known.marks if author in gone}
+        # A file may hold only a part of its first and last minute.
+        edges = (min(ours)[0], max(ours)[0])
+        former = {
+            author: theirs[time, text]
+            for time, author, text in sorted(ours - known.marks)
+            if (time, text) in theirs and time not in edges
+        }
+        until = {author: time for time, author, _ in sorted(known.marks) if author in gone}
+        for post in posts if former else ():
+            old = former.get(text_hash(display_name(post.author)))
+            if old and limits.is_plausible(post.created_at) and self._mark(post)[0] <= until[old]:
+                post.author = known.authors[old]
+        return bool(former)
+
+    def _mark(self, post: Post) -> Mark:
+        author, text = display_name(post.author), clean(post.content)
+        return in_utc(post.created_at, self._zone), text_hash(author), text_hash(text)
+
+
+def _can_match(post: Post) -> bool:
+    return post.kind == "message" and not post.edited_at and limits.is_plausible(post.created_at)
+
+
+def _is_same(ours: set[Mark], theirs: set[Mark], *ids: str) -> bool:
+    """Whether they agree on most of the time that both cover."""
+    shared = len(ours & theirs)
+    is_guess = any(one.startswith(NAMED_BY_GUESS) for one in ids)
+    if shared < (1 if is_guess or ids[0] == ids[1] else _SHARED_DESPITE_NAMES):
+        return False
+    start, end = max(min(ours)[0], min(theirs)[0]), min(max(ours)[0], max(theirs)[0])
+    return 2 * shared > min(sum(start <= m[0] <= end for m in side) for side in (ours, theirs))

@@ -1,0 +1,168 @@
+"""The search index's rows, and the messages and stacks that a search leads to."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from hashlib import sha256
+
+from stack_pipeline.analysis.search.index import IndexedDay
+from stack_pipeline.analysis.search.scanning import Scope
+from stack_pipeline.core.records import Message
+from stack_pipeline.store.archive.messages import MESSAGE_COLUMNS, message_from_row
+from stack_pipeline.store.db.database import Connection, Row, among, scalar
+
+MOST_MESSAGES_READ = 200_000
+# DuckDB rewrites a table's last 122,880 rows at each commit. With one row a day, that would be
+# the whole index.
+_PIECE_BYTES = 512
+
+
+@dataclass(frozen=True, slots=True)
+class StoredDay:
+    day: date
+    digest: str
+    size: int
+
+
+def index_rows(indexed: IndexedDay) -> list[Row]:
+    arrays = {"entries": indexed.entries, "terms": indexed.terms, "vectors": indexed.vectors}
+    digest = sha256(b"".join(arrays.values())).hexdigest()[:24]
+    count = math.ceil(indexed.size / _PIECE_BYTES)
+    return [
+        {"digest": digest, "size": indexed.size, "piece": piece}
+        | {
+            name: array[len(array) * piece // count : len(array) * (piece + 1) // count]
+            for name, array in arrays.items()
+        }
+        for piece in range(count)
+    ]
+
+
+def stored_days(connection: Connection) -> list[StoredDay]:
+    sql = "SELECT day, digest, size FROM search_index WHERE piece = 0 ORDER BY day"
+    return [StoredDay(*row) for row in connection.execute(sql).fetchall()]
+
+
+def indexed_days(connection: Connection, first: date, last: date) -> list[IndexedDay]:
+    sql = """
+        SELECT day, list(entries ORDER BY piece), list(terms ORDER BY piece),
+            list(vectors ORDER BY piece)
+        FROM search_index WHERE day BETWEEN ? AND ? GROUP BY day ORDER BY day
+    """
+    rows = connection.execute(sql, [first, last]).fetchall()
+    return [IndexedDay(day, *map(b"".join, arrays)) for day, *arrays in rows]
+
+
+def waiting_days(connection: Connection) -> tuple[int, int]:
+    """How many days are not indexed yet, and how many have messages."""
+    sql = """
+        SELECT count(*) FILTER (day NOT IN (SELECT day FROM search_index WHERE piece = 0)),
+            count(*)
+        FROM (SELECT DISTINCT day FROM conversation_days)
+    """
+    waiting, total = connection.execute(sql).fetchall()[0]
+    return waiting, total
+
+
+def messages_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Message]:
+    sql = f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE {_located(day_of)}"
+    return {row[0]: message_from_row(row) for row in connection.execute(sql).fetchall()}
+
+
+def stacks_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, str]:
+    sql = f"SELECT key, stack_id FROM placements WHERE {_located(day_of)}"
+    return dict(connection.execute(sql).fetchall())
+
+
+def stacks_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
+    sql = f"SELECT key, stack_id FROM placements WHERE {among('key', keys)}"
+    return dict(connection.execute(sql).fetchall())
+
+
+def replies_to(connection: Connection, keys: Collection[int]) -> dict[int, int]:
+    """The replies to these messages, and the replies to those, each with its parent."""
+    sql = f"""
+        WITH replies AS (SELECT key, parent FROM validated_units WHERE {among("parent", keys)})
+        FROM replies UNION
+        SELECT key, parent FROM validated_units WHERE parent IN (SELECT key FROM replies)
+    """
+    return dict(connection.execute(sql).fetchall())
+
+
+def authors(connection: Connection) -> list[str]:
+    return [row[0] for row in connection.execute("SELECT DISTINCT author FROM messages").fetchall()]
+
+
+def conversations(connection: Connection) -> list[tuple[str, str]]:
+    """Each id with each name that it has had."""
+    sql = "SELECT DISTINCT conversation_id, conversation_name FROM messages"
+    return connection.execute(sql).fetchall()
+
+
+def titles_of(connection: Connection, stack_ids: Collection[str]) -> dict[str, str]:
+    sql = """
+        SELECT stack_id, coalesce(label.title, latest.title) FROM (
+            SELECT stack_id, arg_max(title, day) AS title FROM summaries
+            WHERE stack_id IN (SELECT unnest(?::VARCHAR[])) GROUP BY stack_id
+        ) latest LEFT JOIN stack_labels label USING (stack_id)
+    """
+    return dict(connection.execute(sql, [list(stack_ids)]).fetchall())
+
+
+def given_titles(connection: Connection) -> dict[str, str]:
+    """The titles that the user chose, by stack."""
+    sql = "SELECT stack_id, title FROM stack_labels WHERE title IS NOT NULL AND merged_into IS NULL"
+    return dict(connection.execute(sql).fetchall())
+
+
+def latest_containing(
+    connection: Connection, text: str, scope: Scope, limit: int
+) -> dict[int, date]:
+    """It reads the text itself, which is slow, so it goes back only so far."""
+    first = scalar(
+        connection,
+        """
+        SELECT max(day) FROM (
+            SELECT day, sum(message_count) OVER (ORDER BY day DESC) AS since_then
+            FROM conversation_days WHERE day <= ?
+        ) WHERE since_then >= ?
+        """,
+        [scope.until or date.max, MOST_MESSAGES_READ],
+    )
+    scope = replace(scope, since=max(scope.since or date.min, first or date.min))
+    condition = "contains(lower(content), lower($value))"
+    return _latest(connection, condition, text.strip('"') or text, scope, limit)
+
+
+def latest_by(connection: Connection, name: str, scope: Scope, limit: int) -> dict[int, date]:
+    condition = "contains(' ' || lower(author) || ' ', ' ' || lower($value) || ' ')"
+    return _latest(connection, condition, name.removeprefix("@"), scope, limit)
+
+
+def latest_of_stack(
+    connection: Connection, stack_id: str, scope: Scope, limit: int
+) -> dict[int, date]:
+    condition = "key IN (SELECT key FROM placements WHERE stack_id = $value)"
+    return _latest(connection, condition, stack_id, scope, limit)
+
+
+def _latest(
+    connection: Connection, condition: str, value: str, scope: Scope, limit: int
+) -> dict[int, date]:
+    limits = {
+        "authors": "list_contains($authors, author)",
+        "conversation_ids": "list_contains($conversation_ids, conversation_id)",
+        "since": "day >= $since",
+        "until": "day <= $until",
+    }
+    given = {name: bound for name in limits if (bound := getattr(scope, name)) is not None}
+    where = " AND ".join([condition, *(limits[name] for name in given)])
+    sql = (
+        f"SELECT key, day FROM messages WHERE {where} ORDER BY created_at DESC, key LIMIT {limit:d}"
+    )
+    return dict(connection.execute(sql, given | {"value": value}).fetchall())
+
+
+def _located(day_of: Mapping[int, date]) -> str:
+    return f"{among('day', day_of.values())} AND {among('key', day_of)}"

@@ -1,0 +1,86 @@
+"""A stack's messages and days, in order."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from stack_pipeline.core.records import Message
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.db.database import Connection, among, scalar, select
+
+_ORDER = "ORDER BY created_at, conversation_id, position, key"
+
+
+@dataclass(frozen=True)
+class PlacedMessage:
+    message: Message
+    day: date
+    unit_id: str
+    unit_reason: str  # why the message is in its unit
+    stack_reason: str  # why the unit is in this stack
+
+
+@dataclass(frozen=True)
+class TopicDay:
+    day: date
+    message_count: int
+    news: str
+
+
+def topic_messages(
+    connection: Connection, stack_id: str, limit: int | None = None, offset: int = 0
+) -> list[PlacedMessage]:
+    rows = select(
+        connection,
+        f"""
+        SELECT key, day, unit_id,
+            if(stack_id = found_stack_id, reason, 'you put it here') AS stack_reason
+        FROM placements JOIN messages USING (key, day) WHERE stack_id = ?
+        {_ORDER} LIMIT ? OFFSET ?
+        """,
+        [stack_id, limit, offset],
+    )
+    keys = [row["key"] for row in rows]
+    messages = fetch_messages(connection, keys)
+    sql = f"SELECT key, reason FROM validated_units WHERE {among('key', keys)} ORDER BY day"
+    reasons = dict(connection.execute(sql).fetchall())
+    return [
+        PlacedMessage(
+            messages[key], row["day"], row["unit_id"], reasons.get(key, ""), row["stack_reason"]
+        )
+        for key, row in zip(keys, rows, strict=True)
+    ]
+
+
+def topic_days(connection: Connection, stack_id: str) -> list[TopicDay]:
+    sql = "SELECT day, message_count, news FROM summaries WHERE stack_id = ? ORDER BY day"
+    return [TopicDay(**row) for row in select(connection, sql, [stack_id])]
+
+
+def place_in_topic(connection: Connection, key: int) -> tuple[str, int] | None:
+    """A message's stack, and how many messages come before it there."""
+    rows = connection.execute(
+        f"""
+        SELECT stack_id, row_number() OVER ({_ORDER}) - 1
+        FROM placements JOIN messages USING (key, day)
+        WHERE stack_id = (SELECT arg_max(stack_id, day) FROM placements WHERE key = $key)
+        QUALIFY key = $key
+        """,
+        {"key": key},
+    ).fetchall()
+    return rows[0] if rows else None
+
+
+def unit_opening(connection: Connection, unit_id: str) -> int | None:
+    """The key of a unit's first message."""
+    sql = f"SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ? {_ORDER}"
+    key: int | None = scalar(connection, f"{sql} LIMIT 1", [unit_id])
+    return key
+
+
+def muting_corrections(connection: Connection, stack_id: str) -> list[int]:
+    """The ids of the corrections that mute a stack."""
+    sql = """
+        SELECT id FROM corrections JOIN placements ON key = keys[1]
+        WHERE kind = 'mute' AND stack_id = ? ORDER BY id
+    """
+    return [row[0] for row in connection.execute(sql, [stack_id]).fetchall()]

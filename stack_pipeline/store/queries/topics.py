@@ -1,0 +1,175 @@
+"""Stacks as readers see them: all days together, with corrections and later reversals."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from stack_pipeline.core.errors import InputError, NotFoundError
+from stack_pipeline.core.ids import key_bits
+from stack_pipeline.core.records import Point, Summary
+from stack_pipeline.store.db.database import Connection, Row, scalar, select
+from stack_pipeline.store.queries.reversals import Reversals
+
+# With `ids_parameter`. One JSON text binds far faster than a list of strings.
+AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: str
+    title: str
+    summary: str
+    started_at: datetime
+    ended_at: datetime
+    message_count: int
+    participants: tuple[str, ...]  # the most recent first
+    conversations: tuple[str, ...]
+    keywords: tuple[str, ...]
+    points: tuple[Point, ...]
+    importance: float
+    muted: bool
+
+
+@dataclass(frozen=True)
+class TopicFilter:
+    since: date | None = None
+    until: date | None = None
+    conversation: str | None = None
+    person: str | None = None
+    title: str | None = None
+    with_muted: bool = False
+
+
+def ids_parameter(ids: Iterable[str]) -> str:
+    return json.dumps(list(ids))
+
+
+def points_to_json(points: Iterable[Point]) -> str:
+    rows = [{name: getattr(point, name) for name in Point.__slots__} for point in points]
+    return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))
+
+
+def points_from_json(text: str) -> tuple[Point, ...]:
+    return tuple(Point(**row | {"keys": tuple(row["keys"])}) for row in json.loads(text))
+
+
+def cited_keys(points: Iterable[Point]) -> list[int]:
+    """The messages that they rest on, and those that closed them."""
+    return [key for point in points for key in (*point.keys, point.closed_by) if key is not None]
+
+
+def summary_from_row(row: Row) -> Summary:
+    return Summary(
+        title=row["title"],
+        summary=row["summary"],
+        news=row["news"],
+        keywords=tuple(row["keywords"]),
+        points=points_from_json(row["points"]),
+        importance=row["importance"],
+        notes=row["notes"],
+    )
+
+
+def get_topics(connection: Connection, ids: Collection[str]) -> dict[str, Topic]:
+    """In the order asked for; unknown ids are left out."""
+    if not ids:
+        return {}
+    rows = select(
+        connection,
+        f"""
+        WITH whole AS (
+            SELECT stack_id, max(day) AS day, min(started_at) AS started_at,
+                max(ended_at) AS ended_at, sum(message_count) AS message_count,
+                max(importance) AS importance, count(decided) > 0 AS has_decided,
+                flatten(list(participants ORDER BY day DESC)) AS participants,
+                flatten(list(conversations ORDER BY day)) AS conversations
+            FROM summaries WHERE {AMONG_IDS} GROUP BY stack_id
+        )
+        SELECT whole.* EXCLUDE (stack_id, day), stack_id AS id, summary, keywords, points,
+            coalesce(label.title, latest.title) AS title, coalesce(muted, false) AS muted
+        FROM whole JOIN summaries latest USING (stack_id, day)
+        LEFT JOIN stack_labels label USING (stack_id)
+        """,
+        [ids_parameter(ids)],
+    )
+    reversals = Reversals(connection, [row["id"] for row in rows if row.pop("has_decided")])
+    for row in rows:
+        points = points_from_json(row["points"])
+        row["summary"], row["points"] = reversals.applied(row["id"], row["summary"], points)
+        for name in ("participants", "conversations", "keywords"):
+            row[name] = tuple(dict.fromkeys(row[name]))
+    found = {row["id"]: Topic(**row) for row in rows}
+    return {stack_id: found[stack_id] for stack_id in ids if stack_id in found}
+
+
+def topic_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
+    sql = f"""
+        SELECT stack_id, coalesce(any_value(label.title), arg_max(summaries.title, day))
+        FROM summaries LEFT JOIN stack_labels label USING (stack_id)
+        WHERE {AMONG_IDS} GROUP BY stack_id
+    """
+    return dict(connection.execute(sql, [ids_parameter(ids)]).fetchall())
+
+
+def get_topic(connection: Connection, stack_id: str) -> Topic:
+    """The id of a stack that was merged or regrouped away leads to the one that took it in."""
+    sql = "SELECT merged_into FROM stack_labels WHERE stack_id = ?"
+    current = scalar(connection, sql, [stack_id]) or stack_id
+    if topic := get_topics(connection, [current]).get(current):
+        return topic
+    sql = f"SELECT stack_id FROM placements WHERE key % {2**48} = ?"
+    if holder := scalar(connection, sql, [key_bits(stack_id)]):
+        return get_topics(connection, [holder])[holder]
+    raise NotFoundError(f"there is no stack {stack_id!r}; `stacks search` finds their ids")
+
+
+def find_topic(connection: Connection, name: str) -> Topic:
+    """By id, or by words of a title that only one stack has."""
+    try:
+        return get_topic(connection, name)
+    except NotFoundError:
+        matches, total = list_topics(connection, TopicFilter(title=name, with_muted=True), limit=5)
+        if total > 1:
+            choices = "; ".join(f"{topic.id} {topic.title}" for topic in matches)
+            raise InputError(f"{total} stacks match {name!r}, so give an id: {choices}") from None
+        if not matches:
+            raise
+        return matches[0]
+
+
+def list_topics(
+    connection: Connection, wanted: TopicFilter | None = None, limit: int = 50, offset: int = 0
+) -> tuple[list[Topic], int]:
+    """A page of the stacks that match, the most recently active first, and how many match."""
+    wanted = wanted or TopicFilter()
+    conditions = {
+        "since": "max(day) >= $since",
+        "until": "bool_or(day <= $until" + (" AND day >= $since)" if wanted.since else ")"),
+        "conversation": "bool_or(list_contains(conversations, $conversation))",
+        "person": "bool_or(list_contains(participants, $person))",
+        "title": "contains(lower(coalesce(any_value(label.title), arg_max(summaries.title, day))),"
+        " lower($title))",
+    }
+    given = {name: value for name in conditions if (value := getattr(wanted, name))}
+    matching = f"""
+        SELECT stack_id, max(ended_at) AS ended_at
+        FROM summaries LEFT JOIN stack_labels label USING (stack_id)
+        WHERE {"true" if wanted.with_muted else "muted IS NOT true"}
+        GROUP BY stack_id HAVING {" AND ".join(conditions[name] for name in given) or "true"}
+    """
+    page = connection.execute(
+        f"{matching} ORDER BY 2 DESC, 1 LIMIT {limit:d} OFFSET {offset:d}", given
+    ).fetchall()
+    total = scalar(connection, f"SELECT count(*) FROM ({matching})", given)
+    return list(get_topics(connection, [row[0] for row in page]).values()), total
+
+
+def topic_count(connection: Connection) -> int:
+    return int(scalar(connection, "SELECT count(DISTINCT stack_id) FROM summaries"))
+
+
+def topic_ids(connection: Connection) -> list[str]:
+    """Every stack, in the order that they began."""
+    sql = "SELECT stack_id FROM summaries GROUP BY stack_id ORDER BY min(started_at), stack_id"
+    return [row[0] for row in connection.execute(sql).fetchall()]

@@ -1,0 +1,1 @@
+"""What the stages write, and the ledger of what is done."""

@@ -1,0 +1,56 @@
+"""The record of each run."""
+
+from dataclasses import asdict, dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from stack_pipeline.store.db.database import Connection, select, stored_time
+
+Mode = Literal["full", "incremental"]
+Status = Literal["running", "completed", "failed", "stale"]
+
+
+@dataclass
+class RunRecord:
+    id: str
+    mode: Mode
+    status: Status
+    engine: str
+    started_at: datetime
+    finished_at: datetime | None = None
+    first_day: date | None = None
+    last_day: date | None = None
+    days: int = 0
+    new_messages: int = 0
+    context_messages: int = 0
+    progress: float = 0.0
+    stacks: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    max_cost_usd: float | None = None
+    fallbacks: int = 0
+    fallback_cause: str | None = None
+    error: str | None = None
+
+
+def save_run(connection: Connection, record: RunRecord) -> None:
+    values = {
+        name: stored_time(value) if isinstance(value, datetime) else value
+        for name, value in asdict(record).items()
+    }
+    connection.execute("DELETE FROM runs WHERE id = ?", [record.id])
+    connection.execute(
+        f"INSERT INTO runs ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
+        list(values.values()),
+    )
+
+
+def latest_runs(connection: Connection, limit: int) -> list[RunRecord]:
+    rows = select(connection, "FROM runs ORDER BY started_at DESC LIMIT ?", [limit])
+    return [RunRecord(**row) for row in rows]
+
+
+def mark_stale(connection: Connection) -> None:
+    """Call while holding the writer's lock, when no other run can be alive."""
+    connection.execute("UPDATE runs SET status = 'stale' WHERE status = 'running'")

@@ -1,0 +1,117 @@
+"""A workspace: the folder that holds one archive, its settings and all that comes of them."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from filelock import FileLock, Timeout
+from platformdirs import user_data_path
+
+from stack_pipeline.core.errors import BusyError, InputError
+from stack_pipeline.core.settings import Settings, parse_settings
+from stack_pipeline.store.db.database import Database
+
+
+class Workspace:
+    """Opening one writes nothing. Its folder is made by the first thing that is stored."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = (root or default_root()).expanduser().resolve()
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"{self.root}: a workspace must be a folder")
+        if "?" in str(self.root):
+            raise InputError(f"{self.root}: DuckDB cannot write to a path that has a ? in it")
+        self.settings_file = self.root / "settings.toml"
+        self.inbox = self.root / "inbox"
+        self.dagster_home = self.root / "dagster"
+        # These three hold text that came from messages, so forgetting empties them.
+        self.cache = self.root / "cache"
+        self.logs = self.root / "logs"
+        self.digests = self.root / "digests"
+        self.database = Database(self.root / "stacks.duckdb")
+        self._lock = FileLock(self.root / "writer.lock")
+        self._changes: Mapping[str, object] = {}
+        self.settings: Settings = parse_settings(self._read_settings(), str(self.settings_file))
+
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.inbox.mkdir(exist_ok=True)
+
+    def change_settings(self, changes: Mapping[str, object]) -> None:
+        """Apply values by dotted name, in memory until `save_settings`. None restores a default."""
+        changes = {**self._changes, **changes}
+        self.settings = parse_settings(self._changed_settings(changes), "bad setting")
+        self._changes = changes
+
+    def save_settings(self) -> None:
+        if (values := self._changed_settings(self._changes)) != self._read_settings():
+            self.create()
+            draft = self.settings_file.with_suffix(".new")
+            draft.write_text(tomli_w.dumps(values), encoding="utf-8")
+            draft.replace(self.settings_file)
+        self._changes = {}
+
+    @contextmanager
+    def writing(self, wait_seconds: float = 1) -> Iterator[None]:
+        """Be the one import, run or correction at work. A thread may nest this."""
+        self.create()
+        try:
+            self._lock.acquire(timeout=wait_seconds)
+        except Timeout:
+            raise BusyError(
+                f"another run or import is going in {self.root}; "
+                "see `stacks status`, and try again when it has finished"
+            ) from None
+        try:
+            if self._lock.lock_counter == 1:
+                self.change_settings({})  # Another process may have changed them meanwhile.
+            yield
+        finally:
+            self._lock.release()
+
+    def is_being_written(self) -> bool:
+        """Whether a live process holds `writing`. The system frees the lock of one that died."""
+        if not self.root.exists():
+            return False
+        try:
+            with FileLock(self._lock.lock_file, timeout=0.05, poll_interval=0.01):
+                return False
+        except Timeout:
+            return True
+        except OSError:  # a read-only workspace
+            return False
+
+    def _changed_settings(self, changes: Mapping[str, object]) -> dict[str, Any]:
+        values = self._read_settings()
+        for name, value in changes.items():
+            *sections, last = name.split(".")
+            table = values
+            for section in sections:
+                table = table.setdefault(section, {})
+                if not isinstance(table, dict):
+                    raise InputError(f"there is no setting {name}")
+            if value is None:
+                table.pop(last, None)
+            else:
+                table[last] = value
+        return values
+
+    def _read_settings(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.settings_file.read_text(encoding="utf-8-sig"))
+        except FileNotFoundError:
+            return {}
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{self.settings_file}: not valid TOML: {error}") from None
+
+
+def default_root() -> Path:
+    if chosen := os.environ.get("STACKS_WORKSPACE"):
+        return Path(chosen)
+    if Path("workspace.yaml").is_file() and Path("stack_pipeline").is_dir():
+        return Path("data/workspace")
+    return user_data_path("stacks", appauthor=False)

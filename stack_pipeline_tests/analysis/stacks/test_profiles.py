@@ -1,0 +1,26 @@
+from stack_pipeline.analysis.stacks.profiles import extended, read_profiles, terms_in
+from stack_pipeline_tests.chat import message
+
+
+def test_a_profile_stays_under_a_kilobyte_and_holds_no_text(reader):
+    profile = b""
+    for day in range(30):
+        talk = [
+            message(f"{day}.{n}", n, f"zeppelin{day}x{n} hangar", f"pilot{n}") for n in range(20)
+        ]
+        profile = extended(profile, talk, reader)
+    assert len(profile) < 1024
+    assert b"hangar" not in profile and b"pilot" not in profile
+
+
+def test_a_profile_keeps_the_word_that_recurs(reader):
+    talk = [message(str(n), n, f"the zeppelin and thing{n}") for n in range(300)]
+    terms, weights = terms_in(read_profiles([extended(b"", talk, reader)]))
+    assert terms[0, weights[0].argmax()] == reader.traits("zeppelin").terms[0]
+
+
+def test_a_bots_notices_leave_no_mark_beside_peoples_messages(reader):
+    notice = message("1", 0, "Build 17 passed on main", "ci", is_bot=True)
+    remark = message("2", 9, "the zeppelin is ready")
+    assert extended(b"", [notice, remark], reader) == extended(b"", [remark], reader)
+    assert read_profiles([extended(b"", [notice], reader)])["terms"].any()

@@ -1,0 +1,153 @@
+from datetime import UTC, date, datetime
+from itertools import pairwise
+
+import dagster as dg
+import pytest
+
+from stack_pipeline.core.errors import StacksError
+from stack_pipeline.defs.build import build_definitions
+from stack_pipeline.defs.home import dagster_home
+from stack_pipeline.defs.housekeeping import fail_dead_runs
+from stack_pipeline.defs.launch import launch_run
+from stack_pipeline.defs.partitions import range_tags
+from stack_pipeline.defs.resources import WORKSPACE_TAG
+from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.pipeline.plan import STAGES, make_plan
+from stack_pipeline.pipeline.run import Run
+from stack_pipeline.services.status import run_history
+from stack_pipeline_tests.chat import analyse, exports, record, write_lines
+
+DAY = 86_400
+
+
+@pytest.fixture
+def imported(workspace):
+    """Messages on 2, 3 and 22 March, with nothing analysed."""
+    workspace.change_settings({"engine": "rules"})
+    import_records(workspace, [record(f"m{day}", day * DAY) for day in (0, 1, 20)])
+    return workspace
+
+
+@pytest.fixture
+def instance(imported):
+    with dg.DagsterInstance.from_config(str(dagster_home(imported))) as opened:
+        yield opened
+
+
+def execute(workspace, tags, job="analyse", **options):
+    job = build_definitions(workspace).resolve_job_def(job)
+    return job.execute_in_process(tags=tags, **options)
+
+
+def tick(workspace, sensor, instance, cursor=None):
+    definitions = build_definitions(workspace)
+    context = dg.build_sensor_context(instance=instance, definitions=definitions, cursor=cursor)
+    return definitions.resolve_sensor_def(sensor).evaluate_tick(context)
+
+
+def test_the_entry_point_loads_and_shows_the_lineage():
+    from stack_pipeline.definitions import defs
+
+    dg.Definitions.validate_loadable(defs)
+    specs = {spec.key.to_user_string(): spec for spec in defs.resolve_all_asset_specs()}
+    parents = {
+        name: {dep.asset_key.to_user_string() for dep in spec.deps} for name, spec in specs.items()
+    }
+    chain = ["raw_messages", "atomic_units", "validated_units", "stacks", "summaries"]
+    for upstream, name in pairwise(chain):
+        assert parents[name] == {upstream, name}
+    assert parents["episodes"] == {"stacks", "episodes"}
+    for name in STAGES:
+        assert specs[name].description and specs[name].metadata["dagster/column_schema"].columns
+
+
+def test_a_launched_run_shows_in_dagster_and_a_sensor_reports_its_older_days(imported, instance):
+    launched = launch_run(imported)
+    assert launched.days == 3 and instance.get_run_by_id(launched.id).is_success
+    stacks = dg.AssetKey("stacks")
+    assert instance.get_materialized_partitions(stacks) == {"2026-03-22"}
+    latest = instance.get_latest_materialization_event(stacks).asset_materialization
+    assert latest.metadata["new"].value == 1
+    events = tick(imported, "housekeeping", instance).asset_events
+    *days, check = (event for event in events if event.asset_key == stacks)
+    assert {"2026-03-02", "2026-03-03"} <= {day.partition for day in days} and check.passed
+    assert not tick(imported, "housekeeping", instance).asset_events
+
+
+def test_materializing_a_day_catches_up_on_the_days_before_it(imported):
+    day = date(2026, 3, 3)
+    result = execute(imported, range_tags(day, day), asset_selection=[dg.AssetKey("stacks")])
+    assert [check.passed for check in result.get_asset_check_evaluations()] == [True]
+    assert [bool(row["stack_id"]) for row in exports(imported)["messages"]] == [True, True, False]
+    assert make_plan(imported).pending["stacks"] == {date(2026, 3, 22)}
+
+
+def test_a_backfill_redoes_its_days_with_the_same_result(imported):
+    analyse(imported)
+    before = exports(imported)
+    execute(imported, range_tags(date(2026, 3, 2), date(2026, 3, 4)))
+    assert run_history(imported)[0].days == 2
+    assert exports(imported) == before
+
+
+def test_a_check_fails_when_a_message_is_in_two_stacks(imported):
+    analyse(imported)
+    with imported.database.write() as connection:
+        connection.execute("INSERT INTO stacks FROM stacks LIMIT 1")
+    tags = {"stacks/launcher": "test"} | range_tags(date(2026, 3, 2), date(2026, 3, 2))
+    result = execute(imported, tags, raise_on_error=False)
+    failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
+    assert [check.check_name for check in failed] == ["each_message_in_one_stack"]
+    assert run_history(imported)[0].status == "failed"
+
+
+def test_the_schedule_catches_up_and_writes_the_digest(imported):
+    definitions = build_definitions(imported)
+    context = dg.build_schedule_context(
+        scheduled_execution_time=datetime.now(UTC), repository_def=definitions.get_repository_def()
+    )
+    [request] = definitions.resolve_schedule_def("daily").evaluate_tick(context).run_requests
+    execute(imported, request.tags, "analyse_and_digest")
+    assert not make_plan(imported).days
+    assert {path.suffix for path in imported.digests.iterdir()} == {".md", ".html"}
+
+
+def test_the_sensor_analyses_the_inbox_once(imported, instance):
+    analyse(imported)
+    assert not tick(imported, "inbox", instance).run_requests
+    write_lines(imported.inbox / "old.jsonl", [record("before the first day", -9 * DAY)])
+    first = tick(imported, "inbox", instance)
+    assert not tick(imported, "inbox", instance, first.cursor).run_requests
+    execute(imported, first.run_requests[0].tags)
+    assert [bool(row["stack_id"]) for row in exports(imported)["messages"]] == [True] * 4
+    assert not tick(imported, "inbox", instance, first.cursor).run_requests
+
+
+def test_automation_never_starts_a_paid_full_run(imported, instance):
+    analyse(imported)
+    imported.change_settings({"engine": "claude"})
+    imported.save_settings()
+    skipped = tick(imported, "inbox", instance)
+    assert not skipped.run_requests and "costs money" in skipped.skip_message
+
+
+def test_automation_does_not_go_on_past_a_max_cost(imported, instance):
+    imported.change_settings({"engine": "claude"})
+    imported.save_settings()
+    assert tick(imported, "inbox", instance).run_requests
+    with pytest.raises(StacksError), imported.writing(), Run(imported, max_cost=1):
+        raise StacksError("stopped at the cap")
+    assert "--max-cost" in tick(imported, "inbox", instance).skip_message
+
+
+def test_a_run_that_died_before_it_had_a_record_frees_the_queue(imported, instance):
+    def started(root):
+        tags, status = {WORKSPACE_TAG: str(root)}, dg.DagsterRunStatus.STARTED
+        return instance.add_run(dg.DagsterRun("analyse", tags=tags, status=status)).run_id
+
+    ours, another = started(imported.root), started("another workspace")
+    with imported.writing():
+        fail_dead_runs(instance, imported)
+    assert not instance.get_run_by_id(ours).is_failure
+    fail_dead_runs(instance, imported)
+    assert [instance.get_run_by_id(run).is_failure for run in (ours, another)] == [True, False]

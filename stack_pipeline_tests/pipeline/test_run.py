@@ -1,0 +1,109 @@
+import os
+from datetime import date
+
+import pytest
+
+from stack_pipeline.core.errors import StacksError
+from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.pipeline import run
+from stack_pipeline.pipeline.engines.rules import RulesEngine
+from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.services.status import preview, run_history
+from stack_pipeline_tests.chat import analyse, exports, record
+
+DAY = 86_400
+
+
+@pytest.fixture
+def three_days(workspace):
+    workspace.change_settings({"engine": "rules"})
+    first = analyse(workspace, [record(f"m{n}", n * DAY // 2) for n in range(6)])
+    assert (first.mode, first.days, first.new_messages) == ("full", 3, 6)
+    return workspace
+
+
+def test_nothing_new_analyses_no_day(three_days):
+    again = analyse(three_days)
+    assert (again.mode, again.status, again.days) == ("incremental", "completed", 0)
+
+
+def test_one_new_day_analyses_one_and_keeps_the_ids(three_days):
+    before = exports(three_days)["messages"]
+    later = analyse(three_days, [record("new", 400 * DAY)])
+    assert (later.days, later.new_messages, later.context_messages) == (1, 1, 6)
+    assert exports(three_days)["messages"][:-1] == before
+
+
+def test_a_late_message_redoes_its_day_and_those_after(three_days):
+    assert analyse(three_days, [record("late", DAY + 5)]).days == 2
+
+
+def test_an_edit_redoes_its_day(three_days):
+    edit = record("m4", 2 * DAY, "another text", edited_at="2026-03-09T00:00:00Z")
+    assert analyse(three_days, [edit]).days == 1
+
+
+def test_a_setting_redoes_only_the_stages_that_it_changes(three_days):
+    three_days.change_settings({"episodes.boundary_threshold": 0.3})
+    assert [stage for stage, days in make_plan(three_days).pending.items() if days] == ["episodes"]
+
+
+def test_another_time_zone_moves_messages_to_their_new_days(three_days):
+    three_days.change_settings({"timezone": "Pacific/Auckland"})
+    again = analyse(three_days)
+    assert (again.mode, again.days, again.last_day) == ("full", 4, date(2026, 3, 5))
+
+
+def test_a_preview_counts_and_changes_nothing(three_days):
+    import_records(three_days, [record("new", 5 * DAY)])
+    stored = three_days.database.path.read_bytes()
+    expected = preview(three_days)
+    assert (expected.days, expected.new_messages, expected.cost_usd) == (1, 1, 0)
+    assert preview(three_days, full=True).new_messages == 7
+    assert three_days.database.path.read_bytes() == stored
+
+
+def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monkeypatch):
+    before = exports(three_days)
+    summarise = RulesEngine.summarise
+
+    def fail_on_the_second_day(engine, stacks):
+        if stacks[0].day == date(2026, 3, 3):
+            raise MemoryError("no room")
+        return summarise(engine, stacks)
+
+    monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(RulesEngine, "summarise", fail_on_the_second_day)
+        analyse(three_days, full=True)
+    [failed] = run_history(three_days, limit=1)
+    assert (failed.status, failed.error, failed.days) == ("failed", "MemoryError: no room", 1)
+    assert exports(three_days) == before
+    assert analyse(three_days).days == 2
+
+
+def test_a_failure_on_the_second_core_fails_the_run(three_days, monkeypatch):
+    monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    with three_days.database.write() as connection:
+        connection.execute("ALTER TABLE episodes RENAME TO mislaid")
+    with pytest.raises(StacksError, match="episodes does not exist"):
+        analyse(three_days, full=True)
+    assert run_history(three_days)[0].status == "failed"
+    assert len(make_plan(three_days).pending["episodes"]) == 3
+
+
+def test_a_day_that_loses_all_its_messages_is_pending(three_days):
+    import_records(three_days, [record(f"m{n}", n * DAY // 2, deleted=True) for n in (4, 5)])
+    assert preview(three_days).days == 1
+    analyse(three_days)
+    assert sum(stack["message_count"] for stack in exports(three_days)["stacks"]) == 4
+    assert preview(three_days).days == 0
+
+
+def test_a_run_goes_by_the_settings_that_it_finds_when_its_turn_comes(three_days, stacks):
+    stacks("config", "schedule_hour", "9")
+    analyse(three_days, [record("new", 5 * DAY)])
+    assert three_days.settings.schedule_hour == 9
+    assert stacks("config", "schedule_hour", "--json").json == {"schedule_hour": 9}

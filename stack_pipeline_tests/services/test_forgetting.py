@@ -1,0 +1,140 @@
+import subprocess
+import sys
+
+import pytest
+
+from stack_pipeline.ingest.importing import import_paths, import_records
+from stack_pipeline.services import corrections
+from stack_pipeline.services.forgetting import find_subject, forget
+from stack_pipeline.store.archive import deliberations
+from stack_pipeline.store.db.database import select
+from stack_pipeline.store.workspace import Workspace
+from stack_pipeline_tests.chat import START, analyse, exports, record, write_lines
+from stack_pipeline_tests.ingest.exports import archived, said, write
+
+SECRET = "quixotry"
+DAY = 86_400
+KEPT = [record("a", 0, "the oven is hot"), record("b", DAY + 9, "it cooled"), record("c", 2 * DAY)]
+HERS = record("s", DAY, f"{SECRET} is the password", "Zelpha", conversation_name="vault")
+
+
+@pytest.fixture(autouse=True)
+def rules(workspace):
+    workspace.change_settings({"engine": "rules"})
+
+
+def files_holding(workspace, word):
+    files = (path for path in workspace.root.rglob("*") if path.is_file())
+    return {path.name for path in files if word.encode() in path.read_bytes().lower()}
+
+
+def forget_now(workspace, **subject):
+    forget(workspace, find_subject(workspace, **subject)[0])
+
+
+@pytest.mark.parametrize(
+    "subject", [("--message", "s"), ("--person", "zelpha"), ("--conversation", "#vault")]
+)
+def test_no_byte_is_left_and_no_import_brings_it_back(stacks, workspace, tmp_path, subject):
+    file = write_lines(tmp_path / "a.jsonl", [*KEPT, HERS, HERS | {"id": None}])
+    import_paths(workspace, [file])
+    analyse(workspace)
+    stack = next(r["stack_id"] for r in exports(workspace)["messages"] if r["id"] == "s")
+    corrections.rename(workspace, stack, f"All about {SECRET}")
+    key = next(message.key for message in archived(workspace) if message.id == "s")
+    with workspace.database.write() as connection:
+        turn = deliberations.Turn(START, "question", "What now?", f"Use {SECRET}", (key,), (key,))
+        deliberations.add_turn(connection, "me", "d1", turn, 0)
+    copies = ["cache/claude/1", "logs/2", "digests/3", "inbox/imported/4", "inbox/failed/5"]
+    write(workspace.root, dict.fromkeys([*copies, "dagster/history/6"], SECRET))
+    write(workspace.root, {"dagster/dagster.yaml": "telemetry: {enabled: false} # mine"})
+    assert files_holding(workspace, SECRET) == {*"123456", "stacks.duckdb"}
+
+    assert stacks("forget", *subject, "--yes", "--json").json == {"forgotten": 1, "days": 2}
+    assert import_paths(workspace, [file]).forgotten == 1
+
+    assert files_holding(workspace, SECRET) == files_holding(workspace, "zelpha") == set()
+    assert files_holding(workspace, "# mine") == {"dagster.yaml"}
+    never_told = Workspace(tmp_path / "other")
+    never_told.change_settings({"engine": "rules"})
+    analyse(never_told, KEPT)
+    assert exports(workspace) == exports(never_told)
+
+
+def test_what_a_forgotten_person_writes_later_is_skipped_too(workspace):
+    import_records(workspace, [HERS, *KEPT])
+    forget_now(workspace, person="Zelpha")
+    report = import_records(workspace, [record("t", 5, author="ZELPHA"), record("u", 6)])
+    assert (report.forgotten, report.new) == (1, 1)
+
+
+@pytest.mark.parametrize("subject", ["message", "conversation"])
+def test_whatsapp_stays_forgotten_in_other_words_and_another_file(workspace, tmp_path, subject):
+    def chat(name, text):
+        lines = f"14/03/2026, 10:00 - Ann: {text}\n14/03/2026, 10:00 - Bo: hi\n"
+        lines += "14/03/2026, 10:01 - Bo: bye\n"
+        return [write(tmp_path / name, {f"{name}.txt": lines})]
+
+    import_paths(workspace, chat("new", "at seven <This message was edited>"))
+    forget_now(workspace, **{subject: archived(workspace)[0].id if subject == "message" else "new"})
+    import_paths(workspace, chat("old", "at six"))
+    assert said(archived(workspace)) == (
+        [("Bo", "hi"), ("Bo", "bye")] if subject == "message" else []
+    )
+
+
+def test_a_muted_stack_stays_muted_when_its_first_message_goes(workspace):
+    analyse(workspace, [record("a", 0), record("b", 5)])
+    corrections.mute(workspace, exports(workspace)["stacks"][0]["id"])
+    forget_now(workspace, message="a")
+    analyse(workspace)
+    with workspace.database.read() as connection:
+        muted = select(connection, "SELECT stack_id FROM stack_labels WHERE muted")
+    assert muted == [{"stack_id": exports(workspace)["stacks"][0]["id"]}]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--yes"], "name one of"),
+        (["--person", "ann", "--conversation", "general", "--yes"], "name one of"),
+        (["--person", "Zelfa", "--yes"], "did you mean 'Zelpha'"),
+        (["--conversation", "attic", "--yes"], "no conversation"),
+        (["--message", "s", "--yes"], "choose with --conversation"),
+        (["--message", "s", "--conversation", "vault"], "1 message with the id 's'"),
+    ],
+)
+def test_nothing_goes_unless_it_is_clear_and_agreed(stacks, workspace, arguments, cause):
+    import_records(workspace, [HERS, record("s", 0)])
+    outcome = stacks("forget", *arguments)
+    assert (outcome.status, len(archived(workspace))) == (2, 2)
+    assert cause in outcome.err
+
+
+def test_claude_is_not_paid_to_analyse_again_unasked(stacks, workspace):
+    analyse(workspace, [HERS, *KEPT])
+    workspace.change_settings({"engine": "claude"})
+    workspace.save_settings()
+    outcome = stacks("forget", "--message", "s", "--yes", "--json")
+    assert (outcome.json["days"], "stacks run" in outcome.err) == (0, True)
+    assert [bool(row["stack_id"]) for row in exports(workspace)["messages"]] == [True, False, False]
+
+
+_DIES_IN = """
+import os, pathlib, shutil, sys
+from stack_pipeline import forgetting
+from stack_pipeline.workspace import Workspace
+{} = lambda *arguments, **options: os._exit(9)
+workspace = Workspace(pathlib.Path(sys.argv[1]))
+forgetting.forget(workspace, forgetting.find_subject(workspace, message="s")[0])
+"""
+
+
+@pytest.mark.parametrize("step", ["forgetting._empty", "pathlib.Path.replace"])
+def test_killed_half_way_it_has_changed_nothing_and_can_be_repeated(workspace, step):
+    analyse(workspace, [HERS, *KEPT])
+    before = exports(workspace)
+    killed = subprocess.run([sys.executable, "-c", _DIES_IN.format(step), workspace.root])
+    assert (killed.returncode, exports(workspace)) == (9, before)
+    forget_now(workspace, message="s")
+    assert (len(archived(workspace)), files_holding(workspace, SECRET)) == (3, set())

@@ -15,7 +15,7 @@ from statistics import fmean
 from rouge_score.rouge_scorer import RougeScorer
 
 from benchmarks.corpora import Row, read_corpus
-from benchmarks.topics import NamedTopic, account_of, named_topics
+from benchmarks.topics import NamedTopic, named_topics, summary_of
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings.grouping import EmbeddingSettings
 from stack_pipeline.core.text import STOP_WORDS, shorten, words
@@ -31,7 +31,7 @@ _START = datetime(2026, 1, 5, 9, tzinfo=UTC)
 def score_titles(topics: Sequence[NamedTopic]) -> Table:
     """Each true topic is summarised day by day. Its name is seen only by the scorer."""
     titles = {
-        "stacks": [account_of(topic.days()).title for topic in topics],
+        "stacks": [summary_of(topic.days()).title for topic in topics],
         "first 50 characters": [t.messages[0].content[:_TITLE_CHARACTERS] for t in topics],
         "c-TF-IDF, 4 words": _top_words(topics, 4),
         "c-TF-IDF, 50 characters": _top_words(topics, 12),
@@ -55,7 +55,7 @@ def score_summaries(rows: Sequence[Row]) -> Table:
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         texts = [message["content"] for message in row["messages"]]
-        account = account_of([_as_chat(row)])
+        account = summary_of([_as_chat(row)])
         ours = " ".join(point.text for point in account.points) or account.summary
         size = len(ours.split())
         candidates = {
@@ -76,7 +76,7 @@ def cpu_per_message(topics: Sequence[NamedTopic]) -> float:
     days = [topic.days() for topic in topics]
     started = time.process_time()
     for own in days:
-        account_of(own)
+        summary_of(own)
     return 1000 * (time.process_time() - started) / sum(len(topic.messages) for topic in topics)
 
 

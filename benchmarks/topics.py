@@ -30,7 +30,7 @@ def named_topics(rows: Sequence[Row]) -> list[NamedTopic]:
     return [NamedTopic(own[0].get("gold_title", ""), as_messages(own)) for own in groups.values()]
 
 
-def account_of(days: Sequence[Sequence[Message]]) -> Summary:
+def summary_of(days: Sequence[Sequence[Message]]) -> Summary:
     """The account of one stack after these days."""
     account = Summary("", "", "")
     for own in days:

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and re
 # Sends itself a signal just before the commit of the nth transaction.
 SIGNAL_AT = """
 import contextlib, itertools, os
-from stack_pipeline.store.database import Database
+from stack_pipeline.store.db.database import Database
 write, numbers = Database.write, itertools.count(1)
 @contextlib.contextmanager
 def write_until_signalled(database):

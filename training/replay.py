@@ -14,7 +14,7 @@ from stack_pipeline.analysis.stacks.memory import StackMemory
 from stack_pipeline.analysis.stacks.profiles import extended
 from stack_pipeline.analysis.units.linking import Linker
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits
-from stack_pipeline.core.records import Link, Message, Talk, Unit, UnitsOfDay
+from stack_pipeline.core.records import Link, Message, Transcript, Unit, UnitsOfDay
 from stack_pipeline.core.settings import Settings
 
 
@@ -24,7 +24,7 @@ class Replay:
     def __init__(self, messages: Sequence[Message], reader: Reader) -> None:
         self._reader = reader
         self._settings = Settings()
-        self._days = list(self._talks(messages))
+        self._days = list(self._transcripts(messages))
         self.links: dict[int, Link] = {}
         self.unit_of: dict[int, str] = {}
         self.stack_of: dict[int, str] = {}
@@ -33,17 +33,21 @@ class Replay:
     def link(self, model: Model) -> None:
         linker, units = Linker(model, self._reader), ValidatedUnits()
         self.unit_of = units.unit_of
-        for talk in (talk for _, talks in self._days for talk in talks):
-            talk = replace(talk, unit_of={m.key: self.unit_of[m.key] for m in talk.context})
-            self.links.update((link.key, link) for link in linker.link(talk))
-            units.place(talk, self.links)
+        for transcript in (
+            transcript for _, transcripts in self._days for transcript in transcripts
+        ):
+            transcript = replace(
+                transcript, unit_of={m.key: self.unit_of[m.key] for m in transcript.context}
+            )
+            self.links.update((link.key, link) for link in linker.link(transcript))
+            units.place(transcript, self.links)
 
     def stack(self, model: Model) -> None:
         matcher = Matcher(model, self._reader, self._settings.stacks)
         memory = StackMemory(self._settings.stacks)
         stack_of_unit: dict[str, str] = {}
         self.stack_of = {}
-        for messages, talks in self._days:
+        for messages, transcripts in self._days:
             units = [
                 Unit(unit, own, [self.links[m.key] for m in own], stack_of_unit.get(unit))
                 for unit, own in _grouped(messages, self.unit_of).items()
@@ -51,8 +55,15 @@ class Replay:
             day = UnitsOfDay(
                 units,
                 memory.recall(messages[0].created_at, (u.stack_id for u in units if u.stack_id)),
-                context={talk.messages[0].conversation_id: talk.context for talk in talks},
-                stack_of={m.key: self.stack_of[m.key] for talk in talks for m in talk.context},
+                context={
+                    transcript.messages[0].conversation_id: transcript.context
+                    for transcript in transcripts
+                },
+                stack_of={
+                    m.key: self.stack_of[m.key]
+                    for transcript in transcripts
+                    for m in transcript.context
+                },
                 fetch=lambda keys: {},
             )
             stack_of_unit.update((place.unit_id, place.stack_id) for place in matcher.place(day))
@@ -63,22 +74,28 @@ class Replay:
     def cut(self, model: Model) -> None:
         detector = EpisodeDetector(model, self._reader, self._settings.episodes)
         current: dict[str, int] = {}
-        for talk in (talk for _, talks in self._days for talk in talks):
-            talk = replace(talk, links={m.key: self.links[m.key] for m in talk.messages})
-            starts = {boundary.key for boundary in detector.boundaries(talk, self.stack_of)}
-            for message in talk.messages:
+        for transcript in (
+            transcript for _, transcripts in self._days for transcript in transcripts
+        ):
+            transcript = replace(
+                transcript, links={m.key: self.links[m.key] for m in transcript.messages}
+            )
+            starts = {boundary.key for boundary in detector.boundaries(transcript, self.stack_of)}
+            for message in transcript.messages:
                 if message.key in starts or message.conversation_id not in current:
                     current[message.conversation_id] = message.key
                 self.episode_of[message.key] = current[message.conversation_id]
 
-    def _talks(self, messages: Sequence[Message]) -> Iterator[tuple[list[Message], list[Talk]]]:
+    def _transcripts(
+        self, messages: Sequence[Message]
+    ) -> Iterator[tuple[list[Message], list[Transcript]]]:
         context: dict[str, list[Message]] = defaultdict(list)
         for _, group in groupby(messages, lambda message: message.created_at.date()):
-            day, talks = list(group), []
+            day, transcripts = list(group), []
             for name, own in _grouped(day, {m.key: m.conversation_id for m in day}).items():
-                talks.append(Talk(context[name], own))
+                transcripts.append(Transcript(context[name], own))
                 context[name] = (context[name] + own)[-self._settings.context_messages :]
-            yield day, talks
+            yield day, transcripts
 
 
 def _grouped(messages: Sequence[Message], group_of: Mapping[int, str]) -> dict[str, list[Message]]:

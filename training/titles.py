@@ -14,7 +14,7 @@ from benchmarks.corpora import read_corpus
 from benchmarks.topics import NamedTopic, named_topics
 from stack_pipeline.analysis.points import lexicon
 from stack_pipeline.analysis.points.salience import features, opening
-from stack_pipeline.analysis.points.sentences import People, Sentence, sentences
+from stack_pipeline.analysis.points.sentences import Names, Sentence, sentences
 from stack_pipeline.core.text import words
 
 FEWEST_AUTHORS = 10  # in a second community, so that the first one's jargon is left out
@@ -59,7 +59,7 @@ def feature_weights(topics: Sequence[NamedTopic]) -> list[float]:
 
 def _said(topic: NamedTopic) -> list[list[Sentence]]:
     messages = topic.days()[0]
-    people = People(message.author for message in messages)
+    people = Names(message.author for message in messages)
     return [sentences(message, people) for message in messages]
 
 

@@ -12,7 +12,7 @@ from stack_pipeline.core.text import shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.core.records import Message
-    from stack_pipeline.services.finding.citations import Citation
+    from stack_pipeline.services.finding.citations import Footnote
     from stack_pipeline.services.finding.search import Hit
     from stack_pipeline.store.workspace import Workspace
 
@@ -87,7 +87,7 @@ def ask_command(
 
 
 def with_sources(
-    text: str, citations: Sequence["Citation"], zone: ZoneInfo, cost_usd: float = 0
+    text: str, citations: Sequence["Footnote"], zone: ZoneInfo, cost_usd: float = 0
 ) -> str:
     sources = "\n".join(
         f"[{one.number}] {_origin(one.message, zone)}"

@@ -12,8 +12,8 @@ from stack_pipeline.core.text import shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.core.records import Message
+    from stack_pipeline.store.queries.stacks import Stack
     from stack_pipeline.store.queries.timeline import PlacedMessage
-    from stack_pipeline.store.queries.topics import Topic
 
 _CLOSER_CHARACTERS = 200
 _HEADINGS = {
@@ -30,23 +30,23 @@ def show_command(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Read one stack: its account and its messages."""
-    from stack_pipeline.services.topic import cited_messages, placed_json, topic_json
-    from stack_pipeline.store.queries.timeline import topic_messages
-    from stack_pipeline.store.queries.topics import find_topic
+    """Read one stack: its summary and its messages."""
+    from stack_pipeline.services.stack import cited_messages, placed_json, stack_json
+    from stack_pipeline.store.queries.stacks import find_stack
+    from stack_pipeline.store.queries.timeline import stack_messages
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     with opened.database.read() as connection:
-        topic = find_topic(connection, stack)
-        cited, placed = cited_messages(connection, [topic]), topic_messages(connection, topic.id)
+        topic = find_stack(connection, stack)
+        cited, placed = cited_messages(connection, [topic]), stack_messages(connection, topic.id)
     if as_json:
-        say_json(topic_json(opened, topic, cited) | {"messages": list(map(placed_json, placed))})
+        say_json(stack_json(opened, topic, cited) | {"messages": list(map(placed_json, placed))})
     else:
         say("\n".join([*_account(topic, cited), *_log(placed, opened.settings.zone, why)]))
 
 
-def _account(topic: "Topic", cited: Mapping[int, "Message"]) -> Iterator[str]:
+def _account(topic: "Stack", cited: Mapping[int, "Message"]) -> Iterator[str]:
     yield f"{topic.title}  ({topic.id})"
     yield topic.summary
     people = ", ".join(topic.participants[:8]) + (", …" if len(topic.participants) > 8 else "")

@@ -19,7 +19,7 @@ class Message:
     content: str
     conversation_id: str
     conversation_name: str
-    # Engines go by `Talk.fixed`, not by these two: a root learns its thread from later days.
+    # Engines go by `Transcript.fixed`, not by these two: a root learns its thread from later days.
     thread_id: str | None = None
     reply_to: str | None = None
     thread_title: str | None = None
@@ -41,7 +41,7 @@ class Link:
 
 
 @dataclass(frozen=True, slots=True)
-class Talk:
+class Transcript:
     """One day of one conversation, after the last messages of its earlier days."""
 
     context: Sequence[Message]
@@ -112,7 +112,7 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """The running account of a stack at the end of a day."""
+    """The running summary of a stack at the end of a day."""
 
     title: str
     summary: str
@@ -125,7 +125,7 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class StackDay:
-    """The messages that a day adds to a stack, and the account so far."""
+    """The messages that a day adds to a stack, and the summary so far."""
 
     stack_id: str
     day: date
@@ -147,7 +147,7 @@ class Boundary:
 
 
 @dataclass(frozen=True, slots=True)
-class EpisodeAccount:
+class EpisodeSummary:
     title: str
     summary: str
     tags: tuple[str, ...]

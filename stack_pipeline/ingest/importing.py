@@ -16,10 +16,11 @@ from stack_pipeline.ingest import detection
 from stack_pipeline.ingest.formats.generic import records as generic
 from stack_pipeline.ingest.parsing.files import files_at
 from stack_pipeline.ingest.parsing.times import DATE_ORDERS
+from stack_pipeline.ingest.renaming import Renamings
 from stack_pipeline.ingest.staging import Spool
 from stack_pipeline.store.archive import identity as archive
 from stack_pipeline.store.archive import merging, set_aside
-from stack_pipeline.store.archive.renaming import Known, Renamings
+from stack_pipeline.store.archive.pairing import Known
 from stack_pipeline.store.workspace import Workspace
 
 SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still being copied.

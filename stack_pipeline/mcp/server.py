@@ -16,10 +16,10 @@ from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.digest.formats import as_json
 from stack_pipeline.services.finding import search as searching
 from stack_pipeline.services.finding.filters import typed_filters
-from stack_pipeline.services.topic import cited_messages, topic_json
+from stack_pipeline.services.stack import cited_messages, stack_json
 from stack_pipeline.store.queries.decisions import list_decisions
-from stack_pipeline.store.queries.timeline import topic_messages
-from stack_pipeline.store.queries.topics import find_topic
+from stack_pipeline.store.queries.stacks import find_stack
+from stack_pipeline.store.queries.timeline import stack_messages
 from stack_pipeline.store.workspace import Workspace
 
 _INSTRUCTIONS = (
@@ -64,14 +64,14 @@ def build_server(root: Path) -> MCPServer[Any]:
 
     @server.tool(annotations=_READ_ONLY)
     def stack(id: str, offset: Offset = 0, limit: Limit = 50) -> Json:
-        """One stack, by its id or words of its title: its account, and a page of its messages."""
+        """One stack, by its id or words of its title: its summary, and a page of its messages."""
         with _opened(root) as workspace, workspace.database.read() as connection:
-            topic = find_topic(connection, id)
-            account = topic_json(workspace, topic, cited_messages(connection, [topic]))
-            page = [one.message for one in topic_messages(connection, topic.id, limit, offset)]
+            topic = find_stack(connection, id)
+            summary = stack_json(workspace, topic, cited_messages(connection, [topic]))
+            page = [one.message for one in stack_messages(connection, topic.id, limit, offset)]
         messages = [searching.message_json(one) | {"content": _cut(one.content)} for one in page]
         more = offset + limit < topic.message_count
-        return account | {"messages": messages, "next_offset": offset + limit if more else None}
+        return summary | {"messages": messages, "next_offset": offset + limit if more else None}
 
     @server.tool(annotations=_READ_ONLY)
     def decisions(since: Day = None, offset: Offset = 0, limit: Limit = 50) -> Json:

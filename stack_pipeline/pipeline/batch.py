@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from stack_pipeline.analysis.units.source_links import source_links
-from stack_pipeline.core.records import Link, Message, Talk
+from stack_pipeline.core.records import Link, Message, Transcript
 from stack_pipeline.pipeline.engines.protocol import Engine
 from stack_pipeline.store.archive import messages as archive
 from stack_pipeline.store.results import analysis
@@ -40,19 +40,19 @@ class Batch:
         return self._engine()
 
     @cached_property
-    def talks(self) -> dict[date, list[Talk]]:
+    def transcripts(self) -> dict[date, list[Transcript]]:
         """Each day's conversations, with their context and the source's own links."""
         every = (message for day in self.days for message in self.messages[day])
         fixed = {link.key: link for link in source_links(every, self.parents)}
         context = _by_conversation(self.context)
-        talks: dict[date, list[Talk]] = {day: [] for day in self.days}
+        transcripts: dict[date, list[Transcript]] = {day: [] for day in self.days}
         for day in self.days:
             for conversation, messages in _by_conversation(self.messages[day]).items():
                 own = {m.key: fixed[m.key] for m in messages if m.key in fixed}
-                talks[day].append(Talk(context[conversation], messages, own))
+                transcripts[day].append(Transcript(context[conversation], messages, own))
                 so_far = context[conversation] + messages
                 context[conversation] = so_far[-self.settings.context_messages :]
-        return talks
+        return transcripts
 
     def column(self, table: str, name: str) -> dict[int, Any]:
         """An upstream stage's value for each message of these days."""

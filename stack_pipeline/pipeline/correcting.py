@@ -10,7 +10,7 @@ from datetime import date
 from stack_pipeline.analysis.stacks.overlay import Overlay, overlay_of
 from stack_pipeline.core.records import Correction, Link
 from stack_pipeline.pipeline.engines.protocol import Engine
-from stack_pipeline.pipeline.stages.accounts import accounts_before, summarise_day
+from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import messages_by_day
 from stack_pipeline.store.db.database import Row
@@ -59,7 +59,7 @@ def _redone(
     with workspace.database.read() as connection:
         placed = stored.placements_of(connection, stacks, first, end)
         links = analysis.links(connection, first, end, [row["key"] for row in placed])
-        accounts = accounts_before(connection, stacks, first)
+        accounts = summaries_before(connection, stacks, first)
     for row in placed:
         row["stack_id"] = overlay.stack_of(row["unit_id"], row["found_stack_id"])
         links.setdefault(row["key"], Link(row["key"], None, "waits for the next run"))

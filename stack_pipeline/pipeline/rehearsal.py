@@ -15,7 +15,7 @@ from stack_pipeline.pipeline.engines.local import LocalEngine
 from stack_pipeline.pipeline.engines.protocol import Engine
 from stack_pipeline.pipeline.plan import Plan
 from stack_pipeline.pipeline.stages import atomic_units, stacks, validated_units
-from stack_pipeline.pipeline.stages.accounts import accounts_before, summarise_day
+from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.workspace import Workspace
 
@@ -66,7 +66,7 @@ class _Rehearsal(Batch):
             self._rows[table] = [row for day in stage.analyse(self) for row in day.rows[table]]
         stack_of, links = self.column("stacks", "stack_id"), self.links()
         with self.database.read() as connection:
-            accounts = accounts_before(connection, set(stack_of.values()), self.first)
+            accounts = summaries_before(connection, set(stack_of.values()), self.first)
         for day, messages in self.messages.items():
             summarise_day(self.engine, day, messages, stack_of, links, accounts, self.settings)
 

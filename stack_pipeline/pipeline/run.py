@@ -17,7 +17,7 @@ from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.pipeline.step import Step
 from stack_pipeline.store.archive import corrections
 from stack_pipeline.store.archive import identity as archive
-from stack_pipeline.store.queries import topics
+from stack_pipeline.store.queries.stacks import stack_count
 from stack_pipeline.store.results import ledger, runs
 from stack_pipeline.store.workspace import Workspace
 
@@ -86,7 +86,7 @@ class Run:
         tolerated = (StacksError, OSError) if record.error else ()
         with suppress(*tolerated), self.workspace.database.write() as connection:
             ledger.mark_reported(connection, self._reported)
-            record.stacks = topics.topic_count(connection)
+            record.stacks = stack_count(connection)
             runs.save_run(connection, record)
 
     def materialize(self, name: str, first: date, last: date, redo: bool = False) -> None:

@@ -11,7 +11,7 @@ from stack_pipeline.pipeline.engines.loading import load_engine
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
-from stack_pipeline.store.queries.topics import find_topic
+from stack_pipeline.store.queries.stacks import find_stack
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -102,7 +102,7 @@ def _add(
 
 
 def _first_key(connection: Connection, stack: str) -> int:
-    return _keys(connection, "stack_id", find_topic(connection, stack).id)[0]
+    return _keys(connection, "stack_id", find_stack(connection, stack).id)[0]
 
 
 def _keys(connection: Connection, column: str, value: str) -> tuple[int, ...]:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from stack_pipeline.services.topic import cited_messages, topic_json
+from stack_pipeline.services.stack import cited_messages, stack_json
 from stack_pipeline.store.db.database import Row
-from stack_pipeline.store.queries import export, topics
+from stack_pipeline.store.queries import export, stacks
 from stack_pipeline.store.workspace import Workspace
 
 _STACKS_AT_ONCE = 2000
@@ -30,12 +30,12 @@ class Export:
 
 def _stacks(workspace: Workspace) -> Iterator[Row]:
     with workspace.database.read() as connection:
-        ids = topics.topic_ids(connection)
+        ids = stacks.stack_ids(connection)
     for start in range(0, len(ids), _STACKS_AT_ONCE):
         with workspace.database.read() as connection:
-            some = topics.get_topics(connection, ids[start : start + _STACKS_AT_ONCE]).values()
+            some = stacks.get_stacks(connection, ids[start : start + _STACKS_AT_ONCE]).values()
             cited = cited_messages(connection, some)
-        yield from (topic_json(workspace, topic, cited) for topic in some)
+        yield from (stack_json(workspace, topic, cited) for topic in some)
 
 
 def _episodes(workspace: Workspace) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.records import Correction, CorrectionKind
 from stack_pipeline.services import corrections
-from stack_pipeline.store.queries.topics import get_topic
+from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.fields import Text
 
@@ -31,7 +31,7 @@ class CorrectionRequest(BaseModel):
     def _stack(self, workspace: Workspace, field: str) -> str:
         # The command line also takes words of a title. Here a mistyped id must match nothing.
         with workspace.database.read() as connection:
-            return get_topic(connection, self._given(field)).id
+            return get_stack(connection, self._given(field)).id
 
     def _given(self, field: str) -> str:
         if value := getattr(self, field):

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from stack_pipeline.core.text import STOP_WORDS, words
-from stack_pipeline.services.finding.citations import Citation
+from stack_pipeline.services.finding.citations import Footnote
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
@@ -79,7 +79,7 @@ def marked_html(text: str, query: str) -> Markup:
     )
 
 
-def cited_html(text: str, citations: Sequence[Citation]) -> Markup:
+def cited_html(text: str, citations: Sequence[Footnote]) -> Markup:
     """An answer in which each [1] leads to its message."""
     keys = {f"[{citation.number}]": citation.message.key for citation in citations}
     anchor = Markup('<a class="footnote" href="/messages/{}">{}</a>')

@@ -122,8 +122,8 @@ def test_claude_is_not_paid_to_analyse_again_unasked(stacks, workspace):
 
 _DIES_IN = """
 import os, pathlib, shutil, sys
-from stack_pipeline import forgetting
-from stack_pipeline.workspace import Workspace
+from stack_pipeline.services import forgetting
+from stack_pipeline.store.workspace import Workspace
 {} = lambda *arguments, **options: os._exit(9)
 workspace = Workspace(pathlib.Path(sys.argv[1]))
 forgetting.forget(workspace, forgetting.find_subject(workspace, message="s")[0])

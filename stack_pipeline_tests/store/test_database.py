@@ -10,7 +10,7 @@ from stack_pipeline.store.db.database import Database, scalar
 
 WRITER = """
 import sys, pathlib
-from stack_pipeline.store.database import Database
+from stack_pipeline.store.db.database import Database
 database = Database(pathlib.Path(sys.argv[1]))
 for number in range(15):
     with database.write() as connection:

@@ -9,7 +9,7 @@ from stack_pipeline.analysis.episodes.formula import marker_pattern
 from stack_pipeline.analysis.episodes.signals import PAST, SIDE, episode_question
 from stack_pipeline.analysis.networks.network import Model
 from stack_pipeline.analysis.networks.traits import Reader
-from stack_pipeline.core.records import Boundary, Link, Message, Talk
+from stack_pipeline.core.records import Boundary, Link, Message, Transcript
 from stack_pipeline.core.settings.rules import EpisodeSettings
 
 _STEP = 100
@@ -26,10 +26,10 @@ class EpisodeDetector:
         self._settings = settings
         self._markers = marker_pattern(settings.extra_markers)
 
-    def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> Iterator[Boundary]:
-        messages = [*talk.context[-PAST:], *talk.messages]
-        first = max(1, len(messages) - len(talk.messages))
-        for place, chance, cosine in self._chances(messages, first, stack_of, talk.links):
+    def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> Iterator[Boundary]:
+        messages = [*transcript.context[-PAST:], *transcript.messages]
+        first = max(1, len(messages) - len(transcript.messages))
+        for place, chance, cosine in self._chances(messages, first, stack_of, transcript.links):
             before, message = messages[place - 1], messages[place]
             moved = stack_of[before.key] != stack_of[message.key]
             boundary = self._boundary(before, message, chance, cosine, moved)

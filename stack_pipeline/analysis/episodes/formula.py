@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from stack_pipeline.core.records import Boundary, Message, Talk
+from stack_pipeline.core.records import Boundary, Message, Transcript
 from stack_pipeline.core.settings.rules import EpisodeSettings
 from stack_pipeline.core.text import words
 
@@ -43,18 +43,20 @@ def marker_pattern(extra_markers: tuple[str, ...] = ()) -> re.Pattern[str]:
 
 
 def formula_boundaries(
-    talk: Talk, settings: EpisodeSettings, embed: Embed | None
+    transcript: Transcript, settings: EpisodeSettings, embed: Embed | None
 ) -> list[Boundary]:
     """Without `embed` there is no signal of meaning."""
     boundaries = (
         _boundary(candidate, settings)
-        for candidate in _candidates(_signals(talk, settings, embed), settings.window_seconds)
+        for candidate in _candidates(_signals(transcript, settings, embed), settings.window_seconds)
     )
     return [found for found in boundaries if found.score >= settings.boundary_threshold]
 
 
-def _signals(talk: Talk, settings: EpisodeSettings, embed: Embed | None) -> Iterator[_Signal]:
-    messages = [*talk.context[-1:], *talk.messages]
+def _signals(
+    transcript: Transcript, settings: EpisodeSettings, embed: Embed | None
+) -> Iterator[_Signal]:
+    messages = [*transcript.context[-1:], *transcript.messages]
     vectors = embed([message.content for message in messages]) if embed else None
     markers = marker_pattern(settings.extra_markers)
     gaps = (

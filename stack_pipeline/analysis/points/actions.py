@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stack_pipeline.analysis.points import action_wording as wording
 from stack_pipeline.analysis.points.cues import DEADLINE, is_quoted, is_unsure
 from stack_pipeline.analysis.points.lexicon import model, term
-from stack_pipeline.analysis.points.sentences import BREAK, People, Sentence, stems
+from stack_pipeline.analysis.points.sentences import BREAK, Names, Sentence, stems
 
 _VAGUE = stems(
     "look bit later soon shortly minutes try go read shot check poke start time", lightest=0
@@ -18,7 +18,7 @@ class Task(NamedTuple):
     owner: str | None
 
 
-def stated_task(sentence: Sentence, people: People, was_asked: bool) -> Task | None:
+def stated_task(sentence: Sentence, people: Names, was_asked: bool) -> Task | None:
     """The work that a sentence shows to be someone's. "I can" is a promise only when asked."""
     plain, task = sentence.plain, None
     if label := wording.LABEL.match(plain):
@@ -70,7 +70,7 @@ def _is_promise(plain: str, was_asked: bool) -> bool:
     return bool(is_offered and DEADLINE.search(plain))
 
 
-def _given_to(sentence: Sentence, people: People) -> str | None:
+def _given_to(sentence: Sentence, people: Names) -> str | None:
     if not (found := wording.GIVEN.search(sentence.plain)):
         return None
     name, is_due = found[1] or found[4], DEADLINE.search(sentence.plain)
@@ -81,7 +81,7 @@ def _given_to(sentence: Sentence, people: People) -> str | None:
     return people.find(name) or (_stranger(name, sentence) if is_due and not found[3] else None)
 
 
-def _labelled_owner(name: str, sentence: Sentence, people: People) -> str | None:
+def _labelled_owner(name: str, sentence: Sentence, people: Names) -> str | None:
     if name == "i":
         return sentence.message.author
     is_subject = re.search(rf"\b{name}(?: to | will |:)", sentence.plain)

@@ -7,7 +7,7 @@ from stack_pipeline.analysis.points import decision_wording as wording
 from stack_pipeline.analysis.points.cues import any_of, is_quoted, is_unsure
 from stack_pipeline.analysis.points.lexicon import term
 from stack_pipeline.analysis.points.reversals import overturned, subject, takes_back, undoes
-from stack_pipeline.analysis.points.sentences import People, Sentence, passage, sentences
+from stack_pipeline.analysis.points.sentences import Names, Sentence, passage, sentences
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import words
 
@@ -58,7 +58,7 @@ def withdrawals(messages: Iterable[Message]) -> Iterator[Point]:
         content = message.content.lower()
         if message.is_bot or not any(cue in content for cue in wording.MAY_WITHDRAW):
             continue
-        own = sentences(message, People([message.author]))
+        own = sentences(message, Names([message.author]))
         texts = (decided(own, at) for at, sentence in enumerate(own) if _is_withdrawal(sentence))
         if text := next(filter(None, texts), None):
             yield Point("decision", text, (message.key,), message.author)

@@ -1,4 +1,4 @@
-"""The account of an episode: its title, one line, tags, importance and tone."""
+"""The summary of an episode: its title, one line, tags, importance and tone."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from itertools import chain
 from stack_pipeline.analysis.points.decisions import is_decision
 from stack_pipeline.analysis.points.headline import headline
 from stack_pipeline.analysis.points.notes import keywords, leading_words
-from stack_pipeline.analysis.points.sentences import People, own_words, sentences
+from stack_pipeline.analysis.points.sentences import Names, own_words, sentences
 from stack_pipeline.analysis.points.weighing import importance, tone
-from stack_pipeline.core.records import EpisodeAccount, Message
+from stack_pipeline.core.records import EpisodeSummary, Message
 from stack_pipeline.core.settings.summaries import SummarySettings
 
 _TAGS = 5
@@ -17,11 +17,11 @@ _OPENING_MESSAGES = 5  # only these are cut into sentences, and those that menti
 
 
 def describe_episode(
-    messages: Sequence[Message], previous: EpisodeAccount | None, settings: SummarySettings
-) -> EpisodeAccount:
+    messages: Sequence[Message], previous: EpisodeSummary | None, settings: SummarySettings
+) -> EpisodeSummary:
     """`messages` are one day's part. An episode that goes on past midnight keeps its title."""
     speakers = [message for message in messages if not message.is_bot] or messages
-    people = People(message.author for message in messages)
+    people = Names(message.author for message in messages)
     counts = Counter(chain.from_iterable(own_words(message.content) for message in speakers))
     tags = keywords(leading_words(counts, people.stems), _TAGS)
     deciding = (sentences(m, people) for m in speakers if "deci" in m.content.lower())
@@ -31,7 +31,7 @@ def describe_episode(
     if previous and previous.tags:
         tags = tuple(dict.fromkeys((*previous.tags, *tags)))[:_TAGS]
         weight, mood = max((weight, mood), (previous.importance, previous.tone))
-        return EpisodeAccount(previous.title, previous.summary, tags, weight, mood)
+        return EpisodeSummary(previous.title, previous.summary, tags, weight, mood)
     said = [own for message in speakers[:_OPENING_MESSAGES] if (own := sentences(message, people))]
     head = headline(speakers, said, settings)
-    return EpisodeAccount(head.title, head.line, tags, weight, mood)
+    return EpisodeSummary(head.title, head.line, tags, weight, mood)

@@ -91,7 +91,7 @@ def stands_alone(sentence: Sentence, text: str, is_opening: bool) -> bool:
     if (sentence.named or not is_opening) and not _YOU.isdisjoint(sentence.words):
         return False  # a step in a dialogue of two
     if is_opening and _CARRIES_ON.match(sentence.plain):
-        return False  # the rest of its talk, and so any answer, is in another stack
+        return False  # the rest of its transcript, and so any answer, is in another stack
     refers_back = not is_opening and not _POINTS_BACK.isdisjoint(sentence.words)
     return len(stems(text)) >= (3 if refers_back else 2)
 

@@ -65,7 +65,7 @@ class Sentence:
         return sum(self.terms.values())
 
 
-class People:
+class Names:
     """Finds the author that a name or a first name stands for."""
 
     def __init__(self, authors: Iterable[str]) -> None:
@@ -82,7 +82,7 @@ class People:
         return self._by_name.get(name.lower())
 
 
-def sentences(message: Message, people: People) -> list[Sentence]:
+def sentences(message: Message, people: Names) -> list[Sentence]:
     """What the author wrote in their own words: no code blocks and no quoted lines."""
     found = []
     for start, end in _spans(message.content[:_CHARACTERS_READ]):
@@ -141,7 +141,7 @@ def _spans(content: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _sentence(message: Message, start: int, end: int, people: People) -> Sentence:
+def _sentence(message: Message, start: int, end: int, people: Names) -> Sentence:
     bare = message.content[start:end].replace("’", "'")
     named: list[str] = []
 

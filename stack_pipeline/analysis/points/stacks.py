@@ -1,4 +1,4 @@
-"""The running account of a stack: yesterday's account and today's messages in, today's out."""
+"""The running summary of a stack: yesterday's summary and today's messages in, today's out."""
 
 import math
 from collections import Counter
@@ -12,7 +12,7 @@ from stack_pipeline.analysis.points.lexicon import term
 from stack_pipeline.analysis.points.notes import Notes, keywords, leading_words
 from stack_pipeline.analysis.points.reversals import undoes
 from stack_pipeline.analysis.points.salience import Said
-from stack_pipeline.analysis.points.sentences import People, sentences
+from stack_pipeline.analysis.points.sentences import Names, sentences
 from stack_pipeline.analysis.points.tracking import Tracker
 from stack_pipeline.analysis.points.weighing import importance
 from stack_pipeline.core.records import Point, StackDay, Summary
@@ -27,7 +27,7 @@ def summarise_stack(day: StackDay, settings: SummarySettings) -> Summary:
     """Only the day's messages are read, so a day costs the same however old the stack is."""
     before = day.previous or Summary("", "", "")
     notes = Notes.load(before.notes)
-    people = People([*(message.author for message in reversed(day.messages)), *notes.people])
+    people = Names([*(message.author for message in reversed(day.messages)), *notes.people])
     speakers = [message for message in day.messages if not message.is_bot] or day.messages
     said = [own for message in speakers if (own := sentences(message, people))]
     uses = Counter({term(word).stem: count for word, count in notes.words.items()})

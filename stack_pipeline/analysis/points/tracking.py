@@ -8,7 +8,7 @@ from stack_pipeline.analysis.points import actions, decisions, questions
 from stack_pipeline.analysis.points.cues import is_assent
 from stack_pipeline.analysis.points.questions import Waiting
 from stack_pipeline.analysis.points.reversals import overturned
-from stack_pipeline.analysis.points.sentences import People, Sentence, quotation, sentences
+from stack_pipeline.analysis.points.sentences import Names, Sentence, quotation, sentences
 from stack_pipeline.core.records import Message, Point, PointKind
 
 MOST_OF_A_KIND = 25
@@ -21,7 +21,7 @@ _STANDS_ALONE = 1.5  # the substance that a quotation needs to make sense by its
 class Tracker:
     """Its work for a message is bounded, however long the topic is."""
 
-    def __init__(self, earlier: Iterable[Point], waiting: dict[int, Waiting], people: People):
+    def __init__(self, earlier: Iterable[Point], waiting: dict[int, Waiting], people: Names):
         self._points: dict[PointKind, list[Point]] = {
             kind: [] for kind in ("decision", "action", "open_question")
         }

@@ -1,3 +1,3 @@
-"""Raise this when the same messages would get another account, so that the ledger redoes them."""
+"""Raise this when the same messages would get another summary, so that the ledger redoes them."""
 
 VERSION = 11

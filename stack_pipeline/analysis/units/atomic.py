@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from stack_pipeline.analysis.units.source_links import IN_THREAD
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Message, Talk
+from stack_pipeline.core.records import Message, Transcript
 from stack_pipeline.core.settings.rules import AtomicSettings
 
 ACKNOWLEDGEMENTS = frozenset(
@@ -35,11 +35,11 @@ class AtomicUnits:
     opening_of: dict[str, Message] = field(default_factory=dict)
     thread_of: dict[str, str] = field(default_factory=dict)
 
-    def place(self, talk: Talk) -> Iterator[tuple[Message, str, str]]:
+    def place(self, transcript: Transcript) -> Iterator[tuple[Message, str, str]]:
         """Each of the day's messages, with its unit and the rule that put it there."""
-        previous = talk.context[-1] if talk.context else None
-        for message in talk.messages:
-            link = talk.fixed.get(message.key)
+        previous = transcript.context[-1] if transcript.context else None
+        for message in transcript.messages:
+            link = transcript.fixed.get(message.key)
             if link and link.parent is not None and link.reason == IN_THREAD:
                 unit, rule = self.unit_of[link.parent], "thread"
             elif previous and (rule := self._joining_rule(message, previous)):

@@ -1,4 +1,4 @@
-"""Gives each message of a talk the earlier message that it answers, or none."""
+"""Gives each message of a transcript the earlier message that it answers, or none."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -10,7 +10,7 @@ from stack_pipeline.analysis.networks.window import Window
 from stack_pipeline.analysis.units.group_signals import group_question
 from stack_pipeline.analysis.units.pair_signals import pair_question
 from stack_pipeline.analysis.units.source_links import IN_THREAD
-from stack_pipeline.core.records import Link, Message, Talk
+from stack_pipeline.core.records import Link, Message, Transcript
 
 _STEP = 64  # messages decided in one window, which keeps the cost linear
 _AHEAD = 20  # later messages that the last of them still sees
@@ -30,29 +30,33 @@ class Linker:
         self._model = model
         self._reader = reader
 
-    def link(self, talk: Talk) -> Iterator[Link]:
+    def link(self, transcript: Transcript) -> Iterator[Link]:
         # A thread is a room of its own: what is said outside it does not answer its replies.
-        threaded = {key: link for key, link in talk.fixed.items() if link.reason == IN_THREAD}
-        in_the_open = [message for message in talk.messages if message.key not in threaded]
+        threaded = {key: link for key, link in transcript.fixed.items() if link.reason == IN_THREAD}
+        in_the_open = [message for message in transcript.messages if message.key not in threaded]
         roots = {link.parent for link in threaded.values()}
-        unit_of: Units = dict(talk.unit_of.items())
-        chosen = self._choices([*talk.context, *in_the_open], talk, roots, unit_of)
-        for message in talk.messages:
+        unit_of: Units = dict(transcript.unit_of.items())
+        chosen = self._choices([*transcript.context, *in_the_open], transcript, roots, unit_of)
+        for message in transcript.messages:
             link = threaded.get(message.key) or next(chosen)
             origin = link.key if link.parent is None else link.parent
             unit_of[link.key] = unit_of.setdefault(origin, origin)
             yield link
 
     def _choices(
-        self, messages: Sequence[Message], talk: Talk, roots: set[int | None], unit_of: Units
+        self,
+        messages: Sequence[Message],
+        transcript: Transcript,
+        roots: set[int | None],
+        unit_of: Units,
     ) -> Iterator[Link]:
         """The caller enters each link in `unit_of` before it takes the next."""
-        for start in range(len(talk.context), len(messages), _STEP):
+        for start in range(len(transcript.context), len(messages), _STEP):
             due = messages[start : start + _STEP]
-            settled = [_settled(message, talk) for message in due]
+            settled = [_settled(message, transcript) for message in due]
             if not all(settled):
                 window = self._window(messages, start)
-                options, chances = self._weigh(window, talk, unit_of)
+                options, chances = self._weigh(window, transcript, unit_of)
             for row, (message, link) in enumerate(zip(due, settled, strict=True)):
                 if link is None:
                     units = _likely_units(window, options[row], chances[row], unit_of)
@@ -77,11 +81,13 @@ class Linker:
         old = [*(messages[at] for at in recalled), *messages[first:start]]
         return Window([*old, *new], len(old), self._reader)
 
-    def _weigh(self, window: Window, talk: Talk, unit_of: Units) -> tuple[Indexes, Floats]:
+    def _weigh(
+        self, window: Window, transcript: Transcript, unit_of: Units
+    ) -> tuple[Indexes, Floats]:
         question, options = pair_question(window)
         chances = self._model.pairs(question)
         for row, message in enumerate(window.messages[window.start :]):
-            if link := _settled(message, talk):
+            if link := _settled(message, transcript):
                 stated = (question.options[row] == link.parent) & question.offered[row]
                 chances[row] = [*stated, not stated.any()]
         units = [unit_of.get(m.key, m.key) for m in window.messages[: window.start]]
@@ -89,10 +95,10 @@ class Linker:
         return options, self._model.groups(question)
 
 
-def _settled(message: Message, talk: Talk) -> Link | None:
-    if message.key not in talk.fixed and message.thread_title:
+def _settled(message: Message, transcript: Transcript) -> Link | None:
+    if message.key not in transcript.fixed and message.thread_title:
         return Link(message.key, None, "opens a titled thread")
-    return talk.fixed.get(message.key)
+    return transcript.fixed.get(message.key)
 
 
 def _likely_units(

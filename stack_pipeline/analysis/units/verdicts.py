@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Link, Talk
+from stack_pipeline.core.records import Link, Transcript
 
 
 @dataclass
@@ -15,11 +15,11 @@ class ValidatedUnits:
     unit_of: dict[int, str] = field(default_factory=dict)
     thread_of: dict[str, str] = field(default_factory=dict)
 
-    def place(self, talk: Talk, links: Mapping[int, Link]) -> list[Link]:
+    def place(self, transcript: Transcript, links: Mapping[int, Link]) -> list[Link]:
         """The links as they were followed: the source's own win, and two threads stay apart."""
         followed = []
-        for message in talk.messages:
-            link = talk.fixed.get(message.key) or links[message.key]
+        for message in transcript.messages:
+            link = transcript.fixed.get(message.key) or links[message.key]
             unit = None if link.parent is None else self.unit_of[link.parent]
             thread = message.thread_id
             if unit and thread is not None and self.thread_of.get(unit, thread) != thread:
@@ -38,9 +38,11 @@ class Verdict:
     reason: str
 
 
-def verdicts(talk: Talk, links: list[Link], unit_of: Mapping[int, str]) -> Iterator[Verdict]:
+def verdicts(
+    transcript: Transcript, links: list[Link], unit_of: Mapping[int, str]
+) -> Iterator[Verdict]:
     """Whether each atomic unit of the day was kept, split or merged, and why."""
-    atomic_of = talk.atomic_unit_of
+    atomic_of = transcript.atomic_unit_of
     members: dict[str, list[Link]] = defaultdict(list)
     bridges: dict[str, Link] = {}
     for link in links:
@@ -49,7 +51,9 @@ def verdicts(talk: Talk, links: list[Link], unit_of: Mapping[int, str]) -> Itera
         if link.parent is not None and (other := atomic_of.get(link.parent, atomic)) != atomic:
             bridges.setdefault(atomic, link)
             bridges.setdefault(other, link)
-    began_in = {atomic_of[message.key]: unit_of[message.key] for message in reversed(talk.context)}
+    began_in = {
+        atomic_of[message.key]: unit_of[message.key] for message in reversed(transcript.context)
+    }
     for atomic, own in members.items():
         home = began_in.get(atomic, unit_of[own[0].key])
         if stray := next((link for link in own if unit_of[link.key] != home), None):

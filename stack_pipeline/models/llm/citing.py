@@ -21,7 +21,7 @@ class WrittenClaim(BaseModel):
 
 
 @dataclass(frozen=True)
-class Source:
+class Reference:
     message: Message
     note: str = ""  # in our own words
 
@@ -35,7 +35,7 @@ class Claim:
 class Archive:
     """The messages that one prompt shows, in order of time."""
 
-    def __init__(self, sources: Iterable[Source], settings: Settings) -> None:
+    def __init__(self, sources: Iterable[Reference], settings: Settings) -> None:
         distinct = {s.message.key: s for s in sorted(sources, key=lambda s: len(s.note))}
         ordered = sorted(distinct.values(), key=lambda s: (s.message.created_at, s.message.key))
         self.messages = {number: source.message for number, source in enumerate(ordered, 1)}
@@ -61,7 +61,7 @@ def without_marks(text: str) -> str:
     return _MARK.sub("", text)
 
 
-def _line(number: int, source: Source, zone: ZoneInfo, limit: int) -> str:
+def _line(number: int, source: Reference, zone: ZoneInfo, limit: int) -> str:
     message = source.message
     label = f"{number} {message.created_at.astimezone(zone):%Y-%m-%d %H:%M}"
     line = message_line(f"{label} in {quote_name(message.conversation_name)},", message, limit)

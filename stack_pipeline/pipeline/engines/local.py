@@ -18,7 +18,7 @@ from stack_pipeline.core.records import (
     Placement,
     StackDay,
     Summary,
-    Talk,
+    Transcript,
     UnitsOfDay,
     Usage,
 )
@@ -36,8 +36,8 @@ class LocalEngine:
         self._matcher = Matcher(load_model(), self._reader, settings.stacks)
         self._detector = EpisodeDetector(load_model(), self._reader, settings.episodes)
 
-    def validate(self, talks: Sequence[Talk]) -> list[Link]:
-        return [link for talk in talks for link in self._linker.link(talk)]
+    def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
+        return [link for transcript in transcripts for link in self._linker.link(transcript)]
 
     def assign(self, day: UnitsOfDay) -> list[Placement]:
         return self._matcher.place(day)
@@ -48,10 +48,10 @@ class LocalEngine:
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
         return [summarise_stack(day, self._settings.summaries) for day in stacks]
 
-    def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
+    def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         if self._settings.episodes.detector == "formula":
-            return formula_boundaries(talk, self._settings.episodes, self._embedder.embed)
-        return list(self._detector.boundaries(talk, stack_of))
+            return formula_boundaries(transcript, self._settings.episodes, self._embedder.embed)
+        return list(self._detector.boundaries(transcript, stack_of))
 
 
 @cache

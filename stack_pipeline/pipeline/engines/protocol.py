@@ -10,7 +10,7 @@ from stack_pipeline.core.records import (
     Placement,
     StackDay,
     Summary,
-    Talk,
+    Transcript,
     UnitsOfDay,
     Usage,
 )
@@ -19,8 +19,8 @@ from stack_pipeline.core.records import (
 class Engine(Protocol):
     usage: Usage
 
-    def validate(self, talks: Sequence[Talk]) -> list[Link]:
-        """A link for each of the day's messages, to an earlier one of its talk or to none."""
+    def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
+        """A link for each of the day's messages, to an earlier one of its transcript or to none."""
 
     def assign(self, day: UnitsOfDay) -> list[Placement]:
         """A placement for each unit, in order."""
@@ -29,7 +29,7 @@ class Engine(Protocol):
         """A stack's `StackState.profile` once a day has added these messages to it."""
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        """The new account of each stack, in order."""
+        """The new summary of each stack, in order."""
 
-    def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
+    def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         """The day's messages that start an episode. `stack_of` covers the context too."""

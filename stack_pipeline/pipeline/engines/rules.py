@@ -12,7 +12,7 @@ from stack_pipeline.core.records import (
     Placement,
     StackDay,
     Summary,
-    Talk,
+    Transcript,
     UnitsOfDay,
     Usage,
 )
@@ -24,12 +24,15 @@ class RulesEngine:
         self._settings = settings
         self.usage = Usage()
 
-    def validate(self, talks: Sequence[Talk]) -> list[Link]:
+    def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
         links = []
-        for talk in talks:
-            last_of = {talk.atomic_unit_of[message.key]: message.key for message in talk.context}
-            for message in talk.messages:
-                unit = talk.atomic_unit_of[message.key]
+        for transcript in transcripts:
+            last_of = {
+                transcript.atomic_unit_of[message.key]: message.key
+                for message in transcript.context
+            }
+            for message in transcript.messages:
+                unit = transcript.atomic_unit_of[message.key]
                 parent = last_of.get(unit)
                 verb = "start a unit with it" if parent is None else "join it to the one before"
                 links.append(Link(message.key, parent, f"the fixed rules {verb}"))
@@ -49,5 +52,5 @@ class RulesEngine:
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
         return [summarise_stack(day, self._settings.summaries) for day in stacks]
 
-    def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
-        return formula_boundaries(talk, self._settings.episodes, None)
+    def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
+        return formula_boundaries(transcript, self._settings.episodes, None)

@@ -10,8 +10,8 @@ from stack_pipeline.pipeline.stages.stage import DayResult, Stage
 
 def analyse(batch: Batch) -> Iterator[DayResult]:
     units = _units_so_far(batch)
-    for day, talks in batch.talks.items():
-        placed = [place for talk in talks for place in units.place(talk)]
+    for day, transcripts in batch.transcripts.items():
+        placed = [place for transcript in transcripts for place in units.place(transcript)]
         rows = [
             {"key": m.key, "unit_id": unit, "opening": units.opening_of[unit].key, "rule": rule}
             for m, unit, rule in placed

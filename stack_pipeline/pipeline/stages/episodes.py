@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from stack_pipeline.analysis.points.version import VERSION
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Boundary, EpisodeAccount, Message
+from stack_pipeline.core.records import Boundary, EpisodeSummary, Message
 from stack_pipeline.pipeline.batch import Batch, grouped
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row, extent
 from stack_pipeline.store.db.database import Row
@@ -20,12 +20,12 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     episode_of, links = batch.earlier("episodes", "episode_id"), batch.links()
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
     with batch.database.read() as connection:
-        accounts = analysis.episode_accounts(connection, open_episode.values(), batch.first)
-    for day, talks in batch.talks.items():
+        accounts = analysis.episode_summaries(connection, open_episode.values(), batch.first)
+    for day, transcripts in batch.transcripts.items():
         starts: dict[int, Boundary] = {}
-        for talk in talks:
-            visible = {m.key: stack_of[m.key] for m in (*talk.context, *talk.messages)}
-            linked = replace(talk, links={m.key: links[m.key] for m in talk.messages})
+        for transcript in transcripts:
+            visible = {m.key: stack_of[m.key] for m in (*transcript.context, *transcript.messages)}
+            linked = replace(transcript, links={m.key: links[m.key] for m in transcript.messages})
             starts |= {found.key: found for found in batch.engine.boundaries(linked, visible)}
         messages = batch.messages[day]
         for message in messages:
@@ -36,23 +36,23 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             episode_of[message.key] = open_episode[message.conversation_id]
         parts = []
         for episode, own in grouped(messages, lambda message: episode_of[message.key]).items():
-            account = describe_episode(own, accounts.get(episode), batch.settings.summaries)
-            accounts[episode] = account
-            parts.append(_part(episode, own, account, starts.get(own[0].key)))
+            summary = describe_episode(own, accounts.get(episode), batch.settings.summaries)
+            accounts[episode] = summary
+            parts.append(_part(episode, own, summary, starts.get(own[0].key)))
         members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]
         metadata = {"episodes": len(parts), "boundaries": len(starts)}
         yield DayResult(day, {"episodes": members, "episode_days": parts}, metadata)
 
 
 def _part(
-    episode: str, messages: Sequence[Message], account: EpisodeAccount, start: Boundary | None
+    episode: str, messages: Sequence[Message], summary: EpisodeSummary, start: Boundary | None
 ) -> Row:
     return {
         "episode_id": episode,
         "conversation_id": messages[0].conversation_id,
         "conversation_name": messages[0].conversation_name,
         **extent(messages),
-        **as_row(account),
+        **as_row(summary),
         "score": start and start.score,
         "signals": start and json.dumps(dict(start.signals)),
         "reason": start and start.reason,

@@ -8,9 +8,9 @@ from stack_pipeline.pipeline.stages.stage import DayResult, Stage
 
 
 def analyse(batch: Batch) -> Iterator[DayResult]:
-    for day, talks in batch.talks.items():
+    for day, transcripts in batch.transcripts.items():
         messages = batch.messages[day]
-        fixed = {key: link for talk in talks for key, link in talk.fixed.items()}
+        fixed = {key: link for transcript in transcripts for key, link in transcript.fixed.items()}
         rows = [
             {"key": message.key, "parent": link and link.parent, "reason": link and link.reason}
             for message in messages

@@ -19,7 +19,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     }
     continued = {stack_of_unit[unit] for unit in unit_of.values() if unit in stack_of_unit}
     memory = _memory(batch, continued)
-    for day, talks in batch.talks.items():
+    for day, transcripts in batch.transcripts.items():
         messages = batch.messages[day]
         units = [
             Unit(unit, own, [links[message.key] for message in own], stack_of_unit.get(unit))
@@ -29,8 +29,13 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
         question = UnitsOfDay(
             units,
             known,
-            context={talk.messages[0].conversation_id: talk.context for talk in talks},
-            stack_of={m.key: stack_of[m.key] for talk in talks for m in talk.context},
+            context={
+                transcript.messages[0].conversation_id: transcript.context
+                for transcript in transcripts
+            },
+            stack_of={
+                m.key: stack_of[m.key] for transcript in transcripts for m in transcript.context
+            },
             fetch=batch.fetch,
         )
         rows = []

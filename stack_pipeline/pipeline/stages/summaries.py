@@ -1,4 +1,4 @@
-"""Publishes each day's stacks, with the user's corrections and a new account of each."""
+"""Publishes each day's stacks, with the user's corrections and a new summary of each."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from stack_pipeline.analysis.points.version import VERSION
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.correcting import reapply_corrections
 from stack_pipeline.pipeline.engines.loading import engine_version
-from stack_pipeline.pipeline.stages.accounts import accounts_before, summarise_day
+from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage
 
 
@@ -15,7 +15,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     found, links = batch.column("stacks", "(unit_id, stack_id, reason)"), batch.links()
     stack_of = {key: overlay.stack_of(unit, stack) for key, (unit, stack, _) in found.items()}
     with batch.database.read() as connection:
-        accounts = accounts_before(connection, set(stack_of.values()), batch.first)
+        accounts = summaries_before(connection, set(stack_of.values()), batch.first)
     for day, messages in batch.messages.items():
         summaries = summarise_day(
             batch.engine, day, messages, stack_of, links, accounts, batch.settings

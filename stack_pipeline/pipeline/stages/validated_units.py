@@ -14,21 +14,23 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     atomic_of = batch.earlier("atomic_units", "unit_id") | batch.column("atomic_units", "unit_id")
     unit_of = batch.earlier("validated_units", "unit_id")
     units = ValidatedUnits(unit_of, batch.threads_of("validated_units", unit_of.values()))
-    for day, bare_talks in batch.talks.items():
-        talks = [
+    for day, bare_transcripts in batch.transcripts.items():
+        transcripts = [
             replace(
-                talk,
-                atomic_unit_of={m.key: atomic_of[m.key] for m in (*talk.context, *talk.messages)},
-                unit_of={m.key: unit_of[m.key] for m in talk.context},
+                transcript,
+                atomic_unit_of={
+                    m.key: atomic_of[m.key] for m in (*transcript.context, *transcript.messages)
+                },
+                unit_of={m.key: unit_of[m.key] for m in transcript.context},
             )
-            for talk in bare_talks
+            for transcript in bare_transcripts
         ]
-        proposed = {link.key: link for link in batch.engine.validate(talks)}
+        proposed = {link.key: link for link in batch.engine.validate(transcripts)}
         rows, judged = [], []
-        for talk in talks:
-            links = units.place(talk, proposed)
+        for transcript in transcripts:
+            links = units.place(transcript, proposed)
             rows += [as_row(link) | {"unit_id": unit_of[link.key]} for link in links]
-            judged += [as_row(verdict) for verdict in verdicts(talk, links, unit_of)]
+            judged += [as_row(verdict) for verdict in verdicts(transcript, links, unit_of)]
         metadata = {
             "units": len({row["unit_id"] for row in rows}),
             "verdicts": dict(Counter(row["verdict"] for row in judged)),

@@ -11,7 +11,7 @@ from stack_pipeline.models.llm.citing import Archive, Claim, without_marks
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.services.decide.research import Research, research
-from stack_pipeline.services.decide.routing import Step
+from stack_pipeline.services.decide.routing import Route
 from stack_pipeline.services.finding.citations import Footnotes
 from stack_pipeline.store.archive.deliberations import Deliberation, Turn
 from stack_pipeline.store.workspace import Workspace
@@ -41,7 +41,7 @@ class Dialogue:
 
 
 def advice_turn(
-    workspace: Workspace, dialogue: Dialogue, step: Step, history: Sequence[Deliberation]
+    workspace: Workspace, dialogue: Dialogue, step: Route, history: Sequence[Deliberation]
 ) -> Turn:
     found = research(workspace, dialogue.question, step.said, history)
     footnotes = Footnotes(workspace.settings.zone)
@@ -62,7 +62,7 @@ def advice_turn(
     return _paid(turn, gateway)
 
 
-def summary_turn(workspace: Workspace, dialogue: Dialogue, step: Step) -> Turn:
+def summary_turn(workspace: Workspace, dialogue: Dialogue, step: Route) -> Turn:
     lines = [f"Question: {dialogue.question}", *_stance(dialogue.turns)]
     turn = Turn(datetime.now(UTC), "summary", step.said, _going_on("\n".join(lines)))
     if workspace.settings.engine != "claude":
@@ -75,7 +75,7 @@ def summary_turn(workspace: Workspace, dialogue: Dialogue, step: Step) -> Turn:
     return _paid(replace(turn, reply=reply, sources=tuple(sorted(dialogue.sources))), gateway)
 
 
-def _side_by_side(dialogue: Dialogue, step: Step, found: Research, footnotes: Footnotes) -> str:
+def _side_by_side(dialogue: Dialogue, step: Route, found: Research, footnotes: Footnotes) -> str:
     def quoted(messages: Sequence[Message]) -> list[str]:
         return [footnotes.quote(one, found.evidence.quotable(one)) for one in messages]
 
@@ -123,7 +123,7 @@ def _reasoned(advice: advising.Advice, found: Research, footnotes: Footnotes) ->
     )
 
 
-def _stance(turns: Sequence[Turn | Step]) -> list[str]:
+def _stance(turns: Sequence[Turn | Route]) -> list[str]:
     labels = {"approach": "Your approach", "condition": "Condition"}
     return [
         f"{labels[turn.kind]}: {shorten(turn.said, _ECHOED_CHARACTERS)}"

@@ -5,7 +5,7 @@ from typing import Any
 
 from stack_pipeline.services.decide.routing import find
 from stack_pipeline.services.decide.turns import checked_user
-from stack_pipeline.services.finding.citations import Citation, citations_of
+from stack_pipeline.services.finding.citations import Footnote, citations_of
 from stack_pipeline.store.archive.deliberations import Deliberation, list_deliberations, turns_of
 from stack_pipeline.store.workspace import Workspace
 
@@ -14,7 +14,7 @@ from stack_pipeline.store.workspace import Workspace
 class Exchange:
     said: str
     reply: str
-    citations: tuple[Citation, ...]
+    citations: tuple[Footnote, ...]
 
 
 def history(workspace: Workspace, user: str) -> list[Deliberation]:

@@ -12,7 +12,7 @@ from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import prose
 from stack_pipeline.models.embedding import Embedder
-from stack_pipeline.models.llm.citing import Source
+from stack_pipeline.models.llm.citing import Reference
 from stack_pipeline.services.finding.evidence import (
     Evidence,
     Ruling,
@@ -54,7 +54,9 @@ class Research:
     objections: list[Message]
     unmentioned: list[Message]  # on the question, and not among the above
     earlier: list[Deliberation]
-    sources: list[Source]  # all this and its surroundings, for a reader that can judge for itself
+    sources: list[
+        Reference
+    ]  # all this and its surroundings, for a reader that can judge for itself
 
 
 def research(
@@ -67,7 +69,7 @@ def research(
     passages = list(filter(_is_relevant, (*evidence.passages, *on_stance.passages)))
     rulings = {r.message.key: r for r in (*on_stance.rulings, *evidence.rulings)}
     nearest = _most_like(question, {key: r.text for key, r in rulings.items()}, count, embedder)
-    # A terse decision is like no question, but the talk around it can be.
+    # A terse decision is like no question, but the transcript around it can be.
     home = [passage.best.stack_id for passage in passages[:1]]
     nearest += [key for key, r in rulings.items() if r.stack_id in home and key not in nearest]
     decisions = with_successors([rulings[key] for key in nearest[:count]], rulings.values())
@@ -96,8 +98,8 @@ def research(
     answered = dict(enumerate(one for one in history if one.approach))
     questions = {place: one.question for place, one in answered.items()}
     earlier = [answered[place] for place in _most_like(question, questions, count, embedder)]
-    sources = [Source(message) for message in (*objections, *alike, *unmentioned)]
-    sources += [Source(one.message) for passage in passages for one in passage.members]
+    sources = [Reference(message) for message in (*objections, *alike, *unmentioned)]
+    sources += [Reference(one.message) for passage in passages for one in passage.members]
     sources += [source for ruling in decisions for source in ruling_sources(ruling)]
     return Research(on_stance, decisions, alike, objections, unmentioned, earlier, sources)
 

@@ -28,7 +28,7 @@ _ADDRESSED = re.compile(r"(d[0-9]+): *(.+)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Step:
+class Route:
     kind: TurnKind
     said: str
     target: Deliberation | None = None  # none for a new question
@@ -36,7 +36,7 @@ class Step:
 
 def route(
     text: str, to: str | None, known: Sequence[Deliberation], settings: DecideSettings
-) -> list[Step] | str:
+) -> list[Route] | str:
     """The steps that a turn takes, or why it cannot be placed. `known` has the latest first."""
     if to is None and (addressed := _ADDRESSED.fullmatch(text)):
         to, text = addressed[1], addressed[2]
@@ -49,14 +49,14 @@ def route(
     if _is_question(plain[len(text) - len(rest) :], known, settings):
         # Thanks that come with a new question close advice, but never a question still waiting.
         closes = closing and latest and latest.state == "advised"
-        before = [Step("closing", text[: len(text) - len(rest)].strip(), latest)] if closes else []
-        return [*before, Step("question", rest)]
+        before = [Route("closing", text[: len(text) - len(rest)].strip(), latest)] if closes else []
+        return [*before, Route("question", rest)]
     waiting = [one for one in known if one.state == "waiting"]
     if _is_closing(plain, latest):
         if waiting and not _CLOSING.fullmatch(plain):
             return _which(known, "Does that close a decision, or answer a question?")
         return (
-            [Step("closing", text, latest)] if latest else _which(known, "No decision is in hand.")
+            [Route("closing", text, latest)] if latest else _which(known, "No decision is in hand.")
         )
     advised = [one for one in known if one.state == "advised"]
     if advised and (_CONDITION.search(plain) or _SUMMARY.fullmatch(plain)):
@@ -109,15 +109,15 @@ def _is_closing(text: str, target: Deliberation | None) -> bool:
     return "?" not in text and bool(_CLOSERS.search(text))
 
 
-def _addressed(text: str, plain: str, target: Deliberation) -> list[Step] | str:
+def _addressed(text: str, plain: str, target: Deliberation) -> list[Route] | str:
     if target.state == "closed":
         return f"{target.id} is closed. To take it up again, ask it as a new question."
     if _is_closing(plain, target):
-        return [Step("closing", text, target)]
+        return [Route("closing", text, target)]
     if _SUMMARY.fullmatch(plain):
         nothing_yet = f"There is nothing to sum up yet. How would you handle {target.id} yourself?"
-        return [Step("summary", text, target)] if target.state == "advised" else nothing_yet
-    return [Step("approach" if target.state == "waiting" else "condition", text, target)]
+        return [Route("summary", text, target)] if target.state == "advised" else nothing_yet
+    return [Route("approach" if target.state == "waiting" else "condition", text, target)]
 
 
 def _which(known: Sequence[Deliberation], opening: str) -> str:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from stack_pipeline.core.settings.decide import DecideSettings
 from stack_pipeline.services.decide.advice import Dialogue, advice_turn, summary_turn
-from stack_pipeline.services.decide.routing import Step, listing, route
-from stack_pipeline.services.finding.citations import Citation, citation_json, citations_of
+from stack_pipeline.services.decide.routing import Route, listing, route
+from stack_pipeline.services.finding.citations import Footnote, citation_json, citations_of
 from stack_pipeline.services.finding.filters import checked_text
 from stack_pipeline.store.archive import deliberations as store
 from stack_pipeline.store.archive.deliberations import Deliberation, State, Turn
@@ -28,7 +28,7 @@ class Reply:
     id: str | None  # of the decision; none if the turn could not be placed, and nothing was stored
     state: State | Literal["unplaced"]
     text: str
-    citations: tuple[Citation, ...] = ()
+    citations: tuple[Footnote, ...] = ()
     cost_usd: float = 0.0
 
 
@@ -65,7 +65,7 @@ def reply_json(reply: Reply) -> dict[str, Any]:
     }
 
 
-def _take(workspace: Workspace, user: str, step: Step, known: Sequence[Deliberation]) -> Reply:
+def _take(workspace: Workspace, user: str, step: Route, known: Sequence[Deliberation]) -> Reply:
     others = [one for one in known if one is not step.target]
     with workspace.database.read() as connection:
         before = store.turns_of(connection, step.target.id) if step.target else []

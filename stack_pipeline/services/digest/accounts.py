@@ -1,4 +1,4 @@
-"""The accounts that a digest draws on, with reversals followed from one stack to another."""
+"""The summaries that a digest draws on, with reversals followed from one stack to another."""
 
 from collections.abc import Collection, Sequence
 from datetime import date
@@ -13,7 +13,7 @@ from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.digest import Period
 from stack_pipeline.store.queries.reversals import Reversals, stacks_undone_by
-from stack_pipeline.store.queries.topics import cited_keys, points_from_json
+from stack_pipeline.store.queries.stacks import cited_keys, points_from_json
 
 _STACKS_OF_A_KIND = 40
 _SPECIFIC = 3  # stems, with which a point makes sense away from its stack
@@ -33,7 +33,7 @@ class Accounts:
         )
         undoing = store.stacks_undoing(connection, period, _STACKS_OF_A_KIND)
         stacks = list(dict.fromkeys([*leading, *undoing, *others]))
-        self.rows = store.accounts(connection, period, stacks)
+        self.rows = store.summaries(connection, period, stacks)
         reversals = Reversals(connection, stacks, period.last)
         undone = _reversed_elsewhere(connection, period, stacks)
         self.points: dict[str, tuple[Point, ...]] = {}
@@ -84,7 +84,7 @@ def _reversed_elsewhere(
     """The decisions, however long silent their stacks are, that these stacks may have undone."""
     if not (undone := stacks_undone_by(connection, stacks, period.first, period.last)):
         return []
-    rows = store.accounts(connection, Period(date.min, period.last), undone)
+    rows = store.summaries(connection, Period(date.min, period.last), undone)
     points = [point for stack in sorted(rows) for point in points_from_json(rows[stack]["points"])]
     standing = (point for point in points if point.status == "current")
     marked = map(Reversals(connection, undone, period.last).marked, standing)

@@ -10,7 +10,7 @@ from stack_pipeline.services.digest.accounts import Accounts
 from stack_pipeline.services.digest.period import choose_period
 from stack_pipeline.services.digest.points import choose_points
 from stack_pipeline.services.digest.reader import find_person, reader_items
-from stack_pipeline.services.digest.records import Digest, DigestTopic, LeftOut
+from stack_pipeline.services.digest.records import Digest, DigestStack, LeftOut
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.digest import Period
@@ -126,13 +126,13 @@ def _digest(
     )
 
 
-def _topic(rank: Row, accounts: Accounts) -> DigestTopic:
+def _topic(rank: Row, accounts: Accounts) -> DigestStack:
     stack = rank["stack_id"]
     row, points = accounts.rows[stack], accounts.points[stack]
     is_new = accounts.sources.covers(row["started_at"])
     chosen, others = choose_points(points, accounts.sources, is_new, row["news"])
     is_repeat = any(opens_with(point.text, row["news"]) for point in points)
-    return DigestTopic(
+    return DigestStack(
         stack_id=stack,
         title=row["title"],
         summary=row["summary"],

@@ -17,7 +17,7 @@ from stack_pipeline.core.text import counted
 from stack_pipeline.services.digest import wording
 from stack_pipeline.services.digest.building import digest_of_day
 from stack_pipeline.services.digest.formats import as_html, as_markdown, escape_markdown
-from stack_pipeline.services.digest.records import Digest, DigestTopic
+from stack_pipeline.services.digest.records import Digest, DigestStack
 from stack_pipeline.store.queries.digest import finished_days
 from stack_pipeline.store.workspace import Workspace
 
@@ -77,7 +77,7 @@ def _post_lines(digest: Digest, count: int) -> list[str]:
     return lines
 
 
-def _main_point(topic: DigestTopic, digest: Digest) -> list[str]:
+def _main_point(topic: DigestStack, digest: Digest) -> list[str]:
     current = [point for point in topic.points if point.status == "current"]
     decisions = [point for point in current if point.kind == "decision"]
     return [

@@ -10,7 +10,7 @@ from stack_pipeline.analysis.points.headline import opens_with
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.services.digest.records import Citation, DigestPoint
 from stack_pipeline.store.queries.digest import Period
-from stack_pipeline.store.queries.topics import cited_keys
+from stack_pipeline.store.queries.stacks import cited_keys
 
 POINTS_A_TOPIC = 3
 

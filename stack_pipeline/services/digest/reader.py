@@ -12,7 +12,7 @@ from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.digest import Period
-from stack_pipeline.store.queries.topics import cited_keys, points_from_json
+from stack_pipeline.store.queries.stacks import cited_keys, points_from_json
 
 ITEMS_A_KIND = 5
 _MOST_STACKS = 200
@@ -45,7 +45,7 @@ def reader_items(
     mentions = store.mentions(connection, period, person, _pattern(person, short), _MOST_STACKS)
     stack_of = {row["key"]: row["stack_id"] for row in mentions}
     stacks = {*store.stacks_naming(connection, period, short, _MOST_STACKS), *stack_of.values()}
-    accounts = store.accounts(connection, period, stacks)
+    accounts = store.summaries(connection, period, stacks)
 
     def is_theirs(point: Point) -> bool:
         if point.kind == "action":

@@ -33,7 +33,7 @@ class DigestPoint:
 
 
 @dataclass(frozen=True)
-class DigestTopic:
+class DigestStack:
     stack_id: str
     title: str
     summary: str
@@ -78,16 +78,16 @@ class Digest:
     stack_count: int = 0
     reader: str | None = None
     for_reader: tuple[ReaderItem, ...] = ()
-    topics: tuple[DigestTopic, ...] = ()  # the most important first
+    topics: tuple[DigestStack, ...] = ()  # the most important first
     decisions: tuple[ReaderItem, ...] = ()  # these two come from the stacks that are not in full
     questions: tuple[ReaderItem, ...] = ()
-    also: tuple[DigestTopic, ...] = ()  # the next ones, to be named in a line each
+    also: tuple[DigestStack, ...] = ()  # the next ones, to be named in a line each
     left_out: LeftOut = LeftOut()
 
     @property
-    def new(self) -> tuple[DigestTopic, ...]:
+    def new(self) -> tuple[DigestStack, ...]:
         return tuple(topic for topic in self.topics if topic.is_new)
 
     @property
-    def continuing(self) -> tuple[DigestTopic, ...]:
+    def continuing(self) -> tuple[DigestStack, ...]:
         return tuple(topic for topic in self.topics if not topic.is_new)

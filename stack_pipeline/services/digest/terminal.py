@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 
 from stack_pipeline.services.digest import wording
-from stack_pipeline.services.digest.records import Digest, DigestPoint, DigestTopic, ReaderItem
+from stack_pipeline.services.digest.records import Digest, DigestPoint, DigestStack, ReaderItem
 
 _LONGEST_QUOTE = 220
 _BOLD, _FAINT = "1", "2"
@@ -64,7 +64,7 @@ def _section(name: str) -> list[_Paragraph]:
     return [_Paragraph([]), _Paragraph([_Run(name.upper(), f"{_BOLD};36")])]
 
 
-def _title(topic: DigestTopic, in_full: bool) -> _Paragraph:
+def _title(topic: DigestStack, in_full: bool) -> _Paragraph:
     title = _Run(wording.line(topic.title), _BOLD if in_full else "")
     facts = f"· {wording.facts(topic, with_people=in_full)} · {topic.stack_id}"
     return _Paragraph([title, _Run(facts, _FAINT, True)], "" if in_full else "  ", "    ")

@@ -14,7 +14,7 @@ from stack_pipeline.services.digest.records import (
     Citation,
     Digest,
     DigestPoint,
-    DigestTopic,
+    DigestStack,
     ReaderItem,
 )
 
@@ -59,7 +59,7 @@ def overview(digest: Digest) -> str:
     return f"{size}; times are in {digest.timezone}. {digest.note}".strip()
 
 
-def sections(digest: Digest) -> list[tuple[str, Sequence[DigestTopic]]]:
+def sections(digest: Digest) -> list[tuple[str, Sequence[DigestStack]]]:
     """New and continuing topics. The section with the most important topic comes first."""
     both = [("New", digest.new), ("Continuing", digest.continuing)]
     if digest.topics and not digest.topics[0].is_new:
@@ -78,7 +78,7 @@ def reader_footer(digest: Digest) -> str:
     return f"And {more:,} earlier." if more else ""
 
 
-def facts(topic: DigestTopic, with_people: bool = True) -> str:
+def facts(topic: DigestStack, with_people: bool = True) -> str:
     size = counted(topic.message_count, "message")
     if with_people:
         few = len(topic.participants) <= _NAMES_SHOWN
@@ -88,7 +88,7 @@ def facts(topic: DigestTopic, with_people: bool = True) -> str:
     return f"{_names(topic.conversations)} · {size}"
 
 
-def so_far(topic: DigestTopic) -> str:
+def so_far(topic: DigestStack) -> str:
     """What a continuing topic is about, unless the period's own lines already say it."""
     texts = (topic.news, *(point.text for point in topic.points))
     is_told = topic.is_new or any(opens_with(text, topic.summary) for text in texts)

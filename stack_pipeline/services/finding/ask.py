@@ -12,7 +12,7 @@ from stack_pipeline.models.llm.citing import Archive
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.services.finding.citations import (
-    Citation,
+    Footnote,
     Footnotes,
     citation_json,
     citations_of,
@@ -43,7 +43,7 @@ Quote = tuple[str, Message, str]  # a label, the message, and the words to quote
 class Answer:
     found: bool
     text: str
-    citations: tuple[Citation, ...] = ()
+    citations: tuple[Footnote, ...] = ()
     cost_usd: float = 0.0
     note: str = ""  # what went wrong on the way, or where else to look
 
@@ -107,7 +107,7 @@ def _decisions(evidence: Evidence) -> list[Ruling]:
     """Those that fit the question about as well as any message does, the latest first."""
     best, quoted = evidence.passages[0], _likely(evidence)[:_PASSAGES_QUOTED]
     enough = _DECISION_FITS * best.signals["in_message"]
-    # A decision is often terse, and leaves the subject to the talk before it.
+    # A decision is often terse, and leaves the subject to the transcript before it.
     home = best.best.stack_id if is_about_decisions(evidence.query.text) else None
     fitting = [
         ruling

@@ -14,7 +14,7 @@ from stack_pipeline.store.queries.search import stacks_of
 
 
 @dataclass(frozen=True)
-class Citation:
+class Footnote:
     number: int  # the text has it as [1]
     message: Message
     stack_id: str | None
@@ -41,16 +41,16 @@ class Footnotes:
         return f"{who}, {day.day} {day:%b %Y}: “{text}” {self.mark(message)}"
 
 
-def citations_of(connection: Connection, keys: Sequence[int]) -> tuple[Citation, ...]:
+def citations_of(connection: Connection, keys: Sequence[int]) -> tuple[Footnote, ...]:
     """A message that has left the archive is left out, and the others keep their numbers."""
     messages, stack_of = fetch_messages(connection, keys), stacks_of(connection, keys)
     return tuple(
-        Citation(number, messages[key], stack_of.get(key))
+        Footnote(number, messages[key], stack_of.get(key))
         for number, key in enumerate(keys, 1)
         if key in messages
     )
 
 
-def citation_json(citation: Citation) -> dict[str, Any]:
+def citation_json(citation: Footnote) -> dict[str, Any]:
     place = {"number": citation.number, "stack_id": citation.stack_id}
     return place | message_json(citation.message)

@@ -13,15 +13,15 @@ from stack_pipeline.analysis.search.questions import (
 )
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.core.records import Message, Point
-from stack_pipeline.models.llm.citing import Source
+from stack_pipeline.models.llm.citing import Reference
 from stack_pipeline.services.finding.filters import Filters, scope_of
 from stack_pipeline.services.finding.retrieval import Found, reading_embedder, retrieve
-from stack_pipeline.services.topic import cited_messages
+from stack_pipeline.services.stack import cited_messages
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.decisions import list_decisions
 from stack_pipeline.store.queries.search import replies_to, stacks_of
-from stack_pipeline.store.queries.topics import Topic, get_topics
+from stack_pipeline.store.queries.stacks import Stack, get_stacks
 from stack_pipeline.store.workspace import Workspace
 
 QUOTED_CHARACTERS = 300
@@ -56,7 +56,7 @@ class Evidence:
     def quotable(self, message: Message) -> str:
         return excerpt(message.content, self.query, QUOTED_CHARACTERS)
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[Reference]:
         """All that may bear on the question, for a reader that can judge for itself."""
         ranked = self.found.ranked
         best = list(dict.fromkeys(one.match.passage for one in ranked if one.is_match))
@@ -66,7 +66,7 @@ class Evidence:
         if not messages:
             return []
         messages += [reply for replies in self.replies.values() for reply in replies]
-        sources = [Source(message) for message in messages]
+        sources = [Reference(message) for message in messages]
         for ruling in self.rulings[:_DECISIONS_FOR_CLAUDE]:
             sources += ruling_sources(ruling)
         return sources
@@ -84,10 +84,13 @@ def with_successors(chosen: Iterable[Ruling], known: Iterable[Ruling]) -> list[R
     return sorted(found.values(), key=lambda one: one.message.created_at, reverse=True)
 
 
-def ruling_sources(ruling: Ruling) -> list[Source]:
+def ruling_sources(ruling: Ruling) -> list[Reference]:
     if ruling.superseded_by is None:
-        return [Source(ruling.message, "a decision")]
-    return [Source(ruling.message, "a decision, later superseded"), Source(ruling.superseded_by)]
+        return [Reference(ruling.message, "a decision")]
+    return [
+        Reference(ruling.message, "a decision, later superseded"),
+        Reference(ruling.superseded_by),
+    ]
 
 
 def gather(workspace: Workspace, question: str, filters: Filters) -> Evidence:
@@ -146,10 +149,10 @@ def _rulings(connection: Connection, found: Found) -> Iterable[Ruling]:
                 yield Ruling(closer, text, topic.id, None, coverage)
 
 
-def _deciding(connection: Connection, stacks: Collection[str]) -> list[Topic]:
+def _deciding(connection: Connection, stacks: Collection[str]) -> list[Stack]:
     """Those that have decisions, and the stacks in which these were reversed."""
-    topics: dict[str, Topic] = {}
-    while fresh := get_topics(connection, [stack for stack in stacks if stack not in topics]):
+    topics: dict[str, Stack] = {}
+    while fresh := get_stacks(connection, [stack for stack in stacks if stack not in topics]):
         topics |= fresh
         decisions = {k: p for topic in topics.values() for k, p in _decisions(topic).items()}
         closers = {p.closed_by for p in decisions.values() if p.closed_by} - decisions.keys()
@@ -157,5 +160,5 @@ def _deciding(connection: Connection, stacks: Collection[str]) -> list[Topic]:
     return [topic for topic in topics.values() if _decisions(topic)]
 
 
-def _decisions(topic: Topic) -> dict[int, Point]:
+def _decisions(topic: Stack) -> dict[int, Point]:
     return {point.keys[0]: point for point in topic.points if point.kind == "decision"}

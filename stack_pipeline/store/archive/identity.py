@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.post import NAMED_BY_APP, NAMED_BY_GUESS
 from stack_pipeline.store.archive import days
-from stack_pipeline.store.archive.renaming import Known
+from stack_pipeline.store.archive.pairing import Known
 from stack_pipeline.store.db.database import Connection, insert, scalar, stored_time
 
 PERSON_HASH = "md5('person ' || lower(author))"

@@ -1,4 +1,4 @@
-"""The decision log: the decisions in every stack's latest account."""
+"""The decision log: the decisions in every stack's latest summary."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection, scalar, select
 from stack_pipeline.store.queries.reversals import Reversals
-from stack_pipeline.store.queries.topics import cited_keys, points_from_json
+from stack_pipeline.store.queries.stacks import cited_keys, points_from_json
 
 _DECISIONS = """
     WITH accounts AS (

@@ -73,7 +73,7 @@ def rank_stacks(
     )
 
 
-def accounts(connection: Connection, period: Period, stacks: Collection[str]) -> dict[str, Row]:
+def summaries(connection: Connection, period: Period, stacks: Collection[str]) -> dict[str, Row]:
     """Each stack's account at the end of the period, and who took part in the period and where."""
     rows = select(
         connection,

@@ -1,6 +1,6 @@
 """Decisions that were reversed in another stack.
 
-A stack's account knows only its own messages. Reversals between stacks are matched on reading, so
+A stack's summary knows only its own messages. Reversals between stacks are matched on reading, so
 no day's rows depend on another stack, and a correction or a forgotten message counts at once.
 """
 
@@ -54,7 +54,7 @@ class Decided:
     made_at: datetime
     conversation_id: str
     undoes: bool
-    is_implied: bool  # "X is off" is in no account, and is a decision only if it undoes one
+    is_implied: bool  # "X is off" is in no summary, and is a decision only if it undoes one
 
 
 class Reversals:
@@ -75,7 +75,7 @@ class Reversals:
     def applied(
         self, stack: str, summary: str, points: Sequence[Point]
     ) -> tuple[str, tuple[Point, ...]]:
-        """A stack's account as it stands. A summary that quotes a reversed decision gives way."""
+        """A stack's summary as it stands. A summary that quotes a reversed decision gives way."""
         for point in points:
             if (new := self._undoing(point)) and opens_with(point.text, summary):
                 summary = new.line
@@ -107,7 +107,7 @@ def stacks_undone_by(
 def decided_json(
     points: Iterable[Point], messages: Sequence[Message], line_limit: int
 ) -> str | None:
-    """The `decided` column, from a stack's account and the messages that the day added to it."""
+    """The `decided` column, from a stack's summary and the messages that the day added to it."""
     stated = {point.keys[0]: point for point in points if point.kind == "decision"}
     implied = withdrawals(message for message in messages if message.key not in stated)
     today = {message.key: message for message in messages}

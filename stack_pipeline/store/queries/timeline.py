@@ -20,13 +20,13 @@ class PlacedMessage:
 
 
 @dataclass(frozen=True)
-class TopicDay:
+class TimelineDay:
     day: date
     message_count: int
     news: str
 
 
-def topic_messages(
+def stack_messages(
     connection: Connection, stack_id: str, limit: int | None = None, offset: int = 0
 ) -> list[PlacedMessage]:
     rows = select(
@@ -51,9 +51,9 @@ def topic_messages(
     ]
 
 
-def topic_days(connection: Connection, stack_id: str) -> list[TopicDay]:
+def stack_days(connection: Connection, stack_id: str) -> list[TimelineDay]:
     sql = "SELECT day, message_count, news FROM summaries WHERE stack_id = ? ORDER BY day"
-    return [TopicDay(**row) for row in select(connection, sql, [stack_id])]
+    return [TimelineDay(**row) for row in select(connection, sql, [stack_id])]
 
 
 def place_in_topic(connection: Connection, key: int) -> tuple[str, int] | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from stack_pipeline.core.records import EpisodeAccount, Link, StackState
+from stack_pipeline.core.records import EpisodeSummary, Link, StackState
 from stack_pipeline.store.db.database import (
     Connection,
     Row,
@@ -113,11 +113,11 @@ def latest_rows(
     )
 
 
-def episode_accounts(
+def episode_summaries(
     connection: Connection, ids: Collection[str], before: date
-) -> dict[str, EpisodeAccount]:
+) -> dict[str, EpisodeSummary]:
     return {
-        row["episode_id"]: EpisodeAccount(
+        row["episode_id"]: EpisodeSummary(
             row["title"], row["summary"], tuple(row["tags"]), row["importance"], row["tone"]
         )
         for row in latest_rows(connection, "episode_days", "episode_id", ids, before)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter
 
-from stack_pipeline.services.topic import (
+from stack_pipeline.services.stack import (
     active_since,
     cited_messages,
     placed_json,
     point_json,
-    topic_json,
+    stack_json,
 )
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.decisions import decision_count, list_decisions
-from stack_pipeline.store.queries.timeline import topic_messages
-from stack_pipeline.store.queries.topics import Topic, TopicFilter, get_topic, list_topics
+from stack_pipeline.store.queries.stacks import Stack, StackFilter, get_stack, list_stacks
+from stack_pipeline.store.queries.timeline import stack_messages
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import Day, Limit, Offset, Text
@@ -36,9 +36,9 @@ def list_discussions(
     include_muted: bool = False,
 ) -> shapes.Discussions:
     """The most recently active first. Both dates are included; `title` is any part of one."""
-    wanted = TopicFilter(since, until, conversation, person, title, include_muted)
+    wanted = StackFilter(since, until, conversation, person, title, include_muted)
     with site.workspace.database.read() as connection:
-        topics, total = list_topics(connection, wanted, limit, offset)
+        topics, total = list_stacks(connection, wanted, limit, offset)
         found = _described(site.workspace, connection, topics)
     return shapes.Discussions(discussions=found, total=total, limit=limit, offset=offset)
 
@@ -49,9 +49,9 @@ def get_discussion(
 ) -> shapes.DiscussionInFull:
     """A stack with a page of its messages. A merged stack's id gives the one that took it in."""
     with site.workspace.database.read() as connection:
-        topic = get_topic(connection, id)
+        topic = get_stack(connection, id)
         [found] = _described(site.workspace, connection, [topic])
-        placed = topic_messages(connection, topic.id, limit, offset)
+        placed = stack_messages(connection, topic.id, limit, offset)
     messages = [shapes.DiscussionMessage(**placed_json(one)) for one in placed]
     return shapes.DiscussionInFull(**dict(found), messages=messages, limit=limit, offset=offset)
 
@@ -77,10 +77,10 @@ def decision_log(
 
 
 def _described(
-    workspace: Workspace, connection: Connection, topics: Sequence[Topic]
+    workspace: Workspace, connection: Connection, topics: Sequence[Stack]
 ) -> list[shapes.Discussion]:
     cited, since = cited_messages(connection, topics), active_since(workspace, connection)
     return [
-        shapes.Discussion(**topic_json(workspace, topic, cited), active=topic.ended_at > since)
+        shapes.Discussion(**stack_json(workspace, topic, cited), active=topic.ended_at > since)
         for topic in topics
     ]

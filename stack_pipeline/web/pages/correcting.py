@@ -9,14 +9,14 @@ from stack_pipeline.core.records import Correction
 from stack_pipeline.services import corrections
 from stack_pipeline.services.finding.search import search
 from stack_pipeline.store.archive.messages import fetch_messages
-from stack_pipeline.store.queries.timeline import place_in_topic, unit_opening
-from stack_pipeline.store.queries.topics import (
-    Topic,
-    TopicFilter,
-    get_topic,
-    get_topics,
-    list_topics,
+from stack_pipeline.store.queries.stacks import (
+    Stack,
+    StackFilter,
+    get_stack,
+    get_stacks,
+    list_stacks,
 )
+from stack_pipeline.store.queries.timeline import place_in_topic, unit_opening
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.correcting import CorrectionRequest
 from stack_pipeline.web.fields import Text
@@ -40,7 +40,7 @@ def destination_page(
 ) -> Response:
     """Choose the stack to merge `stack` into, or to move its `unit` to."""
     with site.workspace.database.read() as connection:
-        topic = get_topic(connection, stack)
+        topic = get_stack(connection, stack)
         key = unit_opening(connection, unit) if unit else None
         if unit and key is None:
             raise NotFoundError("a later run has regrouped these messages; open the stack again")
@@ -72,10 +72,10 @@ def _see_stack_of(workspace: Workspace, correction: Correction, corrected: int =
     return see(f"/stacks/{place[0]}", corrected=corrected) if place else see("/corrections")
 
 
-def _likely_stacks(workspace: Workspace, query: str, likeness: str) -> list[Topic]:
+def _likely_stacks(workspace: Workspace, query: str, likeness: str) -> list[Stack]:
     """What the reader typed; or else the most alike, and after them the latest."""
     hits = search(workspace, query or likeness, limit=_CHOICES + 1) if query or likeness else []
     with workspace.database.read() as connection:
-        alike = list(get_topics(connection, [hit.stack_id for hit in hits]).values())
-        listed, _ = list_topics(connection, TopicFilter(title=query, with_muted=True), _CHOICES + 1)
+        alike = list(get_stacks(connection, [hit.stack_id for hit in hits]).values())
+        listed, _ = list_stacks(connection, StackFilter(title=query, with_muted=True), _CHOICES + 1)
     return list({one.id: one for one in (listed + alike if query else alike + listed)}.values())

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.store.queries import channel_days
-from stack_pipeline.store.queries.topics import topic_titles
+from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.web.fields import ChannelId, Day, Key, PageNumber, Text
 from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
@@ -38,7 +38,7 @@ def day_page(
         chosen = next((one for one in channels if one.id == channel), channels[0])
         paging = Paging(page, PAGE_MESSAGES, chosen.message_count)
         log = channel_days.day_log(connection, shown, chosen.id, paging.size, paging.offset)
-        titles = topic_titles(connection, {one.stack_id for one in log if one.stack_id})
+        titles = stack_titles(connection, {one.stack_id for one in log if one.stack_id})
         episodes = channel_days.episodes_on(connection, shown, chosen.id)
         before, after = (
             channel_days.adjacent_day(connection, shown, chosen.id, n) for n in (-1, 1)

@@ -8,10 +8,10 @@ from fastapi.responses import PlainTextResponse
 
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.services.corrections import list_corrections
-from stack_pipeline.services.topic import active_since, cited_messages
+from stack_pipeline.services.stack import active_since, cited_messages
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.queries import timeline
-from stack_pipeline.store.queries.topics import get_topic
+from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
 from stack_pipeline.web.paging import Paging
@@ -28,15 +28,15 @@ _SHORTEST_TIMELINE_DAYS = 14
 def stack_page(
     request: Request, site: ThisSite, id: Text, page: PageNumber = 1, corrected: Offset = 0
 ) -> Response:
-    """A stack's account and a page of its messages."""
+    """A stack's summary and a page of its messages."""
     workspace = site.workspace
     with workspace.database.read() as connection:
-        topic = get_topic(connection, id)
+        topic = get_stack(connection, id)
         if topic.id != id:
             return see(f"/stacks/{topic.id}", corrected=corrected)
         paging = Paging(page, PAGE_MESSAGES, topic.message_count)
-        placed = timeline.topic_messages(connection, topic.id, paging.size, paging.offset)
-        days = timeline.topic_days(connection, topic.id)
+        placed = timeline.stack_messages(connection, topic.id, paging.size, paging.offset)
+        days = timeline.stack_days(connection, topic.id)
         cited = cited_messages(connection, [topic])
         muting = timeline.muting_corrections(connection, topic.id) if topic.muted else []
         is_active = topic.ended_at > active_since(workspace, connection)
@@ -62,8 +62,8 @@ def stack_page(
 def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
     """Go to a stack's first messages on or after a day."""
     with site.workspace.database.read() as connection:
-        topic = get_topic(connection, id)
-        days = timeline.topic_days(connection, topic.id)
+        topic = get_stack(connection, id)
+        days = timeline.stack_days(connection, topic.id)
     landing = next((one.day for one in days if one.day >= day), days[-1].day)
     before = sum(one.message_count for one in days if one.day < landing)
     return see(f"/stacks/{topic.id}", f"d{landing}", page=before // PAGE_MESSAGES + 1)

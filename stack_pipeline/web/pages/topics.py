@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from stack_pipeline.store.queries import activity
 from stack_pipeline.store.queries.decisions import decision_count, list_decisions
-from stack_pipeline.store.queries.topics import TopicFilter, list_topics, topic_titles
+from stack_pipeline.store.queries.stacks import StackFilter, list_stacks, stack_titles
 from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import Day, PageNumber, Text
 from stack_pipeline.web.paging import Paging
@@ -37,7 +37,7 @@ def topics_page(
         axis = Axis(max(oldest, last - timedelta(span - 1)), last)
         stacks = activity.largest_stacks(connection, axis.first, last, _CHARTED_STACKS)
         counts = activity.stack_messages_a_day(connection, stacks, axis.first, last)
-        titles = topic_titles(connection, stacks)
+        titles = stack_titles(connection, stacks)
         everything = activity.messages_a_day(connection, axis.first, last)
     peak = max((max(axis.totals(own).values()) for own in counts.values()), default=1)
     return render(
@@ -61,10 +61,10 @@ def stacks_page(
     request: Request, site: ThisSite, title: Text = "", page: PageNumber = 1
 ) -> Response:
     """Every stack, muted ones too, the most recently active first."""
-    wanted = TopicFilter(title=title, with_muted=True)
+    wanted = StackFilter(title=title, with_muted=True)
     with site.workspace.database.read() as connection:
-        paging = Paging(page, _PAGE_ITEMS, list_topics(connection, wanted, limit=0)[1])
-        topics, _ = list_topics(connection, wanted, paging.size, paging.offset)
+        paging = Paging(page, _PAGE_ITEMS, list_stacks(connection, wanted, limit=0)[1])
+        topics, _ = list_stacks(connection, wanted, paging.size, paging.offset)
     return render(request, "stacks.html", topics=topics, title=title, paging=paging)
 
 

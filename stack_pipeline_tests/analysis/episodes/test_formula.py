@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stack_pipeline.analysis.episodes.formula import formula_boundaries, marker_pattern
-from stack_pipeline.core.records import Talk
+from stack_pipeline.core.records import Transcript
 from stack_pipeline.core.settings import parse_settings
 from stack_pipeline.core.settings.rules import EpisodeSettings
 from stack_pipeline_tests.chat import message
@@ -15,8 +15,8 @@ def boundaries(messages, cosine=1.0, **settings):
     def embed(texts):
         return np.array([[1, 0]] + [[cosine, (1 - cosine**2) ** 0.5]] * (len(texts) - 1))
 
-    talk = Talk([], [message("0", 0, PLAIN), *messages])
-    return formula_boundaries(talk, EpisodeSettings(**settings), embed)
+    transcript = Transcript([], [message("0", 0, PLAIN), *messages])
+    return formula_boundaries(transcript, EpisodeSettings(**settings), embed)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Accounts of small chats, written as lines of `Name: text`."""
 
-from benchmarks.topics import account_of
+from benchmarks.topics import summary_of
 from stack_pipeline_tests.chat import message
 
 
@@ -15,7 +15,7 @@ def chat(day, lines, **more):
 def account(*days):
     """Each day is a list of lines, or one string with `|` between its lines."""
     lines = (day.split("|") if isinstance(day, str) else day for day in days)
-    return account_of([chat(number, own) for number, own in enumerate(lines)])
+    return summary_of([chat(number, own) for number, own in enumerate(lines)])
 
 
 def points(kind, *days):

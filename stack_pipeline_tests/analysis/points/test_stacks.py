@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.topics import account_of
+from benchmarks.topics import summary_of
 from stack_pipeline.analysis.points.episodes import describe_episode
 from stack_pipeline.core.settings.summaries import SummarySettings
 from stack_pipeline_tests.analysis.points.talk import account, chat
@@ -25,7 +25,7 @@ LINES = st.tuples(st.sampled_from(["Ana", "Bo", " "]), TEXTS).map(": ".join)
 def test_any_chat_gets_short_headings_and_only_verbatim_points(days):
     chats = [chat(number, lines) for number, lines in enumerate(days)]
     content = {message.key: message.content for own in chats for message in own}
-    found = account_of(chats)
+    found = summary_of(chats)
     episode = describe_episode(chats[0], None, SummarySettings())
     for title in (found.title, episode.title):
         assert 0 < len(title) <= 50
@@ -64,7 +64,7 @@ def test_a_title_stays_unless_it_said_nothing():
 
 def test_the_title_that_the_source_gave_wins():
     messages = chat(0, ["Ana: The invoice export is broken"], thread_title="Billing, week 12")
-    assert account_of([messages]).title == "Billing, week 12"
+    assert summary_of([messages]).title == "Billing, week 12"
 
 
 def test_the_summary_is_where_the_topic_stands_and_the_news_is_the_day():
@@ -93,8 +93,8 @@ def test_a_decision_outweighs_small_talk_and_bots_weigh_nothing():
     chatter = account("Ana: lunch?|Bo: pizza!|Cy: lol again|Ana: haha yes|Bo: brb")
     notices = [replace(m, is_bot=True) for m in chat(0, ["ci: Decision: build 7 is promoted"])]
     assert decided.importance > 0.2 > chatter.importance
-    assert account_of([notices]).importance == 0
-    assert {point.kind for point in account_of([notices]).points} == {"key_point"}
+    assert summary_of([notices]).importance == 0
+    assert {point.kind for point in summary_of([notices]).points} == {"key_point"}
 
 
 @pytest.mark.parametrize(

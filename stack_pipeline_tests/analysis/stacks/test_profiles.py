@@ -5,17 +5,17 @@ from stack_pipeline_tests.chat import message
 def test_a_profile_stays_under_a_kilobyte_and_holds_no_text(reader):
     profile = b""
     for day in range(30):
-        talk = [
+        transcript = [
             message(f"{day}.{n}", n, f"zeppelin{day}x{n} hangar", f"pilot{n}") for n in range(20)
         ]
-        profile = extended(profile, talk, reader)
+        profile = extended(profile, transcript, reader)
     assert len(profile) < 1024
     assert b"hangar" not in profile and b"pilot" not in profile
 
 
 def test_a_profile_keeps_the_word_that_recurs(reader):
-    talk = [message(str(n), n, f"the zeppelin and thing{n}") for n in range(300)]
-    terms, weights = terms_in(read_profiles([extended(b"", talk, reader)]))
+    transcript = [message(str(n), n, f"the zeppelin and thing{n}") for n in range(300)]
+    terms, weights = terms_in(read_profiles([extended(b"", transcript, reader)]))
     assert terms[0, weights[0].argmax()] == reader.traits("zeppelin").terms[0]
 
 

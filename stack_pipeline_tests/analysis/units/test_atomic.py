@@ -4,7 +4,7 @@ import pytest
 
 from stack_pipeline.analysis.units.atomic import AtomicUnits
 from stack_pipeline.analysis.units.source_links import source_links
-from stack_pipeline.core.records import Talk
+from stack_pipeline.core.records import Transcript
 from stack_pipeline.core.settings.rules import AtomicSettings
 from stack_pipeline_tests.chat import analyse, exports, message, record
 
@@ -15,7 +15,9 @@ HOUR = 3600
 
 def placed(*messages, settings=AtomicSettings()):  # noqa: B008
     fixed = {link.key: link for link in source_links(messages)}
-    return [(u, rule) for _, u, rule in AtomicUnits(settings).place(Talk([], messages, fixed))]
+    return [
+        (u, rule) for _, u, rule in AtomicUnits(settings).place(Transcript([], messages, fixed))
+    ]
 
 
 @pytest.mark.parametrize(

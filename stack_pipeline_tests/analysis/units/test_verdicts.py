@@ -1,19 +1,19 @@
 from stack_pipeline.analysis.units.source_links import source_links
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits, verdicts
-from stack_pipeline.core.records import Link, Talk
+from stack_pipeline.core.records import Link, Transcript
 from stack_pipeline_tests.chat import message
 
 
 def follow(messages, parents, atomic):
     keys = [one.key for one in messages]
     fixed = {link.key: link for link in source_links(messages)}
-    talk = Talk([], messages, fixed, dict(zip(keys, atomic, strict=True)))
+    transcript = Transcript([], messages, fixed, dict(zip(keys, atomic, strict=True)))
     proposed = {
         key: Link(key, None if parent is None else keys[parent], "why")
         for key, parent in zip(keys, parents, strict=True)
     }
     units = ValidatedUnits()
-    judged = verdicts(talk, units.place(talk, proposed), units.unit_of)
+    judged = verdicts(transcript, units.place(transcript, proposed), units.unit_of)
     return [units.unit_of[key] for key in keys], {v.atomic_unit_id: v.verdict for v in judged}
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from benchmarks.corpora import cyrillic
 from stack_pipeline.analysis.networks.model_version import MODEL_FILE
 from stack_pipeline.analysis.units.source_links import IN_THREAD, REPLY
-from stack_pipeline.core.records import Link, Talk, Unit, UnitsOfDay
+from stack_pipeline.core.records import Link, Transcript, Unit, UnitsOfDay
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.grouping import StackSettings
 from stack_pipeline.core.settings.rules import EpisodeSettings
@@ -59,7 +59,9 @@ def grouped(workspace, records, field):
 
 
 def first_day(engine, units):
-    own = [Unit(f"u{n}", unit, engine.validate([Talk([], unit)])) for n, unit in enumerate(units)]
+    own = [
+        Unit(f"u{n}", unit, engine.validate([Transcript([], unit)])) for n, unit in enumerate(units)
+    ]
     return engine.assign(UnitsOfDay(own, [], {"c": []}, {}, lambda keys: {}))
 
 
@@ -76,7 +78,7 @@ def test_two_exchanges_at_once_are_pulled_apart(workspace, script):
 
 
 def test_reasons_say_why_and_hold_no_chat_text(engine):
-    links = engine.validate([Talk([], spoken(TANGLE))])
+    links = engine.validate([Transcript([], spoken(TANGLE))])
     assert "names its author" in links[2].reason
     assert not any(word in link.reason for link in links for word in ("marta", "wifi", "gparted"))
 
@@ -133,16 +135,18 @@ def test_a_new_stack_still_has_candidates(engine):
 
 
 def test_talk_in_the_open_does_not_answer_a_reply_inside_a_thread(engine):
-    talk = spoken(INVOICES)
-    fixed = {m.key: Link(m.key, talk[0].key, IN_THREAD) for m in talk[1:3]}
-    assert engine.validate([Talk([], talk, fixed)])[3].parent not in fixed
+    transcript = spoken(INVOICES)
+    fixed = {m.key: Link(m.key, transcript[0].key, IN_THREAD) for m in transcript[1:3]}
+    assert engine.validate([Transcript([], transcript, fixed)])[3].parent not in fixed
 
 
 def test_a_long_silence_starts_an_episode_even_within_a_topic(engine):
-    talk = spoken(INVOICES[:2]) + spoken(INVOICES[2:], 7 * HOUR)
-    links = {link.key: link for link in engine.validate([Talk([], talk)])}
-    (found,) = engine.boundaries(Talk([], talk, links=links), {m.key: "s" for m in talk})
-    assert (found.key, found.score, found.signals) == (talk[2].key, 1, {"time": 1})
+    transcript = spoken(INVOICES[:2]) + spoken(INVOICES[2:], 7 * HOUR)
+    links = {link.key: link for link in engine.validate([Transcript([], transcript)])}
+    (found,) = engine.boundaries(
+        Transcript([], transcript, links=links), {m.key: "s" for m in transcript}
+    )
+    assert (found.key, found.score, found.signals) == (transcript[2].key, 1, {"time": 1})
 
 
 def test_a_change_of_subject_starts_an_episode(workspace):
@@ -158,13 +162,15 @@ def test_a_tangled_channel_does_not_start_an_episode_at_every_turn(workspace):
 
 def test_the_formula_stays_a_choice():
     formula = LocalEngine(Settings(episodes=EpisodeSettings(detector="formula")))
-    talk = spoken([("ann", "night"), ("bo", "morning")], step=9 * HOUR)
-    assert formula.boundaries(Talk([], talk), {m.key: "s" for m in talk}) == []
+    transcript = spoken([("ann", "night"), ("bo", "morning")], step=9 * HOUR)
+    assert formula.boundaries(Transcript([], transcript), {m.key: "s" for m in transcript}) == []
 
 
 def test_messages_added_late_in_a_day_leave_its_early_links_alone(engine):
-    talk = spoken(TANGLE * 40)
-    whole, start = (engine.validate([Talk([], part)]) for part in (talk, talk[:200]))
+    transcript = spoken(TANGLE * 40)
+    whole, start = (
+        engine.validate([Transcript([], part)]) for part in (transcript, transcript[:200])
+    )
     assert whole[:100] == start[:100]
 
 
@@ -177,20 +183,22 @@ PAUSES = st.sampled_from([0, 1, 90, HOUR, 400 * DAY])
 @pytest.mark.filterwarnings("error")
 def test_any_talk_gets_well_formed_answers(engine, lines, data):
     times = [sum(pause for _, _, pause in lines[: n + 1]) for n in range(len(lines))]
-    talk = [message(str(n), times[n], text, author) for n, (author, text, _) in enumerate(lines)]
-    cut = data.draw(st.integers(0, len(talk) - 1))
-    context, today = talk[:cut], talk[cut:]
+    transcript = [
+        message(str(n), times[n], text, author) for n, (author, text, _) in enumerate(lines)
+    ]
+    cut = data.draw(st.integers(0, len(transcript) - 1))
+    context, today = transcript[:cut], transcript[cut:]
     fixed = {m.key: Link(m.key, 7, REPLY) for m in today if data.draw(st.booleans())}
-    links = engine.validate([Talk(context, today, fixed)])
+    links = engine.validate([Transcript(context, today, fixed)])
     assert [link.key for link in links] == [m.key for m in today]
     for at, link in enumerate(links, cut):
-        earlier = {None, *(m.key for m in talk[:at])}
+        earlier = {None, *(m.key for m in transcript[:at])}
         assert link == fixed.get(link.key) or {link.parent, link.runner_up} <= earlier
         assert link == fixed.get(link.key, link) and 0 <= link.confidence <= 1
-    places = first_day(engine, [[m] for m in talk])
+    places = first_day(engine, [[m] for m in transcript])
     assert all(0 <= place.confidence <= 1 and place.reason for place in places)
-    validated = Talk(context, today, links={link.key: link for link in links})
-    found = engine.boundaries(validated, {m.key: m.author for m in talk})
+    validated = Transcript(context, today, links={link.key: link for link in links})
+    found = engine.boundaries(validated, {m.key: m.author for m in transcript})
     assert {boundary.key for boundary in found} <= {m.key for m in today}
 
 

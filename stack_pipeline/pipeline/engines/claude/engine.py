@@ -9,7 +9,7 @@ from stack_pipeline.core.records import (
     Placement,
     StackDay,
     Summary,
-    Talk,
+    Transcript,
     UnitsOfDay,
 )
 from stack_pipeline.core.settings import Settings
@@ -20,7 +20,7 @@ from stack_pipeline.pipeline.engines.claude.passes.draft import Draft
 from stack_pipeline.pipeline.engines.claude.passes.linking import review_links
 from stack_pipeline.pipeline.engines.claude.passes.pairing import review_pairs
 from stack_pipeline.pipeline.engines.claude.passes.placing import review_placements
-from stack_pipeline.pipeline.engines.claude.passes.writing import write_accounts
+from stack_pipeline.pipeline.engines.claude.passes.writing import write_summaries
 from stack_pipeline.pipeline.engines.protocol import Engine
 from stack_pipeline.store.workspace import Workspace
 
@@ -34,9 +34,9 @@ class ReviewedEngine:
         self._local = local
         self._judge = judge
 
-    def validate(self, talks: Sequence[Talk]) -> list[Link]:
-        links = {link.key: link for link in self._local.validate(talks)}
-        drafts = [Draft(talk, links) for talk in talks]
+    def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
+        links = {link.key: link for link in self._local.validate(transcripts)}
+        drafts = [Draft(transcript, links) for transcript in transcripts]
         review_links(drafts, self._judge)
         review_pairs(drafts, self._judge)
         return [link for draft in drafts for link in draft.links.values()]
@@ -48,10 +48,10 @@ class ReviewedEngine:
         return self._local.profile(previous, messages)
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        return write_accounts(stacks, self._local, self._judge, self._settings)
+        return write_summaries(stacks, self._local, self._judge, self._settings)
 
-    def boundaries(self, talk: Talk, stack_of: Mapping[int, str]) -> list[Boundary]:
-        return self._local.boundaries(talk, stack_of)
+    def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
+        return self._local.boundaries(transcript, stack_of)
 
 
 class ClaudeEngine(ReviewedEngine):

@@ -2,7 +2,7 @@
 
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Link, Talk
+from stack_pipeline.core.records import Link, Transcript
 from stack_pipeline.pipeline.engines.claude.engine import ClaudeEngine
 from stack_pipeline.pipeline.engines.rules import RulesEngine
 from stack_pipeline_tests.chat import message
@@ -14,7 +14,7 @@ class Dictated(RulesEngine):
         super().__init__(settings)
         self._links, self._placements = list(links), list(placements)
 
-    def validate(self, talks):
+    def validate(self, transcripts):
         return self._links
 
     def assign(self, day):
@@ -39,10 +39,10 @@ def links_of(messages, parents=None, confidence=0.1):
 
 def reviewed(workspace, messages, links, fixed=()):
     """The units as lists of message numbers, and the links by message number."""
-    talk = Talk([], messages, {link.key: link for link in fixed})
-    proposed = {link.key: link for link in engine(workspace, links=links).validate([talk])}
+    transcript = Transcript([], messages, {link.key: link for link in fixed})
+    proposed = {link.key: link for link in engine(workspace, links=links).validate([transcript])}
     placed = ValidatedUnits()
-    followed = dict(enumerate(placed.place(talk, proposed), 1))
+    followed = dict(enumerate(placed.place(transcript, proposed), 1))
     units = {}
     for number, link in followed.items():
         units.setdefault(placed.unit_of[link.key], []).append(number)

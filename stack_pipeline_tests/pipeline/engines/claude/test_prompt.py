@@ -11,8 +11,8 @@ from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.prompt import Turn, assemble
 from stack_pipeline.models.llm.quoting import quote
 from stack_pipeline.pipeline.engines.claude.passes import linking, pairing, placing
-from stack_pipeline.pipeline.engines.claude.passes.account import writing_task
 from stack_pipeline.pipeline.engines.claude.passes.cases import Case
+from stack_pipeline.pipeline.engines.claude.passes.summary import writing_task
 from stack_pipeline_tests.chat import analyse, exports, record
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, lines_of, purpose_of
 from stack_pipeline_tests.claude_stand_in import Reply

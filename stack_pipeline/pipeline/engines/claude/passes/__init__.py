@@ -1,1 +1,1 @@
-"""What Claude is asked about a day: links, pairs, stacks and accounts, in that order."""
+"""What Claude is asked about a day: links, pairs, stacks and summaries, in that order."""

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Link, Talk
+from stack_pipeline.core.records import Link, Transcript
 from stack_pipeline.pipeline.engines.claude.passes.doubts import REVIEWED_CONFIDENCE
 
 
 class Draft:
-    def __init__(self, talk: Talk, links: Mapping[int, Link]) -> None:
-        self.talk = talk
-        self.messages = [*talk.context, *talk.messages]
+    def __init__(self, transcript: Transcript, links: Mapping[int, Link]) -> None:
+        self.transcript = transcript
+        self.messages = [*transcript.context, *transcript.messages]
         self.position = {message.key: at for at, message in enumerate(self.messages)}
         self.links = {
-            self.position[m.key]: talk.fixed.get(m.key) or links[m.key] for m in talk.messages
+            self.position[m.key]: transcript.fixed.get(m.key) or links[m.key]
+            for m in transcript.messages
         }
         # For each message that Claude judged, the positions that it saw beside it.
         self.seen_with: dict[int, set[int]] = defaultdict(set)
@@ -27,7 +28,9 @@ class Draft:
             if (parent := self.parent(at)) is not None:
                 self.units.append(self.units[parent])
             else:
-                self.units.append(self.talk.unit_of.get(message.key) or ids.unit_id(message.key))
+                self.units.append(
+                    self.transcript.unit_of.get(message.key) or ids.unit_id(message.key)
+                )
 
     def parent(self, at: int) -> int | None:
         return self.position_of(self.links[at].parent) if at in self.links else None

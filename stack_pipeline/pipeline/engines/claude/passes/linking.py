@@ -64,11 +64,11 @@ def _batches(draft: Draft, settings: ClaudeSettings) -> Iterator[_Batch]:
 
     A run also ends with its hundred, so that one changed doubt cannot shift every later batch.
     """
-    start = len(draft.talk.context)
+    start = len(draft.transcript.context)
     open_to_review = (
         doubts.Doubt(link.confidence, at, at - start)
         for at, link in draft.links.items()
-        if at > 0 and link.key not in draft.talk.fixed
+        if at > 0 and link.key not in draft.transcript.fixed
     )
 
     def units(run: Sequence[int]) -> int:

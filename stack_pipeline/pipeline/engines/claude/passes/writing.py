@@ -1,7 +1,7 @@
-"""Claude writes the titles, summaries and points; the local account goes on underneath.
+"""Claude writes the titles, summaries and points; the local summary goes on underneath.
 
-That local account supplies keywords and importance, and stands in for whatever Claude leaves
-unwritten. It travels from day to day in the `notes` of the account that Claude wrote.
+That local summary supplies keywords and importance, and stands in for whatever Claude leaves
+unwritten. It travels from day to day in the `notes` of the summary that Claude wrote.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,8 +14,8 @@ from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.pipeline.engines.claude.passes import doubts
-from stack_pipeline.pipeline.engines.claude.passes.account import Instalment, closed, writing_task
 from stack_pipeline.pipeline.engines.claude.passes.cases import Judge
+from stack_pipeline.pipeline.engines.claude.passes.summary import Instalment, closed, writing_task
 from stack_pipeline.pipeline.engines.protocol import Engine
 
 _BY_CLAUDE = "claude:"
@@ -24,10 +24,10 @@ _STACKS_IN_A_REQUEST = 15
 _INSTALMENT_CHARACTERS = 16_000
 
 
-def write_accounts(
+def write_summaries(
     stacks: Sequence[StackDay], local: Engine, judge: Judge, settings: Settings
 ) -> list[Summary]:
-    drafts = local.summarise([replace(s, previous=_local_account(s.previous)) for s in stacks])
+    drafts = local.summarise([replace(s, previous=_local_summary(s.previous)) for s in stacks])
     written = _ask({at: stacks[at] for at in _chosen(stacks, settings.claude)}, judge, settings)
     accounts = []
     for at, (stack, draft) in enumerate(zip(stacks, drafts, strict=True)):
@@ -59,7 +59,7 @@ def _chosen(stacks: Sequence[StackDay], settings: ClaudeSettings) -> Sequence[in
 
 
 def _ask(stacks: dict[int, StackDay], judge: Judge, settings: Settings) -> dict[int, Summary]:
-    """The accounts that Claude wrote. A long day goes in instalments, one round for each."""
+    """The summaries that Claude wrote. A long day goes in instalments, one round for each."""
     task = writing_task(settings)
     waiting = {at: list(_parts(stack.messages, settings.claude)) for at, stack in stacks.items()}
     written: dict[int, Summary] = {}
@@ -96,7 +96,7 @@ def _opening(stack: StackDay) -> Summary:
 
 
 def _carried_on(stack: StackDay, draft: Summary) -> Summary | None:
-    """Claude's earlier account, with what the local engine made of this day."""
+    """Claude's earlier summary, with what the local engine made of this day."""
     if stack.previous is None or not _by_claude(stack.previous):
         return None
     today = {message.key for message in stack.messages}
@@ -117,7 +117,7 @@ def _by_claude(account: Summary | None) -> bool:
     return account is not None and account.notes.startswith(_BY_CLAUDE)
 
 
-def _local_account(account: Summary | None) -> Summary | None:
+def _local_summary(account: Summary | None) -> Summary | None:
     if account is None or not _by_claude(account):
         return account
     return _SUMMARY.validate_json(account.notes.removeprefix(_BY_CLAUDE))

@@ -1,4 +1,4 @@
-"""Carries the running account of each stack from one day to the next."""
+"""Carries the running summary of each stack from one day to the next."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
@@ -11,11 +11,11 @@ from stack_pipeline.pipeline.engines.protocol import Engine
 from stack_pipeline.pipeline.stages.stage import as_row, extent
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries.reversals import decided_json
-from stack_pipeline.store.queries.topics import points_to_json, summary_from_row
+from stack_pipeline.store.queries.stacks import points_to_json, summary_from_row
 from stack_pipeline.store.results import analysis
 
 
-def accounts_before(
+def summaries_before(
     connection: Connection, stacks: Collection[str], day: date
 ) -> dict[str, Summary]:
     rows = analysis.latest_rows(connection, "summaries", "stack_id", stacks, day)
@@ -32,9 +32,11 @@ def summarise_day(
     settings: Settings,
 ) -> list[Row]:
     """The `summaries` rows for those of a day's messages that are in `stack_of`. It brings
-    `accounts` up to date."""
-    talks = grouped(messages, lambda message: message.conversation_id).values()
-    following = {one.key: next_one for talk in talks for one, next_one in pairwise(talk)}
+    `summaries` up to date."""
+    transcripts = grouped(messages, lambda message: message.conversation_id).values()
+    following = {
+        one.key: next_one for transcript in transcripts for one, next_one in pairwise(transcript)
+    }
     stacks = grouped((m for m in messages if m.key in stack_of), lambda m: stack_of[m.key])
     parts = [
         StackDay(

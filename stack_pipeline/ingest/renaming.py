@@ -1,7 +1,6 @@
 """Recognises a known conversation or person under another name, by the messages that they share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -9,18 +8,9 @@ from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.parsing.times import in_utc
 from stack_pipeline.ingest.staging import clean, display_name
-from stack_pipeline.store.archive.pairing import text_hash
-
-Mark = tuple[datetime, str, str]  # a message's time, and hashes of its author and its text
+from stack_pipeline.store.archive.pairing import Known, Mark, text_hash
 
 _SHARED_DESPITE_NAMES = 20  # People do send the same few lines to two groups.
-
-
-@dataclass(slots=True)
-class Known:
-    name: str
-    marks: set[Mark] = field(default_factory=set)
-    authors: dict[str, str] = field(default_factory=dict)  # by hash, unless they were forgotten
 
 
 class Renamings:

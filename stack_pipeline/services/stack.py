@@ -8,13 +8,13 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.activity import last_activity
+from stack_pipeline.store.queries.stacks import Stack, cited_keys
 from stack_pipeline.store.queries.timeline import PlacedMessage
-from stack_pipeline.store.queries.topics import Topic, cited_keys
 from stack_pipeline.store.workspace import Workspace
 
 
-def cited_messages(connection: Connection, topics: Iterable[Topic]) -> dict[int, Message]:
-    points = (point for topic in topics for point in topic.points)
+def cited_messages(connection: Connection, topics: Iterable[Stack]) -> dict[int, Message]:
+    points = (point for stack in topics for point in stack.points)
     return fetch_messages(connection, cited_keys(points))
 
 
@@ -24,19 +24,19 @@ def active_since(workspace: Workspace, connection: Connection) -> datetime:
     return now - timedelta(hours=workspace.settings.stacks.active_hours)
 
 
-def topic_json(workspace: Workspace, topic: Topic, cited: Mapping[int, Message]) -> dict[str, Any]:
+def stack_json(workspace: Workspace, stack: Stack, cited: Mapping[int, Message]) -> dict[str, Any]:
     return {
-        "id": topic.id,
-        "title": topic.title,
-        "summary": topic.summary,
-        "started_at": topic.started_at,
-        "ended_at": topic.ended_at,
-        "message_count": topic.message_count,
-        "participants": list(topic.participants[: workspace.settings.stacks.recent_participants]),
-        "conversations": list(topic.conversations),
-        "keywords": list(topic.keywords),
-        "points": [point_json(point, cited) for point in topic.points if point.keys[0] in cited],
-        "muted": topic.muted,
+        "id": stack.id,
+        "title": stack.title,
+        "summary": stack.summary,
+        "started_at": stack.started_at,
+        "ended_at": stack.ended_at,
+        "message_count": stack.message_count,
+        "participants": list(stack.participants[: workspace.settings.stacks.recent_participants]),
+        "conversations": list(stack.conversations),
+        "keywords": list(stack.keywords),
+        "points": [point_json(point, cited) for point in stack.points if point.keys[0] in cited],
+        "muted": stack.muted,
     }
 
 

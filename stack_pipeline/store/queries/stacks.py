@@ -16,7 +16,7 @@ AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
 
 
 @dataclass(frozen=True)
-class Topic:
+class Stack:
     id: str
     title: str
     summary: str
@@ -32,7 +32,7 @@ class Topic:
 
 
 @dataclass(frozen=True)
-class TopicFilter:
+class StackFilter:
     since: date | None = None
     until: date | None = None
     conversation: str | None = None
@@ -71,7 +71,7 @@ def summary_from_row(row: Row) -> Summary:
     )
 
 
-def get_topics(connection: Connection, ids: Collection[str]) -> dict[str, Topic]:
+def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]:
     """In the order asked for; unknown ids are left out."""
     if not ids:
         return {}
@@ -99,11 +99,11 @@ def get_topics(connection: Connection, ids: Collection[str]) -> dict[str, Topic]
         row["summary"], row["points"] = reversals.applied(row["id"], row["summary"], points)
         for name in ("participants", "conversations", "keywords"):
             row[name] = tuple(dict.fromkeys(row[name]))
-    found = {row["id"]: Topic(**row) for row in rows}
+    found = {row["id"]: Stack(**row) for row in rows}
     return {stack_id: found[stack_id] for stack_id in ids if stack_id in found}
 
 
-def topic_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
+def stack_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
     sql = f"""
         SELECT stack_id, coalesce(any_value(label.title), arg_max(summaries.title, day))
         FROM summaries LEFT JOIN stack_labels label USING (stack_id)
@@ -112,24 +112,24 @@ def topic_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
     return dict(connection.execute(sql, [ids_parameter(ids)]).fetchall())
 
 
-def get_topic(connection: Connection, stack_id: str) -> Topic:
+def get_stack(connection: Connection, stack_id: str) -> Stack:
     """The id of a stack that was merged or regrouped away leads to the one that took it in."""
     sql = "SELECT merged_into FROM stack_labels WHERE stack_id = ?"
     current = scalar(connection, sql, [stack_id]) or stack_id
-    if topic := get_topics(connection, [current]).get(current):
+    if topic := get_stacks(connection, [current]).get(current):
         return topic
     sql = f"SELECT stack_id FROM placements WHERE key % {2**48} = ?"
     if holder := scalar(connection, sql, [key_bits(stack_id)]):
-        return get_topics(connection, [holder])[holder]
+        return get_stacks(connection, [holder])[holder]
     raise NotFoundError(f"there is no stack {stack_id!r}; `stacks search` finds their ids")
 
 
-def find_topic(connection: Connection, name: str) -> Topic:
+def find_stack(connection: Connection, name: str) -> Stack:
     """By id, or by words of a title that only one stack has."""
     try:
-        return get_topic(connection, name)
+        return get_stack(connection, name)
     except NotFoundError:
-        matches, total = list_topics(connection, TopicFilter(title=name, with_muted=True), limit=5)
+        matches, total = list_stacks(connection, StackFilter(title=name, with_muted=True), limit=5)
         if total > 1:
             choices = "; ".join(f"{topic.id} {topic.title}" for topic in matches)
             raise InputError(f"{total} stacks match {name!r}, so give an id: {choices}") from None
@@ -138,11 +138,11 @@ def find_topic(connection: Connection, name: str) -> Topic:
         return matches[0]
 
 
-def list_topics(
-    connection: Connection, wanted: TopicFilter | None = None, limit: int = 50, offset: int = 0
-) -> tuple[list[Topic], int]:
+def list_stacks(
+    connection: Connection, wanted: StackFilter | None = None, limit: int = 50, offset: int = 0
+) -> tuple[list[Stack], int]:
     """A page of the stacks that match, the most recently active first, and how many match."""
-    wanted = wanted or TopicFilter()
+    wanted = wanted or StackFilter()
     conditions = {
         "since": "max(day) >= $since",
         "until": "bool_or(day <= $until" + (" AND day >= $since)" if wanted.since else ")"),
@@ -162,14 +162,14 @@ def list_topics(
         f"{matching} ORDER BY 2 DESC, 1 LIMIT {limit:d} OFFSET {offset:d}", given
     ).fetchall()
     total = scalar(connection, f"SELECT count(*) FROM ({matching})", given)
-    return list(get_topics(connection, [row[0] for row in page]).values()), total
+    return list(get_stacks(connection, [row[0] for row in page]).values()), total
 
 
-def topic_count(connection: Connection) -> int:
+def stack_count(connection: Connection) -> int:
     return int(scalar(connection, "SELECT count(DISTINCT stack_id) FROM summaries"))
 
 
-def topic_ids(connection: Connection) -> list[str]:
+def stack_ids(connection: Connection) -> list[str]:
     """Every stack, in the order that they began."""
     sql = "SELECT stack_id FROM summaries GROUP BY stack_id ORDER BY min(started_at), stack_id"
     return [row[0] for row in connection.execute(sql).fetchall()]

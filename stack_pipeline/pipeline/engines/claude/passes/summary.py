@@ -1,4 +1,4 @@
-"""What Claude is asked about a stack's new messages, and how its answer updates the account."""
+"""What Claude is asked about a stack's new messages, and how its answer updates the summary."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -59,7 +59,7 @@ A reversal is also a new decision."""
 
 @dataclass(frozen=True)
 class Instalment:
-    """Some of a day's messages, after the account so far. An untitled one is Claude's to name."""
+    """Some of a day's messages, after the summary so far. An untitled one is Claude's to name."""
 
     day: date
     messages: Sequence[Message]
@@ -112,7 +112,7 @@ class Instalment:
         )
 
     def _shown(self) -> dict[int, int]:
-        """For each P number, the place of its point in the account."""
+        """For each P number, the place of its point in the summary."""
         points = self.account.points
         standing = [at for at, point in enumerate(points) if point.status == "current"]
         chosen = _weightiest([points[at] for at in standing], _POINTS_SHOWN)

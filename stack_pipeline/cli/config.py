@@ -24,10 +24,11 @@ def config_command(
     opened = Workspace(workspace)
     if value is not None or reset:
         is_text = isinstance(dict(_flat(opened.settings.model_dump())).get(name), str)
+        was_sent = opened.settings.uses_llm
         opened.change_settings({name: value if is_text or value is None else _typed(value)})
         with opened.writing():
             opened.save_settings()
-        if (name, value) == ("engine", "claude"):
+        if opened.settings.uses_llm and not was_sent:
             from stack_pipeline.models.llm.consent import WHAT_IS_SENT
 
             warn(f"{WHAT_IS_SENT} `stacks preview` says what it will cost.")

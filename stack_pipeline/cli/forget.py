@@ -49,7 +49,7 @@ def forget_command(
         (warn if as_json else say)(f"Forgot {what}.")
         with opened.database.read() as connection:
             was_analysed = bool(latest_runs(connection, 1))
-        if was_analysed and opened.settings.engine == "claude":
+        if was_analysed and opened.settings.uses_llm:
             warn("The days from then on have no topics until `stacks run`, which will cost money.")
         elif was_analysed:
             warn("Analysing the days from then on again.")

@@ -96,7 +96,7 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
     is_new_choice = engine not in (None, workspace.settings.engine)
     if is_new_choice:
         workspace.change_settings({"engine": engine})
-    if workspace.settings.engine == "claude":
+    if workspace.settings.uses_llm:
         from stack_pipeline.models.llm.consent import WHAT_IS_SENT
         from stack_pipeline.models.llm.gateway.credentials import api_key
 
@@ -114,7 +114,7 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
 
 
 def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:
-    if record.last_day is None or record.mode != "full" or record.engine == "rules":
+    if record.last_day is None or record.mode != "full" or not workspace.settings.uses_embeddings:
         return
     from stack_pipeline.models.embedding import language_hint
     from stack_pipeline.store.archive.messages import sample_messages

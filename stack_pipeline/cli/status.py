@@ -30,7 +30,7 @@ def preview_command(
     if as_json:
         say_json(asdict(expected) | {"inbox_files": waiting})
         return
-    if engine == "claude":
+    if engine and opened.settings.uses_llm:
         from stack_pipeline.models.llm.consent import WHAT_IS_SENT
 
         say(WHAT_IS_SENT)
@@ -69,7 +69,7 @@ def describe_preview(expected: "Preview") -> str:
         f"{counted(expected.new_messages, 'new message')} and "
         f"{expected.context_messages:,} of context, in about {duration(expected.seconds)}."
     )
-    if expected.engine != "claude":
+    if not expected.requests:
         return f"{text} It costs nothing."
     requests = counted(expected.requests, "request")
     return f"{text} Claude would get about {requests}: {_spending(expected)}."

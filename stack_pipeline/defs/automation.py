@@ -69,7 +69,7 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
 
 def _objection(workspace: Workspace, plan: Plan) -> str | None:
     """Why only the user may start this run, if it would spend money that they did not agree to."""
-    if workspace.settings.engine != "claude":
+    if not workspace.settings.uses_llm:
         return None
     if plan.replaces_results:
         return "A full re-analysis with Claude costs money. Start it with `stacks run`."

@@ -8,7 +8,7 @@ from typing import Any
 
 from stack_pipeline.analysis.units.source_links import source_links
 from stack_pipeline.core.records import Link, Message, Transcript
-from stack_pipeline.pipeline.engines.protocol import Engine
+from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import messages as archive
 from stack_pipeline.store.results import analysis
 from stack_pipeline.store.workspace import Workspace
@@ -18,15 +18,13 @@ class Batch:
     """What a stage carries from one day of a batch to the next must equal what it would load at
     the start of a batch. That is what makes day by day equal to all at once."""
 
-    def __init__(
-        self, workspace: Workspace, days: Sequence[date], engine: Callable[[], Engine]
-    ) -> None:
+    def __init__(self, workspace: Workspace, days: Sequence[date], engine: Engine) -> None:
         self.workspace = workspace
         self.settings = workspace.settings
         self.database = workspace.database
         self.days = days
         self.first, self.last = days[0], days[-1]
-        self._engine = engine
+        self.engine = engine
         with self.database.read() as connection:
             self.messages = archive.messages_by_day(connection, self.first, self.last)
             self.context = archive.context_before(
@@ -34,10 +32,6 @@ class Batch:
             )
             # Messages of earlier days that these days reply to or follow in a thread.
             self.parents = archive.parents_before(connection, self.first, self.last)
-
-    @property
-    def engine(self) -> Engine:
-        return self._engine()
 
     @cached_property
     def transcripts(self) -> dict[date, list[Transcript]]:

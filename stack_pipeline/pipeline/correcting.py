@@ -1,15 +1,15 @@
 """Brings the published stacks in line with the user's corrections.
 
-Corrections lie over the engine's grouping instead of feeding into it. So one takes effect at once
+Corrections lie over the grouper's stacks instead of feeding into it. So one takes effect at once
 and costs only the summaries of the stacks that it touches, however old they are.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 from stack_pipeline.analysis.stacks.overlay import Overlay, overlay_of
 from stack_pipeline.core.records import Correction, Link
-from stack_pipeline.pipeline.engines.protocol import Engine
+from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import messages_by_day
@@ -18,9 +18,7 @@ from stack_pipeline.store.results import analysis
 from stack_pipeline.store.workspace import Workspace
 
 
-def reapply_corrections(
-    workspace: Workspace, engine: Callable[[], Engine], before: date
-) -> Overlay:
+def reapply_corrections(workspace: Workspace, engine: Engine, before: date) -> Overlay:
     """New days can hold the messages that a correction names, so each batch asks again."""
     with workspace.database.read() as connection:
         corrections = stored.list_corrections(connection)
@@ -32,7 +30,7 @@ def reapply_corrections(
 def apply_corrections(
     workspace: Workspace,
     corrections: Sequence[Correction],
-    engine: Callable[[], Engine],
+    engine: Engine,
     before: date = date.max,
 ) -> Overlay:
     """Make these the corrections, together with all that follows from them, or change nothing."""
@@ -46,7 +44,7 @@ def apply_corrections(
         if (stack := overlay.stack_of(row["unit_id"], row["found_stack_id"])) != row["stack_id"]:
             stacks |= {stack, row["stack_id"]}
             first = min(first, row["day"])
-    rows = _redone(workspace, overlay, engine(), stacks, first, before) if stacks else {}
+    rows = _redone(workspace, overlay, engine, stacks, first, before) if stacks else {}
     with workspace.database.write() as connection:
         stored.republish(connection, stacks, first, before, rows)
         stored.save_corrections(connection, corrections, overlay)
@@ -69,6 +67,6 @@ def _redone(
         with workspace.database.read() as connection:
             messages = messages_by_day(connection, day, day).get(day, [])
         summaries += summarise_day(
-            engine, day, messages, stack_of, links, accounts, workspace.settings
+            engine.writer, day, messages, stack_of, links, accounts, workspace.settings
         )
     return {"placements": placed, "summaries": summaries}

@@ -9,8 +9,7 @@ from uuid import uuid4
 from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.core.records import Usage
 from stack_pipeline.pipeline.batch import Batch
-from stack_pipeline.pipeline.engines.loading import load_engine
-from stack_pipeline.pipeline.engines.protocol import Engine
+from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import STAGES, make_plan, settings_hashes, with_upstream
 from stack_pipeline.pipeline.second_core import FINISHING_STAGES, SecondCore
 from stack_pipeline.pipeline.stages.stage import Stage
@@ -57,7 +56,7 @@ class Run:
         self._stages = with_upstream(stages)
         self._pending = {name: set(days) for name, days in plan.pending.items()}
         self._versions = settings_hashes(workspace.settings)
-        self._engine: Engine | None = None
+        self._engine = Engine(workspace, max_cost)
         self._batch: Batch | None = None
         self._analysed: set[date] = set()
         self._work = sum(self._size(self._pending[stage.name]) for stage in self._stages)
@@ -93,7 +92,7 @@ class Run:
         """Bring one stage up to date for these days, after any pending day before them."""
         end = last + timedelta(days=1)
         # A cost cap must leave finished days, so with Claude no day waits between its stages.
-        is_paid = self.workspace.settings.engine == "claude" and not redo
+        is_paid = self.workspace.settings.uses_llm and not redo
         with self._noting_failure():
             self._catch_up(self._stages, date.min, end if is_paid else first)
             if redo:
@@ -131,7 +130,7 @@ class Run:
         days = {day for s in stages if s.name in FINISHING_STAGES for day in self._pending[s.name]}
         is_long = self._size(day for day in days if first <= day < end) > BATCH_MESSAGES // 2
         # With Claude the time goes on waiting, and one process must count the money.
-        if is_long and (os.cpu_count() or 1) > 1 and self.workspace.settings.engine != "claude":
+        if is_long and (os.cpu_count() or 1) > 1 and not self.workspace.settings.uses_llm:
             return closing(SecondCore(self.workspace))
         return nullcontext()
 
@@ -150,7 +149,7 @@ class Run:
             yield days
 
     def _batch_limit(self) -> int:
-        if self.workspace.settings.engine == "claude":
+        if self.workspace.settings.uses_llm:
             # A cost cap can stop a batch halfway, so keep it small beside what is published.
             return min(BATCH_MESSAGES, self._work_done // len(self._stages) // 2)
         # One core idles during the first batch and the last, so a run has a dozen if it can.
@@ -159,7 +158,7 @@ class Run:
 
     def _take(self, step: Step) -> None:
         if self._batch is None or self._batch.days != list(step.inputs):
-            self._batch = Batch(self.workspace, list(step.inputs), self._load_engine)
+            self._batch = Batch(self.workspace, list(step.inputs), self._engine)
         rows = step.compute(self._batch, lambda: self._usage, lambda day: self._advance([day]))
         with self.workspace.database.write() as connection:
             step.store(connection, rows)
@@ -202,13 +201,9 @@ class Run:
             self.record.error = self.record.error or explain(error)
             raise
 
-    def _load_engine(self) -> Engine:
-        self._engine = self._engine or load_engine(self.workspace, self.record.max_cost_usd)
-        return self._engine
-
     @property
     def _usage(self) -> Usage:
-        return self._engine.usage if self._engine else Usage()
+        return self._engine.usage
 
     def _size(self, days: Iterable[date]) -> int:
         return sum(self.plan.archive[day].message_count for day in days)

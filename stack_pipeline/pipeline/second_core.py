@@ -12,13 +12,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.pipeline.batch import Batch
-from stack_pipeline.pipeline.engines.loading import load_engine
+from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import STAGES
 from stack_pipeline.pipeline.step import Step
 from stack_pipeline.store.workspace import Workspace
@@ -94,7 +93,7 @@ def _serve() -> None:
         root, settings = given.get()
         workspace = Workspace(root)
         workspace.settings = settings
-        engine, batch = cache(lambda: load_engine(workspace)), None
+        engine, batch = Engine(workspace), None
         while True:
             step: Step = given.get()
             if batch is None or batch.days != list(step.inputs):

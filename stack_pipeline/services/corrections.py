@@ -7,7 +7,7 @@ from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.records import Correction, CorrectionKind
 from stack_pipeline.core.text import shorten
 from stack_pipeline.pipeline.correcting import apply_corrections
-from stack_pipeline.pipeline.engines.loading import load_engine
+from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
@@ -52,7 +52,7 @@ def undo(workspace: Workspace, correction_id: int | None = None) -> Correction:
         if not matching:
             raise NotFoundError("there is no such correction; `stacks correct list` shows them")
         corrections.remove(matching[-1])
-        apply_corrections(workspace, corrections, lambda: load_engine(workspace))
+        apply_corrections(workspace, corrections, Engine(workspace))
     return matching[-1]
 
 
@@ -97,7 +97,7 @@ def _add(
             raise InputError("a stack cannot be merged into itself")
         number = corrections[-1].id + 1 if corrections else 1
         correction = Correction(number, datetime.now(UTC), kind, keys, target, title)
-        apply_corrections(workspace, [*corrections, correction], lambda: load_engine(workspace))
+        apply_corrections(workspace, [*corrections, correction], Engine(workspace))
     return correction
 
 

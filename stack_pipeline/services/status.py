@@ -44,8 +44,8 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
     plan = make_plan(workspace, full)
     seconds = _START_SECONDS + plan.message_count / _MESSAGES_A_SECOND if plan.days else 0
     days, spending = {*plan.days, *plan.emptied}, {}
-    if plan.days and workspace.settings.engine == "claude":
-        from stack_pipeline.pipeline.rehearsal import estimate
+    if plan.days and workspace.settings.uses_llm:
+        from stack_pipeline.pipeline.estimate import estimate
 
         expected = estimate(workspace, plan)
         seconds += expected.seconds

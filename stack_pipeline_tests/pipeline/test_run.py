@@ -6,8 +6,8 @@ import pytest
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline import run
-from stack_pipeline.pipeline.engines.rules import RulesEngine
 from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 from stack_pipeline.services.status import preview, run_history
 from stack_pipeline_tests.chat import analyse, exports, record
 
@@ -65,7 +65,7 @@ def test_a_preview_counts_and_changes_nothing(three_days):
 
 def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monkeypatch):
     before = exports(three_days)
-    summarise = RulesEngine.summarise
+    summarise = QuotingWriter.summarise
 
     def fail_on_the_second_day(engine, stacks):
         if stacks[0].day == date(2026, 3, 3):
@@ -75,7 +75,7 @@ def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monke
     monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 1)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(RulesEngine, "summarise", fail_on_the_second_day)
+        patch.setattr(QuotingWriter, "summarise", fail_on_the_second_day)
         analyse(three_days, full=True)
     [failed] = run_history(three_days, limit=1)
     assert (failed.status, failed.error, failed.days) == ("failed", "MemoryError: no room", 1)

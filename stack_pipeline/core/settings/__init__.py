@@ -45,6 +45,26 @@ class Settings(Section):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    # What the chosen grouper and writer do. Ask these, and never for a name.
+
+    @property
+    def uses_embeddings(self) -> bool:
+        return self.engine != "rules"
+
+    @property
+    def llm_groups(self) -> bool:
+        return self.engine == "claude"
+
+    @property
+    def llm_writes(self) -> bool:
+        """Whether a language model writes the summaries, the answers and the advice."""
+        return self.engine == "claude"
+
+    @property
+    def uses_llm(self) -> bool:
+        """Whether a run sends chat to a language model, which may cost money."""
+        return self.llm_groups or self.llm_writes
+
 
 def parse_settings(values: Mapping[str, Any], origin: str) -> Settings:
     """Check stored values, naming `origin` in any error, and let the environment override them."""

@@ -16,17 +16,18 @@ from stack_pipeline.store.results import analysis
 def analyse(batch: Batch) -> Iterator[DayResult]:
     from stack_pipeline.analysis.points.episodes import describe_episode
 
+    grouper = batch.engine.grouper
     stack_of = batch.earlier("stacks", "stack_id") | batch.column("stacks", "stack_id")
     episode_of, links = batch.earlier("episodes", "episode_id"), batch.links()
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
     with batch.database.read() as connection:
-        accounts = analysis.episode_summaries(connection, open_episode.values(), batch.first)
+        latest = analysis.episode_summaries(connection, open_episode.values(), batch.first)
     for day, transcripts in batch.transcripts.items():
         starts: dict[int, Boundary] = {}
         for transcript in transcripts:
             visible = {m.key: stack_of[m.key] for m in (*transcript.context, *transcript.messages)}
             linked = replace(transcript, links={m.key: links[m.key] for m in transcript.messages})
-            starts |= {found.key: found for found in batch.engine.boundaries(linked, visible)}
+            starts |= {found.key: found for found in grouper.boundaries(linked, visible)}
         messages = batch.messages[day]
         for message in messages:
             if message.conversation_id not in open_episode:
@@ -36,8 +37,8 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             episode_of[message.key] = open_episode[message.conversation_id]
         parts = []
         for episode, own in grouped(messages, lambda message: episode_of[message.key]).items():
-            summary = describe_episode(own, accounts.get(episode), batch.settings.summaries)
-            accounts[episode] = summary
+            summary = describe_episode(own, latest.get(episode), batch.settings.summaries)
+            latest[episode] = summary
             parts.append(_part(episode, own, summary, starts.get(own[0].key)))
         members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]
         metadata = {"episodes": len(parts), "boundaries": len(starts)}

@@ -7,8 +7,8 @@ from itertools import pairwise
 from stack_pipeline.core.records import Link, Message, StackDay, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.batch import grouped
-from stack_pipeline.pipeline.engines.protocol import Engine
 from stack_pipeline.pipeline.stages.stage import as_row, extent
+from stack_pipeline.pipeline.writers.protocol import Writer
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries.reversals import decided_json
 from stack_pipeline.store.queries.stacks import points_to_json, summary_from_row
@@ -23,30 +23,28 @@ def summaries_before(
 
 
 def summarise_day(
-    engine: Engine,
+    writer: Writer,
     day: date,
     messages: Sequence[Message],
     stack_of: Mapping[int, str],
     links: Mapping[int, Link],
-    accounts: dict[str, Summary],
+    latest: dict[str, Summary],
     settings: Settings,
 ) -> list[Row]:
     """The `summaries` rows for those of a day's messages that are in `stack_of`. It brings
-    `summaries` up to date."""
+    `latest`, each stack's summary so far, up to date."""
     transcripts = grouped(messages, lambda message: message.conversation_id).values()
     following = {
         one.key: next_one for transcript in transcripts for one, next_one in pairwise(transcript)
     }
     stacks = grouped((m for m in messages if m.key in stack_of), lambda m: stack_of[m.key])
     parts = [
-        StackDay(
-            stack, day, own, {m.key: links[m.key] for m in own}, accounts.get(stack), following
-        )
+        StackDay(stack, day, own, {m.key: links[m.key] for m in own}, latest.get(stack), following)
         for stack, own in stacks.items()
     ]
     rows, line_limit = [], settings.summaries.summary_characters
-    for part, summary in zip(parts, engine.summarise(parts), strict=True):
-        accounts[part.stack_id] = summary
+    for part, summary in zip(parts, writer.summarise(parts), strict=True):
+        latest[part.stack_id] = summary
         rows.append(
             {
                 "day": day,

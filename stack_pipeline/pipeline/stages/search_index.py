@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stack_pipeline.analysis.search.index import FORMAT, index_day
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.batch import Batch
-from stack_pipeline.pipeline.engines.loading import embedder_for
+from stack_pipeline.pipeline.engine import embedder_for
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage
 from stack_pipeline.store.queries.search import index_rows
 
@@ -20,7 +20,7 @@ def _analyse(batch: Batch) -> Iterator[DayResult]:
 
 
 def _depends_on(settings: Settings) -> object:
-    return FORMAT, None if settings.engine == "rules" else settings.embedding.model
+    return FORMAT, settings.embedding.model if settings.uses_embeddings else None
 
 
 STAGE = Stage(

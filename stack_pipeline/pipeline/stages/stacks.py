@@ -6,7 +6,7 @@ from datetime import timedelta
 from stack_pipeline.analysis.stacks.memory import StackMemory
 from stack_pipeline.core.records import Unit, UnitsOfDay
 from stack_pipeline.pipeline.batch import Batch, grouped
-from stack_pipeline.pipeline.engines.loading import engine_version
+from stack_pipeline.pipeline.engine import grouper_version
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row
 from stack_pipeline.store.results import analysis
 
@@ -39,14 +39,14 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             fetch=batch.fetch,
         )
         rows = []
-        for unit, placement in zip(units, batch.engine.assign(question), strict=True):
+        for unit, placement in zip(units, batch.engine.grouper.assign(question), strict=True):
             stack = stack_of_unit[unit.id] = unit.stack_id or placement.stack_id
             for message in unit.messages:
                 stack_of[message.key] = stack
                 where = {"unit_id": unit.id, "stack_id": stack, "reason": placement.reason}
                 rows.append({"key": message.key, **where})
         states = [
-            memory.add(stack, own, batch.engine.profile)
+            memory.add(stack, own, batch.engine.grouper.profile)
             for stack, own in grouped(messages, lambda message: stack_of[message.key]).items()
         ]
         new = sum(state.started_at >= messages[0].created_at for state in states)
@@ -71,5 +71,5 @@ STAGE = Stage(
     upstream="validated_units",
     tables=("stacks", "stack_states"),
     analyse=analyse,
-    depends_on=lambda settings: (settings.stacks, engine_version(settings, "stacks")),
+    depends_on=lambda settings: (settings.stacks, grouper_version(settings, "stacks")),
 )

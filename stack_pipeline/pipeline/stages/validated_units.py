@@ -1,4 +1,4 @@
-"""The engine keeps, splits and merges the atomic units, day by day."""
+"""The grouper keeps, splits and merges the atomic units, day by day."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits, verdicts
 from stack_pipeline.pipeline.batch import Batch
-from stack_pipeline.pipeline.engines.loading import engine_version
+from stack_pipeline.pipeline.engine import grouper_version
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row
 
 
@@ -25,7 +25,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             )
             for transcript in bare_transcripts
         ]
-        proposed = {link.key: link for link in batch.engine.validate(transcripts)}
+        proposed = {link.key: link for link in batch.engine.grouper.validate(transcripts)}
         rows, judged = [], []
         for transcript in transcripts:
             links = units.place(transcript, proposed)
@@ -45,5 +45,5 @@ STAGE = Stage(
     upstream="atomic_units",
     tables=("validated_units", "verdicts"),
     analyse=analyse,
-    depends_on=lambda settings: engine_version(settings, "validated_units"),
+    depends_on=lambda settings: grouper_version(settings, "validated_units"),
 )

@@ -45,7 +45,7 @@ def advice_turn(
 ) -> Turn:
     found = research(workspace, dialogue.question, step.said, history)
     footnotes = Footnotes(workspace.settings.zone)
-    if workspace.settings.engine != "claude":
+    if not workspace.settings.llm_writes:
         reply = _side_by_side(dialogue, step, found, footnotes)
         return Turn(datetime.now(UTC), step.kind, step.said, reply, footnotes.keys, footnotes.keys)
     gateway, archive = Gateway(workspace), Archive(found.sources, workspace.settings)
@@ -65,7 +65,7 @@ def advice_turn(
 def summary_turn(workspace: Workspace, dialogue: Dialogue, step: Route) -> Turn:
     lines = [f"Question: {dialogue.question}", *_stance(dialogue.turns)]
     turn = Turn(datetime.now(UTC), "summary", step.said, _going_on("\n".join(lines)))
-    if workspace.settings.engine != "claude":
+    if not workspace.settings.llm_writes:
         return turn
     gateway = Gateway(workspace)
     summary = advising.sum_up(gateway, dialogue.exchanges, step.said)

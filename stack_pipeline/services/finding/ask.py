@@ -53,7 +53,7 @@ def ask(workspace: Workspace, question: str, filters: Filters | None = None) -> 
     question = checked_text(question, "question", LONGEST_QUERY)
     evidence = gather(workspace, question, filters or Filters())
     footnotes = Footnotes(workspace.settings.zone)
-    if workspace.settings.engine != "claude" or not (sources := evidence.sources()):
+    if not workspace.settings.llm_writes or not (sources := evidence.sources()):
         answer = _answer(workspace, _quoted(evidence, footnotes), footnotes)
         is_for_digest = not answer.found and _OVERVIEW.search(question)
         return replace(answer, note=_TRY_THE_DIGEST) if is_for_digest else answer

@@ -11,7 +11,7 @@ from stack_pipeline.analysis.search.scoring import best_matches, shares
 from stack_pipeline.analysis.search.terms import Word
 from stack_pipeline.core.records import Message
 from stack_pipeline.models.embedding import Embedder
-from stack_pipeline.pipeline.engines.loading import embedder_for
+from stack_pipeline.pipeline.engine import embedder_for
 from stack_pipeline.services.finding.index_cache import shards
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store

@@ -81,4 +81,4 @@ def import_and_analyse(
 
 
 def _needs_confirming(site: Site) -> bool:
-    return site.workspace.settings.engine == "claude" or site.backlog().replaces_results
+    return site.workspace.settings.uses_llm or site.backlog().replaces_results

@@ -35,7 +35,7 @@ class Gateway:
         self.settings = workspace.settings.claude
         self.usage = Usage()
         self.replies = Replies(workspace.cache / "claude")
-        self._is_chosen = workspace.settings.engine == "claude"
+        self._is_chosen = workspace.settings.uses_llm
         self._budget = Budget(workspace, max_cost)
         self._log = Log(workspace.logs)
         self._transport: Transport | None = None

@@ -1,4 +1,4 @@
-"""The default engine: small learned models that need no key, no network and no GPU."""
+"""The default grouper: small learned models that need no key, no network and no GPU."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -7,7 +7,6 @@ from stack_pipeline.analysis.episodes.detector import EpisodeDetector
 from stack_pipeline.analysis.episodes.formula import formula_boundaries
 from stack_pipeline.analysis.networks.network import load_model
 from stack_pipeline.analysis.networks.traits import Reader
-from stack_pipeline.analysis.points.stacks import summarise_stack
 from stack_pipeline.analysis.stacks.matching import Matcher
 from stack_pipeline.analysis.stacks.profiles import extended
 from stack_pipeline.analysis.units.linking import Linker
@@ -16,19 +15,15 @@ from stack_pipeline.core.records import (
     Link,
     Message,
     Placement,
-    StackDay,
-    Summary,
     Transcript,
     UnitsOfDay,
-    Usage,
 )
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.models.embedding import Embedder, load_embedder
 
 
-class LocalEngine:
+class LocalGrouper:
     def __init__(self, settings: Settings) -> None:
-        self.usage = Usage()
         self._settings = settings
         self._embedder = load_embedder(settings.embedding)
         self._reader = _reader(self._embedder)
@@ -45,9 +40,6 @@ class LocalEngine:
     def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
         return extended(previous, messages, self._reader)
 
-    def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        return [summarise_stack(day, self._settings.summaries) for day in stacks]
-
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         if self._settings.episodes.detector == "formula":
             return formula_boundaries(transcript, self._settings.episodes, self._embedder.embed)
@@ -56,5 +48,5 @@ class LocalEngine:
 
 @cache
 def _reader(embedder: Embedder) -> Reader:
-    """One for all engines of a process, which then share what it remembers."""
+    """One for all groupers of a process, which then share what it remembers."""
     return Reader(embedder, load_model().manner)

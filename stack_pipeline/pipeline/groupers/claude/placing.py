@@ -8,11 +8,11 @@ from dataclasses import replace
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Message, Placement, Unit, UnitsOfDay
 from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.quoting import quote_name
-from stack_pipeline.pipeline.engines.claude.passes import doubts
-from stack_pipeline.pipeline.engines.claude.passes.cases import Answer, Answers, Case, Judge, Task
-from stack_pipeline.pipeline.engines.claude.passes.excerpts import duration, excerpt
+from stack_pipeline.pipeline.groupers.claude import doubts
+from stack_pipeline.pipeline.groupers.claude.excerpts import duration, excerpt
 
 
 class Choice(Answer):

@@ -3,13 +3,14 @@
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Link, Transcript
-from stack_pipeline.pipeline.engines.claude.engine import ClaudeEngine
-from stack_pipeline.pipeline.engines.rules import RulesEngine
+from stack_pipeline.pipeline.engine import Engine
+from stack_pipeline.pipeline.groupers.claude.grouper import ClaudeGrouper
+from stack_pipeline.pipeline.groupers.rules import RulesGrouper
 from stack_pipeline_tests.chat import message
 from stack_pipeline_tests.claude_answers import purpose_of
 
 
-class Dictated(RulesEngine):
+class Dictated(RulesGrouper):
     def __init__(self, settings, links=(), placements=()):
         super().__init__(settings)
         self._links, self._placements = list(links), list(placements)
@@ -22,7 +23,7 @@ class Dictated(RulesEngine):
 
 
 def engine(workspace, **draft):
-    return ClaudeEngine(workspace, Dictated(workspace.settings, **draft))
+    return ClaudeGrouper(Engine(workspace).judge, Dictated(workspace.settings, **draft))
 
 
 def chat(count, author=lambda n: f"person {n}"):

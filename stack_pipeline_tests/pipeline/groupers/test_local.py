@@ -11,7 +11,7 @@ from stack_pipeline.core.records import Link, Transcript, Unit, UnitsOfDay
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.grouping import StackSettings
 from stack_pipeline.core.settings.rules import EpisodeSettings
-from stack_pipeline.pipeline.engines.local import LocalEngine
+from stack_pipeline.pipeline.groupers.local import LocalGrouper
 from stack_pipeline_tests.chat import analyse, exports, message, record
 
 HOUR, DAY = 3600, 86400
@@ -67,7 +67,7 @@ def first_day(engine, units):
 
 @pytest.fixture(scope="module")
 def engine():
-    return LocalEngine(Settings())
+    return LocalGrouper(Settings())
 
 
 @pytest.mark.parametrize("script", [list, cyrillic])
@@ -116,13 +116,13 @@ def test_words_count_in_a_script_without_spaces(workspace):
 def test_breadth_trades_missed_merges_for_wrong_ones():
     parts = (INVOICES, HIKE, INVOICES_AGAIN, TANGLE[::2], TANGLE[1::2], HIKE[1:])
     units = [spoken(lines, n * HOUR) for n, lines in enumerate(parts)]
-    engines = (LocalEngine(Settings(stacks=StackSettings(breadth=b))) for b in (0, 0.5, 1))
+    engines = (LocalGrouper(Settings(stacks=StackSettings(breadth=b))) for b in (0, 0.5, 1))
     narrow, middle, broad = (len({p.stack_id for p in first_day(e, units)}) for e in engines)
     assert narrow >= middle >= broad and narrow > broad
 
 
 def test_differently_titled_threads_never_share_a_stack():
-    broad = LocalEngine(Settings(stacks=StackSettings(breadth=1)))
+    broad = LocalGrouper(Settings(stacks=StackSettings(breadth=1)))
     units = [spoken(INVOICES), spoken(INVOICES_AGAIN, HOUR)]
     assert len({place.stack_id for place in first_day(broad, units)}) == 1
     titled = [[replace(m, thread_title=f"VAT {n}") for m in unit] for n, unit in enumerate(units)]
@@ -161,7 +161,7 @@ def test_a_tangled_channel_does_not_start_an_episode_at_every_turn(workspace):
 
 
 def test_the_formula_stays_a_choice():
-    formula = LocalEngine(Settings(episodes=EpisodeSettings(detector="formula")))
+    formula = LocalGrouper(Settings(episodes=EpisodeSettings(detector="formula")))
     transcript = spoken([("ann", "night"), ("bo", "morning")], step=9 * HOUR)
     assert formula.boundaries(Transcript([], transcript), {m.key: "s" for m in transcript}) == []
 

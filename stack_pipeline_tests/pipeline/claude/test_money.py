@@ -5,11 +5,11 @@ import pytest
 
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.models.llm.cases import Case, Judge
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.gateway.budget import CostLimitError
-from stack_pipeline.pipeline import rehearsal
-from stack_pipeline.pipeline.engines.claude.passes.cases import Case, Judge
-from stack_pipeline.pipeline.engines.claude.passes.pairing import TASK
+from stack_pipeline.pipeline import estimate
+from stack_pipeline.pipeline.groupers.claude.pairing import TASK
 from stack_pipeline.services.status import preview, run_history
 from stack_pipeline_tests.chat import analyse, exports, sample_records
 from stack_pipeline_tests.claude_answers import LabelledJudge, purpose_of
@@ -145,7 +145,7 @@ def test_the_preview_is_close_sends_nothing_and_knows_what_is_paid_for(workspace
 def test_a_long_run_is_previewed_from_a_sample(workspace, monkeypatch):
     import_records(workspace, sample_records())
     whole = preview(workspace)
-    monkeypatch.setattr(rehearsal, "SAMPLE_MESSAGES", 100)
+    monkeypatch.setattr(estimate, "SAMPLE_MESSAGES", 100)
     sampled = preview(workspace)
     assert sampled.cost_usd != whole.cost_usd
     assert sampled.cost_usd == pytest.approx(whole.cost_usd, rel=0.25)

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from stack_pipeline.core.records import Message, Point, PointKind, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.text import words
+from stack_pipeline.models.llm.cases import Answer, Answers, Case, Task
 from stack_pipeline.models.llm.quoting import left_out, message_line, plain_line, quote, quote_name
-from stack_pipeline.pipeline.engines.claude.passes.cases import Answer, Answers, Case, Task
 
 _POINT_CHARACTERS = 240
 _POINTS_SHOWN = 25

@@ -6,9 +6,9 @@ import dagster as dg
 import pytest
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.models.llm.cases import TRIES, Case
 from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.pipeline.engines.claude.passes.cases import TRIES, Case
-from stack_pipeline.pipeline.engines.claude.passes.pairing import TASK
+from stack_pipeline.pipeline.groupers.claude.pairing import TASK
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, exports, sample_records, write_lines
 from stack_pipeline_tests.claude_answers import LabelledJudge, purpose_of

@@ -5,18 +5,17 @@ unwritten. It travels from day to day in the `notes` of the summary that Claude 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
 from stack_pipeline.core.records import Message, StackDay, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.models.llm.cases import Judge
 from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.pipeline.engines.claude.passes import doubts
-from stack_pipeline.pipeline.engines.claude.passes.cases import Judge
-from stack_pipeline.pipeline.engines.claude.passes.summary import Instalment, closed, writing_task
-from stack_pipeline.pipeline.engines.protocol import Engine
+from stack_pipeline.pipeline.writers.instalment import Instalment, closed, writing_task
+from stack_pipeline.pipeline.writers.protocol import Writer
 
 _BY_CLAUDE = "claude:"
 _SUMMARY = TypeAdapter(Summary)
@@ -24,27 +23,34 @@ _STACKS_IN_A_REQUEST = 15
 _INSTALMENT_CHARACTERS = 16_000
 
 
-def write_summaries(
-    stacks: Sequence[StackDay], local: Engine, judge: Judge, settings: Settings
-) -> list[Summary]:
-    drafts = local.summarise([replace(s, previous=_local_summary(s.previous)) for s in stacks])
-    written = _ask({at: stacks[at] for at in _chosen(stacks, settings.claude)}, judge, settings)
-    accounts = []
-    for at, (stack, draft) in enumerate(zip(stacks, drafts, strict=True)):
-        if (account := written.get(at) or _carried_on(stack, draft)) is None:
-            accounts.append(draft)
-            continue
-        accounts.append(
-            replace(
-                draft,
-                title=account.title or draft.title,
-                summary=account.summary or draft.summary,
-                news=account.news or draft.news,
-                points=account.points,
-                notes=_BY_CLAUDE + _SUMMARY.dump_json(draft).decode(),
-            )
+@dataclass(frozen=True)
+class LLMWriter:
+    judge: Judge
+    local: Writer
+    settings: Settings
+
+    def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
+        drafts = self.local.summarise(
+            [replace(s, previous=_local_summary(s.previous)) for s in stacks]
         )
-    return accounts
+        chosen = {at: stacks[at] for at in _chosen(stacks, self.settings.claude)}
+        written = _ask(chosen, self.judge, self.settings)
+        summaries = []
+        for at, (stack, draft) in enumerate(zip(stacks, drafts, strict=True)):
+            if (own := written.get(at) or _carried_on(stack, draft)) is None:
+                summaries.append(draft)
+                continue
+            summaries.append(
+                replace(
+                    draft,
+                    title=own.title or draft.title,
+                    summary=own.summary or draft.summary,
+                    news=own.news or draft.news,
+                    points=own.points,
+                    notes=_BY_CLAUDE + _SUMMARY.dump_json(draft).decode(),
+                )
+            )
+        return summaries
 
 
 def _chosen(stacks: Sequence[StackDay], settings: ClaudeSettings) -> Sequence[int]:
@@ -52,7 +58,7 @@ def _chosen(stacks: Sequence[StackDay], settings: ClaudeSettings) -> Sequence[in
     if settings.review == "all":
         return range(len(stacks))
     sizes = [sum(not message.is_bot for message in stack.messages) for stack in stacks]
-    most = max(settings.written_daily, settings.written_stacks * sum(sizes) // doubts.BLOCK)
+    most = max(settings.written_daily, settings.written_stacks * sum(sizes) // 100)
     by_people = [at for at, size in enumerate(sizes) if size]
     ranked = sorted(by_people, key=lambda at: (not _by_claude(stacks[at].previous), -sizes[at]))
     return sorted(ranked[:most])
@@ -96,7 +102,7 @@ def _opening(stack: StackDay) -> Summary:
 
 
 def _carried_on(stack: StackDay, draft: Summary) -> Summary | None:
-    """Claude's earlier summary, with what the local engine made of this day."""
+    """Claude's earlier summary, with what the quoting writer made of this day."""
     if stack.previous is None or not _by_claude(stack.previous):
         return None
     today = {message.key for message in stack.messages}
@@ -113,11 +119,11 @@ def _carried_on(stack: StackDay, draft: Summary) -> Summary | None:
     return replace(stack.previous, news=draft.news, points=tuple(points))
 
 
-def _by_claude(account: Summary | None) -> bool:
-    return account is not None and account.notes.startswith(_BY_CLAUDE)
+def _by_claude(summary: Summary | None) -> bool:
+    return summary is not None and summary.notes.startswith(_BY_CLAUDE)
 
 
-def _local_summary(account: Summary | None) -> Summary | None:
-    if account is None or not _by_claude(account):
-        return account
-    return _SUMMARY.validate_json(account.notes.removeprefix(_BY_CLAUDE))
+def _local_summary(summary: Summary | None) -> Summary | None:
+    if summary is None or not _by_claude(summary):
+        return summary
+    return _SUMMARY.validate_json(summary.notes.removeprefix(_BY_CLAUDE))

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.pipeline.engines.claude.passes import doubts
-from stack_pipeline.pipeline.engines.claude.passes.cases import Answer, Answers, Case, Judge, Task
-from stack_pipeline.pipeline.engines.claude.passes.draft import Draft
-from stack_pipeline.pipeline.engines.claude.passes.excerpts import duration, excerpt
+from stack_pipeline.pipeline.groupers.claude import doubts
+from stack_pipeline.pipeline.groupers.claude.draft import Draft
+from stack_pipeline.pipeline.groupers.claude.excerpts import duration, excerpt
 
 _REACH = 120
 

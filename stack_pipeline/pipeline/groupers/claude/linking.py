@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.quoting import left_out, message_line
-from stack_pipeline.pipeline.engines.claude.passes import doubts
-from stack_pipeline.pipeline.engines.claude.passes.cases import Answer, Answers, Case, Judge, Task
-from stack_pipeline.pipeline.engines.claude.passes.draft import Draft
-from stack_pipeline.pipeline.engines.claude.passes.excerpts import duration
+from stack_pipeline.pipeline.groupers.claude import doubts
+from stack_pipeline.pipeline.groupers.claude.draft import Draft
+from stack_pipeline.pipeline.groupers.claude.excerpts import duration
 
 _MOST_CHECKS = 60  # in a batch, however few units they are in
 _MOST_SHARED = 6  # checks, between a batch and the next

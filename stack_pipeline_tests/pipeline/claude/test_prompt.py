@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack_pipeline.core.settings import Settings
+from stack_pipeline.models.llm.cases import Case
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.prompt import Turn, assemble
 from stack_pipeline.models.llm.quoting import quote
-from stack_pipeline.pipeline.engines.claude.passes import linking, pairing, placing
-from stack_pipeline.pipeline.engines.claude.passes.cases import Case
-from stack_pipeline.pipeline.engines.claude.passes.summary import writing_task
+from stack_pipeline.pipeline.groupers.claude import linking, pairing, placing
+from stack_pipeline.pipeline.writers.instalment import writing_task
 from stack_pipeline_tests.chat import analyse, exports, record
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, lines_of, purpose_of
 from stack_pipeline_tests.claude_stand_in import Reply

@@ -7,7 +7,7 @@ import pytest
 from stack_pipeline.core.records import Link
 from stack_pipeline_tests.claude_answers import cases_of, lines_of, purpose_of
 from stack_pipeline_tests.claude_stand_in import Status, junk
-from stack_pipeline_tests.pipeline.engines.claude.drafts import (
+from stack_pipeline_tests.pipeline.claude.drafts import (
     answering,
     chat,
     links_of,

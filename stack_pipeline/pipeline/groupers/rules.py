@@ -1,28 +1,23 @@
-"""The engine that stops at the fixed rules: each atomic unit is a unit and a stack. No model."""
+"""The grouper that stops at the fixed rules: each atomic unit is a unit and a stack. No model."""
 
 from collections.abc import Mapping, Sequence
 
 from stack_pipeline.analysis.episodes.formula import formula_boundaries
-from stack_pipeline.analysis.points.stacks import summarise_stack
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import (
     Boundary,
     Link,
     Message,
     Placement,
-    StackDay,
-    Summary,
     Transcript,
     UnitsOfDay,
-    Usage,
 )
 from stack_pipeline.core.settings import Settings
 
 
-class RulesEngine:
+class RulesGrouper:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.usage = Usage()
 
     def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
         links = []
@@ -48,9 +43,6 @@ class RulesEngine:
 
     def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
         return b""
-
-    def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        return [summarise_stack(day, self._settings.summaries) for day in stacks]
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         return formula_boundaries(transcript, self._settings.episodes, None)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Link, Transcript
-from stack_pipeline.pipeline.engines.claude.passes.doubts import REVIEWED_CONFIDENCE
+from stack_pipeline.pipeline.groupers.claude.doubts import REVIEWED_CONFIDENCE
 
 
 class Draft:

@@ -4,12 +4,13 @@ from datetime import timedelta
 import pytest
 
 from stack_pipeline.core.records import Link, StackDay
-from stack_pipeline.pipeline.engines.claude.passes.cases import TRIES
-from stack_pipeline.pipeline.engines.rules import RulesEngine
+from stack_pipeline.models.llm.cases import TRIES
+from stack_pipeline.pipeline.engine import Engine
+from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 from stack_pipeline_tests.chat import START, message
 from stack_pipeline_tests.claude_answers import cases_of, lines_of
 from stack_pipeline_tests.claude_stand_in import Reply, Status
-from stack_pipeline_tests.pipeline.engines.claude.drafts import answering, engine
+from stack_pipeline_tests.pipeline.claude.drafts import answering
 
 MONDAY = [
     message("1", 0, "Which database shall we use for the orders?", "Ann Lee"),
@@ -37,13 +38,13 @@ def update(**fields):
 def write(workspace, server):
     def account(messages, previous=None, **fields):
         server.answer = answering(summaries=[update(**fields)])
-        return engine(workspace).summarise([stack_day(messages, previous)])[0]
+        return Engine(workspace).writer.summarise([stack_day(messages, previous)])[0]
 
     return account
 
 
 def local(workspace, *stacks):
-    return RulesEngine(workspace.settings).summarise(stacks)
+    return QuotingWriter(workspace.settings).summarise(stacks)
 
 
 def test_claude_writes_and_the_local_engine_weighs(workspace, write):
@@ -93,20 +94,22 @@ def test_an_empty_title_gives_way_to_the_local_one(workspace, write):
 def test_with_no_usable_answer_the_local_account_stands(workspace, server, answer):
     server.answer = answer
     stack = stack_day(MONDAY)
-    assert engine(workspace).summarise([stack]) == local(workspace, stack)
+    assert Engine(workspace).writer.summarise([stack]) == local(workspace, stack)
 
 
 def test_a_failed_day_keeps_what_claude_wrote_before(workspace, server, write):
     monday = write(MONDAY, points=[point("Use Postgres.", [2])])
     server.answer = Status(529)
-    (tuesday,) = engine(workspace).summarise([stack_day(TUESDAY, monday)])
+    (tuesday,) = Engine(workspace).writer.summarise([stack_day(TUESDAY, monday)])
     assert (tuesday.title, tuesday.points[0].text) == ("Orders database", "Use Postgres.")
     assert "SQLite" in tuesday.news
 
 
 def test_cases_counted_from_zero_reach_their_own_stacks(workspace, server):
     server.answer = answering(summaries=[update(case=0, title="One"), update(case=1, title="Two")])
-    accounts = engine(workspace).summarise([stack_day(MONDAY), stack_day(TUESDAY, name="s2")])
+    accounts = Engine(workspace).writer.summarise(
+        [stack_day(MONDAY), stack_day(TUESDAY, name="s2")]
+    )
     assert [account.title for account in accounts] == ["One", "Two"]
 
 
@@ -127,7 +130,7 @@ def test_a_busy_day_sends_its_largest_stacks_and_no_bots(workspace, server):
     stacks[-1] = replace(
         stacks[-1], messages=[replace(m, is_bot=True) for m in stacks[-1].messages]
     )
-    assert len(engine(workspace).summarise(stacks)) == 6
+    assert len(Engine(workspace).writer.summarise(stacks)) == 6
     cases = cases_of(server.requests[0]).values()
     assert [lines_of(case)[0].text for case in cases] == ["size 4", "size 5"]
 
@@ -143,5 +146,5 @@ def test_a_refused_request_is_tried_in_smaller_packs_until_the_culprit_is_alone(
 
     server.answer = judge
     for _ in range(TRIES):
-        titles = [account.title for account in engine(workspace).summarise(stacks)]
+        titles = [account.title for account in Engine(workspace).writer.summarise(stacks)]
     assert [n for n, title in enumerate(titles) if title != "Orders database"] == [4]

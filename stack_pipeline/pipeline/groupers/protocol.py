@@ -1,4 +1,4 @@
-"""What the stages ask of an engine. Each answer depends on its arguments alone."""
+"""What the stages ask of a grouper. Each answer depends on its arguments alone."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -8,17 +8,12 @@ from stack_pipeline.core.records import (
     Link,
     Message,
     Placement,
-    StackDay,
-    Summary,
     Transcript,
     UnitsOfDay,
-    Usage,
 )
 
 
-class Engine(Protocol):
-    usage: Usage
-
+class Grouper(Protocol):
     def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
         """A link for each of the day's messages, to an earlier one of its transcript or to none."""
 
@@ -27,9 +22,6 @@ class Engine(Protocol):
 
     def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
         """A stack's `StackState.profile` once a day has added these messages to it."""
-
-    def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        """The new summary of each stack, in order."""
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         """The day's messages that start an episode. `stack_of` covers the context too."""

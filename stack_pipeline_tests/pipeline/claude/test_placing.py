@@ -7,7 +7,7 @@ from stack_pipeline.core.records import Placement, Unit, UnitsOfDay
 from stack_pipeline_tests.chat import message
 from stack_pipeline_tests.claude_answers import cases_of, lines_of
 from stack_pipeline_tests.claude_stand_in import Reply
-from stack_pipeline_tests.pipeline.engines.claude.drafts import (
+from stack_pipeline_tests.pipeline.claude.drafts import (
     answering,
     chat,
     engine,

@@ -1,0 +1,83 @@
+"""The grouper and the writer that a workspace's settings choose."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from stack_pipeline.analysis.networks.model_version import model_version
+from stack_pipeline.core.records import Usage
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.pipeline.groupers.protocol import Grouper
+from stack_pipeline.pipeline.writers.protocol import Writer
+from stack_pipeline.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from stack_pipeline.models.embedding import Embedder
+    from stack_pipeline.models.llm.cases import Judge
+
+
+class Engine:
+    """A grouper and a writer with one budget. Each is imported and loaded when it is first used."""
+
+    def __init__(self, workspace: Workspace, max_cost: float | None = None) -> None:
+        self.usage = Usage()
+        self._workspace = workspace
+        self._max_cost = max_cost
+
+    @cached_property
+    def grouper(self) -> Grouper:
+        settings = self._workspace.settings
+        if not settings.uses_embeddings:
+            from stack_pipeline.pipeline.groupers.rules import RulesGrouper
+
+            return RulesGrouper(settings)
+        from stack_pipeline.pipeline.groupers.local import LocalGrouper
+
+        if not settings.llm_groups:
+            return LocalGrouper(settings)
+        from stack_pipeline.pipeline.groupers.claude.grouper import ClaudeGrouper
+
+        return ClaudeGrouper(self.judge, LocalGrouper(settings))
+
+    @cached_property
+    def writer(self) -> Writer:
+        from stack_pipeline.pipeline.writers.quoting import QuotingWriter
+
+        settings = self._workspace.settings
+        if not settings.llm_writes:
+            return QuotingWriter(settings)
+        from stack_pipeline.pipeline.writers.llm import LLMWriter
+
+        return LLMWriter(self.judge, QuotingWriter(settings), settings)
+
+    @cached_property
+    def judge(self) -> "Judge":
+        """The way to the language model. It raises if there is no key."""
+        from stack_pipeline.models.llm.cases import Judge
+        from stack_pipeline.models.llm.gateway import Gateway
+        from stack_pipeline.models.llm.gateway.credentials import api_key
+
+        api_key()
+        gateway = Gateway(self._workspace, self._max_cost)
+        self.usage = gateway.usage
+        return Judge(gateway)
+
+
+def embedder_for(settings: Settings) -> "Embedder | None":
+    if not settings.uses_embeddings:
+        return None
+    from stack_pipeline.models.embedding import load_embedder
+
+    return load_embedder(settings.embedding)
+
+
+def grouper_version(settings: Settings, stage: str) -> object:
+    """What makes the grouper's answers for a stage differ, for the ledger."""
+    if not settings.uses_embeddings:
+        return "rules"
+    by_claude = settings.claude.affecting(stage) if settings.llm_groups else None
+    return model_version(settings.embedding), by_claude
+
+
+def writer_version(settings: Settings) -> object:
+    """What makes the writer's answers differ, for the ledger."""
+    return settings.claude.affecting("summaries") if settings.llm_writes else None

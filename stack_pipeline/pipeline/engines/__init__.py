@@ -1,1 +1,0 @@
-"""The engines that group chat and write about it."""

@@ -1,1 +1,0 @@
-"""The engine in which Claude reviews the local grouping."""

@@ -1,1 +1,0 @@
-"""What Claude is asked about a day: links, pairs, stacks and summaries, in that order."""

@@ -1,0 +1,136 @@
+"""What a run would cost: the real stages build the real requests, and nothing is sent or kept."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import accumulate
+from typing import Any
+
+from stack_pipeline.core.records import Link
+from stack_pipeline.models.llm.cases import AnswerT, Case, Judge, Results, Task
+from stack_pipeline.models.llm.gateway import Gateway
+from stack_pipeline.models.llm.gateway.prices import cost, price_of
+from stack_pipeline.models.llm.outcomes import Tokens
+from stack_pipeline.models.llm.prompt import CHARACTERS_PER_TOKEN, assemble, prompt_text
+from stack_pipeline.pipeline.batch import Batch
+from stack_pipeline.pipeline.engine import Engine
+from stack_pipeline.pipeline.plan import Plan
+from stack_pipeline.pipeline.stages import atomic_units, stacks, validated_units
+from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
+from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.workspace import Workspace
+
+# A longer run is judged by so many evenly spaced stretches, with about this many messages in all.
+SAMPLE_MESSAGES = 10_000
+_STRETCHES = 8
+# Assumed, not measured.
+_SECONDS_TO_START = 3
+_TOKENS_A_SECOND = 60
+
+
+@dataclass(frozen=True)
+class Estimate:
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None  # None if a model has no known price
+    seconds: float
+
+
+class _CountingJudge(Judge):
+    """Takes stored answers as they are, and goes on as if Claude had nothing to say of the rest."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(Gateway(workspace))
+        self.weight = 1.0  # how many requests of the whole run each one stands for
+        self._tally: dict[str, float] = defaultdict(float)
+
+    def estimate(self) -> Estimate:
+        tally, settings = self._tally, self.settings
+        models = (settings.grouping_model, settings.writing_model)
+        is_priced = all(price_of(model, settings) for model in models)
+        return Estimate(
+            requests=round(tally["requests"]),
+            input_tokens=round(tally["input"]),
+            output_tokens=round(tally["output"]),
+            cost_usd=round(tally["dollars"], 6) if is_priced else None,
+            seconds=round(tally["seconds"]),
+        )
+
+    def _settle(self, task: Task[AnswerT], packs: list[list[Case]]) -> Results[AnswerT]:
+        side_by_side = min(len(packs), self.settings.concurrency)
+        for pack in packs:
+            body = assemble(task.request(pack), self.settings)
+            tokens = Tokens(
+                input=len(prompt_text(body)) // CHARACTERS_PER_TOKEN,
+                output=sum(case.usual_reply_tokens for case in pack),
+            )
+            counts = {
+                "requests": 1,
+                "input": tokens.input,
+                "output": tokens.output,
+                "dollars": cost(tokens, price_of(body["model"], self.settings)),
+                "seconds": (_SECONDS_TO_START + tokens.output / _TOKENS_A_SECOND) / side_by_side,
+            }
+            for name, count in counts.items():
+                self._tally[name] += self.weight * count
+        return {case: [] for pack in packs for case in pack}
+
+
+def estimate(workspace: Workspace, plan: Plan) -> Estimate:
+    """The requests, tokens, dollars and seconds that the plan's days would take."""
+    first, last = min(plan.days), max(plan.days)
+    sizes = {day: e.message_count for day, e in plan.archive.items() if first <= day <= last}
+    engine = Engine(workspace)
+    judge = engine.judge = _CountingJudge(workspace)
+    for days, share in _sample(sizes).items():
+        judge.weight = share * sum(sizes.values()) / sum(sizes[day] for day in days)
+        _DryRun(workspace, days, engine).analyse()
+    return judge.estimate()
+
+
+def _sample(sizes: dict[date, int]) -> dict[tuple[date, ...], float]:
+    """Stretches of whole days, each with the share of the messages that it stands for."""
+    days, ends = tuple(sizes), list(accumulate(sizes.values()))
+    if ends[-1] <= SAMPLE_MESSAGES:
+        return {days: 1}
+    reach = SAMPLE_MESSAGES / _STRETCHES / 2
+    middles = (ends[-1] * (n + 0.5) / _STRETCHES for n in range(_STRETCHES))
+    stretches = Counter(
+        days[bisect_right(ends, middle - reach) : bisect_right(ends, middle + reach) + 1]
+        for middle in middles
+    )
+    return {stretch: count / _STRETCHES for stretch, count in stretches.items()}
+
+
+class _DryRun(Batch):
+    """A batch whose stages hand their rows on in memory."""
+
+    def __init__(self, workspace: Workspace, days: Sequence[date], engine: Engine) -> None:
+        super().__init__(workspace, days, engine)
+        self._rows: dict[str, list[Row]] = {}
+        past = {message.key for message in self.context + self.parents}
+        if past - self.earlier("stacks", "stack_id").keys():
+            # The days before are not analysed yet, so analyse it as if the archive began here.
+            self.context, self.parents = [], []
+
+    def analyse(self) -> None:
+        for stage in (atomic_units.STAGE, validated_units.STAGE, stacks.STAGE):
+            table = stage.tables[0]
+            self._rows[table] = [row for day in stage.analyse(self) for row in day.rows[table]]
+        stack_of, links = self.column("stacks", "stack_id"), self.links()
+        with self.database.read() as connection:
+            latest = summaries_before(connection, set(stack_of.values()), self.first)
+        for day, messages in self.messages.items():
+            summarise_day(self.engine.writer, day, messages, stack_of, links, latest, self.settings)
+
+    def column(self, table: str, name: str) -> dict[int, Any]:
+        return {row["key"]: row[name] for row in self._rows[table]}
+
+    def links(self) -> dict[int, Link]:
+        return {
+            row["key"]: Link(*(row[name] for name in Link.__dataclass_fields__))
+            for row in self._rows["validated_units"]
+        }

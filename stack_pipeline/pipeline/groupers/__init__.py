@@ -1,0 +1,1 @@
+"""A grouper finds the units, the stacks and the episodes."""

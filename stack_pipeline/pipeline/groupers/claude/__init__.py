@@ -1,0 +1,1 @@
+"""The grouper in which Claude reviews the local grouping."""

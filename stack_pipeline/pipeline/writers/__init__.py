@@ -1,0 +1,1 @@
+"""A writer says what happened in a stack."""

@@ -1,0 +1,11 @@
+"""What the stages ask of a writer. Its answer depends on its arguments alone."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from stack_pipeline.core.records import StackDay, Summary
+
+
+class Writer(Protocol):
+    def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
+        """The new summary of each stack, in order."""

@@ -15,6 +15,8 @@ CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "memory_limit": "900MB",
+    # By default a new or rewritten file takes the newest format, which an older DuckDB cannot read.
+    "storage_compatibility_version": "v2.0.0",
 }
 _HELD_ELSEWHERE = ("set lock", "already open", "another process", "handle conflict")
 

@@ -25,6 +25,7 @@ class Status:
     code: int
     message: str = "scripted error"
     retry_after_ms: int = 1
+    error_code: str | None = None
 
 
 @dataclass
@@ -177,6 +178,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if isinstance(response, Status):
             error = {"type": "api_error", "message": response.message}
+            if response.error_code:
+                error["details"] = {"error_code": response.error_code}
             payload = json.dumps({"type": "error", "error": error}).encode()
             self.send_response(response.code)
             self.send_header("retry-after-ms", str(response.retry_after_ms))

@@ -119,6 +119,8 @@ def test_doomed_requests_stop_being_sent(gateway, server, fault, attempts):
     ("fault", "words"),
     [
         (Status(402), "no credit"),
+        (Status(429, error_code="enforced_spend_limit_reached"), "spend limit"),
+        (Status(429, error_code="contract_spend_limit_reached"), "spend limit"),
         (Status(400, "Your credit balance is too low"), "no credit"),
         (Status(403, f"{KEY} may not"), "no permission"),
         (Status(404), "no model claude-sonnet-5-5"),

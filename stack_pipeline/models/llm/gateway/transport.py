@@ -20,6 +20,7 @@ from stack_pipeline.models.llm.prompt import Body, prompt_text
 
 _FRAMING_TOKENS = 500  # what the API may add to a prompt, for turns and structured output
 _NO_CREDIT = re.compile("credit balance|billing|usage limit|spend limit", re.IGNORECASE)
+_SPEND_LIMIT = "spend_limit_reached"  # how several error codes end
 _BAD_SETTING = re.compile(r"\bmodel\b|effort|output_config", re.IGNORECASE)
 _TOO_LONG = re.compile("too long|context (window|limit)", re.IGNORECASE)
 
@@ -91,6 +92,7 @@ class Transport:
                 raise
             if not response.http_response.is_success:
                 hold.dollars = 0
+                _refuse_retry_at_spend_limit(response.http_response)
                 self._refuse_long_wait(response.http_response.headers)
             elif isinstance(completion := _completion(response.http_response), Completion):
                 hold.dollars = cost(completion.tokens, price)
@@ -106,6 +108,12 @@ class Transport:
                 continue
             if wait > self._settings.longest_wait_seconds:
                 headers["x-should-retry"] = "false"
+
+
+def _refuse_retry_at_spend_limit(response: httpx2.Response) -> None:
+    """The SDK retries every 429, but waiting does not cure this one."""
+    if _SPEND_LIMIT.encode() in response.read():
+        response.headers["x-should-retry"] = "false"
 
 
 def _base_url() -> str:
@@ -142,6 +150,8 @@ def _failure(error: anthropic.APIStatusError, model: str) -> Failure:
     said = shorten(without_key(str(error.api_message or error.message)), 300)
     if status == 401:
         raise StacksError("the API refused the key: check ANTHROPIC_API_KEY") from None
+    if (error.error_code or "").endswith(_SPEND_LIMIT):
+        raise StacksError(f"the account behind the API key is at its spend limit: {said}") from None
     if status == 402 or (status in (400, 403) and _NO_CREDIT.search(said)):
         raise StacksError(f"the account behind the API key has no credit left: {said}") from None
     if status == 403:

@@ -10,7 +10,7 @@ from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.search import with_sources
 from stack_pipeline.core.errors import InputError, StacksError, explain
-from stack_pipeline.core.text import shorten
+from stack_pipeline.core.text import dollars, shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.services.decide import Reply
@@ -93,7 +93,7 @@ def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
         return
     lines = (
         f"{one.id:<5} {one.updated_at.astimezone(workspace.settings.zone):%Y-%m-%d}  "
-        f"{one.state:<7}  ${one.cost_usd:.4f}  {shorten(one.question, 70)}"
+        f"{one.state:<7}  {dollars(one.cost_usd):<11}  {shorten(one.question, 70)}"
         for one in found
     )
     say("\n".join(lines) or 'No decisions yet. Start with: stacks decide "Should we …?"')

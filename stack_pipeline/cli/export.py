@@ -2,10 +2,10 @@
 
 import csv
 import sys
-import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, TextIO
 
 import typer
@@ -13,6 +13,7 @@ import typer
 from stack_pipeline.cli.options import WorkspaceOption
 from stack_pipeline.cli.output import printable, to_json
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.files import replacing
 
 Rows = Iterable[Mapping[str, object]]
 _SUFFIXES = {".csv": "csv", ".parquet": "parquet"}
@@ -50,15 +51,12 @@ def export_command(
         with _opened(output) if output else nullcontext(sys.stdout) as file:
             _write(rows, columns, chosen, file)
         return
-    # Written aside first, so that a failure leaves an earlier export whole.
-    target = output.resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".stacks-") as folder:
-        draft = Path(folder, "rows")
-        with _opened(draft) as file:
+    with replacing(output) as draft, TemporaryDirectory(dir=draft.parent) as folder:
+        lines = Path(folder, "rows") if chosen == "parquet" else draft
+        with _opened(lines) as file:
             _write(rows, columns, chosen, file)
         if chosen == "parquet":
-            json_lines_to_parquet(draft, draft := Path(folder, "parquet"), columns)
-        draft.replace(target)
+            json_lines_to_parquet(lines, draft, columns)
 
 
 def _opened(path: Path) -> TextIO:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from time import monotonic
 
 from stack_pipeline.cli.output import warn
-from stack_pipeline.cli.status import duration
+from stack_pipeline.core.text import duration
 
 _SECONDS_BETWEEN_LINES = 15
 

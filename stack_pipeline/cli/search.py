@@ -8,7 +8,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
-from stack_pipeline.core.text import shorten
+from stack_pipeline.core.text import dollars, shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.core.records import Message
@@ -95,7 +95,8 @@ def with_sources(
         + (f", {shorten(one.message.url, 2000)}" if one.message.url else "")
         for one in citations
     )
-    return "\n\n".join(filter(None, [text, sources, f"Cost: ${cost_usd:.4f}" if cost_usd else ""]))
+    cost = f"Cost: {dollars(cost_usd)}" if cost_usd else ""
+    return "\n\n".join(filter(None, [text, sources, cost]))
 
 
 def _lines(hit: "Hit", zone: ZoneInfo) -> Iterator[str]:

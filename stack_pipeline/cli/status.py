@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stack_pipeline.cli.options import EngineOption, FullOption, JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
-from stack_pipeline.core.text import counted
+from stack_pipeline.core.text import counted, dollars, duration
 
 if TYPE_CHECKING:
     from stack_pipeline.services.status import Preview
@@ -111,8 +111,4 @@ def _spending(run: "Preview | RunRecord") -> str:
     tokens = f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
     if run.cost_usd is None:
         return f"{tokens}, at a price that is not known for this model"
-    return f"{tokens}, under $0.01" if 0 < run.cost_usd < 0.01 else f"{tokens}, ${run.cost_usd:.2f}"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    return f"{tokens}, {dollars(run.cost_usd)}"

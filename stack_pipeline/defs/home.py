@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from stack_pipeline.core.files import replace_text
 from stack_pipeline.store.workspace import Workspace
 
 _DAGSTER_YAML = """\
@@ -22,8 +23,5 @@ compute_logs:
 def dagster_home(workspace: Workspace) -> Path:
     settings = workspace.dagster_home / "dagster.yaml"
     if not settings.exists():
-        workspace.dagster_home.mkdir(parents=True, exist_ok=True)
-        draft = settings.with_suffix(".new")
-        draft.write_text(_DAGSTER_YAML, encoding="utf-8")
-        draft.replace(settings)
+        replace_text(settings, _DAGSTER_YAML)
     return workspace.dagster_home

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from stack_pipeline.core.errors import BusyError, InputError
+from stack_pipeline.core.files import replace_text
 from stack_pipeline.core.settings import Settings, parse_settings
 from stack_pipeline.store.db.database import Database
 
@@ -50,9 +51,7 @@ class Workspace:
     def save_settings(self) -> None:
         if (values := self._changed_settings(self._changes)) != self._read_settings():
             self.create()
-            draft = self.settings_file.with_suffix(".new")
-            draft.write_text(tomli_w.dumps(values), encoding="utf-8")
-            draft.replace(self.settings_file)
+            replace_text(self.settings_file, tomli_w.dumps(values))
         self._changes = {}
 
     @contextmanager

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from stack_pipeline.core.text import counted
+from stack_pipeline.core.text import counted, dollars, duration
 from stack_pipeline.services.digest.wording import left_out, line, loose_sections, said, so_far
 from stack_pipeline.web import limits, markup
 from stack_pipeline.web.site import Site
@@ -76,14 +76,6 @@ def _names(names: Sequence[str], most: int = 3) -> str:
     return f"{shown} +{len(names) - most}" if len(names) > most else shown
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-
-
-def _dollars(amount: float) -> str:
-    return "under $0.01" if 0 < amount < 0.01 else f"${amount:,.2f}"
-
-
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -99,8 +91,8 @@ _templates.filters.update(
     clock=_clock,
     counted=counted,
     day=_day,
-    dollars=_dollars,
-    duration=_duration,
+    dollars=dollars,
+    duration=duration,
     left_out=left_out,
     line=line,
     looked_up=lambda keys, found: [found[key] for key in keys if key in found],

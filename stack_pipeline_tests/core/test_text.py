@@ -1,6 +1,6 @@
 import pytest
 
-from stack_pipeline.core.text import prose, shorten, words
+from stack_pipeline.core.text import dollars, duration, prose, shorten, words
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,8 @@ def test_prose_leaves_out_code_and_quotations():
 )
 def test_shorten(text, expected):
     assert shorten(text, 14) == expected
+
+
+def test_amounts():
+    assert [duration(n) for n in (0.2, 119, 150.1)] == ["0 s", "119 s", "3 min"]
+    assert [dollars(n) for n in (0, 0.004, 1234.5)] == ["$0.00", "under $0.01", "$1,234.50"]

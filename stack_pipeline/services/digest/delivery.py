@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.core.files import replace_text
 from stack_pipeline.core.settings.summaries import DigestSettings
 from stack_pipeline.core.text import counted
 from stack_pipeline.services.digest import wording
@@ -42,11 +43,10 @@ def deliver_digest(workspace: Workspace, today: date) -> list[Path]:
 
 
 def _write(digest: Digest, folder: Path) -> Iterator[Path]:
-    folder.mkdir(exist_ok=True)
     for suffix, render in ((".md", as_markdown), (".html", as_html)):
-        draft = folder / f"{digest.last_day}{suffix}.new"
-        draft.write_text(render(digest) + "\n", encoding="utf-8")
-        yield draft.replace(draft.with_suffix(""))
+        path = folder / f"{digest.last_day}{suffix}"
+        replace_text(path, render(digest) + "\n")
+        yield path
 
 
 def webhook_body(digest: Digest) -> dict[str, object]:

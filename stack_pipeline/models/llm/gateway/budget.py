@@ -10,7 +10,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from stack_pipeline.core.errors import StacksError
-from stack_pipeline.models.llm.gateway.files import replace_text
+from stack_pipeline.core.files import replace_text
 from stack_pipeline.models.llm.gateway.home import Home
 
 _DOLLARS_BY_DAY = TypeAdapter(dict[str, float])
@@ -96,4 +96,4 @@ class Budget:
                     f"{self._record}: not a record of spending; delete it to count today from zero"
                 ) from None
             yield spent
-            replace_text(self._record, _DOLLARS_BY_DAY.dump_json(spent).decode())
+            replace_text(self._record, _DOLLARS_BY_DAY.dump_json(spent).decode(), private=True)

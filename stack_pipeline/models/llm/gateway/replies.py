@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from stack_pipeline.core.files import replace_text
 from stack_pipeline.core.ids import digest
-from stack_pipeline.models.llm.gateway.files import replace_text
 from stack_pipeline.models.llm.gateway.mending import read_reply
 from stack_pipeline.models.llm.prompt import Body, ReplyT, prompt_text
 
@@ -23,20 +23,23 @@ class Replies:
         return read_reply(self._read(key, ".json"), reply)
 
     def put(self, key: str, reply: ReplyT) -> None:
-        replace_text(self._path(key, ".json"), json.dumps(reply.model_dump(mode="json")))
+        self._write(key, ".json", json.dumps(reply.model_dump(mode="json")))
 
     def failures(self, key: str) -> list[str]:
         """Why each earlier run got no usable reply to this."""
         return self._read(key, ".failed").splitlines()
 
     def note_failure(self, key: str, cause: str) -> None:
-        replace_text(self._path(key, ".failed"), "\n".join([*self.failures(key), cause]))
+        self._write(key, ".failed", "\n".join([*self.failures(key), cause]))
 
     def _read(self, key: str, suffix: str) -> str:
         try:
             return self._path(key, suffix).read_text(encoding="utf-8", errors="replace")
         except FileNotFoundError:
             return ""
+
+    def _write(self, key: str, suffix: str, text: str) -> None:
+        replace_text(self._path(key, suffix), text, private=True)
 
     def _path(self, key: str, suffix: str) -> Path:
         return self._folder / key[:2] / (key[2:] + suffix)

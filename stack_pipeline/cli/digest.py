@@ -62,7 +62,7 @@ def digest_command(
     else:
         say(formats.as_html(digest) if form is DigestFormat.HTML else formats.as_markdown(digest))
     if since and since.strip().lower() == "last" and digest.until:
-        mark_read(opened, digest.until)
+        mark_read(opened, digest.arrival)
 
 
 def print_digest(workspace: "Workspace", since: date | None) -> None:

@@ -29,6 +29,9 @@ class Post:
     edited_at: datetime | None = None
     url: str | None = None
     is_bot: bool = False
+    # These two are None where the source does not say, and the archive then keeps what it has.
+    reactions: int | None = None  # of all kinds together
+    is_resolved: bool | None = None  # whether its thread is ticked off
     # An edit or a deletion changes a message, and never adds one.
     kind: Literal["message", "edit", "deletion"] = "message"
     # global: the app gives this id to one message only. local: another file may use it again.

@@ -26,6 +26,10 @@ class Message:
     edited_at: datetime | None = None
     url: str | None = None
     is_bot: bool = False
+    # For digests only. No stage may read these three, as a change to them reopens no day.
+    reactions: int = 0
+    is_resolved: bool = False
+    arrival: int = 0  # its place in the order of imports
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +169,7 @@ class Correction:
     keys: tuple[int, ...]  # a stack's first message, or the messages of a moved unit
     target: int | None = None  # the first message of the stack to merge or move into
     title: str | None = None
+    has_lapsed: bool = False  # the stack that it was made on is gone
 
 
 @dataclass(slots=True)

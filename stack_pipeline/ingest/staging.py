@@ -21,6 +21,7 @@ from stack_pipeline.ingest.parsing.times import in_utc
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _KEPT_OF_A_RECORD = 10_000
+_MOST_REACTIONS = 2**31 - 1  # what the column holds
 
 
 class Spool:
@@ -102,6 +103,10 @@ class Spool:
         for name in ("thread_id", "reply_to", "thread_title"):
             if value := getattr(post, name):
                 row[name] = clean(value)
+        if post.reactions is not None:
+            row["reactions"] = min(max(post.reactions, 0), _MOST_REACTIONS)
+        if post.is_resolved is not None:
+            row["is_resolved"] = post.is_resolved
         if post.thread_id and post.names_root:
             row["root_key"] = message_key(conversation, clean(post.thread_id))
         if post.url and post.url.startswith(("https://", "http://")):

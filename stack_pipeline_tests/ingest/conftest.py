@@ -11,8 +11,8 @@ import pytest
 from stack_pipeline.ingest import detection
 from stack_pipeline.ingest.importing import import_paths
 from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.renaming import Renamings
 from stack_pipeline.ingest.staging import Spool
-from stack_pipeline.store.archive.renaming import Renamings
 from stack_pipeline_tests.ingest.exports import archived, as_bytes, with_empty_archive, write
 
 

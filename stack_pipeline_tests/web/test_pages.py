@@ -50,8 +50,8 @@ def test_what_arrives_after_the_page_was_shown_stays_unread(client, threads):
     analyse(threads, [record("new", 4 * DAY + 9000, "The oven in the bakery is broken.")])
 
     def mark_read(page):
-        until = re.search(r'name="until" value="([^"]+)"', page.text)[1]
-        return client.post("/read", data={"until": until})
+        arrival = re.search(r'name="arrival" value="([^"]+)"', page.text)[1]
+        return client.post("/read", data={"arrival": arrival})
 
     rest = mark_read(shown)
     assert "1 message in 1 stack" in words_of(rest)

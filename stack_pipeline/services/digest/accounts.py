@@ -45,7 +45,8 @@ class Accounts:
             beside = (old for old in undone if old.closed_by in decided)
             self.points[stack] = (*own, *beside)
         keys = cited_keys(point for own in self.points.values() for point in own)
-        self.sources = Sources(fetch_messages(connection, keys), period, settings.zone)
+        longest = (row["longest"] for row in self.rows.values() if row["longest"])
+        self.sources = Sources(fetch_messages(connection, [*keys, *longest]), period, settings.zone)
 
     def has_reversal(self, stack: str) -> bool:
         """Whether one of the stack's own decisions replaced another in the period."""

@@ -5,12 +5,15 @@ from datetime import UTC, date, datetime
 
 from stack_pipeline.analysis.points.headline import opens_with
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.records import Point
 from stack_pipeline.core.settings import Settings
+from stack_pipeline.core.text import shorten
 from stack_pipeline.services.digest.accounts import Accounts
-from stack_pipeline.services.digest.period import choose_period
+from stack_pipeline.services.digest.period import choose_period, waiting_note
 from stack_pipeline.services.digest.points import choose_points
 from stack_pipeline.services.digest.reader import find_person, reader_items
 from stack_pipeline.services.digest.records import Digest, DigestStack, LeftOut
+from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.digest import Period
@@ -21,6 +24,7 @@ _RUNNERS_UP = 30
 _ALSO_NAMED = 6
 _LOOSE_POINTS = 4  # decisions, and as many questions, from stacks that are not shown in full
 _DAYS_AFTER_RUN = 14
+_LONGEST_QUOTATION = 240
 
 
 def build_digest(
@@ -29,21 +33,37 @@ def build_digest(
     reader: str | None = None,
     now: datetime | None = None,
     limit: int | None = None,
+    mark_of: str = arrivals.OWNER,
 ) -> Digest:
-    """`since` is today, yesterday, a span such as 7d, a date, or last. It changes nothing."""
+    """`since` is today, yesterday, a span such as 7d, a date, or last. It changes nothing.
+
+    `last` stands for all that arrived after the mark of `mark_of`, whatever its date.
+    """
     settings = workspace.settings
     if limit is not None and not 1 <= limit <= MOST_TOPICS:
         raise InputError(f"a digest shows 1 to {MOST_TOPICS} topics, not {limit}")
+    today = (now or datetime.now(UTC)).astimezone(settings.zone).date()
     with workspace.database.read() as connection:
-        period, note = choose_period(connection, since, now or datetime.now(UTC), settings.zone)
+        mark, waiting = arrivals.read_mark(connection, mark_of), arrivals.waiting_count(connection)
+        ready = arrivals.ready_after(connection, mark or 0)
+        unread = None if mark is None else ready
+        period, note = choose_period(connection, since, today, unread, waiting)
         person = None if reader is None else find_person(connection, reader)
-        if period is None:
-            return Digest(settings.timezone, note, reader=person)
-        digest = _digest(connection, period, settings, limit)
-        items, more = reader_items(connection, period, settings.zone, person) if person else ((), 0)
-    left_out = replace(digest.left_out, for_reader=more)
+        digest = _digest(connection, period, settings, limit) if period else None
+        items, more = (
+            reader_items(connection, period, settings.zone, person)
+            if period and person
+            else ((), 0)
+        )
+    digest = digest or Digest(settings.timezone)
     return replace(
-        digest, note=digest.note or note, reader=person, for_reader=items, left_out=left_out
+        digest,
+        note=f"{digest.note or note} {waiting_note(waiting)}".strip(),
+        arrival=ready.through,
+        waiting=waiting,
+        reader=person,
+        for_reader=items,
+        left_out=replace(digest.left_out, for_reader=more),
     )
 
 
@@ -66,13 +86,19 @@ def digest_after_run(workspace: Workspace, first: date | None) -> Digest:
     return replace(build_digest(workspace, days[-2].isoformat()), note=note)
 
 
-def mark_read(workspace: Workspace, until: datetime | None = None) -> None:
-    """Set where `since="last"` starts: after `Digest.until`, or after all that is analysed.
+def mark_read(
+    workspace: Workspace, through: int | datetime | None = None, mark_of: str = arrivals.OWNER
+) -> None:
+    """Move a reader's mark forward: to a `Digest.arrival`, or over all that is analysed.
 
-    The mark is a message's time and not the clock's, so tomorrow's export of today is still news.
+    A time, such as `Digest.until`, stops the mark before the first message dated after it.
     """
     with workspace.database.write() as connection:
-        store.set_read_mark(connection, until)
+        if not isinstance(through, int):
+            mark = arrivals.read_mark(connection, mark_of) or 0
+            through = arrivals.ready_after(connection, mark, until=through).through
+        if through:
+            arrivals.advance_mark(connection, through, mark_of)
 
 
 def _digest(
@@ -81,8 +107,7 @@ def _digest(
     limit, floor = limit or settings.digest.topics, settings.digest.chatter_below
     ranked = store.rank_stacks(connection, period, floor, limit + _RUNNERS_UP)
     if not ranked:
-        note = "Nothing is new since you last read. For the latest days: `stacks digest`."
-        return Digest(settings.timezone, note if period.after else "There were no messages.")
+        return Digest(settings.timezone, "There were no messages.")
     # Where there was only small talk, that is the news.
     leading = [row for row in ranked if row["sort"] == "topic"] or [
         row for row in ranked if row["sort"] == "chatter"
@@ -129,8 +154,12 @@ def _digest(
 def _topic(rank: Row, accounts: Accounts) -> DigestStack:
     stack = rank["stack_id"]
     row, points = accounts.rows[stack], accounts.points[stack]
-    is_new = accounts.sources.covers(row["started_at"])
+    is_new = row["is_new"]
     chosen, others = choose_points(points, accounts.sources, is_new, row["news"])
+    if not chosen and (message := accounts.sources.messages.get(row["longest"])):
+        # The day's own line may tell of what was read before, so one of the new messages speaks.
+        point = Point("key_point", shorten(message.content, _LONGEST_QUOTATION), (message.key,))
+        chosen = (accounts.sources.cite(point),)
     is_repeat = any(opens_with(point.text, row["news"]) for point in points)
     return DigestStack(
         stack_id=stack,

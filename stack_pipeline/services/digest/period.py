@@ -1,11 +1,12 @@
-"""From `--since` to the days that a digest covers."""
+"""From `--since` to the messages that a digest covers."""
 
 import math
 import re
-from datetime import date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import date, timedelta
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.text import counted
+from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.digest import Period
@@ -18,25 +19,37 @@ _HOURS = {"h": 1, "d": 24, "w": 168}
 
 
 def choose_period(
-    connection: Connection, since: str | None, now: datetime, zone: ZoneInfo
+    connection: Connection, since: str | None, today: date, unread: Arrivals | None, waiting: int
 ) -> tuple[Period | None, str]:
-    """The period, if there is anything to show, and what the reader should know about it."""
+    """The period, if there is anything to show, and what the reader should know about it.
+
+    `unread` is None for a reader with no mark. While messages are `waiting`, a note never says
+    that there are none.
+    """
     since = since.strip().lower() if since is not None else None
-    first = None if since in (None, "last") else first_day(since or "", now.astimezone(zone).date())
+    first = None if since in (None, "last") else first_day(since or "", today)
     days = store.latest_days(connection, _MOST_DAYS)
     if not days:
-        return None, "Nothing has been analysed yet. Start with `stacks run PATH`."
+        note = "Nothing has been analysed yet."
+        return None, note if waiting else f"{note} Start with `stacks run PATH`."
     last = days[0][0]
-    if since == "last" and (mark := store.read_mark(connection)):
-        return Period(mark.astimezone(zone).date(), last, after=mark), ""
+    if since == "last" and unread:
+        period = store.period_of(connection, unread)
+        note = "Nothing is new since you last read. For the latest days: `stacks digest`."
+        return period, "" if period or waiting else note
     if first and first <= last:
         return Period(first, last), ""
-    note = "These are the latest days that have messages."
-    if first:
+    note = f"These are the latest days that {'are analysed' if waiting else 'have messages'}."
+    if first and not waiting:
         note = f"There is nothing since {first.isoformat()}. {note}"
     elif since == "last":
         note = f"Nothing was marked as read before. {note}"
     return Period(_start_of_latest(days), last), note
+
+
+def waiting_note(waiting: int) -> str:
+    verb = "is" if waiting == 1 else "are"
+    return f"{counted(waiting, 'message')} {verb} still waiting to be analysed." if waiting else ""
 
 
 def first_day(since: str, today: date) -> date:

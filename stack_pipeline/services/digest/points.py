@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.analysis.points.cues import DEADLINE
@@ -23,16 +22,16 @@ class Sources:
     period: Period
     zone: ZoneInfo
 
-    def covers(self, moment: datetime) -> bool:
-        if self.period.after:
-            return moment > self.period.after
-        return moment.astimezone(self.zone).date() >= self.period.first
+    def covers(self, message: Message) -> bool:
+        if self.period.arrivals:
+            return message.arrival in self.period.arrivals
+        return message.created_at.astimezone(self.zone).date() >= self.period.first
 
     def is_fresh(self, point: Point) -> bool:
         """Whether it was made, agreed to or overturned in the period."""
         keys = cited_keys([point]) if point.status == "superseded" else point.keys
         found = [self.messages[key] for key in keys if key in self.messages]
-        return point.keys[0] in self.messages and any(self.covers(m.created_at) for m in found)
+        return point.keys[0] in self.messages and any(map(self.covers, found))
 
     def cite(self, point: Point) -> DigestPoint:
         cited = tuple(Citation.of(self.messages[key]) for key in point.keys if key in self.messages)

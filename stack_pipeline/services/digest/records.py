@@ -74,6 +74,8 @@ class Digest:
     first_day: date | None = None
     last_day: date | None = None
     until: datetime | None = None  # the time of its last message
+    arrival: int = 0  # the mark of someone who has read it
+    waiting: int = 0  # messages that are not analysed yet, and so in no digest
     message_count: int = 0
     stack_count: int = 0
     reader: str | None = None

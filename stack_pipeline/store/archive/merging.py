@@ -5,24 +5,25 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from stack_pipeline.store.archive import days, positions, set_aside
+from stack_pipeline.store.archive import arrivals, days, positions, set_aside
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.archive.pairing import Member, text_hash
 from stack_pipeline.store.archive.versions import LEARNT_LATER, Family
 from stack_pipeline.store.db.database import Connection, Row, insert, scalar, select
 
 _POST_COLUMNS = {
-    "BIGINT": "sequence part family key root_key",
+    "BIGINT": "sequence part family key root_key reactions",
     "VARCHAR": "kind id_scope id author content conversation_id conversation_name thread_id "
     "reply_to thread_title url",
     "TIMESTAMP": "created_at edited_at",
-    "BOOLEAN": "on_wall_clock is_bot",
+    "BOOLEAN": "on_wall_clock is_bot is_resolved",
     "DATE": "day",
 }
 _COPIED = (
     *("key", "family", "id", "created_at", "day", "author", "content", "conversation_id"),
     *("conversation_name", "edited_at", "is_bot", *LEARNT_LATER),
 )
+_UNNUMBERED = {"arrival": None, "reactions": 0, "is_resolved": False}
 _POSTS_AT_ONCE = 20_000
 
 
@@ -54,6 +55,8 @@ def merge(connection: Connection, posts_file: Path) -> Counter[str]:
         """
     )
     changed_days |= positions.settle(connection)
+    arrivals.number_new_messages(connection)
+    _take_standing(connection)
     roots += _mark_roots(connection)
     days.refresh(connection, changed_days)
     days.reopen_for_roots(connection, roots)
@@ -153,7 +156,11 @@ def _store(connection: Connection, families: Sequence[Family], stored: Sequence[
     keys = [row["key"] for row in gone]
     connection.execute("DELETE FROM messages WHERE key IN (SELECT unnest(?::BIGINT[]))", [keys])
     added.sort(key=lambda row: row["created_at"])
-    insert(connection, "messages", [{n: row[n] for n in (*_COPIED, "position")} for row in added])
+    rows = [
+        before.get(row["key"], _UNNUMBERED) | {n: row[n] for n in (*_COPIED, "position")}
+        for row in added
+    ]
+    insert(connection, "messages", rows)
     insert(connection, "past_texts", [row for f in families for row in f.new_past_texts])
     placed = [
         {"sequence": sequence, "key": key, "is_new": after[key]["position"] < 0}
@@ -163,6 +170,19 @@ def _store(connection: Connection, families: Sequence[Family], stored: Sequence[
     ]
     insert(connection, "placed", placed)
     return {row["day"] for row in (*gone, *added)}
+
+
+def _take_standing(connection: Connection) -> None:
+    """Reactions and ticks are those of the last post that states them. No day is reopened."""
+    for column in ("reactions", "is_resolved"):
+        connection.execute(
+            f"""
+            UPDATE messages SET {column} = latest.stated FROM (
+                SELECT coalesce(placed.key, posts.key) AS key, arg_max({column}, sequence) AS stated
+                FROM posts LEFT JOIN placed USING (sequence) WHERE {column} IS NOT NULL GROUP BY 1
+            ) latest WHERE messages.key = latest.key AND {column} != latest.stated
+            """
+        )
 
 
 def _mark_roots(connection: Connection) -> list[int]:

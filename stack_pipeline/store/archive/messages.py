@@ -16,12 +16,15 @@ _ORDER = "ORDER BY created_at, conversation_id, position, key"
 def message_from_row(row: tuple[Any, ...]) -> Message:
     """From the values of `MESSAGE_COLUMNS`."""
     key, id_, created_at, author, content, conversation, name, thread, reply, title, *rest = row
-    edited_at, url, is_bot = rest
+    edited_at, url, is_bot, reactions, is_resolved, arrival = rest
     return Message(
         *(key, id_, _utc(created_at), author, content, conversation, name, thread, reply, title),
         edited_at=edited_at and _utc(edited_at),
         url=url,
         is_bot=is_bot,
+        reactions=reactions,
+        is_resolved=is_resolved,
+        arrival=arrival,
     )
 
 

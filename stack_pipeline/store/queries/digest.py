@@ -1,28 +1,62 @@
-"""What a digest reads: a period's stacks in order of importance, and the reader's mark."""
+"""What a digest reads: a period's stacks in order of importance."""
 
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 
-from stack_pipeline.store.db.database import Connection, Row, scalar, select, stored_time
-
-_OWNER = ""  # a workspace has one reader so far
+from stack_pipeline.store.archive.arrivals import Arrivals
+from stack_pipeline.store.db.database import Connection, Row, select
 
 
 @dataclass(frozen=True)
 class Period:
+    """The messages that a digest covers: those of some days, or only some arrivals among them."""
+
     first: date
     last: date
-    after: datetime | None = None  # leaves out the part of the first day that was read
+    arrivals: Arrivals | None = None
 
     def days(self) -> str:
         return f"day BETWEEN DATE '{self.first.isoformat()}' AND DATE '{self.last.isoformat()}'"
 
     def messages(self) -> str:
-        if self.after is None:
+        """A condition on `messages`."""
+        if self.arrivals is None:
             return self.days()
-        return f"{self.days()} AND created_at > TIMESTAMP '{stored_time(self.after).isoformat()}'"
+        after, through = self.arrivals.after, self.arrivals.through
+        return f"{self.days()} AND arrival > {after:d} AND arrival <= {through:d}"
+
+    def parts(self) -> str:
+        """A table like `summaries`, in which each day's part tells of covered messages alone.
+
+        Where that is less than the whole day, `news` is empty and `longest` names a message.
+        """
+        whole_days = f"(SELECT *, NULL::BIGINT AS longest FROM summaries WHERE {self.days()})"
+        if self.arrivals is None:
+            return whole_days
+        return f"""(
+            SELECT day, stack_id, title, summary, points, decided, importance,
+                covered.* EXCLUDE (day, stack_id, longest),
+                if(covered.message_count = whole.message_count, news, '') AS news,
+                if(covered.message_count = whole.message_count, NULL, covered.longest) AS longest
+            FROM {whole_days} whole JOIN (
+                SELECT day, stack_id, count(*) AS message_count, count_if(is_bot) AS bot_count,
+                    max(created_at) AS ended_at, arg_max(key, (length(content), key)) AS longest,
+                    list(author ORDER BY created_at DESC, key) AS participants,
+                    list(conversation_name ORDER BY created_at, key) AS conversations
+                FROM placements JOIN messages USING (day, key) WHERE {self.messages()} GROUP BY ALL
+            ) covered USING (day, stack_id)
+        )"""
+
+
+def period_of(connection: Connection, arrivals: Arrivals) -> Period | None:
+    """The days that these arrivals lie on. None if there are no such messages."""
+    [(first, last)] = connection.execute(
+        "SELECT min(day), max(day) FROM messages WHERE arrival > ? AND arrival <= ?",
+        [arrivals.after, arrivals.through],
+    ).fetchall()
+    return Period(first, last, arrivals) if first else None
 
 
 def latest_days(connection: Connection, count: int) -> list[tuple[date, int]]:
@@ -35,16 +69,6 @@ def rank_stacks(
     connection: Connection, period: Period, chatter_below: float, limit: int
 ) -> list[Row]:
     """The `limit` most important stacks of each sort, each with the totals of its sort."""
-    parts = f"SELECT * FROM summaries WHERE {period.days()}"
-    if period.after:
-        parts = f"""
-            SELECT day, stack_id, importance, ended_at, unread.message_count, unread.bot_count
-            FROM ({parts}) JOIN (
-                SELECT day, stack_id, count(*) AS message_count, count_if(is_bot) AS bot_count
-                FROM placements JOIN messages USING (day, key)
-                WHERE {period.messages()} GROUP BY ALL
-            ) unread USING (day, stack_id)
-        """
     return select(
         connection,
         f"""
@@ -57,7 +81,7 @@ def rank_stacks(
                     WHEN sum(bot_count) = sum(message_count) THEN 'bots'
                     WHEN max(importance) < $chatter THEN 'chatter'
                     ELSE 'topic' END AS sort
-            FROM ({parts}) LEFT JOIN stack_labels USING (stack_id) GROUP BY stack_id
+            FROM {period.parts()} LEFT JOIN stack_labels USING (stack_id) GROUP BY stack_id
         ), totals AS (
             SELECT sort, count(*) AS stacks, sum(message_count) AS messages,
                 min(first_day) AS since, max(ended_at) AS until
@@ -75,19 +99,25 @@ def rank_stacks(
 
 def summaries(connection: Connection, period: Period, stacks: Collection[str]) -> dict[str, Row]:
     """Each stack's account at the end of the period, and who took part in the period and where."""
+    is_new = f"SELECT stack_id, min(day) >= DATE '{period.first}' AS is_new FROM summaries"
+    if period.arrivals:
+        is_new = f"""
+            SELECT stack_id, min(arrival) > {period.arrivals.after:d} AS is_new
+            FROM placements JOIN messages USING (day, key)
+        """
     rows = select(
         connection,
         f"""
         WITH wanted AS (SELECT unnest(?::JSON::VARCHAR[]) AS stack_id)
-        SELECT part.*, coalesce(label.title, part.latest_title) AS title, started_at FROM (
+        SELECT part.*, coalesce(label.title, part.latest_title) AS title, is_new FROM (
             SELECT stack_id, arg_max(title, day) AS latest_title, arg_max(summary, day) AS summary,
                 arg_max(news, day) AS news, arg_max(points, day) AS points,
+                arg_max(longest, day) AS longest,
                 flatten(list(participants ORDER BY day DESC)) AS participants,
                 flatten(list(conversations ORDER BY day)) AS conversations
-            FROM summaries SEMI JOIN wanted USING (stack_id) WHERE {period.days()} GROUP BY ALL
+            FROM {period.parts()} SEMI JOIN wanted USING (stack_id) GROUP BY ALL
         ) part JOIN (
-            SELECT stack_id, min(started_at) AS started_at
-            FROM summaries SEMI JOIN wanted USING (stack_id) GROUP BY ALL
+            {is_new} SEMI JOIN wanted USING (stack_id) GROUP BY ALL
         ) USING (stack_id) LEFT JOIN stack_labels label USING (stack_id)
         """,
         [json.dumps(list(stacks))],
@@ -101,8 +131,8 @@ def stacks_holding(
     """The period's most important stacks whose accounts may hold a point of this kind."""
     rows = connection.execute(
         f"""
-        SELECT stack_id FROM summaries LEFT JOIN stack_labels USING (stack_id)
-        WHERE {period.days()} AND muted IS NOT true AND importance >= ?
+        SELECT stack_id FROM {period.parts()} LEFT JOIN stack_labels USING (stack_id)
+        WHERE muted IS NOT true AND importance >= ?
         GROUP BY stack_id HAVING arg_max(contains(points, ?), day)
         ORDER BY max(importance) DESC, stack_id LIMIT ?
         """,
@@ -114,8 +144,8 @@ def stacks_holding(
 def stacks_undoing(connection: Connection, period: Period, limit: int) -> list[str]:
     """The period's most important stacks that may have reversed a decision."""
     sql = f"""
-        SELECT stack_id FROM summaries LEFT JOIN stack_labels USING (stack_id)
-        WHERE {period.days()} AND muted IS NOT true AND contains(decided, '"undoes":true')
+        SELECT stack_id FROM {period.parts()} LEFT JOIN stack_labels USING (stack_id)
+        WHERE muted IS NOT true AND contains(decided, '"undoes":true')
         GROUP BY stack_id ORDER BY max(importance) DESC, stack_id LIMIT ?
     """
     return [row[0] for row in connection.execute(sql, [limit]).fetchall()]
@@ -139,8 +169,8 @@ def stacks_naming(connection: Connection, period: Period, name: str, limit: int)
     """The latest stacks whose points hold this text somewhere."""
     rows = connection.execute(
         f"""
-        SELECT stack_id FROM summaries LEFT JOIN stack_labels USING (stack_id)
-        WHERE {period.days()} AND muted IS NOT true AND contains(lower(points), lower(?))
+        SELECT stack_id FROM {period.parts()} LEFT JOIN stack_labels USING (stack_id)
+        WHERE muted IS NOT true AND contains(lower(points), lower(?))
         GROUP BY stack_id ORDER BY max(ended_at) DESC, stack_id LIMIT ?
         """,
         [json.dumps(name, ensure_ascii=False)[1:-1], limit],
@@ -162,20 +192,4 @@ def mentions(
         ORDER BY created_at DESC, key LIMIT ?
         """,
         [name, pattern, limit],
-    )
-
-
-def read_mark(connection: Connection) -> datetime | None:
-    mark = scalar(connection, "SELECT read_until FROM read_marks WHERE reader = ?", [_OWNER])
-    return mark.replace(tzinfo=UTC) if mark else None
-
-
-def set_read_mark(connection: Connection, until: datetime | None) -> None:
-    """With no time, up to the last analysed message."""
-    connection.execute(
-        """
-        INSERT OR REPLACE INTO read_marks
-        SELECT ?, coalesce(?::TIMESTAMP, max(ended_at)) FROM summaries HAVING count(*) > 0
-        """,
-        [_OWNER, until and stored_time(until)],
     )

@@ -10,14 +10,15 @@ from stack_pipeline.services.digest import build_digest, mark_read
 from stack_pipeline.services.digest.formats import as_json
 from stack_pipeline.services.finding.ask import answer_json, ask
 from stack_pipeline.services.finding.search import MOST_HITS, Filters, hit_json, search
-from stack_pipeline.web.fields import Day, Moment, Text
+from stack_pipeline.web.fields import Day, Key, Moment, Text
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(tags=["reading"])
 
 
 class ReadMark(BaseModel):
-    until: Moment | None = Field(None, description="A digest's `until`. Default: everything.")
+    arrival: Key | None = Field(None, description="A digest's `arrival`. Default: everything.")
+    until: Moment | None = Field(None, description="In its place: nothing dated after this.")
 
 
 class Question(BaseModel):
@@ -44,8 +45,8 @@ def get_digest(
 
 @router.post("/digest/read", status_code=204)
 def post_read_mark(site: ThisSite, mark: ReadMark | None = None) -> None:
-    """Mark as read."""
-    mark_read(site.workspace, mark.until if mark else None)
+    """Mark as read. The mark never moves back."""
+    mark_read(site.workspace, mark and (mark.until if mark.arrival is None else mark.arrival))
 
 
 @router.get("/search")

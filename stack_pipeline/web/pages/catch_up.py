@@ -10,7 +10,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.services.digest import build_digest, mark_read
 from stack_pipeline.store.queries.activity import analysed_span, stack_messages_a_day
 from stack_pipeline.web.charts import Axis
-from stack_pipeline.web.fields import Moment, Offset, Text
+from stack_pipeline.web.fields import Key, Moment, Offset, Text
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
 
@@ -60,9 +60,14 @@ def catch_up_page(
 
 
 @router.post("/read", status_code=303)
-def mark_as_read(site: ThisSite, until: Annotated[Moment, Form()]) -> Response:
-    """Up to the last message that the page showed, so that later ones stay unread."""
-    mark_read(site.workspace, until)
+def mark_as_read(
+    site: ThisSite,
+    arrival: Annotated[Key | None, Form()] = None,
+    until: Annotated[Moment | None, Form()] = None,
+) -> Response:
+    """Up to what the page showed, so that whatever arrived since stays unread."""
+    if through := until if arrival is None else arrival:
+        mark_read(site.workspace, through)
     return see("/")
 
 

@@ -1,0 +1,83 @@
+"""The order in which messages came, and how far each reader has got in it.
+
+A message gets the next arrival number when it is first imported, whatever its date, and keeps it
+through edits and moves. A mark is such a number: everything above it is news to that reader.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from stack_pipeline.store.db.database import Connection, scalar, stored_time
+
+OWNER = ""  # the reader who gives no name
+_WAITING = "messages ANTI JOIN placements USING (day, key)"
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """The messages that came after one number, up to and including another."""
+
+    after: int
+    through: int
+
+    def __contains__(self, arrival: int) -> bool:
+        return self.after < arrival <= self.through
+
+
+def number_new_messages(connection: Connection) -> None:
+    """Call in the transaction that added them. They go by time, the order in which runs go."""
+    last = _last(connection)
+    numbered = scalar(
+        connection,
+        """
+        UPDATE messages SET arrival = new.arrival FROM (
+            SELECT key, ? + row_number() OVER (ORDER BY created_at, position, key) AS arrival
+            FROM messages WHERE arrival IS NULL
+        ) new WHERE messages.key = new.key
+        """,
+        [last],
+    )
+    connection.execute("UPDATE facts SET value = ? WHERE name = 'arrivals'", [last + numbered])
+
+
+def ready_after(connection: Connection, after: int, until: datetime | None = None) -> Arrivals:
+    """The arrivals that a digest can cover next.
+
+    They stop short of the first message that is not analysed yet, or is dated after `until`, so a
+    mark at their end skips nothing.
+    """
+    stop = scalar(
+        connection,
+        f"""
+        SELECT min(arrival) FROM (
+            SELECT arrival FROM {_WAITING}
+            UNION ALL SELECT arrival FROM messages WHERE created_at > ?
+        ) WHERE arrival > ?
+        """,
+        [until and stored_time(until), after],
+    )
+    return Arrivals(after, _last(connection) if stop is None else stop - 1)
+
+
+def waiting_count(connection: Connection) -> int:
+    """How many messages are in the archive and in no stack yet."""
+    return int(scalar(connection, f"SELECT count(*) FROM {_WAITING}"))
+
+
+def read_mark(connection: Connection, reader: str = OWNER) -> int | None:
+    """None for a reader who has never marked anything."""
+    mark: int | None = scalar(
+        connection, "SELECT arrival FROM read_marks WHERE reader = ?", [reader]
+    )
+    return mark
+
+
+def advance_mark(connection: Connection, arrival: int, reader: str = OWNER) -> None:
+    """Never back, as an old page would have it, and never past what has arrived."""
+    arrival = max(read_mark(connection, reader) or 0, min(arrival, _last(connection)))
+    connection.execute("INSERT OR REPLACE INTO read_marks VALUES (?, ?)", [reader, arrival])
+
+
+def _last(connection: Connection) -> int:
+    # Not the highest in `messages`: that one may be deleted, and a mark may already have passed it.
+    return int(scalar(connection, "SELECT value FROM facts WHERE name = 'arrivals'"))

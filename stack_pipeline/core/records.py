@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
-PointKind = Literal["key_point", "decision", "action", "open_question"]
-PointStatus = Literal["current", "superseded", "answered"]
+PointKind = Literal[
+    "key_point", "decision", "action", "open_question", "answer", "outcome", "announcement"
+]
+PointStatus = Literal["current", "superseded", "answered", "done"]
 CorrectionKind = Literal["rename", "mute", "merge", "move"]
 
 
@@ -107,11 +109,13 @@ class Placement:
 class Point:
     kind: PointKind
     text: str
-    keys: tuple[int, ...]  # the messages that it rests on, the main one first
+    # The message that is quoted; then the question that it answers, or the yes to a proposal.
+    keys: tuple[int, ...]
     author: str = ""
     owner: str | None = None  # of an action, where the chat states one
     status: PointStatus = "current"
-    closed_by: int | None = None  # the message that superseded or answered it
+    closed_by: int | None = None  # the message that superseded, answered or completed it
+    weight: float = 0.0  # how much a member who was away needs it, from 0 to 1; 0 if not rated
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from stack_pipeline.ingest.formats.discord import table as discord_csv
 from stack_pipeline.ingest.formats.generic import records as generic
 from stack_pipeline.ingest.formats.slack import export as slack
 from stack_pipeline.ingest.formats.whatsapp import export as whatsapp
+from stack_pipeline.ingest.formats.zulip import archive as zulip_archive
 from stack_pipeline.ingest.formats.zulip import export as zulip
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import outline
@@ -22,7 +23,7 @@ LOOKED_FOR = (
     "or CSV or JSON with the fields created_at, author and content (HTML cannot be read)"
 )
 # The first to recognise a file reads it.
-_JSON_FORMATS = (slack, discord, telegram, zulip, matrix, chatgpt, claude, generic)
+_JSON_FORMATS = (slack, discord, telegram, zulip, zulip_archive, matrix, chatgpt, claude, generic)
 _LOGS, _TABLES = (whatsapp, irc), (discord_csv, generic)
 _JSON_START = re.compile(r"[\s\ufeff]*(\{\s*(\"|\}|$)|\[\s*([\[{\]]|$))")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

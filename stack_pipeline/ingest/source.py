@@ -1,6 +1,7 @@
 """What a format's reader is given, and what it answers if the file is one of its own."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -26,6 +27,11 @@ class Neighbours:
         if file is None and os.path.isfile(path):  # noqa: PTH113 (a path in a zip may be too long)
             file = on_disk(Path(path))
         return next(find(file), None) if file else None
+
+    def matching(self, folder: PurePosixPath, pattern: str) -> list[File]:
+        """The files of this import whose path, from the folder on, fits a regular expression."""
+        whole = re.compile(f"{re.escape(str(folder).rstrip('/'))}/(?:{pattern})")
+        return [file for file in self._files.values() if whole.fullmatch(str(file))]
 
     def once(self, load: Callable[["Neighbours", PurePosixPath], T], folder: PurePosixPath) -> T:
         if (load, folder) not in self._loaded:

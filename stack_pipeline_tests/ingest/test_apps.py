@@ -92,7 +92,11 @@ def test_a_discord_thread_joins_its_root_in_the_parent_channel(read):
     )
     root, forward, bot, reply, inside = read({"a.json": thread, "b.json": channel})
     assert (root.author, root.content) == ("Ann", "@bo see #ovens :rye:")
-    assert (forward.content, forward.reply_to, reply.reply_to) == ("passed on", None, root.id)
+    assert (forward.content, forward.reply_to, reply.reply_to) == (
+        "Forwarded: passed on",
+        None,
+        root.id,
+    )
     assert (inside.thread_id, inside.thread_title) == (root.thread_id, "Rye")
     assert inside.conversation_id == root.conversation_id
     assert bot.is_bot

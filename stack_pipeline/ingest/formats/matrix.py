@@ -1,10 +1,14 @@
 """Matrix rooms, as Element exports them or as a plain list of events."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, Source
@@ -15,24 +19,36 @@ _MEDIA = ("m.image", "m.file", "m.video", "m.audio")
 _QUOTED_PARENT = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n")
 
 
-class _Room:
-    """What only other events say about an event."""
+@dataclass(slots=True)
+class Room:
+    """What only other events say about an event. What is not given, `survey` finds."""
 
-    def __init__(self, file: File, path: tuple[str, ...], name: str) -> None:
-        self.id = ""
-        self.names: dict[str, str] = {}  # each member's earliest
-        self.senders: dict[str, str] = {}
+    id: str = ""
+    name: str = ""
+    names: dict[str, str] = field(default_factory=dict)  # of members, by id
+    senders: dict[str, str] = field(default_factory=dict)  # by event
+    reactions: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    redacted: set[str] = field(default_factory=set)
+
+    def survey(self, events: Iterable[Any]) -> None:
+        """Look through events before `posts` is given them. Members get their earliest name."""
         latest_name = ""
-        for event in find(file, *path):
+        for event in events:
+            kind, content = at(event, "type"), at(event, "content")
+            own_id, relation = label(event, "event_id"), at(content, "m.relates_to")
             self.id = self.id or label(event, "room_id")
-            self.senders[label(event, "event_id")] = label(event, "sender")
-            if at(event, "type") == "m.room.name":
-                latest_name = label(event, "content", "name")
-            elif at(event, "type") == "m.room.member":
+            self.senders[own_id] = label(event, "sender")
+            if kind == "m.room.name":
+                latest_name = label(content, "name")
+            elif kind == "m.room.member":
                 before = label(event, "unsigned", "prev_content", "displayname")
-                if earliest := before or label(event, "content", "displayname"):
+                if earliest := before or label(content, "displayname"):
                     self.names.setdefault(label(event, "state_key"), earliest)
-        self.name = name or latest_name or self.id or file.path.stem
+            elif kind == "m.room.redaction":
+                self.redacted.add(_redacts(event))
+            elif at(relation, "rel_type") == "m.annotation":
+                self.reactions[label(relation, "event_id")].add(own_id)
+        self.name = self.name or latest_name or self.id
 
 
 def recognise(source: Source) -> Export | None:
@@ -45,16 +61,23 @@ def recognise(source: Source) -> Export | None:
 
 
 def _read(file: File, path: tuple[str, ...], name: str) -> Items:
-    room = _Room(file, path, name)
+    room = Room(name=name)
+    room.survey(find(file, *path))
+    room.name = room.name or file.path.stem
     for number, event in enumerate(find(file, *path), start=1):
-        kind = label(event, "type")
-        if kind == "m.room.member" and (renamed := label(event, "content", "displayname")):
-            room.names[label(event, "state_key")] = renamed
-        elif kind in _SAID or kind == "m.room.redaction":
-            yield from _items(event, f"event {number}", room)
+        yield from posts(event, room, f"event {number}")
 
 
-def _items(event: Any, place: str, room: _Room) -> Items:
+def posts(event: Any, room: Room, place: str = "") -> Items:
+    """The message, edit or deletion in one event. Give a room's events in their order."""
+    kind = label(event, "type")
+    if kind == "m.room.member" and (renamed := label(event, "content", "displayname")):
+        room.names[label(event, "state_key")] = renamed
+    elif kind in _SAID or kind == "m.room.redaction":
+        yield from _items(event, place or f"event {label(event, 'event_id')}", room)
+
+
+def _items(event: Any, place: str, room: Room) -> Items:
     content, sender = at(event, "content"), label(event, "sender")
     own_id, created_at = label(event, "event_id"), time(event, "origin_server_ts")
     author, room_id = room.names.get(sender, sender), label(event, "room_id") or room.id
@@ -65,7 +88,7 @@ def _items(event: Any, place: str, room: _Room) -> Items:
     post = Post(own_id, created_at, author, "", conversation, room.name)
     relation = at(content, "m.relates_to")
     if event["type"] == "m.room.redaction":
-        post.id, post.kind = label(event, "redacts") or label(content, "redacts"), "deletion"
+        post.id, post.kind = _redacts(event), "deletion"
     elif not content or at(event, "unsigned", "redacted_because"):
         post.kind = "deletion"
     elif event["type"] == "m.room.encrypted" or at(content, "msgtype") == "m.bad.encrypted":
@@ -83,8 +106,23 @@ def _items(event: Any, place: str, room: _Room) -> Items:
         return
     else:
         _fill(post, event)
-        post.url = f"https://matrix.to/#/{room_id}/{own_id}" if room_id else None
+        post.url = _url(room_id, own_id, sender) if room_id else None
+        bundled = total(event, "unsigned", "m.relations", "m.annotation", "chunk")
+        # Many exports leave reactions out, so finding none does not mean that there are none.
+        post.reactions = len(room.reactions.get(own_id, set()) - room.redacted) or bundled or None
     yield post
+
+
+def _redacts(event: Any) -> str:
+    return label(event, "redacts") or label(event, "content", "redacts")
+
+
+def _url(room_id: str, event_id: str, sender: str) -> str:
+    """A room's id leads nowhere without a server that is in the room, such as the sender's."""
+    servers = dict.fromkeys(filter(None, (one.partition(":")[2] for one in (sender, room_id))))
+    path = "/".join(quote(part, safe="!$:", errors="replace") for part in (room_id, event_id))
+    via = urlencode({"via": list(servers)}, doseq=True, errors="replace")
+    return f"https://matrix.to/#/{path}?{via}".removesuffix("?")
 
 
 def _fill(post: Post, event: Any) -> None:

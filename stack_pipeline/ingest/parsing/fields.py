@@ -44,3 +44,9 @@ def first(value: object, *path: str) -> Any:
     """The first element of a list, or the value itself if it is not a list."""
     found = at(value, *path)
     return next(iter(found), None) if isinstance(found, list) else found
+
+
+def total(value: object, *path: str) -> int:
+    """The sum over a list of tallies, such as reactions. One with no `count` stands for one."""
+    counts = (at(tally, "count") for tally in elements(value, *path))
+    return sum(count if type(count) is int and 0 <= count < 10**6 else 1 for count in counts)

@@ -23,6 +23,7 @@ _RECORD = {
     "properties": {
         "created_at": {"type": "string", "format": "date-time"},
         "content": {"type": "string"},
+        "reactions": {"type": "integer", "minimum": 0},
         **{name: {"type": "string"} for name in _OPTIONAL.split()},
     },
 }

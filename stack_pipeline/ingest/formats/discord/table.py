@@ -7,12 +7,14 @@ from functools import cache
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post, SetAside, with_attachments
-from stack_pipeline.ingest.formats.discord.export import COMPANIONS, readable
+from stack_pipeline.ingest.formats.discord.export import COMPANIONS
+from stack_pipeline.ingest.formats.discord.message import readable
 from stack_pipeline.ingest.parsing.tables import SURPLUS, Table, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
 from stack_pipeline.ingest.source import Export, Source
 
 _CHANNEL = re.compile(r"(.*?) ?\[(\d{6,})\]")
+_TALLY = re.compile(r"\((\d{1,6})\)")
 _NOTICE = re.compile(
     r"Pinned a message\.|Joined the server\.|Started a thread\.|Left the group\."
     r"|Started a call( that lasted [\d,.]+ minutes?)?\.|(Added|Removed) a recipient\."
@@ -72,6 +74,7 @@ def _read(table: Table, conversation: str, name: str, date_order: str | None) ->
             content=with_attachments(readable(content, names), files),
             conversation_id=conversation,
             conversation_name=name,
+            reactions=sum(map(int, _TALLY.findall(row.get("Reactions", "")))),
         )
 
 

@@ -27,6 +27,7 @@ NAMES = {
     "updated_at": "updated_at",
     "url": "url permalink link",
     "is_bot": "is_bot bot",
+    "reactions": "reactions reaction_count reactions_count",
     "deleted": "deleted is_deleted deleted_at",
 }
 
@@ -34,7 +35,9 @@ NAMES = {
 @lru_cache(maxsize=256)
 def describe_a_message(names: tuple[str, ...]) -> bool:
     columns = _columns(names)
-    return "content" in columns and bool(columns.keys() & {"created_at", "author", "id"})
+    if "content" not in columns:
+        return columns.keys() >= {"id", "created_at", "deleted"}
+    return bool(columns.keys() & {"created_at", "author", "id"})
 
 
 def fields_of(record: Mapping[str, Any]) -> dict[str, Any]:

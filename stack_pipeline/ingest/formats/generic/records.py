@@ -11,7 +11,7 @@ from typing import Any
 from stack_pipeline.core.post import UNKNOWN_AUTHOR, Items, Post, SetAside
 from stack_pipeline.ingest.formats.generic.names import describe_a_message, fields_of
 from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
-from stack_pipeline.ingest.parsing.fields import at, label
+from stack_pipeline.ingest.parsing.fields import at, has, label, total
 from stack_pipeline.ingest.parsing.tables import SURPLUS, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
 from stack_pipeline.ingest.source import Export, Source
@@ -26,6 +26,7 @@ _NESTED_NAMES = (
 _YES = ("true", "yes", "1", "t", "y")
 _NO_REFERENCE = ("NULL", "null", "\\N", "None", "NA", "NaN", "nan")
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # what a spreadsheet leaves of a long id
+_COUNT = re.compile(r"(\d{1,9})(?:[.,]0+)?")
 _MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?$")
 _MESSAGE_WITHIN_RECORDS = 100
 
@@ -101,6 +102,7 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
         edited_at=_edit_time(fields, created_at, order),
         url=label(fields.get("url")) or None,
         is_bot=_is_yes(fields.get("is_bot") or at(fields, "author", "is_bot")),
+        reactions=_reactions(fields.get("reactions")),
         kind="deletion" if is_deleted else "message",
     )
 
@@ -121,6 +123,16 @@ def _edit_time(
         return created_at if _is_yes(edited) else parse_time(edited, order)
     updated_at = parse_time(fields["updated_at"], order) if fields.get("updated_at") else None
     return None if updated_at == created_at else updated_at
+
+
+def _reactions(value: object) -> int | None:
+    """From a total, a list of reactions or of their tallies, or tallies by emoji."""
+    if isinstance(value, dict):
+        return sum(_reactions(tally) or 0 for tally in value.values() if not has(tally))
+    if isinstance(value, list):
+        return total(value)
+    number = _COUNT.fullmatch(label(value))
+    return int(number[1]) if number else None
 
 
 def _id(value: object) -> str:

@@ -1,142 +1,91 @@
-"""Slack workspace exports: a folder for each conversation, and in it a file for each day."""
+"""Slack's own export, a file for each conversation and day, and slackdump's `dump`."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside
-from stack_pipeline.ingest.formats.slack.text import readable
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time
+from stack_pipeline.core.post import Items
+from stack_pipeline.ingest.formats.slack.directory import Directory
+from stack_pipeline.ingest.formats.slack.message import posts
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.parsing.times import parse_time
 from stack_pipeline.ingest.source import Export, Neighbours, Source
 
 _COMPANIONS = (
     r"((org_)?users|channels|groups|dms|mpims|integration_logs|canvases|lists|content_flags"
     r"|file_conversations|huddle_transcripts|[^/]+/canvas_in_the_conversation)\.json|__uploads/.*"
+    r"|[^/]+/attachments/F[A-Z0-9]+-.*"
 )
-_SAID = re.compile(r"|(bot|me)_message|file_(share|comment|mention)|\w+_broadcast|slackbot_\w+")
-_NOTICE = re.compile(r"(channel|group|bot|app|reminder|huddle|sh_room|joiner|welcome)_\w+|\w+_item")
-_DELETED = ("tombstone", "message_deleted")
+_DAY = r"\d{4}-\d\d-\d\d"
+_DUMPED = r"[CDG][A-Z0-9]+(-[\d.]+)?"  # a conversation's id, and a thread's after it
 
 
-@dataclass(frozen=True, slots=True)
-class _Directory:
-    names: dict[str, str]  # of people and conversations, by id
-    bots: set[str]
-    ids: dict[str, str]  # of conversations, by folder
+@dataclass(slots=True)
+class _Workspace:
+    directory: Directory = field(default_factory=Directory)
+    ids: dict[str, str] = field(default_factory=dict)  # of conversations, by folder
 
 
 def recognise(source: Source) -> Export | None:
-    record = first(source.outline)
-    if not isinstance(source.outline, list) or not has(record, "ts"):
+    file, top = source.file, source.outline
+    if has(top, "channel_id", "messages") and has(first(top, "messages"), "ts", "type"):
+        items = _dump(file, top, source.neighbours)
+        return Export(items, rf"(users|channels)\.json|{_DUMPED}/.*")
+    record = first(top)
+    if not isinstance(top, list) or not has(record, "ts"):
         return None
-    is_a_day = re.match(r"\d{4}-\d\d-\d\d", source.file.path.name)
+    is_a_day = re.match(_DAY, file.path.name)
     is_marked = at(record, "type") == "message" or (is_a_day and has(record, "user", "text"))
     foreign = {"author", "content", "sender", *(() if is_a_day else ("id", "channel"))}
     if record.keys() & foreign or not is_marked:
         return None
-    root = source.file.path.parent.parent
-    return Export(_read(source.file, source.neighbours, root), _COMPANIONS, root)
+    return Export(_day(file, source.neighbours), _COMPANIONS, file.path.parent.parent)
 
 
-def _read(file: File, neighbours: Neighbours, root: PurePosixPath) -> Items:
-    directory = neighbours.once(_directory, root)
+def _day(file: File, neighbours: Neighbours) -> Items:
+    workspace = neighbours.once(_workspace, file.path.parent.parent)
     folder = file.path.parent.name
-    channel = directory.ids.get(folder, folder)
-    conversation = f"slack-{channel}"
-    for number, record in enumerate(find(file, EACH), start=1):
-        message, edited = _as_it_stands(record)
-        subtype, ts = label(message, "subtype"), label(message, "ts")
-        if _NOTICE.fullmatch(subtype) and not _SAID.fullmatch(subtype):
-            continue
-        author, created_at = _author(message, directory), parse_time(ts)
-        if not created_at or not (subtype in _DELETED or _SAID.fullmatch(subtype)):
-            reason = f"an unknown kind, {subtype!r}" if created_at else NO_ID_OR_TIME
-            yield SetAside(f"record {number}", reason, record, author, conversation)
-            continue
-        thread = label(message, "thread_ts")
-        url = f"https://slack.com/archives/{channel}/p{ts.replace('.', '')}"
-        yield Post(
-            id=f"{conversation}-{ts}",
-            created_at=created_at,
-            author=author,
-            content=readable(message, directory.names),
-            conversation_id=conversation,
-            conversation_name=directory.names.get(channel, folder),
-            thread_id=f"{conversation}-{thread}" if thread else None,
-            names_root=True,
-            edited_at=parse_time(edited) or time(message, "edited", "ts"),
-            url=url if folder in directory.ids else None,
-            is_bot=_is_bot(message, directory),
-            kind="deletion" if subtype in _DELETED else "message",
-        )
+    yield from _read(file, workspace.ids.get(folder, folder), workspace.directory, EACH)
 
 
-def _as_it_stands(record: Any) -> tuple[Any, str]:
-    """The message that an entry of the edit log is about, and the time of the edit."""
-    subtype = at(record, "subtype")
-    if subtype not in ("message_changed", "message_deleted", "message_replied"):
-        return record, ""
-    if subtype != "message_deleted" and has(at(record, "message"), "ts"):
-        message = record["message"]
-        is_dated = has(message, "edited") or subtype == "message_replied"
-        return message, "" if is_dated else label(record, "ts")
-    before = at(record, "original") or at(record, "previous_message") or at(record, "previous")
-    ts = label(record, "original_ts") or label(before, "ts") or label(record, "deleted_ts")
-    message = record | {
-        "ts": ts or label(record, "ts"),
-        "subtype": subtype if subtype == "message_deleted" else "",
-        "user": at(before, "user") or at(record, "user") or at(record, "editor_id"),
-        "thread_ts": at(before, "thread_ts") or at(record, "thread_ts"),
-    }
-    return message, label(record, "ts")
+def _dump(file: File, outline: Any, neighbours: Neighbours) -> Items:
+    directory = neighbours.once(_workspace, file.path.parent).directory
+    channel = label(outline, "channel_id")
+    if channel not in directory.conversations:
+        directory.add_conversation({"id": channel, "name": label(outline, "name")})
+    yield from _read(file, channel, directory, "messages", EACH)
 
 
-def _author(message: Any, directory: _Directory) -> str:
-    user = label(message, "user") or label(message, "comment", "user")
-    return (
-        directory.names.get(user)
-        or _name(at(message, "user_profile"))
-        or label(message, "username")
-        or label(message, "bot_profile", "name")
-        or ("Slackbot" if user == "USLACKBOT" else user)
-        or label(message, "bot_id")
-    )
+def _read(file: File, channel: str, directory: Directory, *path: str) -> Items:
+    for number, record in enumerate(_records(file, *path), start=1):
+        yield from posts(record, channel, directory, f"record {number}")
 
 
-def _is_bot(message: Any, directory: _Directory) -> bool:
-    user = label(message, "user")
-    if user in directory.names:  # A person who posts through an app has a bot_id too.
-        return user in directory.bots
-    return (
-        bool(at(message, "bot_id"))
-        or user == "USLACKBOT"
-        or (at(message, "subtype") == "bot_message")
-    )
+def _records(file: File, *path: str) -> Iterator[Any]:
+    for record in find(file, *path):
+        yield record
+        yield from elements(record, "slackdump_thread_replies")
 
 
-def _name(person: Any) -> str:
-    profile = at(person, "profile") or person
-    names = (text(profile, "display_name"), text(profile, "real_name"), text(person, "real_name"))
-    return next(filter(str.strip, names), text(person, "name"))
-
-
-def _directory(neighbours: Neighbours, root: PurePosixPath) -> _Directory:
+def _workspace(neighbours: Neighbours, root: PurePosixPath) -> _Workspace:
+    workspace = _Workspace()
+    directory = workspace.directory
     # Enterprise Grid keeps each workspace in teams/NAME, two folders below its people.
-    lists = (root.parent.parent / "org_users.json", root / "org_users.json", root / "users.json")
-    people = [person for path in lists for person in elements(neighbours.json(path))]
-    names = {label(person, "id"): _name(person) for person in people if label(person, "id")}
-    bots = {label(person, "id") for person in people if at(person, "is_bot")} | {"USLACKBOT"}
-    ids = {}
+    for path in (root.parent.parent / "org_users.json", root / "org_users.json"):
+        directory.add_people(elements(neighbours.json(path)))
+    directory.add_people(elements(neighbours.json(root / "users.json")))
+    days, dumps = rf"[^/]+/{_DAY}\.json", rf"{_DUMPED}\.json"
+    for pattern, keys in ((days, [EACH]), (dumps, ["messages", EACH])):
+        for file in neighbours.matching(root, pattern):
+            for record in _records(file, *keys):
+                directory.overhear(record)
     for kind in ("channels", "groups", "mpims", "dms"):
-        for channel in elements(neighbours.json(root / f"{kind}.json")):
-            if own_id := label(channel, "id"):
-                ids[own_id] = ids[label(channel, "name") or own_id] = own_id
-                members = (names.get(label(m), label(m)) for m in elements(channel, "members"))
-                is_direct = kind in ("mpims", "dms")
-                name = ", ".join(sorted(members)) if is_direct else ""
-                names[own_id] = name or label(channel, "name") or own_id
-    return _Directory(names, bots, ids)
+        for one in elements(neighbours.json(root / f"{kind}.json")):
+            is_direct = kind in ("mpims", "dms") or bool(at(one, "is_im") or at(one, "is_mpim"))
+            directory.add_conversation(one, is_direct)
+            if own_id := label(one, "id"):
+                workspace.ids[label(one, "name") or own_id] = own_id
+    return workspace

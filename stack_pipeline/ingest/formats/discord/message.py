@@ -1,0 +1,117 @@
+"""One Discord message object, as DiscordChatExporter or the REST API spells it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.parsing.fields import at, elements, first, label, text, time, total
+from stack_pipeline.ingest.parsing.layout import forwarded, listed
+from stack_pipeline.ingest.parsing.times import parse_time
+
+_REPLY = ("Reply", "19")
+_SAID = ("", "Default", "0", *_REPLY, "ChatInputCommand", "20", "ContextMenuCommand", "23")
+_MARKUP = re.compile(r"<(@&|@!?|#|t:|a?:\w+:)(\d+)(?::\w)?>")
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """Where a message is. A thread's messages belong to its parent channel."""
+
+    guild_id: str  # "0" for a direct message
+    id: str
+    name: str
+    thread_id: str = ""
+    thread_name: str = ""
+
+
+def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = "") -> Items:
+    """The post in a message, and nothing for a notice.
+
+    `known` names members (by their nicknames), roles and channels by id, where `record` does not.
+    """
+    kind = label(record, "type")
+    if kind not in _SAID:
+        return
+    conversation, person = f"discord-{channel.id}", at(record, "author")
+    own_id, created_at = label(record, "id"), time(record, "timestamp")
+    author = label(person, "nickname") or known.get(label(person, "id")) or _name(person)
+    if not own_id or not created_at:
+        yield SetAside(place or f"message {own_id}", NO_ID_OR_TIME, record, author, conversation)
+        return
+    people = [person, *elements(record, "mentions")]
+    named = [*people, *(role for one in people for role in elements(one, "roles"))]
+    names = {label(one, "id"): known.get(label(one, "id")) or _name(one) for one in named}
+    names |= {channel.thread_id: channel.thread_name, channel.id: channel.name}
+    is_bot = at(person, "isBot") is True or at(person, "bot") is True
+    original = at(record, "forwardedMessage") or at(first(record, "message_snapshots"), "message")
+    parts = (_said(record, is_bot), forwarded("", _said(original, is_bot=False)))
+    parent = label(record, "reference", "messageId") or label(
+        record, "message_reference", "message_id"
+    )
+    guild = "@me" if channel.guild_id == "0" else channel.guild_id
+    yield Post(
+        id=f"discord-{own_id}",
+        created_at=created_at,
+        author=author,
+        content=readable("\n".join(filter(None, parts)), names, known),
+        conversation_id=conversation,
+        conversation_name=channel.name,
+        # A thread has the id of the message that it grew from.
+        thread_id=f"discord-{channel.thread_id}" if channel.thread_id else None,
+        names_root=True,
+        thread_title=channel.thread_name or None,
+        reply_to=f"discord-{parent}" if parent and kind in _REPLY else None,
+        edited_at=time(record, "timestampEdited") or time(record, "edited_timestamp"),
+        url=f"https://discord.com/channels/{guild}/{channel.thread_id or channel.id}/{own_id}",
+        is_bot=is_bot,
+        reactions=total(record, "reactions"),
+    )
+
+
+def readable(content: str, *names: Mapping[str, str]) -> str:
+    """With mentions, times and custom emoji spelled out. The first to name an id wins."""
+
+    def resolve(match: re.Match[str]) -> str:
+        sign, number = match.groups()
+        if sign == "t:":
+            moment = parse_time(number)
+            return f"{moment:%Y-%m-%d %H:%M} UTC" if moment else match[0]
+        if sign.endswith(":"):
+            return sign.removeprefix("a")
+        unnamed = {"#": "channel", "@&": "role"}.get(sign, "someone")
+        return sign[0] + next((one[number] for one in names if number in one), unnamed)
+
+    return _MARKUP.sub(resolve, content)
+
+
+def _said(record: Any, is_bot: bool) -> str:
+    content = text(record, "content")
+    embeds = [_embed(e) for e in elements(record, "embeds") if not _is_preview(e, content, is_bot)]
+    files = [label(f, "fileName") or label(f, "filename") for f in elements(record, "attachments")]
+    stickers = elements(record, "stickers") or elements(record, "sticker_items")
+    said = "\n".join(filter(None, [content, _poll(at(record, "poll")), *embeds]))
+    return with_attachments(said, [*files, *(label(sticker, "name") for sticker in stickers)])
+
+
+def _is_preview(embed: Any, content: str, is_bot: bool) -> bool:
+    """Discord makes one of each link. Its address may be the one that the link redirects to."""
+    url = text(embed, "url")
+    return bool(url) and (url in content or (not is_bot and "://" in content))
+
+
+def _embed(embed: Any) -> str:
+    parts = [text(embed, "author", "name"), text(embed, "title"), text(embed, "description")]
+    parts += [f"{text(row, 'name')}: {text(row, 'value')}" for row in elements(embed, "fields")]
+    return "\n".join(filter(None, [*parts, text(embed, "footer", "text")])) or text(embed, "url")
+
+
+def _poll(poll: Any) -> str:
+    answers = (text(answer, "poll_media", "text") for answer in elements(poll, "answers"))
+    return listed(f"Poll: {text(poll, 'question', 'text')}", answers) if poll else ""
+
+
+def _name(person: Any) -> str:
+    names = (label(person, key) for key in ("nickname", "global_name", "name", "username"))
+    return next(filter(None, names), "")

@@ -1,0 +1,66 @@
+"""Who and what a Slack workspace's ids stand for."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from stack_pipeline.ingest.parsing.fields import at, elements, label, text
+
+_NAMED_ID = re.compile(r"<[@#](\w+)\|([^<>]+)>")
+_FILE_PAGE = re.compile(r"https://([\w.-]+\.slack\.com)/files/")
+
+
+@dataclass(slots=True)
+class Directory:
+    """Fill it with `add_people`, then `overhear`, then `add_conversation`."""
+
+    host: str = ""  # the workspace's own, such as bakery.slack.com
+    names: dict[str, str] = field(default_factory=dict)  # of people, apps and conversations, by id
+    members: dict[str, bool] = field(default_factory=dict)  # whether each is a bot
+    conversations: set[str] = field(default_factory=set)
+
+    def add_people(self, people: Iterable[Any]) -> None:
+        """From users.json or `users.list`."""
+        for person in people:
+            if own_id := label(person, "id"):
+                self.names[own_id] = name_of(person)
+                self.members[own_id] = bool(at(person, "is_bot"))
+
+    def add_conversation(self, conversation: Any, is_direct: bool = False) -> None:
+        """From channels.json or `conversations.list`. A direct one is named after its members."""
+        if own_id := label(conversation, "id"):
+            members = map(label, elements(conversation, "members") if is_direct else [])
+            people = ", ".join(sorted(self.names.get(member, member) for member in members))
+            self.names[own_id] = people or label(conversation, "name") or own_id
+            self.conversations.add(own_id)
+
+    def overhear(self, message: Any) -> None:
+        """Learn what only messages tell: guests, apps, unlisted channels and the host."""
+        user = label(message, "user")
+        heard = [
+            (user, name_of(at(message, "user_profile"))),
+            (label(message, "bot_id"), label(message, "bot_profile", "name")),
+            *_NAMED_ID.findall(text(message, "text")),
+        ]
+        for card in elements(message, "attachments"):
+            heard.append((label(card, "author_id"), label(card, "author_name")))
+            heard.append((label(card, "channel_id"), label(card, "channel_name")))
+        if heard[0][1] and user not in self.members:  # A profile outranks a name in passing.
+            self.names[user] = heard[0][1]
+        for own_id, name in heard:
+            if own_id and name:
+                self.names.setdefault(own_id, name)
+        for file in elements(message, "files") if not self.host else ():
+            page = _FILE_PAGE.match(text(file, "permalink"))
+            if page and (label(file, "user") or user) in self.members:
+                self.host = page[1]
+
+
+def name_of(person: Any) -> str:
+    """From a user object, or from a profile by itself."""
+    if not person:
+        return ""
+    profile = at(person, "profile") or person
+    names = (text(profile, "display_name"), text(profile, "real_name"), text(person, "real_name"))
+    return next(filter(str.strip, names), text(person, "name"))

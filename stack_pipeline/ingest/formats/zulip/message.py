@@ -1,0 +1,67 @@
+"""One Zulip message object, as the REST API gives it. A topic is a thread."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside
+from stack_pipeline.ingest.formats.zulip.text import from_html, from_markdown, split_reply
+from stack_pipeline.ingest.parsing.fields import at, has, label, text, time, total
+
+_ANNOUNCER = "Notification Bot"
+_RESOLVED = "✔ "  # Resolving a topic renames it.
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: str
+    name: str
+    url: str = ""  # empty where the server's address is not known
+
+
+def stream(realm: str | None, stream_id: str, name: str, site: str) -> Conversation:
+    """`realm` is the organisation's subdomain, which zulip-archive does not record."""
+    own_id = f"zulip-{stream_id}" if realm is None else f"zulip-{realm}-{stream_id}"
+    slug = _escaped(f"{stream_id}-{name.replace(' ', '-')}")
+    return Conversation(own_id, name, site and f"{site.rstrip('/')}/#narrow/stream/{slug}")
+
+
+def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "") -> Items:
+    """The post in a message, and nothing for a notice.
+
+    Its `content` is Markdown, unless its `content_type` is text/html.
+    """
+    own_id, created_at = label(message, "id"), time(message, "timestamp")
+    author, subject = label(message, "sender_full_name"), label(message, "subject")
+    if not own_id or not created_at:
+        yield SetAside(place or f"id {own_id}", NO_ID_OR_TIME, message, author, conversation.id)
+        return
+    if author == _ANNOUNCER:
+        return
+    readable = from_html if at(message, "content_type") == "text/html" else from_markdown
+    parent, content = split_reply(readable(text(message, "content")))
+    topic = subject.removeprefix(_RESOLVED)
+    narrowed = f"{conversation.url}/topic/{_escaped(subject)}" if subject else conversation.url
+    yield Post(
+        id=f"{conversation.id}-{own_id}",
+        id_scope="local",  # Each server counts from 1.
+        created_at=created_at,
+        author=author,
+        content=content,
+        conversation_id=conversation.id,
+        conversation_name=conversation.name,
+        thread_id=f"zulip-{digest(conversation.id, topic.casefold())}" if topic else None,
+        thread_title=topic,
+        reply_to=f"{conversation.id}-{parent}" if parent else None,
+        edited_at=time(message, "last_edit_timestamp"),
+        url=f"{narrowed}/near/{own_id}" if conversation.url else None,
+        is_bot=is_bot,
+        reactions=total(message, "reactions") if has(message, "reactions") else None,
+        is_resolved=subject.startswith(_RESOLVED) if subject else None,
+    )
+
+
+def _escaped(name: str) -> str:
+    """Zulip percent-encodes the parts of a link, with a dot in place of the per cent sign."""
+    return quote(name, safe="", errors="replace").replace(".", "%2E").replace("%", ".")

@@ -2,12 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    from stack_pipeline.services.corrections import Change
 
 app = typer.Typer(help="Correct the stacks. Corrections survive later runs.", no_args_is_help=True)
 Stack = Annotated[str, typer.Argument(help="A stack's id, or words from its title.")]
@@ -50,8 +53,9 @@ def undo(
     from stack_pipeline.services import corrections
     from stack_pipeline.store.workspace import Workspace
 
-    undone = corrections.undo(Workspace(workspace), number)
-    say(f"Took back correction {undone.id} ({undone.kind}).")
+    change = corrections.undo(Workspace(workspace), number)
+    say(f"Took back correction {change.correction.id} ({change.correction.kind}).")
+    _say_lapsed(change)
 
 
 @app.command("list")
@@ -71,5 +75,11 @@ def _correct(workspace: Path | None, kind: str, *arguments: str | None) -> None:
     from stack_pipeline.services import corrections
     from stack_pipeline.store.workspace import Workspace
 
-    made = getattr(corrections, kind)(Workspace(workspace), *arguments)
-    say(f"Done. `stacks correct undo {made.id}` takes it back.")
+    change = getattr(corrections, kind)(Workspace(workspace), *arguments)
+    say(f"Done. `stacks correct undo {change.correction.id}` takes it back.")
+    _say_lapsed(change)
+
+
+def _say_lapsed(change: "Change") -> None:
+    for other in change.lapsed:
+        say(f"Correction {other.id} no longer applies: {other.description}")

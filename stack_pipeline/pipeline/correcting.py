@@ -34,9 +34,8 @@ def apply_corrections(
     before: date = date.max,
 ) -> Overlay:
     """Make these the corrections, together with all that follows from them, or change nothing."""
-    named = [key for c in corrections for key in (*c.keys, c.target) if key is not None]
     with workspace.database.read() as connection:
-        overlay = overlay_of(corrections, stored.found_places(connection, named))
+        overlay = overlay_of(corrections, stored.found_places(connection, corrections))
         touched = stored.placements_touched_by(connection, overlay, before)
     stacks: set[str] = set()
     first = before

@@ -1,8 +1,11 @@
 """Rename, mute, merge and move, and undo any of them: what the CLI and the web app both call."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from stack_pipeline.analysis.stacks.anchoring import reanchored
+from stack_pipeline.analysis.stacks.overlay import overlay_of
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.records import Correction, CorrectionKind
 from stack_pipeline.core.text import shorten
@@ -11,7 +14,7 @@ from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
-from stack_pipeline.store.queries.stacks import find_stack
+from stack_pipeline.store.queries.stacks import find_stack, stack_titles
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -21,39 +24,61 @@ class DescribedCorrection:
     created_at: datetime
     kind: CorrectionKind
     description: str
+    has_lapsed: bool  # It does nothing now, and the description says why.
 
 
-def rename(workspace: Workspace, stack: str, title: str) -> Correction:
+@dataclass(frozen=True)
+class Change:
+    """A correction that was made or taken back, and the others that lapsed with that."""
+
+    correction: Correction
+    lapsed: list[DescribedCorrection]
+
+
+def rename(workspace: Workspace, stack: str, title: str) -> Change:
     title, limit = " ".join(title.split()), workspace.settings.summaries.title_characters
     if not 0 < len(title) <= limit:
         raise InputError(f"a title has 1 to {limit} characters, and this one has {len(title)}")
     return _add(workspace, "rename", stack, title=title)
 
 
-def mute(workspace: Workspace, stack: str) -> Correction:
+def mute(workspace: Workspace, stack: str) -> Change:
     return _add(workspace, "mute", stack)
 
 
-def merge(workspace: Workspace, stack: str, into: str) -> Correction:
+def merge(workspace: Workspace, stack: str, into: str) -> Change:
     return _add(workspace, "merge", stack, into)
 
 
-def move(workspace: Workspace, unit: str, into: str | None) -> Correction:
+def move(workspace: Workspace, unit: str, into: str | None) -> Change:
     """With no stack to go into, the unit gets one of its own."""
     return _add(workspace, "move", unit, into)
 
 
-def undo(workspace: Workspace, correction_id: int | None = None) -> Correction:
+def undo(workspace: Workspace, correction_id: int | None = None) -> Change:
     """Take back one correction: the latest, unless one is named."""
     with workspace.writing():
         with workspace.database.read() as connection:
             corrections = stored.list_corrections(connection)
+            found = stored.anchor_places(connection, corrections)
+            is_unplaced = stored.await_analysis(connection)
         matching = [c for c in corrections if correction_id in (None, c.id)]
         if not matching:
-            raise NotFoundError("there is no such correction; `stacks correct list` shows them")
-        corrections.remove(matching[-1])
-        apply_corrections(workspace, corrections, Engine(workspace))
-    return matching[-1]
+            raise NotFoundError("there is no such correction; it may have been taken back already")
+        undone = matching[-1]
+        if is_unplaced and undone.kind in ("move", "merge") and undone != corrections[-1]:
+            raise InputError(
+                "later corrections may rest on this one, and their messages wait for analysis; "
+                "take it back after the next run"
+            )
+        return Change(undone, _save(workspace, reanchored(corrections, found, undone.id)))
+
+
+def muting_corrections(connection: Connection, stack: str) -> list[int]:
+    """The numbers of the corrections that mute a stack."""
+    corrections = stored.list_corrections(connection)
+    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    return [mute.id for mute in overlay.mutes.get(stack, ())]
 
 
 def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
@@ -62,6 +87,7 @@ def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
         corrections = stored.list_corrections(connection)
         named = [key for c in corrections for key in (c.keys[0], c.target) if key is not None]
         messages = fetch_messages(connection, named)
+        lapses = _lapses(connection, corrections)
 
     def quoted(key: int) -> str:
         return f"“{shorten(messages[key].content, 40)}”" if key in messages else "a removed message"
@@ -75,7 +101,35 @@ def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
             return f"{text} into a stack of its own"
         return f"{text} to “{correction.title}”" if correction.title else text
 
-    return [DescribedCorrection(c.id, c.created_at, c.kind, describe(c)) for c in corrections[::-1]]
+    return [
+        DescribedCorrection(
+            c.id,
+            c.created_at,
+            c.kind,
+            describe(c) + (f" (lapsed: {lapses[c.id]})" if c.id in lapses else ""),
+            has_lapsed=c.id in lapses,
+        )
+        for c in reversed(corrections)
+    ]
+
+
+def _lapses(connection: Connection, corrections: Sequence[Correction]) -> dict[int, str]:
+    """Why each correction that does nothing does so, by its number."""
+    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    labels = [*overlay.renames.items(), *((s, c) for s, own in overlay.mutes.items() for c in own)]
+    shown = stack_titles(connection, {stack for stack, _ in labels})
+    return {c.id: "what it was made on is gone" for c in corrections if c.has_lapsed} | {
+        c.id: f"its stack {'was merged into another' if stack in overlay.merged else 'is empty'}"
+        for stack, c in labels
+        if stack not in shown
+    }
+
+
+def _save(workspace: Workspace, corrections: Sequence[Correction]) -> list[DescribedCorrection]:
+    """Make these the corrections, and return those that lapse by it."""
+    known = {one.id for one in list_corrections(workspace) if one.has_lapsed}
+    apply_corrections(workspace, corrections, Engine(workspace))
+    return [one for one in list_corrections(workspace) if one.has_lapsed and one.id not in known]
 
 
 def _add(
@@ -84,10 +138,11 @@ def _add(
     subject: str,
     into: str | None = None,
     title: str | None = None,
-) -> Correction:
+) -> Change:
     with workspace.writing():
         with workspace.database.read() as connection:
             corrections = stored.list_corrections(connection)
+            number = stored.next_number(connection)
             if kind == "move":
                 keys = _keys(connection, "unit_id", subject)
             else:
@@ -95,10 +150,8 @@ def _add(
             target = None if into is None else _first_key(connection, into)
         if kind == "merge" and target == keys[0]:
             raise InputError("a stack cannot be merged into itself")
-        number = corrections[-1].id + 1 if corrections else 1
         correction = Correction(number, datetime.now(UTC), kind, keys, target, title)
-        apply_corrections(workspace, [*corrections, correction], Engine(workspace))
-    return correction
+        return Change(correction, _save(workspace, [*corrections, correction]))
 
 
 def _first_key(connection: Connection, stack: str) -> int:

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.records import Correction, CorrectionKind
+from stack_pipeline.core.records import CorrectionKind
 from stack_pipeline.services import corrections
 from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.store.workspace import Workspace
@@ -17,7 +17,7 @@ class CorrectionRequest(BaseModel):
     into: Text = Field("", description="A stack's id. A move without one makes a new stack.")
     title: Text = ""
 
-    def apply(self, workspace: Workspace) -> Correction:
+    def apply(self, workspace: Workspace) -> corrections.Change:
         if self.kind == "move":
             into = self._stack(workspace, "into") if self.into else None
             return corrections.move(workspace, self._given("unit_id"), into)

@@ -100,3 +100,65 @@ def test_a_correction_outlives_the_first_message_of_its_stack(workspace, three_s
     found = exports(workspace)
     assert "m0" not in [row["id"] for row in found["messages"]]
     assert "Cold oven" in [stack["title"] for stack in found["stacks"]]
+
+
+def labels(workspace):
+    return {s["id"]: (s["title"], s["muted"]) for s in exports(workspace)["stacks"]}
+
+
+def moved_out(workspace, message):
+    """The number of the move, and the stack that it made."""
+    rows = {row["id"]: row for row in exports(workspace)["messages"]}
+    number = corrections.move(workspace, rows[message]["unit_id"], None).correction.id
+    rows = {row["id"]: row for row in exports(workspace)["messages"]}
+    return number, rows[message]["stack_id"]
+
+
+def test_what_was_done_to_a_stack_lapses_with_the_move_that_made_it(
+    stacks, workspace, three_stacks
+):
+    before = labels(workspace)
+    number, made = moved_out(workspace, "m1")
+    corrections.rename(workspace, made, "Flour")
+    corrections.mute(workspace, made)
+    corrections.merge(workspace, made, three_stacks[2])
+    assert stacks("correct", "undo", number).out.count("what it was made on is gone") == 2
+    assert labels(workspace) == before
+    assert [one["has_lapsed"] for one in stacks("correct", "list", "--json").json] == [True] * 3
+
+
+def test_a_rename_stays_on_its_stack_when_a_merge_into_it_is_undone(workspace, three_stacks):
+    oven, flour, _ = three_stacks
+    before = labels(workspace)
+    merged = corrections.merge(workspace, oven, flour)
+    corrections.rename(workspace, flour, "Flour")
+    assert not corrections.undo(workspace, merged.correction.id).lapsed
+    assert labels(workspace) == before | {flour: ("Flour", False)}
+
+
+def test_a_merge_keeps_the_users_title_or_says_what_it_dropped(stacks, workspace, three_stacks):
+    oven, flour, vans = three_stacks
+    corrections.rename(workspace, oven, "Cold oven")
+    corrections.rename(workspace, vans, "Vans")
+    corrections.mute(workspace, flour)
+    assert not corrections.merge(workspace, oven, flour).lapsed
+    assert labels(workspace)[flour] == ("Cold oven", True)
+    assert stacks("correct", "merge", flour, vans).out.count("was merged into another") == 2
+    assert labels(workspace) == {vans: ("Vans", False)}
+    corrections.undo(workspace)
+    assert not any(one.has_lapsed for one in corrections.list_corrections(workspace))
+
+
+def test_a_number_is_never_given_again(workspace, three_stacks):
+    first = corrections.mute(workspace, three_stacks[0]).correction.id
+    corrections.undo(workspace, first)
+    corrections.mute(workspace, three_stacks[1])
+    with pytest.raises(InputError, match="no such correction"):
+        corrections.undo(workspace, first)
+    assert labels(workspace)[three_stacks[1]][1]
+
+
+def test_a_mute_lapses_when_its_whole_stack_is_deleted(workspace, three_stacks):
+    corrections.mute(workspace, moved_out(workspace, "m1")[1])
+    analyse(workspace, [record("m1", 2 * DAY, TEXTS[1], deleted=True)])
+    assert [one.has_lapsed for one in corrections.list_corrections(workspace)] == [True, True]

@@ -4,14 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import date
 
-from stack_pipeline.analysis.stacks.overlay import Overlay
+from stack_pipeline.analysis.stacks.anchoring import reanchored
+from stack_pipeline.analysis.stacks.overlay import Found, Overlay
 from stack_pipeline.core.records import Correction
-from stack_pipeline.store.db.database import Connection, Row, among, insert, select
+from stack_pipeline.store.db.database import Connection, Row, among, insert, scalar, select
 
-_DELETED = """(
-    SELECT key FROM (SELECT unnest([keys[1], target]) AS key FROM corrections)
-    ANTI JOIN messages USING (key)
-)"""
+_NAMED = "(SELECT unnest(list_append(keys, target)) AS key FROM corrections)"
+_DELETED = f"(SELECT key FROM {_NAMED} ANTI JOIN messages USING (key))"
 
 
 def list_corrections(connection: Connection) -> list[Correction]:
@@ -19,31 +18,55 @@ def list_corrections(connection: Connection) -> list[Correction]:
     return [Correction(keys=tuple(row.pop("keys")), **row) for row in rows]
 
 
+def next_number(connection: Connection) -> int:
+    """One that no correction has had, so that Undo on an old page cannot hit another."""
+    return int(scalar(connection, "SELECT value FROM facts WHERE name = 'corrections'")) + 1
+
+
 def pass_to_heirs(connection: Connection, gone: str = _DELETED) -> None:
-    """A correction that names a message in the table `gone` passes to the next of its stack."""
-    if not connection.execute("FROM corrections LIMIT 1").fetchall():
-        return
-    connection.execute(
-        f"""
-        CREATE OR REPLACE TEMP TABLE heirs AS
-        SELECT p.key, heir FROM placements p SEMI JOIN {gone} USING (key) JOIN (
-            SELECT found_stack_id, arg_min(key, (created_at, position)) AS heir
-            FROM placements JOIN messages USING (key) ANTI JOIN {gone} USING (key) GROUP BY 1
-        ) USING (found_stack_id);
-        UPDATE corrections SET target = heir FROM heirs WHERE target = key;
-        UPDATE corrections SET keys = [heir] FROM heirs WHERE kind != 'move' AND keys[1] = key;
-        """
-    )
+    """A correction that names a message in the table `gone` passes to another of its stack.
+
+    Call it while the engine's rows of those messages are still there.
+    """
+    sql = f"SELECT key FROM {gone} SEMI JOIN {_NAMED} USING (key)"
+    if named := {key for (key,) in connection.execute(sql).fetchall()}:
+        corrections = list_corrections(connection)
+        found = anchor_places(connection, corrections, gone)
+        _replace(connection, reanchored(corrections, found, gone=named))
 
 
 def has_labels(connection: Connection) -> bool:
     return bool(connection.execute("FROM stack_labels LIMIT 1").fetchall())
 
 
-def found_places(connection: Connection, keys: Collection[int]) -> dict[int, tuple[str, str]]:
-    """The unit and the stack that the engine chose for each message."""
+def found_places(connection: Connection, corrections: Sequence[Correction]) -> Found:
+    """The unit and the stack that the engine chose for each message that they name."""
+    keys = [key for c in corrections for key in (*c.keys, c.target) if key is not None]
     sql = f"SELECT key, (unit_id, stack_id) FROM stacks WHERE {among('key', keys)} ORDER BY day"
     return dict(connection.execute(sql).fetchall())
+
+
+def anchor_places(
+    connection: Connection, corrections: Sequence[Correction], gone: str = _DELETED
+) -> Found:
+    """`found_places`, after the first remaining message of each unit in the same stacks."""
+    named = found_places(connection, corrections)
+    openings = connection.execute(
+        f"""
+        SELECT arg_min(key, (created_at, position)) AS opening, (unit_id, stack_id)
+        FROM stacks JOIN messages USING (key) ANTI JOIN {gone} USING (key)
+        WHERE stack_id IN (SELECT unnest(?::VARCHAR[]))
+        GROUP BY unit_id, stack_id ORDER BY min(created_at), opening
+        """,
+        [[stack for _, stack in named.values()]],
+    ).fetchall()
+    return {**dict(openings), **named}
+
+
+def await_analysis(connection: Connection) -> bool:
+    """Whether a correction names a message that is in no stack just now, as after forgetting."""
+    sql = f"FROM {_NAMED} SEMI JOIN messages USING (key) ANTI JOIN stacks USING (key) LIMIT 1"
+    return bool(connection.execute(sql).fetchall())
 
 
 def published_keys(connection: Connection, column: str, value: str) -> list[int]:
@@ -102,15 +125,26 @@ def republish(
 def save_corrections(
     connection: Connection, corrections: Sequence[Correction], overlay: Overlay
 ) -> None:
-    connection.execute("DELETE FROM corrections; DELETE FROM stack_labels")
-    insert(connection, "corrections", [asdict(correction) for correction in corrections])
+    _replace(connection, corrections)
+    connection.execute(
+        """
+        DELETE FROM stack_labels;
+        UPDATE facts SET value = greatest(value::INTEGER, (SELECT max(id) FROM corrections))
+        WHERE name = 'corrections';
+        """
+    )
     labels = [
         {
             "stack_id": stack,
-            "title": overlay.titles.get(stack),
-            "muted": stack in overlay.muted,
+            "title": overlay.renames[stack].title if stack in overlay.renames else None,
+            "muted": stack in overlay.mutes,
             "merged_into": overlay.survivor(stack) if stack in overlay.merged else None,
         }
-        for stack in sorted({*overlay.titles, *overlay.muted, *overlay.merged})
+        for stack in sorted({*overlay.renames, *overlay.mutes, *overlay.merged})
     ]
     insert(connection, "stack_labels", labels)
+
+
+def _replace(connection: Connection, corrections: Sequence[Correction]) -> None:
+    connection.execute("DELETE FROM corrections")
+    insert(connection, "corrections", [asdict(correction) for correction in corrections])

@@ -75,12 +75,3 @@ def unit_opening(connection: Connection, unit_id: str) -> int | None:
     sql = f"SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ? {_ORDER}"
     key: int | None = scalar(connection, f"{sql} LIMIT 1", [unit_id])
     return key
-
-
-def muting_corrections(connection: Connection, stack_id: str) -> list[int]:
-    """The ids of the corrections that mute a stack."""
-    sql = """
-        SELECT id FROM corrections JOIN placements ON key = keys[1]
-        WHERE kind = 'mute' AND stack_id = ? ORDER BY id
-    """
-    return [row[0] for row in connection.execute(sql, [stack_id]).fetchall()]

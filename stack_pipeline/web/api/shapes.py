@@ -140,3 +140,4 @@ class Correction(BaseModel):
     created_at: datetime
     kind: CorrectionKind
     description: str
+    has_lapsed: bool = Field(description="It does nothing now, and the description says why.")

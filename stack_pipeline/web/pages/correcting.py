@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.core.errors import NotFoundError
-from stack_pipeline.core.records import Correction
 from stack_pipeline.services import corrections
 from stack_pipeline.services.finding.search import search
 from stack_pipeline.store.archive.messages import fetch_messages
@@ -56,19 +55,21 @@ def destination_page(
 @router.post("", status_code=303)
 def make_correction(site: ThisSite, wanted: Annotated[CorrectionRequest, Form()]) -> Response:
     """Correct, and go to the result."""
-    made = wanted.apply(site.workspace)
-    return _see_stack_of(site.workspace, made, corrected=made.id)
+    change = wanted.apply(site.workspace)
+    return _see_result(site.workspace, change, corrected=change.correction.id)
 
 
 @router.post("/{id}/undo", status_code=303)
 def take_back(site: ThisSite, id: int) -> Response:
     """Undo, and go to the result."""
-    return _see_stack_of(site.workspace, corrections.undo(site.workspace, id))
+    return _see_result(site.workspace, corrections.undo(site.workspace, id))
 
 
-def _see_stack_of(workspace: Workspace, correction: Correction, corrected: int = 0) -> Response:
+def _see_result(workspace: Workspace, change: corrections.Change, corrected: int = 0) -> Response:
+    if change.lapsed:  # The list says which, and why.
+        return see("/corrections")
     with workspace.database.read() as connection:
-        place = place_in_topic(connection, correction.keys[0])
+        place = place_in_topic(connection, change.correction.keys[0])
     return see(f"/stacks/{place[0]}", corrected=corrected) if place else see("/corrections")
 
 

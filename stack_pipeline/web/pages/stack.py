@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from stack_pipeline.core.errors import NotFoundError
-from stack_pipeline.services.corrections import list_corrections
+from stack_pipeline.services.corrections import list_corrections, muting_corrections
 from stack_pipeline.services.stack import active_since, cited_messages
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.queries import timeline
@@ -38,7 +38,7 @@ def stack_page(
         placed = timeline.stack_messages(connection, topic.id, paging.size, paging.offset)
         days = timeline.stack_days(connection, topic.id)
         cited = cited_messages(connection, [topic])
-        muting = timeline.muting_corrections(connection, topic.id) if topic.muted else []
+        muting = muting_corrections(connection, topic.id) if topic.muted else []
         is_active = topic.ended_at > active_since(workspace, connection)
     made = list_corrections(workspace) if corrected else []
     axis = Axis(days[0].day, days[-1].day).widened(_SHORTEST_TIMELINE_DAYS)

@@ -9,6 +9,11 @@ PointKind = Literal[
     "key_point", "decision", "action", "open_question", "answer", "outcome", "announcement"
 ]
 PointStatus = Literal["current", "superseded", "answered", "done"]
+CLOSED_AS: dict[PointKind, PointStatus] = {
+    "decision": "superseded",
+    "open_question": "answered",
+    "action": "done",
+}
 CorrectionKind = Literal["rename", "mute", "merge", "move"]
 
 
@@ -109,13 +114,27 @@ class Placement:
 class Point:
     kind: PointKind
     text: str
-    # The message that is quoted; then the question that it answers, or the yes to a proposal.
+    # The message that is quoted; then the question or proposal that it makes no sense without.
     keys: tuple[int, ...]
     author: str = ""
     owner: str | None = None  # of an action, where the chat states one
     status: PointStatus = "current"
     closed_by: int | None = None  # the message that superseded, answered or completed it
     weight: float = 0.0  # how much a member who was away needs it, from 0 to 1; 0 if not rated
+    closes: PointKind | None = None  # what it seems to close, where its own stack had none
+
+
+@dataclass(frozen=True, slots=True)
+class LooseEnd:
+    """A point as other stacks see it: one that they may close, or that may close one of theirs."""
+
+    key: int
+    kind: PointKind
+    closes: PointKind | None
+    subject: list[str]  # stems
+    line: str  # its text as a stack's one-line summary
+    made_at: float  # in seconds of Unix time
+    conversation_id: str
 
 
 @dataclass(frozen=True, slots=True)

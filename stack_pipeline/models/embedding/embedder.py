@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +17,10 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.text import words
 from stack_pipeline.models.embedding.files import ModelFiles
 from stack_pipeline.models.embedding.language import is_latin, mostly_latin
-from stack_pipeline.models.embedding.transformer import TOKEN_TABLE, Transformer
+from stack_pipeline.models.embedding.transformer import TOKEN_TABLE, WIDTH, Tokens, Transformer
 
 Vectors = NDArray[np.float32]
 
-WIDTH = 384
 MAX_WORDS = 200  # of a text, for `embed`
 MAX_TOKENS = 128  # of a text, for `encode`
 _MAX_WORD_LENGTH = 40
@@ -35,9 +36,7 @@ class Embedder:
         self._files = files
         self._multilingual = multilingual
         try:
-            tokenizer = Tokenizer.from_file(files.tokenizer)
-            tokenizer.padding = tokenizer.truncation = None
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = load_tokenizer(files.tokenizer)
             # Read row by row: the multilingual table is 380 MB, and a chat uses little of it.
             self._table = safe_open(files.weights, "np").get_slice(TOKEN_TABLE)
             self._centre = self._table[_ROWS_FOR_CENTRE].mean(axis=0)
@@ -64,9 +63,15 @@ class Embedder:
         vectors = [vector for vector in map(self._word_vector, found) if vector is not None]
         return _unit(_rows(vectors).sum(axis=0))
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
+    def encode(self, texts: Sequence[str], most_tokens: int = MAX_TOKENS) -> Vectors:
         """The transformer's sentence vectors: better than `embed`, and 100 times slower."""
-        return _rows([self._sentence_vector(text) for text in texts])
+        vectors = np.zeros((len(texts), WIDTH), np.float32)
+        cut = (text[: 12 * most_tokens].encode(errors="replace").decode() for text in texts)
+        read = {row: text for row, text in enumerate(cut) if words(text) and self.can_read(text)}
+        if read:
+            tokens = [Tokens(first_tokens(self._tokenizer, t, most_tokens)) for t in read.values()]
+            vectors[list(read)] = [_unit(state.mean(axis=0)) for state in self._transformer(tokens)]
+        return vectors
 
     def _rarity(self, word: str) -> float:
         """How much a lower-case word tells, from near 0 ("the") to 1 (a name or a term)."""
@@ -102,13 +107,17 @@ class Embedder:
     def _transformer(self) -> Transformer:
         return Transformer(self._files.weights)
 
-    def _sentence_vector(self, text: str) -> Vectors:
-        text = text[: 12 * MAX_TOKENS].encode(errors="replace").decode()
-        if not words(text) or not self.can_read(text):
-            return np.zeros(WIDTH, np.float32)
-        *tokens, end = self._tokenizer.encode(text).ids
-        rows = [self._table[token : token + 1][0] for token in (*tokens[: MAX_TOKENS - 1], end)]
-        return _unit(self._transformer(_rows(rows)).mean(axis=0))
+
+def load_tokenizer(path: Path) -> Any:
+    tokenizer = Tokenizer.from_file(path)
+    tokenizer.padding = tokenizer.truncation = None
+    return tokenizer.compile()
+
+
+def first_tokens(tokenizer: Any, text: str, most: int) -> list[int]:
+    """The text between the marks of its start and end, cut to this many tokens in all."""
+    *tokens, end = tokenizer.encode(text).ids
+    return [*tokens[: most - 1], end]
 
 
 def _rows(vectors: Sequence[Vectors]) -> Vectors:

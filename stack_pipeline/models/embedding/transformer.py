@@ -1,59 +1,89 @@
-"""A MiniLM forward pass in numpy, for one text at a time."""
+"""A MiniLM of any depth, run by onnxruntime from its safetensors.
 
+`layer.onnx`, from `training/layer_graph.py`, has no weights: each layer's are given to a copy of
+it. Each text has a call of its own, as 8-bit arithmetic would make it depend on its batch.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
 Matrix = NDArray[np.float32]
 
+GRAPH = "layer.onnx"
+WIDTH = 384
 TOKEN_TABLE = "embeddings.word_embeddings.weight"
-_HEADS = 12
+_LARGEST_WEIGHT = 63  # With all 8 bits, sums overflow on processors without VNNI.
+_TEXTS_AT_ONCE = 32
+
+
+class Tokens(NamedTuple):
+    """One text's tokens, or a pair's."""
+
+    first: Sequence[int]
+    second: Sequence[int] = ()
 
 
 class Transformer:
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, weights: Path, prefix: str = "") -> None:
+        """`prefix` begins the names of the transformer's own tensors in the file."""
         file = safe_open(weights, "np")
-        names = set(file.keys()) - {TOKEN_TABLE}
-        self._weights: dict[str, Matrix] = {name: file.get_tensor(name) for name in names}
-        self._layers = sum(name.endswith("query.weight") for name in names)
+        names = [name.removeprefix(prefix) for name in file.keys()]  # noqa: SIM118
 
-    def __call__(self, tokens: Matrix) -> Matrix:
-        """The last layer's vector for each token, given the tokens' rows of the table."""
-        positions = self._weights["embeddings.position_embeddings.weight"][: len(tokens)]
-        segment = self._weights["embeddings.token_type_embeddings.weight"][0]
-        x = self._norm(tokens + positions + segment, "embeddings")
-        for index in range(self._layers):
-            layer = f"encoder.layer.{index}"
-            heard = self._dense(self._attend(x, layer), f"{layer}.attention.output.dense")
-            x = self._norm(x + heard, f"{layer}.attention.output")
-            wide = _gelu(self._dense(x, f"{layer}.intermediate.dense"))
-            x = self._norm(x + self._dense(wide, f"{layer}.output.dense"), f"{layer}.output")
-        return x
+        def under(part: str) -> dict[str, Matrix]:
+            own = (name for name in names if name.startswith(part) and name != TOKEN_TABLE)
+            return {name.removeprefix(part): file.get_tensor(prefix + name) for name in own}
 
-    def _attend(self, x: Matrix, layer: str) -> Matrix:
-        query, key, value = (
-            self._dense(x, f"{layer}.attention.self.{part}")
-            .reshape(len(x), _HEADS, -1)
-            .transpose(1, 0, 2)
-            for part in ("query", "key", "value")
-        )
-        scores = query @ key.transpose(0, 2, 1) * query.shape[-1] ** -0.5
-        shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        mixed: Matrix = shares / shares.sum(axis=-1, keepdims=True) @ value
-        return mixed.transpose(1, 0, 2).reshape(x.shape)
+        self._table = file.get_slice(prefix + TOKEN_TABLE)
+        self._embeddings = under("embeddings.")
+        depth = sum(name.endswith("query.weight") for name in names)
+        self._layers = [_layer(under(f"encoder.layer.{number}.")) for number in range(depth)]
 
-    def _dense(self, x: Matrix, name: str) -> Matrix:
-        return x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+    def __call__(self, texts: Sequence[Tokens]) -> Iterator[Matrix]:
+        """For each text, the last layer's vector of each token."""
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            states = [self._embedded(text) for text in texts[start : start + _TEXTS_AT_ONCE]]
+            for layer in self._layers:  # in this order, a layer's weights stay in the cache
+                states = [layer.run(None, {"tokens": state})[0] for state in states]
+            yield from states
 
-    def _norm(self, x: Matrix, name: str) -> Matrix:
-        x = x - x.mean(axis=-1, keepdims=True)
-        x /= np.sqrt((x * x).mean(axis=-1, keepdims=True) + 1e-12)
-        scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return np.asarray(x * scale + shift)
+    def _embedded(self, text: Tokens) -> Matrix:
+        tokens = [*text.first, *text.second]
+        x: Matrix = np.concatenate([self._table[token : token + 1] for token in tokens])
+        x += self._embeddings["position_embeddings.weight"][: len(x)]
+        segments = self._embeddings["token_type_embeddings.weight"]
+        x += np.repeat(segments, [len(text.first), len(text.second)], axis=0)
+        x -= x.mean(axis=1, keepdims=True)
+        x /= np.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-12)
+        return x * self._embeddings["LayerNorm.weight"] + self._embeddings["LayerNorm.bias"]
 
 
-def _gelu(x: Matrix) -> Matrix:
-    # The tanh form is within 0.001 of the exact one, and numpy has no erf.
-    return np.asarray(0.5 * x * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x))))
+def _layer(weights: Mapping[str, Matrix]) -> "InferenceSession":
+    from onnxruntime import InferenceSession, OrtValue, SessionOptions
+
+    tensors = dict(_quantised(weights))
+    values = list(map(OrtValue.ortvalue_from_numpy, tensors.values()))
+    options = SessionOptions()
+    options.intra_op_num_threads = 1  # A short text is too little work to share out.
+    options.add_external_initializers(list(tensors), values)
+    graph = files(__package__).joinpath(GRAPH).read_bytes()
+    return InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _quantised(weights: Mapping[str, Matrix]) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Each matrix as whole numbers with a scale for each output, and the rest as it is."""
+    for name, tensor in weights.items():
+        if tensor.ndim == 1:
+            yield name, tensor
+            continue
+        scale = np.abs(tensor).max(axis=1) / np.float32(_LARGEST_WEIGHT)
+        yield name, np.ascontiguousarray(np.rint(tensor / scale[:, None]).astype(np.int8).T)
+        yield name.replace("weight", "scale"), scale

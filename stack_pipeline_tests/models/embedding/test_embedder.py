@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import huggingface_hub
 import numpy as np
 import pytest
@@ -27,6 +30,20 @@ def test_like_texts_get_like_vectors_whatever_their_batch(embedder, method):
 @pytest.mark.parametrize("method", ["embed", "encode"])
 def test_text_that_the_model_cannot_read_is_like_nothing(embedder, method):
     assert not getattr(embedder, method)(["Принтер знову не друкує", "打印机坏了", "", "🎉"]).any()
+
+
+def test_sentence_vectors_are_those_of_the_published_model(embedder):
+    # Made in full precision by the whole graph of Xenova/all-MiniLM-L6-v2.
+    reference = json.loads(Path(__file__).with_name("reference_vectors.json").read_bytes())
+    cosines = (embedder.encode(list(reference)) * list(reference.values())).sum(axis=1)
+    assert cosines.min() > 0.99
+
+
+def test_a_folder_with_the_models_two_files_serves_as_well(embedder, tmp_path):
+    for name, file in zip(FILE_NAMES, model_files(EmbeddingSettings()), strict=True):
+        (tmp_path / name).symlink_to(file)
+    from_folder = load_embedder(EmbeddingSettings(folder=str(tmp_path)))
+    assert np.array_equal(from_folder.encode(TEXTS), embedder.encode(TEXTS))
 
 
 def test_a_failed_download_names_both_ways_out(monkeypatch):

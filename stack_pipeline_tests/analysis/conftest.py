@@ -1,11 +1,11 @@
 import pytest
 
-from stack_pipeline.analysis.networks.network import load_model
-from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.network import load_networks
+from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.core.settings.grouping import EmbeddingSettings
 from stack_pipeline.models.embedding import load_embedder
 
 
 @pytest.fixture(scope="session")
-def reader():
-    return Reader(load_embedder(EmbeddingSettings()), load_model().manner)
+def extractor():
+    return TraitExtractor(load_embedder(EmbeddingSettings()), load_networks().role_table)

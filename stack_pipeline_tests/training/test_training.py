@@ -3,15 +3,16 @@ from random import Random
 import numpy as np
 import pytest
 
-from stack_pipeline.analysis.networks.network import Question, load_model
-from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.network import load_networks
+from stack_pipeline.analysis.networks.signals import Choices, Signals
+from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.core.settings.grouping import EmbeddingSettings
 from stack_pipeline.models.embedding import load_embedder
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
-from training import variations
-from training.chats import Chat
-from training.lessons import BEST, Example
-from training.replay import Replay
+from training.grouping import variations
+from training.grouping.chats import Chat
+from training.grouping.examples import BEST, Example
+from training.grouping.replay import Replay
 
 ROWS = [
     record(
@@ -43,10 +44,12 @@ def test_training_replays_a_chat_as_the_pipeline_groups_it(workspace):
         {name: row[name] for name in ("id", "created_at", "author", "content", "conversation_name")}
         for row in sample_records()[:250]
     ]
-    messages, model = Chat.of([row | {"gold": None} for row in rows]).messages, load_model()
-    replay = Replay(messages, Reader(load_embedder(EmbeddingSettings()), model.manner))
+    messages, networks = Chat.of([row | {"gold": None} for row in rows]).messages, load_networks()
+    replay = Replay(
+        messages, TraitExtractor(load_embedder(EmbeddingSettings()), networks.role_table)
+    )
     for step in (replay.link, replay.stack, replay.cut):
-        step(model)
+        step(networks)
     analyse(workspace, rows)
     exported = {row["id"]: row for row in exports(workspace)["messages"]}
     for field in ("unit", "stack", "episode"):
@@ -57,13 +60,16 @@ def test_training_replays_a_chat_as_the_pipeline_groups_it(workspace):
 
 def test_the_numpy_ranker_knows_what_torch_learned():
     pytest.importorskip("torch", reason="needs the `train` extra")
-    from training.fitting import Plan, fit
+    from training.grouping.fitting import Plan, fit
 
     pairs = np.random.default_rng(0).normal(50, 10, (2000, 3, 2)).astype(np.float16)
     right = np.where(pairs[..., 0].max(axis=1) > 55, pairs[..., 0].argmax(axis=1), 3)
     marks = (np.arange(3) == right[:, None]).astype(np.int8) * BEST
-    examples = [Example(np.ones(1, np.float16), *own) for own in zip(pairs, marks, strict=True)]
+    names = ("own.one",), ("pair.size", "pair.noise")
+    examples = [
+        Example(np.ones(1, np.float16), *own, names) for own in zip(pairs, marks, strict=True)
+    ]
     ranker = fit(examples, Plan(width=16, epochs=20, members=2), seed=0)
-    signals = {"own": np.ones((1, 2000))}, {"pairs": pairs.transpose(2, 0, 1)}
-    chances = ranker(Question(right, marks, np.ones((2000, 3), bool), *signals))
+    signals = Signals(names[0], np.ones((1, 2000))), Signals(names[1], pairs.transpose(2, 0, 1))
+    chances = ranker(Choices(right, marks, np.ones((2000, 3), bool), *signals))
     assert np.mean(chances.argmax(axis=1) == right) > 0.9

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from stack_pipeline.analysis.episodes.formula import marker_pattern
-from stack_pipeline.analysis.episodes.signals import PAST, SIDE, episode_question
-from stack_pipeline.analysis.networks.network import Model
-from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.episodes.signals import PAST, SIDE, episode_choices
+from stack_pipeline.analysis.networks.network import Networks
+from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.core.records import Boundary, Link, Message, Transcript
 from stack_pipeline.core.settings.rules import EpisodeSettings
 
@@ -20,9 +20,11 @@ _MARKER_CHARACTERS = 40
 
 
 class EpisodeDetector:
-    def __init__(self, model: Model, reader: Reader, settings: EpisodeSettings) -> None:
-        self._model = model
-        self._reader = reader
+    def __init__(
+        self, networks: Networks, extractor: TraitExtractor, settings: EpisodeSettings
+    ) -> None:
+        self._networks = networks
+        self._extractor = extractor
         self._settings = settings
         self._markers = marker_pattern(settings.extra_markers)
 
@@ -51,11 +53,12 @@ class EpisodeDetector:
             if asked := [at for at in due if at not in found]:
                 offset = max(0, start - PAST)
                 in_view = messages[offset : due.stop + SIDE]
-                question = episode_question(
-                    in_view, np.array(asked) - offset, stack_of, links, self._reader
+                choices = episode_choices(
+                    in_view, np.array(asked) - offset, stack_of, links, self._extractor
                 )
-                chances = self._model.episodes(question)[:, 0].tolist()
-                cosines = [cosine or math.nan for cosine in question.own["meaning"][0].tolist()]
+                chances = self._networks.episodes(choices)[:, 0].tolist()
+                across = choices.own["meaning.across_1"].tolist()
+                cosines = [cosine or math.nan for cosine in across]
                 found.update(zip(asked, zip(chances, cosines, strict=True), strict=True))
             yield from ((at, *found[at]) for at in due)
 

@@ -11,16 +11,23 @@ from zlib import crc32
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Floats, Indexes
+from stack_pipeline.analysis.networks.signals import Floats, Indexes
 from stack_pipeline.core.text import prose, words
 from stack_pipeline.models.embedding import Embedder
 
 TERMS = 1 << 18  # words are hashed into this many terms
-PHRASES = 1 << 15  # and everyday words and pairs of them into this many rows of the manner table
-# What the wording of a message says of its part in an exchange: the manner table's columns.
+PHRASES = 1 << 15  # and everyday words and pairs of them into this many rows of the role table
+# What the wording of a message says of its part in an exchange: the role table's columns.
 ROLES = (
     *("opens", "closes", "continues_own", "is_continued", "is_answered"),
     *("answers_question", "answers_opening", "is_by_opener", "comes_late"),
+)
+CUES = (
+    *ROLES,
+    *("is_readable", "everyday_share", "asks", "quotes", "addresses", "has_at_sign"),
+    *("is_aside", "starts_upper", "starts_bang", "starts_symbol", "ends_question", "ends_stop"),
+    *("ends_bare", "ends_open", "exclaims", "has_url", "has_code", "has_lines"),
+    *("length", "substance"),
 )
 _MAX_CHARACTERS = 1500
 _MAX_TERMS = 100
@@ -43,19 +50,19 @@ class Traits(NamedTuple):
     weights: Floats  # of each term
     substance: float  # how much it says: the root of its terms' weight
     vector: Floats
-    cues: Floats  # the chance of each of `ROLES` as a logit, then marks of form
+    cues: Floats  # a value for each of `CUES`; those of `ROLES` are logits
     words: tuple[str, ...]  # of its prose
     addressed: tuple[str, ...]  # words that stand where a name would: "@ann", "ann: ..."
     quoted: str  # the start of what it quotes
     asks: bool
 
 
-class Reader:
+class TraitExtractor:
     """Traits are a function of the text alone, so that it is safe to remember them."""
 
-    def __init__(self, embedder: Embedder, manner: Floats, remember: int = 25_000) -> None:
+    def __init__(self, embedder: Embedder, role_table: Floats, remember: int = 25_000) -> None:
         self.embedder = embedder
-        self._manner = manner
+        self._role_table = role_table
         self._remembered = lru_cache(maxsize=remember)(self._traits)
         self._term = lru_cache(maxsize=100_000)(self._weighted_term)
         self._codes = {word: code(word) % PHRASES for word in embedder.common}
@@ -64,7 +71,7 @@ class Reader:
         return self._remembered(content[:_MAX_CHARACTERS])
 
     def phrases(self, text: str) -> list[int]:
-        """The rows of the manner table that a text's wording selects."""
+        """The rows of the role table that a text's wording selects."""
         said = self._without_names(prose(text[:_MAX_CHARACTERS]))[0]
         return self._phrases(said, words(said))
 
@@ -83,7 +90,7 @@ class Reader:
             terms[term] = rarity * (1.3 if counts[word] > 1 or term in terms else 1)
         readable = self.embedder.can_read(said)
         phrases = self._phrases(said, spoken)
-        roles = self._manner[phrases].sum(axis=0) / len(phrases) ** 0.35
+        roles = self._role_table[phrases].sum(axis=0) / len(phrases) ** 0.35
         quoted = _QUOTED.search(content)
         asks = any(mark in said for mark in _QUESTION_MARKS)
         known = sum(map(self._codes.__contains__, spoken)) / (len(spoken) or 1)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Floats, Indexes
-from stack_pipeline.analysis.networks.people import People
-from stack_pipeline.analysis.networks.traits import Reader, Traits
+from stack_pipeline.analysis.networks.signals import Floats, Indexes
+from stack_pipeline.analysis.networks.speakers import Speakers
+from stack_pipeline.analysis.networks.traits import TraitExtractor, Traits
 from stack_pipeline.core.records import Message
 
 _LONGEST_GAP = 90 * 86400
@@ -16,13 +16,15 @@ class Window:
     """The messages from `start` on are new. Each relation has a row for each new message and a
     column for every message."""
 
-    def __init__(self, messages: Sequence[Message], start: int, reader: Reader) -> None:
+    def __init__(self, messages: Sequence[Message], start: int, extractor: TraitExtractor) -> None:
         self.messages = messages
         self.start = start
-        self.traits = traits = [reader.traits(message.content) for message in messages]
+        self.traits = traits = [extractor.traits(message.content) for message in messages]
         self.keys = np.array([message.key for message in messages])
         self.times = np.array([message.created_at.timestamp() for message in messages])
-        self.people = people = People([m.author for m in messages], traits, reader.embedder.common)
+        self.people = people = Speakers(
+            [m.author for m in messages], traits, extractor.embedder.common
+        )
         self.pauses = pauses_around(self.times)
         self.index = np.arange(len(messages))
         self.distance = self.index[start:, None] - self.index

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.traits import Reader, code
+from stack_pipeline.analysis.networks.traits import TraitExtractor, code
 from stack_pipeline.analysis.networks.window import pauses_around
 from stack_pipeline.analysis.stacks.profiles import extended, read_profiles, telling
 from stack_pipeline.core.records import Message, UnitsOfDay
@@ -18,12 +18,12 @@ class Board:
     """An entry for each stack and then for each unit. A unit may join a stack directly, or through
     an earlier unit of the day. So all units can be judged before any of them is placed."""
 
-    def __init__(self, day: UnitsOfDay, reader: Reader) -> None:
+    def __init__(self, day: UnitsOfDay, extractor: TraitExtractor) -> None:
         stacks, units = day.stacks, day.units
         self.units = units
         self.first_unit = len(stacks)
-        self.openings = [reader.traits(telling(unit.messages)[0].content) for unit in units]
-        own = (extended(b"", unit.messages, reader) for unit in units)
+        self.openings = [extractor.traits(telling(unit.messages)[0].content) for unit in units]
+        own = (extended(b"", unit.messages, extractor) for unit in units)
         self.profiles = read_profiles([*(stack.profile for stack in stacks), *own])
         entries = [
             *((s.sample[0], s.conversation_id, s.started_at, s.ended_at, s.message_count)

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Floats, Indexes, Model
-from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.network import Networks
+from stack_pipeline.analysis.networks.signals import Floats, Indexes
+from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.analysis.stacks.board import Board
 from stack_pipeline.analysis.stacks.profiles import MOST_TITLES, titles_in, titles_of
-from stack_pipeline.analysis.stacks.signals import stack_question
+from stack_pipeline.analysis.stacks.signals import stack_choices
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Placement, Unit, UnitsOfDay
 from stack_pipeline.core.settings.grouping import StackSettings
@@ -23,15 +24,17 @@ _LARGE_STACK = 600  # each so many messages in a stack add the needed odds again
 
 
 class Matcher:
-    def __init__(self, model: Model, reader: Reader, settings: StackSettings) -> None:
-        self._model = model
-        self._reader = reader
+    def __init__(
+        self, networks: Networks, extractor: TraitExtractor, settings: StackSettings
+    ) -> None:
+        self._networks = networks
+        self._extractor = extractor
         self._settings = settings
 
     def place(self, day: UnitsOfDay) -> list[Placement]:
         if not day.units:
             return []
-        board = Board(day, self._reader)
+        board = Board(day, self._extractor)
         verdicts = self._verdicts(board)
         stacks = _Stacks(day, board, self._settings)
         return [
@@ -44,9 +47,9 @@ class Matcher:
         for start in range(board.first_unit, len(board.keys), _STEP):
             asked = start + np.flatnonzero(~board.continues[start : start + _STEP])
             if len(asked):
-                question, entries = stack_question(board, asked)
-                chances = np.where(question.offered, self._model.stacks(question)[:, :-1], -1)
-                yield from zip(entries, chances, question.pairs["words"][0], strict=True)
+                choices, entries = stack_choices(board, asked)
+                chances = np.where(choices.offered, self._networks.stacks(choices)[:, :-1], -1)
+                yield from zip(entries, chances, choices.pairs["words.cosine"], strict=True)
 
 
 class _Stacks:

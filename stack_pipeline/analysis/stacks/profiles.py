@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stack_pipeline.analysis.networks.network import Floats, Indexes
-from stack_pipeline.analysis.networks.people import aliases
-from stack_pipeline.analysis.networks.traits import ROLES, Reader, Traits, code
+from stack_pipeline.analysis.networks.signals import Floats, Indexes
+from stack_pipeline.analysis.networks.speakers import aliases
+from stack_pipeline.analysis.networks.traits import CUES, TraitExtractor, Traits, code
 from stack_pipeline.core.records import Message
 from stack_pipeline.models.embedding.embedder import WIDTH
 
 Profiles = NDArray[Any]  # of PROFILE
 
 MOST_TITLES = 6
+ENDING = CUES[: CUES.index("asks") + 1]  # the cues that are kept of the last message
 _TERMS, _PEOPLE, _CALLED = 96, 10, 4
 _FADING = 0.98  # with each new message, so that a profile follows its topic as it drifts
 PROFILE = np.dtype(
@@ -29,7 +30,7 @@ PROFILE = np.dtype(
         ("turns", "<u2", _PEOPLE),
         ("opener", "<u2"),
         ("called", "<u2", _CALLED),  # names in the last messages
-        ("ending", "<f2", len(ROLES) + 3),  # the last message's first cues
+        ("ending", "<f2", len(ENDING)),
         ("days", "<u2"),
         ("titles", "<u4", (MOST_TITLES, 2)),  # a conversation and a title of a thread in it
     ]
@@ -42,22 +43,22 @@ def read_profiles(profiles: Iterable[bytes]) -> Profiles:
     return np.frombuffer(b"".join(profile or blank for profile in profiles), PROFILE)
 
 
-def extended(previous: bytes, messages: Sequence[Message], reader: Reader) -> bytes:
+def extended(previous: bytes, messages: Sequence[Message], extractor: TraitExtractor) -> bytes:
     """The profile once these messages are added."""
     held = titles_of(messages)
     messages = telling(messages)
     profile = read_profiles([previous]).copy()
     record = profile[0]
-    traits = [reader.traits(message.content) for message in messages]
+    traits = [extractor.traits(message.content) for message in messages]
     titles = dict.fromkeys(message.thread_title for message in messages)
-    said = traits + [reader.traits(title) for title in titles if title]
+    said = traits + [extractor.traits(title) for title in titles if title]
     fading = max(0.4, _FADING ** len(messages))
     _add_meaning(record, said, fading)
     _add_terms(record, said, fading)
     _add_people(record, messages)
     called = [name_code(name) for own in traits[:-3:-1] for name in own.addressed]
     record["called"] = _padded(called, _CALLED)
-    record["ending"] = traits[-1].cues[: len(ROLES) + 3]
+    record["ending"] = traits[-1].cues[: len(ENDING)]
     record["days"] = min(int(record["days"]) + 1, 10_000)
     if held:
         kept = sorted(titles_in(record) | held)[:MOST_TITLES]

@@ -1,20 +1,28 @@
-"""The matcher's question: which stack, or earlier unit of the day, is each unit's topic?"""
+"""The matcher's signals: which stack, or earlier unit of the day, is each unit's topic?"""
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from stack_pipeline.analysis.networks.network import Flags, Floats, Indexes, Question
-from stack_pipeline.analysis.networks.traits import TERMS
+from stack_pipeline.analysis.networks.signals import (
+    Choices,
+    Flags,
+    Floats,
+    Indexes,
+    Named,
+    Signals,
+    named,
+)
+from stack_pipeline.analysis.networks.traits import CUES, TERMS
 from stack_pipeline.analysis.networks.window import best_columns, log_minutes
 from stack_pipeline.analysis.stacks.board import Board
-from stack_pipeline.analysis.stacks.profiles import Profiles, name_code, terms_in
+from stack_pipeline.analysis.stacks.profiles import ENDING, Profiles, name_code, terms_in
 
 _OPTIONS = 16
 _UNITS_IN_VIEW = 1000  # of the day's earlier ones, which keeps the cost of a huge day linear
 
 
-def stack_question(board: Board, asked: Indexes) -> tuple[Question, Indexes]:
-    """The question for these entries of the board, and the entry of each option."""
+def stack_choices(board: Board, asked: Indexes) -> tuple[Choices, Indexes]:
+    """The choices for these entries of the board, and the entry of each option."""
     earliest = max(board.first_unit, asked[0] - _UNITS_IN_VIEW)
     seen = np.concatenate([np.arange(board.first_unit), np.arange(earliest, asked[-1] + 1)])
     own = np.searchsorted(seen, asked)
@@ -34,8 +42,12 @@ def stack_question(board: Board, asked: Indexes) -> tuple[Question, Indexes]:
     entries, offered = seen[options], earlier[at]
     mine, theirs = profiles[own], profiles[options]
 
-    def among_rivals(values: Floats) -> list[Floats]:
-        return [values, values - np.where(offered, values, 0).max(axis=1, keepdims=True)]
+    def among_rivals(names: tuple[str, ...], likenesses: list[Floats]) -> Named:
+        found = {}
+        for name, alike in zip(names, likenesses, strict=True):
+            best = np.where(offered, alike[at], 0).max(axis=1, keepdims=True)
+            found |= {name: alike[at], f"{name}_behind_best": alike[at] - best}
+        return found
 
     def more_recent(kind: Flags) -> Floats:
         ahead = silence[at][:, None] < silence[at][..., None]
@@ -44,50 +56,59 @@ def stack_question(board: Board, asked: Indexes) -> tuple[Question, Indexes]:
     units = [board.units[entry - board.first_unit] for entry in asked]
     openings = [board.openings[entry - board.first_unit] for entry in asked]
     called = np.array([[*map(name_code, o.addressed[:3]), -1, -1, -1][:3] for o in openings])
-    question = Question(
+    choices = Choices(
         subjects=board.keys[asked],
         options=board.keys[entries],
         offered=offered,
-        own={
-            "cues": np.array([opening.cues for opening in openings]).T,
-            "time": [board.pause[asked], board.pace[asked], np.log1p(board.sizes[asked])],
-            "people": [np.log1p(took_part.sum(axis=1)), np.log1p((took_part & here).sum(axis=1))],
-            "groups": [
-                np.array([u.links[0].runner_up_chance * (not u.messages[0].is_bot) for u in units]),
-                np.log1p((mine["people"] > 0).sum(axis=1)),
-                np.log1p(terms_in(mine)[1].sum(axis=1)),
-                np.log1p(np.minimum(earlier.sum(axis=1), 100)),
-            ],
-        },
-        pairs={
-            "cues": np.moveaxis(theirs["ending"], -1, 0),
-            "time": [
-                here[at],
-                silence[at],
-                silence[at] * here[at],
-                np.exp(-silence[at] / 2),
-                between[at] == 1,
-                np.log1p(np.clip(between[at], 0, 300)),
-                np.log1p(np.clip(-between[at], 0, 300)),
-                log_minutes(board.starts[asked, None] - board.starts[entries]),
-                more_recent(here[at]),
-                more_recent(took_part[at]),
-            ],
-            "people": _people(mine, theirs, called),
-            "words": [row for values in words for row in among_rivals(values[at])],
-            "meaning": [row for values in meaning for row in among_rivals(values[at])],
-            "groups": [
-                *np.sqrt(hints[:, at[0], options]),
-                entries >= board.first_unit,
-                board.continues[entries],
-                np.log1p(np.minimum(board.sizes[entries], 200)),
-                np.log1p(np.minimum(theirs["days"], 20)),
-                np.log1p((theirs["people"] > 0).sum(axis=-1)),
-                np.log1p(terms_in(theirs)[1].sum(axis=-1)),
-            ],
-        },
+        own=Signals.of(
+            cues=named("{}", CUES, np.array([opening.cues for opening in openings]).T),
+            time={
+                "pause": board.pause[asked],
+                "pace": board.pace[asked],
+                "size": np.log1p(board.sizes[asked]),
+            },
+            people={
+                "openers_stacks": np.log1p(took_part.sum(axis=1)),
+                "openers_stacks_here": np.log1p((took_part & here).sum(axis=1)),
+            },
+            groups={
+                "runner_up": np.array(
+                    [u.links[0].runner_up_chance * (not u.messages[0].is_bot) for u in units]
+                ),
+                "speakers": np.log1p((mine["people"] > 0).sum(axis=1)),
+                "substance": np.log1p(terms_in(mine)[1].sum(axis=1)),
+                "earlier_entries": np.log1p(np.minimum(earlier.sum(axis=1), 100)),
+            },
+        ),
+        pairs=Signals.of(
+            cues=named("ending_{}", ENDING, np.moveaxis(theirs["ending"], -1, 0)),
+            time={
+                "here": here[at],
+                "silence": silence[at],
+                "silence_here": silence[at] * here[at],
+                "fresh": np.exp(-silence[at] / 2),
+                "adjacent": between[at] == 1,
+                "messages_between": np.log1p(np.clip(between[at], 0, 300)),
+                "messages_overlapping": np.log1p(np.clip(-between[at], 0, 300)),
+                "age": log_minutes(board.starts[asked, None] - board.starts[entries]),
+                "fresher_here": more_recent(here[at]),
+                "fresher_of_opener": more_recent(took_part[at]),
+            },
+            people=_people(mine, theirs, called),
+            words=among_rivals(("cosine", "shared", "rare"), words),
+            meaning=among_rivals(("cosine", "distinct"), meaning),
+            groups={
+                **named("hint_of_{}", ("first", "rest"), np.sqrt(hints[:, at[0], options])),
+                "is_unit": entries >= board.first_unit,
+                "continues": board.continues[entries],
+                "size": np.log1p(np.minimum(board.sizes[entries], 200)),
+                "days": np.log1p(np.minimum(theirs["days"], 20)),
+                "speakers": np.log1p((theirs["people"] > 0).sum(axis=-1)),
+                "substance": np.log1p(terms_in(theirs)[1].sum(axis=-1)),
+            },
+        ),
     )
-    return question, entries
+    return choices, entries
 
 
 def _words(profiles: Profiles, own: Indexes) -> list[Floats]:
@@ -150,7 +171,7 @@ def _took_part(profiles: Profiles, persons: Indexes) -> Flags:
     return found
 
 
-def _people(mine: Profiles, theirs: Profiles, called: Indexes) -> list[Floats]:
+def _people(mine: Profiles, theirs: Profiles, called: Indexes) -> Named:
     opener = mine["opener"][:, None]
     is_opener = theirs["people"] == opener[..., None]
     # [unit, option, person of the unit, person of the option]
@@ -160,18 +181,19 @@ def _people(mine: Profiles, theirs: Profiles, called: Indexes) -> list[Floats]:
     my_turns, their_turns = mine["turns"][:, None], theirs["turns"]
     is_called = (called[:, None, :, None] == theirs["aliases"][:, :, None]).any(axis=2)
     my_alias = (mine["aliases"] * (mine["people"] == opener)).max(axis=1)
-    return [
-        is_opener[..., 0],
-        is_opener[..., 1],
-        theirs["opener"] == opener,
-        np.log1p((is_opener * their_turns).sum(axis=-1)),
-        np.log1p(in_theirs.sum(axis=-1)),
-        (in_theirs * my_turns).sum(axis=-1) / (my_turns.sum(axis=-1) + 0.1),
-        (in_mine * their_turns).sum(axis=-1) / (their_turns.sum(axis=-1) + 0.1),
-        in_mine[..., 0],
-        (mine["people"][:, None] == theirs["opener"][..., None]).any(axis=-1),
-        is_called[..., 0],
-        is_called.any(axis=-1),
-        (is_called & (theirs["people"] == theirs["opener"][..., None])).any(axis=-1),
-        (theirs["called"] == np.maximum(my_alias, 1)[:, None, None]).any(axis=-1),
-    ]
+    is_their_opener = theirs["people"] == theirs["opener"][..., None]
+    return {
+        "opener_spoke_last": is_opener[..., 0],
+        "opener_spoke_second_last": is_opener[..., 1],
+        "same_opener": theirs["opener"] == opener,
+        "openers_turns": np.log1p((is_opener * their_turns).sum(axis=-1)),
+        "shared": np.log1p(in_theirs.sum(axis=-1)),
+        "share_of_mine": (in_theirs * my_turns).sum(axis=-1) / (my_turns.sum(axis=-1) + 0.1),
+        "share_of_theirs": (in_mine * their_turns).sum(axis=-1) / (their_turns.sum(axis=-1) + 0.1),
+        "has_their_last": in_mine[..., 0],
+        "has_their_opener": (mine["people"][:, None] == theirs["opener"][..., None]).any(axis=-1),
+        "calls_their_last": is_called[..., 0],
+        "calls_any": is_called.any(axis=-1),
+        "calls_their_opener": (is_called & is_their_opener).any(axis=-1),
+        "was_called": (theirs["called"] == np.maximum(my_alias, 1)[:, None, None]).any(axis=-1),
+    }

@@ -1,4 +1,4 @@
-"""The second question of the linker: the first again, now that whole groups are in view.
+"""The second pass of the linker: the first again, now that whole groups are in view.
 
 The first answers give each message a chance of being in each group. So a message can be compared
 with all of an option's group, and what follows from the message can be compared with it too.
@@ -8,16 +8,21 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Floats, Indexes, Question
+from stack_pipeline.analysis.networks.signals import Choices, Floats, Indexes, Named, Signals, named
 from stack_pipeline.analysis.networks.window import Window, best_columns
 
 _OPTIONS = 10
+_TIES = (
+    *("size", "same_author", "names", "named_by", "name_the_same"),
+    *("words", "strong_words", "meaning", "strong_meaning"),
+)
+_MEANS = ("same_author", "words", "meaning")
 
 
-def group_question(
-    window: Window, first: Question, places: Indexes, chances: Floats, units: Sequence[Hashable]
-) -> tuple[Question, Indexes]:
-    """`places` and `chances` belong to the first question; `units` to the window's old messages."""
+def group_choices(
+    window: Window, first: Choices, places: Indexes, chances: Floats, units: Sequence[Hashable]
+) -> tuple[Choices, Indexes]:
+    """`places` and `chances` belong to the first pass; `units` to the window's old messages."""
     rows = np.arange(len(places))[:, None]
     kept = best_columns(np.where(first.offered, chances[:, :-1], -1), _OPTIONS)
     options = places[rows, kept]
@@ -25,15 +30,14 @@ def group_question(
     links[rows, places] = chances[:, :-1]
     groups = _Groups(window, links, chances[:, -1], units)
     own, pairs = groups.signals(options)
-    question = Question(
+    choices = Choices(
         first.subjects,
         window.keys[options],
         first.offered[rows, kept],
-        own={**first.own, "groups": own},
-        pairs={name: np.asarray(rest)[:, rows, kept] for name, rest in first.pairs.items()}
-        | {"groups": pairs},
+        own=first.own + Signals.of(groups=own),
+        pairs=first.pairs.at(rows, kept) + Signals.of(groups=pairs),
     )
-    return question, options
+    return choices, options
 
 
 class _Groups:
@@ -56,7 +60,7 @@ class _Groups:
         np.fill_diagonal(self._together, 1)
         self._follows = descends.T - np.eye(size - start, dtype=np.float32)  # [message, later one]
 
-    def signals(self, options: Indexes) -> tuple[list[Floats], list[Floats]]:
+    def signals(self, options: Indexes) -> tuple[Named, Named]:
         window, together, follows, links = self._window, self._together, self._follows, self._links
         start, rows = window.start, np.arange(len(options))[:, None]
         earlier, later = window.distance > 0, window.distance < 0
@@ -94,19 +98,27 @@ class _Groups:
         answers = np.cumsum(links, axis=0) - links
         # Where the messages that follow would go if not to this one.
         strays = with_group((follows @ links * earlier)[None])
-        pairs = [
-            *_logit(np.array([links[rows, options], joined])),
-            joined,
-            *np.log1p(np.concatenate([past, recent, sequel, future, strays])),
-            *(past[[1, 5, 7]] / (past[0] + 0.1)),
-            *(sequel[[1, 5, 7]] / (sequel[0] + 0.5)),
-            *opener[:, rows, options],
-            np.log1p(since),
-            np.log1p(answers[rows, options]),
-            np.log1p((links.sum(axis=0) - answers - links)[rows, options].clip(0)),
-            self._member.diagonal()[options],
-        ]
-        return [_logit(self._opens), *np.log1p(own_sequel)], pairs
+        averaged = [_TIES.index(tie) for tie in _MEANS]
+        pairs = {
+            "first_logit": _logit(links[rows, options]),
+            "joined_logit": _logit(joined),
+            "joined": joined,
+            **named("past_{}", _TIES, np.log1p(past)),
+            **named("near_{}", _TIES[:4], np.log1p(recent[:4])),
+            **named("fresh_{}", _TIES[:2], np.log1p(recent[4:])),
+            **named("sequel_{}", _TIES, np.log1p(sequel)),
+            **named("future_{}", _TIES, np.log1p(future)),
+            "strays": np.log1p(strays[0]),
+            **named("mean_past_{}", _MEANS, past[averaged] / (past[0] + 0.1)),
+            **named("mean_sequel_{}", _MEANS, sequel[averaged] / (sequel[0] + 0.5)),
+            **named("opener_{}", _TIES[1:], opener[:, rows, options]),
+            "messages_since": np.log1p(since),
+            "earlier_answers": np.log1p(answers[rows, options]),
+            "later_answers": np.log1p((links.sum(axis=0) - answers - links)[rows, options].clip(0)),
+            "option_opens": self._member.diagonal()[options],
+        }
+        own = named("sequel_{}", _TIES, np.log1p(own_sequel))
+        return {"opens_logit": _logit(self._opens), **own}, pairs
 
 
 def _logit(chances: Floats) -> Floats:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from stack_pipeline.analysis.networks.network import Floats, Indexes, Model
-from stack_pipeline.analysis.networks.people import aliases
-from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.network import Networks
+from stack_pipeline.analysis.networks.signals import Floats, Indexes
+from stack_pipeline.analysis.networks.speakers import aliases
+from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.analysis.networks.window import Window
-from stack_pipeline.analysis.units.group_signals import group_question
-from stack_pipeline.analysis.units.pair_signals import pair_question
+from stack_pipeline.analysis.units.group_signals import group_choices
+from stack_pipeline.analysis.units.pair_signals import pair_choices
 from stack_pipeline.analysis.units.source_links import IN_THREAD
 from stack_pipeline.core.records import Link, Message, Transcript
 
@@ -26,9 +27,9 @@ Units = dict[int, Hashable]
 
 
 class Linker:
-    def __init__(self, model: Model, reader: Reader) -> None:
-        self._model = model
-        self._reader = reader
+    def __init__(self, networks: Networks, extractor: TraitExtractor) -> None:
+        self._networks = networks
+        self._extractor = extractor
 
     def link(self, transcript: Transcript) -> Iterator[Link]:
         # A thread is a room of its own: what is said outside it does not answer its replies.
@@ -36,14 +37,14 @@ class Linker:
         in_the_open = [message for message in transcript.messages if message.key not in threaded]
         roots = {link.parent for link in threaded.values()}
         unit_of: Units = dict(transcript.unit_of.items())
-        chosen = self._choices([*transcript.context, *in_the_open], transcript, roots, unit_of)
+        chosen = self._links([*transcript.context, *in_the_open], transcript, roots, unit_of)
         for message in transcript.messages:
             link = threaded.get(message.key) or next(chosen)
             origin = link.key if link.parent is None else link.parent
             unit_of[link.key] = unit_of.setdefault(origin, origin)
             yield link
 
-    def _choices(
+    def _links(
         self,
         messages: Sequence[Message],
         transcript: Transcript,
@@ -71,7 +72,7 @@ class Linker:
                 break
             first += 1
         speakers = {message.author for message in new}
-        called = {name for m in new for name in self._reader.traits(m.content).addressed}
+        called = {name for m in new for name in self._extractor.traits(m.content).addressed}
         latest = {messages[at].author: at for at in range(max(0, start - _RECALL), start)}
         recalled = sorted(
             at
@@ -79,20 +80,20 @@ class Linker:
             if at < first and (author in speakers or aliases(author)[0] in called)
         )
         old = [*(messages[at] for at in recalled), *messages[first:start]]
-        return Window([*old, *new], len(old), self._reader)
+        return Window([*old, *new], len(old), self._extractor)
 
     def _weigh(
         self, window: Window, transcript: Transcript, unit_of: Units
     ) -> tuple[Indexes, Floats]:
-        question, options = pair_question(window)
-        chances = self._model.pairs(question)
+        choices, options = pair_choices(window)
+        chances = self._networks.pairs(choices)
         for row, message in enumerate(window.messages[window.start :]):
             if link := _settled(message, transcript):
-                stated = (question.options[row] == link.parent) & question.offered[row]
+                stated = (choices.options[row] == link.parent) & choices.offered[row]
                 chances[row] = [*stated, not stated.any()]
         units = [unit_of.get(m.key, m.key) for m in window.messages[: window.start]]
-        question, options = group_question(window, question, options, chances, units)
-        return options, self._model.groups(question)
+        choices, options = group_choices(window, choices, options, chances, units)
+        return options, self._networks.groups(choices)
 
 
 def _settled(message: Message, transcript: Transcript) -> Link | None:

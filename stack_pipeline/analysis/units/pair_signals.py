@@ -1,40 +1,39 @@
-"""The first question of the linker: which earlier message does each message answer?"""
+"""The first pass of the linker: which earlier message does each message answer?"""
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Floats, Indexes, Question, Signals
-from stack_pipeline.analysis.networks.people import NOBODY
+from stack_pipeline.analysis.networks.signals import Choices, Floats, Indexes, Named, Signals, named
+from stack_pipeline.analysis.networks.speakers import NOBODY
+from stack_pipeline.analysis.networks.traits import CUES
 from stack_pipeline.analysis.networks.window import Window, best_columns, log_minutes
 
 _OPTIONS = 20
 _PACE = 24  # messages
+_NEIGHBOURS = ("last_own", "last_naming", "last_named", "next_own", "next_naming", "next_named")
+_COMPANY = ("company", "last_partner", "last_caller", "next_partner", "next_caller")
+_FADING_SECONDS = (45, 300, 3600, 86400)
 
 
-def pair_question(window: Window) -> tuple[Question, Indexes]:
-    """The question, and the place in the window of each option."""
+def pair_choices(window: Window) -> tuple[Choices, Indexes]:
+    """The choices, and the place in the window of each option."""
     options = _shortlist(window)
     at = np.arange(len(options))[:, None], options
-    messages = {name: np.asarray(rows, np.float32) for name, rows in _messages(window).items()}
-    own = {name: rows[:, window.start :] for name, rows in messages.items()}
-    pairs = {
-        "time": _time(window, at),
-        "people": _people(window, at),
-        "words": [
-            *_likeness(window, at, window.overlap),
-            np.log1p(window.shared[at]),
-            window.quotes[at],
-        ],
-        "meaning": _likeness(window, at, window.meaning),
-    }
-    question = Question(
+    messages = _messages(window)
+    pairs = Signals.of(
+        time=_time(window, at),
+        people=_people(window, at),
+        words=_likeness(window, at, window.overlap)
+        | {"shared": np.log1p(window.shared[at]), "quotes": window.quotes[at]},
+        meaning=_likeness(window, at, window.meaning),
+    )
+    choices = Choices(
         subjects=window.keys[window.start :],
         options=window.keys[options],
         offered=window.distance[at] > 0,
-        own=own | {"pace": _pace(window)},
-        pairs={name: np.asarray(rows, np.float32) for name, rows in pairs.items()}
-        | {f"{name} of the option": rows[:, options] for name, rows in messages.items()},
+        own=messages.at(slice(window.start, None)) + Signals.of(pace=_pace(window)),
+        pairs=pairs + messages.at(options, suffix="_of_option"),
     )
-    return question, options
+    return choices, options
 
 
 def _shortlist(window: Window) -> Indexes:
@@ -61,53 +60,53 @@ def _messages(window: Window) -> Signals:
     neighbours = np.concatenate([people.before.all, people.after.all])
     absent = neighbours == NOBODY
     own = neighbours[[0, 3]]
-    return {
-        "cues": np.array([traits.cues for traits in window.traits]).T,
-        "people": [
-            *absent,
-            *np.where(absent, 0, 1 / np.sqrt(np.abs(neighbours - index) + 1e-6)),
-            people.names.max(axis=1),
-            np.minimum(people.names.sum(axis=1), 3),
-            np.log(people.spoken[index, people.author]),
-            people.before.named > people.before.own,
-            (people.target != NOBODY) & (people.target == people.before.partner),
-            (people.target != NOBODY) & (people.target == people.before.caller),
-        ],
-        "time": [
-            window.pauses[:-1],
-            window.pauses[1:],
-            *np.where(own == NOBODY, 0, log_minutes(times[own] - times)),
-        ],
-    }
+    distances = np.where(absent, 0, 1 / np.sqrt(np.abs(neighbours - index) + 1e-6))
+    gaps = np.where(own == NOBODY, 0, log_minutes(times[own] - times))
+    return Signals.of(
+        cues=named("{}", CUES, np.array([traits.cues for traits in window.traits]).T),
+        people={
+            **named("no_{}", _NEIGHBOURS, absent),
+            **named("near_{}", _NEIGHBOURS, distances),
+            "names_someone": people.names.max(axis=1),
+            "names_several": np.minimum(people.names.sum(axis=1), 3),
+            "turns_so_far": np.log(people.spoken[index, people.author]),
+            "was_just_named": people.before.named > people.before.own,
+            "names_partner": (people.target != NOBODY) & (people.target == people.before.partner),
+            "names_caller": (people.target != NOBODY) & (people.target == people.before.caller),
+        },
+        time={
+            "pause_before": window.pauses[:-1],
+            "pause_after": window.pauses[1:],
+            **named("to_{}", ("last_own", "next_own"), gaps),
+        },
+    )
 
 
-def _pace(window: Window) -> list[Floats]:
+def _pace(window: Window) -> Named:
     """What kind of place this is: how fast, how crowded, and how much people use names."""
     index = window.index[window.start :]
     recent = (window.distance >= 0) & (window.distance < _PACE)
     share = recent / recent.sum(axis=1, keepdims=True)
     people = window.people
-    return [
-        share @ window.pauses[:-1],
-        share @ (people.target != NOBODY),
-        share @ (people.before.own == window.index - 1),
-        np.log(
-            1
-            + (recent & (people.before.own < np.maximum(index - _PACE + 1, 0)[:, None])).sum(axis=1)
-        ),
-        (share * window.same_author).sum(axis=1),
-        np.log1p(np.minimum(index, _PACE)),
-        np.log1p(np.minimum(index[-1] - index, 15)),
-    ]
+    first_turns = recent & (people.before.own < np.maximum(index - _PACE + 1, 0)[:, None])
+    return {
+        "pause": share @ window.pauses[:-1],
+        "naming": share @ (people.target != NOBODY),
+        "same_author_runs": share @ (people.before.own == window.index - 1),
+        "speakers": np.log(1 + first_turns.sum(axis=1)),
+        "authors_share": (share * window.same_author).sum(axis=1),
+        "messages_before": np.log1p(np.minimum(index, _PACE)),
+        "messages_after": np.log1p(np.minimum(index[-1] - index, 15)),
+    }
 
 
-def _time(window: Window, at: tuple[Indexes, Indexes]) -> list[Floats]:
+def _time(window: Window, at: tuple[Indexes, Indexes]) -> Named:
     distance, gap = np.maximum(window.distance[at], 1), np.abs(window.gap[at])
-    fading = [np.exp(-gap / seconds) for seconds in (45, 300, 3600, 86400)]
-    return [np.log(distance), 1 / distance, log_minutes(gap), *fading]
+    fading = {f"within_{seconds}s": np.exp(-gap / seconds) for seconds in _FADING_SECONDS}
+    return {"distance": np.log(distance), "near": 1 / distance, "gap": log_minutes(gap), **fading}
 
 
-def _people(window: Window, at: tuple[Indexes, Indexes]) -> list[Floats]:
+def _people(window: Window, at: tuple[Indexes, Indexes]) -> Named:
     people, start, options = window.people, window.start, at[1]
     before, after = people.before, people.after
     me, them = people.author[start:, None], people.author[options]
@@ -128,24 +127,25 @@ def _people(window: Window, at: tuple[Indexes, Indexes]) -> list[Floats]:
     spoken = people.spoken
     their_later = spoken[window.index[start:, None] - 1, them] - spoken[options, them]
     their_next = spoken[np.minimum(window.index[start:] + 10, len(spoken) - 1)[:, None], them]
-    return [
-        window.same_author[at],
-        window.names[at],
-        window.named_by[at],
-        window.name_the_same[at],
-        *(mine == them),
-        *(theirs == me),
-        *((mine == theirs[0]) & (mine != NOBODY)),
-        *(before.all[:, start:, None] == options),
-        *np.log1p(np.concatenate([called, calling])[:, at[0], them]),
-        *np.log1p(since[..., ::-1][:, at[0], options]),
-        their_later <= 0,
-        np.log1p(np.maximum(their_later, 0)),
-        np.log1p(their_next - spoken[window.index[start:, None], them]),
-    ]
+    calls = np.log1p(np.concatenate([called, calling])[:, at[0], them])
+    return {
+        "same_author": window.same_author[at],
+        "names": window.names[at],
+        "named_by": window.named_by[at],
+        "name_the_same": window.name_the_same[at],
+        **named("they_are_my_{}", _COMPANY, mine == them),
+        **named("i_am_their_{}", _COMPANY, theirs == me),
+        **named("their_company_is_my_{}", _COMPANY, (mine == theirs[0]) & (mine != NOBODY)),
+        **named("is_my_{}", _NEIGHBOURS[:3], before.all[:, start:, None] == options),
+        **named("{}", ("called_before", "called_after", "calling_before", "calling_after"), calls),
+        **named("{}_since", ("spoke", "was_named"), np.log1p(since[..., ::-1][:, at[0], options])),
+        "is_their_latest": their_later <= 0,
+        "their_turns_since": np.log1p(np.maximum(their_later, 0)),
+        "their_turns_next": np.log1p(their_next - spoken[window.index[start:, None], them]),
+    }
 
 
-def _likeness(window: Window, at: tuple[Indexes, Indexes], alike: Floats) -> list[Floats]:
+def _likeness(window: Window, at: tuple[Indexes, Indexes], alike: Floats) -> Named:
     """Of the two messages, of the message and all that the option's author said, and of the
     author's neighbouring messages and the option."""
     people, start = window.people, window.start
@@ -153,9 +153,9 @@ def _likeness(window: Window, at: tuple[Indexes, Indexes], alike: Floats) -> lis
     with_person = np.sqrt(earlier**2 @ people.wrote)
     following = people.after.own[start:]
     next_own = alike[np.maximum(following - start, 0)] * (following != NOBODY)[:, None]
-    return [
-        alike[at],
-        alike[at] - earlier.max(axis=1, keepdims=True),
-        with_person[at[0], people.author[at[1]]],
-        next_own[at],
-    ]
+    return {
+        "alike": alike[at],
+        "behind_best": alike[at] - earlier.max(axis=1, keepdims=True),
+        "with_their_messages": with_person[at[0], people.author[at[1]]],
+        "with_my_next": next_own[at],
+    }

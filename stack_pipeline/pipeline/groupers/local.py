@@ -5,8 +5,8 @@ from functools import cache
 
 from stack_pipeline.analysis.episodes.detector import EpisodeDetector
 from stack_pipeline.analysis.episodes.formula import formula_boundaries
-from stack_pipeline.analysis.networks.network import load_model
-from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.network import load_networks
+from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.analysis.stacks.matching import Matcher
 from stack_pipeline.analysis.stacks.profiles import extended
 from stack_pipeline.analysis.units.linking import Linker
@@ -26,10 +26,10 @@ class LocalGrouper:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._embedder = load_embedder(settings.embedding)
-        self._reader = _reader(self._embedder)
-        self._linker = Linker(load_model(), self._reader)
-        self._matcher = Matcher(load_model(), self._reader, settings.stacks)
-        self._detector = EpisodeDetector(load_model(), self._reader, settings.episodes)
+        self._extractor = _extractor(self._embedder)
+        self._linker = Linker(load_networks(), self._extractor)
+        self._matcher = Matcher(load_networks(), self._extractor, settings.stacks)
+        self._detector = EpisodeDetector(load_networks(), self._extractor, settings.episodes)
 
     def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
         return [link for transcript in transcripts for link in self._linker.link(transcript)]
@@ -38,7 +38,7 @@ class LocalGrouper:
         return self._matcher.place(day)
 
     def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
-        return extended(previous, messages, self._reader)
+        return extended(previous, messages, self._extractor)
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         if self._settings.episodes.detector == "formula":
@@ -47,6 +47,6 @@ class LocalGrouper:
 
 
 @cache
-def _reader(embedder: Embedder) -> Reader:
+def _extractor(embedder: Embedder) -> TraitExtractor:
     """One for all groupers of a process, which then share what it remembers."""
-    return Reader(embedder, load_model().manner)
+    return TraitExtractor(embedder, load_networks().role_table)

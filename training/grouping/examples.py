@@ -1,4 +1,4 @@
-"""Turns the questions that the grouping asks into examples, by marking their right answers."""
+"""Turns the choices that the grouping makes into examples, by marking their right answers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Flags, Floats, Judge, Question, flatten
-from training.chats import Chat
-from training.replay import Replay
+from stack_pipeline.analysis.networks.network import Scorer
+from stack_pipeline.analysis.networks.signals import Choices, Flags, Floats
+from training.grouping.chats import Chat
+from training.grouping.replay import Replay
 
 WRONG, RIGHT, BEST = 0, 1, 2
 # The mark of each of a subject's options, or None if the subject has no label.
@@ -21,28 +22,32 @@ class Example(NamedTuple):
     own: Floats  # [signal]
     pairs: Floats  # [option, signal]
     marks: Flags  # [option]
+    names: tuple[tuple[str, ...], tuple[str, ...]]  # of the own signals, and of the pairs'
 
 
-class Teacher:
-    """A judge that notes each question with its marks. It answers as the pupil does, so that later
-    questions arise from the pupil's own mistakes; with no pupil it gives the right answer."""
+class Recorder:
+    """A scorer that notes all choices with its marks. It answers as the pupil does, so that later
+    choices arise from the pupil's own mistakes; with no pupil it gives the right answer."""
 
-    def __init__(self, mark: Marker, pupil: Judge | None = None) -> None:
+    def __init__(self, mark: Marker, pupil: Scorer | None = None) -> None:
         self._mark = mark
         self._pupil = pupil
+        self._names = None
         self.examples: dict[int, Example] = {}
 
-    def __call__(self, question: Question) -> Floats:
-        own = flatten(question.own).T.astype(np.float16, order="C")
-        pairs = flatten(question.pairs).transpose(1, 2, 0).astype(np.float16, order="C")
-        answers = np.zeros((len(own), question.offered.shape[1] + 1), np.float32)
-        for row, subject in enumerate(question.subjects.tolist()):
-            offered = np.flatnonzero(question.offered[row])
-            marks = self._mark(subject, question.options[row, offered].tolist())
+    def __call__(self, choices: Choices) -> Floats:
+        self._names = self._names or (choices.own.names, choices.pairs.names)
+        own = choices.own.values.T.astype(np.float16, order="C")
+        pairs = choices.pairs.values.transpose(1, 2, 0).astype(np.float16, order="C")
+        answers = np.zeros((len(own), choices.offered.shape[1] + 1), np.float32)
+        for row, subject in enumerate(choices.subjects.tolist()):
+            offered = np.flatnonzero(choices.offered[row])
+            marks = self._mark(subject, choices.options[row, offered].tolist())
             answers[row, offered[np.argmax(marks)] if marks and any(marks) else -1] = 1
             if marks:
-                self.examples[subject] = Example(own[row], pairs[row, offered], np.int8(marks))
-        return self._pupil(question) if self._pupil else answers
+                example = Example(own[row], pairs[row, offered], np.int8(marks), self._names)
+                self.examples[subject] = example
+        return self._pupil(choices) if self._pupil else answers
 
 
 def link_marker(chat: Chat) -> Marker:

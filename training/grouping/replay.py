@@ -7,8 +7,8 @@ from functools import partial
 from itertools import groupby
 
 from stack_pipeline.analysis.episodes.detector import EpisodeDetector
-from stack_pipeline.analysis.networks.network import Model
-from stack_pipeline.analysis.networks.traits import Reader
+from stack_pipeline.analysis.networks.network import Networks
+from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.analysis.stacks.matching import Matcher
 from stack_pipeline.analysis.stacks.memory import StackMemory
 from stack_pipeline.analysis.stacks.profiles import extended
@@ -21,8 +21,8 @@ from stack_pipeline.core.settings import Settings
 class Replay:
     """Each step fills its mapping from message keys, and needs the step before it."""
 
-    def __init__(self, messages: Sequence[Message], reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, messages: Sequence[Message], extractor: TraitExtractor) -> None:
+        self._extractor = extractor
         self._settings = Settings()
         self._days = list(self._transcripts(messages))
         self.links: dict[int, Link] = {}
@@ -30,8 +30,8 @@ class Replay:
         self.stack_of: dict[int, str] = {}
         self.episode_of: dict[int, int] = {}
 
-    def link(self, model: Model) -> None:
-        linker, units = Linker(model, self._reader), ValidatedUnits()
+    def link(self, networks: Networks) -> None:
+        linker, units = Linker(networks, self._extractor), ValidatedUnits()
         self.unit_of = units.unit_of
         for transcript in (
             transcript for _, transcripts in self._days for transcript in transcripts
@@ -42,8 +42,8 @@ class Replay:
             self.links.update((link.key, link) for link in linker.link(transcript))
             units.place(transcript, self.links)
 
-    def stack(self, model: Model) -> None:
-        matcher = Matcher(model, self._reader, self._settings.stacks)
+    def stack(self, networks: Networks) -> None:
+        matcher = Matcher(networks, self._extractor, self._settings.stacks)
         memory = StackMemory(self._settings.stacks)
         stack_of_unit: dict[str, str] = {}
         self.stack_of = {}
@@ -69,10 +69,10 @@ class Replay:
             stack_of_unit.update((place.unit_id, place.stack_id) for place in matcher.place(day))
             self.stack_of.update((m.key, stack_of_unit[self.unit_of[m.key]]) for m in messages)
             for stack, own in _grouped(messages, self.stack_of).items():
-                memory.add(stack, own, partial(extended, reader=self._reader))
+                memory.add(stack, own, partial(extended, extractor=self._extractor))
 
-    def cut(self, model: Model) -> None:
-        detector = EpisodeDetector(model, self._reader, self._settings.episodes)
+    def cut(self, networks: Networks) -> None:
+        detector = EpisodeDetector(networks, self._extractor, self._settings.episodes)
         current: dict[str, int] = {}
         for transcript in (
             transcript for _, transcripts in self._days for transcript in transcripts

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Indexes
+from stack_pipeline.analysis.networks.signals import Indexes
 from stack_pipeline.analysis.networks.traits import Traits
 from stack_pipeline.core.text import words
 
@@ -22,7 +22,7 @@ def aliases(author: str) -> tuple[str, ...]:
     return tuple(name for name in found if len(name) > 1) or (author.lower(),)
 
 
-class People:
+class Speakers:
     """Persons are numbered. Every array has a row for each message."""
 
     def __init__(

@@ -1,6 +1,6 @@
 import pytest
 
-from stack_pipeline.analysis.networks.people import NOBODY, People
+from stack_pipeline.analysis.networks.speakers import NOBODY, Speakers
 
 AUTHORS = ["Ada Okonkwo", "zorblax_", "Олена", "will", "asker"]
 
@@ -19,13 +19,13 @@ AUTHORS = ["Ada Okonkwo", "zorblax_", "Олена", "will", "asker"]
         ("> @Ada Okonkwo wrote this\nand I disagree", None),
     ],
 )
-def test_whom_a_message_names(reader, text, called):
+def test_whom_a_message_names(extractor, text, called):
     texts = ["hello"] * (len(AUTHORS) - 1) + [text]
-    people = People(AUTHORS, [reader.traits(one) for one in texts], reader.embedder.common)
+    people = Speakers(AUTHORS, [extractor.traits(one) for one in texts], extractor.embedder.common)
     assert people.target[-1] == (AUTHORS.index(called) if called else NOBODY)
 
 
-def test_a_name_is_not_part_of_the_subject(reader):
-    plain = reader.traits("the printer jams")
+def test_a_name_is_not_part_of_the_subject(extractor):
+    plain = extractor.traits("the printer jams")
     for text in ("@Ada Okonkwo the printer jams", "zorblax: the printer jams"):
-        assert reader.traits(text).terms.tolist() == plain.terms.tolist()
+        assert extractor.traits(text).terms.tolist() == plain.terms.tolist()

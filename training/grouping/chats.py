@@ -7,7 +7,7 @@ from random import Random
 
 from benchmarks.corpora import Row, as_messages, cyrillic
 from stack_pipeline.core.records import Message
-from training import variations as vary
+from training.grouping import variations as vary
 
 FOLDS = 3
 _UNLABELLED_CONTEXT = 128

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stack_pipeline.analysis.networks.network import Floats, Ranker
-from training.lessons import BEST, RIGHT, Example
+from stack_pipeline.analysis.networks.network import Ranker
+from stack_pipeline.analysis.networks.signals import Floats
+from training.grouping.examples import BEST, RIGHT, Example
 
 _PADDING = -1
-_BATCH = 256
+_EXAMPLES_PER_STEP = 256
 
 
 class Plan(NamedTuple):
@@ -67,7 +68,8 @@ def fit(examples: Sequence[Example], plan: Plan, seed: int) -> Ranker:
         for name, (mean, spread) in scales.items():  # so that the shipped network takes raw signals
             arrays[name] /= spread[:, None]
             arrays[f"{name}_bias"] -= mean @ arrays[name]
-    return Ranker({name: np.array([arrays[name] for arrays in members]) for name in members[0]})
+    weights = {name: np.array([arrays[name] for arrays in members]) for name in members[0]}
+    return Ranker(weights, *examples[0].names)
 
 
 def _scale(rows: Floats) -> tuple[Floats, Floats]:
@@ -97,13 +99,13 @@ def _fit_one(data: Sequence[Tensor], plan: Plan, seed: int) -> Network:
     own, pairs, marks = data
     network = Network(own.shape[-1], pairs.shape[-1], plan)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=plan.decay, fused=True)
-    steps = plan.epochs * -(-len(own) // _BATCH)
+    steps = plan.epochs * -(-len(own) // _EXAMPLES_PER_STEP)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, plan.rate, total_steps=steps, pct_start=0.1, anneal_strategy="linear"
     )
     for _ in range(plan.epochs):
         losses = []
-        for batch in torch.randperm(len(own)).split(_BATCH):
+        for batch in torch.randperm(len(own)).split(_EXAMPLES_PER_STEP):
             with torch.autocast("cpu", torch.bfloat16):
                 logs = network(own[batch], pairs.index_select(0, batch), marks[batch] != _PADDING)
             loss = _loss(logs, marks[batch], plan.best_share)

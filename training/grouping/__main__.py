@@ -8,16 +8,16 @@ from pathlib import Path
 
 from benchmarks.corpora import read_corpus
 from stack_pipeline.analysis.networks.model_version import COMMON_WORDS_FILE, MODEL_FILE
-from stack_pipeline.analysis.networks.network import save_model
+from stack_pipeline.analysis.networks.network import save_networks
 from stack_pipeline.core.settings.grouping import EmbeddingSettings
 from stack_pipeline.models.embedding import load_embedder
-from training.chats import training_chats
-from training.common_words import common_words
-from training.course import train
+from training.grouping.chats import training_chats
+from training.grouping.common_words import common_words
+from training.grouping.trainer import train
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m training.grouping", description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder of the labelled corpora")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -28,7 +28,7 @@ def main() -> None:
     everyday = common_words([irc, zulip])
     COMMON_WORDS_FILE.write_text(json.dumps(everyday, indent=0) + "\n", "utf-8")
     chats = training_chats(irc, zulip, everyday, arguments.seed)
-    save_model(train(chats, load_embedder(EmbeddingSettings()), arguments.seed), MODEL_FILE)
+    save_networks(train(chats, load_embedder(EmbeddingSettings()), arguments.seed), MODEL_FILE)
     logging.info("wrote %s", MODEL_FILE)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from benchmarks.corpora import Row
-from stack_pipeline.analysis.networks.people import aliases
+from stack_pipeline.analysis.networks.speakers import aliases
 from stack_pipeline.core.text import STOP_WORDS, prose, words
 
 FEWEST_AUTHORS = 8  # in each corpus, so that a word is nobody's own

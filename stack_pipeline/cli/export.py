@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, TextIO
 
 import typer
@@ -36,6 +35,7 @@ def export_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write out the messages, stacks, episodes or atomic-units."""
+    from stack_pipeline.core.scratch import scratch_folder
     from stack_pipeline.services.export import EXPORTS
     from stack_pipeline.store.queries.export import json_lines_to_parquet
     from stack_pipeline.store.workspace import Workspace
@@ -51,8 +51,8 @@ def export_command(
         with _opened(output) if output else nullcontext(sys.stdout) as file:
             _write(rows, columns, chosen, file)
         return
-    with replacing(output) as draft, TemporaryDirectory(dir=draft.parent) as folder:
-        lines = Path(folder, "rows") if chosen == "parquet" else draft
+    with scratch_folder() as folder, replacing(output) as draft:
+        lines = folder / "rows" if chosen == "parquet" else draft
         with _opened(lines) as file:
             _write(rows, columns, chosen, file)
         if chosen == "parquet":

@@ -8,9 +8,15 @@ from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption
 from stack_pipeline.cli.output import confirm, say, say_json, warn
 from stack_pipeline.core.text import counted
 
+_WHAT = {
+    "message": "{} with the id {!r}",
+    "person": "{} by {!r}",
+    "conversation": "{} in {!r}",
+    "deleted": "the deleted or replaced text of {}",
+}
 _ALSO_REMOVED = (
-    "This cannot be undone. It also removes the caches, the logs, the written digests, "
-    "Dagster's history and the files in inbox/imported and inbox/failed."
+    "This cannot be undone. It also removes the model's stored replies and their log, the written "
+    "digests, and each file in inbox/ that holds the text."
 )
 
 
@@ -28,6 +34,10 @@ def forget_command(
             help="A whole conversation, by name or id. With --message, where to look for the id.",
         ),
     ] = None,
+    deleted: Annotated[
+        bool,
+        typer.Option("--deleted", help="All text that was deleted or edited away at the source."),
+    ] = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -39,13 +49,13 @@ def forget_command(
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
-    subject, count = find_subject(opened, message, person, conversation)
-    relation = {"message": "with the id", "person": "by", "conversation": "in"}[subject.kind]
-    what = f"{counted(count, 'message')} {relation} {subject.name!r}"
+    subject, count = find_subject(opened, message, person, conversation, deleted)
+    what = _WHAT[subject.kind].format(counted(count, "message"), subject.name)
     confirm(f"Forget {what}? {_ALSO_REMOVED}", yes)
     days = 0
     with opened.writing():
-        forget(opened, subject)
+        for file in forget(opened, subject):
+            warn(f"Removed {file}, which held it.")
         (warn if as_json else say)(f"Forgot {what}.")
         with opened.database.read() as connection:
             was_analysed = bool(latest_runs(connection, 1))

@@ -1,6 +1,8 @@
 """Brings exports into a workspace: read everything first, then change the archive at once."""
 
 import os
+import re
+import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,10 +10,10 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import detection
 from stack_pipeline.ingest.formats.generic import records as generic
 from stack_pipeline.ingest.parsing.files import files_at
@@ -26,6 +28,7 @@ from stack_pipeline.store.workspace import Workspace
 SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still being copied.
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".tmp", ".filepart", ".swp", "~")
 _NOT_WAITING = ("imported", "failed", "thumbs.db", "desktop.ini")
+_QUEUED = re.compile(r"\d{8}T\d{12}-[0-9a-f]{6}-(messages\.jsonl|upload)")  # by the web app
 
 
 @dataclass(slots=True)
@@ -110,10 +113,21 @@ def import_inbox(workspace: Workspace, date_order: str | None = None) -> ImportR
     return report
 
 
+@contextmanager
+def spooled(workspace: Workspace, path: Path) -> Iterator[Spool]:
+    """What an import of the path would read. It stores nothing."""
+    with _spool(workspace) as spool:
+        with spool:
+            _read(workspace, [path], spool, None)
+        yield spool
+
+
 def _consume(
     workspace: Workspace, entry: Path, state: object, date_order: str | None
 ) -> ImportReport:
     try:
+        if not (entry.is_file() or entry.is_dir()):  # Reading a pipe would wait for ever.
+            raise InputError(f"{entry}: neither a file nor a folder, nor a link to one")
         with _spool(workspace) as spool:
             with spool:
                 skipped = _read(workspace, [entry], spool, date_order)
@@ -124,9 +138,11 @@ def _consume(
         if _state(entry) != state:
             return ImportReport()
         moved = _move(entry, workspace.inbox / "failed")
-        _cause_file(moved).write_text(f"{error}\n", encoding="utf-8", errors="replace")
+        cause_file(moved).write_text(f"{error}\n", encoding="utf-8", errors="replace")
         return ImportReport(failures=[str(error)])
-    if _state(entry) == state:
+    if _QUEUED.fullmatch(entry.name):  # Our own copy, which would only outlive its messages.
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    elif _state(entry) == state:
         _move(entry, workspace.inbox / "imported")
     return report
 
@@ -169,8 +185,8 @@ def _read_path(path: Path, spool: Spool, renamings: Renamings, date_order: str |
 
 @contextmanager
 def _spool(workspace: Workspace) -> Iterator[Spool]:
-    with TemporaryDirectory(prefix="stacks-") as folder:
-        yield Spool(Path(folder), workspace.settings.zone)
+    with scratch_folder() as folder:
+        yield Spool(folder, workspace.settings.zone)
 
 
 def _store(workspace: Workspace, spool: Spool) -> ImportReport:
@@ -205,8 +221,10 @@ def _move(entry: Path, folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
     names = (f"{entry.stem} ({n}){entry.suffix}" if n > 1 else entry.name for n in count(1))
     targets = (folder / name for name in names)
-    return entry.rename(next(t for t in targets if not (t.exists() or _cause_file(t).exists())))
+    free = (t for t in targets if not (os.path.lexists(t) or cause_file(t).exists()))
+    return entry.rename(next(free))
 
 
-def _cause_file(entry: Path) -> Path:
+def cause_file(entry: Path) -> Path:
+    """Where it says why an entry of `inbox/failed` was not imported."""
     return entry.with_name(f"{entry.name}.error.txt")

@@ -33,8 +33,8 @@ class Spool:
         self.posts = 0
         self.set_aside = 0
         self.last_reason = ""
+        self.sources: list[str] = []  # A post's part counts these, from 1.
         self._zone = zone
-        self._part = 0
 
     def __enter__(self) -> Self:
         self._posts = self.posts_file.open("wb")
@@ -49,7 +49,7 @@ class Spool:
 
     def add(self, source: str, items: Items) -> None:
         """Add one file's items, in its order."""
-        self._part += 1
+        self.sources.append(source)
         repeats: Counter[str] = Counter()
         for item in items:
             if isinstance(item, SetAside):
@@ -85,7 +85,7 @@ class Spool:
             key = family = message_key(conversation, own_id)
         row = {
             "sequence": self.posts,
-            "part": self._part,
+            "part": len(self.sources),
             "kind": post.kind,
             "id_scope": post.id_scope,
             "family": family,

@@ -1,14 +1,17 @@
 """A consistent copy of a workspace, which is a workspace itself."""
 
 import shutil
-import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.errors import InputError, StacksError, explain
+from stack_pipeline.core.files import DRAFTS
+from stack_pipeline.core.scratch import SCRATCH, scratch_folder
 from stack_pipeline.store.workspace import Workspace
 
 # Locks and half-written files belong to the processes of the original.
-_TRANSIENT = shutil.ignore_patterns("*.lock", "*.turnstile", "*.new", "*.tmp")
+_TRANSIENT = ("*.lock", "*.turnstile", "*.new", "*.tmp")
+_TRANSIENT_ANYWHERE = (DRAFTS, f"{SCRATCH}*")
 
 
 def back_up(workspace: Workspace, target: Path) -> None:
@@ -20,18 +23,44 @@ def back_up(workspace: Workspace, target: Path) -> None:
         raise InputError(f"{target}: a backup cannot be inside the workspace")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target}: it exists already; a backup needs a new or empty folder")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(target.parent) as draft:
+            _copy_workspace(workspace, draft)
+            if target.exists():
+                target.rmdir()
+            draft.rename(target)
+    except OSError as error:
+        raise StacksError(f"{target}: no backup was made: {explain(error)}") from error
 
-    def left_out(folder: str, names: list[str]) -> set[str]:
-        if Path(folder) != workspace.root:
-            return set()
-        # Dagster's history is no input, and its SQLite files cannot be copied while it runs.
-        return _TRANSIENT(folder, names) | {workspace.dagster_home.name}
 
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".stacks-") as folder:
-        draft = Path(folder, "workspace")
-        with workspace.database.read():  # A reader keeps every writer out.
-            shutil.copytree(workspace.root, draft, ignore=left_out)
-        if target.exists():
-            target.rmdir()
-        draft.rename(target)
+def _copy_workspace(workspace: Workspace, copy: Path) -> None:
+    database = workspace.database.path
+    stored = (database, database.with_name(f"{database.name}.wal"))
+    # Dagster's history is no input, and its SQLite files cannot be copied while it runs.
+    left_out = (*stored, workspace.dagster_home)
+    with workspace.database.read(), ExitStack() as opened:  # A reader keeps every writer out.
+        for entry in workspace.root.iterdir():
+            if entry not in left_out and not any(map(entry.match, _TRANSIENT)):
+                _copy(entry, copy / entry.name)
+        # A process loses its lock on a file when it closes any handle to it. So these go last,
+        # and stay open until both are copied.
+        for file in filter(Path.exists, stored):
+            with (copy / file.name).open("wb") as written:
+                shutil.copyfileobj(opened.enter_context(file.open("rb")), written)
+            shutil.copymode(file, copy / file.name)
+    shutil.copymode(workspace.root, copy)
+
+
+def _copy(entry: Path, copy: Path) -> None:
+    """Unlike `copytree`, it stops at the first error, and passes over pipes and dangling links."""
+    if any(map(entry.match, _TRANSIENT_ANYWHERE)):
+        return
+    with suppress(FileNotFoundError):  # An import has just moved it, so the database holds it.
+        if entry.is_file():
+            shutil.copy2(entry, copy)
+        elif entry.is_dir():
+            copy.mkdir()
+            for inner in entry.iterdir():
+                _copy(inner, copy / inner.name)
+            shutil.copymode(entry, copy)

@@ -1,16 +1,20 @@
 """Removes a message, a person or a conversation from a workspace for good."""
 
-import shutil
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
 from stack_pipeline.core.errors import InputError, NotFoundError
+from stack_pipeline.core.scratch import sweep
+from stack_pipeline.ingest.importing import cause_file, import_inbox
 from stack_pipeline.ingest.staging import clean, display_name
+from stack_pipeline.ingest.traces import files_holding
+from stack_pipeline.store import dagster_history
 from stack_pipeline.store.archive import forgetting as stored
 from stack_pipeline.store.archive.forgetting import Subject
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.db.rewriting import rewriting
+from stack_pipeline.store.own_files import files_with_chat_text
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -19,12 +23,21 @@ def find_subject(
     message: str | None = None,
     person: str | None = None,
     conversation: str | None = None,
+    deleted: bool = False,
 ) -> tuple[Subject, int]:
-    """What the user means, and how many messages that is. A conversation narrows a message's id."""
-    if bool(person) == bool(message or conversation):
-        raise InputError("name one of --message ID, --person NAME or --conversation NAME")
+    """What the user means, and how many messages that is. A conversation narrows a message's id.
+
+    What waits in the inbox is imported first, as it may be what they mean.
+    """
+    if bool(person) + bool(message or conversation) + deleted != 1:
+        raise InputError(
+            "name one of --message ID, --person NAME, --conversation NAME or --deleted"
+        )
+    import_inbox(workspace)
     with workspace.database.read() as connection:
-        if person:
+        if deleted:
+            subject = Subject("deleted", "", past=frozenset(stored.deleted_or_edited(connection)))
+        elif person:
             subject = _person(connection, display_name(person))
         elif message:
             subject = _message(connection, clean(message), conversation and clean(conversation))
@@ -36,20 +49,37 @@ def find_subject(
         return subject, stored.count(connection, subject)
 
 
-def forget(workspace: Workspace, subject: Subject) -> None:
-    """The database goes last and at once, so if this is cut short it can simply be repeated."""
-    with workspace.writing(), rewriting(workspace.database) as connection:
-        stored.erase(connection, subject)
-        copies = (workspace.inbox / "imported", workspace.inbox / "failed")
-        for folder in (workspace.cache, workspace.logs, workspace.digests, *copies):
-            _empty(folder)
-        _empty(workspace.dagster_home, keep="dagster.yaml")
+def forget(workspace: Workspace, subject: Subject) -> list[Path]:
+    """Remove the subject, and return the files of the inbox that went because they held it.
+
+    The database goes last and at once, so if this is cut short it can simply be repeated.
+    """
+    with workspace.writing():
+        import_inbox(workspace)  # so that a file which goes takes no other message with it
+        handed_in = list(files_holding(workspace, subject, _read_entries(workspace.inbox)))
+        with rewriting(workspace.database) as connection:
+            stored.erase(connection, subject)
+            dagster_history.scrub(workspace.dagster_home)
+            for file in (*files_with_chat_text(workspace), *handed_in, *map(cause_file, handed_in)):
+                file.unlink(missing_ok=True)
+            sweep()
+            sweep(workspace.inbox)
+    return handed_in
+
+
+def _read_entries(inbox: Path) -> list[Path]:
+    """What imports have finished with, and the uploads that a killed server of format 6 left."""
+    entries = [*inbox.glob("imported/*"), *inbox.glob("failed/*"), *inbox.glob(".receiving-*/*")]
+    # A link's target is outside the workspace, and reading a pipe would wait for ever.
+    return sorted(e for e in entries if not e.is_symlink() and (e.is_file() or e.is_dir()))
 
 
 def _person(connection: Connection, name: str) -> Subject:
     authors = {author.lower(): author for author in stored.authors(connection)}
-    if author := authors.get(name.lower()):
-        return Subject("person", author)
+    author = authors.get(name.lower(), name)
+    past = frozenset(stored.deleted_by(connection, author))
+    if past or name.lower() in authors:
+        return Subject("person", author, past=past)
     containing = sorted(known for known in authors if name.lower() in known)
     similar = containing[:3] or get_close_matches(name.lower(), authors)
     hint = f"; did you mean {' or '.join(repr(authors[s]) for s in similar)}?" if similar else ""
@@ -58,26 +88,30 @@ def _person(connection: Connection, name: str) -> Subject:
 
 def _message(connection: Connection, message_id: str, conversation: str | None) -> Subject:
     holding = stored.conversations_holding(connection, message_id)
-    what = f"message with the id {message_id!r}"
+    what, among = f"message with the id {message_id!r}", []
     if conversation:
         called = stored.conversations_called(connection, conversation)
-        holding = [row for row in holding if row["id"] in {one["id"] for one in called}]
+        among = [one["id"] for one in called] or [conversation]
+        holding = [row for row in holding if row["id"] in among]
         what += f" in {conversation!r}"
-    return Subject("message", message_id, _only(holding, what)["id"])
+    deleted = frozenset(stored.deleted_with_id(connection, message_id, among))
+    if deleted and not holding:
+        return Subject("message", message_id, past=deleted)
+    if deleted and not conversation:
+        raise InputError(
+            f"there is a {what}, and one that was deleted at the source; choose with "
+            "--conversation, or use --deleted"
+        )
+    return Subject("message", message_id, _only(holding, what)["id"], deleted)
 
 
 def _only(conversations: Sequence[Row], what: str) -> Row:
     if not conversations:
-        raise NotFoundError(f"the archive has no {what}; `stacks export messages` lists them")
+        raise NotFoundError(
+            f"the archive has no {what}; `stacks export messages` lists them, and --deleted "
+            "removes all that was deleted at the source"
+        )
     if len(conversations) > 1:
         choices = ", ".join(f"{row['id']} ({row['name']})" for row in conversations[:10])
         raise InputError(f"there is more than one {what}; choose with --conversation: {choices}")
     return conversations[0]
-
-
-def _empty(folder: Path, keep: str = "") -> None:
-    for entry in list(folder.iterdir()) if folder.is_dir() else []:
-        if entry.is_dir() and not entry.is_symlink():
-            shutil.rmtree(entry)
-        elif entry.name != keep:
-            entry.unlink(missing_ok=True)

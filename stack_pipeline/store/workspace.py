@@ -29,7 +29,7 @@ class Workspace:
         self.settings_file = self.root / "settings.toml"
         self.inbox = self.root / "inbox"
         self.dagster_home = self.root / "dagster"
-        # These three hold text that came from messages, so forgetting empties them.
+        # Text from messages goes in these three. `own_files.py` knows it from the user's files.
         self.cache = self.root / "cache"
         self.logs = self.root / "logs"
         self.digests = self.root / "digests"

@@ -5,15 +5,16 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
 from fastapi import UploadFile
 
 from stack_pipeline.core.errors import BusyError, InputError
+from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest.importing import ImportReport, import_paths, import_records
 from stack_pipeline.store.workspace import Workspace
 
@@ -47,7 +48,7 @@ def take_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -> 
         return import_records(workspace, records)
     except BusyError:
         with _scratch(workspace) as folder:
-            file = Path(folder, "messages.jsonl")
+            file = folder / "messages.jsonl"
             with file.open("w", encoding="utf-8") as lines:
                 lines.writelines(json.dumps(record) + "\n" for record in records)
                 lines.flush()
@@ -64,7 +65,7 @@ def take_files(
     if changes_zone:
         workspace.change_settings({"timezone": timezone})
     with _scratch(workspace) as scratch:
-        folder = Path(scratch, "upload")
+        folder = scratch / "upload"
         saved = [_save(upload, folder) for upload in uploads]
         try:
             return import_paths(
@@ -93,10 +94,10 @@ def _save(upload: UploadFile, folder: Path) -> Path:
     return file
 
 
-def _scratch(workspace: Workspace) -> TemporaryDirectory[str]:
+def _scratch(workspace: Workspace) -> AbstractContextManager[Path]:
     # On the inbox's own disk, so that queueing is one rename. Imports skip names with a dot.
     workspace.create()
-    return TemporaryDirectory(prefix=".receiving-", dir=workspace.inbox)
+    return scratch_folder(workspace.inbox)
 
 
 def _queue(workspace: Workspace, entry: Path) -> None:

@@ -1,16 +1,26 @@
+import gzip
+import json
+import os
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 
-from stack_pipeline.ingest.importing import import_paths, import_records
+from stack_pipeline.core.ids import digest
+from stack_pipeline.ingest.importing import import_inbox, import_paths, import_records
+from stack_pipeline.models.llm.gateway.log import Log
+from stack_pipeline.models.llm.gateway.replies import Replies
 from stack_pipeline.services import corrections
+from stack_pipeline.services.digest.delivery import deliver_digest
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.store.archive import deliberations
 from stack_pipeline.store.db.database import select
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.web.intake import take_records
 from stack_pipeline_tests.chat import START, analyse, exports, record, write_lines
 from stack_pipeline_tests.ingest.exports import archived, said, write
+from stack_pipeline_tests.release.workspaces import DELETED, FOLDER, unpack
 
 SECRET = "quixotry"
 DAY = 86_400
@@ -29,7 +39,23 @@ def files_holding(workspace, word):
 
 
 def forget_now(workspace, **subject):
-    forget(workspace, find_subject(workspace, **subject)[0])
+    return forget(workspace, find_subject(workspace, **subject)[0])
+
+
+def written_beside_the_database(workspace):
+    """A stored reply, a log and a digest in two forms, each by the code that writes it."""
+    Replies(workspace.cache / "claude").note_failure(digest("a request"), SECRET)
+    body = {"model": "m", "system": [{"text": ""}], "messages": []}
+    Log(workspace.logs).write("summary", body, "answered", SECRET)
+    deliver_digest(workspace, START.date() + timedelta(days=2))
+
+
+def hand_in(workspace, files, read=True):
+    write(workspace.inbox, files)
+    for entry in workspace.inbox.rglob("*"):
+        os.utime(entry, (0, 0))  # long since copied
+    if read:
+        import_inbox(workspace)
 
 
 @pytest.mark.parametrize(
@@ -45,20 +71,92 @@ def test_no_byte_is_left_and_no_import_brings_it_back(stacks, workspace, tmp_pat
     with workspace.database.write() as connection:
         turn = deliberations.Turn(START, "question", "What now?", f"Use {SECRET}", (key,), (key,))
         deliberations.add_turn(connection, "me", "d1", turn, 0)
-    copies = ["cache/claude/1", "logs/2", "digests/3", "inbox/imported/4", "inbox/failed/5"]
-    write(workspace.root, dict.fromkeys([*copies, "dagster/history/6"], SECRET))
-    write(workspace.root, {"dagster/dagster.yaml": "telemetry: {enabled: false} # mine"})
-    assert files_holding(workspace, SECRET) == {*"123456", "stacks.duckdb"}
+    written_beside_the_database(workspace)
+    hand_in(workspace, {"a.jsonl": file.read_text(), "cut.json": f"[{json.dumps(HERS)}, {{"})
+    assert len(files_holding(workspace, SECRET)) == 7
 
     assert stacks("forget", *subject, "--yes", "--json").json == {"forgotten": 1, "days": 2}
     assert import_paths(workspace, [file]).forgotten == 1
 
     assert files_holding(workspace, SECRET) == files_holding(workspace, "zelpha") == set()
-    assert files_holding(workspace, "# mine") == {"dagster.yaml"}
     never_told = Workspace(tmp_path / "other")
     never_told.change_settings({"engine": "rules"})
     analyse(never_told, KEPT)
     assert exports(workspace) == exports(never_told)
+
+
+def test_the_users_own_files_stay(workspace):
+    theirs = {
+        "logs/export.jsonl": json.dumps(HERS),
+        "logs/server-2026-03-02.log": "started",
+        "cache/note.txt": SECRET,
+        "cache/claude/ab/note.json": "{}",
+        "digests/2026-03-02.md": "# My day",
+        "dagster/history/notes.txt": "mine",
+        "inbox/imported/other.jsonl": json.dumps(KEPT[0]),
+        "inbox/failed/letter.txt": "Dear Zelpha, the oven is hot",
+    }
+    write(workspace.root, theirs)
+    import_paths(workspace, [workspace.logs / "export.jsonl"])
+    import_records(workspace, [*KEPT, record("z", 3, "the oven is hot", "Zelpha")])
+    assert forget_now(workspace, person="Zelpha") == []
+    assert {name: (workspace.root / name).read_text() for name in theirs} == theirs
+
+
+def test_what_waits_in_the_inbox_goes_and_its_other_messages_stay(workspace):
+    with Workspace(workspace.root).writing():
+        assert take_records(workspace, [HERS, KEPT[0]]) is None
+    folder = {"export/hers.json": [HERS, KEPT[1]], "export/rest.json": KEPT[2:], "export/a.png": ""}
+    hand_in(workspace, folder, read=False)
+    with gzip.open(workspace.inbox / "export/packed.json.gz", "wt") as packed:
+        json.dump([HERS], packed)
+    hand_in(workspace, {}, read=False)
+    removed = forget_now(workspace, message="s")
+    assert [file.name for file in removed] == ["hers.json", "packed.json.gz"]
+    assert [message.id for message in archived(workspace)] == ["a", "b", "c"]
+    assert {file.name for file in workspace.inbox.rglob("*.*")} == {"rest.json", "a.png"}
+    assert files_holding(workspace, SECRET) == set()
+
+
+def test_a_post_that_is_queued_later_leaves_no_copy(workspace):
+    import_records(workspace, [HERS, *KEPT])
+    forget_now(workspace, message="s")
+    with Workspace(workspace.root).writing():
+        assert take_records(workspace, [HERS]) is None
+    hand_in(workspace, {})
+    assert files_holding(workspace, SECRET) == set()
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_analysed_again"),
+    [({"message": "s"}, False), ({"person": "Zelpha"}, True), ({"deleted": True}, True)],
+)
+def test_what_was_deleted_at_the_source_can_be_forgotten(workspace, subject, is_analysed_again):
+    hand_in(workspace, {"all.json": [HERS, *KEPT]})
+    analyse(workspace)
+    written_beside_the_database(workspace)
+    deletion = {name: HERS[name] for name in ("id", "created_at", "conversation_name")}
+    hand_in(workspace, {"deletion.json": [deletion | {"deleted": True}]})
+    if is_analysed_again:
+        analyse(workspace)
+    assert find_subject(workspace, **subject)[1] == 1
+    forget_now(workspace, **subject)
+    assert files_holding(workspace, SECRET) == set()
+    analyse(workspace, [HERS])
+    assert [row["id"] for row in exports(workspace)["messages"] if row["stack_id"]] == [*"abc"]
+
+
+def test_what_was_edited_away_goes_and_the_message_stays(workspace):
+    analyse(workspace, [HERS, *KEPT])
+    import_records(workspace, [HERS | {"content": "ask me for it"}])
+    forget_now(workspace, deleted=True)
+    assert files_holding(workspace, SECRET) == set()
+    assert import_records(workspace, [HERS | {"content": "or ask Bo"}]).edited == 1
+
+
+def test_a_message_that_was_deleted_in_a_released_workspace_is_found(workspace):
+    unpack(FOLDER / "6.zip", workspace.root)
+    assert find_subject(workspace, message=DELETED)[1] == 1
 
 
 def test_what_a_forgotten_person_writes_later_is_skipped_too(workspace):
@@ -130,7 +228,7 @@ forgetting.forget(workspace, forgetting.find_subject(workspace, message="s")[0])
 """
 
 
-@pytest.mark.parametrize("step", ["forgetting._empty", "pathlib.Path.replace"])
+@pytest.mark.parametrize("step", ["forgetting.sweep", "pathlib.Path.replace"])
 def test_killed_half_way_it_has_changed_nothing_and_can_be_repeated(workspace, step):
     analyse(workspace, [HERS, *KEPT])
     before = exports(workspace)

@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.parsing.decoding import decoded
 
@@ -116,7 +117,7 @@ class _Unpacker:
         by_ratio = max(size * limits.PACKING_RATIO, limits.PACKING_RATIO_FROM_BYTES)
         self._allowance = min(by_ratio, limits.UNPACKED_BYTES)
         self._bytes = self._members = 0
-        self._scratch: str | None = None
+        self._scratch: Path | None = None
 
     def unpack(self, file: File, depth: int = 0) -> Iterator[File]:
         with file.explained():
@@ -143,7 +144,7 @@ class _Unpacker:
                     yield File(member.path, partial(_fail, error))
 
     def copy(self, stream: IO[bytes] | gzip.GzipFile) -> Callable[[], IO[bytes]]:
-        self._scratch = self._scratch or self._cleanup.enter_context(tempfile.TemporaryDirectory())
+        self._scratch = self._scratch or self._cleanup.enter_context(scratch_folder())
         with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as copy:
             while block := stream.read(1 << 20):
                 self._spend(size=len(block))

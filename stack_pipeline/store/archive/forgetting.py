@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Literal
 
+from stack_pipeline.core.ids import message_key
 from stack_pipeline.core.post import ATTACHMENT
 from stack_pipeline.store.archive import days, deliberations
 from stack_pipeline.store.archive.corrections import pass_to_heirs
@@ -12,22 +14,28 @@ from stack_pipeline.store.archive.identity import (
     IS_FORGOTTEN,
     NAMED_BY_FILE,
     PERSON_HASH,
+    load_lines,
 )
-from stack_pipeline.store.db.database import Connection, Row, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, among, scalar, select
+from stack_pipeline.store.results import ledger
 
 _TELLING_LENGTH = 12  # A shorter text, such as "ok", is in other people's records too.
 _IS_MEANT = {
     "message": "id = $name AND conversation_id = $conversation",
     "person": "lower(author) = lower($name)",
     "conversation": "conversation_id = $conversation",
+    "deleted": "false",
 }
+_NOT_FORGOTTEN = "key NOT IN (SELECT key FROM past_texts WHERE fate = 'forgotten')"
+_DELETED = f"past_texts ANTI JOIN messages USING (key) WHERE {_NOT_FORGOTTEN}"
 
 
 @dataclass(frozen=True)
 class Subject:
-    kind: Literal["message", "person", "conversation"]
+    kind: Literal["message", "person", "conversation", "deleted"]
     name: str  # a message's id, or the name of a person or a conversation
     conversation_id: str = ""
+    past: frozenset[int] = frozenset()  # messages whose text the source deleted or replaced
 
 
 def conversations_called(connection: Connection, name: str) -> list[Row]:
@@ -49,13 +57,57 @@ def conversations_holding(connection: Connection, message_id: str) -> list[Row]:
     return select(connection, sql, [message_id])
 
 
+def deleted_with_id(connection: Connection, message_id: str, conversations: list[str]) -> set[int]:
+    """The keys of deleted messages with this id, in these conversations or else in any."""
+    # Format 6 kept no hash of the id, only that of the id with its conversation.
+    known = connection.execute("SELECT DISTINCT conversation_id FROM conversation_days").fetchall()
+    keys = [message_key(one, message_id) for one in conversations or [one for (one,) in known]]
+    meant = f"{among('key', keys)} OR {among('family', keys)} OR id_hash = md5(?)"
+    sql = f"SELECT key FROM {_DELETED} AND ({meant})"
+    return _keys(connection, sql, None if conversations else message_id)
+
+
+def deleted_by(connection: Connection, author: str) -> set[int]:
+    return _keys(connection, f"SELECT key FROM {_DELETED} AND author_hash = md5(?)", author)
+
+
+def deleted_or_edited(connection: Connection) -> set[int]:
+    return _keys(connection, f"SELECT key FROM past_texts WHERE {_NOT_FORGOTTEN}")
+
+
 def authors(connection: Connection) -> list[str]:
     sql = "SELECT author FROM messages UNION SELECT author FROM set_aside"
     return [author for (author,) in connection.execute(sql).fetchall()]
 
 
 def count(connection: Connection, subject: Subject) -> int:
-    return int(scalar(connection, f"SELECT count(*) {_messages_of(subject)}", _values(subject)))
+    sql = f"SELECT count(*) {_messages_of(subject)}"
+    return int(scalar(connection, sql, _values(subject))) + len(subject.past)
+
+
+def telling_texts(connection: Connection, subject: Subject) -> list[str]:
+    """Its texts by which a file can be known to hold it: long enough, and nobody else's too."""
+    sql = f"""
+        SELECT content {_messages_of(subject)} AND length(content) >= {_TELLING_LENGTH}
+        EXCEPT SELECT content FROM messages WHERE NOT ({_IS_MEANT[subject.kind]})
+    """
+    return [text for (text,) in connection.execute(sql, _values(subject)).fetchall()]
+
+
+def parts_holding(connection: Connection, subject: Subject, posts_file: Path) -> list[int]:
+    """The parts of a spool that hold the subject, or anything that was forgotten before."""
+    columns = {"BIGINT": "part family", "VARCHAR": "id author content conversation_id"}
+    load_lines(connection, "posts", posts_file, columns)
+    sql = f"""
+        SELECT DISTINCT part FROM posts
+        WHERE {_IS_MEANT[subject.kind]} OR {IS_FORGOTTEN}
+            OR family IN (SELECT family {_messages_of(subject)})
+            OR (family, md5(content)) IN (
+                SELECT (family, text_hash) FROM past_texts
+                WHERE fate = 'forgotten' OR {among("key", subject.past)}
+            )
+    """
+    return [part for (part,) in connection.execute(sql, _values(subject)).fetchall()]
 
 
 def erase(connection: Connection, subject: Subject) -> None:
@@ -64,18 +116,12 @@ def erase(connection: Connection, subject: Subject) -> None:
     )
     _keep_hashes(connection, subject)
     _erase_set_aside(connection, subject)
+    pass_to_heirs(connection)  # of those deleted at the source, whose rows go too
     _erase_from_corrections(connection, subject)
-    keys = connection.execute("SELECT key FROM doomed").fetchall()
-    deliberations.forget(connection, [key for (key,) in keys])
+    deliberations.forget(connection, _keys(connection, "SELECT key FROM doomed") | subject.past)
     if subject.kind == "person":
         connection.execute("DELETE FROM read_marks WHERE lower(reader) = lower(?)", [subject.name])
-    # A message's rows lie on another day if the time zone has changed since the last run.
-    first_day = scalar(
-        connection,
-        "SELECT min(day) FROM (SELECT day FROM doomed UNION ALL "
-        "SELECT day FROM raw_messages SEMI JOIN doomed USING (key))",
-    )
-    _drop_derived_rows(connection, first_day or date.max)
+    _drop_derived_rows(connection, _first_day(connection, subject))
     connection.execute(
         """
         DELETE FROM messages WHERE key IN (SELECT key FROM doomed);
@@ -84,6 +130,31 @@ def erase(connection: Connection, subject: Subject) -> None:
     )
     changed = connection.execute("SELECT DISTINCT day FROM doomed").fetchall()
     days.refresh(connection, [day for (day,) in changed])
+
+
+def _keys(connection: Connection, sql: str, *values: object) -> set[int]:
+    return {key for (key,) in connection.execute(sql, list(values)).fetchall()}
+
+
+def _first_day(connection: Connection, subject: Subject) -> date:
+    """The first day whose results may hold the subject, or a message that has been deleted."""
+    # A message's rows lie on another day if the time zone has changed since the last run.
+    sql = """
+        SELECT min(day) FROM (
+            SELECT day FROM doomed
+            UNION ALL SELECT day FROM raw_messages
+                WHERE key IN (SELECT key FROM doomed) OR key NOT IN (SELECT key FROM messages)
+        )
+    """
+    first: date = scalar(connection, sql) or date.max
+    # A run that has begun to redo the days after a change has not yet reached all their rows.
+    return min(first, _first_outdated_day(connection) if subject.past else date.max)
+
+
+def _first_outdated_day(connection: Connection) -> date:
+    now = {entry.day: entry.input for entry in ledger.archive_days(connection)}
+    done = ledger.entries(connection).items()
+    return min((day for (_, day), (made, _) in done if made != now.get(day)), default=date.max)
 
 
 def _messages_of(subject: Subject) -> str:
@@ -109,7 +180,10 @@ def _keep_hashes(connection: Connection, subject: Subject) -> None:
         FROM doomed
         """
     )
-    if subject.kind != "message":
+    if subject.kind != "deleted":  # Those may be edited messages, which stay.
+        sql = f"UPDATE past_texts SET fate = 'forgotten' WHERE {among('key', subject.past)}"
+        connection.execute(sql)
+    if subject.kind in ("person", "conversation"):
         connection.execute(
             f"""
             INSERT INTO forgotten

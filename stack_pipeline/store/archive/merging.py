@@ -10,6 +10,7 @@ from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.archive.pairing import Member, text_hash
 from stack_pipeline.store.archive.versions import LEARNT_LATER, Family
 from stack_pipeline.store.db.database import Connection, Row, insert, scalar, select
+from stack_pipeline.store.results.withdrawing import withdraw
 
 _POST_COLUMNS = {
     "BIGINT": "sequence part family key root_key reactions",
@@ -161,7 +162,10 @@ def _store(connection: Connection, families: Sequence[Family], stored: Sequence[
         for row in added
     ]
     insert(connection, "messages", rows)
-    insert(connection, "past_texts", [row for f in families for row in f.new_past_texts])
+    deleted_ids = {key: text_hash(row["id"]) for key, row in before.items() if key not in after}
+    past = [row for family in families for row in family.new_past_texts]
+    insert(connection, "past_texts", [r | {"id_hash": deleted_ids.get(r["key"])} for r in past])
+    withdraw(connection, gone, after)
     placed = [
         {"sequence": sequence, "key": key, "is_new": after[key]["position"] < 0}
         for family in families

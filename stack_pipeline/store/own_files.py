@@ -1,0 +1,39 @@
+"""The files with chat text that Stacks writes beside its database, told apart from the user's.
+
+A workspace may be any folder, so `logs/` or `cache/` can have been the user's first. Whatever
+writes a new kind of such file adds it here, or forgetting will not reach it.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from stack_pipeline.core.files import DRAFTS
+from stack_pipeline.store.workspace import Workspace
+
+_DAY = r"\d{4}-\d\d-\d\d"
+_OPENING_BYTES = 1000
+
+
+def files_with_chat_text(workspace: Workspace) -> Iterator[Path]:
+    """A model's stored replies, the log of requests, the written digests, and their drafts."""
+    # Each by its place, its name and how it opens.
+    kinds = (
+        (workspace.cache, "*/[0-9a-f][0-9a-f]", r"[0-9a-f]{22}\.(json|failed)", ""),
+        (workspace.cache, "claude/[0-9a-f][0-9a-f]", r"tmp\w{8}", ""),
+        (workspace.logs, ".", rf"\w+-{_DAY}\.log", rf"\A=== {_DAY}T[\d:]+Z "),
+        (workspace.digests, ".", rf"{_DAY}\.md(\.new)?", r"\A# Digest of "),
+        (workspace.digests, ".", rf"{_DAY}\.html(\.new)?", r"<title>Digest of "),
+    )
+    for folder, place, name, opening in kinds:
+        for file in sorted(folder.glob(f"{place}/*")):
+            is_named_so = re.fullmatch(name, file.name) and file.is_file()
+            if file.match(DRAFTS) or (is_named_so and _opens_with(file, opening)):
+                yield file
+
+
+def _opens_with(file: Path, pattern: str) -> bool:
+    if not pattern:
+        return True
+    with file.open("rb") as opened:
+        return bool(re.search(pattern.encode(), opened.read(_OPENING_BYTES)))

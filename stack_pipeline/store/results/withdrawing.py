@@ -1,0 +1,69 @@
+"""Takes words that were deleted or edited away at the source out of the results, at once.
+
+The next run writes those days again. Until then the rest of each summary stays readable.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from stack_pipeline.core.text import STOP_WORDS, words
+from stack_pipeline.store.db.database import Connection, Row, among, insert, select
+from stack_pipeline.store.results import ledger
+
+UNTITLED = "Changed since the last run"
+
+
+def withdraw(connection: Connection, before: Sequence[Row], after: Mapping[int, Row]) -> None:
+    """`before` are messages as they were. Those that are not in `after`, by key, are deleted."""
+    lost = {}
+    for old in before:
+        new = after.get(old["key"])
+        gone = set(words(old["content"])) - set(words(new["content"] if new else ""))
+        if gone or not new:
+            lost[old["key"]] = gone
+    if lost:
+        _rewrite(connection, lost, "summaries", "placements", "stack_id")
+        _rewrite(connection, lost, "episode_days", "episodes", "episode_id")
+
+
+def _rewrite(
+    connection: Connection, lost: Mapping[int, set[str]], table: str, members: str, group: str
+) -> None:
+    """Rewrite the rows of each group from the day of its first changed message on."""
+    changed = f"FROM {members} WHERE {among('key', lost)}"
+    since = f"SELECT {group}, min(day) AS since {changed} GROUP BY 1"
+    stale = f"EXISTS (FROM ({since}) s WHERE s.{group} = {table}.{group} AND day >= since)"
+    if not (rows := select(connection, f"FROM {table} WHERE {stale}")):
+        return
+    gone: defaultdict[str, set[str]] = defaultdict(set)
+    for name, key in connection.execute(f"SELECT {group}, key {changed}").fetchall():
+        gone[name] |= lost[key] - STOP_WORDS
+    unsaid = {name: set(its_words) for name, its_words in gone.items()}
+    remaining = f"{members} JOIN messages USING (key) SEMI JOIN ({since}) USING ({group})"
+    for name, content in connection.execute(f"SELECT {group}, content FROM {remaining}").fetchall():
+        unsaid[name].difference_update(words(content))
+    for row in rows:
+        _clear(row, lost, gone[row[group]], unsaid[row[group]])
+    connection.execute(f"DELETE FROM {table} WHERE {stale}")
+    insert(connection, table, rows)
+    # An edit that is undone before the next run would leave these days looking done.
+    ledger.reopen(connection, min(row["day"] for row in rows))
+
+
+def _clear(row: Row, lost: Mapping[int, set[str]], gone: set[str], unsaid: set[str]) -> None:
+    """Prose goes for any word that is `gone`, a title only for one that no other message says."""
+    if unsaid.intersection(words(row["title"])):
+        row["title"] = UNTITLED
+    for name in row.keys() & {"keywords", "tags"}:
+        row[name] = [one for one in row[name] if unsaid.isdisjoint(words(one))]
+    for name in row.keys() & {"summary", "news"}:
+        row[name] = "" if gone.intersection(words(row[name])) else row[name]
+    if "points" in row:
+        points = [p for p in json.loads(row["points"]) if lost.keys().isdisjoint(p["keys"])]
+        decided = [one for one in json.loads(row["decided"] or "[]") if one["key"] not in lost]
+        row.update(points=_packed(points), decided=_packed(decided) if decided else None, notes="")
+
+
+def _packed(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -38,9 +38,7 @@ def test_what_the_source_took_back_is_not_shown_until_the_next_run(chat, stacks,
     assert "quixotry" not in shown()
     assert exports(chat)["stacks"][1] == lunch
     assert "migration plan" in str(exports(chat)["stacks"][0]["points"])
-    corrections.merge(
-        chat, lunch["id"], billing["id"]
-    )  # It builds on the stored summaries.
+    corrections.merge(chat, lunch["id"], billing["id"])  # It builds on the stored summaries.
     assert "quixotry" not in shown()
 
 

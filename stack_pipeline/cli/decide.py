@@ -25,6 +25,16 @@ def decide_command(
     to: Annotated[
         str | None, typer.Option(metavar="ID", help="The decision that the text is about.")
     ] = None,
+    new: Annotated[bool, typer.Option("--new", help="The text is a new question.")] = False,
+    condition: Annotated[
+        bool,
+        typer.Option("--condition", help="The text is a condition to rework a decision under."),
+    ] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Take back the last turn, of --to or of the latest.")
+    ] = False,
+    close: Annotated[str | None, typer.Option(metavar="ID", help="Close a decision.")] = None,
+    reopen: Annotated[str | None, typer.Option(metavar="ID", help="Reopen a closed one.")] = None,
     user: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose decisions. Default: your login name.")
     ] = None,
@@ -36,24 +46,34 @@ def decide_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Think a decision through: your own approach, beside what the archive says."""
-    from stack_pipeline.services.decide import decide, default_user, reply_json
+    from stack_pipeline.services.decide import change, decide, default_user, reply_json
     from stack_pipeline.store.workspace import Workspace
 
-    if bool(text) + history + (show is not None) > 1:
-        raise InputError("give one of a text, --history and --show")
-    if to and not text:
-        raise InputError("--to needs a text")
+    if bool(text) + history + undo + sum(id_ is not None for id_ in (show, close, reopen)) > 1:
+        raise InputError("give one of a text, --history, --show, --undo, --close and --reopen")
+    if (new or condition or (to and not undo)) and not text:
+        raise InputError("--to, --new and --condition need a text")
+    if new and (to or condition):
+        raise InputError("--new goes with neither --to nor --condition")
     opened, user = Workspace(workspace), default_user() if user is None else user
-    if show is not None:
-        _show(opened, user, show, as_json)
-    elif history or (as_json and not text):
-        _list(opened, user, as_json)
-    elif not text:
-        _converse(opened, user)
-    elif as_json:
-        say_json(reply_json(decide(opened, " ".join(text), user, to)))
+    if text:
+        said = " ".join(text)
+        reply = decide(
+            opened, said, user, to, "question" if new else "condition" if condition else None
+        )
+    elif undo:
+        reply = change(opened, "undo", user, to)
+    elif close is not None:
+        reply = change(opened, "close", user, close)
+    elif reopen is not None:
+        reply = change(opened, "reopen", user, reopen)
+    elif show is not None:
+        return _show(opened, user, show, as_json)
+    elif history or as_json:
+        return _list(opened, user, as_json)
     else:
-        _say_reply(opened, decide(opened, " ".join(text), user, to))
+        return _converse(opened, user)
+    return say_json(reply_json(reply)) if as_json else _say_reply(opened, reply)
 
 
 def _converse(workspace: "Workspace", user: str) -> None:

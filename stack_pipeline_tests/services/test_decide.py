@@ -28,7 +28,20 @@ def offline(workspace):
     [
         ("", "Should I learn Rust first?", "question"),
         ("", "HOW SHOULD we price the thing", "question"),
-        ("", "Should I go to Rome?", None),  # exactly 20 characters
+        ("", "Should we hire?", "question"),
+        ("", "Postgres or MySQL?", "question"),
+        ("", "should we go to Rome", None),  # exactly 20 characters
+        ("waiting", "Should we hire?", "question"),
+        ("waiting", "Do we move to Berlin?", None),
+        ("waiting", "New question: Berlin or Bonn", "question"),
+        ("waiting", "Condition: it rains", None),
+        ("waiting", "Thanks to the grant we can afford it", "approach d1"),
+        ("advised", "Thanks to the grant we can afford it", None),
+        ("advised", "We got it cheaper last year", None),
+        ("advised", "Thanks, but the rent has doubled", None),
+        ("advised", "d1: thanks to the grant we can afford it", "condition d1"),
+        ("advised", "condition: thanks", "condition d1"),
+        ("advised", "Thanks for the help", "closing d1"),
         ("", "The weather is lovely this morning", None),
         ("", "thanks", None),
         ("", "What if it rains all week long?", None),
@@ -125,6 +138,28 @@ def test_an_answer_never_lands_on_another_question_or_user(offline, stacks):
     assert decide(offline, "Gravel", "ann", to="d2").id == "d2"
     assert decide(offline, APPROACH, "ann").id == "d1"
     assert [one.approach for one in history(offline, "ann")] == [APPROACH, "Gravel"]
+
+
+def test_a_stated_kind_is_believed_and_any_turn_can_be_taken_back(offline, stacks):
+    def turn(*arguments):
+        reply = stacks("decide", *arguments, "--user", "ann", "--json").json
+        return reply["id"], reply["state"]
+
+    assert turn(CUTOFF) == ("d1", "waiting")
+    assert turn("--new", "Gravel") == ("d2", "waiting")
+    assert turn("--undo", "--to", "d1") == ("d1", "removed")
+    assert turn("--new", "Lawn") == ("d3", "waiting")
+    assert turn("d2: Yes") == ("d2", "advised")
+    assert turn("--condition", "thanks") == turn("--condition", OTHER) == ("d2", "advised")
+    assert turn("--close", "d2") == turn("close d2") == ("d2", "closed")
+    assert turn("--close", "d3") == ("d3", "closed")
+    assert turn("--reopen", "d2") == turn("reopen d2") == ("d2", "advised")
+    assert [turn("undo")[1] for _ in range(3)] == ["advised", "advised", "waiting"]
+    assert [(one.id, one.approach) for one in history(offline, "ann")] == [
+        ("d2", None),
+        ("d3", None),
+    ]
+    assert stacks("decide", "--undo", "--user", "bob").status == 2
 
 
 def test_a_reply_written_for_an_older_state_is_refused(offline):

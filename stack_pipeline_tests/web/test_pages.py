@@ -183,6 +183,10 @@ def test_a_decision_goes_from_question_to_advice_to_closed(client):
     advised = client.post("/decide", data={"text": "I would keep the old server", "to": to})
     assert f"/messages/{key_of('db3')}" in advised.text
     assert "Closed" in words_of(client.post("/decide", data={"text": "Thanks", "to": to}))
+    assert "A new condition" in words_of(client.post("/decide/reopen", data={"to": to}))
+    assert "Your own approach" in words_of(client.post("/decide/undo", data={"to": to}))
+    other = client.post("/decide", data={"text": "Tea", "kind": "question"})
+    assert other.url.params["id"] != to
 
 
 def test_an_upload_says_what_came_of_it(client):

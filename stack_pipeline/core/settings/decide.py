@@ -6,7 +6,7 @@ from stack_pipeline.core.settings.section import Section
 
 
 class DecideSettings(Section):
-    question_characters: NonNegativeInt = 20  # a decision question is longer than this
+    question_characters: NonNegativeInt = 20  # a question with no question mark is longer
     similar_decisions: NonNegativeInt = 3
     listed: PositiveInt = 50
     summary_after_tokens: PositiveInt = 100_000

@@ -1,5 +1,13 @@
 """Decide: a dialogue that asks for the user's own approach, then sets it beside the archive."""
 
-from stack_pipeline.services.decide.turns import Reply, decide, default_user, reply_json
+from stack_pipeline.services.decide.routing import StatedKind
+from stack_pipeline.services.decide.turns import (
+    Change,
+    Reply,
+    change,
+    decide,
+    default_user,
+    reply_json,
+)
 
-__all__ = ["Reply", "decide", "default_user", "reply_json"]
+__all__ = ["Change", "Reply", "StatedKind", "change", "decide", "default_user", "reply_json"]

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.core.settings.decide import DecideSettings
 from stack_pipeline.core.text import shorten
 from stack_pipeline.store.archive.deliberations import Deliberation, TurnKind
+
+# What a form or an option can say that a turn is.
+StatedKind = Literal["question", "approach", "condition"]
 
 _CUE = re.compile(
     r"\b(?:(?:how|what|which|when|where|who) should|sh(?:ould|all)(?:n't)? (?:i|we)"
@@ -20,8 +24,16 @@ _CUE = re.compile(
 )
 _STATES_AN_APPROACH = re.compile(r"(?:i|we)(?:'d|'ll| would| will)\b", re.IGNORECASE)
 _FILLER = r"(?:(?:ok|okay|and|so|but|hmm|well|great|perfect|cool|good|right|many)\W+)*"
-_CLOSERS = re.compile(r"\b(?:thanks|thank you|got it|new topic|дякую)\b", re.IGNORECASE)
-_CLOSING = re.compile(rf"(?:{_FILLER}{_CLOSERS.pattern}(?: a lot| anyway)?\W*)+", re.IGNORECASE)
+_CLOSER = (
+    r"(?:(?:thanks|thank you)(?: a lot| anyway| (?:so|very) much| for (?:that|(?:the|your) \w+))?"
+    r"|got it|new topic|дякую)\b"
+)
+# A closer is a clause of its own: "thanks to Ann" and "we got it cheaper" close nothing.
+_CLOSING = re.compile(rf"(?:{_FILLER}{_CLOSER} *(?:[^\w\s]\W*|$))+", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,.!;:–—]| - ")
+_GOES_ON = re.compile(r"\?|\b(?:but|however|though)\b", re.IGNORECASE)
+_LONGEST_FAREWELL = 60
+_LABEL = re.compile(r"(new question|condition): *(.+)", re.IGNORECASE | re.DOTALL)
 _CONDITION = re.compile(r"\b(?:what if|what about|how about|а якщо|що як)\b", re.IGNORECASE)
 _SUMMARY = re.compile(rf"{_FILLER}(?:summari[sz]e|(?:go on|continue) from a summary)\W*", re.I)
 _ADDRESSED = re.compile(r"(d[0-9]+): *(.+)", re.IGNORECASE | re.DOTALL)
@@ -35,11 +47,22 @@ class Route:
 
 
 def route(
-    text: str, to: str | None, known: Sequence[Deliberation], settings: DecideSettings
+    text: str,
+    to: str | None,
+    known: Sequence[Deliberation],
+    settings: DecideSettings,
+    kind: StatedKind | None = None,
 ) -> list[Route] | str:
-    """The steps that a turn takes, or why it cannot be placed. `known` has the latest first."""
-    if to is None and (addressed := _ADDRESSED.fullmatch(text)):
+    """The steps that a turn takes, or why it cannot be placed. `known` has the latest first.
+
+    A stated `kind` is believed, whatever the text says.
+    """
+    if to is None and kind != "question" and (addressed := _ADDRESSED.fullmatch(text)):
         to, text = addressed[1], addressed[2]
+    if kind is None and (labelled := _LABEL.fullmatch(text)):
+        kind, text = "condition" if labelled[1].lower() == "condition" else "question", labelled[2]
+    if kind:
+        return _stated(text, kind, known if to is None else [find(known, to)])
     plain = text.replace("’", "'")
     if to is not None:
         return _addressed(text, plain, find(known, to))
@@ -63,14 +86,18 @@ def route(
         if latest and latest.state == "advised":
             return _addressed(text, plain, latest)
         return _which(known, "Which decision is that about?")
+    if plain.endswith("?") and not (_CONDITION.search(plain) or _STATES_AN_APPROACH.match(plain)):
+        if not waiting and not latest:
+            return [Route("question", rest)]
+        return _which(known, "If that is a new question, begin it with “new question:”.")
     if len(waiting) == 1:
         return _addressed(text, plain, waiting[0])
     if waiting:
         return _which(waiting, "Several questions are waiting. Which one does that answer?")
     return _which(
         known,
-        f"That does not read as a decision question. It takes over {settings.question_characters} "
-        "characters, and words such as “should we”, “how should” or “which is better”.",
+        "That does not read as a question, such as “Should we …?”. If it is one, begin it with "
+        "“new question:”.",
     )
 
 
@@ -87,9 +114,24 @@ def listing(deliberations: Sequence[Deliberation]) -> list[str]:
     return [f"  {one.id}: {shorten(one.question, 90)}" for one in deliberations]
 
 
+def _stated(text: str, kind: StatedKind, meant: Sequence[Deliberation]) -> list[Route] | str:
+    if kind == "question":
+        return [Route(kind, text)]
+    fitting = [
+        one for one in meant if one.state == ("waiting" if kind == "approach" else "advised")
+    ]
+    if len(fitting) == 1 or (kind == "condition" and fitting and fitting[0] is meant[0]):
+        return [Route(kind, text, fitting[0])]
+    if fitting:
+        return _which(fitting, "Which decision is that about?")
+    if kind == "approach":
+        return _which(meant, "No such question is waiting for your approach.")
+    return _which(meant, "A condition needs an open decision that has your approach.")
+
+
 def _is_question(text: str, known: Sequence[Deliberation], settings: DecideSettings) -> bool:
     cue = _CUE.search(text)
-    if not cue or len(text) <= settings.question_characters:
+    if not cue or (len(text) <= settings.question_characters and not text.endswith("?")):
         return False
     condition = _CONDITION.search(text)
     if condition and condition.start() < cue.start() and known and known[0].state == "advised":
@@ -106,12 +148,14 @@ def _is_closing(text: str, target: Deliberation | None) -> bool:
         return False
     if target and target.state == "waiting":  # "Got it. I would wait." is an answer.
         return bool(_CLOSING.fullmatch(text))
-    return "?" not in text and bool(_CLOSERS.search(text))
+    if len(text) > _LONGEST_FAREWELL or _GOES_ON.search(text):
+        return False
+    return any(_CLOSING.fullmatch(clause.strip()) for clause in _CLAUSE_END.split(text))
 
 
 def _addressed(text: str, plain: str, target: Deliberation) -> list[Route] | str:
     if target.state == "closed":
-        return f"{target.id} is closed. To take it up again, ask it as a new question."
+        return f"{target.id} is closed. To take it up again, say “reopen {target.id}”."
     if _is_closing(plain, target):
         return [Route("closing", text, target)]
     if _SUMMARY.fullmatch(plain):

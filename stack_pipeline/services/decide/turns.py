@@ -1,46 +1,85 @@
 """One turn of the dialogue: place it, reply to it and store it."""
 
 import getpass
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
+from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings.decide import DecideSettings
+from stack_pipeline.core.text import shorten
 from stack_pipeline.services.decide.advice import Dialogue, advice_turn, summary_turn
-from stack_pipeline.services.decide.routing import Route, listing, route
+from stack_pipeline.services.decide.routing import Route, StatedKind, find, listing, route
 from stack_pipeline.services.finding.citations import Footnote, citation_json, citations_of
 from stack_pipeline.services.finding.filters import checked_text
 from stack_pipeline.store.archive import deliberations as store
 from stack_pipeline.store.archive.deliberations import Deliberation, State, Turn
 from stack_pipeline.store.workspace import Workspace
 
+Change = Literal["undo", "close", "reopen"]
+
 LONGEST_TURN = 100_000
 _LONGEST_NAME = 200
 _ASK_FIRST = "Before I look at the archive: how would you handle this yourself?"
 _CLOSED = "Closed. It stays in your history."
-_WHAT_NEXT = "Say “what if …” to rework this, or “thanks” to close it."
+_WHAT_NEXT = "Say “what if …” to rework this, “undo” to take it back, or “thanks” to close it."
 _WAITING_LISTED = 10
+_CHANGE = re.compile(r"(undo|close|reopen)(?: (d[0-9]+))?")
 
 
 @dataclass(frozen=True)
 class Reply:
     id: str | None  # of the decision; none if the turn could not be placed, and nothing was stored
-    state: State | Literal["unplaced"]
+    state: State | Literal["unplaced", "removed"]
     text: str
     citations: tuple[Footnote, ...] = ()
     cost_usd: float = 0.0
 
 
-def decide(workspace: Workspace, text: str, user: str, to: str | None = None) -> Reply:
-    """Take one turn. `to` names the decision that it is about, where that is known."""
+def decide(
+    workspace: Workspace,
+    text: str,
+    user: str,
+    to: str | None = None,
+    kind: StatedKind | None = None,
+) -> Reply:
+    """Take one turn. `to` names its decision and `kind` says what it is, where these are known."""
     text, user = checked_text(text, "text", LONGEST_TURN), checked_user(user)
+    if kind is None and (asked := _CHANGE.fullmatch(text.lower())):
+        return change(workspace, cast(Change, asked[1]), user, asked[2] or to)
     with workspace.database.read() as connection:
         known = store.list_deliberations(connection, user)
-    steps = route(text, to, known, workspace.settings.decide)
+    steps = route(text, to, known, workspace.settings.decide, kind)
     if isinstance(steps, str):
         return Reply(None, "unplaced", steps)
     return [_take(workspace, user, step, known) for step in steps][-1]
+
+
+def change(workspace: Workspace, what: Change, user: str, to: str | None = None) -> Reply:
+    """Take back the last turn of a decision, close it or reopen it; by default the latest one."""
+    user = checked_user(user)
+    workspace.create()
+    with workspace.database.write() as connection:
+        known = store.list_deliberations(connection, user)
+        if not known and to is None:
+            raise InputError(f"you have no decision to {what}")
+        target = known[0] if to is None else find(known, to)
+        if what != "undo" and (what == "close") == (target.state == "closed"):
+            return Reply(target.id, target.state, f"Nothing to do: it is {target.state}.")
+        turns = store.turns_of(connection, target.id)
+        if what == "close":
+            closing = Turn(datetime.now(UTC), "closing", what, _CLOSED)
+            store.add_turn(connection, user, target.id, closing, after=len(turns))
+            return Reply(target.id, "closed", _CLOSED)
+        store.remove_last_turn(connection, target.id)
+    done = "Reopened." if target.state == "closed" else f"Undone: “{shorten(turns[-1].said, 90)}”"
+    if len(turns) == 1:
+        return Reply(target.id, "removed", done)
+    if turns[-2].kind == "question":
+        return Reply(target.id, "waiting", f"{done}\n\n{_ASK_FIRST}")
+    return Reply(target.id, "advised", f"{done}\n\n{_WHAT_NEXT}")
 
 
 def default_user() -> str:

@@ -1,4 +1,4 @@
-"""The dialogues of `stacks decide`: each is a list of turns, which are only ever added to."""
+"""The dialogues of `stacks decide`: each is a list of turns."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
@@ -12,6 +12,8 @@ TurnKind = Literal["question", "approach", "condition", "summary", "closing"]
 State = Literal["waiting", "advised", "closed"]
 
 WITHDRAWN = "This reply drew on messages that have since been forgotten, so it was removed."
+_NEXT_POSITION = "SELECT coalesce(max(position) + 1, 0) FROM deliberation_turns"
+_LAST_TURN = "position = (SELECT max(position) FROM deliberation_turns WHERE deliberation_id = ?)"
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,8 @@ def turns_of(connection: Connection, deliberation_id: str) -> list[Turn]:
 
 
 def next_id(connection: Connection) -> str:
-    count = scalar(connection, "SELECT count(DISTINCT deliberation_id) FROM deliberation_turns")
-    return f"d{count + 1}"
+    last = scalar(connection, "SELECT max(deliberation_id[2:]::INTEGER) FROM deliberation_turns")
+    return f"d{(last or 0) + 1}"
 
 
 def add_turn(
@@ -76,7 +78,7 @@ def add_turn(
         )
     row = asdict(turn) | {
         "deliberation_id": deliberation_id,
-        "position": scalar(connection, "SELECT count(*) FROM deliberation_turns"),
+        "position": scalar(connection, _NEXT_POSITION),
         "user_name": user,
         "created_at": stored_time(turn.created_at),
         "cited": list(turn.cited),
@@ -84,6 +86,15 @@ def add_turn(
     }
     values = ", ".join(f"${name}" for name in row)
     connection.execute(f"INSERT INTO deliberation_turns ({', '.join(row)}) VALUES ({values})", row)
+
+
+def remove_last_turn(connection: Connection, deliberation_id: str) -> None:
+    """What is left of the dialogue becomes the one last spoken of."""
+    connection.execute(f"DELETE FROM deliberation_turns WHERE {_LAST_TURN}", [deliberation_id])
+    connection.execute(
+        f"UPDATE deliberation_turns SET position = ({_NEXT_POSITION}) WHERE {_LAST_TURN}",
+        [deliberation_id],
+    )
 
 
 def forget(connection: Connection, keys: Collection[int]) -> None:

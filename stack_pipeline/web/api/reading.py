@@ -5,7 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from stack_pipeline.services.decide import decide, default_user, reply_json
+from stack_pipeline.services.decide import (
+    Change,
+    StatedKind,
+    change,
+    decide,
+    default_user,
+    reply_json,
+)
 from stack_pipeline.services.digest import build_digest, mark_read
 from stack_pipeline.services.digest.formats import as_json
 from stack_pipeline.services.finding.ask import answer_json, ask
@@ -29,10 +36,14 @@ class Question(BaseModel):
     until: Day = None
 
 
-class Turn(BaseModel):
-    text: Text
+class DialogueChoice(BaseModel):
     user: Text = Field("", description="Default: the account that runs the server.")
-    to: Text = Field("", description="The `id` of the dialogue that this answers.")
+    to: Text = Field("", description="The `id` of the dialogue that is meant.")
+
+
+class Turn(DialogueChoice):
+    text: Text
+    kind: StatedKind | None = Field(None, description="Default: told from the text.")
 
 
 @router.get("/digest")
@@ -75,4 +86,11 @@ def post_question(site: ThisSite, asked: Question) -> dict[str, Any]:
 def post_turn(site: ThisSite, turn: Turn) -> dict[str, Any]:
     """One turn of a dialogue about a decision. With the Claude engine it costs money."""
     user = turn.user or default_user()
-    return reply_json(decide(site.workspace, turn.text, user, turn.to or None))
+    return reply_json(decide(site.workspace, turn.text, user, turn.to or None, turn.kind))
+
+
+@router.post("/decide/{what}")
+def post_change(site: ThisSite, what: Change, chosen: DialogueChoice) -> dict[str, Any]:
+    """Undo the last turn of a dialogue, close it or reopen it; by default the latest one."""
+    user = chosen.user or default_user()
+    return reply_json(change(site.workspace, what, user, chosen.to or None))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from stack_pipeline.services.decide import decide, default_user
+from stack_pipeline.services.decide import Change, Reply, StatedKind, change, decide, default_user
 from stack_pipeline.services.decide.history import history, transcript
 from stack_pipeline.web.fields import Text
 from stack_pipeline.web.rendering import render, see
@@ -25,12 +25,23 @@ def take_turn(
     site: ThisSite,
     text: Annotated[Text, Form()],
     to: Annotated[Text, Form()] = "",
+    kind: Annotated[StatedKind | None, Form()] = None,
 ) -> Response:
     """Bring a question, or go on with the dialogue `to`."""
-    reply = decide(site.workspace, text, default_user(), to or None)
+    reply = decide(site.workspace, text, default_user(), to or None, kind)
     if reply.id is None or reply.state == "unplaced":
         return _page(request, site, to, draft=text, problem=reply.text)
-    return see("/decide", "latest", id=reply.id)
+    return _after(reply)
+
+
+@router.post("/decide/{what}")
+def change_dialogue(site: ThisSite, what: Change, to: Annotated[Text, Form()]) -> Response:
+    """Undo the last turn of a dialogue, close it or reopen it."""
+    return _after(change(site.workspace, what, default_user(), to))
+
+
+def _after(reply: Reply) -> Response:
+    return see("/decide") if reply.state == "removed" else see("/decide", "latest", id=reply.id)
 
 
 def _page(request: Request, site: Site, id: str, draft: str = "", problem: str = "") -> Response:

@@ -24,6 +24,7 @@ from stack_pipeline.cli.status import describe_fallbacks, describe_preview, desc
 from stack_pipeline.core.errors import StacksError
 
 if TYPE_CHECKING:
+    from stack_pipeline.ingest.importing import ImportReport
     from stack_pipeline.store.results.runs import RunRecord
     from stack_pipeline.store.workspace import Workspace
 
@@ -80,12 +81,13 @@ def run_command(
 def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -> int:
     from stack_pipeline.ingest.importing import import_inbox, import_paths, inbox_files
 
-    reports = [import_paths(workspace, paths, date_order)] if paths else []
-    if inbox_files(workspace):
-        reports.append(import_inbox(workspace, date_order))
-    for report in reports:
+    def told(report: "ImportReport") -> int:
         warn("\n".join([*report.failures, report.describe()]))
-    return sum(report.set_aside for report in reports)
+        return report.set_aside
+
+    # The inbox's files came before these paths, and what comes later wins.
+    waited = told(import_inbox(workspace, date_order)) if inbox_files(workspace) else 0
+    return waited + (told(import_paths(workspace, paths, date_order)) if paths else 0)
 
 
 def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:

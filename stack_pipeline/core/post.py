@@ -32,6 +32,8 @@ class Post:
     # These two are None where the source does not say, and the archive then keeps what it has.
     reactions: int | None = None  # of all kinds together
     is_resolved: bool | None = None  # whether its thread is ticked off
+    # Whether the app can move it. Its id is then its conversation's, a dash, and a lasting number.
+    may_move: bool = False
     # An edit or a deletion changes a message, and never adds one.
     kind: Literal["message", "edit", "deletion"] = "message"
     # global: the app gives this id to one message only. local: another file may use it again.

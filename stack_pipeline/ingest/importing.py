@@ -37,6 +37,7 @@ class ImportReport:
     known: int = 0
     edited: int = 0
     deleted: int = 0
+    moved: int = 0  # to another channel, thread or date
     set_aside: int = 0
     forgotten: int = 0  # skipped, because the user had them forgotten
     skipped_files: list[str] = field(default_factory=list)  # in a folder or zip, and not chat
@@ -50,6 +51,7 @@ class ImportReport:
             "already known": self.known,
             "edited": self.edited,
             "deleted": self.deleted,
+            "moved": self.moved,
             "skipped as forgotten": self.forgotten,
             "set aside (see `stacks set-aside`)": self.set_aside,
             "not imported (see inbox/failed)": len(self.failures),
@@ -67,7 +69,7 @@ def import_paths(
     with _spool(workspace) as spool:
         with spool:
             skipped = _read(workspace, paths, spool, date_order)
-        return _store(workspace, spool) + ImportReport(skipped_files=skipped)
+        return _store_in_turn(workspace, spool) + ImportReport(skipped_files=skipped)
 
 
 def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -> ImportReport:
@@ -80,7 +82,7 @@ def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -
             spool.add("records", generic.read(lambda: numbered, "records", None))
         if not spool.posts:
             raise InputError(f"no message could be read; {spool.last_reason}")
-        return _store(workspace, spool)
+        return _store_in_turn(workspace, spool)
 
 
 def inbox_files(workspace: Workspace) -> list[Path]:
@@ -189,6 +191,15 @@ def _spool(workspace: Workspace) -> Iterator[Spool]:
         yield Spool(folder, workspace.settings.zone)
 
 
+def _store_in_turn(workspace: Workspace, spool: Spool) -> ImportReport:
+    """What had to queue came first, so it goes in first and cannot have the last word."""
+    with workspace.writing():
+        for entry in inbox_files(workspace):
+            if _QUEUED.fullmatch(entry.name):
+                _consume(workspace, entry, _state(entry), None)
+        return _store(workspace, spool)
+
+
 def _store(workspace: Workspace, spool: Spool) -> ImportReport:
     with workspace.writing():
         workspace.save_settings()
@@ -202,7 +213,8 @@ def _store(workspace: Workspace, spool: Spool) -> ImportReport:
         known=outcomes["known"],
         edited=outcomes["edited"],
         deleted=outcomes["deleted"],
-        set_aside=spool.set_aside + outcomes["orphaned"],
+        moved=outcomes["moved"],
+        set_aside=spool.set_aside + outcomes["orphaned"] + outcomes["postponed"],
         forgotten=outcomes["forgotten"],
     )
 

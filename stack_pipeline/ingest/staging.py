@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from types import TracebackType
@@ -17,6 +18,7 @@ from stack_pipeline.core.ids import digest, message_key
 from stack_pipeline.core.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Post, SetAside
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.parsing.times import in_utc
+from stack_pipeline.store.archive.postponing import horizon
 
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,6 +37,7 @@ class Spool:
         self.last_reason = ""
         self.sources: list[str] = []  # A post's part counts these, from 1.
         self._zone = zone
+        self._horizon = horizon()
 
     def __enter__(self) -> Self:
         self._posts = self.posts_file.open("wb")
@@ -75,7 +78,7 @@ class Spool:
         if post.id_scope == "moment":
             # A wall clock stays as written, so that correcting the zone does not double the chat.
             written = moment if post.created_at.tzinfo else post.created_at
-            family = message_key(conversation, digest(written, author, own_id))
+            family = _family(conversation, written, author, own_id)
             # Only equal texts are counted, so an export may begin in the middle of a minute.
             words = digest(family, ATTACHMENT if content.startswith(ATTACHMENT) else content)
             repeats[words] += 1
@@ -103,6 +106,13 @@ class Spool:
         for name in ("thread_id", "reply_to", "thread_title"):
             if value := getattr(post, name):
                 row[name] = clean(value)
+        if post.may_move:
+            row["may_move"] = True
+        if swapped := _with_day_as_month(post.created_at):
+            row["swapped_at"] = in_utc(swapped, self._zone).replace(tzinfo=None)
+            row["swapped_day"] = swapped.date()
+            if post.id_scope == "moment":
+                row["swapped_family"] = _family(conversation, swapped, author, clean(post.id))
         if post.reactions is not None:
             row["reactions"] = min(max(post.reactions, 0), _MOST_REACTIONS)
         if post.is_resolved is not None:
@@ -111,7 +121,13 @@ class Spool:
             row["root_key"] = message_key(conversation, clean(post.thread_id))
         if post.url and post.url.startswith(("https://", "http://")):
             row["url"] = clean(post.url)
-        if post.edited_at and limits.is_plausible(post.edited_at):
+        # An edit from the future would outrank every real one.
+        latest = max(self._horizon, post.created_at.date())
+        if (
+            post.edited_at
+            and limits.is_plausible(post.edited_at)
+            and post.edited_at.date() <= latest
+        ):
             row["edited_at"] = in_utc(post.edited_at, self._zone).replace(tzinfo=None)
         return row
 
@@ -131,6 +147,17 @@ class Spool:
         self._set_aside.write(_line({k: clean(v[:_KEPT_OF_A_RECORD]) for k, v in row.items()}))
         self.set_aside += 1
         self.last_reason = f"{item.place}: {item.reason}"
+
+
+def _family(conversation: str, written: datetime, author: str, own_id: str) -> int:
+    return message_key(conversation, digest(written, author, own_id))
+
+
+def _with_day_as_month(clock: datetime) -> datetime | None:
+    """What the other date order makes of a wall clock, if that is another date."""
+    if clock.tzinfo or clock.day > 12 or clock.day == clock.month:
+        return None
+    return clock.replace(day=clock.month, month=clock.day)
 
 
 def _check_sizes(source: str, post: Post) -> None:

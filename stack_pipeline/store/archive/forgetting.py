@@ -7,7 +7,7 @@ from typing import Literal
 
 from stack_pipeline.core.ids import message_key
 from stack_pipeline.core.post import ATTACHMENT
-from stack_pipeline.store.archive import days, deliberations
+from stack_pipeline.store.archive import days, deliberations, postponing
 from stack_pipeline.store.archive.corrections import pass_to_heirs
 from stack_pipeline.store.archive.identity import (
     CONVERSATION_HASH,
@@ -16,6 +16,7 @@ from stack_pipeline.store.archive.identity import (
     PERSON_HASH,
     load_lines,
 )
+from stack_pipeline.store.archive.postponing import MESSAGES_OR_WAITING
 from stack_pipeline.store.db.database import Connection, Row, among, scalar, select
 from stack_pipeline.store.results import ledger
 
@@ -40,8 +41,8 @@ class Subject:
 
 def conversations_called(connection: Connection, name: str) -> list[Row]:
     """The conversation with this id, or else those with this name."""
-    sql = """
-        SELECT conversation_id AS id, max(conversation_name) AS name FROM messages
+    sql = f"""
+        SELECT conversation_id AS id, max(conversation_name) AS name FROM {MESSAGES_OR_WAITING}
         WHERE conversation_id = $1 OR lower(ltrim(conversation_name, '#')) = lower(ltrim($1, '#'))
         GROUP BY 1 ORDER BY 1
     """
@@ -50,8 +51,8 @@ def conversations_called(connection: Connection, name: str) -> list[Row]:
 
 
 def conversations_holding(connection: Connection, message_id: str) -> list[Row]:
-    sql = """
-        SELECT conversation_id AS id, max(conversation_name) AS name FROM messages
+    sql = f"""
+        SELECT conversation_id AS id, max(conversation_name) AS name FROM {MESSAGES_OR_WAITING}
         WHERE messages.id = ? GROUP BY 1 ORDER BY 1
     """
     return select(connection, sql, [message_id])
@@ -111,8 +112,10 @@ def parts_holding(connection: Connection, subject: Subject, posts_file: Path) ->
 
 
 def erase(connection: Connection, subject: Subject) -> None:
+    postponing.take_back(connection)
     connection.execute(
-        f"CREATE TEMP TABLE doomed AS SELECT * {_messages_of(subject)}", _values(subject)
+        f"CREATE TEMP TABLE doomed AS FROM messages WHERE {_IS_MEANT[subject.kind]}",
+        _values(subject),
     )
     _keep_hashes(connection, subject)
     _erase_set_aside(connection, subject)
@@ -128,6 +131,7 @@ def erase(connection: Connection, subject: Subject) -> None:
         UPDATE runs SET error = 'removed by `stacks forget`' WHERE error IS NOT NULL;
         """
     )
+    postponing.put_off(connection, every=True)
     changed = connection.execute("SELECT DISTINCT day FROM doomed").fetchall()
     days.refresh(connection, [day for (day,) in changed])
 
@@ -158,7 +162,7 @@ def _first_outdated_day(connection: Connection) -> date:
 
 
 def _messages_of(subject: Subject) -> str:
-    return f"FROM messages WHERE {_IS_MEANT[subject.kind]}"
+    return f"FROM {MESSAGES_OR_WAITING} WHERE {_IS_MEANT[subject.kind]}"
 
 
 def _values(subject: Subject) -> dict[str, str]:
@@ -227,6 +231,10 @@ def _erase_from_corrections(connection: Connection, subject: Subject) -> None:
         WHERE title IS NOT NULL AND (
             keys[1] IN (SELECT key FROM doomed)
             OR stack_id IN (SELECT stack_id FROM placements SEMI JOIN doomed USING (key))
+            OR title IN (
+                SELECT title FROM stack_labels JOIN placements USING (stack_id)
+                SEMI JOIN doomed USING (key)
+            )
             OR contains(lower(title), lower(?))
         )
         """,

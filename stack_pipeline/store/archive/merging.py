@@ -1,24 +1,24 @@
 """Merges spooled posts into the archive. SQL settles the plain cases, `versions` the rest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from pathlib import Path
 
-from stack_pipeline.store.archive import arrivals, days, positions, set_aside
+from stack_pipeline.store.archive import arrivals, days, moving, positions, postponing, set_aside
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.archive.pairing import Member, text_hash
 from stack_pipeline.store.archive.versions import LEARNT_LATER, Family
-from stack_pipeline.store.db.database import Connection, Row, insert, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, among, insert, scalar, select
 from stack_pipeline.store.results.withdrawing import withdraw
 
 _POST_COLUMNS = {
-    "BIGINT": "sequence part family key root_key reactions",
+    "BIGINT": "sequence part family key root_key reactions swapped_family",
     "VARCHAR": "kind id_scope id author content conversation_id conversation_name thread_id "
     "reply_to thread_title url",
-    "TIMESTAMP": "created_at edited_at",
-    "BOOLEAN": "on_wall_clock is_bot is_resolved",
-    "DATE": "day",
+    "TIMESTAMP": "created_at edited_at swapped_at",
+    "BOOLEAN": "on_wall_clock is_bot is_resolved may_move",
+    "DATE": "day swapped_day",
 }
 _COPIED = (
     *("key", "family", "id", "created_at", "day", "author", "content", "conversation_id"),
@@ -31,14 +31,16 @@ _POSTS_AT_ONCE = 20_000
 def merge(connection: Connection, posts_file: Path) -> Counter[str]:
     """Call in a transaction. Counts the posts by outcome."""
     load_lines(connection, "posts", posts_file, _POST_COLUMNS)
+    waited = postponing.take_back(connection)
     set_aside.release_edits(connection)
     outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
+    moved, changed_days = moving.follow(connection)
     _classify(connection)
     outcomes.update(
         dict(connection.execute("SELECT outcome, count(*) FROM plain GROUP BY 1").fetchall())
     )
     roots = _stored_roots_that_posts_mark(connection)
-    changed_days = _settle_contested(connection, outcomes)
+    changed_days |= _settle_contested(connection, outcomes)
     added = "posts JOIN plain USING (sequence) WHERE outcome = 'new'"
     changed_days |= {
         d for (d,) in connection.execute(f"SELECT DISTINCT day FROM {added}").fetchall()
@@ -56,10 +58,12 @@ def merge(connection: Connection, posts_file: Path) -> Counter[str]:
         """
     )
     changed_days |= positions.settle(connection)
-    arrivals.number_new_messages(connection)
     _take_standing(connection)
     roots += _mark_roots(connection)
-    days.refresh(connection, changed_days)
+    waiting = postponing.put_off(connection)
+    arrivals.number_new_messages(connection)
+    _recount(connection, outcomes, moved, waited.keys(), waiting)
+    days.refresh(connection, changed_days | set(waited.values()))
     days.reopen_for_roots(connection, roots)
     return outcomes
 
@@ -104,7 +108,8 @@ def _classify(connection: Connection) -> None:
 
         -- Where each post ended up, for putting equal times in order.
         CREATE TEMP TABLE placed AS
-        SELECT sequence, key, outcome = 'new' AS is_new FROM posts JOIN plain USING (sequence);
+        SELECT sequence, key, outcome, outcome = 'new' AS is_new
+        FROM posts JOIN plain USING (sequence);
         """
     )
 
@@ -114,17 +119,17 @@ def _settle_contested(connection: Connection, outcomes: Counter[str]) -> set[dat
     batches = -(-total // _POSTS_AT_ONCE)
     changed_days: set[date] = set()
     for batch in range(batches):
-        among = f"family IN (SELECT family FROM contested WHERE family % {batches} = {batch})"
+        in_batch = f"family IN (SELECT family FROM contested WHERE family % {batches} = {batch})"
         posts = defaultdict(list)
-        for post in select(connection, f"FROM posts WHERE {among} ORDER BY sequence"):
+        for post in select(connection, f"FROM posts WHERE {in_batch} ORDER BY sequence"):
             posts[post["family"]].append(post)
         stored = select(
             connection,
-            f"FROM messages WHERE {among} AND created_at BETWEEN ? AND ? "
+            f"FROM messages WHERE {in_batch} AND created_at BETWEEN ? AND ? "
             "ORDER BY created_at, position",
             connection.execute("SELECT min(created_at), max(created_at) FROM kin").fetchone(),
         )
-        past = select(connection, f"FROM past_texts WHERE {among} ORDER BY created_at, key")
+        past = select(connection, f"FROM past_texts WHERE {in_batch} ORDER BY created_at, key")
         families = _families(stored, past)
         for family, its_posts in posts.items():
             families[family].receive(its_posts)
@@ -167,13 +172,31 @@ def _store(connection: Connection, families: Sequence[Family], stored: Sequence[
     insert(connection, "past_texts", [r | {"id_hash": deleted_ids.get(r["key"])} for r in past])
     withdraw(connection, gone, after)
     placed = [
-        {"sequence": sequence, "key": key, "is_new": after[key]["position"] < 0}
+        post | {"is_new": after[post["key"]]["position"] < 0}
         for family in families
-        for sequence, key in family.key_of_post.items()
-        if key in after
+        for post in family.placed
+        if post["key"] in after
     ]
     insert(connection, "placed", placed)
     return {row["day"] for row in (*gone, *added)}
+
+
+def _recount(
+    connection: Connection,
+    outcomes: Counter[str],
+    moved: set[int],
+    waited: Collection[int],
+    waiting: set[int],
+) -> None:
+    """The merge met moved and postponed messages as any others. The user hears what they are."""
+    sql = f"SELECT key, outcome FROM placed WHERE {among('key', {*moved, *waited, *waiting})}"
+    for key, outcome in connection.execute(sql).fetchall():
+        outcomes[outcome] -= 1
+        outcomes["postponed"] += key in waiting
+    outcomes["moved"] = len(moved - {*waited, *waiting})
+    outcomes["new"] += scalar(
+        connection, f"SELECT count(*) FROM messages WHERE {among('key', waited)}"
+    )
 
 
 def _take_standing(connection: Connection) -> None:

@@ -21,6 +21,7 @@ from stack_pipeline.store.archive.pairing import (
     pair_up,
     text_hash,
 )
+from stack_pipeline.store.archive.postponing import horizon
 
 LEARNT_LATER = ("thread_id", "reply_to", "thread_title", "url")
 _NEVER = datetime.min.replace(tzinfo=UTC)
@@ -35,7 +36,7 @@ class Family:
     members: dict[int, Member] = field(default_factory=dict)  # by key
     _by_second: defaultdict[int, list[Member]] = field(default_factory=lambda: defaultdict(list))
     new_past_texts: list[Row] = field(default_factory=list)
-    key_of_post: dict[int, int] = field(default_factory=dict)  # by the post's sequence
+    placed: list[Row] = field(default_factory=list)  # each post's sequence, key and outcome
     orphans: list[Row] = field(default_factory=list)  # edits of a message that is not here
     outcomes: Counter[str] = field(default_factory=Counter)
 
@@ -90,7 +91,9 @@ class Family:
         else:
             outcome = self._update(member, member.row, post)
         if member and post["kind"] == "message":
-            self.key_of_post[post["sequence"]] = member.key
+            self.placed.append(
+                {"sequence": post["sequence"], "key": member.key, "outcome": outcome}
+            )
         self.outcomes[outcome] += 1
 
     def _admit(self, post: Row) -> tuple[Member, str]:
@@ -121,8 +124,9 @@ class Family:
             row["edited_at"] = post["edited_at"]
         shift = abs(post["created_at"] - row["created_at"])
         may_be_edit_time = post["id_scope"] != "moment" and is_change(post)
-        if post["on_wall_clock"] and shift >= timedelta(minutes=15) and not may_be_edit_time:
-            # The same clock in another zone: the user has corrected the setting.
+        # The same clock in another zone or date order: the user has corrected the setting.
+        is_reread = post["on_wall_clock"] and shift >= timedelta(minutes=15)
+        if (is_reread and not may_be_edit_time) or _mends_date(post, row):
             row |= {"created_at": post["created_at"], "day": post["day"], "position": -1}
             member.created_at, outcome = post["created_at"], "edited"
         return outcome
@@ -147,12 +151,18 @@ def _is_retimed(post: Row, member: Member) -> bool:
     """Whether a post with a member's id and author is that message, despite its other time."""
     if member.has_said(post):
         error = _ZONE_MISTAKE if post["on_wall_clock"] else _ROUNDING
-        return not member.row or abs(member.created_at - post["created_at"]) <= error
+        readings = filter(None, (post["created_at"], post["swapped_at"]))
+        is_near = any(abs(member.created_at - moment) <= error for moment in readings)
+        return not member.row or is_near or _mends_date(post, member.row)
     # Some tools give a deletion or an edit its own time, in place of the message's.
     if post["kind"] == "deletion" or post["edited_at"] == post["created_at"]:
         return bool(post["created_at"] > member.created_at)
     is_own_time = member.row is not None and member.row["edited_at"] == member.created_at
     return is_own_time and post["created_at"] < member.created_at
+
+
+def _mends_date(post: Row, row: Row) -> bool:
+    return bool(post["kind"] == "message" and post["day"] <= horizon() < row["day"])
 
 
 def _ids(post: Row, taken: int) -> Iterator[tuple[str, int]]:

@@ -131,6 +131,7 @@ class Intake(BaseModel):
     known: int = 0
     edited: int = 0
     deleted: int = 0
+    moved: int = 0
     set_aside: int = 0
     forgotten: int = 0
 

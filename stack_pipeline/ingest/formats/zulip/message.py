@@ -46,6 +46,7 @@ def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "
     yield Post(
         id=f"{conversation.id}-{own_id}",
         id_scope="local",  # Each server counts from 1.
+        may_move=True,
         created_at=created_at,
         author=author,
         content=content,

@@ -1,0 +1,148 @@
+"""Finds the stored messages that posts put in another channel or on another date, and moves them.
+
+This comes before the merge, which then meets them as known. A moved message keeps its id and key,
+and one that was deleted or forgotten is followed too, so that it does not come back.
+"""
+
+from datetime import date
+
+from stack_pipeline.store.db.database import Connection
+
+_PLACE = ("conversation_id", "conversation_name", "thread_id", "thread_title", "url")
+
+
+def follow(connection: Connection) -> tuple[set[int], set[date]]:
+    """Call with `posts` loaded. Returns the keys that moved, and the days that changed."""
+    connection.execute("CREATE TEMP TABLE moves (key BIGINT, old_day DATE, new_day DATE)")
+    if connection.execute("FROM posts WHERE may_move LIMIT 1").fetchall():
+        _to_other_channels(connection)
+        _follow_replies(connection)
+    if connection.execute("FROM posts WHERE id_scope = 'moment' LIMIT 1").fetchall():
+        _to_swapped_dates(connection)
+        _avoid_taken_keys(connection)
+    moves = connection.execute("SELECT DISTINCT * FROM moves").fetchall()
+    return {key for key, *_ in moves}, {day for _, *days in moves for day in days}
+
+
+def _mark(table: str) -> str:
+    """What a message keeps wherever it goes: the two ends of its id, its second and its author."""
+    ends = f"split_part({table}.id, '-', 1), split_part({table}.id, '-', -1)"
+    return f"({ends}, date_trunc('second', {table}.created_at), {table}.author)"
+
+
+def _to_other_channels(connection: Connection) -> None:
+    place = {name: f"p.{name}" for name in _PLACE} | {"url": "coalesce(p.url, messages.url)"}
+    connection.execute(
+        f"""
+        -- An archive that is kept up to date may hold a message in both places.
+        DELETE FROM posts WHERE sequence IN (
+            SELECT sequence FROM posts WHERE may_move
+            QUALIFY conversation_id != first(conversation_id) OVER (
+                PARTITION BY {_mark("posts")} ORDER BY edited_at DESC NULLS LAST, sequence DESC
+            )
+        );
+        UPDATE posts SET key = own.key, family = own.family, id = own.id FROM (
+            SELECT sequence, m.key, m.family, m.id
+            FROM posts p JOIN messages m ON {_mark("p")} = {_mark("m")} WHERE may_move
+            QUALIFY row_number() OVER (
+                PARTITION BY sequence ORDER BY m.conversation_id = p.conversation_id DESC, m.key
+            ) = 1
+        ) own WHERE posts.sequence = own.sequence AND posts.family != own.family;
+        UPDATE posts SET key = past.key, family = past.family FROM past_texts past
+        WHERE may_move AND fate != 'replaced' AND author_hash = md5(author)
+            AND date_trunc('second', past.created_at) = date_trunc('second', posts.created_at)
+            AND past.family NOT IN (SELECT family FROM posts)
+            AND posts.family NOT IN (SELECT family FROM messages)
+            AND posts.family NOT IN (SELECT family FROM past_texts);
+
+        INSERT INTO moves
+        SELECT m.key, m.day, m.day FROM posts p JOIN messages m USING (family)
+        WHERE may_move AND kind = 'message' AND {_mark("p")} = {_mark("m")}
+            AND (p.conversation_id != m.conversation_id OR p.thread_id != m.thread_id)
+            AND coalesce(p.edited_at, 'epoch') >= coalesce(m.edited_at, 'epoch');
+        UPDATE messages SET {", ".join(f"{name} = {value}" for name, value in place.items())}
+        FROM (FROM posts QUALIFY sequence = max(sequence) OVER (PARTITION BY family, created_at)) p
+        WHERE messages.key IN (SELECT key FROM moves) AND {_mark("p")} = {_mark("messages")};
+        """
+    )
+
+
+def _follow_replies(connection: Connection) -> None:
+    """A reply names its parent by the id that it would have in the channel where it is now."""
+    connection.execute(
+        """
+        UPDATE posts SET reply_to = parent.id FROM messages parent
+        WHERE may_move AND parent.conversation_id = posts.conversation_id
+            AND posts.reply_to != parent.id
+            AND posts.reply_to = parent.conversation_id || '-' || split_part(parent.id, '-', -1)
+        """
+    )
+
+
+def _to_swapped_dates(connection: Connection) -> None:
+    """Without ids, a message is known by its time, which the other date order changes.
+
+    People do say the same at the same time on 3 April and 4 March. So a stored day moves only if
+    the posts have most of it on the other date, and more of it there than where it is.
+    """
+    connection.execute(
+        """
+        CREATE TEMP TABLE redated AS
+        WITH said AS (
+            SELECT conversation_id, day, created_at, family, swapped_day, swapped_family,
+                md5(content) AS text_hash
+            FROM posts WHERE swapped_family IS NOT NULL
+        ), known AS (
+            SELECT family, md5(content) AS text_hash FROM messages
+            WHERE day IN (SELECT day FROM said UNION SELECT swapped_day FROM said)
+            UNION SELECT family, text_hash FROM past_texts
+        ), swapped AS (
+            SELECT conversation_id, swapped_day AS day, count(*) AS swapped,
+                list(text_hash) AS texts
+            FROM said SEMI JOIN known
+                ON known.family = swapped_family AND known.text_hash = said.text_hash
+            GROUP BY ALL
+        ), in_place AS (
+            SELECT conversation_id, day, count(*) AS in_place
+            FROM said SEMI JOIN known USING (family, text_hash) GROUP BY ALL
+        ), held AS (
+            SELECT conversation_id, day, count(*) AS held
+            FROM messages SEMI JOIN swapped USING (conversation_id, day) GROUP BY ALL
+        ), misread AS (
+            SELECT conversation_id, list(day) AS days FROM swapped
+            LEFT JOIN in_place USING (conversation_id, day)
+            LEFT JOIN held USING (conversation_id, day)
+            WHERE swapped > coalesce(in_place, 0) AND 2 * swapped > coalesce(held, 0)
+            GROUP BY ALL HAVING list_unique(flatten(list(texts))) > 1
+        )
+        SELECT DISTINCT ON (swapped_family) swapped_family AS old_family, family, created_at, day
+        FROM said JOIN misread USING (conversation_id) WHERE list_contains(days, swapped_day);
+
+        INSERT INTO moves
+        SELECT key, m.day, r.day FROM messages m JOIN redated r ON m.family = old_family;
+        -- An earlier version kept both readings.
+        DELETE FROM messages WHERE key IN (
+            SELECT m.key FROM messages m JOIN redated r ON m.family = old_family
+            JOIN messages twin ON twin.family = r.family AND twin.content = m.content
+            WHERE twin.key NOT IN (SELECT key FROM moves)
+        );
+        UPDATE messages SET family = r.family, created_at = r.created_at, day = r.day,
+            edited_at = if(edited_at = messages.created_at, r.created_at, edited_at)
+        FROM redated r WHERE messages.family = old_family;
+        UPDATE past_texts SET family = r.family, created_at = r.created_at
+        FROM redated r WHERE past_texts.family = old_family;
+        """
+    )
+
+
+def _avoid_taken_keys(connection: Connection) -> None:
+    """A moved message keeps the id of its old time, at which its like may really be sent."""
+    connection.execute(
+        """
+        UPDATE posts SET id = 'x' || id, key = (md5_number_lower('x' || id) >> 1)::BIGINT
+        WHERE sequence IN (
+            SELECT sequence FROM posts p JOIN messages m USING (key)
+            WHERE id_scope = 'moment' AND p.family != m.family
+        )
+        """
+    )

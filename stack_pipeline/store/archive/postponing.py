@@ -1,0 +1,61 @@
+"""Keeps messages that are dated days ahead out of the archive, until their day comes.
+
+They wait among the set-aside records, whole. An import takes them back in while it merges, so that
+edits, deletions and corrected dates reach them as they reach any message.
+"""
+
+import json
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.store.db.database import Connection, insert, scalar
+
+# No time zone is further ahead than this. Migration 007 has the same figure and the same record.
+_DAYS_AHEAD = 2
+_REASON = "it is dated in the future; an import brings it in once that day has come"
+# For looking up what the user names.
+MESSAGES_OR_WAITING = """(
+    SELECT id, family, author, content, conversation_id, conversation_name FROM messages
+    UNION ALL
+    SELECT record ->> 'id', (record ->> 'family')::BIGINT, author, record ->> 'content',
+        conversation_id, source
+    FROM (FROM set_aside WHERE created_at IS NOT NULL)
+) messages"""
+
+
+def horizon() -> date:
+    """The last day that the archive takes messages for."""
+    return datetime.now(UTC).date() + timedelta(days=_DAYS_AHEAD)
+
+
+def take_back(connection: Connection) -> dict[int, date]:
+    """Put the waiting messages into `messages`, and return their days by key."""
+    records = connection.execute(
+        "DELETE FROM set_aside WHERE created_at IS NOT NULL RETURNING record"
+    ).fetchall()
+    zone = ZoneInfo(scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") or "UTC")
+    rows = [json.loads(record) for (record,) in records]
+    for row in rows:
+        moment = datetime.fromisoformat(row["created_at"]).replace(tzinfo=UTC)
+        row |= {"day": moment.astimezone(zone).date(), "arrival": None}
+    insert(connection, "messages", rows)
+    return {row["key"]: row["day"] for row in rows}
+
+
+def put_off(connection: Connection, every: bool = False) -> set[int]:
+    """Take the messages beyond the horizon out of `messages`, and return their keys.
+
+    With `every`, also all that were taken back, which is for those who are not importing.
+    """
+    meant = f"day > DATE '{horizon()}'" + " OR arrival IS NULL" * every
+    connection.execute(
+        f"""
+        INSERT INTO set_aside BY NAME
+        SELECT key::VARCHAR AS hash, conversation_name AS source, 'id ' || id AS place,
+            ? AS reason, to_json(messages) AS record, author, conversation_id, key, created_at
+        FROM messages WHERE {meant} ORDER BY created_at, position
+        """,
+        [_REASON],
+    )
+    removed = connection.execute(f"DELETE FROM messages WHERE {meant} RETURNING key")
+    return {key for (key,) in removed.fetchall()}

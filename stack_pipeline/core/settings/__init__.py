@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt, ValidationError, field_validator
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.core.settings.connections import ConnectionName, ConnectionSettings
 from stack_pipeline.core.settings.decide import DecideSettings
 from stack_pipeline.core.settings.grouping import EmbeddingSettings, StackSettings
 from stack_pipeline.core.settings.rules import AtomicSettings, EpisodeSettings
@@ -31,6 +32,7 @@ class Settings(Section):
     digest: DigestSettings = DigestSettings()
     decide: DecideSettings = DecideSettings()
     claude: ClaudeSettings = ClaudeSettings()
+    connections: dict[ConnectionName, ConnectionSettings] = {}
 
     @field_validator("timezone")
     @classmethod

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.post import Post, SetAside
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import detection
 from stack_pipeline.ingest.formats.generic import records as generic
@@ -23,6 +24,7 @@ from stack_pipeline.ingest.staging import Spool
 from stack_pipeline.store.archive import identity as archive
 from stack_pipeline.store.archive import merging, set_aside
 from stack_pipeline.store.archive.pairing import Known
+from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.workspace import Workspace
 
 SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still being copied.
@@ -83,6 +85,19 @@ def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -
         if not spool.posts:
             raise InputError(f"no message could be read; {spool.last_reason}")
         return _store_in_turn(workspace, spool)
+
+
+def import_items(
+    workspace: Workspace,
+    source: str,
+    items: Sequence[Post | SetAside],
+    also: Callable[[Connection], None],
+) -> ImportReport:
+    """Import what a connector fetched. `also` writes in the same transaction."""
+    with _spool(workspace) as spool:
+        with spool:
+            spool.add(source, iter(items))
+        return _store(workspace, spool, also)
 
 
 def inbox_files(workspace: Workspace) -> list[Path]:
@@ -200,7 +215,9 @@ def _store_in_turn(workspace: Workspace, spool: Spool) -> ImportReport:
         return _store(workspace, spool)
 
 
-def _store(workspace: Workspace, spool: Spool) -> ImportReport:
+def _store(
+    workspace: Workspace, spool: Spool, also: Callable[[Connection], None] | None = None
+) -> ImportReport:
     with workspace.writing():
         workspace.save_settings()
         with workspace.database.write() as connection:
@@ -208,6 +225,8 @@ def _store(workspace: Workspace, spool: Spool) -> ImportReport:
             outcomes = merging.merge(connection, spool.posts_file)
             if spool.set_aside:
                 set_aside.add(connection, spool.set_aside_file)
+            if also:
+                also(connection)
     return ImportReport(
         new=outcomes["new"],
         known=outcomes["known"],

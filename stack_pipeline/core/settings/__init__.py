@@ -32,7 +32,7 @@ class Settings(Section):
     digest: DigestSettings = DigestSettings()
     decide: DecideSettings = DecideSettings()
     claude: ClaudeSettings = ClaudeSettings()
-    connections: dict[ConnectionName, ConnectionSettings] = {}
+    connections: dict[ConnectionName, ConnectionSettings] = Field(default_factory=dict)
 
     @field_validator("timezone")
     @classmethod

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from stack_pipeline.core.post import Items
-from stack_pipeline.ingest.formats.zulip.message import Conversation, posts, stream
+from stack_pipeline.ingest.formats.zulip.message import Conversation, direct, posts, stream
 from stack_pipeline.ingest.formats.zulip.site import linked_site, site_in_addresses
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label
 from stack_pipeline.ingest.parsing.files import File
@@ -67,11 +67,9 @@ def _conversation(realm: _Realm, sender: str, recipient: str) -> Conversation:
     kind, target = at(row, "type"), label(row, "type_id")
     if kind == _STREAM:
         return realm.streams.get(target) or stream(realm.name, target, f"stream {target}", "")
-    members = sorted({sender, target} if kind == _PERSONAL else realm.members.get(recipient, ()))
-    own_id = "dm-" + "-".join(members) if kind == _PERSONAL else f"group-{recipient}"
-    names = sorted(realm.people.get(member) or f"user {member}" for member in members)
-    url = f"{realm.site}/#narrow/dm/{','.join(members)}-dm" if realm.site and members else ""
-    return Conversation(f"zulip-{realm.name}-{own_id}", ", ".join(names) or "Direct messages", url)
+    members = {sender, target} if kind == _PERSONAL else realm.members.get(recipient, ())
+    people = {member: realm.people.get(member) or f"user {member}" for member in members}
+    return direct(realm.name, "" if kind == _PERSONAL else recipient, people, realm.site)
 
 
 def _last_edit(row: Any) -> Any:

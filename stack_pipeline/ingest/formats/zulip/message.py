@@ -1,5 +1,6 @@
 """One Zulip message object, as the REST API gives it. A topic is a thread."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -25,6 +26,15 @@ def stream(realm: str | None, stream_id: str, name: str, site: str) -> Conversat
     own_id = f"zulip-{stream_id}" if realm is None else f"zulip-{realm}-{stream_id}"
     slug = _escaped(f"{stream_id}-{name.replace(' ', '-')}")
     return Conversation(own_id, name, site and f"{site.rstrip('/')}/#narrow/stream/{slug}")
+
+
+def direct(realm: str, group_id: str, people: Mapping[str, str], site: str) -> Conversation:
+    """A chat of these people, by id. Only a group has an id of its own, its recipient's."""
+    ids = sorted(people)
+    own_id = f"group-{group_id}" if group_id else "dm-" + "-".join(ids)
+    name = ", ".join(sorted(people.values())) or "Direct messages"
+    url = f"{site}/#narrow/dm/{','.join(ids)}-dm" if site and ids else ""
+    return Conversation(f"zulip-{realm}-{own_id}", name, url)
 
 
 def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "") -> Items:

@@ -1,11 +1,12 @@
 """Small chats for tests, and a quick way through the pipeline."""
 
 import json
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Message
+from stack_pipeline.defs.partitions import ranges
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline.plan import STAGES
 from stack_pipeline.pipeline.run import Run
@@ -42,8 +43,9 @@ def analyse(workspace, records=(), **options):
     """Import and run all the stages, without the seconds that Dagster takes."""
     import_records(workspace, records)
     with workspace.writing(), Run(workspace, **options) as run:
-        for name in reversed(STAGES):
-            run.materialize(name, date(2200, 1, 1), date(2200, 1, 1))
+        for _, last in ranges(workspace, run.plan, run.record.max_cost_usd):
+            for stage in STAGES.values():
+                run.catch_up(stage, last)
     return run.record
 
 

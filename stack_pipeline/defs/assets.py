@@ -1,97 +1,126 @@
-"""One asset for each stage, and the digest that the daily schedule writes."""
+"""The assets: the archive and the corrections, one for each stage, and the daily digest."""
 
-import warnings
-from collections.abc import Iterator, Mapping
-from datetime import date
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
+from dagster_duckdb import DuckDBResource
 
-from stack_pipeline.defs.checks import check_results, check_specs
+from stack_pipeline.defs.checks import check_specs
+from stack_pipeline.defs.materializing import (
+    keeping_chat_out,
+    materialize,
+    named_days,
+)
 from stack_pipeline.defs.partitions import today_in
-from stack_pipeline.defs.resources import LAUNCHER_TAG
-from stack_pipeline.pipeline.plan import STAGES
+from stack_pipeline.ingest.importing import import_inbox
+from stack_pipeline.pipeline.plan import STAGES, make_plan
 from stack_pipeline.pipeline.run import Run
-from stack_pipeline.pipeline.stages.stage import Stage
-from stack_pipeline.store.results import analysis, ledger
+from stack_pipeline.store.results import analysis
 from stack_pipeline.store.workspace import Workspace
 
-_GROUP = "chat"  # One for all, as the UI folds the graph away when there are several.
+Context = dg.AssetExecutionContext
+CurrentRun = dg.ResourceParam[Run]
+Result = Iterator[dg.MaterializeResult[Any]]
+
+GROUP = "chat"  # One for all, as the UI folds the graph away when there are several.
 _PREVIOUS_DAY = dg.TimeWindowPartitionMapping(start_offset=-1, end_offset=-1)
-_SPENDING = ("input_tokens", "output_tokens", "cost_usd")
+
+corrections = dg.AssetSpec(
+    "corrections",
+    description="The user's renames, mutes, merges and moves. Each takes effect when it is made.",
+    group_name=GROUP,
+    kinds={"duckdb"},
+).with_io_manager_key("frames")
 
 
-def stage_assets(
+def daily_assets(
     workspace: Workspace, partitions: dg.DailyPartitionsDefinition
 ) -> list[dg.AssetsDefinition]:
-    with workspace.database.read() as connection:
-        columns = {name: analysis.columns(connection, s.tables[0]) for name, s in STAGES.items()}
-    with warnings.catch_warnings():
-        # Dagster marks `backfill_policy` as beta, which is nothing that a user can act on.
-        warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
-        return [_stage_asset(stage, partitions, columns[name]) for name, stage in STAGES.items()]
+    """The assets that have a partition for each of this workspace's days."""
 
+    def daily_asset(
+        *upstream: str, previous_day: bool = False
+    ) -> Callable[[Callable[..., Result]], dg.AssetsDefinition]:
+        def define(compute: Callable[..., Result]) -> dg.AssetsDefinition:
+            name = compute.__name__
+            with workspace.database.read() as connection:
+                columns = analysis.columns(connection, f"assets.{name}")
+            own = [dg.AssetDep(name, partition_mapping=_PREVIOUS_DAY)] if previous_day else []
+            return dg.asset(
+                deps=[*upstream, *own],
+                partitions_def=partitions,
+                backfill_policy=dg.BackfillPolicy.single_run(),
+                code_version=STAGES[name].code_version if name in STAGES else None,
+                check_specs=check_specs(name),
+                io_manager_key="frames",
+                group_name=GROUP,
+                kinds={"duckdb"},
+                metadata={
+                    "dagster/table_name": f"assets.{name}",
+                    "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns]),
+                    "partition_expr": "day",
+                },
+            )(compute)
 
-def _stage_asset(
-    stage: Stage, partitions: dg.DailyPartitionsDefinition, columns: list[tuple[str, str]]
-) -> dg.AssetsDefinition:
-    deps = [dg.AssetDep(stage.upstream)] if stage.upstream else []
-    if stage.needs_previous_day:
-        deps.append(dg.AssetDep(stage.name, partition_mapping=_PREVIOUS_DAY))
+        return define
 
-    @dg.asset(
-        name=stage.name,
-        description=stage.description,
-        group_name=_GROUP,
-        kinds={"duckdb"},
-        deps=deps,
-        partitions_def=partitions,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        check_specs=check_specs(stage),
-        required_resource_keys={"run", "duckdb"},
-        metadata={
-            "dagster/table_name": stage.tables[0],
-            "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns]),
-        },
-    )
-    def asset(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
-        run: Run = context.resources.run
-        named = context.partition_key_range
-        first, last = date.fromisoformat(named.start), date.fromisoformat(named.end)
-        run.materialize(stage.name, first, last, redo=LAUNCHER_TAG not in context.run.tags)
-        with context.resources.duckdb.get_connection() as connection:
-            days = ledger.metadata(connection, stage.name, first, last)
-            checks = check_results(connection, stage, min(first, *(run.span or (first,))), last)
-        if not all(check.passed for check in checks):
-            run.record.error = f"a check of {stage.name} failed; `stacks run --full` rebuilds it"
-        for day, metadata in days.items():
-            context.add_asset_metadata(shown(metadata), partition_key=day.isoformat())
-        if run.record.input_tokens:  # In total, as a run also pays for days it does not name.
-            spent = {f"stacks/{name}": str(getattr(run.record, name)) for name in _SPENDING}
-            context.instance.add_run_tags(context.run.run_id, spent)
-        run.note_reported(stage.name, days)
-        yield dg.MaterializeResult(check_results=checks)
+    @daily_asset()
+    def archive(context: Context, run: CurrentRun) -> Result:
+        """The imported messages. Materializing it imports what waits in the inbox."""
+        with keeping_chat_out(run):
+            if not run.has_begun:  # `stacks run` has imported before it asked about the cost.
+                context.log.info(f"Inbox: {import_inbox(run.workspace).describe()}")
+            plan = run.plan if run.has_begun else make_plan(run.workspace)
+            version = plan.data_version("archive", named_days(context)[1])
+        yield dg.MaterializeResult(data_version=dg.DataVersion(version))
 
-    return asset
+    @daily_asset("archive")
+    def raw_messages(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
+        """The day's messages, each tied to the one that the source says it answers or follows."""
+        yield materialize(STAGES["raw_messages"], context, run, duckdb)
 
+    @daily_asset("raw_messages", previous_day=True)
+    def atomic_units(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
+        """Runs of messages that the fixed rules join: thread, closeness, thanks and late reply."""
+        yield materialize(STAGES["atomic_units"], context, run, duckdb)
 
-def shown(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """Titles and names go in as JSON, which Dagster never renders as Markdown."""
-    return {
-        name: value if isinstance(value, int | float) else dg.MetadataValue.json(value)
-        for name, value in metadata.items()
-    }
+    @daily_asset("atomic_units", previous_day=True)
+    def validated_units(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
+        """Coherent exchanges: the atomic units kept, split or merged, each with its reason."""
+        yield materialize(STAGES["validated_units"], context, run, duckdb)
+
+    @daily_asset("validated_units", previous_day=True)
+    def stacks(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
+        """Topics: validated units about the same thing, across days and conversations."""
+        yield materialize(STAGES["stacks"], context, run, duckdb)
+
+    @daily_asset("stacks", "corrections", previous_day=True)
+    def summaries(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
+        """For each stack that the day touched: its title, what is new, and its cited points."""
+        yield materialize(STAGES["summaries"], context, run, duckdb)
+
+    @daily_asset("stacks", previous_day=True)
+    def episodes(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
+        """Stretches of one conversation between two breaks or changes of subject."""
+        yield materialize(STAGES["episodes"], context, run, duckdb)
+
+    @daily_asset("validated_units")
+    def search_index(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
+        """The words and meaning of every message, for search, ask and decide."""
+        yield materialize(STAGES["search_index"], context, run, duckdb)
+
+    units = [atomic_units, validated_units]
+    return [archive, raw_messages, *units, stacks, summaries, episodes, search_index]
 
 
 @dg.asset(
-    group_name=_GROUP,
-    deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())],
-    required_resource_keys={"run"},
+    group_name=GROUP, deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())]
 )
-def daily_digest(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+def daily_digest(run: CurrentRun) -> Result:
     """The digest as Markdown and HTML in the workspace, also posted to any webhook."""
     from stack_pipeline.services.digest.delivery import deliver_digest
 
-    workspace = context.resources.run.workspace
-    paths = deliver_digest(workspace, today_in(workspace))
-    return dg.MaterializeResult(metadata={p.suffix[1:]: dg.MetadataValue.path(p) for p in paths})
+    with keeping_chat_out(run):
+        paths = deliver_digest(run.workspace, today_in(run.workspace))
+    yield dg.MaterializeResult(metadata={p.suffix[1:]: dg.MetadataValue.path(p) for p in paths})

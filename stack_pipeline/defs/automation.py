@@ -6,12 +6,15 @@ from pathlib import Path
 import dagster as dg
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.defs.partitions import days_to_name, range_tags, today_in
+from stack_pipeline.defs.partitions import range_tags, ranges, today_in
 from stack_pipeline.defs.resources import LAUNCHER_TAG
 from stack_pipeline.ingest.importing import inbox_files
-from stack_pipeline.pipeline.plan import Plan, make_plan
+from stack_pipeline.pipeline.plan import STAGES, Plan, make_plan
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.workspace import Workspace
+
+# So much is imported in a run of its own, so that the next tick can plan its batches.
+_LONG_IMPORT_BYTES = 2_000_000
 
 
 def daily_schedule(
@@ -25,7 +28,7 @@ def daily_schedule(
         execution_timezone=workspace.settings.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
-    def daily() -> dg.RunRequest | dg.SkipReason:
+    def daily() -> list[dg.RunRequest] | dg.SkipReason:
         """Analyses every day that is pending, then writes the digest."""
         current = Workspace(root)
         plan, waiting = make_plan(current), inbox_files(current)
@@ -33,7 +36,10 @@ def daily_schedule(
             return dg.SkipReason(objection)
         if not (plan.archive or plan.emptied or waiting):
             return dg.SkipReason("The archive is empty.")
-        return dg.RunRequest(tags=_tags("schedule", current, plan, waiting, partitions))
+        *earlier, last = _tags("schedule", current, plan, waiting, partitions)
+        stages = [dg.AssetKey(name) for name in ("archive", *STAGES)]
+        requests = [dg.RunRequest(digest(t), tags=t, asset_selection=stages) for t in earlier]
+        return [*requests, dg.RunRequest("digest", tags=last)]
 
     return daily
 
@@ -44,7 +50,7 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
         minimum_interval_seconds=15,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def inbox(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    def inbox(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Analyses files that are dropped in the inbox, and messages that came in any other way."""
         workspace = Workspace(root)
         if workspace.is_being_written():
@@ -55,14 +61,16 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
             return dg.SkipReason("Nothing is new.")
         if objection := _objection(workspace, plan):
             return dg.SkipReason(objection)
-        files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in waiting]
-        state = digest(
-            files, [plan.archive[day].input for day in plan.days[-1:]], workspace.settings
-        )
+        files = [path.lstat() for entry in waiting for path in (entry, *entry.rglob("*"))]
+        stamps = [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
+        state = digest(stamps, plan.data_version("summaries", date.max), workspace.settings)
         if state == context.cursor:
             return dg.SkipReason("This was tried already; the daily schedule will try again.")
         context.update_cursor(state)
-        return dg.RunRequest(tags=_tags("sensor", workspace, plan, waiting, partitions))
+        runs = _tags("sensor", workspace, plan, waiting, partitions)
+        if sum(file.st_size for file in files) > _LONG_IMPORT_BYTES:
+            return [dg.RunRequest(tags=runs[-1], asset_selection=[dg.AssetKey("archive")])]
+        return [dg.RunRequest(tags=tags) for tags in runs]
 
     return inbox
 
@@ -85,12 +93,15 @@ def _tags(
     plan: Plan,
     waiting: list[Path],
     partitions: dg.DailyPartitionsDefinition,
-) -> dict[str, str]:
+) -> list[dict[str, str]]:
+    """The tags of each run that is needed, in order. There is always one."""
     today = today_in(workspace)
-    # The inbox's days are unknown until the run imports it; naming today catches up on them all.
-    pending = sorted({*plan.days, today}) if waiting else plan.days or [today - timedelta(days=1)]
+    yesterday = today - timedelta(days=1)
+    named = ranges(workspace, plan) or [(yesterday, yesterday)]
+    if waiting:  # Their days are unknown until they are imported; naming today covers them all.
+        named[-1] = (max(named[-1][1], today),) * 2
     # The archive may have grown past the partitions since these definitions were loaded.
     bounds = (partitions.get_first_partition_key(), partitions.get_last_partition_key())
     earliest, latest = (date.fromisoformat(str(key)) for key in bounds)
-    first, last = (min(max(day, earliest), latest) for day in days_to_name(pending))
-    return {LAUNCHER_TAG: launcher, **range_tags(first, last)}
+    within = dict.fromkeys(tuple(min(max(day, earliest), latest) for day in days) for days in named)
+    return [{LAUNCHER_TAG: launcher, **range_tags(*days)} for days in within]

@@ -1,29 +1,40 @@
 """Puts a workspace's definitions together."""
 
+import warnings
+
 import dagster as dg
 
-from stack_pipeline.defs.assets import daily_digest, stage_assets
+from stack_pipeline.defs.assets import corrections, daily_assets, daily_digest
 from stack_pipeline.defs.automation import daily_schedule, inbox_sensor
 from stack_pipeline.defs.housekeeping import housekeeping_sensor
 from stack_pipeline.defs.partitions import daily_partitions
-from stack_pipeline.defs.resources import QueuedDuckDB, run_resource
+from stack_pipeline.defs.resources import Frames, QueuedDuckDB, RunResource
 from stack_pipeline.store.workspace import Workspace
 
 
 def build_definitions(workspace: Workspace) -> dg.Definitions:
+    root, database = workspace.root, str(workspace.database.path)
     partitions = daily_partitions(workspace)
-    analysis = stage_assets(workspace, partitions)
+    with warnings.catch_warnings():
+        # Dagster marks `backfill_policy` as beta, which is nothing that a user can act on.
+        warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
+        daily = daily_assets(workspace, partitions)
+
+    class OwnRun(RunResource):
+        workspace: str = str(root)  # A default, so that a run's config need not repeat it.
+
     return dg.Definitions(
-        assets=[*analysis, daily_digest],
+        assets=[*daily, corrections, daily_digest],
         jobs=[
-            dg.define_asset_job("analyse", analysis),
+            dg.define_asset_job("analyse", daily),
             dg.define_asset_job("analyse_and_digest", dg.AssetSelection.all()),
         ],
         schedules=[daily_schedule(workspace, partitions)],
-        sensors=[inbox_sensor(workspace.root, partitions), housekeeping_sensor(workspace.root)],
+        sensors=[inbox_sensor(root, partitions), housekeeping_sensor(root, daily)],
         resources={
-            "run": run_resource(workspace.root),
-            "duckdb": QueuedDuckDB(database=str(workspace.database.path)),
+            "run": OwnRun(),
+            "duckdb": QueuedDuckDB(database=database),
+            "frames": Frames(database=database),
         },
         # The steps of a run share its lock and its loaded models, and DuckDB has one writer.
         executor=dg.in_process_executor,

@@ -4,7 +4,6 @@ from datetime import date
 
 import dagster as dg
 
-from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.results import analysis
 
@@ -18,18 +17,17 @@ _CHECKS = {
 }
 
 
-def check_specs(stage: Stage) -> list[dg.AssetCheckSpec]:
-    if stage.name not in _CHECKS:
+def check_specs(asset: str) -> list[dg.AssetCheckSpec]:
+    if asset not in _CHECKS:
         return []
-    return [dg.AssetCheckSpec(_CHECKS[stage.name][0], asset=stage.name, blocking=True)]
+    return [dg.AssetCheckSpec(_CHECKS[asset][0], asset=asset, blocking=True)]
 
 
-def check_results(
-    connection: Connection, stage: Stage, first: date, last: date
-) -> list[dg.AssetCheckResult]:
-    if stage.name not in _CHECKS:
+def check_results(connection: Connection, asset: str, days: set[date]) -> list[dg.AssetCheckResult]:
+    """The asset's check, if it has one, from the first of these days to the last."""
+    if asset not in _CHECKS or not days:
         return []
-    name, table = _CHECKS[stage.name]
+    (name, table), first, last = _CHECKS[asset], min(days), max(days)
     misplaced = analysis.misplaced_count(connection, table, first, last)
     metadata: dict[str, int | str] = {"misplaced": misplaced, "days": f"{first} to {last}"}
     return [dg.AssetCheckResult(check_name=name, passed=not misplaced, metadata=metadata)]

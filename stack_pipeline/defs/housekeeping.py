@@ -1,88 +1,96 @@
 """Keeps Dagster's own view true to the workspace."""
 
 import time
-from collections.abc import Iterator
-from datetime import date, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import dagster as dg
 
-from stack_pipeline.defs.assets import shown
 from stack_pipeline.defs.checks import check_results
-from stack_pipeline.defs.resources import WORKSPACE_TAG
-from stack_pipeline.pipeline.plan import STAGES
+from stack_pipeline.defs.partitions import daily_partitions
+from stack_pipeline.defs.resources import RUN_TAG, WORKSPACE_TAG
+from stack_pipeline.pipeline.plan import Plan, make_plan
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.results import ledger
 from stack_pipeline.store.workspace import Workspace
 
-_EVENTS_PER_TICK = 500
-_GOING = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
+EVENTS_PER_TICK = 500
+PATIENCE = timedelta(minutes=3)  # with a run that neither starts nor stops
+_Status = dg.DagsterRunStatus
+_GOING = [_Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
 
 
 def fail_dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:
-    """A run whose process was killed would hold the queue's one place for ever."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=_GOING)):
-        if _seems_dead(run, workspace):
-            time.sleep(0.5)  # A run that waits for the lock takes it within this time.
-            if _seems_dead(run, workspace):
-                instance.report_run_failed(
-                    run, "Its process died. The next run goes on from there."
-                )
+    """A run whose process was killed, or never came, would hold the queue's one place for ever."""
+    if dead := _dead_runs(instance, workspace):
+        time.sleep(1)  # A live run takes the lock, or reports its end, within this time.
+        again = _dead_runs(instance, workspace)
+        for name in dead.keys() & again.keys():
+            instance.report_run_failed(again[name], "Its process died. The next run goes on.")
 
 
-def _seems_dead(run: dg.DagsterRun, workspace: Workspace) -> bool:
-    for record in run_history(workspace, limit=1000):
-        if record.id == run.run_id:
-            return record.status == "stale"
-    # With no record yet, it was waiting for the writer's lock or importing the inbox.
-    return run.tags.get(WORKSPACE_TAG) == str(workspace.root) and not workspace.is_being_written()
+def _dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> dict[str, dg.DagsterRun]:
+    stale = {record.id for record in run_history(workspace, 1000) if record.status == "stale"}
+    # On a shared instance, a run may wait long for a worker, or be somebody else's.
+    is_own_instance = Path(instance.root_directory).resolve() == workspace.dagster_home
+    dead = {}
+    for entry in instance.get_run_records(dg.RunsFilter(statuses=_GOING)):
+        run, waited = entry.dagster_run, datetime.now(UTC) - entry.update_timestamp
+        needs_lock = run.tags.get(WORKSPACE_TAG) == str(workspace.root)
+        is_stuck = run.status in (_Status.STARTING, _Status.CANCELING) and waited > PATIENCE
+        if (
+            run.tags.get(RUN_TAG, run.run_id) in stale
+            or (needs_lock and not workspace.is_being_written())
+            or (is_own_instance and is_stuck)
+        ):
+            dead[run.run_id] = run
+    return dead
 
 
-def housekeeping_sensor(root: Path) -> dg.SensorDefinition:
+def housekeeping_sensor(root: Path, assets: Sequence[dg.AssetsDefinition]) -> dg.SensorDefinition:
     @dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
     def housekeeping(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Reports the older days that a run caught up on, and fails runs whose process died."""
+        """Reports the finished days that no run named, and fails runs whose process died."""
         workspace = Workspace(root)
         fail_dead_runs(context.instance, workspace)
-        if workspace.is_being_written():
-            return dg.SensorResult(skip_reason="A run or an import is going.")
+        plan = make_plan(workspace)
+        if workspace.is_being_written() or not plan.archive:
+            return dg.SensorResult(skip_reason="A run is going, or the archive is empty.")
+        days = [date.fromisoformat(key) for key in daily_partitions(workspace).get_partition_keys()]
         with workspace.database.read() as connection:
-            events, reported = _materializations(connection)
-            checks = list(_evaluations(connection, reported))
-        if not reported:
-            return dg.SensorResult(skip_reason="Every analysed day is reported.")
-        with workspace.database.write() as connection:
-            ledger.mark_reported(connection, reported)
-        return dg.SensorResult(asset_events=[*events, *checks])
+            redone = ledger.unreported(connection)
+        events: list[dg.AssetMaterialization | dg.AssetCheckEvaluation] = []
+        for asset in assets:
+            name, known = asset.key.path[0], context.instance.get_materialized_partitions(asset.key)
+            # An empty day has no entry in the ledger. It is done when all before it are.
+            end = min(plan.pending.get(name, ()), default=date.max)
+            due = [d for d in days if d < end and (str(d) not in known or (name, d) in redone)]
+            if due := due[-max(1, EVENTS_PER_TICK // len(assets)) :]:
+                with workspace.database.write() as connection:
+                    events += _events(connection, plan, asset.get_asset_spec(), due)
+                    ledger.mark_reported(connection, name, due)
+        if not events:
+            return dg.SensorResult(skip_reason="Every finished day is reported.")
+        return dg.SensorResult(asset_events=[*events])
 
     return housekeeping
 
 
-def _materializations(
-    connection: Connection,
-) -> tuple[list[dg.AssetMaterialization], list[tuple[str, date]]]:
-    events: list[dg.AssetMaterialization] = []
-    reported = []
-    for stage, previous, day, metadata in ledger.unreported(connection, _EVENTS_PER_TICK):
-        events.append(dg.AssetMaterialization(stage, metadata=shown(metadata), partition=str(day)))
-        # The empty days before it passed their context on, so they are done too.
-        gap = min((day - previous).days, _EVENTS_PER_TICK)
-        empty = (day - timedelta(days=n) for n in range(1, gap))
-        events += [dg.AssetMaterialization(stage, partition=str(other)) for other in empty]
-        reported.append((stage, day))
-        if len(events) >= _EVENTS_PER_TICK:
-            break
-    return events, reported
-
-
-def _evaluations(
-    connection: Connection, reported: list[tuple[str, date]]
-) -> Iterator[dg.AssetCheckEvaluation]:
+def _events(
+    connection: Connection, plan: Plan, spec: dg.AssetSpec, days: list[date]
+) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
+    """What a run that named these days would have told Dagster."""
+    name = spec.key.path[0]
+    counts = ledger.counts(connection, name, days[0], days[-1])
+    tags = {"dagster/code_version": spec.code_version or ""}
+    for upstream in (dep.asset_key.path[0] for dep in spec.deps):
+        tags[f"dagster/input_data_version/{upstream}"] = "INITIAL"
+        tags[f"dagster/input_event_pointer/{upstream}"] = "NULL"
+    for day in days:
+        version = {"dagster/data_version": plan.data_version(name, day)}
+        yield dg.AssetMaterialization(name, None, counts.get(day), str(day), tags | version)
     # Dagster counts only the checks that came after an asset's latest event.
-    for name, stage in STAGES.items():
-        days = [day for own, day in reported if own == name]
-        for check in check_results(connection, stage, min(days), max(days)) if days else ():
-            yield dg.AssetCheckEvaluation(
-                dg.AssetKey(name), str(check.check_name), check.passed, check.metadata
-            )
+    for check in check_results(connection, name, set(days)):
+        yield dg.AssetCheckEvaluation(spec.key, str(check.check_name), check.passed, check.metadata)

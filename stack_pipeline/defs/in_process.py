@@ -1,4 +1,4 @@
-"""Executes a run through Dagster in this process, so that it shows in Dagster's UI."""
+"""Does a command's run in this process, as one Dagster run for each batch of days."""
 
 import sqlite3
 
@@ -9,33 +9,34 @@ from stack_pipeline.core.errors import StacksError
 from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.defs.home import dagster_home
 from stack_pipeline.defs.housekeeping import fail_dead_runs
-from stack_pipeline.defs.partitions import days_to_name, range_tags
-from stack_pipeline.defs.resources import LAUNCHER_TAG
+from stack_pipeline.defs.partitions import range_tags, ranges
+from stack_pipeline.defs.resources import LAUNCHER_TAG, RUN_TAG, WORKSPACE_TAG
 from stack_pipeline.pipeline.run import Run
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def execute(run: Run) -> None:
+    """Do the run's plan. It raises the error of the first asset that fails."""
+    workspace, name = run.workspace, run.record.id
+    job = build_definitions(workspace).resolve_job_def("analyse")
+    tags = {LAUNCHER_TAG: "command", RUN_TAG: name, WORKSPACE_TAG: str(workspace.root)}
     try:
-        _execute(run)
+        with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
+            fail_dead_runs(instance, workspace)
+            for number, days in enumerate(ranges(workspace, run.plan, run.record.max_cost_usd)):
+                job.execute_in_process(
+                    run_config=_QUIET,
+                    instance=instance,
+                    run_id=None if number else name,
+                    resources={"run": dg.ResourceDefinition.hardcoded_resource(run)},
+                    tags=tags | range_tags(*days),
+                )
     except (sqlite3.Error, DatabaseError) as error:
         cause = error.orig if isinstance(error, DatabaseError) else error
         raise StacksError(
-            f"{run.workspace.dagster_home}: Dagster cannot write its history ({cause}). Check "
+            f"{workspace.dagster_home}: Dagster cannot write its history ({cause}). Check "
             "that the disk has room; this folder holds no results, and may be deleted"
         ) from error
-
-
-def _execute(run: Run) -> None:
-    workspace = run.workspace
-    job = build_definitions(workspace).resolve_job_def("analyse")
-    with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
-        fail_dead_runs(instance, workspace)
-        job.execute_in_process(
-            run_config=_QUIET,
-            instance=instance,
-            run_id=run.record.id,
-            resources={"run": dg.ResourceDefinition.hardcoded_resource(run)},
-            tags={LAUNCHER_TAG: "command", **range_tags(*days_to_name(run.plan.days))},
-        )
+    except Exception as error:
+        raise run.error or error  # noqa: B904, as the asset's own error has its own cause

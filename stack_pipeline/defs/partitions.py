@@ -1,18 +1,20 @@
-"""One partition for each day in the workspace's time zone."""
+"""One partition for each day in the workspace's time zone, and the ranges that our runs name."""
 
 from datetime import date, datetime, timedelta
 
 import dagster as dg
 
+from stack_pipeline.pipeline.plan import Plan
 from stack_pipeline.store.results import ledger
 from stack_pipeline.store.workspace import Workspace
 
-# Dagster's event log costs about 30 ms for each asset and day, empty or not. So a run names only
-# its latest days; the stages catch up on older ones inside it, and a sensor reports those later.
+# Dagster's event log costs about 30 ms for each asset and day, empty or not. So runs name only
+# their latest days; each asset catches up on its older ones, and a sensor reports those later.
 NAMED_DAYS = 7
 
 
 def daily_partitions(workspace: Workspace) -> dg.DailyPartitionsDefinition:
+    """The days from the archive's first to today."""
     today = today_in(workspace)
     with workspace.database.read() as connection:
         days = [today - timedelta(days=1), today, *ledger.archive_span(connection)]
@@ -28,8 +30,17 @@ def today_in(workspace: Workspace) -> date:
     return datetime.now(workspace.settings.zone).date()
 
 
-def days_to_name(pending: list[date]) -> tuple[date, date]:
-    return next(day for day in pending if (pending[-1] - day).days < NAMED_DAYS), pending[-1]
+def ranges(
+    workspace: Workspace, plan: Plan, max_cost: float | None = None
+) -> list[tuple[date, date]]:
+    """The first and last day to name in each of the runs that do the plan, one for each batch."""
+    settings = workspace.settings
+    is_capped = settings.uses_llm and (max_cost, settings.claude.daily_cap_usd) != (None, None)
+    batches = list(plan.batches(set(plan.days), is_capped))
+    return [(days[-1], days[-1]) for days in batches[:-1]] + [
+        (next(day for day in days if (days[-1] - day).days < NAMED_DAYS), days[-1])
+        for days in batches[-1:]
+    ]
 
 
 def range_tags(first: date, last: date) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""Which days are pending, and the stages and engines that analyse them."""
+"""Which days are pending, and the stages, groupers and writers that analyse them."""

@@ -1,27 +1,36 @@
 """A run of consecutive days, with the reads that its stages share."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from stack_pipeline.analysis.units.source_links import source_links
 from stack_pipeline.core.records import Link, Message, Transcript
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import messages as archive
 from stack_pipeline.store.results import analysis
-from stack_pipeline.store.workspace import Workspace
+
+
+class Share(NamedTuple):
+    """Which of several processes this is."""
+
+    number: int
+    of: int
+
+
+_ALL = Share(0, 1)
 
 
 class Batch:
     """What a stage carries from one day of a batch to the next must equal what it would load at
     the start of a batch. That is what makes day by day equal to all at once."""
 
-    def __init__(self, workspace: Workspace, days: Sequence[date], engine: Engine) -> None:
-        self.workspace = workspace
-        self.settings = workspace.settings
-        self.database = workspace.database
+    def __init__(self, engine: Engine, days: Sequence[date], share: Share = _ALL) -> None:
+        self.settings = engine.workspace.settings
+        self.database = engine.workspace.database
+        self.share = share
         self.days = days
         self.first, self.last = days[0], days[-1]
         self.engine = engine
@@ -48,6 +57,28 @@ class Batch:
                 context[conversation] = so_far[-self.settings.context_messages :]
         return transcripts
 
+    def own(self, group_of: Callable[[date, Message], Hashable]) -> set[Hashable]:
+        """The groups that fall to this share, when all are dealt out evenly by their text."""
+        sizes: Counter[Hashable] = Counter()
+        for day, messages in self.messages.items():
+            for message in messages:
+                sizes[group_of(day, message)] += 100 + min(len(message.content), 1000)
+        loads, own = [0] * self.share.of, set()
+        for group, size in sizes.most_common():
+            lightest = loads.index(min(loads))
+            loads[lightest] += size
+            if lightest == self.share.number:
+                own.add(group)
+        return own
+
+    def own_transcripts(self) -> dict[date, list[Transcript]]:
+        """`transcripts`, of the conversations that fall to this share."""
+        own = self.own(lambda _, message: message.conversation_id)
+        return {
+            day: [each for each in transcripts if each.messages[0].conversation_id in own]
+            for day, transcripts in self.transcripts.items()
+        }
+
     def column(self, table: str, name: str) -> dict[int, Any]:
         """An upstream stage's value for each message of these days."""
         with self.database.read() as connection:
@@ -62,6 +93,7 @@ class Batch:
             return analysis.column_of_keys(connection, table, name, keys, self.first)
 
     def links(self) -> dict[int, Link]:
+        """The validated link of each message of these days."""
         with self.database.read() as connection:
             return analysis.links(connection, self.first, self.last)
 
@@ -73,6 +105,7 @@ class Batch:
             return analysis.threads_of_units(connection, table, set(units), self.first)
 
     def fetch(self, keys: Iterable[int]) -> dict[int, Message]:
+        """Any of the archive's messages, by key."""
         wanted = set(keys)
         if missing := wanted - self._known.keys():
             with self.database.read() as connection:

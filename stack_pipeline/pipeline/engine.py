@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from stack_pipeline.analysis.networks.model_version import model_version
 from stack_pipeline.core.records import Usage
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.groupers.protocol import Grouper
@@ -20,12 +19,12 @@ class Engine:
 
     def __init__(self, workspace: Workspace, max_cost: float | None = None) -> None:
         self.usage = Usage()
-        self._workspace = workspace
+        self.workspace = workspace
         self._max_cost = max_cost
 
     @cached_property
     def grouper(self) -> Grouper:
-        settings = self._workspace.settings
+        settings = self.workspace.settings
         if not settings.uses_embeddings:
             from stack_pipeline.pipeline.groupers.rules import RulesGrouper
 
@@ -42,7 +41,7 @@ class Engine:
     def writer(self) -> Writer:
         from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 
-        settings = self._workspace.settings
+        settings = self.workspace.settings
         if not settings.llm_writes:
             return QuotingWriter(settings)
         from stack_pipeline.pipeline.writers.llm import LLMWriter
@@ -57,7 +56,7 @@ class Engine:
         from stack_pipeline.models.llm.gateway.credentials import api_key
 
         api_key()
-        gateway = Gateway(self._workspace, self._max_cost)
+        gateway = Gateway(self.workspace, self._max_cost)
         self.usage = gateway.usage
         return Judge(gateway)
 
@@ -71,13 +70,11 @@ def embedder_for(settings: Settings) -> "Embedder | None":
 
 
 def grouper_version(settings: Settings, stage: str) -> object:
-    """What makes the grouper's answers for a stage differ, for the ledger."""
-    if not settings.uses_embeddings:
-        return "rules"
+    """The settings that change the grouper's answers for a stage."""
     by_claude = settings.claude.affecting(stage) if settings.llm_groups else None
-    return model_version(settings.embedding), by_claude
+    return settings.uses_embeddings and settings.embedding.model, by_claude
 
 
 def writer_version(settings: Settings) -> object:
-    """What makes the writer's answers differ, for the ledger."""
+    """The settings that change the writer's answers."""
     return settings.claude.affecting("summaries") if settings.llm_writes else None

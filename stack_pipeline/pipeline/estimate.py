@@ -87,7 +87,7 @@ def estimate(workspace: Workspace, plan: Plan) -> Estimate:
     judge = engine.judge = _CountingJudge(workspace)
     for days, share in _sample(sizes).items():
         judge.weight = share * sum(sizes.values()) / sum(sizes[day] for day in days)
-        _DryRun(workspace, days, engine).analyse()
+        _DryRun(engine, days).analyse()
     return judge.estimate()
 
 
@@ -108,8 +108,8 @@ def _sample(sizes: dict[date, int]) -> dict[tuple[date, ...], float]:
 class _DryRun(Batch):
     """A batch whose stages hand their rows on in memory."""
 
-    def __init__(self, workspace: Workspace, days: Sequence[date], engine: Engine) -> None:
-        super().__init__(workspace, days, engine)
+    def __init__(self, engine: Engine, days: Sequence[date]) -> None:
+        super().__init__(engine, days)
         self._rows: dict[str, list[Row]] = {}
         past = {message.key for message in self.context + self.parents}
         if past - self.earlier("stacks", "stack_id").keys():

@@ -1,6 +1,6 @@
 """What is left to do, read from the ledger. Planning changes nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -15,11 +15,13 @@ from stack_pipeline.pipeline.stages import (
     summaries,
     validated_units,
 )
-from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.results import analysis, ledger
 from stack_pipeline.store.results.ledger import ArchiveDay
 from stack_pipeline.store.results.runs import Mode
 from stack_pipeline.store.workspace import Workspace
+
+# Light days share a transaction up to this many messages, which also bounds memory.
+BATCH_MESSAGES = 16_000
 
 # Each comes after its upstream.
 STAGES = {
@@ -40,6 +42,7 @@ STAGES = {
 class Plan:
     archive: dict[date, ArchiveDay]
     pending: dict[str, set[date]]  # by stage
+    versions: dict[str, str]  # by stage
     reopen_from: date | None  # days from here on are pending though their input is the same
     emptied: set[date]  # days with results and no messages any more
     mode: Mode
@@ -51,13 +54,37 @@ class Plan:
     def days(self) -> list[date]:
         return sorted(set().union(*self.pending.values()))
 
-    @property
-    def message_count(self) -> int:
-        return sum(self.archive[day].message_count for day in self.days)
+    def size(self, days: Collection[date]) -> int:
+        """How many messages these days have."""
+        return sum(self.archive[day].message_count for day in days)
+
+    def data_version(self, stage: str, day: date) -> str:
+        """A hash of all that a stage's rows are made from, up to this day."""
+        inputs = (entry.input for entry in reversed(self.archive.values()) if entry.day <= day)
+        return digest(self.versions.get(stage), next(inputs, None))
+
+    def batches(self, days: Collection[date], is_capped: bool = False) -> Iterator[list[date]]:
+        """The days in consecutive stretches, which grow, so that the first results come soon.
+
+        A cost cap can stop a batch halfway, so under one each is small beside what is finished.
+        """
+        batch: list[date] = []
+        size = done = 0
+        for day, entry in self.archive.items():
+            limit = min(BATCH_MESSAGES, done // 2 if is_capped else max(done, BATCH_MESSAGES // 4))
+            if batch and (day not in days or size + entry.message_count > limit):
+                yield batch
+                batch, size, done = [], 0, done + size
+            if day in days:
+                batch.append(day)
+                size += entry.message_count
+        if batch:
+            yield batch
 
 
-def make_plan(workspace: Workspace, full: bool = False) -> Plan:
-    versions = settings_hashes(workspace.settings)
+def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str] = STAGES) -> Plan:
+    """What a run would do. `full`, and a failed request, reopen only the stages in `redoable`."""
+    versions = stage_versions(workspace.settings)
     with workspace.database.read() as connection:
         archive = {entry.day: entry for entry in ledger.archive_days(connection)}
         done = ledger.entries(connection)
@@ -67,7 +94,7 @@ def make_plan(workspace: Workspace, full: bool = False) -> Plan:
                 day
                 for day, entry in archive.items()
                 if done.get((stage, day)) != (entry.input, version)
-                or day >= (reopen_from or date.max)
+                or (stage in redoable and day >= (reopen_from or date.max))
             }
             for stage, version in versions.items()
         }
@@ -84,6 +111,7 @@ def make_plan(workspace: Workspace, full: bool = False) -> Plan:
     return Plan(
         archive=archive,
         pending=pending,
+        versions=versions,
         reopen_from=reopen_from,
         emptied={day for _, day in done} - archive.keys(),
         mode="full" if is_full else "incremental",
@@ -93,17 +121,10 @@ def make_plan(workspace: Workspace, full: bool = False) -> Plan:
     )
 
 
-def settings_hashes(settings: Settings) -> dict[str, str]:
+def stage_versions(settings: Settings) -> dict[str, str]:
+    """For each stage, a hash of the code and the settings of it and of all its upstream."""
     hashes: dict[str, str] = {}
     for name, stage in STAGES.items():
-        hashes[name] = digest(hashes.get(stage.upstream or ""), repr(stage.depends_on(settings)))
+        upstream = hashes.get(stage.upstream or "")
+        hashes[name] = digest(upstream, stage.code_version, repr(stage.depends_on(settings)))
     return hashes
-
-
-def with_upstream(names: Iterable[str]) -> list[Stage]:
-    """These stages and all that they are made from, in order."""
-    needed = set(names)
-    for stage in reversed(STAGES.values()):
-        if stage.name in needed and stage.upstream:
-            needed.add(stage.upstream)
-    return [stage for stage in STAGES.values() if stage.name in needed]

@@ -42,7 +42,7 @@ def run_history(workspace: Workspace, limit: int = 10) -> list[RunRecord]:
 
 def preview(workspace: Workspace, full: bool = False) -> Preview:
     plan = make_plan(workspace, full)
-    seconds = _START_SECONDS + plan.message_count / _MESSAGES_A_SECOND if plan.days else 0
+    seconds = _START_SECONDS + plan.size(plan.days) / _MESSAGES_A_SECOND if plan.days else 0
     days, spending = {*plan.days, *plan.emptied}, {}
     if plan.days and workspace.settings.uses_llm:
         from stack_pipeline.pipeline.estimate import estimate

@@ -1,37 +1,23 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
 import dagster as dg
 import pytest
 
 from stack_pipeline.core.errors import StacksError
+from stack_pipeline.defs import housekeeping, partitions
 from stack_pipeline.defs.build import build_definitions
-from stack_pipeline.defs.home import dagster_home
 from stack_pipeline.defs.housekeeping import fail_dead_runs
 from stack_pipeline.defs.launch import launch_run
 from stack_pipeline.defs.partitions import range_tags
 from stack_pipeline.defs.resources import WORKSPACE_TAG
-from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.pipeline import plan
 from stack_pipeline.pipeline.plan import STAGES, make_plan
 from stack_pipeline.pipeline.run import Run
 from stack_pipeline.services.status import run_history
 from stack_pipeline_tests.chat import analyse, exports, record, write_lines
 
 DAY = 86_400
-
-
-@pytest.fixture
-def imported(workspace):
-    """Messages on 2, 3 and 22 March, with nothing analysed."""
-    workspace.change_settings({"engine": "rules"})
-    import_records(workspace, [record(f"m{day}", day * DAY) for day in (0, 1, 20)])
-    return workspace
-
-
-@pytest.fixture
-def instance(imported):
-    with dg.DagsterInstance.from_config(str(dagster_home(imported))) as opened:
-        yield opened
 
 
 def execute(workspace, tags, job="analyse", **options):
@@ -55,31 +41,41 @@ def test_the_entry_point_loads_and_shows_the_lineage():
     }
     chain = ["raw_messages", "atomic_units", "validated_units", "stacks", "summaries"]
     for upstream, name in pairwise(chain):
-        assert parents[name] == {upstream, name}
+        assert parents[name] - {"corrections"} == {upstream, name}
     assert parents["episodes"] == {"stacks", "episodes"}
-    for name in STAGES:
+    assert parents["raw_messages"] == {"archive"} and "corrections" in parents["summaries"]
+    for name, stage in STAGES.items():
+        assert (stage.upstream or "archive") in parents[name]
         assert specs[name].description and specs[name].metadata["dagster/column_schema"].columns
 
 
-def test_a_launched_run_shows_in_dagster_and_a_sensor_reports_its_older_days(imported, instance):
+def test_every_partition_fills_in(imported, instance, monkeypatch):
+    monkeypatch.setattr(partitions, "today_in", lambda workspace: date(2026, 3, 24))
+    days = [str(date(2026, 3, 2) + timedelta(days=n)) for n in range(23)]
+    monkeypatch.setattr(dg.DailyPartitionsDefinition, "get_partition_keys", lambda *_, **__: days)
+    monkeypatch.setattr(housekeeping, "EVENTS_PER_TICK", 100)
     launched = launch_run(imported)
     assert launched.days == 3 and instance.get_run_by_id(launched.id).is_success
     stacks = dg.AssetKey("stacks")
     assert instance.get_materialized_partitions(stacks) == {"2026-03-22"}
     latest = instance.get_latest_materialization_event(stacks).asset_materialization
     assert latest.metadata["new"].value == 1
-    events = tick(imported, "housekeeping", instance).asset_events
-    *days, check = (event for event in events if event.asset_key == stacks)
-    assert {"2026-03-02", "2026-03-03"} <= {day.partition for day in days} and check.passed
+    for _ in range(2):
+        events = tick(imported, "housekeeping", instance).asset_events
+        assert [event for event in events if event.asset_key == stacks][-1].passed
+        for event in events:
+            instance.report_runless_asset_event(event)
+    for name in ("archive", *STAGES):
+        assert instance.get_materialized_partitions(dg.AssetKey(name)) == set(days)
     assert not tick(imported, "housekeeping", instance).asset_events
 
 
-def test_materializing_a_day_catches_up_on_the_days_before_it(imported):
-    day = date(2026, 3, 3)
-    result = execute(imported, range_tags(day, day), asset_selection=[dg.AssetKey("stacks")])
-    assert [check.passed for check in result.get_asset_check_evaluations()] == [True]
+def test_a_long_archive_goes_in_runs_in_order(imported, instance, monkeypatch):
+    monkeypatch.setattr(plan, "BATCH_MESSAGES", 8)
+    first, second = tick(imported, "inbox", instance).run_requests
+    execute(imported, first.tags)
     assert [bool(row["stack_id"]) for row in exports(imported)["messages"]] == [True, True, False]
-    assert make_plan(imported).pending["stacks"] == {date(2026, 3, 22)}
+    assert second.tags.items() >= range_tags(date(2026, 3, 22), date(2026, 3, 22)).items()
 
 
 def test_a_backfill_redoes_its_days_with_the_same_result(imported):
@@ -138,6 +134,21 @@ def test_automation_does_not_go_on_past_a_max_cost(imported, instance):
     with pytest.raises(StacksError), imported.writing(), Run(imported, max_cost=1):
         raise StacksError("stopped at the cap")
     assert "--max-cost" in tick(imported, "inbox", instance).skip_message
+
+
+def test_a_dangling_link_does_not_stop_the_sensor(imported, instance):
+    (imported.inbox / "gone.json").symlink_to("nowhere")
+    assert tick(imported, "inbox", instance).run_requests
+
+
+def test_a_run_stuck_in_starting_or_cancelling_frees_the_queue(imported, instance, monkeypatch):
+    statuses = [dg.DagsterRunStatus[name] for name in ("STARTING", "CANCELING", "STARTED")]
+    runs = [instance.add_run(dg.DagsterRun("mine", status=status)).run_id for status in statuses]
+    fail_dead_runs(instance, imported)
+    assert [instance.get_run_by_id(run).status for run in runs] == statuses
+    monkeypatch.setattr(housekeeping, "PATIENCE", timedelta(0))
+    fail_dead_runs(instance, imported)
+    assert [instance.get_run_by_id(run).is_failure for run in runs] == [True, True, False]
 
 
 def test_a_run_that_died_before_it_had_a_record_frees_the_queue(imported, instance):

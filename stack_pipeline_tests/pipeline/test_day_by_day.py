@@ -1,13 +1,13 @@
 """However the messages arrive, the exports are the same, ids included."""
 
-import os
 import random
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
+import loky
 import pytest
 
-from stack_pipeline.pipeline import run
+from stack_pipeline.pipeline import plan, pool
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, exports, sample_records
 
@@ -82,9 +82,11 @@ def test_any_order_of_arrival_gives_the_same_exports(tmp_path, engine, seed, del
     assert exported(tmp_path / "parts", engine, deliver(rng, records)) == at_once
 
 
-def test_small_batches_and_the_second_core_change_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize("batch_messages", [1, 200])
+def test_small_batches_and_the_pool_change_nothing(tmp_path, monkeypatch, batch_messages):
     records = random_chat(random.Random(4))
     at_once = exported(tmp_path / "once", "local", [records])
-    monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(plan, "BATCH_MESSAGES", batch_messages)
+    monkeypatch.setattr(pool, "SHARED_FROM", 1)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
     assert exported(tmp_path / "parts", "local", [records]) == at_once

@@ -1,12 +1,15 @@
-import os
+import shutil
+from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
+import loky
 import pytest
 
-from stack_pipeline.core.errors import StacksError
 from stack_pipeline.ingest.importing import import_records
-from stack_pipeline.pipeline import run
-from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.pipeline import plan, pool
+from stack_pipeline.pipeline.plan import STAGES, make_plan
+from stack_pipeline.pipeline.stages import stage
 from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 from stack_pipeline.services.status import preview, run_history
 from stack_pipeline_tests.chat import analyse, exports, record
@@ -72,8 +75,7 @@ def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monke
             raise MemoryError("no room")
         return summarise(engine, stacks)
 
-    monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    monkeypatch.setattr(plan, "BATCH_MESSAGES", 1)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
         patch.setattr(QuotingWriter, "summarise", fail_on_the_second_day)
         analyse(three_days, full=True)
@@ -83,15 +85,41 @@ def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monke
     assert analyse(three_days).days == 2
 
 
-def test_a_failure_on_the_second_core_fails_the_run(three_days, monkeypatch):
-    monkeypatch.setattr(run, "BATCH_MESSAGES", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    with three_days.database.write() as connection:
-        connection.execute("ALTER TABLE episodes RENAME TO mislaid")
-    with pytest.raises(StacksError, match="episodes does not exist"):
+def test_a_failure_in_a_worker_fails_the_run_and_keeps_its_traceback(three_days, monkeypatch):
+    def fail_in_the_worker(batch):
+        return [1 // 0] if batch.share.number else []
+
+    broken = replace(STAGES["episodes"], analyse=fail_in_the_worker)
+    monkeypatch.setitem(STAGES, "episodes", broken)
+    monkeypatch.setattr(pool, "SHARED_FROM", 1)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
+    with pytest.raises(ZeroDivisionError) as raised:
         analyse(three_days, full=True)
+    assert "in fail_in_the_worker" in str(raised.value.__cause__)
     assert run_history(three_days)[0].status == "failed"
     assert len(make_plan(three_days).pending["episodes"]) == 3
+
+
+def test_a_change_to_the_grouping_code_makes_its_days_pending(three_days, monkeypatch, tmp_path):
+    def pending():
+        for name in STAGES:  # anew, as each remembers its hash
+            monkeypatch.setitem(STAGES, name, replace(STAGES[name]))
+        return [name for name, days in make_plan(three_days).pending.items() if days]
+
+    copy = Path(shutil.copytree(stage._PACKAGE, tmp_path / "package"))
+    monkeypatch.setattr(stage, "_PACKAGE", copy)
+    assert pending() == []
+    (copy / "analysis/stacks/matching.py").write_text("another way")
+    assert pending() == ["stacks", "summaries", "episodes"]
+
+
+def test_batches_grow_and_are_smaller_under_a_cap(workspace, monkeypatch):
+    import_records(workspace, [record(f"m{n}", n * DAY) for n in range(20)])
+    monkeypatch.setattr(plan, "BATCH_MESSAGES", 8)
+    whole = make_plan(workspace)
+    assert [len(days) for days in whole.batches(whole.days)] == [2, 2, 4, 8, 4]
+    capped = whole.batches(whole.days, is_capped=True)
+    assert [len(days) for days in capped] == [1, 1, 1, 1, 2, 3, 4, 6, 1]
 
 
 def test_a_day_that_loses_all_its_messages_is_pending(three_days):

@@ -16,11 +16,9 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             {"key": m.key, "unit_id": unit, "opening": units.opening_of[unit].key, "rule": rule}
             for m, unit, rule in placed
         ]
-        metadata = {
-            "units": len({unit for _, unit, _ in placed}),
-            "rules fired": dict(Counter(rule for _, _, rule in placed)),
-        }
-        yield DayResult(day, {"atomic_units": rows}, metadata)
+        fired = Counter(f"rule: {rule}" for _, _, rule in placed)
+        counts = {"units": len({unit for _, unit, _ in placed}), **fired}
+        yield DayResult(day, {"atomic_units": rows}, counts)
 
 
 def _units_so_far(batch: Batch) -> AtomicUnits:
@@ -40,10 +38,9 @@ def _units_so_far(batch: Batch) -> AtomicUnits:
 
 STAGE = Stage(
     name="atomic_units",
-    description="Runs of messages that cheap fixed rules put together: thread, closeness, "
-    "acknowledgement and late reply.",
     upstream="raw_messages",
     tables=("atomic_units",),
     analyse=analyse,
     depends_on=lambda settings: settings.atomic,
+    code=("analysis/units/atomic.py",),
 )

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from stack_pipeline.analysis.points.version import VERSION
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Boundary, EpisodeSummary, Message
 from stack_pipeline.pipeline.batch import Batch, grouped
@@ -22,13 +21,13 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
     with batch.database.read() as connection:
         latest = analysis.episode_summaries(connection, open_episode.values(), batch.first)
-    for day, transcripts in batch.transcripts.items():
+    for day, transcripts in batch.own_transcripts().items():
         starts: dict[int, Boundary] = {}
         for transcript in transcripts:
             visible = {m.key: stack_of[m.key] for m in (*transcript.context, *transcript.messages)}
             linked = replace(transcript, links={m.key: links[m.key] for m in transcript.messages})
             starts |= {found.key: found for found in grouper.boundaries(linked, visible)}
-        messages = batch.messages[day]
+        messages = [message for transcript in transcripts for message in transcript.messages]
         for message in messages:
             if message.conversation_id not in open_episode:
                 starts[message.key] = Boundary(message.key, 1.0, {}, "the conversation begins")
@@ -41,8 +40,8 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             latest[episode] = summary
             parts.append(_part(episode, own, summary, starts.get(own[0].key)))
         members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]
-        metadata = {"episodes": len(parts), "boundaries": len(starts)}
-        yield DayResult(day, {"episodes": members, "episode_days": parts}, metadata)
+        counts = {"episodes": len(parts), "boundaries": len(starts)}
+        yield DayResult(day, {"episodes": members, "episode_days": parts}, counts)
 
 
 def _part(
@@ -62,10 +61,10 @@ def _part(
 
 STAGE = Stage(
     name="episodes",
-    description="Stretches of one conversation between two breaks or changes of subject, each "
-    "with its title, tags, importance and tone.",
     upstream="stacks",
     tables=("episodes", "episode_days"),
     analyse=analyse,
-    depends_on=lambda settings: (settings.episodes, settings.summaries, VERSION),
+    depends_on=lambda settings: (settings.episodes, settings.summaries),
+    code=("analysis/episodes", "analysis/points"),
+    is_shared=True,
 )

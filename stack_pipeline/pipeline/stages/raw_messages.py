@@ -1,6 +1,5 @@
 """The day's messages, with the source's own threads and replies resolved."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from stack_pipeline.pipeline.batch import Batch
@@ -16,23 +15,20 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             for message in messages
             for link in [fixed.get(message.key)]
         ]
-        busiest = Counter(message.conversation_name for message in messages).most_common(5)
-        metadata = {
+        counts = {
             "messages": len(messages),
             "authors": len({message.author for message in messages}),
             "in threads or replies": len(fixed),
-            "busiest conversations": dict(busiest),
+            "conversations": len(transcripts),
         }
-        yield DayResult(day, {"raw_messages": rows}, metadata)
+        yield DayResult(day, {"raw_messages": rows}, counts)
 
 
 STAGE = Stage(
     name="raw_messages",
-    description="The day's messages from the archive, each tied to the earlier message that the "
-    "source says it answers or follows in a thread.",
     upstream=None,
     tables=("raw_messages",),
     analyse=analyse,
     depends_on=lambda settings: (settings.timezone, settings.context_messages),
-    needs_previous_day=False,
+    code=("analysis/units/source_links.py", "pipeline/batch.py"),
 )

@@ -50,9 +50,9 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             for stack, own in grouped(messages, lambda message: stack_of[message.key]).items()
         ]
         new = sum(state.started_at >= messages[0].created_at for state in states)
-        metadata = {"stacks": len(states), "new": new, "continuing": len(states) - new}
+        counts = {"stacks": len(states), "new": new, "continuing": len(states) - new}
         tables = {"stacks": rows, "stack_states": [as_row(state) for state in states]}
-        yield DayResult(day, tables, metadata)
+        yield DayResult(day, tables, counts)
 
 
 def _memory(batch: Batch, continued: Collection[str]) -> StackMemory:
@@ -67,9 +67,9 @@ def _memory(batch: Batch, continued: Collection[str]) -> StackMemory:
 
 STAGE = Stage(
     name="stacks",
-    description="Topics: validated units about the same thing, across days and conversations.",
     upstream="validated_units",
     tables=("stacks", "stack_states"),
     analyse=analyse,
     depends_on=lambda settings: (settings.stacks, grouper_version(settings, "stacks")),
+    code=("analysis/stacks",),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stack_pipeline.analysis.points.version import VERSION
+from stack_pipeline.analysis.stacks.overlay import Overlay
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.correcting import reapply_corrections
 from stack_pipeline.pipeline.engine import writer_version
@@ -10,10 +10,15 @@ from stack_pipeline.pipeline.stages.running_summaries import summaries_before, s
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage
 
 
-def analyse(batch: Batch) -> Iterator[DayResult]:
-    overlay = reapply_corrections(batch.workspace, batch.engine, before=batch.first)
+def prepare(batch: Batch) -> tuple[Overlay]:
+    return (reapply_corrections(batch.engine.workspace, batch.engine, before=batch.first),)
+
+
+def analyse(batch: Batch, overlay: Overlay) -> Iterator[DayResult]:
     found, links = batch.column("stacks", "(unit_id, stack_id, reason)"), batch.links()
     stack_of = {key: overlay.stack_of(unit, stack) for key, (unit, stack, _) in found.items()}
+    own = batch.own(lambda _, message: stack_of[message.key])
+    stack_of = {key: stack for key, stack in stack_of.items() if stack in own}
     with batch.database.read() as connection:
         latest = summaries_before(connection, set(stack_of.values()), batch.first)
     for day, messages in batch.messages.items():
@@ -24,18 +29,19 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             dict(zip(("unit_id", "found_stack_id", "reason"), found[message.key], strict=True))
             | {"key": message.key, "stack_id": stack_of[message.key]}
             for message in messages
+            if message.key in stack_of
         ]
-        top = sorted(summaries, key=lambda row: -row["importance"])[:5]
-        metadata = {"stacks summarised": len(summaries), "top titles": [r["title"] for r in top]}
-        yield DayResult(day, {"summaries": summaries, "placements": placements}, metadata)
+        counts = {"stacks summarised": len(summaries)}
+        yield DayResult(day, {"summaries": summaries, "placements": placements}, counts)
 
 
 STAGE = Stage(
     name="summaries",
-    description="For each stack that the day touched: its title, what is new, and a running "
-    "account with cited key points, decisions, actions and open questions.",
     upstream="stacks",
     tables=("summaries", "placements"),
     analyse=analyse,
-    depends_on=lambda settings: (settings.summaries, VERSION, writer_version(settings)),
+    depends_on=lambda settings: (settings.summaries, writer_version(settings)),
+    code=("analysis/points", "pipeline/writers", "pipeline/stages/running_summaries.py"),
+    is_shared=True,
+    prepare=prepare,
 )

@@ -14,7 +14,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     atomic_of = batch.earlier("atomic_units", "unit_id") | batch.column("atomic_units", "unit_id")
     unit_of = batch.earlier("validated_units", "unit_id")
     units = ValidatedUnits(unit_of, batch.threads_of("validated_units", unit_of.values()))
-    for day, bare_transcripts in batch.transcripts.items():
+    for day, bare_transcripts in batch.own_transcripts().items():
         transcripts = [
             replace(
                 transcript,
@@ -31,19 +31,17 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             links = units.place(transcript, proposed)
             rows += [as_row(link) | {"unit_id": unit_of[link.key]} for link in links]
             judged += [as_row(verdict) for verdict in verdicts(transcript, links, unit_of)]
-        metadata = {
-            "units": len({row["unit_id"] for row in rows}),
-            "verdicts": dict(Counter(row["verdict"] for row in judged)),
-        }
-        yield DayResult(day, {"validated_units": rows, "verdicts": judged}, metadata)
+        counts = Counter(row["verdict"] for row in judged)
+        counts["units"] = len({row["unit_id"] for row in rows})
+        yield DayResult(day, {"validated_units": rows, "verdicts": judged}, counts)
 
 
 STAGE = Stage(
     name="validated_units",
-    description="Coherent exchanges, whose messages need not be adjacent: the atomic units kept, "
-    "split or merged, each with its reason.",
     upstream="atomic_units",
     tables=("validated_units", "verdicts"),
     analyse=analyse,
     depends_on=lambda settings: grouper_version(settings, "validated_units"),
+    code=("analysis/units", "analysis/networks", "models/embedding", "pipeline/groupers"),
+    is_shared=True,
 )

@@ -8,4 +8,7 @@ from stack_pipeline.core.records import StackDay, Summary
 
 class Writer(Protocol):
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        """The new summary of each stack, in order."""
+        """The new summary of each stack, in order.
+
+        An offline writer must treat each stack by itself, as they are shared among processes.
+        """

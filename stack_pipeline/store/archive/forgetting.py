@@ -263,7 +263,7 @@ def _drop_derived_rows(connection: Connection, first_day: date) -> None:
         """
         SELECT table_name FROM duckdb_columns()
         WHERE database_name = current_database() AND column_name = 'day'
-            AND table_name NOT IN ('messages', 'conversation_days')
+            AND schema_name = 'main' AND table_name NOT IN ('messages', 'conversation_days')
         """
     ).fetchall()
     for (table,) in tables:

@@ -46,9 +46,10 @@ def first_fallback_day(connection: Connection) -> date | None:
     return day
 
 
-def reopen(connection: Connection, first: date = date.min) -> None:
+def reopen(connection: Connection, first: date = date.min, but: Collection[str] = ()) -> None:
     """Make every day from `first` on pending. Its rows stay readable until they are replaced."""
-    connection.execute("UPDATE ledger SET input = '', fallbacks = 0 WHERE day >= ?", [first])
+    sql = "UPDATE ledger SET input = '', fallbacks = 0 WHERE day >= ? AND stage NOT IN ?::VARCHAR[]"
+    connection.execute(sql, [first, list(but)])
 
 
 def drop_days(connection: Connection, tables: Sequence[str], days: Collection[date]) -> None:
@@ -56,28 +57,20 @@ def drop_days(connection: Connection, tables: Sequence[str], days: Collection[da
         connection.execute(f"DELETE FROM {table} WHERE {among('day', days)}")
 
 
-def metadata(connection: Connection, stage: str, first: date, last: date) -> dict[date, Any]:
-    rows = connection.execute(
-        "SELECT day, metadata FROM ledger WHERE stage = ? AND day BETWEEN ? AND ?",
-        [stage, first, last],
-    ).fetchall()
-    return {day: json.loads(text) for day, text in rows}
+def counts(connection: Connection, stage: str, first: date, last: date) -> dict[date, Any]:
+    """The numbers that a stage noted for each day. Text in older entries is left out."""
+    sql = "SELECT day, metadata FROM ledger WHERE stage = ? AND day BETWEEN ? AND ?"
+    return {
+        day: {name: n for name, n in json.loads(text).items() if isinstance(n, int | float)}
+        for day, text in connection.execute(sql, [stage, first, last]).fetchall()
+    }
 
 
-def unreported(connection: Connection, limit: int) -> list[tuple[str, date, date, Any]]:
-    """Entries that Dagster has not heard of, latest first: stage, the day before, day, metadata."""
-    rows = connection.execute(
-        """
-        SELECT stage, coalesce(lag(day) OVER (PARTITION BY stage ORDER BY day), day - 1) AS before,
-            day, metadata
-        FROM ledger QUALIFY NOT reported ORDER BY day DESC, stage LIMIT ?
-        """,
-        [limit],
-    ).fetchall()
-    return [(stage, before, day, json.loads(text)) for stage, before, day, text in rows]
+def unreported(connection: Connection) -> set[tuple[str, date]]:
+    """The stages and days that have been analysed since Dagster last heard of them."""
+    return set(connection.execute("SELECT stage, day FROM ledger WHERE NOT reported").fetchall())
 
 
-def mark_reported(connection: Connection, entries: Collection[tuple[str, date]]) -> None:
-    for stage in {stage for stage, _ in entries}:
-        days = among("day", (day for name, day in entries if name == stage))
-        connection.execute(f"UPDATE ledger SET reported = true WHERE stage = ? AND {days}", [stage])
+def mark_reported(connection: Connection, stage: str, days: Collection[date]) -> None:
+    sql = f"UPDATE ledger SET reported = true WHERE stage = ? AND {among('day', days)}"
+    connection.execute(sql, [stage])

@@ -2,7 +2,10 @@
 
 from datetime import date
 
+import pytest
+
 from stack_pipeline.services.forgetting import find_subject, forget
+from stack_pipeline.store.archive import moving
 from stack_pipeline.store.results import ledger
 from stack_pipeline_tests.ingest import exports as x
 
@@ -55,6 +58,21 @@ def test_one_import_with_a_message_in_both_channels_keeps_one(read):
     assert [message.conversation_name for message in read(both)] == ["vans"]
 
 
+@pytest.mark.parametrize("app", ["zulip", "whatsapp"])
+def test_what_an_earlier_version_doubled_becomes_one_again(read, monkeypatch, app):
+    def both_ways():
+        if app == "zulip":
+            return [read(zulip(x.zulip_message(1, "Late", recipient=to))) for to in (20, 30)]
+        chat = whatsapp(("03/04", "Morning"), ("03/04", "Rye is out"))
+        return [read(chat, date_order=order) for order in ("dmy", "mdy")]
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(moving, "follow", lambda connection: (set(), set()))
+        single, doubled = both_ways()
+    assert len(doubled) == 2 * len(single)
+    assert [len(messages) for messages in both_ways()] == [len(single)] * 2
+
+
 def test_a_forgotten_message_does_not_come_back_by_moving(read, workspace):
     secret, _ = read(zulip(x.zulip_message(1, "The code is 1234"), x.zulip_message(2, "Oops")))
     forget(workspace, find_subject(workspace, message=secret.id)[0])
@@ -91,3 +109,8 @@ def test_the_other_date_order_moves_a_table_with_ids(read):
     table = {"chat.csv": "id,created_at,author,content\n1,03/04/2026 08:00,Ann,Rye is out\n"}
     read(table, date_order="dmy")
     assert dated(read(table, date_order="mdy")) == [("04 Mar", "Rye is out")]
+
+
+def test_a_zulip_server_in_both_of_its_formats_gives_each_message_once(read):
+    read(zulip(x.zulip_message(5, "Late", date_sent=x.T + 0.5)))
+    assert [message.content for message in read(x.zulip_archive("<p>Late</p>"))] == ["Late"]

@@ -6,7 +6,7 @@ and one that was deleted or forgotten is followed too, so that it does not come 
 
 from datetime import date
 
-from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.db.database import Connection, scalar
 
 _PLACE = ("conversation_id", "conversation_name", "thread_id", "thread_title", "url")
 
@@ -54,6 +54,12 @@ def _to_other_channels(connection: Connection) -> None:
             AND past.family NOT IN (SELECT family FROM posts)
             AND posts.family NOT IN (SELECT family FROM messages)
             AND posts.family NOT IN (SELECT family FROM past_texts);
+
+        -- An earlier version kept both places.
+        INSERT INTO moves
+        SELECT m.key, m.day, m.day FROM posts p JOIN messages m ON {_mark("p")} = {_mark("m")}
+        WHERE may_move AND m.family != p.family AND p.family IN (SELECT family FROM messages);
+        DELETE FROM messages WHERE key IN (SELECT key FROM moves);
 
         INSERT INTO moves
         SELECT m.key, m.day, m.day FROM posts p JOIN messages m USING (family)
@@ -137,12 +143,12 @@ def _to_swapped_dates(connection: Connection) -> None:
 
 def _avoid_taken_keys(connection: Connection) -> None:
     """A moved message keeps the id of its old time, at which its like may really be sent."""
-    connection.execute(
-        """
+    rename = """
         UPDATE posts SET id = 'x' || id, key = (md5_number_lower('x' || id) >> 1)::BIGINT
         WHERE sequence IN (
             SELECT sequence FROM posts p JOIN messages m USING (key)
             WHERE id_scope = 'moment' AND p.family != m.family
         )
-        """
-    )
+    """
+    while scalar(connection, rename):
+        pass  # The new id may have been moved away as well.

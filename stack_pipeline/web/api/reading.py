@@ -57,7 +57,8 @@ def get_digest(
 @router.post("/digest/read", status_code=204)
 def post_read_mark(site: ThisSite, mark: ReadMark | None = None) -> None:
     """Mark as read. The mark never moves back."""
-    mark_read(site.workspace, mark and (mark.until if mark.arrival is None else mark.arrival))
+    mark = mark or ReadMark(arrival=None, until=None)
+    mark_read(site.workspace, mark.until if mark.arrival is None else mark.arrival)
 
 
 @router.get("/search")

@@ -1,0 +1,155 @@
+"""`stacks connect`, `stacks sync` and `stacks disconnect`."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.cli.progress import progress_shown
+from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.core.text import counted
+
+if TYPE_CHECKING:
+    from stack_pipeline.core.settings.connections import ConnectionSettings
+    from stack_pipeline.ingest.connectors.connector import Access
+    from stack_pipeline.store.workspace import Workspace
+
+_NAMES_SHOWN = 30
+_NONE = "There are no connections; `stacks connect --help` says how to add one."
+
+
+def connect_command(
+    service: Annotated[
+        Literal["slack", "discord", "zulip", "matrix"] | None,
+        typer.Argument(help="Leave it out to list the connections."),
+    ] = None,
+    token_env: Annotated[
+        str | None,
+        typer.Option(metavar="VARIABLE", help="The environment variable that holds the token."),
+    ] = None,
+    url: Annotated[str | None, typer.Option(help="The server, for Zulip and Matrix.")] = None,
+    since: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Read nothing before this day."),
+    ] = None,
+    channel: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Read only this one. Repeat for more.")
+    ] = None,
+    direct: Annotated[bool, typer.Option("--direct", help="Read direct messages too.")] = False,
+    name: Annotated[
+        str | None, typer.Option(help="What to call the connection. Default: the service.")
+    ] = None,
+    email: Annotated[str | None, typer.Option(help="Zulip: whose API key it is.")] = None,
+    realm: Annotated[
+        str | None, typer.Option(help="Zulip: the organisation's subdomain, if self-hosted on one.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check a token, say what it can read, and keep the connection. The token is not stored."""
+    from stack_pipeline.store.workspace import Workspace
+
+    opened = Workspace(workspace)
+    if service is None:
+        _list(opened, as_json)
+        return
+    if not token_env:
+        raise InputError("put the token in an environment variable, and name it with --token-env")
+    from stack_pipeline.ingest.connectors.connecting import keep, survey
+
+    name = name or service
+    options = {"token_env": token_env, "url": url, "since": since and since.date()}
+    options |= {"direct": direct or None, "email": email, "realm": realm}
+    access = survey(opened, name, service, options, channel or ())
+    settings = opened.settings.connections[name]
+    if settings.url.startswith("http://"):
+        warn("The address has no https, so the token and the chat travel unencrypted.")
+    lines = "\n".join(_described(access, settings))
+    warn(lines) if as_json else say(lines)
+    keep(opened, name, access)
+    if as_json:
+        say_json({"name": name, **asdict(access)})
+    else:
+        say(f"Connected as {name}. `stacks run` now syncs it first, with {token_env} set.")
+
+
+def sync_command(
+    name: Annotated[str | None, typer.Argument(help="One connection. Default: all.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fetch what is new from the live connections, without analysing it. It can be interrupted."""
+    from stack_pipeline.ingest.connectors.syncing import sync
+    from stack_pipeline.services.connections import check_name
+    from stack_pipeline.store.workspace import Workspace
+
+    opened = Workspace(workspace)
+    if name is not None:
+        check_name(opened, name)
+    with progress_shown("Syncing") as progress:
+        names = [name] if name else list(opened.settings.connections)
+        reports = [sync(opened, one, progress) for one in names]
+    if as_json:
+        counts = ("new", "edited", "deleted", "forgotten", "set_aside")
+        say_json(
+            [
+                {"name": one.name, "error": one.error}
+                | {count: getattr(one.imported, count) for count in counts}
+                for one in reports
+            ]
+        )
+    else:
+        say("\n".join(one.describe() for one in reports) or _NONE)
+    if behind := [f"{one.name} is behind: {one.error}" for one in reports if one.error]:
+        raise StacksError("; ".join(behind))
+
+
+def disconnect_command(
+    name: Annotated[str, typer.Argument(help="As `stacks connect` lists it.")],
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Stop syncing a connection. Its messages stay."""
+    from stack_pipeline.services.connections import disconnect
+    from stack_pipeline.store.workspace import Workspace
+
+    disconnect(Workspace(workspace), name)
+    say(f"Disconnected {name}. Its messages stay; `stacks forget` removes them.")
+
+
+def _list(workspace: "Workspace", as_json: bool) -> None:
+    from stack_pipeline.services.connections import list_connections
+
+    connections = list_connections(workspace)
+    if as_json:
+        say_json([asdict(one) for one in connections])
+        return
+    for one in connections:
+        when = one.synced_at and one.synced_at.astimezone(workspace.settings.zone)
+        say(f"{one.name}  {one.url}  {f'synced {when:%Y-%m-%d %H:%M}' if when else 'not synced'}")
+        if one.error:
+            say(f"  behind: {one.error}")
+    if not connections:
+        say(_NONE)
+
+
+def _described(access: "Access", settings: "ConnectionSettings") -> list[str]:
+    from stack_pipeline.ingest.connectors.opening import is_wanted
+
+    groups: dict[tuple[str, str], list[str]] = {("Will read", ""): []}
+    for one in sorted(access.channels, key=lambda channel: channel.name.casefold()):
+        if not is_wanted(one, settings):
+            group = ("Leaves out", "add --direct" if one.is_direct else "not chosen")
+        else:
+            group = ("Cannot read", one.obstacle) if one.obstacle else ("Will read", "")
+        name = one.name if one.is_direct else f"#{one.name}{' (private)' * one.is_private}"
+        groups.setdefault(group, []).append(name)
+    lines = [f"The token belongs to {access.account}."]
+    for (verb, why), names in groups.items():
+        more = len(names) - _NAMES_SHOWN
+        shown = ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+        heading = f"{verb} {counted(len(names), 'channel')}{why and f' ({why})'}"
+        lines += [f"{heading}: {shown}"] if names else []
+    return lines + access.notes

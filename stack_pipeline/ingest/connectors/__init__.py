@@ -1,0 +1,1 @@
+"""Live connections: one module for each chat service, and the sync that drives them."""

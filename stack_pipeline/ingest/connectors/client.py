@@ -1,0 +1,157 @@
+"""Reads JSON from a chat service, with bounded patience. It can only GET."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from json import loads
+from time import monotonic, sleep
+from typing import Any
+
+import httpx2
+
+from stack_pipeline.core.errors import StacksError
+from stack_pipeline.core.text import duration, shorten
+from stack_pipeline.ingest.parsing.fields import at, label
+
+TIMEOUT_SECONDS = 30.0  # of silence; a whole answer may take four times as long
+RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0)
+RATE_LIMIT_TRIES = 8
+LONGEST_WAIT_SECONDS = 120
+# Discord requires this form, and the others take any.
+_AGENT = "DiscordBot (stack-pipeline, 1)"
+# Slack reports these under HTTP 200.
+_BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
+_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+
+
+class ServiceError(StacksError):
+    """The service failed, and may do better another time or for another channel."""
+
+
+class HaltError(ServiceError):
+    """No further request can succeed for now."""
+
+
+class RefusalError(ServiceError):
+    """The service understood, and said no."""
+
+    def __init__(self, text: str, status: int, answer: Any) -> None:
+        super().__init__(text)
+        self.status = status
+        self.answer = answer
+
+
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    status: int  # 0 if none came
+    answer: Any  # None if it is not JSON
+    headers: httpx2.Headers
+    cause: str
+
+
+class Client:
+    """`authorization` is the header, and `token` what no error may repeat."""
+
+    def __init__(self, url: str, authorization: str, token: str) -> None:
+        headers = {"Authorization": authorization, "User-Agent": _AGENT}
+        self._http = httpx2.Client(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS)
+        self._secrets = (authorization.split()[-1], token)
+        self._host = self._http.base_url.netloc.decode()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, path: str, **query: str | int | None) -> Any:
+        """The answer, after any retries. Parameters that are None are left out."""
+        pauses, limited = list(RETRY_SECONDS), 0
+        while True:
+            reply = self._ask(path, {k: v for k, v in query.items() if v is not None})
+            status, error = reply.status, label(reply.answer, "error")
+            said = f"{self._host} {reply.cause}"
+            if status == 401 or error in _BAD_TOKEN:
+                raise HaltError(f"the token is wrong or was revoked: {said}")
+            if status == 429 or error == "ratelimited":
+                wait, limited = _asked_wait(reply), limited + 1
+                if wait > LONGEST_WAIT_SECONDS or limited == RATE_LIMIT_TRIES:
+                    raise HaltError(f"{self._host} limits the rate, and asks for {duration(wait)}")
+                sleep(wait)
+            elif status in (0, 408) or status >= 500 or error in _PASSING:
+                if not pauses:
+                    raise ServiceError(said)
+                sleep(pauses.pop(0))
+            elif status >= 300 or at(reply.answer, "ok") is False:
+                raise RefusalError(said, status, reply.answer)
+            else:
+                # Discord blocks an address that runs into its limits too often.
+                if reply.headers.get("X-RateLimit-Remaining") == "0":
+                    wait = _seconds(reply.headers.get("X-RateLimit-Reset-After")) or 0
+                    sleep(min(wait, LONGEST_WAIT_SECONDS))
+                return reply.answer
+
+    def _ask(self, path: str, query: dict[str, str | int]) -> _Reply:
+        deadline, body = monotonic() + 4 * TIMEOUT_SECONDS, bytearray()
+        try:
+            with self._http.stream("GET", path, params=query) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if monotonic() > deadline:
+                        raise httpx2.ReadTimeout("the answer never ended")
+        except httpx2.TimeoutException:
+            return _Reply(0, None, httpx2.Headers(), "did not answer in time")
+        except httpx2.RequestError as error:
+            return _Reply(0, None, httpx2.Headers(), f"cannot be reached: {self._safe(str(error))}")
+        status, answer = response.status_code, None
+        with suppress(ValueError, RecursionError):
+            answer = loads(body)
+        if response.is_success and not isinstance(answer, dict | list):
+            return _Reply(0, None, response.headers, "answered with something that is not JSON")
+        words = next(filter(None, (label(answer, key) for key in ("error", "message", "msg"))), "")
+        if response.has_redirect_location:  # Following it would take the token elsewhere.
+            words = f"moved to {response.headers['Location']}"
+        parts = ("" if response.is_success else f"HTTP {status}", self._safe(words))
+        return _Reply(status, answer, response.headers, f"said {', '.join(filter(None, parts))}")
+
+    def _safe(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[token]")
+        return shorten(text, 200)
+
+
+def _asked_wait(reply: _Reply) -> float:
+    """The first that is given, of Discord's, Zulip's, Matrix's and the header."""
+    asked = (
+        _seconds(at(reply.answer, "retry_after")),
+        _seconds(at(reply.answer, "retry-after")),
+        _seconds(at(reply.answer, "retry_after_ms"), per_second=1000),
+        _seconds(reply.headers.get("Retry-After")),
+    )
+    return next((seconds for seconds in asked if seconds is not None), RETRY_SECONDS[-1])
+
+
+def _seconds(value: Any, per_second: int = 1) -> float | None:
+    try:
+        return float(value) / per_second if float(value) >= 0 else None
+    except (TypeError, ValueError):
+        return None
+
+
+def listed(answer: Any, *path: str) -> list[Any]:
+    """The list that an answer must hold. Taking a missing one for empty would skip messages."""
+    if isinstance(found := at(answer, *path), list):
+        return found
+    raise ServiceError(f"the answer has no list of {path[-1] if path else 'results'}; check --url")
+
+
+class Trail:
+    """The positions of one walk through pages, so that a server cannot keep it going forever."""
+
+    _MOST_EMPTY = 1000
+
+    def __init__(self) -> None:
+        self._seen: set[object] = set()
+        self._empty = 0
+
+    def step(self, position: object, is_empty: bool = False) -> None:
+        self._empty = self._empty + 1 if is_empty else 0
+        if position in self._seen or self._empty > self._MOST_EMPTY:
+            raise ServiceError("the service's pages never end")
+        self._seen.add(position)

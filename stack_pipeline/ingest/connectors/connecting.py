@@ -1,0 +1,117 @@
+"""Checks a new connection against its service, and stores it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.settings.connections import Service
+from stack_pipeline.ingest.connectors.client import RefusalError
+from stack_pipeline.ingest.connectors.connector import Access, Channel, Connector, Memory
+from stack_pipeline.ingest.connectors.opening import CONNECTORS, is_wanted, opened
+from stack_pipeline.store.workspace import Workspace
+
+_HOSTED_ZULIP = ".zulipchat.com"
+
+
+def survey(
+    workspace: Workspace,
+    name: str,
+    service: Service,
+    options: Mapping[str, Any],
+    channels: Sequence[str] = (),
+) -> Access:
+    """Ask the service what the token can see, and put the connection in the unsaved settings.
+
+    `options` are its settings, with None for those not given, and `channels` are names or ids.
+    """
+    if not name.isidentifier():
+        raise InputError("--name takes lower-case letters, digits and _")
+    key, values = f"connections.{name}", _completed(service, options)
+    if earlier := workspace.settings.connections.get(name):
+        if (earlier.service, earlier.url) != (service, values["url"]):
+            raise InputError(
+                f"{name} is connected to {earlier.url}; add another with --name, "
+                f"or first run `stacks disconnect {name}`"
+            )
+        tuning = {"window_days", "thread_checks"}
+        values |= earlier.model_dump(include=tuning, exclude_defaults=True)
+    workspace.change_settings({key: values})
+    settings = workspace.settings.connections[name]
+    with opened(settings, Memory(workspace, name, settings)) as connector:
+        access = connector.survey()
+        if channels:
+            workspace.change_settings({key: values | {"channels": _ids(access, channels)}})
+        settings = workspace.settings.connections[name]
+        wanted = [one for one in access.channels if is_wanted(one, settings)]
+        refused = _refused(connector, wanted)
+    return replace(access, channels=[refused.get(one.id, one) for one in access.channels])
+
+
+def keep(workspace: Workspace, name: str, access: Access) -> None:
+    """Store the connection that was surveyed, unless it could not do what was asked."""
+    settings = workspace.settings.connections[name]
+    wanted = [one for one in access.channels if is_wanted(one, settings)]
+    for one in wanted:
+        if one.obstacle and one.id in settings.channels:
+            raise InputError(f"not connected, as #{one.name} cannot be read: {one.obstacle}")
+    if all(one.obstacle for one in wanted):
+        raise InputError("not connected, as no channel can be read yet")
+    with workspace.writing():
+        workspace.save_settings()
+
+
+def _completed(service: Service, options: Mapping[str, Any]) -> dict[str, Any]:
+    values = {key: value for key, value in options.items() if value is not None}
+    url = values.get("url", "").strip() or CONNECTORS[service].default_url
+    if not url:
+        raise InputError(f"{service} needs --url, the address of its server")
+    url = url if "://" in url else f"https://{url}"
+    try:
+        parts = urlsplit(url)
+        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_address = False
+    # It is not repeated, since it may hold a password.
+    if not is_address or parts.username or parts.password or parts.query or " " in url:
+        raise InputError("--url takes a plain address, such as https://chat.example.org")
+    values |= {"service": service, "url": url.partition("#")[0].rstrip("/")}
+    if service == "zulip":
+        if not values.get("email"):
+            raise InputError("zulip needs --email, the address that the API key belongs to")
+        if (host := parts.hostname or "").endswith(_HOSTED_ZULIP):
+            values.setdefault("realm", host.removesuffix(_HOSTED_ZULIP))
+    elif values.keys() & {"email", "realm"}:
+        raise InputError("--email and --realm are for zulip only")
+    return values
+
+
+def _ids(access: Access, names: Sequence[str]) -> list[str]:
+    ids = []
+    for name in names:
+        plain = name.lstrip("#").casefold()
+        found = [one for one in access.channels if one.id == name or one.name.casefold() == plain]
+        if not found:
+            seen = ", ".join(f"#{one.name}" for one in access.channels[:30]) or "none"
+            cause = f"no channel called {name!r} can be seen; the token sees {seen}."
+            raise InputError(" ".join([cause, *access.notes]))
+        if len(found) > 1:
+            choices = ", ".join(one.id for one in found)
+            raise InputError(f"several channels are called {name!r}; choose by id: {choices}")
+        ids.append(found[0].id)
+    return list(dict.fromkeys(ids))
+
+
+def _refused(connector: Connector, channels: Sequence[Channel]) -> dict[str, Channel]:
+    """The channels that cannot be read after all. One that can stands for all of its kind."""
+    readable_kinds, refused = set(), {}
+    for channel in channels:
+        kind = (channel.is_private, channel.is_direct)
+        if not channel.obstacle and kind not in readable_kinds:
+            try:
+                connector.check(channel)
+                readable_kinds.add(kind)
+            except RefusalError as refusal:
+                refused[channel.id] = replace(channel, obstacle=str(refusal))
+    return refused

@@ -1,0 +1,195 @@
+"""Slack's Web API. History comes newest first, and holds no replies."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from stack_pipeline.core.post import Post
+from stack_pipeline.ingest.connectors.client import HaltError, RefusalError, Trail, listed
+from stack_pipeline.ingest.connectors.connector import (
+    DAY,
+    Access,
+    Channel,
+    Connector,
+    Page,
+    deletion,
+)
+from stack_pipeline.ingest.formats.slack.directory import Directory
+from stack_pipeline.ingest.formats.slack.message import posts
+from stack_pipeline.ingest.parsing.fields import at, label
+from stack_pipeline.store.db.database import Row
+
+_PAGE = 999
+# The free plan hides what is over 90 days old, and that looks like a deletion.
+_VISIBLE_SECONDS = 85 * DAY
+_KINDS = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
+_ADVICE = {
+    "not_in_channel": "the app has not joined it; type /invite @{app} there",
+    "missing_scope": "the token lacks the scope {needed}; add it and reinstall the app",
+    "not_allowed_token_type": "Slack wants a user token (xoxp-) for this",
+}
+
+
+class Slack(Connector):
+    default_url = "https://slack.com"
+    api_path = "/api"
+    _app = ""  # the name that the token goes by
+
+    def survey(self) -> Access:
+        me = self._call("auth.test")
+        self._app, self._is_bot = label(me, "user"), bool(at(me, "bot_id"))
+        self._directory = Directory(host=label(me, "url").partition("://")[2].strip("/"))
+        self._directory.add_people(self._all("users.list", "members"))
+        channels, notes = [], []
+        for kind, scope in list(_KINDS.items())[: None if self.settings.direct else 2]:
+            try:
+                found = self._all("conversations.list", "channels", types=kind)
+            except RefusalError as refusal:
+                if kind == "public_channel" or at(refusal.answer, "error") != "missing_scope":
+                    raise
+                what = "Private channels" if scope == "groups" else "Direct messages"
+                notes.append(f"{what} need the scopes {scope}:read and {scope}:history.")
+            else:
+                channels += [self._channel(one, label(me, "user_id")) for one in found]
+        return Access(f"{self._app} in {label(me, 'team')}", channels, notes)
+
+    def _channel(self, one: Any, own_user: str) -> Channel:
+        own_id, is_direct = label(one, "id"), bool(at(one, "is_im") or at(one, "is_mpim"))
+        if at(one, "is_im"):
+            one = one | {"members": list({own_user, label(one, "user")})}
+        elif is_direct:
+            one = one | {"members": self._all("conversations.members", "members", channel=own_id)}
+        self._directory.add_conversation(one, is_direct)
+        is_shut_out = self._is_bot and not is_direct and not at(one, "is_member")
+        obstacle = _ADVICE["not_in_channel"].format(app=self._app) if is_shut_out else ""
+        name = self._directory.names[own_id]
+        return Channel(own_id, name, is_direct or bool(at(one, "is_private")), is_direct, obstacle)
+
+    def check(self, channel: Channel) -> None:
+        self._call("conversations.history", channel=channel.id, limit=1)
+
+    def pages(self, channel: Channel) -> Iterator[Page]:
+        """Down from the newest message to the window's start, then one more page of older ones.
+
+        That page moves on with each sync, which is how a reply to a very old thread is found.
+        """
+        memory, own_id = self.memory, channel.id
+        saved = dict(memory.cursors.get(own_id, {}))
+        # A walk that was cut short goes on first, and is followed by one from the top.
+        for began, latest in [*saved.pop("unfinished", []), (memory.now, None)]:
+            start = memory.window_before(saved.get("read_at", 0))
+            older = None
+            for messages, older in self._history(own_id, latest):
+                yield from self._page(own_id, messages, start, latest, older)
+                if not older or float(older) < start:
+                    break
+                latest = older
+                yield Page(cursors={own_id: saved | {"unfinished": [(began, latest)]}})
+            saved["read_at"] = began
+            yield Page(cursors={own_id: dict(saved)})
+        if older:
+            latest = min(saved.get("swept_to") or older, older, key=float)
+            messages, older = next(self._history(own_id, latest))
+            yield from self._page(own_id, messages, start, latest, older)
+            yield Page(cursors={own_id: saved | {"swept_to": older}})
+
+    def _history(self, channel: str, latest: str | None) -> Iterator[tuple[list[Any], str | None]]:
+        """Each page before `latest`, with its oldest ts if there is more. The last may be empty."""
+        walk = self._walk("conversations.history", "messages", channel=channel, latest=latest)
+        for messages, has_more in walk:
+            if not has_more:
+                yield messages, None
+            elif messages:
+                yield messages, min((label(one, "ts") for one in messages), key=float)
+
+    def _page(
+        self, channel: str, messages: list[Any], start: float, top: str | None, bottom: str | None
+    ) -> Iterator[Page]:
+        """One page of history, which is all there is between `bottom` and `top`."""
+        memory, conversation = self.memory, f"slack-{channel}"
+        between = (float(bottom or 0), float(top or memory.now))
+        held = {_ts(row["id"]): row for row in memory.held(conversation, *between)}
+        changed = [
+            one
+            for one in messages
+            if label(one, "ts") not in held
+            or float(label(one, "edited", "ts") or label(one, "ts")) >= start
+            or at(one, "subtype") == "tombstone"
+        ]
+        shown = {label(one, "ts"): one for one in messages}
+        missing = [
+            row
+            for ts, row in held.items()
+            if ts not in shown and row["thread_id"] in (None, row["id"])
+        ]
+        yield Page([*self._posts(channel, changed), *self._deleted(channel, missing)])
+        threads = {}
+        for ts in [*shown, *(_ts(row["id"]) for row in missing)]:
+            place, active_at = f"{channel}/{ts}", label(shown.get(ts), "latest_reply")
+            mark = f"{active_at} {label(shown.get(ts), 'reply_count')}"
+            has_replies = at(shown.get(ts), "reply_count") or place in memory.cursors
+            is_too_old = active_at and float(active_at) < memory.since
+            if has_replies and not is_too_old and memory.should_read_thread(place, mark):
+                threads[f"{conversation}-{ts}"] = memory.thread_cursor(mark, float(active_at or 0))
+        replies = memory.held_in_threads(conversation, threads)
+        for thread, cursor in threads.items():
+            own = [row for row in replies if row["thread_id"] == thread]
+            yield self._thread(channel, _ts(thread), own, cursor)
+
+    def _thread(self, channel: str, ts: str, held: Sequence[Row], cursor: dict[str, Any]) -> Page:
+        messages = self._replies(channel, ts) or []
+        shown = {label(one, "ts") for one in messages}
+        missing = [row for row in held if _ts(row["id"]) not in shown]
+        items = [*self._posts(channel, messages), *self._deleted(channel, missing)]
+        # If the newest reply was not among them, the next sync asks again.
+        is_whole = max(map(float, shown), default=0) >= cursor["active_at"]
+        return Page(items, {f"{channel}/{ts}": cursor} if is_whole else {})
+
+    def _deleted(self, channel: str, missing: Sequence[Row]) -> Iterator[Post]:
+        for row in missing:
+            is_visible = row["created_at"].timestamp() > self.memory.now - _VISIBLE_SECONDS
+            if is_visible and self._replies(channel, _ts(row["id"])) is None:
+                yield deletion(row)
+
+    def _replies(self, channel: str, ts: str) -> list[Any] | None:
+        """A message and its replies, or None if there is no such message."""
+        try:
+            return self._all("conversations.replies", "messages", channel=channel, ts=ts)
+        except RefusalError as refusal:
+            if at(refusal.answer, "error") == "thread_not_found":
+                return None
+            raise
+
+    def _posts(self, channel: str, messages: Sequence[Any]) -> list[Any]:
+        for message in messages:
+            self._directory.overhear(message)
+        return [item for one in messages for item in posts(one, channel, self._directory)]
+
+    def _all(self, method: str, key: str, **query: str) -> list[Any]:
+        return [one for page, _ in self._walk(method, key, **query) for one in page]
+
+    def _walk(self, method: str, key: str, **query: str | None) -> Iterator[tuple[list[Any], bool]]:
+        """Each page, and whether another follows. A short or empty one is not the end."""
+        cursor, trail = None, Trail()
+        while True:
+            answer = self._call(method, **query, limit=_PAGE, cursor=cursor)
+            page, cursor = listed(answer, key), label(answer, "response_metadata", "next_cursor")
+            yield page, bool(cursor)
+            if not cursor:
+                return
+            trail.step(cursor, is_empty=not page)
+
+    def _call(self, method: str, **query: str | int | None) -> Any:
+        try:
+            answer = self.client.get(method, **query)
+        except RefusalError as refusal:
+            if advice := _ADVICE.get(label(refusal.answer, "error")):
+                needed = label(refusal.answer, "needed")
+                refusal.args = (advice.format(app=self._app, needed=needed),)
+            raise
+        if at(answer, "ok") is not True:
+            raise HaltError(f"{self.settings.url} does not answer as Slack does")
+        return answer
+
+
+def _ts(message_id: str) -> str:
+    return message_id.rpartition("-")[2]

@@ -1,0 +1,130 @@
+"""Fetches what is new from live connections, and saves each batch together with its cursors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from time import monotonic
+from typing import Any
+
+from stack_pipeline.core.errors import StacksError, explain
+from stack_pipeline.core.post import Post, SetAside
+from stack_pipeline.ingest.connectors.client import HaltError, RefusalError, ServiceError
+from stack_pipeline.ingest.connectors.connector import Connector, Memory, Page, moment
+from stack_pipeline.ingest.connectors.opening import is_wanted, opened
+from stack_pipeline.ingest.connectors.own_posts import is_own_post
+from stack_pipeline.ingest.importing import ImportReport, import_items
+from stack_pipeline.store.archive import syncs
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.workspace import Workspace
+
+BATCH_ITEMS = 10_000
+BATCH_SECONDS = 10.0  # the most work that a killed sync loses
+UNFINISHED = "its last sync has not finished"
+_FAILURES_IN_A_ROW = 3  # of channels; then it is the service that is down
+_PROBLEMS_SHOWN = 3
+
+# Is told the share of the channels that is done, and what is being read.
+Progress = Callable[[float, str], None]
+
+
+@dataclass(slots=True)
+class SyncReport:
+    name: str
+    imported: ImportReport = field(default_factory=ImportReport)
+    error: str | None = None
+
+    def describe(self) -> str:
+        # A sync reads its window again, so the known messages are no news.
+        return f"{self.name}: {replace(self.imported, known=0).describe()}"
+
+
+def sync_all(workspace: Workspace, progress: Progress | None = None) -> list[SyncReport]:
+    return [sync(workspace, name, progress) for name in workspace.settings.connections]
+
+
+def sync(workspace: Workspace, name: str, progress: Progress | None = None) -> SyncReport:
+    """A failure of the connection is reported and stored, not raised. What came before is kept."""
+    settings = workspace.settings.connections[name]
+    with workspace.writing():
+        batch = _Batch(workspace, name, Memory(workspace, name, settings))
+        problems = [UNFINISHED]
+        try:
+            with opened(settings, batch.memory) as connector:
+                problems = _read(connector, batch, progress or (lambda *_: None))
+        except Exception as error:  # Whatever one service answers, the others get their turn.
+            problems = [explain(error)]
+        finally:
+            more = len(problems) - _PROBLEMS_SHOWN
+            shown = problems[:_PROBLEMS_SHOWN] + [f"and {more:,} more"] * (more > 0)
+            batch.report.error = "; ".join(shown) or None
+            batch.save(batch.report.error)
+    return batch.report
+
+
+class _Batch:
+    """Whole pages that wait to be saved."""
+
+    def __init__(self, workspace: Workspace, name: str, memory: Memory) -> None:
+        self.memory = memory
+        self.report = SyncReport(name)
+        self.fetched = 0
+        self._workspace = workspace
+        self._pages: list[tuple[list[Post | SetAside], dict[str, Any]]] = []
+        self._saved = 0
+        self._saved_at = monotonic()
+
+    def add(self, page: Page) -> None:
+        items = list(filter(self._is_kept, page.items))
+        self._pages.append((items, page.cursors))
+        self.fetched += len(items)
+        if (
+            self.fetched - self._saved >= BATCH_ITEMS
+            or monotonic() - self._saved_at > BATCH_SECONDS
+        ):
+            self.save(UNFINISHED)
+
+    def save(self, error: str | None) -> None:
+        items = [item for own, _ in self._pages for item in own]
+        cursors = {place: at for _, moved in self._pages for place, at in moved.items()}
+        name = self.report.name
+
+        def note(connection: Connection) -> None:
+            syncs.save_cursors(connection, name, self.memory.origin, cursors)
+            syncs.record(connection, name, moment(self.memory.now), error)
+
+        self.report.imported += import_items(self._workspace, name, items, also=note)
+        self._pages, self._saved, self._saved_at = [], self.fetched, monotonic()
+
+    def _is_kept(self, item: Post | SetAside) -> bool:
+        if not isinstance(item, Post) or item.kind != "message":
+            return True
+        return item.created_at.timestamp() >= self.memory.since and not is_own_post(item)
+
+
+def _read(connector: Connector, batch: _Batch, progress: Progress) -> list[str]:
+    """Read every wanted channel, and return what kept any from being read."""
+    chosen, name = connector.settings.channels, batch.report.name
+    wanted = [one for one in connector.survey().channels if is_wanted(one, connector.settings)]
+    unlisted = sorted(set(chosen) - {one.id for one in wanted})
+    problems = [f"the channel {own_id} can no longer be seen" for own_id in unlisted]
+    # Taking the bot out of a channel is how one stops reading it, unless it was chosen.
+    problems += [
+        f"#{one.name}: {one.obstacle}" for one in wanted if one.obstacle and one.id in chosen
+    ]
+    readable = [one for one in wanted if not one.obstacle]
+    if not readable and not problems:
+        raise StacksError("no channel can be read; `stacks connect` says why")
+    failures = 0
+    for done, channel in enumerate(readable):
+        try:
+            for page in connector.pages(channel):
+                batch.add(page)
+                progress(done / len(readable), f"{name}, {batch.fetched:,} messages read")
+            failures = 0
+        except HaltError:
+            raise
+        except ServiceError as error:
+            problems.append(f"#{channel.name}: {error}")
+            failures += not isinstance(error, RefusalError)
+            if failures == _FAILURES_IN_A_ROW:
+                break
+    return problems

@@ -1,0 +1,65 @@
+"""The live connections of a workspace, and how their syncs stand."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from stack_pipeline.core.errors import NotFoundError
+from stack_pipeline.store.archive import syncs
+from stack_pipeline.store.workspace import Workspace
+
+_STALE = timedelta(days=2)
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectionStatus:
+    name: str
+    service: str
+    url: str
+    tried_at: datetime | None = None
+    synced_at: datetime | None = None  # when the last sync that read everything began
+    error: str | None = None  # of the last try
+
+
+def list_connections(workspace: Workspace) -> list[ConnectionStatus]:
+    if not (connections := workspace.settings.connections):
+        return []
+    with workspace.database.read() as connection:
+        latest = syncs.latest(connection)
+    return [
+        ConnectionStatus(name, own.service, own.url, **latest.get(name, {}))
+        for name, own in connections.items()
+    ]
+
+
+def sources_behind(workspace: Workspace) -> list[str]:
+    """A sentence for each connection that failed or has not synced lately.
+
+    They give no cause, since that may name a channel which the digest's reader cannot see.
+    """
+    lines = []
+    for one in list_connections(workspace):
+        if not one.synced_at:
+            lines.append(f"The source {one.name} is behind: it has not been read in full yet.")
+        elif one.error or datetime.now(UTC) - one.synced_at > _STALE:
+            when = one.synced_at.astimezone(workspace.settings.zone)
+            lines.append(
+                f"The source {one.name} is behind: it was last read in full on "
+                f"{when.day} {when:%b %Y at %H:%M}."
+            )
+    return lines
+
+
+def disconnect(workspace: Workspace, name: str) -> None:
+    """Its messages stay in the archive."""
+    check_name(workspace, name)
+    with workspace.writing():
+        with workspace.database.write() as connection:
+            syncs.drop(connection, name)
+        workspace.change_settings({f"connections.{name}": None})
+        workspace.save_settings()
+
+
+def check_name(workspace: Workspace, name: str) -> None:
+    if name not in workspace.settings.connections:
+        names = ", ".join(workspace.settings.connections) or "none"
+        raise NotFoundError(f"there is no connection called {name!r}; this workspace has {names}")

@@ -146,6 +146,27 @@ def test_what_was_deleted_at_the_source_can_be_forgotten(workspace, subject, is_
     assert [row["id"] for row in exports(workspace)["messages"] if row["stack_id"]] == [*"abc"]
 
 
+def test_a_title_that_retells_a_deleted_message_goes_with_it(workspace):
+    analyse(workspace, [HERS, record("t", DAY + 5, "noted", conversation_name="vault")])
+    corrections.rename(workspace, exports(workspace)["stacks"][0]["id"], f"All about {SECRET}")
+    import_records(workspace, [HERS | {"deleted": True}])
+    forget_now(workspace, message="s")
+    assert files_holding(workspace, SECRET) == set()
+
+
+def test_an_edit_that_waits_for_its_message_can_be_forgotten(workspace, tmp_path):
+    edit = {"msgtype": "m.text", "body": SECRET}
+    relation = {"rel_type": "m.replace", "event_id": "$old"}
+    event = {"type": "m.room.message", "event_id": "$new", "sender": "@z:x", "room_id": "!r:x"}
+    event["origin_server_ts"] = int(START.timestamp()) * 1000
+    event["content"] = edit | {"m.new_content": edit, "m.relates_to": relation}
+    file = write(tmp_path / "export", {"room.json": {"room_name": "r", "messages": [event]}})
+    assert import_paths(workspace, [file]).set_aside == 1
+    forget_now(workspace, message="$old")
+    import_paths(workspace, [file])
+    assert files_holding(workspace, SECRET) == set()
+
+
 def test_what_was_edited_away_goes_and_the_message_stays(workspace):
     analyse(workspace, [HERS, *KEPT])
     import_records(workspace, [HERS | {"content": "ask me for it"}])

@@ -52,8 +52,11 @@ def conversations_called(connection: Connection, name: str) -> list[Row]:
 
 def conversations_holding(connection: Connection, message_id: str) -> list[Row]:
     sql = f"""
-        SELECT conversation_id AS id, max(conversation_name) AS name FROM {MESSAGES_OR_WAITING}
-        WHERE messages.id = ? GROUP BY 1 ORDER BY 1
+        SELECT conversation_id AS id, max(conversation_name) AS name FROM (
+            SELECT conversation_id, conversation_name FROM {MESSAGES_OR_WAITING} WHERE id = $1
+            UNION ALL SELECT conversation_id, source FROM set_aside
+            WHERE key IS NOT NULL AND place = 'id ' || $1
+        ) GROUP BY 1 ORDER BY 1
     """
     return select(connection, sql, [message_id])
 
@@ -102,7 +105,7 @@ def parts_holding(connection: Connection, subject: Subject, posts_file: Path) ->
     sql = f"""
         SELECT DISTINCT part FROM posts
         WHERE {_IS_MEANT[subject.kind]} OR {IS_FORGOTTEN}
-            OR family IN (SELECT family {_messages_of(subject)})
+            OR (family, author) IN (SELECT (family, author) {_messages_of(subject)})
             OR (family, md5(content)) IN (
                 SELECT (family, text_hash) FROM past_texts
                 WHERE fate = 'forgotten' OR {among("key", subject.past)}
@@ -119,7 +122,6 @@ def erase(connection: Connection, subject: Subject) -> None:
     )
     _keep_hashes(connection, subject)
     _erase_set_aside(connection, subject)
-    pass_to_heirs(connection)  # of those deleted at the source, whose rows go too
     _erase_from_corrections(connection, subject)
     deliberations.forget(connection, _keys(connection, "SELECT key FROM doomed") | subject.past)
     if subject.kind == "person":
@@ -205,6 +207,8 @@ def _erase_set_aside(connection: Connection, subject: Subject) -> None:
         SELECT hash FROM set_aside s WHERE {IS_FORGOTTEN}
             OR $kind = 'person'
                 AND regexp_matches(record, '(?i)(^|\PL)' || regexp_escape($name) || '(\PL|$)')
+            OR $kind = 'message' AND key IS NOT NULL  -- an edit that waits for its message
+                AND place = 'id ' || $name AND conversation_id = $conversation
             OR $kind = 'message' AND EXISTS (
                 FROM doomed WHERE length(content) >= {_TELLING_LENGTH} AND (
                     contains(s.record, content)
@@ -212,7 +216,7 @@ def _erase_set_aside(connection: Connection, subject: Subject) -> None:
                 )
             )
         """,
-        {"kind": subject.kind, "name": subject.name},
+        {"kind": subject.kind, "name": subject.name, "conversation": subject.conversation_id},
     )
     connection.execute(
         """
@@ -224,16 +228,19 @@ def _erase_set_aside(connection: Connection, subject: Subject) -> None:
 
 def _erase_from_corrections(connection: Connection, subject: Subject) -> None:
     """A title may retell its stack, so it goes. Other corrections pass to a message that stays."""
+    past = () if subject.kind == "deleted" else subject.past  # Or a mended typo would cost a title.
     connection.execute(
-        """
+        f"""
+        CREATE TEMP TABLE told AS
+        SELECT key FROM doomed UNION SELECT key FROM placements WHERE {among("key", past)};
         CREATE TEMP TABLE doomed_titles AS
         SELECT id, title FROM corrections c LEFT JOIN placements p ON p.key = c.keys[1]
         WHERE title IS NOT NULL AND (
-            keys[1] IN (SELECT key FROM doomed)
-            OR stack_id IN (SELECT stack_id FROM placements SEMI JOIN doomed USING (key))
+            keys[1] IN (SELECT key FROM told)
+            OR stack_id IN (SELECT stack_id FROM placements SEMI JOIN told USING (key))
             OR title IN (
                 SELECT title FROM stack_labels JOIN placements USING (stack_id)
-                SEMI JOIN doomed USING (key)
+                SEMI JOIN told USING (key)
             )
             OR contains(lower(title), lower(?))
         )
@@ -246,6 +253,7 @@ def _erase_from_corrections(connection: Connection, subject: Subject) -> None:
         UPDATE stack_labels SET title = NULL WHERE title IN (SELECT title FROM doomed_titles);
         """
     )
+    pass_to_heirs(connection)  # from those deleted at the source, whose rows go too
     pass_to_heirs(connection, gone="doomed")
     connection.execute(
         """

@@ -20,8 +20,10 @@ CORPORA = ("zulip-test", "irc-ubuntu-test")
 def finished_run(workspace: Path, cluster: subprocess.Popen[bytes]) -> dict[str, Any]:
     while cluster.poll() is None:
         run: dict[str, Any] = stacks(workspace, "status", "--json").json
-        if run["status"] not in ("none", "running"):
-            return run
+        # A long archive takes several runs, which count as one here.
+        days = stacks(workspace, "preview", "--json").json["days"]
+        if (run["status"] == "completed" and not days) or run["status"] in ("failed", "stale"):
+            return run | {"started_at": run["runs"][-1]["started_at"]}
         time.sleep(5)
     sys.exit("the cluster stopped")
 

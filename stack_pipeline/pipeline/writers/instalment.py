@@ -63,23 +63,23 @@ class Instalment:
 
     day: date
     messages: Sequence[Message]
-    account: Summary
+    so_far: Summary
 
     def case(self, settings: Settings) -> Case:
-        account, first = self.account, self.messages[0]
+        so_far, first = self.so_far, self.messages[0]
         lines = [f"{self.day} in {quote_name(first.conversation_name)}"]
         heads = {
-            "Title": account.title,
-            "Thread": "" if account.title else first.thread_title,
-            "Summary": account.summary,
-            "Earlier today": account.news,
+            "Title": so_far.title,
+            "Thread": "" if so_far.title else first.thread_title,
+            "Summary": so_far.summary,
+            "Earlier today": so_far.news,
         }
         lines += [f"{name}: {quote(text, 300)}" for name, text in heads.items() if text]
         shown = self._shown()
-        if hidden := sum(point.status == "current" for point in account.points) - len(shown):
+        if hidden := sum(point.status == "current" for point in so_far.points) - len(shown):
             lines.append(left_out(hidden))
         for number, at in shown.items():
-            point = account.points[at]
+            point = so_far.points[at]
             lines.append(f"P{number} {point.kind}: {quote(point.text, _POINT_CHARACTERS)}")
         limit = settings.claude.writing_characters
         lines += [message_line(n, message, limit) for n, message in enumerate(self.messages, 1)]
@@ -87,12 +87,12 @@ class Instalment:
         return Case(
             "\n".join(lines),
             reply_tokens=350 + min(1200, 25 * size),
-            usual_reply_tokens=(125 if account.summary else 100) + min(130, 4 * size),
+            usual_reply_tokens=(125 if so_far.summary else 100) + min(130, 4 * size),
         )
 
     def updated(self, update: Update, settings: Settings) -> Summary:
-        account, limits = self.account, settings.summaries
-        points = list(account.points)
+        so_far, limits = self.so_far, settings.summaries
+        points = list(so_far.points)
         shown = self._shown()
         for closing in update.closed:
             if closing.point in shown and (closer := self._message(closing.by)):
@@ -104,16 +104,16 @@ class Instalment:
         title = plain_line(update.title, limits.title_characters)
         summary = plain_line(update.summary, limits.summary_characters)
         return replace(
-            account,
-            title=title if _is_news(title, account.title) else account.title,
-            summary=summary or account.summary,
-            news=plain_line(update.news, limits.summary_characters) or summary or account.news,
+            so_far,
+            title=title if _is_news(title, so_far.title) else so_far.title,
+            summary=summary or so_far.summary,
+            news=plain_line(update.news, limits.summary_characters) or summary or so_far.news,
             points=tuple(points[at] for at in _weightiest(points, _POINTS_KEPT)),
         )
 
     def _shown(self) -> dict[int, int]:
         """For each P number, the place of its point in the summary."""
-        points = self.account.points
+        points = self.so_far.points
         standing = [at for at, point in enumerate(points) if point.status == "current"]
         chosen = _weightiest([points[at] for at in standing], _POINTS_SHOWN)
         return {number: standing[at] for number, at in enumerate(chosen, 1)}

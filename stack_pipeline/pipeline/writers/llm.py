@@ -79,7 +79,7 @@ def _ask(stacks: dict[int, StackDay], judge: Judge, settings: Settings) -> dict[
             if isinstance(updates, Failure):
                 written.pop(at, None)
                 waiting[at] = []
-            elif updates and (new := turn[at].updated(updates[0], settings)) != turn[at].account:
+            elif updates and (new := turn[at].updated(updates[0], settings)) != turn[at].so_far:
                 written[at] = new
         waiting = {at: parts for at, parts in waiting.items() if parts}
     return written

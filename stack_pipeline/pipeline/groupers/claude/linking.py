@@ -17,8 +17,8 @@ from stack_pipeline.pipeline.groupers.claude import doubts
 from stack_pipeline.pipeline.groupers.claude.draft import Draft
 from stack_pipeline.pipeline.groupers.claude.excerpts import duration
 
-_MOST_CHECKS = 60  # in a batch, however few units they are in
-_MOST_SHARED = 6  # checks, between a batch and the next
+_MOST_CHECKS = 60  # in a stretch, however few units they are in
+_MOST_SHARED = 6  # checks, between a stretch and the next
 _REACH = 50  # how far back to look for the author's last message, and for units still open
 _LEAD_IN = {"unsure": 1, "all": 20}  # messages shown before each doubtful one
 _NOTABLE_GAP = timedelta(minutes=10)
@@ -44,25 +44,26 @@ Replies to a message move with it. Go by who addresses whom, the subject and the
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Stretch:
     draft: Draft
     checked: Sequence[int]
     shown: Sequence[int]  # a message's number in the case is its place here, from 1
 
 
 def review_links(drafts: Sequence[Draft], judge: Judge) -> None:
+    """Have Claude check the least sure links, and change the drafts where it disagrees."""
     settings = judge.settings
-    batches = [batch for draft in drafts for batch in _batches(draft, settings)]
-    answers = judge.answer(TASK, [_case(b, settings) for b in batches], settings.batch_units)
+    stretches = [stretch for draft in drafts for stretch in _stretches(draft, settings)]
+    answers = judge.answer(TASK, [_case(b, settings) for b in stretches], settings.batch_units)
     for draft in drafts:
-        _reconcile(draft, [p for p in zip(batches, answers, strict=True) if p[0].draft is draft])
+        _reconcile(draft, [p for p in zip(stretches, answers, strict=True) if p[0].draft is draft])
         draft.regroup()
 
 
-def _batches(draft: Draft, settings: ClaudeSettings) -> Iterator[_Batch]:
+def _stretches(draft: Draft, settings: ClaudeSettings) -> Iterator[_Stretch]:
     """Runs of doubtful messages that touch so many units, each sharing some with the last.
 
-    A run also ends with its hundred, so that one changed doubt cannot shift every later batch.
+    A run also ends with its hundred, so that one changed doubt cannot shift every later stretch.
     """
     start = len(draft.transcript.context)
     open_to_review = (
@@ -78,19 +79,19 @@ def _batches(draft: Draft, settings: ClaudeSettings) -> Iterator[_Batch]:
         is_full = len(run) == _MOST_CHECKS or units([*run, at]) > settings.batch_units
         return is_full or (run[-1] - start) // doubts.BLOCK != (at - start) // doubts.BLOCK
 
-    def batch(run: Sequence[int]) -> _Batch:
+    def stretch(run: Sequence[int]) -> _Stretch:
         shown = {near for at in run for near in _evidence(draft, at, settings)}
-        return _Batch(draft, run, sorted(shown))
+        return _Stretch(draft, run, sorted(shown))
 
     run: list[int] = []
     for doubt in doubts.to_review(open_to_review, settings.unsure_messages, settings):
         if run and ends_before(run, doubt.at):
-            yield batch(run)
+            yield stretch(run)
             while units(run) > settings.batch_overlap or len(run) > _MOST_SHARED:
                 run = run[1:]
         run = [*run, doubt.at]
     if run:
-        yield batch(run)
+        yield stretch(run)
 
 
 def _evidence(draft: Draft, at: int, settings: ClaudeSettings) -> set[int]:
@@ -106,12 +107,12 @@ def _evidence(draft: Draft, at: int, settings: ClaudeSettings) -> set[int]:
     return {at} | {other for other in near if other is not None}
 
 
-def _case(batch: _Batch, settings: ClaudeSettings) -> Case:
-    draft = batch.draft
-    number = {at: n for n, at in enumerate(batch.shown, 1)}
+def _case(stretch: _Stretch, settings: ClaudeSettings) -> Case:
+    draft = stretch.draft
+    number = {at: n for n, at in enumerate(stretch.shown, 1)}
     units: dict[str, int] = {}
     lines = []
-    for before, at in zip([batch.shown[0], *batch.shown], batch.shown, strict=False):
+    for before, at in zip([stretch.shown[0], *stretch.shown], stretch.shown, strict=False):
         message = draft.messages[at]
         if at - before > 1:
             lines.append(left_out(at - before - 1))
@@ -121,30 +122,30 @@ def _case(batch: _Batch, settings: ClaudeSettings) -> Case:
         lines.append(message_line(f"{number[at]} u{unit}", message, settings.grouping_characters))
     checks = [
         f"{number[at]} follows {0 if (parent := draft.parent(at)) is None else number[parent]}"
-        for at in batch.checked
+        for at in stretch.checked
     ]
     return Case(
         "\n".join([*lines, "Check: " + ", ".join(checks)]),
         reply_tokens=45 * len(checks),
         usual_reply_tokens=7 * len(checks),
-        size=len({draft.units[at] for at in batch.checked}),
+        size=len({draft.units[at] for at in stretch.checked}),
     )
 
 
-def _reconcile(draft: Draft, answered: Sequence[tuple[_Batch, list[Relink] | Failure]]) -> None:
-    """A change stands unless another verdict, from any batch, puts the message elsewhere."""
+def _reconcile(draft: Draft, answered: Sequence[tuple[_Stretch, list[Relink] | Failure]]) -> None:
+    """A change stands unless another verdict, from any stretch, puts the message elsewhere."""
     changes: dict[int, dict[int | None, str]] = defaultdict(dict)
     failed: dict[int, Failure] = {}
     senseless = set()
-    for batch, answers in answered:
+    for stretch, answers in answered:
         if isinstance(answers, Failure):
-            failed |= dict.fromkeys(batch.checked, answers)
+            failed |= dict.fromkeys(stretch.checked, answers)
             continue
-        for checked in batch.checked:
-            draft.seen_with[checked].update(batch.shown)
-        numbered = dict(enumerate(batch.shown, 1))
+        for checked in stretch.checked:
+            draft.seen_with[checked].update(stretch.shown)
+        numbered = dict(enumerate(stretch.shown, 1))
         for answer in answers:
-            if (at := numbered.get(answer.message, -1)) not in batch.checked:
+            if (at := numbered.get(answer.message, -1)) not in stretch.checked:
                 continue
             if 0 <= answer.follows < answer.message:
                 changes[at].setdefault(numbered.get(answer.follows), answer.reason)

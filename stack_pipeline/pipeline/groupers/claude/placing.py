@@ -35,6 +35,7 @@ _Offer = dict[str, tuple[list[Message], int]]
 
 
 def review_placements(day: UnitsOfDay, local: Sequence[Placement], judge: Judge) -> list[Placement]:
+    """A placement for each unit: the local one, or Claude's choice where that was unsure."""
     offers = _offers(day, local, judge.settings)
     cases = [_case(day.units[at], local[at], offers[at], judge.settings) for at in offers]
     answers = dict(zip(offers, judge.answer(TASK, cases, judge.settings.batch_units), strict=True))

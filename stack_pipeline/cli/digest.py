@@ -11,6 +11,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.core.errors import InputError
 
 if TYPE_CHECKING:
     from stack_pipeline.services.digest import Digest
@@ -23,6 +24,21 @@ class DigestFormat(StrEnum):
     HTML = "html"
 
 
+UntilOption = Annotated[
+    str | None, typer.Option(metavar="WHEN", help="The last day to cover. Default: the latest.")
+]
+DuringOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WHEN", help="Both ends at once: last-week, last-month, 2026-03 or one day."
+    ),
+]
+ConversationOption = Annotated[
+    list[str] | None,
+    typer.Option("--conversation", metavar="NAME", help="Only this one. Repeat it for several."),
+]
+
+
 def digest_command(
     since: Annotated[
         str | None,
@@ -32,6 +48,9 @@ def digest_command(
             "yet, which it then marks as read). Default: the latest days that have messages.",
         ),
     ] = None,
+    until: UntilOption = None,
+    during: DuringOption = None,
+    conversations: ConversationOption = None,
     reader: Annotated[
         str | None,
         typer.Option(
@@ -43,26 +62,53 @@ def digest_command(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Topics to show in full. Default: 6.")
     ] = None,
+    lines: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Lines at most. Default: 18 for a day, up to 30."),
+    ] = None,
     form: Annotated[
         DigestFormat, typer.Option("--format", help="How to write it.")
     ] = DigestFormat.TEXT,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Show what happened: the most important topics, with cited decisions and open questions."""
+    """Show what happened: announcements, and how the main topics began and ended, all cited."""
     from stack_pipeline.services.digest import build_digest, formats, mark_read
+    from stack_pipeline.services.digest.period import is_unread
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
-    digest = build_digest(opened, since, reader, limit=limit)
+    since, until = ends(since, until, during)
+    digest = build_digest(
+        opened,
+        since,
+        reader,
+        until=until,
+        conversations=conversations or (),
+        limit=limit,
+        lines=lines,
+    )
     if as_json:
         say_json(formats.as_json(digest))
     elif form is DigestFormat.TEXT:
         _print_text(digest)
     else:
         say(formats.as_html(digest) if form is DigestFormat.HTML else formats.as_markdown(digest))
-    if since and since.strip().lower() == "last" and digest.until:
+    if is_unread(since) and digest.until:
         mark_read(opened, digest.arrival)
+
+
+def ends(since: str | None, until: str | None, during: str | None) -> tuple[str | None, str | None]:
+    if during is not None and (since, until) != (None, None):
+        raise InputError("--during sets both ends of the period, so leave out --since and --until")
+    return (since, until) if during is None else (during, during)
+
+
+def screen() -> tuple[int, bool]:
+    """The width to wrap to, and whether to use colour."""
+    width = max(40, min(120, shutil.get_terminal_size((110, 24)).columns))
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return width, sys.stdout.isatty() and not is_plain
 
 
 def print_digest(workspace: "Workspace", since: date | None) -> None:
@@ -75,6 +121,4 @@ def _print_text(digest: "Digest") -> None:
     """Not through `say`, which would blank the colours. The wording has blanked chat's codes."""
     from stack_pipeline.services.digest.terminal import as_text
 
-    width = max(40, min(120, shutil.get_terminal_size((110, 24)).columns))
-    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    print(as_text(digest, width, colour=sys.stdout.isatty() and not is_plain))
+    print(as_text(digest, *screen()))

@@ -18,6 +18,7 @@ from stack_pipeline.cli.digest import digest_command
 from stack_pipeline.cli.export import export_command
 from stack_pipeline.cli.forget import forget_command
 from stack_pipeline.cli.importing import import_command, set_aside_command
+from stack_pipeline.cli.lists import actions_command, decisions_command, questions_command
 from stack_pipeline.cli.mcp import mcp_command
 from stack_pipeline.cli.output import warn
 from stack_pipeline.cli.run import run_command
@@ -30,6 +31,9 @@ from stack_pipeline.core.errors import StacksError, explain
 COMMANDS: dict[str, Callable[..., None]] = {
     "run": run_command,
     "digest": digest_command,
+    "decisions": decisions_command,
+    "actions": actions_command,
+    "questions": questions_command,
     "show": show_command,
     "search": search_command,
     "ask": ask_command,

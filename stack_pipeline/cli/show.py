@@ -1,6 +1,6 @@
 """`stacks show`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 from zoneinfo import ZoneInfo
 
@@ -11,26 +11,34 @@ from stack_pipeline.cli.output import say, say_json
 from stack_pipeline.core.text import shorten
 
 if TYPE_CHECKING:
-    from stack_pipeline.core.records import Message
+    from stack_pipeline.core.records import Message, Point
     from stack_pipeline.store.queries.stacks import Stack
     from stack_pipeline.store.queries.timeline import PlacedMessage
 
-_CLOSER_CHARACTERS = 200
+_OTHER_MESSAGE = 200  # characters of one that a point responds to, or is closed by
+_PEOPLE = 8
 _HEADINGS = {
+    "announcement": "Announcements",
     "decision": "Decisions",
+    "outcome": "Outcomes",
     "action": "Actions",
     "open_question": "Questions",
+    "answer": "Answers",
     "key_point": "Key points",
 }
 
 
 def show_command(
-    stack: Annotated[str, typer.Argument(help="A stack's id, or words from its title.")],
+    name: Annotated[
+        str, typer.Argument(metavar="STACK", help="A stack's id, or words from its title.")
+    ],
     why: Annotated[bool, typer.Option("--why", help="Say why each message is here.")] = False,
+    ids: Annotated[bool, typer.Option("--ids", help="Give long message ids too.")] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Read one stack: its summary and its messages."""
+    from stack_pipeline.services.digest.wording import short_id
     from stack_pipeline.services.stack import cited_messages, placed_json, stack_json
     from stack_pipeline.store.queries.stacks import find_stack
     from stack_pipeline.store.queries.timeline import stack_messages
@@ -38,34 +46,64 @@ def show_command(
 
     opened = Workspace(workspace)
     with opened.database.read() as connection:
-        topic = find_stack(connection, stack)
-        cited, placed = cited_messages(connection, [topic]), stack_messages(connection, topic.id)
+        stack = find_stack(connection, name)
+        cited, placed = cited_messages(connection, [stack]), stack_messages(connection, stack.id)
     if as_json:
-        say_json(stack_json(opened, topic, cited) | {"messages": list(map(placed_json, placed))})
+        say_json(stack_json(opened, stack, cited) | {"messages": list(map(placed_json, placed))})
     else:
-        say("\n".join([*_account(topic, cited), *_log(placed, opened.settings.zone, why)]))
+        tag = " [{}]".format if ids else short_id
+        say(
+            "\n".join([*_summary(stack, cited, tag), *_log(placed, opened.settings.zone, why, tag)])
+        )
 
 
-def _account(topic: "Stack", cited: Mapping[int, "Message"]) -> Iterator[str]:
-    yield f"{topic.title}  ({topic.id})"
-    yield topic.summary
-    people = ", ".join(topic.participants[:8]) + (", …" if len(topic.participants) > 8 else "")
-    yield f"Messages: {topic.message_count}, in {', '.join(topic.conversations)}. With {people}."
+def _summary(
+    stack: "Stack", cited: Mapping[int, "Message"], tag: Callable[[str], str]
+) -> Iterator[str]:
+    """`tag` gives what follows a message to say its id."""
+    yield f"{stack.title}  ({stack.id})"
+    yield stack.summary
+    people = ", ".join(stack.participants[:_PEOPLE]) + (
+        ", …" if stack.participants[_PEOPLE:] else ""
+    )
+    yield f"Messages: {stack.message_count}, in {', '.join(stack.conversations)}. With {people}."
+    points = [point for point in stack.points if point.keys[0] in cited]
+    # An answer is shown under its question, and so only once.
+    answers = {point.closed_by for point in points if point.kind == "open_question"}
+    answer_text = {p.keys[0]: p.text for p in points if p.kind == "answer" and p.keys[0] in answers}
+    points = [p for p in points if p.kind != "answer" or p.keys[0] not in answers]
     for kind, heading in _HEADINGS.items():
-        if points := [point for point in topic.points if point.kind == kind]:
+        if own := [point for point in points if point.kind == kind]:
             yield f"\n{heading}"
-        for point in points:
-            status = "" if point.status == "current" else f"({point.status}) "
-            speaker = f"{point.author}: " if point.author else ""
-            owner = f" → {point.owner}" if point.owner else ""
-            sources = ", ".join(cited[key].id for key in point.keys if key in cited)
-            yield f"  - {status}{speaker}{' '.join(point.text.split())}{owner} [{sources}]"
-            if point.closed_by is not None and (closer := cited.get(point.closed_by)):
-                said = f"{closer.author}: {shorten(closer.content, _CLOSER_CHARACTERS)}"
-                yield f"    {point.status} by {said} [{closer.id}]"
+        for point in own:
+            yield from _point(point, cited, answer_text, tag)
 
 
-def _log(messages: Sequence["PlacedMessage"], zone: ZoneInfo, why: bool) -> Iterator[str]:
+def _point(
+    point: "Point",
+    cited: Mapping[int, "Message"],
+    answer_text: Mapping[int, str],
+    tag: Callable[[str], str],
+) -> Iterator[str]:
+    from stack_pipeline.services.digest.quoting import excerpt, raised_in
+
+    def quoted(message: "Message") -> str:
+        text = answer_text.get(message.key) or excerpt(message)
+        return f"{message.author}: {shorten(text, _OTHER_MESSAGE)}{tag(message.id)}"
+
+    said = cited[point.keys[0]]
+    status = "" if point.status == "current" else f"({point.status}) "
+    owner = f" → {point.owner}" if point.owner and point.owner != said.author else ""
+    yield f"  - {status}{said.author}: {' '.join(point.text.split())}{owner}{tag(said.id)}"
+    if raised := raised_in(point, cited):
+        yield f"    in reply to {quoted(raised)}"
+    if point.closed_by is not None and (closer := cited.get(point.closed_by)):
+        yield f"    {'reported' if point.status == 'done' else point.status} by {quoted(closer)}"
+
+
+def _log(
+    messages: Sequence["PlacedMessage"], zone: ZoneInfo, why: bool, tag: Callable[[str], str]
+) -> Iterator[str]:
     parts: dict[tuple[object, str], list[PlacedMessage]] = {}
     for placed in messages:
         parts.setdefault((placed.day, placed.unit_id), []).append(placed)
@@ -77,4 +115,4 @@ def _log(messages: Sequence["PlacedMessage"], zone: ZoneInfo, why: bool) -> Iter
             message = placed.message
             text = f"{message.author}: {message.content}".replace("\n", "\n        ")
             reason = f" ({placed.unit_reason})" if why else ""
-            yield f"  {message.created_at.astimezone(zone):%H:%M} {text} [{message.id}]{reason}"
+            yield f"  {message.created_at.astimezone(zone):%H:%M} {text}{tag(message.id)}{reason}"

@@ -1,6 +1,6 @@
 """The archive as read-only tools for an assistant. None of them writes, or calls Claude."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -12,12 +12,13 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from stack_pipeline.core.errors import StacksError, explain
-from stack_pipeline.services.digest import build_digest
-from stack_pipeline.services.digest.formats import as_json
+from stack_pipeline.services.digest import build_digest, list_points
+from stack_pipeline.services.digest.formats import as_json, listed_json
+from stack_pipeline.services.digest.lists import ListKind
+from stack_pipeline.services.digest.records import Citation
 from stack_pipeline.services.finding import search as searching
 from stack_pipeline.services.finding.filters import typed_filters
 from stack_pipeline.services.stack import cited_messages, stack_json
-from stack_pipeline.store.queries.decisions import list_decisions
 from stack_pipeline.store.queries.stacks import find_stack
 from stack_pipeline.store.queries.timeline import stack_messages
 from stack_pipeline.store.workspace import Workspace
@@ -29,9 +30,19 @@ _INSTRUCTIONS = (
 )
 _READ_ONLY = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
 _LONGEST_MESSAGE = 4000
+_LISTS: dict[str, tuple[ListKind, str]] = {
+    "decisions": (
+        "decision",
+        "What was decided, the latest first. A superseded one no longer holds.",
+    ),
+    "actions": ("action", "Work that was taken on and is not reported done, the latest first."),
+    "questions": ("open_question", "Questions that nobody has answered, the latest first."),
+}
 
 Json = dict[str, Any]
-Day = Annotated[str | None, Field(description="2026-03-02, today, yesterday, or a span such as 7d")]
+Day = Annotated[
+    str | None, Field(description="2026-03-02, today, last-month, or a span such as 7d")
+]
 Limit = Annotated[int, Field(ge=1, le=100)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
 
@@ -57,10 +68,20 @@ def build_server(root: Path) -> MCPServer[Any]:
             return {"stacks": list(map(searching.hit_json, hits))}
 
     @server.tool(annotations=_READ_ONLY)
-    def digest(since: Day = None, person: str | None = None, limit: Limit = 8) -> Json:
-        """What happened since a day, or lately: the main topics, and what needs this person."""
+    def digest(
+        since: Day = None,
+        until: Day = None,
+        conversation: str | None = None,
+        person: str | None = None,
+        limit: Limit = 8,
+    ) -> Json:
+        """What happened in a period, or lately: the main topics, and what needs this person."""
         with _opened(root) as workspace:
-            return as_json(build_digest(workspace, since, person, limit=limit))
+            where = [conversation] if conversation else []
+            found = build_digest(
+                workspace, since, person, until=until, conversations=where, limit=limit
+            )
+        return as_json(found)
 
     @server.tool(annotations=_READ_ONLY)
     def stack(id: str, offset: Offset = 0, limit: Limit = 50) -> Json:
@@ -73,22 +94,49 @@ def build_server(root: Path) -> MCPServer[Any]:
         more = offset + limit < topic.message_count
         return summary | {"messages": messages, "next_offset": offset + limit if more else None}
 
-    @server.tool(annotations=_READ_ONLY)
-    def decisions(since: Day = None, offset: Offset = 0, limit: Limit = 50) -> Json:
-        """What was decided, the latest first. A status of superseded means it no longer holds."""
-        with _opened(root) as workspace, workspace.database.read() as connection:
-            first = typed_filters(workspace.settings.zone, since=since).since
-            found = list_decisions(connection, first, limit + 1, offset)
-        listed = [
-            {"stack_id": one.stack_id, "title": one.title}
-            | {"text": one.point.text, "status": one.point.status}
-            | {"message": searching.message_json(one.message)}
-            | {"superseded_by": one.superseded_by and searching.message_json(one.superseded_by)}
-            for one in found[:limit]
-        ]
-        return {"decisions": listed, "next_offset": offset + limit if found[limit:] else None}
-
+    for name, (kind, description) in _LISTS.items():
+        server.add_tool(_list_tool(root, name, kind), name, None, description, _READ_ONLY)
     return server
+
+
+def _list_tool(root: Path, name: str, kind: ListKind) -> Callable[..., Json]:
+    def tool(
+        since: Day = None,
+        until: Day = None,
+        conversation: str | None = None,
+        person: str | None = None,
+        offset: Offset = 0,
+        limit: Limit = 50,
+    ) -> Json:
+        with _opened(root) as workspace:
+            where = [conversation] if conversation else []
+            found = list_points(
+                workspace,
+                kind,
+                since or None,
+                person or None,
+                until=until or None,
+                conversations=where,
+                limit=limit,
+                offset=offset,
+            )
+        listed = [
+            listed_json(one)
+            | {"message": _message_json(one.point.citations[0])}
+            | {"superseded_by": _message_json(one.point.superseded_by)}
+            for one in found.points
+        ]
+        following = offset + limit if offset + limit < found.total else None
+        return {name: listed, "next_offset": following, "note": found.note}
+
+    return tool
+
+
+def _message_json(cited: Citation | None) -> Json | None:
+    if cited is None:
+        return None
+    who = {"id": cited.id, "author": cited.author, "conversation_name": cited.conversation}
+    return who | {"created_at": cited.created_at, "url": cited.url}
 
 
 @contextmanager

@@ -11,7 +11,15 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from stack_pipeline.web import failures, limits
-from stack_pipeline.web.api import analysis, corrections, discussions, messages, reading, shapes
+from stack_pipeline.web.api import (
+    analysis,
+    corrections,
+    discussions,
+    lists,
+    messages,
+    reading,
+    shapes,
+)
 from stack_pipeline.web.guard import Guard
 from stack_pipeline.web.pages import (
     analysing,
@@ -26,7 +34,7 @@ from stack_pipeline.web.pages import (
 )
 from stack_pipeline.web.site import Site
 
-_API = (analysis, discussions, messages, reading, corrections)
+_API = (analysis, discussions, lists, messages, reading, corrections)
 _PAGES = (catch_up, stack, day, topics, finding, deciding, analysing, correcting, sign_in)
 _MEANINGS: dict[int | str, str] = {
     401: "The server has a token, and the request lacks it",

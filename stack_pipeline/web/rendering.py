@@ -1,6 +1,6 @@
 """Fills templates, and gives them their words for days, times and amounts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from urllib.parse import urlencode
@@ -10,8 +10,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import counted, dollars, duration
-from stack_pipeline.services.digest.wording import left_out, line, loose_sections, said, so_far
+from stack_pipeline.services.digest.quoting import excerpt, raised_in
+from stack_pipeline.services.digest.wording import asked, asked_label, left_out, line, said
 from stack_pipeline.web import limits, markup
 from stack_pipeline.web.site import Site
 
@@ -58,6 +60,8 @@ def _clock(context: Context, moment: datetime) -> str:
 @pass_context
 def _day(context: Context, when: date, pattern: str = "%e %b %Y") -> str:
     day = _local(context, when) if isinstance(when, datetime) else when
+    if pattern == "%e %b" and day.year != date.today().year:
+        pattern += " %Y"
     return day.strftime(pattern.replace("%e", str(day.day)))
 
 
@@ -69,6 +73,12 @@ def _days(context: Context, start: date, end: date) -> str:
         return " ".join(last)
     kept = 3 if first[2] != last[2] else 2 if first[1] != last[1] else 1
     return " ".join([*first[:kept], "–", *last])
+
+
+def _raised(point: Point, cited: Mapping[int, Message]) -> str:
+    """The words that a point responds to, if any."""
+    message = raised_in(point, cited)
+    return line(excerpt(message)) if message else ""
 
 
 def _names(names: Sequence[str], most: int = 3) -> str:
@@ -86,6 +96,8 @@ _templates = Environment(
 )
 _templates.globals.update(link=link, this_page=_this_page, days=_days, limits=limits)
 _templates.filters.update(
+    asked=asked,
+    asked_label=asked_label,
     chat=markup.chat_html,
     cited=markup.cited_html,
     clock=_clock,
@@ -96,11 +108,10 @@ _templates.filters.update(
     left_out=left_out,
     line=line,
     looked_up=lambda keys, found: [found[key] for key in keys if key in found],
-    loose_sections=loose_sections,
     marked=markup.marked_html,
     names=_names,
     quoted=markup.line_html,
+    raised=_raised,
     said=said,
-    so_far=so_far,
     web_address=markup.web_address,
 )

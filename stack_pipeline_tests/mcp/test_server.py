@@ -23,7 +23,14 @@ def test_an_assistant_reads_the_archive_over_stdio_and_changes_nothing(analysed)
                 return result.structured_content
 
             tools = (await client.list_tools()).tools
-            assert {tool.name for tool in tools} == {"search", "digest", "stack", "decisions"}
+            assert {tool.name for tool in tools} == {
+                "search",
+                "digest",
+                "stack",
+                "decisions",
+                "actions",
+                "questions",
+            }
             assert all(tool.annotations.read_only_hint for tool in tools)
 
             hit = (await call("search", query="order cutoff", person="Ingrid"))["stacks"][0]

@@ -1,165 +1,277 @@
 import json
-from datetime import timedelta
+import random
+from datetime import date, timedelta
 
 import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from stack_pipeline.services.digest import build_digest, digest_after_run, formats
-from stack_pipeline_tests.chat import START, analyse, record
+from stack_pipeline.services.digest.period import first_day, last_day
+from stack_pipeline_tests.chat import START
+from stack_pipeline_tests.services.told import Said, tell
 
-DAY = 86_400
-
-
-@pytest.fixture
-def team(workspace):
-    """Under the fixed rules each thread is a stack, so no model decides what these tests see."""
-    workspace.change_settings({"engine": "rules"})
-    workspace.save_settings()
-    return workspace
+ALL = "2026-01-01"
+KINDS = ("key_point", "decision", "action", "open_question", "answer", "outcome", "announcement")
 
 
-def thread(name, day, *lines, hour=0, **more):
-    said = (line.split(": ", 1) for line in lines)
-    start = DAY * day + 3600 * hour
+def cited(points):
+    return [[one.id for one in getattr(point, "point", point).citations] for point in points]
+
+
+def busy(days, stacks=60, seed=0):
+    """Stacks of one to six messages of any kind and weight, no two of them alike."""
+    draw = random.Random(seed)
     return [
-        record(f"{name}{day}.{at}", start + 20 * at, text, author, thread_id=name, **more)
-        for at, (author, text) in enumerate(said)
+        Said(
+            f"s{n}x.{at}",
+            f"Replace 服务器{n} with gadget{n}x{at} at site{at}x{n}",
+            draw.choice(KINDS),
+            draw.uniform(0.3, 1),
+            day=n % days,
+            to=f"s{n}x.0" if at and draw.random() < 0.3 else None,
+        )
+        for n in range(stacks)
+        for at in range(draw.randint(1, 6))
     ]
 
 
-def all_points(digest):
-    loose = (item.point for item in (*digest.decisions, *digest.questions))
-    return [*(point for topic in digest.topics for point in topic.points), *loose]
-
-
-@pytest.mark.parametrize("since", [None, "2026-03-02", "2026-03-12"])
-def test_the_sample_shows_its_reversed_decision(analysed_once, since):
-    points = all_points(build_digest(analysed_once, since))
-    old = [point for point in points if point.citations[0].id == "m064"]
-    assert {(point.status, point.superseded_by.id) for point in old} == {("superseded", "m472")}
-    assert [(p.kind, p.status) for p in points if p.citations[0].id == "m472"] == [
-        ("decision", "current")
-    ]
-
-
-def test_a_reversal_is_followed_into_another_stack_but_no_further(team):
-    lease = thread("lease", 0, "Ana: We decided to renew the Berlin warehouse lease.")
-    vans = thread("vans", 0, "Bo: We decided to lease two electric vans.", hour=2)
-    undo = thread("undo", 9, "Ana: We're cancelling the Berlin warehouse lease.")
-    analyse(team, lease + vans + undo)
-    status = {p.citations[0].id: p.status for p in all_points(build_digest(team, "2026-03-02"))}
-    assert status == {"lease0.0": "superseded", "vans0.0": "current", "undo9.0": "current"}
-    (topic,) = build_digest(team, "2026-03-11").topics
-    assert [point.status for point in topic.points] == ["superseded", "current"]
-
-
-def test_a_new_topic_opens_with_its_question_though_it_was_answered(team):
-    asked = thread("a", 0, "Ana: Why does the nightly backup take four hours?")
-    analyse(team, asked + thread("a", 2, "Bo: It's the audit table, the backup copies all of it"))
-    (topic,) = build_digest(team).topics
-    assert [(p.kind, p.citations[0].id) for p in topic.points] == [
-        ("key_point", "a0.0"),
-        ("key_point", "a2.0"),
-    ]
-
-
-def test_topics_are_ranked_and_split_and_noise_is_counted(team):
-    analyse(
-        team,
-        thread("old", 0, "Ana: The invoice export is broken for Swiss customers")
-        + thread("old", 1, "Bo: We decided to rewrite the invoice exporter.", "Ana: good")
-        + thread("new", 1, "Cy: Who maintains the staging cluster?", hour=1)
-        + thread("food", 1, "Ana: lunch?", "Bo: pizza lol", hour=2)
-        + thread("ci", 1, "bot: Build 7 passed", hour=3, is_bot=True),
+def test_a_stack_reads_from_what_was_raised_to_what_is_still_open(workspace):
+    tell(
+        workspace,
+        Said("oven.0", "The left deck takes an hour to heat up", "key_point", 0.1),
+        Said("oven.1", "Could be the thermostat, I suppose", "key_point", 0.1),
+        Said("oven.2", "The element was burnt out, and is replaced", "outcome", 0.9, day=2),
+        Said("oven.3", "Who pays for the spare one?", "open_question", day=2),
     )
-    digest = build_digest(team, "yesterday", now=START + timedelta(days=2))
-    assert [(topic.is_new, topic.message_count) for topic in digest.topics] == [
-        (False, 2),
-        (True, 1),
-    ]
-    assert (digest.left_out.chatter, digest.left_out.bots, digest.left_out.messages) == (1, 1, 3)
+    for since, is_new in ((ALL, True), ("2026-03-04", False)):
+        (stack,) = build_digest(workspace, since).main
+        assert cited(stack.points) == [["oven.0"], ["oven.2"], ["oven.3"]]
+        assert (stack.is_new, stack.points[0].is_earlier) == (is_new, not is_new)
 
 
-@pytest.mark.parametrize("width", [40, 110])
-def test_a_busy_day_fits_and_says_what_it_left_out(team, width):
-    lines = (
-        "Ana: We decided to replace 服务器{n} with gadget{n}.",
-        "Bo: Who ships part{n} to site{n}?",
+def test_an_answer_stands_beside_its_question(workspace, stacks):
+    tell(
+        workspace,
+        Said("a.0", "Why does the nightly backup take four hours?", "open_question"),
+        Said("a.1", "It copies the audit table", "answer", author="Bo", to="a.0", closes="a.0"),
+        Said("b.0", "Shall we close on Sundays from May?", day=1),
+        Said("b.1", "Go ahead", "decision", day=1, to="b.0"),
     )
-    topics = (thread(f"t{n}-", 0, *(t.format(n=n) for t in lines), hour=n / 20) for n in range(150))
-    analyse(team, [one for topic in topics for one in topic])
-    digest = build_digest(team)
-    shown = digest.topics + digest.also
-    assert len(shown) + digest.left_out.topics == digest.stack_count == 150
-    assert sum(topic.message_count for topic in shown) + digest.left_out.messages == 300
-    text = formats.as_text(digest, width).split("\n")
-    assert max(map(cell_len, text)) <= width
-    assert len(text) <= 7000 / width
+    assert sorted(cited(build_digest(workspace).lines)) == [["a.1", "a.0"], ["b.1", "b.0"]]
+    for form in ("text", "markdown", "html"):
+        page = stacks("digest", "--format", form).out
+        assert page.index("take four hours?") < page.index("It copies the audit table")
+        assert page.index("close on Sundays") < page.index("Go ahead")
+    assert stacks("show", "a").out.split("\nMon")[0].count("It copies the audit table") == 1
 
 
-def test_an_old_archive_shows_its_latest_days(team):
-    analyse(
-        team, [one for day in range(20) for one in thread(f"t{day}-", day, "Ana: Disk is full")]
+def test_a_reversal_comes_first_and_brings_the_old_decision(workspace):
+    tell(
+        workspace,
+        Said("lease.0", "We renew the Berlin lease", "decision"),
+        Said("van.0", "We buy two electric vans", "decision", 0.7, day=9),
+        Said("lease.1", "Berlin is off after all", "decision", day=9, closes="lease.0"),
     )
-    digest = build_digest(team, "yesterday", now=START + timedelta(days=400))
-    assert digest.topics
+    for since in (ALL, "2026-03-11"):
+        lease, _ = formats.as_json(build_digest(workspace, since))["topics"]
+        old, new = lease["points"]
+        assert (old["status"], old["superseded_by"]["id"]) == ("superseded", "lease.1")
+        assert (new["status"], new["superseded_by"]) == ("current", None)
+
+
+def test_what_matters_goes_before_what_was_long(workspace):
+    tell(
+        workspace,
+        *(Said(f"talk.{n}", f"Tabs beat spaces, reason{n}", "key_point", 0.3) for n in range(40)),
+        Said("van.0", "We sell the old van", "decision", 0.8),
+        Said("news.0", "Version 2 is out, with a security fix", "announcement"),
+        Said("again.0", "Version 2 is out with a security fix!", "announcement", 0.5),
+        Said("food.0", "pizza lol"),
+        Said("ci.0", "Build 7 passed", more={"is_bot": True}),
+    )
+    digest = build_digest(workspace)
+    assert cited(digest.announcements) == [["news.0"]]
+    assert [stack.stack_id for stack in digest.main] == ["van", "talk"]
+    out = digest.left_out
+    assert (out.lesser, out.chatter, out.bots, out.messages) == (1, 1, 1, 3)
+
+
+def test_reactions_replies_and_the_resolved_tick_count(workspace):
+    tell(
+        workspace,
+        Said("plain.0", "Piegāde kavējas līdz otrdienai", "key_point", 0.3),
+        Said("liked.0", "Birojs piektdien būs slēgts", "key_point", 0.3, reactions=9),
+        Said("replied.0", "Jaunais grafiks ir gatavs", "key_point", 0.3),
+        Said("replied.1", "labi", author="Bo", to="replied.0"),
+        Said("unrated.0", "Alga būs jau rīt no rīta", reactions=12),
+        Said("ticked.0", "Kur ir noliktavas atslēga?", "open_question", 0.3, is_resolved=True),
+    )
+    digest = build_digest(workspace)
+    order = [stack.stack_id for stack in digest.main]
+    assert order[0] == "liked" and order.index("replied") < order.index("plain")
+    assert "unrated" in order
+    assert "open_question" not in {line.point.kind for line in digest.lines}
+
+
+def test_a_greeting_or_a_file_name_loses_and_a_title_is_not_said_twice(workspace, stacks):
+    tell(
+        workspace,
+        Said("a.0", "Hi all!", "key_point", 0.7),
+        Said("a.1", "[attachment: floor plan final.pdf] plan_v2.png", "key_point", 0.7),
+        Said("a.2", "The staging cluster is down", "key_point", 0.4),
+        titles={"a": "Staging cluster is down"},
+    )
+    assert cited(build_digest(workspace).lines) == [["a.2"]]
+    assert stacks("digest").out.count("cluster is down") == 1
+
+
+def test_points_that_nothing_has_rated_go_by_their_kind(workspace):
+    tell(
+        workspace,
+        Said("a.0", "The weather station is noisy", "key_point", 0),
+        Said("b.0", "We move the shop in June", "decision", 0),
+    )
+    assert cited(build_digest(workspace).lines) == [["b.0"], ["a.0"]]
+
+
+@pytest.mark.parametrize(("days", "most"), [(1, 18), (7, 26), (60, 30)])
+def test_the_length_grows_gently_and_all_else_is_counted(workspace, days, most):
+    chat = busy(days, seed=days)
+    tell(workspace, *chat)
+    digest = build_digest(workspace, ALL)
+    assert most - 2 <= len(digest.lines) <= most
+    assert len({own[0] for own in cited(digest.lines)}) == len(digest.lines)
+    shown = {line.stack_id for line in digest.lines}
+    assert len(shown) + digest.left_out.lesser == digest.stack_count == 60
+    assert digest.left_out.messages == sum(one.stack not in shown for one in chat)
+    for width in (40, 110):
+        assert max(map(cell_len, formats.as_text(digest, width).split("\n"))) <= width
+    assert all(1 <= len(build_digest(workspace, ALL, lines=n).lines) <= n for n in (1, 5, 50))
+    assert len(build_digest(workspace, ALL, limit=20).main) == 20
+
+
+def test_a_period_and_a_conversation_can_be_chosen(workspace, stacks):
+    shop = {"conversation_name": "Café's shop"}
+    tell(
+        workspace,
+        Said("a.0", "Who has the van keys?", "open_question"),
+        Said("a.1", "We open at seven now", "decision", day=1, more=shop),
+        Said("a.2", "They hang by the door", "answer", day=40, to="a.0", closes="a.0"),
+    )
+
+    def shown(*arguments):
+        digest = stacks("digest", *arguments, "--json").json
+        points = [point for stack in digest["topics"] for point in stack["points"]]
+        return digest["message_count"], [p["kind"] for p in points if not p["is_earlier"]]
+
+    march = (2, ["open_question", "decision"])
+    assert shown("--during", "2026-03") == shown("--until", "2026-03-31") == march
+    assert shown("--since", ALL, "--conversation", "#cafe") == (1, ["decision"])
+    assert shown("--during", "2026-05") == (0, [])
+    # A digest of a part leaves the rest unread.
+    assert shown("--since", "last", "--conversation", "shop")[0] == 1
+    assert shown("--since", "last")[0] == 3
+    assert "Did you mean general?" in stacks("digest", "--conversation", "genral").err
+
+
+@pytest.mark.parametrize(
+    ("when", "first", "last"),
+    [
+        ("last-month", "2023-12-01", "2023-12-31"),
+        ("This month", "2024-01-01", "2024-01-31"),
+        ("last week", "2024-01-22", "2024-01-28"),
+        ("2024-02", "2024-02-01", "2024-02-29"),
+        ("2w", "2024-01-17", "2024-01-17"),
+    ],
+)
+def test_a_time_stands_for_whole_days(when, first, last):
+    today = date(2024, 1, 31)
+    assert (str(first_day(when, today)), str(last_day(when, today))) == (first, last)
+
+
+def test_an_old_archive_shows_its_latest_days(workspace):
+    tell(workspace, *(Said(f"t{day}x.0", "Disk is full", day=day) for day in range(20)))
+    digest = build_digest(workspace, "yesterday", now=START + timedelta(days=400))
+    assert digest.main
     assert digest.last_day == (START + timedelta(days=19)).date()
     assert "There is nothing since" in digest.note
-    assert digest_after_run(team, START.date()).message_count == 14
+    assert digest_after_run(workspace, START.date()).message_count == 14
 
 
-def test_for_a_person_their_part_comes_first(team, stacks):
-    analyse(
-        team,
-        thread("a", 0, "Will Ng: I'll renew the TLS certificates tomorrow.")
-        + thread("b", 0, "Will Ng: Who maintains the staging cluster?", hour=4)
-        + thread("c", 0, "Ana: The audit went well, thanks to @Will", hour=2)
-        + thread("d", 0, "Ana: The audit report will arrive soon", hour=3),
+def test_another_year_is_named_and_a_long_id_is_not(workspace, stacks):
+    long_id = "old." + "1" * 36
+    tell(
+        workspace,
+        Said(long_id, "We renew the Berlin lease", "decision", day=-800),
+        Said("old.1", "Berlin is off after all", "decision", closes=long_id),
     )
-    items = stacks("digest", "--for", "will", "--json").json["for_reader"]
+    for command in (("digest", "--since", ALL), ("decisions",), ("show", "old")):
+        text = " ".join(stacks(*command).out.split())
+        assert "23 Dec 2023" in text and "[old.1]" in text and long_id not in text
+    assert long_id in stacks("show", "old", "--ids").out
+
+
+def test_for_a_person_their_part_comes_first(workspace, stacks):
+    tell(
+        workspace,
+        Said("a.0", "I'll renew the certificates", "action", author="Wíll Ng", owner="Wíll Ng"),
+        Said("a.1", "Can you order flour by Friday?", "action", owner="will"),
+        Said("b.0", "Who maintains staging?", "open_question", author="Wíll Ng (admin, he/him)"),
+        Said("c.0", "The audit went well, thanks to @will"),
+        Said("d.0", "The audit report will arrive soon"),
+        Said("e.0", "Will here, from my phone", author="will"),
+    )
+    items = stacks("digest", "--for", "will ng", "--json").json["for_reader"]
     assert [(item["point"]["kind"], item["point"]["citations"][0]["id"]) for item in items] == [
-        ("action", "a0.0"),
-        ("open_question", "b0.0"),
-        ("mention", "c0.0"),
+        ("action", "a.0"),
+        ("action", "a.1"),
+        ("open_question", "b.0"),
+        ("mention", "c.0"),
     ]
     text = stacks("digest", "--for", "will").out
-    assert text.index("FOR WILL NG") < text.index("NEW")
+    assert text.index("FOR WÍLL NG") < text.index("MAIN TOPICS")
+    assert "Nobody named Zoe has written here" in stacks("digest", "--for", "Zoe").out
 
 
-def test_since_last_shows_each_message_once(team, stacks):
-    analyse(team, thread("a", 0, "Ana: The invoice export is broken"))
-    assert stacks("digest", "--since", "last", "--json").json["message_count"] == 1
-    assert "Nothing is new" in stacks("digest", "--since", "last").out
-    analyse(team, thread("b", 0, "Bo: The staging cluster is down", hour=1))
-    (topic,) = stacks("digest", "--since", "last", "--json").json["topics"]
-    assert topic["title"] == "Staging cluster is down"
-
-
-def test_chat_text_stays_text_in_every_form(team, stacks):
-    text = "We decided to use <script>x</script> ![i](//example.com/i.png) **b** \x1b[2J now"
-    analyse(team, thread("a", 0, f"<b>Ana: {text}", url="javascript:alert(1)"))
-    rendered = MarkdownIt().render(stacks("digest", "--format", "markdown").out)
-    for page in (rendered, stacks("digest", "--format", "html").out):
+def test_chat_text_stays_text_in_every_form(workspace, stacks):
+    text = "We use <script>x</script> ![i](//example.com/i.png) **b** \x1b[2J now"
+    hostile = {"author": "<b>Ana", "more": {"url": "javascript:alert(1)"}}
+    chat = Said("a.0", f"{text}?", **hostile), Said("a.1", text, "decision", to="a.0", **hostile)
+    tell(workspace, *chat, titles={"a": "<img src=x> \x1b[2J"})
+    pages = [stacks(name, "--format", "markdown").out for name in ("digest", "decisions")]
+    for page in (*map(MarkdownIt().render, pages), stacks("digest", "--format", "html").out):
         assert "&lt;script&gt;" in page
         assert not any(
             sign in page for sign in ("<script", "<img", "<b>Ana", "javascript:", "\x1b")
         )
-    assert "\x1b" not in stacks("digest").out
-    assert "\x1b[2J" not in formats.as_text(build_digest(team), colour=True)
+    assert "\x1b" not in stacks("digest").out + stacks("decisions").out
+    assert "\x1b[2J" not in formats.as_text(build_digest(workspace), colour=True)
     assert json.loads(stacks("digest", "--json").out)["topics"][0]["points"][0]["text"] == text
 
 
 @pytest.mark.parametrize(
-    "arguments", [("--since", "soon"), ("--since", "2026-13-01"), ("--limit", "0"), ("--for", " ")]
+    "arguments",
+    [
+        ("--since", "soon"),
+        ("--since", "2026-13-01"),
+        ("--until", "2026-13"),
+        ("--since", "today", "--until", "yesterday"),
+        ("--since", "today", "--during", "today"),
+        ("--conversation", "nowhere"),
+        ("--limit", "0"),
+        ("--lines", "0"),
+        ("--for", " "),
+    ],
 )
 def test_bad_arguments_are_refused_in_a_line(stacks, arguments):
     outcome = stacks("digest", *arguments)
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
 
 
-@pytest.mark.parametrize("since", ["99999w", "0001-01-01", "24h", "last"])
-def test_any_period_can_be_asked_of_any_archive(team, stacks, since):
-    assert "Nothing has been analysed" in stacks("digest", "--since", since).out
-    analyse(team, thread("a", 0, "Ana: We're cancelling the Berlin warehouse lease."))
-    assert stacks("digest", "--since", since, "--json").json["message_count"] == 1
+def test_any_period_can_be_asked_of_any_archive(workspace, stacks):
+    assert "Nothing has been analysed" in stacks("digest", "--since", "last").out
+    tell(workspace, Said("a.0", "We're cancelling the Berlin lease.", "decision"))
+    for since in ("99999w", "0001-01-01", "24h", "last"):
+        assert stacks("digest", "--since", since, "--json").json["message_count"] == 1
+    assert "Nothing is new" in stacks("digest", "--since", "last").out

@@ -28,7 +28,7 @@ def team(workspace):
 
 
 def cited(digest):
-    return [point.citations[0].id for topic in digest.topics for point in topic.points]
+    return [line.point.citations[0].id for line in digest.lines]
 
 
 def read(workspace, **options):
@@ -42,7 +42,7 @@ def test_a_message_dated_before_the_mark_is_unread_once(team):
     read(team)
     analyse(team, [VAN])
     digest = read(team)
-    assert (cited(digest), digest.message_count, digest.topics[0].is_new) == (["van"], 1, True)
+    assert (cited(digest), digest.message_count, digest.main[0].is_new) == (["van"], 1, True)
     assert digest.first_day == digest.last_day == START.date()
     analyse(team, [VAN, OVEN | {"content": "We decided to mend the oven."}])
     assert "Nothing is new" in read(team).note
@@ -53,9 +53,9 @@ def test_only_the_new_messages_of_a_day_are_shown(team):
     read(team)
     analyse(team, [record("late", 2 * DAY + 9, "fine by me", "cy", thread_id="a")])
     digest = read(team)
-    (topic,) = digest.topics
-    assert (cited(digest), topic.participants, topic.news) == (["late"], ("cy",), "")
-    assert (topic.is_new, topic.message_count) == (False, 1)
+    (stack,) = digest.main
+    assert (cited(digest), stack.participants, stack.news) == (["late"], ("cy",), "")
+    assert (stack.is_new, stack.message_count) == (False, 1)
 
 
 def test_marks_are_each_readers_own_and_never_go_back_or_ahead(team):

@@ -1,6 +1,7 @@
-"""The digest: what happened in a period, and its written forms."""
+"""The digest: what happened in a period, the whole lists behind it, and its written forms."""
 
 from stack_pipeline.services.digest.building import build_digest, digest_after_run, mark_read
+from stack_pipeline.services.digest.lists import list_points
 from stack_pipeline.services.digest.records import Digest
 
-__all__ = ["Digest", "build_digest", "digest_after_run", "mark_read"]
+__all__ = ["Digest", "build_digest", "digest_after_run", "list_points", "mark_read"]

@@ -1,82 +1,95 @@
-"""What happened in a period: its most important stacks, each with a few cited points."""
+"""What happened in a period: the lines that matter most, laid out in sections."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
-from stack_pipeline.analysis.points.headline import opens_with
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.records import Point
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.core.text import shorten
-from stack_pipeline.services.digest.accounts import Accounts
-from stack_pipeline.services.digest.period import choose_period, waiting_note
-from stack_pipeline.services.digest.points import choose_points
-from stack_pipeline.services.digest.reader import find_person, reader_items
-from stack_pipeline.services.digest.records import Digest, DigestStack, LeftOut
+from stack_pipeline.core.settings.summaries import DigestSettings
+from stack_pipeline.services.connections import sources_behind
+from stack_pipeline.services.digest.choosing import Room, choose, lines_for
+from stack_pipeline.services.digest.gathering import Candidate, gather
+from stack_pipeline.services.digest.lines import Line, lines_of, opening_of
+from stack_pipeline.services.digest.period import asked_period, choose_period, waiting_note
+from stack_pipeline.services.digest.quoting import repeats
+from stack_pipeline.services.digest.reader import for_reader
+from stack_pipeline.services.digest.records import Digest, DigestStack, LeftOut, ListedPoint
+from stack_pipeline.services.names import find_conversations, find_person
 from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
-from stack_pipeline.store.queries.digest import Period
+from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.workspace import Workspace
 
-MOST_TOPICS = 500
-_RUNNERS_UP = 30
-_ALSO_NAMED = 6
-_LOOSE_POINTS = 4  # decisions, and as many questions, from stacks that are not shown in full
+MOST_STACKS = 500
+MOST_LINES = 1500
+_RUNNERS_UP = 120  # stacks that are read beyond one for each line
 _DAYS_AFTER_RUN = 14
-_LONGEST_QUOTATION = 240
 
 
 def build_digest(
     workspace: Workspace,
     since: str | None = None,
     reader: str | None = None,
-    now: datetime | None = None,
+    *,
+    until: str | None = None,
+    conversations: Sequence[str] = (),
     limit: int | None = None,
+    lines: int | None = None,
+    now: datetime | None = None,
     mark_of: str = arrivals.OWNER,
 ) -> Digest:
-    """`since` is today, yesterday, a span such as 7d, a date, or last. It changes nothing.
+    """The digest of a period, with `limit` stacks in full and `lines` in all. It changes nothing.
 
-    `last` stands for all that arrived after the mark of `mark_of`, whatever its date.
+    `since` and `until` are as `period.first_day` takes them. `since` may also be `last`: all that
+    arrived after the mark of `mark_of`, whatever its date.
     """
     settings = workspace.settings
-    if limit is not None and not 1 <= limit <= MOST_TOPICS:
-        raise InputError(f"a digest shows 1 to {MOST_TOPICS} topics, not {limit}")
+    for number, most, what in ((limit, MOST_STACKS, "topics"), (lines, MOST_LINES, "lines")):
+        if number is not None and not 1 <= number <= most:
+            raise InputError(f"a digest shows 1 to {most:,} {what}, not {number}")
     today = (now or datetime.now(UTC)).astimezone(settings.zone).date()
     with workspace.database.read() as connection:
+        asked = asked_period(since, until, find_conversations(connection, conversations), today)
+        person = None if reader is None else find_person(connection, reader)
         mark, waiting = arrivals.read_mark(connection, mark_of), arrivals.waiting_count(connection)
         ready = arrivals.ready_after(connection, mark or 0)
         unread = None if mark is None else ready
-        period, note = choose_period(connection, since, today, unread, waiting)
-        person = None if reader is None else find_person(connection, reader)
-        digest = _digest(connection, period, settings, limit) if period else None
-        items, more = (
-            reader_items(connection, period, settings.zone, person)
-            if period and person
-            else ((), 0)
-        )
-    digest = digest or Digest(settings.timezone)
+        period, note = choose_period(connection, asked, since, unread, waiting)
+        digest = Digest(settings.timezone)
+        if period:
+            digest = _digest(connection, period, settings, limit, lines)
+        if period and person:
+            theirs, more = for_reader(connection, period, person)
+            left_out = replace(digest.left_out, for_reader=more)
+            digest = replace(digest, for_reader=theirs, left_out=left_out)
+    is_narrowed = until is not None or bool(conversations)
     return replace(
         digest,
         note=f"{digest.note or note} {waiting_note(waiting)}".strip(),
-        arrival=ready.through,
+        # One mark stands for everything, so a digest of a part does not move it.
+        arrival=(mark or 0) if is_narrowed else ready.through,
         waiting=waiting,
-        reader=person,
-        for_reader=items,
-        left_out=replace(digest.left_out, for_reader=more),
+        behind=tuple(sources_behind(workspace)),
+        conversations=tuple(conversations),
+        reader=person.name if person else None,
+        reader_note=person.note if person else "",
     )
 
 
 def digest_of_day(workspace: Workspace, day: date) -> Digest:
     """One day as it stood at its end, whatever came later."""
     with workspace.database.read() as connection:
-        return _digest(connection, Period(day, day), workspace.settings)
+        digest = _digest(connection, Period(day, day), workspace.settings)
+    return replace(digest, behind=tuple(sources_behind(workspace)))
 
 
 def digest_after_run(workspace: Workspace, first: date | None) -> Digest:
     """The days that a run analysed, or the last of them if it went through a long history."""
     with workspace.database.read() as connection:
-        days = [day for day, _ in store.latest_days(connection, _DAYS_AFTER_RUN + 1)]
+        days = [day for day, _ in store.latest_days(connection, Period(), _DAYS_AFTER_RUN + 1)]
     if first is None or len(days) <= _DAYS_AFTER_RUN or first > days[-1]:
         return build_digest(workspace, first.isoformat() if first else None)
     note = (
@@ -102,74 +115,94 @@ def mark_read(
 
 
 def _digest(
-    connection: Connection, period: Period, settings: Settings, limit: int | None = None
+    connection: Connection,
+    period: Period,
+    settings: Settings,
+    limit: int | None = None,
+    lines: int | None = None,
 ) -> Digest:
-    limit, floor = limit or settings.digest.topics, settings.digest.chatter_below
-    ranked = store.rank_stacks(connection, period, floor, limit + _RUNNERS_UP)
+    main, floor = limit or settings.digest.topics, settings.digest.chatter_below
+    stretch = max(1, main / DigestSettings().topics)  # More stacks in full need more room.
+    ranked = store.rank_stacks(connection, period, floor, (lines or 5 * main) + _RUNNERS_UP)
     if not ranked:
         return Digest(settings.timezone, "There were no messages.")
+    first_day = min(row["since"] for row in ranked)
+    usual = round(stretch * lines_for((period.last - first_day).days + 1))
+    room = Room(lines or min(usual, MOST_LINES), main, floor)
     # Where there was only small talk, that is the news.
-    leading = [row for row in ranked if row["sort"] == "topic"] or [
-        row for row in ranked if row["sort"] == "chatter"
-    ]
-    accounts = Accounts(connection, period, settings, [row["stack_id"] for row in leading])
-    # Whoever misses a reversal goes on acting on the old decision, so reversals come first.
-    leading.sort(key=lambda row: not accounts.has_reversal(row["stack_id"]))
-    in_full = [row["stack_id"] for row in leading[:limit]]
-    topics = [_topic(row, accounts) for row in leading[:limit]]
-    shown = {point.citations[0].key for topic in topics for point in topic.points}
-    decisions = accounts.loose("decision", in_full, shown, _LOOSE_POINTS)
-    questions = accounts.loose("open_question", in_full, shown, _LOOSE_POINTS)
-    named = {item.stack_id for item in (*decisions, *questions)}
-    rest = [row for row in leading[limit:] if row["stack_id"] not in named]
-    also = [_topic(row, accounts) for row in rest[:_ALSO_NAMED]]
+    sort = "news" if any(row["sort"] == "news" for row in ranked) else "chatter"
+    found, sources = gather(
+        connection, period, settings.zone, [r for r in ranked if r["sort"] == sort]
+    )
+    stacks = {stack.id: stack for stack in found}
+    possible = [line for stack in found for line in lines_of(stack, sources)]
+    chosen, in_full = choose(possible, room, lambda id_, own: opening_of(stacks[id_], own, sources))
+    shown = [stacks[id_] for id_ in {line.stack_id for line in chosen}]
     totals = {row["sort"]: row for row in ranked}
-    messages = sum(row["messages"] for row in totals.values())
-
-    def hidden(sort: str) -> int:
-        count: int = totals[sort]["stacks"] if sort in totals else 0
-        return count - (len(topics + also) if leading and leading[0]["sort"] == sort else 0)
-
-    return Digest(
+    digest = Digest(
         timezone=settings.timezone,
-        first_day=min(row["since"] for row in ranked),
+        first_day=first_day,
         last_day=period.last,
         until=max(row["until"] for row in ranked),
-        message_count=messages,
+        message_count=sum(row["messages"] for row in totals.values()),
         stack_count=sum(row["stacks"] for row in totals.values()),
-        topics=tuple(topics),
-        decisions=decisions,
-        questions=questions,
-        also=tuple(also),
-        left_out=LeftOut(
-            topics=hidden("topic"),
-            chatter=hidden("chatter"),
-            bots=hidden("bots"),
-            muted=hidden("muted"),
-            messages=messages - sum(topic.message_count for topic in topics + also),
-        ),
+        left_out=_left_out(totals, sort, shown),
     )
+    left = Counter(line.stack_id for line in set(possible) - set(chosen))
+    told: dict[str, list[Line]] = {}
+    announcements = []
+    for line in chosen:
+        if line.point.kind == "announcement" and not line.replaced:
+            announcements.append(
+                ListedPoint(line.stack_id, stacks[line.stack_id].title, line.point)
+            )
+        else:
+            told.setdefault(line.stack_id, []).append(line)
+    stories = [_story(stacks[id_], own, left[id_], settings) for id_, own in told.items()]
+    return _laid_out(replace(digest, announcements=tuple(announcements)), stories, in_full)
 
 
-def _topic(rank: Row, accounts: Accounts) -> DigestStack:
-    stack = rank["stack_id"]
-    row, points = accounts.rows[stack], accounts.points[stack]
-    is_new = row["is_new"]
-    chosen, others = choose_points(points, accounts.sources, is_new, row["news"])
-    if not chosen and (message := accounts.sources.messages.get(row["longest"])):
-        # The day's own line may tell of what was read before, so one of the new messages speaks.
-        point = Point("key_point", shorten(message.content, _LONGEST_QUOTATION), (message.key,))
-        chosen = (accounts.sources.cite(point),)
-    is_repeat = any(opens_with(point.text, row["news"]) for point in points)
+def _story(stack: Candidate, lines: Sequence[Line], left: int, settings: Settings) -> DigestStack:
+    points = {point.citations[0].key: point for line in lines for point in line.points}.values()
+    is_written = settings.llm_writes and not any(repeats(stack.news, p.text) for p in points)
     return DigestStack(
-        stack_id=stack,
-        title=row["title"],
-        summary=row["summary"],
-        news="" if is_repeat and chosen else row["news"],
-        is_new=is_new,
-        message_count=rank["message_count"],
-        participants=tuple(dict.fromkeys(row["participants"])),
-        conversations=tuple(dict.fromkeys(row["conversations"])),
-        points=chosen,
-        points_left_out=others,
+        stack_id=stack.id,
+        title=stack.title,
+        summary=stack.summary,
+        news=stack.news if is_written else "",
+        is_new=stack.is_new,
+        is_resolved=stack.standout.is_resolved,
+        message_count=stack.message_count,
+        participants=stack.participants,
+        conversations=stack.conversations,
+        points=tuple(sorted(points, key=lambda point: point.citations[0].created_at)),
+        points_left_out=left,
     )
+
+
+def _laid_out(digest: Digest, stories: Sequence[DigestStack], in_full: Sequence[str]) -> Digest:
+    """Beyond those in full, a lone decision or open question goes with the others of its kind."""
+    lone: dict[str, list[ListedPoint]] = {"decision": [], "open_question": []}
+    also = []
+    for story in (story for story in stories if story.stack_id not in in_full):
+        point, *others = story.points
+        if point.kind in lone and point.status == "current" and not others:
+            lone[point.kind].append(ListedPoint(story.stack_id, story.title, point))
+        else:
+            also.append(story)
+    return replace(
+        digest,
+        main=tuple(story for story in stories if story.stack_id in in_full),
+        decisions=tuple(lone["decision"]),
+        also=tuple(also),
+        questions=tuple(lone["open_question"]),
+    )
+
+
+def _left_out(totals: dict[str, Row], sort: str, shown: Sequence[Candidate]) -> LeftOut:
+    """`totals` has a row for each sort of stack, and those that are shown are of one sort."""
+    stacks = Counter({name: row["stacks"] for name, row in totals.items()})
+    stacks[sort] -= len(shown)
+    messages = sum(row["messages"] for row in totals.values())
+    messages -= sum(stack.message_count for stack in shown)
+    return LeftOut(stacks["news"], stacks["chatter"], stacks["bots"], stacks["muted"], messages)

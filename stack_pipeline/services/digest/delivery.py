@@ -37,7 +37,7 @@ def deliver_digest(workspace: Workspace, today: date) -> list[Path]:
     digests = [digest_of_day(workspace, day) for day in days]
     written = [path for digest in digests for path in _write(digest, workspace.digests)]
     for digest in digests:
-        if workspace.settings.digest.webhook_url and digest.topics:
+        if workspace.settings.digest.webhook_url and digest.lines:
             _post(webhook_body(digest), workspace.settings.digest)
     return written
 
@@ -51,7 +51,7 @@ def _write(digest: Digest, folder: Path) -> Iterator[Path]:
 
 def webhook_body(digest: Digest) -> dict[str, object]:
     """Slack reads `text` and Discord reads `content`. Neither pings anyone nor unfurls a link."""
-    for count in range(len(digest.topics), -1, -1):
+    for count in range(len(digest.main), -1, -1):
         # Some services ping on a plain "@all", so a space of no width follows each "@".
         lines = [line.replace("@", "@\u200b") for line in _post_lines(digest, count)]
         content = "\n".join(map(escape_markdown, lines))
@@ -70,7 +70,7 @@ def webhook_body(digest: Digest) -> dict[str, object]:
 
 def _post_lines(digest: Digest, count: int) -> list[str]:
     lines = [wording.heading(digest), wording.overview(digest)]
-    for topic in digest.topics[:count]:
+    for topic in digest.main[:count]:
         lines += ["", wording.line(topic.title), *_main_point(topic, digest)]
     if more := digest.stack_count - count:
         lines += ["", f"Not shown: {counted(more, 'stack')}."]

@@ -1,58 +1,47 @@
 """A digest as text, Markdown, HTML or JSON. In each of them chat text stays text."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
 from stack_pipeline.services.digest import wording
-from stack_pipeline.services.digest.records import Digest, DigestPoint, ReaderItem
+from stack_pipeline.services.digest.records import Digest, DigestPoint, ListedPoint, PointList
 from stack_pipeline.services.digest.terminal import as_text
 
-__all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown"]
+__all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown", "listed_json"]
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= |$)")
+_RELEASED_NAMES = {"main": "topics", "lesser": "topics"}
 
 
 def as_markdown(digest: Digest) -> str:
+    blocks = [f"# {wording.heading(digest)}", escape_markdown(wording.overview(digest))]
+    blocks += [section_as_markdown(section, digest) for section in wording.sections(digest)]
+    return "\n\n".join(filter(None, [*blocks, wording.left_out(digest)]))
+
+
+def section_as_markdown(section: wording.Section, within: Digest | PointList) -> str:
     def bullet(point: DigestPoint) -> str:
-        label = escape_markdown(wording.label(point))
+        label = escape_markdown(wording.label(point, section.kind))
         cited = "; ".join(
             f"[{escape_markdown(source)}]({url})" if url else escape_markdown(source)
-            for source, url in wording.sources(point, digest)
+            for source, url in wording.sources(point, within)
         )
-        return f"- {label and f'**{label}:** '}{escape_markdown(wording.said(point))} — {cited}"
+        asked = escape_markdown(wording.asked(point))
+        asked = asked and f"**{wording.asked_label(point)}:** {asked}\\\n  "
+        said = escape_markdown(wording.said(point))
+        return f"- {asked}{label and f'**{label}:** '}{said} — {cited}"
 
-    def listed(items: Sequence[ReaderItem]) -> str:
-        return "\n".join(f"{bullet(i.point)}, in {escape_markdown(i.title)}" for i in items)
-
-    blocks = [f"# {wording.heading(digest)}", wording.overview(digest)]
-    if digest.reader and digest.message_count:
+    blocks = [f"## {escape_markdown(section.name)}"]
+    for entry in section.entries:
         blocks += [
-            f"## {escape_markdown(wording.reader_heading(digest))}",
+            entry.title and f"### {escape_markdown(entry.title)}",
+            f"{escape_markdown(entry.facts)} · `{entry.stack_id}`",
+            escape_markdown(entry.news),
+            "\n".join(map(bullet, entry.points)),
         ]
-        blocks += [listed(digest.for_reader), wording.reader_footer(digest)]
-    for name, topics in wording.sections(digest):
-        blocks.append(f"## {name}")
-        for topic in topics:
-            blocks += [
-                f"### {escape_markdown(topic.title)}",
-                f"{escape_markdown(wording.facts(topic))} · `{topic.stack_id}`",
-                escape_markdown(wording.so_far(topic)),
-                escape_markdown(topic.news),
-                "\n".join(map(bullet, topic.points)),
-            ]
-    for name, items in wording.loose_sections(digest):
-        blocks += [f"## {name}", listed(items)]
-    if digest.also:
-        named = (
-            f"- {escape_markdown(topic.title)} · "
-            f"{escape_markdown(wording.facts(topic, with_people=False))} · `{topic.stack_id}`"
-            for topic in digest.also
-        )
-        blocks += ["## Also discussed", "\n".join(named)]
-    return "\n\n".join(filter(None, [*blocks, wording.left_out(digest)]))
+    return "\n\n".join(filter(None, [*blocks, escape_markdown(section.footer)]))
 
 
 def as_html(digest: Digest) -> str:
@@ -66,8 +55,33 @@ def as_html(digest: Digest) -> str:
 
 def as_json(digest: Digest) -> dict[str, Any]:
     """Plain values, with times and days still as objects."""
-    return asdict(digest, dict_factory=lambda fields: {n: v for n, v in fields if n != "key"})
+    return asdict(digest, dict_factory=_public)
+
+
+def listed_json(listed: ListedPoint) -> dict[str, Any]:
+    """A row of a list: a point as `export stacks` has it, with its stack and its citations."""
+    point, [quoted, *_] = listed.point, listed.point.citations
+    return {
+        "kind": point.kind,
+        "text": point.text,
+        "message_ids": [citation.id for citation in point.citations],
+        "author": quoted.author,
+        "owner": point.owner,
+        "status": point.status,
+        "closed_by": point.closed_by and point.closed_by.id,
+        "stack_id": listed.stack_id,
+        "title": listed.title,
+        "created_at": quoted.created_at,
+        "citations": [asdict(citation, dict_factory=_public) for citation in point.citations],
+    }
 
 
 def escape_markdown(text: str) -> str:
     return _MARKDOWN_SIGN.sub(r"\\\g<0>", wording.line(text, 1000))
+
+
+def _public(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    named = {_RELEASED_NAMES.get(name, name): value for name, value in fields if name != "key"}
+    if "closed_by" in named:
+        named["superseded_by"] = named["closed_by"] if named["status"] == "superseded" else None
+    return named

@@ -1,7 +1,9 @@
-"""From `--since` to the messages that a digest covers."""
+"""From `--since` and `--until` to the messages that a digest covers."""
 
 import math
 import re
+from calendar import monthrange
+from dataclasses import replace
 from datetime import date, timedelta
 
 from stack_pipeline.core.errors import InputError
@@ -9,42 +11,65 @@ from stack_pipeline.core.text import counted
 from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import digest as store
-from stack_pipeline.store.queries.digest import Period
+from stack_pipeline.store.queries.period import Period
 
+UNREAD = "last"
 # With no period to go by, take the latest days until they hold enough to read.
 _ENOUGH_MESSAGES = 200
 _MOST_DAYS = 7
 _SPAN = re.compile(r"([0-9]{1,5}) ?(h|hours?|d|days?|w|weeks?)")
 _HOURS = {"h": 1, "d": 24, "w": 168}
+_CALENDAR = re.compile(r"(this|last)[ -](week|month)")
+_MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
+
+
+def is_unread(since: str | None) -> bool:
+    return (since or "").strip().lower() == UNREAD
+
+
+def asked_period(
+    since: str | None, until: str | None, conversation_ids: tuple[str, ...], today: date
+) -> Period:
+    """An end that is not given is open, and so is the start of what is unread."""
+    first = date.min if since is None or is_unread(since) else first_day(since, today)
+    last = date.max if until is None else last_day(until, today)
+    if first > last:
+        raise InputError(f"the period ends ({last}) before it begins ({first})")
+    return Period(first, last, None, conversation_ids)
 
 
 def choose_period(
-    connection: Connection, since: str | None, today: date, unread: Arrivals | None, waiting: int
+    connection: Connection, asked: Period, since: str | None, unread: Arrivals | None, waiting: int
 ) -> tuple[Period | None, str]:
     """The period, if there is anything to show, and what the reader should know about it.
 
     `unread` is None for a reader with no mark. While messages are `waiting`, a note never says
     that there are none.
     """
-    since = since.strip().lower() if since is not None else None
-    first = None if since in (None, "last") else first_day(since or "", today)
-    days = store.latest_days(connection, _MOST_DAYS)
-    if not days:
+    if not store.latest_days(connection, Period(), 1):
         note = "Nothing has been analysed yet."
         return None, note if waiting else f"{note} Start with `stacks run PATH`."
-    last = days[0][0]
-    if since == "last" and unread:
-        period = store.period_of(connection, unread)
+    if is_unread(since) and unread:
+        span = store.days_of(connection, unread)
+        period = span and replace(
+            asked, first=span[0], last=min(span[1], asked.last), arrivals=unread
+        )
+        if period and store.latest_days(connection, period, 1):
+            return period, ""
         note = "Nothing is new since you last read. For the latest days: `stacks digest`."
-        return period, "" if period or waiting else note
-    if first and first <= last:
-        return Period(first, last), ""
+        return None, "" if waiting else note
+    has_start = since is not None and not is_unread(since)
+    if has_start and (days := store.latest_days(connection, asked, 1)):
+        return replace(asked, last=days[0][0]), ""
+    days = store.latest_days(connection, replace(asked, first=date.min), _MOST_DAYS)
+    if not days or (has_start and asked.last < date.max):
+        return None, f"There are no {'analysed ' if waiting else ''}messages in this period."
     note = f"These are the latest days that {'are analysed' if waiting else 'have messages'}."
-    if first and not waiting:
-        note = f"There is nothing since {first.isoformat()}. {note}"
-    elif since == "last":
+    if has_start and not waiting:
+        note = f"There is nothing since {asked.first.isoformat()}. {note}"
+    elif is_unread(since):
         note = f"Nothing was marked as read before. {note}"
-    return Period(_start_of_latest(days), last), note
+    return replace(asked, first=_start_of_latest(days), last=days[0][0]), note
 
 
 def waiting_note(waiting: int) -> str:
@@ -52,20 +77,44 @@ def waiting_note(waiting: int) -> str:
     return f"{counted(waiting, 'message')} {verb} still waiting to be analysed." if waiting else ""
 
 
-def first_day(since: str, today: date) -> date:
-    """The day that `today`, `yesterday`, a span such as `7d`, or a date stands for."""
-    if since in ("today", "yesterday"):
-        return today - timedelta(days=since == "yesterday")
-    if span := _SPAN.fullmatch(since):
-        days = math.ceil(int(span[1]) * _HOURS[span[2][0]] / 24)
-        return date.fromordinal(max(1, today.toordinal() - days))
+def first_day(when: str, today: date) -> date:
+    """The day on which a date, a month, `yesterday`, `last-week` or the like begins."""
+    return _days(when, today)[0]
+
+
+def last_day(when: str, today: date) -> date:
+    """The day on which it ends. A span such as 7d is the one day that lies so far back."""
+    return _days(when, today)[1]
+
+
+def _days(when: str, today: date) -> tuple[date, date]:
+    when = when.strip().lower()
+    if when in ("today", "yesterday"):
+        day = today - timedelta(days=when == "yesterday")
+        return day, day
+    if span := _SPAN.fullmatch(when):
+        back = math.ceil(int(span[1]) * _HOURS[span[2][0]] / 24)
+        day = date.fromordinal(max(1, today.toordinal() - back))
+        return day, day
+    if named := _CALENDAR.fullmatch(when):
+        is_last = named[1] == "last"
+        if named[2] == "month":
+            return _month(today - timedelta(days=today.day * is_last))
+        monday = today - timedelta(days=today.weekday(), weeks=is_last)
+        return monday, monday + timedelta(days=6)
     try:
-        return date.fromisoformat(since)
+        if _MONTH.fullmatch(when):
+            return _month(date.fromisoformat(f"{when}-01"))
+        return date.fromisoformat(when), date.fromisoformat(when)
     except ValueError:
         raise InputError(
-            f"cannot read {since[:40]!r} as a time to start from; "
-            "use today, yesterday, a span such as 7d or 2w, a date such as 2026-03-02, or last"
+            f"cannot read {when[:40]!r} as a time; use today, yesterday, last-week, last-month, "
+            "a span such as 7d or 2w, a date such as 2026-03-02, or a month such as 2026-03"
         ) from None
+
+
+def _month(day: date) -> tuple[date, date]:
+    return day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1])
 
 
 def _start_of_latest(days: list[tuple[date, int]]) -> date:

@@ -1,10 +1,11 @@
-"""What a digest holds. Its JSON form has these fields, less the internal `key`."""
+"""What a digest holds. `formats.as_json` gives these fields, under their released names."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-from stack_pipeline.core.records import Message, PointKind, PointStatus
+from stack_pipeline.core.records import Message, Point, PointKind, PointStatus
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,28 @@ class Citation:
 
 @dataclass(frozen=True)
 class DigestPoint:
+    """One line of a digest. It cites what it quotes and nothing else."""
+
     kind: PointKind | Literal["mention"]
     text: str
-    citations: tuple[Citation, ...]  # never empty; the main one first
+    citations: tuple[Citation, ...]  # that of `text`, then that of `question`
     owner: str | None = None
     status: PointStatus = "current"
-    superseded_by: Citation | None = None
+    closed_by: Citation | None = None  # what superseded, answered or completed it
+    question: str = ""  # or the proposal, that `text` responds to
+    is_earlier: bool = False  # from outside the period, and shown to make sense of the rest
+
+    @classmethod
+    def of(cls, point: Point, messages: Mapping[int, Message]) -> "DigestPoint":
+        """`messages` holds the one that the point quotes."""
+        closer = None if point.closed_by is None else messages.get(point.closed_by)
+        cited = (Citation.of(messages[point.keys[0]]),)
+        closed_by = Citation.of(closer) if closer else None
+        return cls(point.kind, point.text, cited, point.owner, point.status, closed_by)
+
+    @property
+    def superseded_by(self) -> Citation | None:
+        return self.closed_by if self.status == "superseded" else None
 
 
 @dataclass(frozen=True)
@@ -37,8 +54,9 @@ class DigestStack:
     stack_id: str
     title: str
     summary: str
-    news: str  # empty where it would only repeat a point
+    news: str  # a language model's line on the latest day; empty where it would be a quotation
     is_new: bool
+    is_resolved: bool  # by the source's own tick
     message_count: int  # this and the next two cover the digest's period alone
     participants: tuple[str, ...]
     conversations: tuple[str, ...]
@@ -47,8 +65,8 @@ class DigestStack:
 
 
 @dataclass(frozen=True)
-class ReaderItem:
-    """A point that is listed apart from its stack."""
+class ListedPoint:
+    """A point that stands apart from its stack."""
 
     stack_id: str
     title: str
@@ -59,16 +77,18 @@ class ReaderItem:
 class LeftOut:
     """Numbers of stacks, by the reason that they are not shown, and their messages in all."""
 
-    topics: int = 0
+    lesser: int = 0
     chatter: int = 0
     bots: int = 0
     muted: int = 0
     messages: int = 0
-    for_reader: int = 0  # items, not stacks
+    for_reader: int = 0  # points, not stacks
 
 
 @dataclass(frozen=True)
 class Digest:
+    """Each section has the most important first. Only `for_reader` may repeat another's line."""
+
     timezone: str
     note: str = ""  # why the period is empty, or is not the one asked for
     first_day: date | None = None
@@ -76,20 +96,35 @@ class Digest:
     until: datetime | None = None  # the time of its last message
     arrival: int = 0  # the mark of someone who has read it
     waiting: int = 0  # messages that are not analysed yet, and so in no digest
+    behind: tuple[str, ...] = ()  # a sentence on each live source that may hold more
+    conversations: tuple[str, ...] = ()  # those that it was narrowed to, as they were asked for
     message_count: int = 0
     stack_count: int = 0
     reader: str | None = None
-    for_reader: tuple[ReaderItem, ...] = ()
-    topics: tuple[DigestStack, ...] = ()  # the most important first
-    decisions: tuple[ReaderItem, ...] = ()  # these two come from the stacks that are not in full
-    questions: tuple[ReaderItem, ...] = ()
-    also: tuple[DigestStack, ...] = ()  # the next ones, to be named in a line each
+    reader_note: str = ""  # says so, if nobody has that name
+    for_reader: tuple[ListedPoint, ...] = ()
+    announcements: tuple[ListedPoint, ...] = ()
+    main: tuple[DigestStack, ...] = ()  # each told from what was raised to how it ended
+    decisions: tuple[ListedPoint, ...] = ()  # the other stacks whose one line is a decision
+    also: tuple[DigestStack, ...] = ()  # the rest, without their openings
+    questions: tuple[ListedPoint, ...] = ()  # those whose one line is an unanswered question
     left_out: LeftOut = LeftOut()
 
     @property
-    def new(self) -> tuple[DigestStack, ...]:
-        return tuple(topic for topic in self.topics if topic.is_new)
+    def lines(self) -> tuple[ListedPoint, ...]:
+        """Every line but the reader's own, in the order that they are read."""
+        main, also = (
+            [ListedPoint(one.stack_id, one.title, point) for one in own for point in one.points]
+            for own in (self.main, self.also)
+        )
+        return (*self.announcements, *main, *self.decisions, *also, *self.questions)
 
-    @property
-    def continuing(self) -> tuple[DigestStack, ...]:
-        return tuple(topic for topic in self.topics if not topic.is_new)
+
+@dataclass(frozen=True)
+class PointList:
+    """A page of all the decisions, actions or questions of a period, the latest first."""
+
+    timezone: str
+    points: tuple[ListedPoint, ...]
+    total: int
+    note: str = ""

@@ -1,16 +1,23 @@
-"""A digest for a terminal: wrapped to its width, and in colour if it shows colour."""
+"""A digest or a list for a terminal: wrapped to its width, and in colour if it shows colour."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
 from stack_pipeline.services.digest import wording
-from stack_pipeline.services.digest.records import Digest, DigestPoint, DigestStack, ReaderItem
+from stack_pipeline.services.digest.records import Digest, DigestPoint, PointList
 
-_LONGEST_QUOTE = 220
-_BOLD, _FAINT = "1", "2"
-_COLOURS = {"decision": "32", "action": "34", "open_question": "33", "mention": "35"}
+_BOLD, _FAINT, _RED = "1", "2", "31"
+_COLOURS = {
+    "decision": "32",
+    "outcome": "32",
+    "action": "34",
+    "answer": "36",
+    "open_question": "33",
+    "announcement": "35",
+    "mention": "35",
+}
 
 
 class _Run(NamedTuple):
@@ -22,71 +29,61 @@ class _Run(NamedTuple):
 class _Paragraph(NamedTuple):
     runs: list[_Run]
     first: str = ""
-    indent: str = "  "
+    indent: str = ""
 
 
 def as_text(digest: Digest, width: int = 100, colour: bool = False) -> str:
-    lines = (line for part in _paragraphs(digest) for line in _wrapped(part, width, colour))
-    return "\n".join(lines)
-
-
-def _paragraphs(digest: Digest) -> Iterator[_Paragraph]:
-    yield _Paragraph([_Run(wording.heading(digest), _BOLD)])
-    yield _Paragraph([_Run(wording.overview(digest))], indent="")
-    if digest.reader and digest.message_count:
-        yield from _section(wording.reader_heading(digest))
-        yield from (_item(item, digest) for item in digest.for_reader)
-        if footer := wording.reader_footer(digest):
-            yield _Paragraph([_Run(footer, _FAINT)], "  ")
-    for name, topics in wording.sections(digest):
-        yield from _section(name)
-        for topic in topics:
-            yield from [_Paragraph([])] if topic is not topics[0] else []
-            yield _title(topic, in_full=True)
-            if so_far := wording.so_far(topic):
-                yield _Paragraph([_Run(so_far, _FAINT)], "  ")
-            if topic.news:
-                yield _Paragraph([_Run(wording.line(topic.news))], "  ")
-            yield from (_point(point, digest) for point in topic.points)
-    for name, items in wording.loose_sections(digest):
-        yield from _section(name)
-        yield from (_item(item, digest, is_labelled=False) for item in items)
-    if digest.also:
-        yield from _section("Also discussed")
-        yield from (_title(topic, in_full=False) for topic in digest.also)
+    paragraphs = [
+        _Paragraph([_Run(wording.heading(digest), _BOLD)]),
+        _Paragraph([_Run(wording.overview(digest))]),
+        *(part for section in wording.sections(digest) for part in _section(section, digest)),
+    ]
     if footer := wording.left_out(digest):
-        yield _Paragraph([])
-        hint = "Read one with `stacks show ID`, or more with `stacks digest --limit N`."
-        yield _Paragraph([_Run(footer, _FAINT), _Run(hint, _FAINT, True)], indent="")
+        hint = "Read one with `stacks show ID`, or more with `stacks digest --lines N`."
+        paragraphs += [_Paragraph([]), _Paragraph([_Run(footer, _FAINT), _Run(hint, _FAINT, True)])]
+    return _text(paragraphs, width, colour)
 
 
-def _section(name: str) -> list[_Paragraph]:
-    return [_Paragraph([]), _Paragraph([_Run(name.upper(), f"{_BOLD};36")])]
+def section_as_text(section: wording.Section, within: PointList, width: int, colour: bool) -> str:
+    return _text(_section(section, within), width, colour).lstrip("\n")
 
 
-def _title(topic: DigestStack, in_full: bool) -> _Paragraph:
-    title = _Run(wording.line(topic.title), _BOLD if in_full else "")
-    facts = f"· {wording.facts(topic, with_people=in_full)} · {topic.stack_id}"
-    return _Paragraph([title, _Run(facts, _FAINT, True)], "" if in_full else "  ", "    ")
+def _section(section: wording.Section, within: Digest | PointList) -> Iterator[_Paragraph]:
+    yield from (_Paragraph([]), _Paragraph([_Run(section.name.upper(), f"{_BOLD};36")]))
+    is_airy = any(len(entry.points) > 2 for entry in section.entries)
+    for at, entry in enumerate(section.entries):
+        if is_airy and at:
+            yield _Paragraph([])
+        facts = f"{'· ' if entry.title else ''}{entry.facts} · {entry.stack_id}"
+        yield _Paragraph([_Run(entry.title, _BOLD), _Run(facts, _FAINT, True)], "", "    ")
+        if entry.news:
+            yield _Paragraph([_Run(entry.news)], "  ", "  ")
+        for point in entry.points:
+            yield from _point(point, section.kind, within)
+    if section.footer:
+        yield _Paragraph([_Run(section.footer, _FAINT)])
 
 
-def _point(point: DigestPoint, digest: Digest, is_labelled: bool = True) -> _Paragraph:
-    label = wording.label(point) if is_labelled else ""
-    is_current = point.status == "current"
-    first, *others = (source for source, _ in wording.sources(point, digest))
+def _point(point: DigestPoint, kind: str, within: Digest | PointList) -> Iterator[_Paragraph]:
+    label, is_old = wording.label(point, kind), point.status == "superseded"
+    first, *others = (source for source, _ in wording.sources(point, within))
     runs = [
-        _Run(label and f"{label}:", _COLOURS.get(point.kind, "") if is_current else "31"),
-        _Run(wording.said(point, _LONGEST_QUOTE), "" if is_current else _FAINT),
+        _Run(label and f"{label}:", _RED if is_old else _COLOURS.get(point.kind, "")),
+        _Run(wording.said(point), _FAINT if is_old else ""),
         _Run(f"— {first}", _FAINT, True),
         *(_Run(f"· {source}", _FAINT, True) for source in others),
     ]
-    return _Paragraph(runs, "  - ", "    ")
+    if point.question:
+        yield _Paragraph(
+            [_Run(f"{wording.asked_label(point)}:", _FAINT), _Run(wording.asked(point))],
+            "  - ",
+            "    ",
+        )
+    yield _Paragraph(runs, "    " if point.question else "  - ", "    ")
 
 
-def _item(item: ReaderItem, digest: Digest, is_labelled: bool = True) -> _Paragraph:
-    paragraph = _point(item.point, digest, is_labelled)
-    paragraph.runs.append(_Run(f"· {wording.line(item.title)} · {item.stack_id}", _FAINT, True))
-    return paragraph
+def _text(paragraphs: Iterable[_Paragraph], width: int, colour: bool) -> str:
+    return "\n".join(line for part in paragraphs for line in _wrapped(part, width, colour))
 
 
 def _wrapped(paragraph: _Paragraph, width: int, colour: bool) -> Iterator[str]:

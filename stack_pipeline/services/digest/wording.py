@@ -1,33 +1,40 @@
-"""The phrases that every form of a digest shares. Each is one line of plain text."""
+"""The sections and phrases that every form of a digest shares. Each phrase is one plain line."""
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.analysis.points.headline import opens_with
 from stack_pipeline.analysis.points.sentences import readable
 from stack_pipeline.core.text import counted, shorten
+from stack_pipeline.services.digest.quoting import LONGEST_QUOTATION, repeats
 from stack_pipeline.services.digest.records import (
     Citation,
     Digest,
     DigestPoint,
     DigestStack,
-    ReaderItem,
+    ListedPoint,
+    PointList,
 )
 
-_LONGEST_POINT = 240
+_LONGEST_QUESTION = 160
 _LONGEST_NAME = 40
+_LONGEST_ID = 12  # A longer one helps nobody to find its message.
 _NAMES_SHOWN = 2
-_CITATIONS_SHOWN = 2
 _LABELS = {
     "decision": "Decided",
     "action": "Action",
+    "outcome": "Outcome",
+    "answer": "Answer",
+    "announcement": "Announced",
     "open_question": "Unanswered",
     "mention": "Mention",
 }
+_CLOSED_LABELS = {"superseded": "Superseded", "answered": "Asked", "done": "Done"}
+_CLOSED_BY = {"superseded": "replaced by", "answered": "answered by", "done": "reported by"}
 _OWN_LABEL = re.compile(
     r"^(?:decision:|decided[:,]|agreed:|action(?: item)?:|todo:) +(?=\S)", re.IGNORECASE
 )
@@ -36,8 +43,25 @@ _WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+class Entry(NamedTuple):
+    """A stack's heading and its lines in one section."""
+
+    stack_id: str
+    title: str  # empty where its one line says the same
+    facts: str
+    news: str
+    points: tuple[DigestPoint, ...]
+
+
+class Section(NamedTuple):
+    name: str
+    entries: Sequence[Entry]
+    kind: str = ""  # of all its points, which then need no label
+    footer: str = ""
+
+
 @lru_cache(maxsize=1000)
-def line(text: str, limit: int = _LONGEST_POINT) -> str:
+def line(text: str, limit: int = LONGEST_QUOTATION) -> str:
     """Chat text as one short line, with each Markdown link reduced to its label."""
     return shorten(_UNPRINTABLE.sub("\ufffd", readable(text)), limit)
 
@@ -53,98 +77,136 @@ def heading(digest: Digest) -> str:
 
 
 def overview(digest: Digest) -> str:
+    notes = " ".join([digest.note, *map(line, digest.behind)]).strip()
     if not digest.message_count:
-        return digest.note
+        return f"{notes} {line(digest.reader_note)}".strip()
     size = f"{counted(digest.message_count, 'message')} in {counted(digest.stack_count, 'stack')}"
-    return f"{size}; times are in {digest.timezone}. {digest.note}".strip()
+    where = f", from {_names(digest.conversations)}" if digest.conversations else ""
+    return f"{size}{where}; times are in {digest.timezone}. {notes}".strip()
 
 
-def sections(digest: Digest) -> list[tuple[str, Sequence[DigestStack]]]:
-    """New and continuing topics. The section with the most important topic comes first."""
-    both = [("New", digest.new), ("Continuing", digest.continuing)]
-    if digest.topics and not digest.topics[0].is_new:
-        both.reverse()
-    return [(name, topics) for name, topics in both if topics]
+def sections(digest: Digest) -> list[Section]:
+    """Those that have something to say, in the order that they are read."""
+    everyone = [
+        Section("Announcements", entries(digest.announcements), "announcement"),
+        Section("Main topics", [_entry(stack) for stack in digest.main]),
+        Section("Also decided", entries(digest.decisions), "decision"),
+        Section("In brief", [_entry(stack) for stack in digest.also]),
+        Section("Still unanswered", entries(digest.questions), "open_question"),
+    ]
+    if digest.reader and digest.message_count:
+        name = f"For {line(digest.reader, _LONGEST_NAME)}"
+        everyone.insert(0, Section(name, entries(digest.for_reader), "", _reader_footer(digest)))
+    return [section for section in everyone if section.entries or section.footer]
 
 
-def reader_heading(digest: Digest) -> str:
-    return f"For {line(digest.reader or '', _LONGEST_NAME)}"
+def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
+    """The points under their stacks' titles, each stack where its first point is."""
+    by_stack: dict[str, list[ListedPoint]] = {}
+    for one in listed:
+        by_stack.setdefault(one.stack_id, []).append(one)
+    found = []
+    for stack, own in by_stack.items():
+        points = tuple(sorted((one.point for one in own), key=lambda p: p.citations[0].created_at))
+        where = _names(list(dict.fromkeys(point.citations[0].conversation for point in points)))
+        found.append(Entry(stack, _title(own[0].title, points), where, "", points))
+    return found
 
 
-def reader_footer(digest: Digest) -> str:
-    if not digest.for_reader:
-        return "No mentions, actions or unanswered questions."
-    more = digest.left_out.for_reader
-    return f"And {more:,} earlier." if more else ""
+def facts(stack: DigestStack) -> str:
+    few = len(stack.participants) <= _NAMES_SHOWN
+    who = _names(stack.participants) if few else f"{len(stack.participants)} people"
+    said = [_names(stack.conversations), f"{counted(stack.message_count, 'message')} from {who}"]
+    said += [] if stack.is_new else ["continued"]
+    return " · ".join([*said, "resolved"] if stack.is_resolved else said)
 
 
-def facts(topic: DigestStack, with_people: bool = True) -> str:
-    size = counted(topic.message_count, "message")
-    if with_people:
-        few = len(topic.participants) <= _NAMES_SHOWN
-        size += (
-            f" from {_names(topic.participants) if few else f'{len(topic.participants)} people'}"
+def label(point: DigestPoint, section_kind: str = "") -> str:
+    """What a line is. A key point, or a point in a section of its own kind, needs no label."""
+    if point.status != "current":
+        name = _CLOSED_LABELS[point.status]
+    elif point.kind == "key_point":
+        name = "Answer" if point.question else "Earlier" if point.is_earlier else ""
+    else:
+        name = _LABELS[point.kind]
+    if point.kind == "action" and point.owner and point.owner != point.citations[0].author:
+        return (
+            f"{name} {'by' if point.status == 'done' else 'for'} {line(point.owner, _LONGEST_NAME)}"
         )
-    return f"{_names(topic.conversations)} · {size}"
+    is_plain = point.kind == section_kind and point.status == "current" and not point.question
+    return "" if is_plain else name
 
 
-def so_far(topic: DigestStack) -> str:
-    """What a continuing topic is about, unless the period's own lines already say it."""
-    texts = (topic.news, *(point.text for point in topic.points))
-    is_told = topic.is_new or any(opens_with(text, topic.summary) for text in texts)
-    return "" if is_told else f"So far: {line(topic.summary)}"
-
-
-def label(point: DigestPoint) -> str:
-    if point.status == "superseded":
-        return "Superseded"
-    name = _LABELS.get(point.kind, "")
-    is_given = point.owner and point.owner != point.citations[0].author
-    return f"{name} for {line(point.owner or '', _LONGEST_NAME)}" if name and is_given else name
-
-
-def said(point: DigestPoint, limit: int = _LONGEST_POINT) -> str:
+def said(point: DigestPoint, limit: int = LONGEST_QUOTATION) -> str:
     """The quotation, less a heading of its own that the label would repeat."""
     return line(_OWN_LABEL.sub("", point.text) if label(point) else point.text, limit)
 
 
-def loose_sections(digest: Digest) -> list[tuple[str, Sequence[ReaderItem]]]:
-    both = [("Also decided", digest.decisions), ("Also unanswered", digest.questions)]
-    return [(name, items) for name, items in both if items]
+def asked_label(point: DigestPoint) -> str:
+    return "Asked" if point.kind in ("answer", "key_point") else "Raised"
 
 
-def sources(point: DigestPoint, digest: Digest) -> list[tuple[str, str | None]]:
-    """Who said it, when and in which message; and that message's address, if it is safe."""
-    zone = ZoneInfo(digest.timezone)
-    found = [
-        (_source(citation, zone, digest), _address(citation.url))
-        for citation in point.citations[:_CITATIONS_SHOWN]
-    ]
-    if closer := point.superseded_by:
-        found.append((f"replaced by {_source(closer, zone, digest)}", _address(closer.url)))
-    return found
+def asked(point: DigestPoint) -> str:
+    """What it responds to, if anything."""
+    return line(point.question, _LONGEST_QUESTION)
+
+
+def sources(point: DigestPoint, within: Digest | PointList) -> list[tuple[str, str | None]]:
+    """Who said it and when, then who asked and who closed it; each with its address, if safe."""
+    closer = point.closed_by
+    cited = [("", point.citations[0])]
+    cited += [("to ", point.citations[1])] if point.question else []
+    cited += (
+        [(f"{_CLOSED_BY[point.status]} ", closer)] if closer and point.status != "current" else []
+    )
+    return [(f"{role}{_source(one, within)}", _address(one.url)) for role, one in cited]
+
+
+def short_id(message_id: str) -> str:
+    """The id in brackets after a space, or nothing if it is too long to read."""
+    return f" [{line(message_id)}]" if len(message_id) <= _LONGEST_ID else ""
 
 
 def left_out(digest: Digest) -> str:
     out = digest.left_out
     parts = [
-        counted(out.topics, "lesser topic") if out.topics else "",
+        counted(out.lesser, "lesser topic") if out.lesser else "",
         f"{out.chatter:,} of small talk" if out.chatter else "",
         f"{out.bots:,} from bots" if out.bots else "",
         f"{out.muted:,} muted" if out.muted else "",
     ]
-    stacks = counted(out.topics + out.chatter + out.bots + out.muted, "stack")
+    stacks = counted(out.lesser + out.chatter + out.bots + out.muted, "stack")
     reasons = ", ".join(filter(None, parts))
     return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks} ({reasons})."
 
 
-def _source(citation: Citation, zone: ZoneInfo, digest: Digest) -> str:
+def _entry(stack: DigestStack) -> Entry:
+    title = _title(stack.title, stack.points)
+    return Entry(stack.stack_id, title, facts(stack), line(stack.news), stack.points)
+
+
+def _title(title: str, points: Sequence[DigestPoint]) -> str:
+    return "" if len(points) == 1 and repeats(points[0].text, title) else line(title)
+
+
+def _reader_footer(digest: Digest) -> str:
+    more = digest.left_out.for_reader
+    footer = f"And {more:,} earlier." if more else ""
+    if not digest.for_reader and not digest.reader_note:
+        footer = "No mentions, actions or unanswered questions."
+    return f"{footer} {line(digest.reader_note)}".strip()
+
+
+def _source(citation: Citation, within: Digest | PointList) -> str:
+    """In the digest of one day a time will do. A day names its year unless that is this one."""
+    zone = ZoneInfo(within.timezone)
     moment = citation.created_at.astimezone(zone)
-    when = f"{moment:%H:%M}"
-    if not digest.first_day == moment.date() == digest.last_day:
-        is_other_year = digest.last_day and digest.last_day.year != moment.year
-        when = f"{_day(moment)}{f' {moment.year}' if is_other_year else ''} {when}"
-    return f"{line(citation.author, _LONGEST_NAME)}, {when} [{line(citation.id)}]"
+    days = {within.first_day, within.last_day} if isinstance(within, Digest) else set()
+    when = f"{moment:%H:%M}" if days == {moment.date()} else _day(moment)
+    years = {datetime.now(zone).year, *(day.year for day in days if day)}
+    if days != {moment.date()} and years != {moment.year}:
+        when += f" {moment.year}"
+    return f"{line(citation.author, _LONGEST_NAME)}, {when}{short_id(citation.id)}"
 
 
 def _address(url: str | None) -> str | None:

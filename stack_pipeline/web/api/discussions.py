@@ -1,4 +1,4 @@
-"""Stacks, which the API calls discussions, and the decisions made in them."""
+"""Stacks, which the API calls discussions."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,9 @@ from stack_pipeline.services.stack import (
     active_since,
     cited_messages,
     placed_json,
-    point_json,
     stack_json,
 )
 from stack_pipeline.store.db.database import Connection
-from stack_pipeline.store.queries.decisions import decision_count, list_decisions
 from stack_pipeline.store.queries.stacks import Stack, StackFilter, get_stack, list_stacks
 from stack_pipeline.store.queries.timeline import stack_messages
 from stack_pipeline.store.workspace import Workspace
@@ -54,26 +52,6 @@ def get_discussion(
         placed = stack_messages(connection, topic.id, limit, offset)
     messages = [shapes.DiscussionMessage(**placed_json(one)) for one in placed]
     return shapes.DiscussionInFull(**dict(found), messages=messages, limit=limit, offset=offset)
-
-
-@router.get("/decisions")
-def decision_log(
-    site: ThisSite, since: Day = None, limit: Limit = 50, offset: Offset = 0
-) -> shapes.Decisions:
-    """The latest first, superseded ones included."""
-    with site.workspace.database.read() as connection:
-        total = decision_count(connection, since)
-        found = list_decisions(connection, since, limit, offset)
-    decisions = [
-        shapes.Decision(
-            **point_json(one.point, one.cited),
-            stack_id=one.stack_id,
-            title=one.title,
-            created_at=one.message.created_at,
-        )
-        for one in found
-    ]
-    return shapes.Decisions(decisions=decisions, total=total, limit=limit, offset=offset)
 
 
 def _described(

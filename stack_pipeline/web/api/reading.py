@@ -48,10 +48,24 @@ class Turn(DialogueChoice):
 
 @router.get("/digest")
 def get_digest(
-    site: ThisSite, since: Text = "", reader: Annotated[Text, Query(alias="for")] = ""
+    site: ThisSite,
+    since: Text = "",
+    until: Text = "",
+    conversation: Annotated[list[Text] | None, Query(max_length=100)] = None,
+    reader: Annotated[Text, Query(alias="for")] = "",
+    lines: int | None = None,
 ) -> dict[str, Any]:
-    """`since` is today, yesterday, a span such as 7d, a date, or `last` for what is unread."""
-    return as_json(build_digest(site.workspace, since or None, reader or None))
+    """`since` and `until` are as in `stacks digest`, and `since=last` gives what is unread."""
+    where = list(filter(None, conversation or ()))
+    digest = build_digest(
+        site.workspace,
+        since or None,
+        reader or None,
+        until=until or None,
+        conversations=where,
+        lines=lines,
+    )
+    return as_json(digest)
 
 
 @router.post("/digest/read", status_code=204)

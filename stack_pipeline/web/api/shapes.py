@@ -68,7 +68,7 @@ class Point(BaseModel):
     author: str
     owner: str | None
     status: PointStatus
-    closed_by: str | None = Field(description="The message that superseded or answered it.")
+    closed_by: str | None = Field(description="The message that superseded, answered or did it.")
 
 
 class Discussion(BaseModel):
@@ -107,19 +107,6 @@ class DiscussionInFull(Discussion):
 
 class Discussions(BaseModel):
     discussions: list[Discussion]
-    total: int
-    limit: int
-    offset: int
-
-
-class Decision(Point):
-    stack_id: str
-    title: str
-    created_at: datetime
-
-
-class Decisions(BaseModel):
-    decisions: list[Decision]
     total: int
     limit: int
     offset: int

@@ -40,7 +40,7 @@ def catch_up_page(
         digest, unclear_name = build_digest(workspace, since, limit=limit), str(error)
     axis = Axis(min(digest.first_day or date.max, last - timedelta(_SPARKLINE_DAYS - 1)), last)
     with workspace.database.read() as connection:
-        stacks = [topic.stack_id for topic in digest.topics]
+        stacks = [stack.stack_id for stack in digest.main]
         activity = stack_messages_a_day(connection, stacks, axis.first, axis.last)
     # Counted back from the last message and not from today, so an old archive reads the same.
     periods = {name: str(last - timedelta(days - 1)) for name, days in _PERIODS.items()}

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from stack_pipeline.services.digest import list_points
 from stack_pipeline.store.queries import activity
-from stack_pipeline.store.queries.decisions import decision_count, list_decisions
 from stack_pipeline.store.queries.stacks import StackFilter, list_stacks, stack_titles
 from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import Day, PageNumber, Text
@@ -71,7 +71,6 @@ def stacks_page(
 @router.get("/decisions")
 def decisions_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Response:
     """The decision log."""
-    with site.workspace.database.read() as connection:
-        paging = Paging(page, _PAGE_ITEMS, decision_count(connection))
-        decisions = list_decisions(connection, None, paging.size, paging.offset)
-    return render(request, "decisions.html", decisions=decisions, paging=paging)
+    paging = Paging(page, _PAGE_ITEMS, list_points(site.workspace, "decision", limit=0).total)
+    found = list_points(site.workspace, "decision", limit=paging.size, offset=paging.offset)
+    return render(request, "decisions.html", decisions=found.points, paging=paging)

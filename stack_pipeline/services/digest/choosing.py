@@ -1,0 +1,94 @@
+"""Chooses the lines that a digest has room for, and the stacks that it tells in full."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from stack_pipeline.services.digest.lines import Line
+from stack_pipeline.services.digest.quoting import repeats
+from stack_pipeline.services.digest.records import DigestPoint
+
+_LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
+_LINES_A_STACK = 4
+# These multiply a line's odds for each line that its stack has, and each of its kind there.
+_SAME_STACK, _SAME_KIND = 0.6, 0.6
+_SHARE_OF_A_KIND = {"announcement": 0.4, "open_question": 0.15}  # of the lines, at most
+
+
+@dataclass(frozen=True)
+class Room:
+    lines: int
+    main: int  # stacks that are told in full
+    floor: float  # the chance of being needed under which a line is not worth reading
+
+
+def lines_for(days: int) -> int:
+    """A digest's usual length: 18 lines for a day, 26 for a week, and 30 from a fortnight on."""
+    return min(_MOST_LINES, _LINES_FOR_A_DAY + math.ceil(_LINES_A_DOUBLING * math.log2(days) - 0.5))
+
+
+def choose(
+    lines: Sequence[Line], room: Room, opening: Callable[[str, list[DigestPoint]], Line | None]
+) -> tuple[list[Line], list[str]]:
+    """The lines to show, the best first and the openings last; and the stacks to tell in full.
+
+    `opening` gives the line that a stack needs before these, if it needs one.
+    """
+    chosen = _best(lines, room)
+    while True:
+        told = [line for line in chosen if line.point.kind != "announcement"]
+        main = list(dict.fromkeys(line.stack_id for line in told))[: room.main]
+        openings = [
+            line
+            for stack in main
+            if (
+                line := opening(stack, [p for o in chosen if o.stack_id == stack for p in o.points])
+            )
+        ]
+        if _length([*chosen, *openings]) <= room.lines:
+            return [*chosen, *openings], main
+        if len(chosen) == 1:
+            return chosen, main
+        chosen.pop()
+
+
+def _best(lines: Sequence[Line], room: Room) -> list[Line]:
+    """One at a time, since what is already told makes the rest of its stack worth less."""
+    odds = {line: line.odds for line in lines}
+    chosen: list[Line] = []
+    while odds and _length(chosen) < room.lines:
+        line = max(odds, key=odds.__getitem__)
+        best, stacks = odds.pop(line), [one.stack_id for one in chosen]
+        fills_main = line.stack_id not in stacks and len(set(stacks)) < room.main
+        if (best / (1 + best) < room.floor and not fills_main) or not _fits(line, chosen, room):
+            continue
+        # A reversal brings the old decision with it.
+        chosen = [one for one in chosen if one.replaced or one.point != line.replaced] + [line]
+        for other in (other for other in odds if other.stack_id == line.stack_id):
+            odds[other] *= _SAME_STACK * (_SAME_KIND if other.point.kind == line.point.kind else 1)
+    return chosen
+
+
+def _fits(line: Line, chosen: Sequence[Line], room: Room) -> bool:
+    point = line.point
+    of_its_kind = sum(one.point.kind == point.kind for one in chosen)
+    is_standing = point.status == "current"
+    return (
+        sum(one.stack_id == line.stack_id for one in chosen) < _LINES_A_STACK
+        and of_its_kind < _SHARE_OF_A_KIND.get(point.kind, 1) * room.lines
+        and not any(one.replaced == point for one in chosen)
+        and not any(is_standing and _says_the_same(point, one.point) for one in chosen)
+    )
+
+
+def _says_the_same(point: DigestPoint, other: DigestPoint) -> bool:
+    """As a notice does that was posted in several channels."""
+    return (
+        other.status == "current"
+        and repeats(point.text, other.text)
+        and repeats(other.text, point.text)
+    )
+
+
+def _length(lines: Sequence[Line]) -> int:
+    return len({point.citations[0].key for line in lines for point in line.points})

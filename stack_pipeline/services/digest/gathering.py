@@ -1,0 +1,100 @@
+"""Reads all that a digest may tell of a period's likeliest stacks."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.core.records import Message, Point
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.db.database import Connection, Row
+from stack_pipeline.store.queries import digest as store
+from stack_pipeline.store.queries.period import Period
+from stack_pipeline.store.queries.reversals import Reversals, stacks_undone_by
+from stack_pipeline.store.queries.stacks import cited_keys, points_from_json
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A stack as it stood at the end of the period."""
+
+    id: str
+    title: str
+    summary: str
+    news: str
+    is_new: bool
+    importance: float  # this and the next four cover the period alone
+    message_count: int
+    participants: tuple[str, ...]
+    conversations: tuple[str, ...]
+    standout: Message  # the one with the most reactions, or else the longest
+    points: tuple[Point, ...]  # its own, in time order
+    closed: tuple[Point, ...]  # those of other stacks that its messages closed
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The messages that the candidates' points cite."""
+
+    messages: Mapping[int, Message]
+    covered: Collection[int]  # those of the period
+    repliers: Mapping[int, int]  # how many other people replied to each
+
+
+def gather(
+    connection: Connection, period: Period, zone: ZoneInfo, ranked: Sequence[Row]
+) -> tuple[list[Candidate], Sources]:
+    """`ranked` are rows of `rank_stacks`, and the candidates keep their order."""
+    ids = [rank["stack_id"] for rank in ranked]
+    rows = store.summaries(connection, period.last, ids)
+    reversals = Reversals(connection, ids, period.last)
+    stood = {
+        id_: reversals.applied(id_, row["summary"], points_from_json(row["points"]))
+        for id_, row in rows.items()
+    }
+    elsewhere = _closed_elsewhere(connection, period, ids)
+    activity = store.activity(connection, period, ids)
+    standouts = store.standouts(connection, period, ids)
+    keys = cited_keys([*(point for _, own in stood.values() for point in own), *elsewhere])
+    messages = fetch_messages(connection, [*keys, *standouts.values()])
+    if period.arrivals:
+        known = store.known_before(connection, period.arrivals.after, ids)
+    else:
+        known = {id_ for id_, row in rows.items() if row["began"] < period.first}
+
+    def candidate(id_: str, rank: Row) -> Candidate:
+        summary, points = stood[id_]
+        own = [point for point in points if point.keys[0] in messages]
+        own.sort(key=lambda point: messages[point.keys[0]].created_at)
+        quoted = {point.keys[0] for point in own}
+        return Candidate(
+            id=id_,
+            title=rows[id_]["title"],
+            summary=summary,
+            news=activity[id_]["news"],
+            is_new=id_ not in known,
+            importance=rank["importance"],
+            message_count=rank["message_count"],
+            participants=tuple(dict.fromkeys(activity[id_]["participants"])),
+            conversations=tuple(dict.fromkeys(activity[id_]["conversations"])),
+            standout=messages[standouts[id_]],
+            points=tuple(own),
+            closed=tuple(p for p in elsewhere if p.closed_by in quoted and p.keys[0] in messages),
+        )
+
+    covered = {key for key, message in messages.items() if period.covers(message, zone)}
+    # A stack whose messages were deleted since the last run has nothing to quote.
+    candidates = [
+        candidate(rank["stack_id"], rank) for rank in ranked if rank["stack_id"] in standouts
+    ]
+    return candidates, Sources(messages, covered, store.repliers(connection, period, covered))
+
+
+def _closed_elsewhere(connection: Connection, period: Period, ids: Collection[str]) -> list[Point]:
+    """The points, however long silent their stacks are, that these stacks may have closed."""
+    if not (others := stacks_undone_by(connection, ids, period.first, period.last)):
+        return []
+    rows = store.summaries(connection, period.last, others)
+    points = [point for id_ in sorted(rows) for point in points_from_json(rows[id_]["points"])]
+    standing = (point for point in points if point.status == "current")
+    marked = map(Reversals(connection, others, period.last).marked, standing)
+    return [point for point in marked if point.status != "current"]

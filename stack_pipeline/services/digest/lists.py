@@ -1,0 +1,100 @@
+"""The whole lists of decisions, open actions and unanswered questions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from typing import Literal
+
+from stack_pipeline.core.records import Point
+from stack_pipeline.services.digest.period import asked_period, is_unread, waiting_note
+from stack_pipeline.services.digest.quoting import excerpt, raised_in
+from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
+from stack_pipeline.services.names import Person, find_conversations, find_person
+from stack_pipeline.store.archive import arrivals
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.points import StoredPoint, points_of_kind
+from stack_pipeline.store.queries.reversals import Reversals
+from stack_pipeline.store.queries.stacks import cited_keys
+from stack_pipeline.store.workspace import Workspace
+
+ListKind = Literal["decision", "action", "open_question"]
+
+
+def list_points(
+    workspace: Workspace,
+    kind: ListKind,
+    since: str | None = None,
+    person: str | None = None,
+    *,
+    until: str | None = None,
+    conversations: Sequence[str] = (),
+    with_closed: bool = False,
+    limit: int | None = None,
+    offset: int = 0,
+) -> PointList:
+    """The points of a period, by default of all time, each as it stands today.
+
+    Superseded decisions are always listed; done actions and answered questions `with_closed`.
+    A person's points are the actions that they own, and what they decided or asked.
+    """
+    settings = workspace.settings
+    today = datetime.now(UTC).astimezone(settings.zone).date()
+    with workspace.database.read() as connection:
+        period = asked_period(since, until, find_conversations(connection, conversations), today)
+        if is_unread(since):
+            unread = arrivals.ready_after(connection, arrivals.read_mark(connection) or 0)
+            period = replace(period, arrivals=unread)
+        whose = None if person is None else find_person(connection, person)
+        found = points_of_kind(connection, kind, period)
+        if whose:
+            found = [one for one in found if is_theirs(one.point, whose)]
+        if kind != "decision" and not with_closed:
+            found = still_open(connection, found)
+        page = _standing(connection, found[offset:][:limit], date.max)
+        note = f"{whose.note if whose else ''} {waiting_note(arrivals.waiting_count(connection))}"
+        return PointList(settings.timezone, cited(connection, page), len(found), note.strip())
+
+
+def is_theirs(point: Point, person: Person) -> bool:
+    if point.kind == "action" and point.owner:
+        return person.is_named(point.owner)
+    return point.author in person.authors
+
+
+def still_open(
+    connection: Connection, found: Sequence[StoredPoint], until: date = date.max
+) -> list[StoredPoint]:
+    """Those that no message had closed by the end of a day, in whichever stack."""
+    found = [one for one in found if one.point.status == "current"]
+    return [one for one in _standing(connection, found, until) if one.point.status == "current"]
+
+
+def cited(connection: Connection, found: Sequence[StoredPoint]) -> tuple[ListedPoint, ...]:
+    """Each with all the messages that it rests on."""
+    messages = fetch_messages(connection, cited_keys(one.point for one in found))
+
+    def listed(one: StoredPoint) -> ListedPoint:
+        raised = raised_in(one.point, messages)
+        point = replace(
+            DigestPoint.of(one.point, messages),
+            citations=tuple(Citation.of(messages[k]) for k in one.point.keys if k in messages),
+            question=excerpt(raised) if raised else "",
+        )
+        return ListedPoint(one.stack_id, one.title, point)
+
+    return tuple(map(listed, found))
+
+
+def _standing(
+    connection: Connection, found: Sequence[StoredPoint], until: date
+) -> list[StoredPoint]:
+    """With what other stacks, and the source's resolved tick, have closed."""
+    reversals = Reversals(connection, {one.stack_id for one in found}, until)
+
+    def marked(one: StoredPoint) -> Point:
+        point = reversals.marked(one.point)
+        is_ticked = one.is_resolved and point.kind == "open_question"
+        return replace(point, status="answered") if is_ticked else point
+
+    return [one._replace(point=marked(one)) for one in found]

@@ -1,0 +1,39 @@
+"""What makes a quotation worth a line: that it says something, and says it once."""
+
+import re
+from collections.abc import Mapping
+
+from stack_pipeline.analysis.points.sentences import readable
+from stack_pipeline.core.records import Message, Point
+from stack_pipeline.core.text import STOP_WORDS, prose, shorten, words
+
+LONGEST_QUOTATION = 240
+_FEWEST_WORDS = 3
+_SAME = 0.75  # of two texts' words, shared
+_NOT_WORDS = re.compile(
+    r"https?://\S+|\[(?:attachment[^\]]{0,200}|link)\]|@\S+|:\w+:|(?<!\S)[\w-]+\.[a-z]\w{1,3}(?!\S)"
+)
+
+
+def excerpt(message: Message) -> str:
+    """The start of what its author wrote, for a message that no point quotes."""
+    start = message.content[: 20 * LONGEST_QUOTATION]
+    return shorten(readable(prose(start) or start), LONGEST_QUOTATION)
+
+
+def raised_in(point: Point, messages: Mapping[int, Message]) -> Message | None:
+    """The message that a point responds to. A later one that it cites only agrees with it."""
+    said = messages[point.keys[0]]
+    others = filter(None, map(messages.get, point.keys[1:2]))
+    return next((one for one in others if point.weight and one.created_at <= said.created_at), None)
+
+
+def stands_alone(text: str) -> bool:
+    """False of a greeting, a bare link or a file's name."""
+    return len(words(_NOT_WORDS.sub(" ", readable(text)))) >= _FEWEST_WORDS
+
+
+def repeats(text: str, other: str) -> bool:
+    """Whether the text has hardly a word that the other lacks."""
+    own, known = (set(words(readable(one))) - STOP_WORDS for one in (text, other))
+    return bool(own) and len(own & known) > _SAME * len(own)

@@ -1,0 +1,58 @@
+"""The messages that a digest or a list covers, as conditions for their queries."""
+
+from dataclasses import dataclass
+from datetime import date
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.core.records import Message
+from stack_pipeline.store.archive.arrivals import Arrivals
+
+
+@dataclass(frozen=True)
+class Period:
+    """Some days, both ends included; or only some arrivals or conversations among them."""
+
+    first: date = date.min
+    last: date = date.max
+    arrivals: Arrivals | None = None
+    conversation_ids: tuple[str, ...] = ()  # none stands for all
+
+    def covers(self, message: Message, zone: ZoneInfo) -> bool:
+        return (
+            self.first <= message.created_at.astimezone(zone).date() <= self.last
+            and (self.arrivals is None or message.arrival in self.arrivals)
+            and (not self.conversation_ids or message.conversation_id in self.conversation_ids)
+        )
+
+    def days(self) -> str:
+        """A condition on any table with a `day`."""
+        return f"day BETWEEN DATE '{self.first.isoformat()}' AND DATE '{self.last.isoformat()}'"
+
+    def messages(self) -> str:
+        """A condition on `messages`."""
+        conditions = [self.days()]
+        if self.arrivals:
+            after, through = self.arrivals.after, self.arrivals.through
+            conditions.append(f"arrival > {after:d} AND arrival <= {through:d}")
+        if self.conversation_ids:
+            # In hex, whatever an export calls a conversation is never read as SQL.
+            ids = (f"decode(from_hex('{one.encode().hex()}'))" for one in self.conversation_ids)
+            conditions.append(f"conversation_id IN ({', '.join(ids)})")
+        return " AND ".join(conditions)
+
+    def parts(self) -> str:
+        """A table like `summaries`, in which each day's part tells of covered messages alone."""
+        whole_days = f"(FROM summaries WHERE {self.days()})"
+        if self.arrivals is None and not self.conversation_ids:
+            return whole_days
+        return f"""(
+            SELECT importance, covered.*,
+                if(covered.message_count = whole.message_count, news, '') AS news
+            FROM {whole_days} whole JOIN (
+                SELECT day, stack_id, count(*) AS message_count, count_if(is_bot) AS bot_count,
+                    max(created_at) AS ended_at,
+                    list(author ORDER BY created_at DESC, key) AS participants,
+                    list(conversation_name ORDER BY created_at, key) AS conversations
+                FROM placements JOIN messages USING (day, key) WHERE {self.messages()} GROUP BY ALL
+            ) covered USING (day, stack_id)
+        )"""

@@ -1,4 +1,4 @@
-"""Chat text as HTML: Markdown is rendered, HTML stays text, and nothing is ever fetched."""
+"""Chat text as HTML: its markup is rendered, HTML stays text, and nothing is ever fetched."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,15 @@ import nh3
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
+from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
+from stack_pipeline.core.markup import MARKDOWN, Dialect, dialect_of
+from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import STOP_WORDS, words
 from stack_pipeline.services.finding.citations import Footnote
+from stack_pipeline.web import limits
+from stack_pipeline.web.dialects import as_markdown
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
@@ -31,14 +36,34 @@ def _image_as_link(_: RendererHTML, tokens: Sequence[Token], index: int, *_rest:
     return f'<a href="{escape(address)}">[image: {escape(tokens[index].content or address)}]</a>'
 
 
-# In chat, "# " is a shell prompt, an indent is an accident, and a backslash is part of a path.
-_markdown = _ChatMarkdown("gfm-like", {"html": False, "breaks": True}).disable(
-    ["heading", "lheading", "code", "reference", "escape", "entity"]
-)
-_markdown.add_render_rule("image", _image_as_link)
-if _markdown.linkify:
-    _markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # setup.py is no site
+def _emphasis(
+    renderer: RendererHTML, tokens: Sequence[Token], index: int, options: OptionsDict, env: EnvType
+) -> str:
+    """A mark that means nothing in the message's app stays as it was typed."""
+    mark = tokens[index].markup
+    return renderer.renderToken(tokens, index, options, env) if mark in env["marks"] else mark
 
+
+def _parser(*unused: str) -> MarkdownIt:
+    # In chat, "# " is a shell prompt, an indent is an accident, and a backslash is part of a path.
+    never = ("heading", "lheading", "code", "reference", "escape", "entity")
+    parser = _ChatMarkdown("gfm-like", {"html": False, "breaks": True}).disable([*never, *unused])
+    parser.add_render_rule("image", _image_as_link)
+    for tag in ("em", "strong", "s"):
+        parser.add_render_rule(f"{tag}_open", _emphasis)
+        parser.add_render_rule(f"{tag}_close", _emphasis)
+    if parser.linkify:
+        parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # setup.py is no site
+    return parser
+
+
+_markdown, _chat = _parser(), _parser("link", "image", "list", "hr")
+_PARSER_AND_MARKS = {
+    "markdown": (_markdown, ("*", "**", "_", "__", "~~")),
+    "stars only": (_markdown, ("*", "**", "~~")),
+    "chat": (_chat, ("_", "**", "~~")),
+    "none": (_chat, ()),
+}
 _cleaner = nh3.Cleaner(
     tags=set(_TAGS.split()),
     attributes={"a": {"href"}, "ol": {"start"}},
@@ -48,12 +73,20 @@ _cleaner = nh3.Cleaner(
 )
 
 
-def chat_html(text: str) -> Markup:
-    if not _MAY_BE_MARKDOWN.search(text):
-        return Markup("<p>{}</p>").format(text)
-    if _is_too_tangled(text):
+def message_html(message: Message) -> Markup:
+    """As much of it as a page shows, as it looks in its app."""
+    dialect = dialect_of(message.conversation_id, message.conversation_name)
+    return chat_html(message.content[: limits.SHOWN_CHARACTERS], dialect)
+
+
+def chat_html(text: str, dialect: Dialect = MARKDOWN) -> Markup:
+    markdown = as_markdown(text, dialect)
+    if not _MAY_BE_MARKDOWN.search(markdown):
+        return Markup("<p>{}</p>").format(markdown)
+    if _is_too_tangled(markdown):
         return Markup("<pre>{}</pre>").format(text)
-    return Markup(_cleaner.clean(_markdown.render(text)))
+    parser, marks = _PARSER_AND_MARKS[dialect.emphasis]
+    return Markup(_cleaner.clean(parser.render(markdown, {"marks": marks})))
 
 
 def _is_too_tangled(text: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import fields
 from datetime import UTC, date, datetime
 from typing import Any
 
+from stack_pipeline.core.markup import dialect_of, with_emoji
 from stack_pipeline.core.records import Message
 from stack_pipeline.store.db.database import Connection, among
 
@@ -14,9 +15,11 @@ _ORDER = "ORDER BY created_at, conversation_id, position, key"
 
 
 def message_from_row(row: tuple[Any, ...]) -> Message:
-    """From the values of `MESSAGE_COLUMNS`."""
+    """From the values of `MESSAGE_COLUMNS`. Shortcodes become emoji, as they do in their app."""
     key, id_, created_at, author, content, conversation, name, thread, reply, title, *rest = row
     edited_at, url, is_bot, reactions, is_resolved, arrival = rest
+    if dialect_of(conversation, name).has_shortcodes:
+        content = with_emoji(content)
     return Message(
         *(key, id_, _utc(created_at), author, content, conversation, name, thread, reply, title),
         edited_at=edited_at and _utc(edited_at),

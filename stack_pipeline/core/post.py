@@ -12,6 +12,15 @@ NO_ID_OR_TIME = "no id or no readable time"
 NAMED_BY_APP, NAMED_BY_GUESS = "chat-", "file-"
 
 
+@dataclass(frozen=True, slots=True)
+class Misreading:
+    """What an earlier release made of a message, by which the archive finds its copy."""
+
+    author: str
+    content: str
+    conversation: str = ""  # its id or its name, if that was different too
+
+
 @dataclass(slots=True)
 class Post:
     """What one export says of one message."""
@@ -25,6 +34,7 @@ class Post:
     thread_id: str | None = None
     names_root: bool = False  # whether `thread_id` is the id of the thread's first message
     reply_to: str | None = None
+    answers: "Post | None" = None  # in place of `reply_to`, in a format without ids
     thread_title: str | None = None
     edited_at: datetime | None = None
     url: str | None = None
@@ -39,6 +49,7 @@ class Post:
     # global: the app gives this id to one message only. local: another file may use it again.
     # moment: the format has no ids, so one is made of the time, the author and the text.
     id_scope: Literal["global", "local", "moment"] = "global"
+    formerly: Misreading | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,15 +3,33 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
+from dataclasses import replace
+from datetime import UTC, tzinfo
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from types import ModuleType
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.ingest.formats import chatgpt, claude, irc, matrix, telegram
+from stack_pipeline.core.post import Items, Misreading, Post
+from stack_pipeline.ingest.formats import (
+    chatgpt,
+    claude,
+    google_chat,
+    irc,
+    matrix,
+    mattermost,
+    messenger,
+    teams,
+    unreadable,
+)
 from stack_pipeline.ingest.formats.discord import export as discord
 from stack_pipeline.ingest.formats.discord import table as discord_csv
 from stack_pipeline.ingest.formats.generic import records as generic
 from stack_pipeline.ingest.formats.slack import export as slack
+from stack_pipeline.ingest.formats.telegram import export as telegram
+from stack_pipeline.ingest.formats.telegram import pages as telegram_html
 from stack_pipeline.ingest.formats.whatsapp import export as whatsapp
+from stack_pipeline.ingest.formats.whatsapp import web as whatsapp_web
 from stack_pipeline.ingest.formats.zulip import archive as zulip_archive
 from stack_pipeline.ingest.formats.zulip import export as zulip
 from stack_pipeline.ingest.parsing.files import File
@@ -19,53 +37,105 @@ from stack_pipeline.ingest.parsing.json_stream import outline
 from stack_pipeline.ingest.source import Export, Neighbours, Source
 
 LOOKED_FOR = (
-    "an export of Slack, Discord, Telegram, WhatsApp, Zulip, IRC, Matrix, ChatGPT or Claude, "
-    "or CSV or JSON with the fields created_at, author and content (HTML cannot be read)"
+    "an export of Slack, Discord, Teams, Google Chat, Mattermost, Zulip, Matrix, IRC, Telegram, "
+    "WhatsApp, Messenger, Instagram, ChatGPT or Claude, "
+    "or CSV or JSON with the fields created_at, author and content"
 )
 # The first to recognise a file reads it.
-_JSON_FORMATS = (slack, discord, telegram, zulip, zulip_archive, matrix, chatgpt, claude, generic)
+_JSON_FORMATS = (
+    *(unreadable, slack, discord, telegram, zulip, zulip_archive, matrix, chatgpt, claude),
+    *(teams, google_chat, mattermost, messenger, generic),
+)
 _LOGS, _TABLES = (whatsapp, irc), (discord_csv, generic)
+_DOCUMENTS = (unreadable, telegram_html, whatsapp_web)
+# An export may bring any number of these along, so only their own readers look at them.
+_DOCUMENT_SUFFIXES = (".html", ".htm", ".md", ".sqlite")
+_WAYS_ON = {
+    (".xlsx", ".xls", ".ods", ".numbers"): "a spreadsheet cannot be read, so save it as CSV",
+    (".7z", ".rar"): "this kind of archive cannot be read, so unpack it first",
+    (".crypt14", ".crypt15"): "WhatsApp's backup is encrypted, so use Export chat in the app",
+}
+_FILES_LOOKED_AT = 1000
 _JSON_START = re.compile(r"[\s\ufeff]*(\{\s*(\"|\}|$)|\[\s*([\[{\]]|$))")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def exports(files: Sequence[File], date_order: str | None) -> Iterator[tuple[File, Export | None]]:
+def exports(
+    files: Sequence[File], date_order: str | None, zone: tzinfo = UTC
+) -> Iterator[tuple[File, Export | None]]:
     """Each file with its chat, or with None. An export's own lists and uploads are left out."""
     neighbours = Neighbours(files)
     found: list[tuple[File, Export | InputError | None]] = []
-    companions: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
+    # By folder: each pattern, and whether its export is refused.
+    companions: defaultdict[PurePosixPath, set[tuple[str, bool]]] = defaultdict(set)
     for file in files:
         try:
-            export = _recognise(file, neighbours, date_order)
+            export = _recognise(Source(file, file.head(), None, neighbours, date_order, zone))
         except InputError as error:  # It counts only if the file turns out not to be an upload.
             found.append((file, error))
             continue
         found.append((file, export))
         if export and export.companions:
-            companions[export.folder or file.path.parent].add(export.companions)
+            companions[export.folder or file.path.parent].add(
+                (export.companions, bool(export.refusal))
+            )
     for file, result in found:
-        if len(files) > 1 and any(
-            re.fullmatch(pattern, str(file.path.relative_to(folder)))
-            for folder in file.path.parents
-            for pattern in companions.get(folder, ())
-        ):
+        owners = [
+            is_refused
+            for folder in (file.path.parents if len(files) > 1 else ())
+            for pattern, is_refused in companions.get(folder, ())
+            if re.fullmatch(pattern, str(file.path.relative_to(folder)))
+        ]
+        if owners and not all(owners):
             continue
+        if owners and not (isinstance(result, Export) and result.refusal):
+            result = None
         if isinstance(result, InputError):
             raise result
-        yield file, result
+        if result and not file.encoding.startswith(("utf", "cp1252")):
+            yield file, replace(result, items=_once_read_as_western(result.items, file.encoding))
+        elif result or file.path.suffix.lower() not in _DOCUMENT_SUFFIXES:
+            yield file, result
 
 
-def _recognise(file: File, neighbours: Neighbours, date_order: str | None) -> Export | None:
-    head, suffix = file.head(), file.path.suffix.lower()
-    if not _JSON_START.match(head):
-        source = Source(file, head, None, neighbours, date_order)
+def nothing_read(path: Path, files: Sequence[File]) -> InputError:
+    """Why a path with these text files gave no message."""
+    others = (one for one in path.rglob("[!.]*") if one.is_file()) if path.is_dir() else [path]
+    held = list(islice(others, _FILES_LOOKED_AT))
+    kinds = sorted({one.suffix.lower() for one in (*held, *(file.path for file in files))} - {""})
+    if not held or (len(files) == len(held) == 1 and not files[0].head().strip()):
+        return InputError(f"{path}: it is empty; looked for {LOOKED_FOR}")
+    among = f" among its {', '.join(kinds[:8])} files" if path.is_dir() and kinds else ""
+    advice = next((how for known, how in _WAYS_ON.items() if set(known) & set(kinds)), "")
+    return InputError(f"{path}: no messages found{among}; {advice or f'looked for {LOOKED_FOR}'}")
+
+
+def _recognise(source: Source) -> Export | None:
+    suffix = source.file.path.suffix.lower()
+    if suffix in _DOCUMENT_SUFFIXES and (export := _first(_DOCUMENTS, source)):
+        return export
+    if suffix in _DOCUMENT_SUFFIXES and not source.neighbours.is_alone:
+        return None
+    if not _JSON_START.match(source.head):
         # A cell may hold a pasted log, and a line of a log may look like a header.
         formats = (*_TABLES, *_LOGS) if suffix in (".csv", ".tsv") else (*_LOGS, *_TABLES)
-        export = next(filter(None, (text.recognise(source) for text in formats)), None)
-        if export or not head.strip() or suffix not in _JSON_SUFFIXES:
+        export = _first((unreadable, whatsapp_web, *formats), source)
+        if export or not source.head.strip() or suffix not in _JSON_SUFFIXES:
             return export
-    top = outline(file)  # For a file that only its name calls JSON, this says what is wrong.
-    if not isinstance(top, dict | list):
-        return None
-    source = Source(file, head, top, neighbours, date_order)
-    return next(filter(None, (json.recognise(source) for json in _JSON_FORMATS)), None)
+    top = outline(source.file)  # For a file that only its name calls JSON, this says what is wrong.
+    is_a_collection = isinstance(top, dict | list)
+    return _first(_JSON_FORMATS, replace(source, outline=top)) if is_a_collection else None
+
+
+def _first(formats: Sequence[ModuleType], source: Source) -> Export | None:
+    return next(filter(None, (one.recognise(source) for one in formats)), None)
+
+
+def _once_read_as_western(items: Items, encoding: str) -> Items:
+    """The first release took most code pages for the Western one."""
+    for item in items:
+        if isinstance(item, Post) and not item.formerly:
+            right = (item.author, item.content, item.conversation_name)
+            wrong = [text.encode(encoding, "replace").decode("cp1252", "replace") for text in right]
+            item.formerly = Misreading(*wrong)
+        yield item

@@ -181,23 +181,24 @@ def _read(
 
 def _read_path(path: Path, spool: Spool, renamings: Renamings, date_order: str | None) -> list[str]:
     posts, unusable = spool.posts, spool.set_aside
-    skipped = []
+    skipped, refusals = [], []
     with ExitStack() as cleanup:
         files = files_at(path, cleanup)
-        for file, export in detection.exports(files, date_order):
-            if export is None:
+        for file, export in detection.exports(files, date_order, spool.zone):
+            if export is None or export.refusal:
                 skipped.append(str(file))
+                refusals += [file.error(export.refusal)] if export else []
             elif export.may_be_renamed:
                 spool.add(str(file), renamings.followed(export.items))
             else:
                 spool.add(str(file), export.items)
         if spool.posts > posts:
             return skipped
+        if refusals:
+            raise refusals[0]
         if spool.set_aside > unusable:
             raise InputError(f"{path}: no message could be read; {spool.last_reason}")
-        is_empty = len(files) <= 1 and not any(file.head().strip() for file in files)
-    found = "it is empty" if is_empty else "no messages found"
-    raise InputError(f"{path}: {found}; looked for {detection.LOOKED_FOR}")
+        raise detection.nothing_read(path, files)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from datetime import datetime
 MESSAGE_CHARACTERS = 2_000_000
 NAME_CHARACTERS = 10_000  # of an id, a name, a title or a link
 RECORD_CHARACTERS = 256_000_000  # of one JSON record, such as a whole ChatGPT conversation
+PAGE_CHARACTERS = 20_000_000  # of an HTML page, which Telegram ends at 1,000 messages
 NESTING = 200
 UNPACKED_BYTES = 20_000_000_000  # of the text files in one archive
 PACKING_RATIO = 200  # of an archive that unpacks to more than PACKING_RATIO_FROM_BYTES

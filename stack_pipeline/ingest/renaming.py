@@ -29,11 +29,14 @@ class Renamings:
         posts = [item for item in all_items if isinstance(item, Post)]
         if marks := {self._mark(post) for post in posts if _can_match(post)}:
             own_id, name = posts[0].conversation_id, posts[0].conversation_name
+            # One misnamed conversation may hold several chats. Their messages are moved out of it.
+            misnamed = posts[0].formerly.conversation if posts[0].formerly else None
             known = [*self._stored(min(marks)[0], max(marks)[0]).items(), *self._read.items()]
             matches = [
                 (other_id == own_id, len(marks & other.marks), other_id, other.name or name)
                 for other_id, other in known
-                if _is_same(marks, other.marks, own_id, other_id)
+                if (not misnamed or other.name != misnamed or misnamed == name)
+                and _is_same(marks, other.marks, own_id, other_id)
             ]
             *_, own_id, name = max(matches, default=(False, 0, own_id, name))
             for post in posts:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
@@ -19,13 +20,18 @@ class Neighbours:
 
     def __init__(self, files: Sequence[File]) -> None:
         self._files = {file.path: file for file in files}
+        self.is_alone = len(files) == 1
         self._loaded: dict[object, Any] = {}
 
+    def file(self, path: PurePosixPath) -> File | None:
+        """It need not be part of the import: one channel's folder may be imported by itself."""
+        if path not in self._files and os.path.isfile(path):  # noqa: PTH113 (it may be too long)
+            return on_disk(Path(path))
+        return self._files.get(path)
+
     def json(self, path: PurePosixPath) -> Any:
-        """None if there is no such file. One channel's folder may be imported by itself."""
-        file = self._files.get(path)
-        if file is None and os.path.isfile(path):  # noqa: PTH113 (a path in a zip may be too long)
-            file = on_disk(Path(path))
+        """None if there is no such file."""
+        file = self.file(path)
         return next(find(file), None) if file else None
 
     def matching(self, folder: PurePosixPath, pattern: str) -> list[File]:
@@ -47,6 +53,7 @@ class Source:
     outline: Any  # of a JSON file: its first value, with each list cut to its first element
     neighbours: Neighbours
     date_order: str | None
+    zone: tzinfo
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +63,4 @@ class Export:
     companions: str = ""
     folder: PurePosixPath | None = None  # where their paths start, if not beside the file
     may_be_renamed: bool = False  # only the file's name says which conversation this is
+    refusal: str = ""  # of a format that is known and cannot be read: why, and what to do

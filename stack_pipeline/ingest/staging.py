@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from types import TracebackType
@@ -36,7 +36,7 @@ class Spool:
         self.set_aside = 0
         self.last_reason = ""
         self.sources: list[str] = []  # A post's part counts these, from 1.
-        self._zone = zone
+        self.zone = zone
         self._horizon = horizon()
 
     def __enter__(self) -> Self:
@@ -73,14 +73,10 @@ class Spool:
     def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
         _check_sizes(source, post)
         own_id, conversation = clean(post.id), clean(post.conversation_id)
-        author, moment = display_name(post.author), in_utc(post.created_at, self._zone)
-        content = clean(post.content).replace("\r\n", "\n")
+        author, moment = display_name(post.author), in_utc(post.created_at, self.zone)
+        content = _stored_text(post.content)
         if post.id_scope == "moment":
-            # A wall clock stays as written, so that correcting the zone does not double the chat.
-            written = moment if post.created_at.tzinfo else post.created_at
-            family = _family(conversation, written, author, own_id)
-            # Only equal texts are counted, so an export may begin in the middle of a minute.
-            words = digest(family, ATTACHMENT if content.startswith(ATTACHMENT) else content)
+            family, words = self._moment_and_words(post)
             repeats[words] += 1
             own_id = f"{words}-{repeats[words]}"
             key = message_key(conversation, own_id)
@@ -96,7 +92,7 @@ class Spool:
             "id": own_id,
             "created_at": moment.replace(tzinfo=None),
             "on_wall_clock": post.created_at.tzinfo is None,
-            "day": moment.astimezone(self._zone).date(),
+            "day": moment.astimezone(self.zone).date(),
             "author": author,
             "content": content,
             "conversation_id": conversation,
@@ -106,10 +102,16 @@ class Spool:
         for name in ("thread_id", "reply_to", "thread_title"):
             if value := getattr(post, name):
                 row[name] = clean(value)
+        if post.answers:
+            row["reply_to"] = f"{self._moment_and_words(post.answers)[1]}-1"
+        if post.formerly:
+            row["former_author"] = display_name(post.formerly.author)
+            row["former_content"] = _stored_text(post.formerly.content)
+            row["former_conversation"] = clean(post.formerly.conversation)
         if post.may_move:
             row["may_move"] = True
         if swapped := _with_day_as_month(post.created_at):
-            row["swapped_at"] = in_utc(swapped, self._zone).replace(tzinfo=None)
+            row["swapped_at"] = in_utc(swapped, self.zone).replace(tzinfo=None)
             row["swapped_day"] = swapped.date()
             if post.id_scope == "moment":
                 row["swapped_family"] = _family(conversation, swapped, author, clean(post.id))
@@ -128,8 +130,17 @@ class Spool:
             and limits.is_plausible(post.edited_at)
             and post.edited_at.date() <= latest
         ):
-            row["edited_at"] = in_utc(post.edited_at, self._zone).replace(tzinfo=None)
+            row["edited_at"] = in_utc(post.edited_at, self.zone).replace(tzinfo=None)
         return row
+
+    def _moment_and_words(self, post: Post) -> tuple[int, str]:
+        """The family of a post without an id, and the start of the id that it gets."""
+        # A wall clock stays as written, so that correcting the zone does not double the chat.
+        written = post.created_at.astimezone(UTC) if post.created_at.tzinfo else post.created_at
+        conversation, content = clean(post.conversation_id), _stored_text(post.content)
+        family = _family(conversation, written, display_name(post.author), clean(post.id))
+        # Only equal texts are counted, so an export may begin in the middle of a minute.
+        return family, digest(family, ATTACHMENT if content.startswith(ATTACHMENT) else content)
 
     def _put_aside(self, source: str, item: SetAside) -> None:
         record = item.record
@@ -175,6 +186,10 @@ def _check_sizes(source: str, post: Post) -> None:
 
 def _line(row: dict[str, Any]) -> bytes:
     return to_json(row) + b"\n"  # The standard library is much slower.
+
+
+def _stored_text(text: str) -> str:
+    return clean(text).replace("\r\n", "\n")
 
 
 def clean(text: str) -> str:

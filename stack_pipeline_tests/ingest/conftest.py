@@ -27,7 +27,7 @@ def parse(tmp_path):
         ]
         renamings = Renamings(ZoneInfo(zone), lambda first, last: {})
         with Spool(tmp_path, ZoneInfo(zone)) as spool:
-            for file, export in detection.exports(opened, date_order):
+            for file, export in detection.exports(opened, date_order, ZoneInfo(zone)):
                 if export and export.may_be_renamed:
                     spool.add(str(file), renamings.followed(export.items))
                 elif export:

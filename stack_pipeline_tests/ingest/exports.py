@@ -186,7 +186,106 @@ def claude_turn(uuid, sender, second, **more):
     return {"uuid": uuid, "sender": sender, "created_at": f"2026-03-02T09:00:{second:02}Z"} | more
 
 
+def teams_message(number, html, **more):
+    return {
+        "id": str(number),
+        "messageType": "message",
+        "createdDateTime": f"2026-03-02T09:{number:02}:00Z",
+        "from": {"user": {"displayName": "Ann"}},
+        "body": {"contentType": "html", "content": html},
+        "chatId": "19:c",
+    } | more
+
+
+def google_chat(*messages):
+    return {
+        "Groups/Space S/group_info.json": {"name": "Ovens"},
+        "Groups/Space S/messages.json": {"messages": list(messages)},
+    }
+
+
+def google_message(number, text, date="Monday, March 2, 2026 at 9:00:00\u202fAM UTC", **more):
+    ids = {"topic_id": "1", "message_id": f"S/1/{number}"}
+    return {"creator": {"name": "Ann"}, "created_date": date, "text": text} | ids | more
+
+
+def mattermost(*posts):
+    lines = [
+        {"type": "version", "version": 1},
+        {"type": "user", "user": {"username": "ann", "first_name": "Ann", "last_name": "Ash"}},
+        *({"type": "post", "post": {"team": "t", "channel": "ovens"} | post} for post in posts),
+    ]
+    return "\n".join(map(json.dumps, lines))
+
+
+def mattermost_post(second, message, **more):
+    return {"user": "ann", "message": message, "create_at": (T + second) * 1000} | more
+
+
+def messenger(*messages):
+    chat = {"participants": [], "messages": list(messages), "title": "Ovens"}
+    return {"messages/inbox/ovens_7/message_1.json": chat}
+
+
+def messenger_message(second, content, **more):
+    return {
+        "sender_name": "Ann Ash",
+        "timestamp_ms": (T + second) * 1000,
+        "content": content,
+    } | more
+
+
+def telegram_page(*bodies, time="02.03.2026 12:00:00 UTC+03:00"):
+    messages = (
+        f'<div class="message default" id="message{number}"><div class="body">'
+        f'<div class="date details" title="{time}"></div>'
+        f'<div class="from_name">Ann via @gif</div>{body}</div></div>'
+        for number, body in enumerate(bodies, start=1)
+    )
+    header = '<div class="page_header"><div class="text bold">Ovens</div></div>'
+    return f'<html>{header}<div class="page_body chat_page">{"".join(messages)}</div></html>'
+
+
+WHATSAPP_WEB = {
+    "chat.txt": "Messages and calls are end-to-end encrypted.\n"
+    "[3/14/26, 9:00:10 PM] Ann: Rye today?\n"
+    "[3/14/26, 9:00:20 PM] - Ann set the rule: admins only\n"
+    "[3/14/26, 9:01:30 PM] You: <image omitted> Baked\n",
+    "chat.md": "# WhatsApp Chat Export: Ovens\n\n## 14. März 2026\n\n"
+    "[9:00 PM] **Ann:** Rye today?\n\n[9:01 PM] **You:**\n> _Ann: Rye to..._\n[Image] Baked\n",
+}
+
 ONE_OF_EACH = {
+    "slackdump": {
+        "C2.json": {
+            "channel_id": "C2",
+            "messages": [slack_message(0, "Hi", slackdump_thread_replies=[slack_message(1, "Yo")])],
+        }
+    },
+    "teams": {
+        "page.json": {
+            "value": [
+                teams_message(1, '<at id="0">A</at> <at id="1">B</at>', mentions=[{"id": 0}]),
+                teams_message(2, "", attachments=[{"contentType": "a.card.b", "content": "{}"}]),
+            ]
+        }
+    },
+    "google chat": google_chat(google_message(1, "Hi", reactions=[{"reactor_emails": ["a"]}])),
+    "mattermost": {
+        "a.jsonl": mattermost(mattermost_post(0, "@ann", replies=[mattermost_post(1, "Hi")]))
+    },
+    "messenger": messenger(messenger_message(0, "Hi", share={"link": "a"}, photos=[{"uri": "b"}])),
+    "messenger encrypted": {
+        "Bo_1.json": {
+            "participants": ["Ann", "Bo"],
+            "threadName": "Bo_1",
+            "messages": [{"senderName": "Bo", "timestamp": T * 1000, "text": "Hi", "media": []}],
+        }
+    },
+    "telegram html": {
+        "messages.html": telegram_page('<div class="text">a <a href="b">c</a></div>')
+    },
+    "whatsapp web": {"chat.md": WHATSAPP_WEB["chat.md"]},
     "slack": slack(
         slack_message(0, "Hi <@U2>", thread_ts=ts(0), edited={"ts": ts(9)}),
         slack_message(1, "", files=[{"name": "a.png"}], blocks=[{"text": {"text": "b"}}]),

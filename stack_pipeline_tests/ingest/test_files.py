@@ -38,7 +38,7 @@ def test_a_folder_may_hold_any_mix_of_exports(read):
     files = {f"{kind}/{name}": c for kind, one in ONE_OF_EACH.items() for name, c in one.items()}
     files |= {"workspace/stacks.duckdb": "", "workspace/logs/a.csv": ROWS}
     messages = read(files | {"notes.txt": "[to do] buy flour", "photo.jpg": b"\xff\xd8"})
-    assert len({message.key for message in messages}) == len(messages) == 25
+    assert len({message.key for message in messages}) == len(messages) == 37
     assert [name.rpartition("/")[2] for name in read.report.skipped_files] == ["notes.txt"]
 
 

@@ -1,4 +1,4 @@
-"""Exports with known answers, from the folder that FORMAT_CASES names (see docs/importing.md)."""
+"""Exports with known answers, from beside the repository or from the folder in FORMAT_CASES."""
 
 import json
 import os
@@ -6,24 +6,27 @@ from pathlib import Path
 
 import pytest
 
-from stack_pipeline_tests.ingest.exports import archived
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline_tests.ingest.exports import archived, with_empty_archive
 
-FOLDER = os.environ.get("FORMAT_CASES")
-CASES = sorted(Path(FOLDER).glob("*/expected.json")) if FOLDER else []
+BESIDE = Path(__file__).parents[3] / "shared" / "formats" / "cases"
+CASES = sorted(Path(os.environ.get("FORMAT_CASES", BESIDE)).glob("*/expected.json"))
 
 
-@pytest.mark.skipif(not CASES, reason="FORMAT_CASES names no folder of cases")
+@pytest.mark.skipif(not CASES, reason="no cases in ../shared/formats/cases or in FORMAT_CASES")
 @pytest.mark.parametrize("file", CASES or [Path()], ids=lambda file: file.parent.name)
-def test_case(stacks, workspace, file):
+def test_case(workspace, file):
     case = json.loads(file.read_text(encoding="utf-8"))
-    outcome = stacks("import", file.parent / case["path"], "--timezone", case["timezone"])
+    with_empty_archive(workspace).change_settings({"timezone": case["timezone"]})
+    path = file.parent / case["path"]
     if "error_mentions" in case:
-        assert outcome.status == 2
-        assert any(
-            words in outcome.err.split(": ", 2)[2].lower() for words in case["error_mentions"]
-        )
+        with pytest.raises(InputError) as refusal:
+            import_paths(workspace, [path])
+        cause = str(refusal.value).split(": ", 1)[1].lower()
+        assert any(words in cause for words in case["error_mentions"])
         return
-    assert (outcome.status, outcome.err) == (0, "")
+    assert import_paths(workspace, [path]).skipped_files == []
     messages = archived(workspace)
     for message, expected in zip(messages, case["messages"], strict=True):
         assert f"{message.created_at:%Y-%m-%dT%H:%M:%SZ}" == expected["created_at"]

@@ -64,6 +64,13 @@ def test_notices_with_one_star_are_not_actions(parse):
     assert said(parse({"#ovens/2026-03-02.log": log})) == [("bo", lines[2])]
 
 
+def test_a_log_in_another_alphabet_may_mix_its_code_page_with_utf_8(parse):
+    lines = ["привет, как у вас дела", "печь снова не работает"] * 20
+    log = b"".join(f"[10:01] <ann> {line}\n".encode("cp1251") for line in lines)
+    messages = parse({"#ovens/2026-03-02.log": log + "[10:02] <bo> жаль\n".encode()})
+    assert [message.content for message in messages] == [*lines, "жаль"]
+
+
 def test_a_few_accents_in_a_row_are_still_latin_1(parse):
     log = "[10:01] <ann> hyvää päivää, ääää\n".encode("latin-1")
     assert said(parse({"#ovens/2026-03-02.log": log})) == [("ann", "hyvää päivää, ääää")]

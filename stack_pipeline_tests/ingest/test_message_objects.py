@@ -80,7 +80,9 @@ def test_a_slackdump_gives_the_same_messages_as_an_export(parse):
     nested = [root | {"slackdump_thread_replies": [reply]}]
     dump = {"C1.json": {"channel_id": "C1", "name": "ovens", "messages": nested}}
     upload = {"C1/F1-a.csv": f"created_at,content\n{x.T},not chat\n"}
-    assert parse(dump | upload | {"users.json": export["users.json"]}) == parse(export)
+    dumped = parse(dump | upload | {"users.json": export["users.json"]})
+    for one, other in zip(dumped, parse(export), strict=True):
+        assert vars(one).items() >= vars(other).items()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, Source
 
 _COMPANIONS = r"(users|projects|memories|projects/[^/]+)\.json"
+_START = "00000000-0000-4000-8000-000000000000"  # the parent of a first turn
 
 
 def recognise(source: Source) -> Export | None:
@@ -26,7 +27,7 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
         conversation = f"claude-{chat_id or digest(title, at(chat, 'created_at'))}"
         url = f"https://claude.ai/chat/{chat_id}" if chat_id else None
         posts = []
-        for number, record in enumerate(elements(chat, "chat_messages"), start=1):
+        for number, record in enumerate(_shown_branch(chat), start=1):
             own_id, sender = label(record, "uuid"), label(record, "sender")
             created_at, said = time(record, "created_at"), _said(record)
             if not own_id or not created_at:
@@ -45,6 +46,25 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
             else:
                 post.reply_to = question
             yield post
+
+
+def _shown_branch(chat: Any) -> list[Any]:
+    """Edits and retries make branches. Older exports name no parents, and hold only one."""
+    turns = elements(chat, "chat_messages")
+    parents = {label(turn, "uuid"): label(turn, "parent_message_uuid") for turn in turns}
+    if not all(parents.values()) or not parents.keys() & parents.values():
+        return turns
+    own_id = label(chat, "current_leaf_message_uuid")
+    if own_id not in parents:
+        inner = set(parents.values())
+        leaves = [turn for turn in reversed(turns) if label(turn, "uuid") not in inner]
+        own_id = label(max(leaves, key=lambda turn: text(turn, "created_at"), default={}), "uuid")
+    shown = {""}  # A turn with no id is set aside, not lost.
+    while own_id in parents and own_id not in shown:
+        shown.add(own_id)
+        own_id = parents[own_id]
+    # A branch that stops short of the first turn has lost a link, so the rest cannot be told.
+    return [turn for turn in turns if label(turn, "uuid") in shown] if own_id == _START else turns
 
 
 def _said(record: Any) -> str:

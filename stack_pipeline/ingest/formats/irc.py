@@ -1,12 +1,14 @@
 """IRC logs of irssi, WeeChat, ZNC and irclogs.ubuntu.com, and of loggers that write like them."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import PurePosixPath
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NAMED_BY_APP, NAMED_BY_GUESS, Items, Post, SetAside
+from stack_pipeline.ingest.parsing.decoding import encoding_of
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.months import month_number
 from stack_pipeline.ingest.parsing.times import WallClock
@@ -36,6 +38,7 @@ _UBUNTU_PATH = re.compile(r"/\d{4}/\d\d/\d\d/(#|%23)[^/]+\.txt$")
 # People quote each other in the same way, so only a nick that says so counts as a bridge.
 _BRIDGE = re.compile(r"bridge|relay|discord|slack|telegram|matrix|gitter|bot\d*_*$", re.IGNORECASE)
 _RELAYED = re.compile(r"(?:\[\w+\] )?<@?([^<>]{1,64})> ")
+_TELLING_LENGTH = 1000
 _BOT = re.compile(r"(?:^bot|[-_]bot|Bot|Serv)\d*_*$|^ubot")
 
 
@@ -58,8 +61,8 @@ def _read(file: File, conversation: str, name: str) -> Items:
     day, last = _day_in(file.path) or _day_before_first_change(file), None
     is_utc = bool(_UBUNTU_PATH.search(str(file.path)))
     clock = WallClock()
-    for number, raw in enumerate(file.lines(), start=1):
-        line = _STYLE.sub("", raw.rstrip("\n"))
+    for number, raw in enumerate(_lines(file), start=1):
+        line = raw.rstrip("\n")
         if header := _NEW_DAY.match(line):
             day, last = _new_day(file, number, header), None
             continue
@@ -92,6 +95,21 @@ def _read(file: File, conversation: str, name: str) -> Items:
         )
 
 
+def _lines(file: File) -> Iterator[str]:
+    """Without colours. Each client writes in its own encoding, so each line is read by itself."""
+    if file.encoding.startswith(("utf-16", "utf-32")):  # An editor has saved the whole log.
+        yield from (_STYLE.sub("", line) for line in file.lines())
+        return
+    # One line is too little to tell code pages apart, and so is a short log.
+    among = ("utf-8", file.encoding if len(file.head()) > _TELLING_LENGTH else "utf-8", "cp1252")
+    for line in file.lines("latin-1"):  # which gives each byte as it is
+        line = _STYLE.sub("", line)
+        if not line.isascii():
+            raw = line.encode("latin-1")
+            line = raw.decode(encoding_of(raw, among), errors="replace").removeprefix("\ufeff")
+        yield line
+
+
 def _said(rest: str) -> tuple[str, str] | None:
     """The nick and the text, or nothing for a notice."""
     if (action := _ACTION.match(rest)) and not _STARRED_NOTICE.match(rest):
@@ -121,7 +139,7 @@ def _new_day(file: File, number: int, header: re.Match[str]) -> date:
 
 def _day_before_first_change(file: File) -> date | None:
     """For an irssi log that has lost its top."""
-    for number, line in enumerate(file.lines(), start=1):
+    for number, line in enumerate(_lines(file), start=1):
         if header := _NEW_DAY.match(line):
             is_change = "Day changed" in header[0]
             return _new_day(file, number, header) - timedelta(days=1) if is_change else None

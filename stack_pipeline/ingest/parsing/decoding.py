@@ -1,54 +1,21 @@
 """Bytes to text, however the file was saved."""
 
-import codecs
-import io
-import re
-from typing import IO
+from collections.abc import Iterable
 
-from charset_normalizer import from_bytes
+import chardet
 
-_SAMPLE_BYTES = 1 << 16
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+SAMPLE_BYTES = 1 << 23
+# What editors and spreadsheets save in. Rarer encodings would only win by chance.
+_IN_USE = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("koi8-r", "cp932", "gb18030", "big5", "cp949"),
 )
-_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4,}")
 
 
-def decoded(stream: IO[bytes]) -> IO[str]:
-    """The stream as text in which every kind of line end is a line feed."""
-    encoding = _encoding(stream.read(_SAMPLE_BYTES))
-    stream.seek(0)
-    errors = "stray-western" if encoding.startswith("utf-8") else "replace"
-    return io.TextIOWrapper(stream, encoding=encoding, errors=errors)
-
-
-def _encoding(sample: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if sample.startswith(mark):
-            return encoding
-    for start, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if sample[start::2].count(0) > len(sample) / 8 + sample[1 - start :: 2].count(0):
-            return encoding
-    text = sample.decode(errors="replace")
-    strays = text.count("\ufffd")
-    non_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
-    # Detection is reliable on whole words of another script, and not on a few accents.
-    words = _FOREIGN_WORD.findall(sample) if strays > non_ascii / 2 else []
-    if len(words) > 1 and sum(map(len, words)) > strays / 4:
-        guess = from_bytes(sample.rpartition(b"\n")[0] or sample).best()
-        return guess.encoding if guess else "utf-8"
-    return "utf-8"
-
-
-def _as_western(error: UnicodeError) -> tuple[str, int]:
-    """Old logs mix UTF-8 with Latin-1, line by line."""
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
-
-
-codecs.register_error("stray-western", _as_western)
+def encoding_of(sample: bytes, among: Iterable[str] = _IN_USE) -> str:
+    """The name of a codec. ASCII counts as UTF-8, which the text after the sample may need."""
+    found = chardet.detect(
+        sample, max_bytes=SAMPLE_BYTES, include_encodings=among, compat_names=False
+    )
+    return (found["encoding"] or "utf-8").replace("ascii", "utf-8")

@@ -1,6 +1,7 @@
 """The text files at a path, be it a file, a folder, a zip, a tar or a gzip."""
 
 import gzip
+import io
 import re
 import tarfile
 import tempfile
@@ -10,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -18,10 +19,11 @@ from typing import IO
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import limits
-from stack_pipeline.ingest.parsing.decoding import decoded
+from stack_pipeline.ingest.parsing.decoding import SAMPLE_BYTES, encoding_of
 
 _WORTH_READING = re.compile(
-    r"(\.(jsonl?|ndjson|csv|tsv|tab|txt|text|log|weechatlog|zip|tar|tgz|gz|bz2|xz|\d+))?",
+    r"(\.(jsonl?|ndjson|csv|tsv|tab|txt|text|log|weechatlog|html?|md|sqlite"
+    r"|zip|tar|tgz|gz|bz2|xz|\d+))?",
     re.IGNORECASE,
 )
 _UTF8_NAMES = 0x800
@@ -29,7 +31,7 @@ _ENCRYPTED = 0x1
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class File:
     path: PurePosixPath  # an archive counts as a folder
     open: Callable[[], IO[bytes]]
@@ -40,19 +42,32 @@ class File:
     def error(self, cause: str) -> InputError:
         return InputError(f"{self}: {cause}")
 
+    @cached_property
+    def encoding(self) -> str:
+        with self.explained(), self.open() as stream:
+            return encoding_of(stream.read(SAMPLE_BYTES))
+
     @contextmanager
-    def text(self) -> Iterator[IO[str]]:
-        with self.explained(), self.open() as stream, decoded(stream) as text:
-            yield text
+    def text(self, encoding: str = "") -> Iterator[IO[str]]:
+        """Every kind of line end reads as a line feed."""
+        with self.explained(), self.open() as stream:
+            yield io.TextIOWrapper(stream, encoding or self.encoding, errors="replace")
 
     def head(self) -> str:
         with self.text() as text:
             return text.read(1 << 16)
 
-    def lines(self) -> Iterator[str]:
+    def whole(self) -> str:
+        with self.text() as text:
+            whole = text.read(limits.PAGE_CHARACTERS + 1)
+        if len(whole) > limits.PAGE_CHARACTERS:
+            raise self.error(f"a page is over the limit of {limits.PAGE_CHARACTERS:,} characters")
+        return whole
+
+    def lines(self, encoding: str = "") -> Iterator[str]:
         """Each line with its line feed."""
         longest = 2 * limits.MESSAGE_CHARACTERS
-        with self.text() as text:
+        with self.text(encoding) as text:
             while line := text.readline(longest):
                 if len(line) == longest:
                     raise self.too_long()

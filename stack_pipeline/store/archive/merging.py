@@ -5,7 +5,15 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from pathlib import Path
 
-from stack_pipeline.store.archive import arrivals, days, moving, positions, postponing, set_aside
+from stack_pipeline.store.archive import (
+    arrivals,
+    days,
+    moving,
+    positions,
+    postponing,
+    rereading,
+    set_aside,
+)
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.archive.pairing import Member, text_hash
 from stack_pipeline.store.archive.versions import LEARNT_LATER, Family
@@ -15,7 +23,7 @@ from stack_pipeline.store.results.withdrawing import withdraw
 _POST_COLUMNS = {
     "BIGINT": "sequence part family key root_key reactions swapped_family",
     "VARCHAR": "kind id_scope id author content conversation_id conversation_name thread_id "
-    "reply_to thread_title url",
+    "reply_to thread_title url former_author former_content former_conversation",
     "TIMESTAMP": "created_at edited_at swapped_at",
     "BOOLEAN": "on_wall_clock is_bot is_resolved may_move",
     "DATE": "day swapped_day",
@@ -34,6 +42,7 @@ def merge(connection: Connection, posts_file: Path) -> Counter[str]:
     waited = postponing.take_back(connection)
     set_aside.release_edits(connection)
     outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
+    mended, mended_days = rereading.mend(connection)
     moved, changed_days = moving.follow(connection)
     _classify(connection)
     outcomes.update(
@@ -62,8 +71,9 @@ def merge(connection: Connection, posts_file: Path) -> Counter[str]:
     roots += _mark_roots(connection)
     waiting = postponing.put_off(connection)
     arrivals.number_new_messages(connection)
+    rereading.count_as_edited(connection, outcomes, mended - moved)
     _recount(connection, outcomes, moved, waited.keys(), waiting)
-    days.refresh(connection, changed_days | set(waited.values()))
+    days.refresh(connection, changed_days | mended_days | set(waited.values()))
     days.reopen_for_roots(connection, roots)
     return outcomes
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
+from stack_pipeline.core.ids import digest
 from stack_pipeline.ingest.formats.generic.names import describe_a_message, fields_of
-from stack_pipeline.ingest.parsing.fields import first, has
+from stack_pipeline.ingest.parsing.fields import elements, first, has
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 
 _USUAL_LISTS = ("messages", "data", "records", "items", "rows", "results")
+_REPLIES = ("replies", "children")
+_INHERITED = ("conversation_id", "conversation_name", "thread_root_id", "thread_id")
 
 
 def json_records(file: File, outline: Any) -> Iterator[tuple[str, Any]]:
@@ -37,7 +40,7 @@ def _unnested(value: Any, shared: dict[str, Any]) -> Iterator[Any]:
     # With a time and an author, it is a message that lacks its text, whatever else it holds.
     if not names or (names != ["messages"] and has(fields_of(value), "created_at", "author")):
         inherits = shared and isinstance(value, dict) and not any(map(fields_of(value).get, shared))
-        yield shared | value if inherits else value
+        yield from _with_replies(shared | value if inherits else value)
         return
     for name in names:
         is_list = isinstance(value[name], list)
@@ -45,6 +48,27 @@ def _unnested(value: Any, shared: dict[str, Any]) -> Iterator[Any]:
         own = {"conversation_name": name} if is_list and len(names) > 1 else _conversation(value)
         for inner in value[name] if is_list else [value[name]]:
             yield from _unnested(inner, shared | own)
+
+
+def _with_replies(record: Any) -> Iterator[Any]:
+    """A record, then the replies listed in it, as messages of its thread."""
+    lists = [n for n in record if n.lower().endswith(_REPLIES)] if isinstance(record, dict) else []
+    replies = [reply for name in lists for reply in elements(record, name) if is_message(reply)]
+    if not replies:
+        yield record
+        return
+    fields = fields_of(record)
+    shared = {name: fields[name] for name in _INHERITED if fields.get(name)}
+    if not shared.keys() & {"thread_root_id", "thread_id"}:
+        shared["thread_id"] = fields.get("id") or digest(fields.get("created_at"))
+    yield _inheriting(record, shared)
+    for reply in replies:
+        yield from _with_replies(_inheriting(reply, shared))
+
+
+def _inheriting(record: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    own = fields_of(record)
+    return record | {name: value for name, value in shared.items() if not own.get(name)}
 
 
 def _holders(value: Any) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 from stack_pipeline.core.post import UNKNOWN_AUTHOR, Items, Post, SetAside
 from stack_pipeline.ingest.formats.generic.names import describe_a_message, fields_of
 from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
-from stack_pipeline.ingest.parsing.fields import at, has, label, total
+from stack_pipeline.ingest.parsing.fields import at, first, has, label, total
 from stack_pipeline.ingest.parsing.tables import SURPLUS, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
 from stack_pipeline.ingest.source import Export, Source
@@ -35,7 +35,16 @@ def recognise(source: Source) -> Export | None:
     records: Records
     if source.outline is not None:
         records = partial(json_records, source.file, source.outline)
-        if not any(is_message(one) for _, one in islice(records(), _MESSAGE_WITHIN_RECORDS)):
+        sample = [one for _, one in islice(records(), _MESSAGE_WITHIN_RECORDS)]
+        is_dated = any(is_message(one) and "created_at" in fields_of(one) for one in sample)
+        if not is_dated and has(unknown := first(source.outline, "messages")):
+            # It is some app's export, so a table beside it is an upload and not the chat.
+            refusal = (
+                "its messages have no time (created_at) or no text (content) under a known name, "
+                f"only {', '.join(list(unknown)[:8])[:200]}; rename those fields"
+            )
+            return Export(iter(()), r".*\.[ct]sv", refusal=refusal)
+        if not any(map(is_message, sample)):
             return None
     elif table := find_table(source.file, source.head, describe_a_message):
         records = table.rows

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from stack_pipeline.core.post import Items
+from stack_pipeline.core.post import Items, Misreading, Post
 from stack_pipeline.ingest.formats.slack.directory import Directory
 from stack_pipeline.ingest.formats.slack.message import posts
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, Neighbours, Source
@@ -48,7 +48,9 @@ def recognise(source: Source) -> Export | None:
 def _day(file: File, neighbours: Neighbours) -> Items:
     workspace = neighbours.once(_workspace, file.path.parent.parent)
     folder = file.path.parent.name
-    yield from _read(file, workspace.ids.get(folder, folder), workspace.directory, EACH)
+    channel = workspace.ids.get(folder, folder)
+    for number, record in enumerate(_records(file, EACH), start=1):
+        yield from posts(record, channel, workspace.directory, f"record {number}")
 
 
 def _dump(file: File, outline: Any, neighbours: Neighbours) -> Items:
@@ -56,12 +58,12 @@ def _dump(file: File, outline: Any, neighbours: Neighbours) -> Items:
     channel = label(outline, "channel_id")
     if channel not in directory.conversations:
         directory.add_conversation({"id": channel, "name": label(outline, "name")})
-    yield from _read(file, channel, directory, "messages", EACH)
-
-
-def _read(file: File, channel: str, directory: Directory, *path: str) -> Items:
-    for number, record in enumerate(_records(file, *path), start=1):
-        yield from posts(record, channel, directory, f"record {number}")
+    for number, record in enumerate(_records(file, "messages", EACH), start=1):
+        for item in posts(record, channel, directory, f"record {number}"):
+            if isinstance(item, Post):  # The first release took a dump for generic records.
+                author = label(record, "username") or label(record, "user")
+                item.formerly = Misreading(author, text(record, "text"), channel)
+            yield item
 
 
 def _records(file: File, *path: str) -> Iterator[Any]:

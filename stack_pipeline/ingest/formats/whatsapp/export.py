@@ -1,4 +1,4 @@
-"""WhatsApp's exported chats, from iOS and Android. They have no ids, replies or time zone."""
+"""WhatsApp's exported chats, from iOS, Android and the web. They have no ids or time zone."""
 
 import re
 from collections import Counter
@@ -14,18 +14,20 @@ from stack_pipeline.core.post import (
     NAMED_BY_APP,
     NAMED_BY_GUESS,
     Items,
+    Misreading,
     Post,
     SetAside,
     with_attachments,
 )
 from stack_pipeline.ingest import limits
-from stack_pipeline.ingest.formats.whatsapp import words
+from stack_pipeline.ingest.formats.whatsapp import web, words
 from stack_pipeline.ingest.formats.whatsapp.stamps import MARKS, Stamp, read_stamp
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.times import DateParts, WallClock, infer_date_order, read_date
 from stack_pipeline.ingest.source import Export, Source
 
 _BY_THE_APP = "\u200e"  # iOS puts this mark before its own words.
+_BY_THE_APP_RIGHT_TO_LEFT = "\u200f"
 _OWN_WORDS = re.compile(f"{_BY_THE_APP}([^{_BY_THE_APP}\n]+)$", re.MULTILINE)
 _INVISIBLE = re.compile("[\u200e\u202a-\u202e\u2066-\u2069]")
 _AUTHOR = re.compile(r"(.{1,200}?)(?::[ \u00a0]|:$)")
@@ -50,6 +52,8 @@ class _Survey:
     authors: Counter[str] = field(default_factory=Counter)
     attachments: set[str] = field(default_factory=set)
     title: str = ""
+    former_name: str = ""  # that the first release gave the chat, where it was wrong
+    has_marks: bool = False  # An iPhone's export has, and the web's, which looks like it, has not.
 
 
 def recognise(source: Source) -> Export | None:
@@ -61,8 +65,22 @@ def recognise(source: Source) -> Export | None:
     if not survey.authors:
         return None
     attachments = "|".join(map(re.escape, sorted(survey.attachments - {source.file.path.name})))
-    items = _read(source.file, survey, source.date_order)
-    return Export(items, rf"(00\d{{6}}-[^/]*|{attachments})(/.*)?", may_be_renamed=True)
+    companions = rf"(00\d{{6}}-[^/]*|{attachments})(/.*)?"
+    markdown = source.neighbours.file(source.file.path.with_suffix(".md"))
+    if markdown and (title := web.title(markdown.head())):
+        survey.title, survey.former_name = title, source.file.path.stem
+        items = _with_replies(_read(source.file, survey, source.date_order), markdown)
+        companions += rf"|{re.escape(markdown.path.name)}|media/.*"
+    else:
+        items = _read(source.file, survey, source.date_order)
+    return Export(items, companions, may_be_renamed=True)
+
+
+def _with_replies(items: Items, markdown: File) -> Items:
+    all_items = list(items)
+    posts = [item for item in all_items if isinstance(item, Post)]
+    web.link_replies(posts, markdown)
+    yield from all_items
 
 
 def _survey(file: File) -> _Survey:
@@ -70,12 +88,14 @@ def _survey(file: File) -> _Survey:
     unknown_word, latest_hour = "", 0
     for index, record in enumerate(_records(file)):
         survey.dates[record.stamp.date] = None
+        survey.has_marks = survey.has_marks or _BY_THE_APP in record.body
         unknown_word = unknown_word or record.stamp.unknown_word
         latest_hour = max(latest_hour, record.stamp.clock[0])
         if named := _AUTHOR.match(record.body):
             survey.authors[named[1]] += 1
             text = record.body[named.end() :]
-            if index == 0 and record.stamp.is_ios and _is_notice(record, text):
+            is_banner = _is_notice(record, text) or _is_marked_right_to_left(text, words.ENCRYPTED)
+            if index == 0 and record.stamp.is_ios and is_banner:
                 survey.title = _name(named[1])  # The chat itself says that it is encrypted.
             if attached := words.ANDROID_FILE.fullmatch(text.partition("\n")[0].strip(MARKS)):
                 survey.attachments.add(attached[1] or attached[2])
@@ -91,27 +111,41 @@ def _survey(file: File) -> _Survey:
 def _read(file: File, survey: _Survey, date_order: str | None) -> Items:
     order = infer_date_order(survey.dates, file, date_order, in_sequence=True)
     conversation, name = _chat(file.path, survey.title)
-    if stray := "".join(takewhile(lambda line: not read_stamp(line), file.lines())).strip():
+    if (bare := words.CONTACT.sub("", name)) != name:
+        survey.former_name, conversation, name = name, NAMED_BY_APP + digest("whatsapp", bare), bare
+    stray = "".join(takewhile(lambda line: not read_stamp(line), file.lines())).strip()
+    if stray and not words.ENCRYPTED.search(stray):
         yield SetAside("line 1", "no readable time", stray, "", conversation)
     clock = WallClock()
     for record in _records(file):
+        is_from_the_web = record.stamp.is_ios and not survey.has_marks
         author, text = _split(record.body, survey.authors)
         if edited := words.EDIT_MARK.search(text, max(len(text) - 70, 0)):
             text = text[: edited.start()].rstrip(f" {MARKS}")
         if not author or _is_sentence(author, text) or _is_notice(record, text):
             continue
+        as_written = _INVISIBLE.sub("", text).strip()
+        said = web.with_media(text) if is_from_the_web else text
+        said = _INVISIBLE.sub("", _with_media(record, said)).strip()
         created_at = _moment(record.stamp, order)
         is_wordy = survey.authors[author] < 2 and sum(map(str.islower, author.split())) > 4
-        if not created_at or is_wordy:
+        is_web_notice = is_from_the_web and author.startswith("- ")
+        is_doubtful = (is_wordy and not is_web_notice) or (
+            record.stamp.is_ios
+            and said == as_written
+            and _is_marked_right_to_left(text, words.RIGHT_TO_LEFT_NOTICE)
+        )
+        if not created_at or is_doubtful:
             reason = "reads like a notice, not a message" if created_at else "no readable time"
             yield SetAside(f"line {record.line}", reason, record.body, _name(author), conversation)
             continue
-        post = Post("", clock.read(created_at), _name(author), "", conversation, name)
+        post = Post("", clock.read(created_at), _name(author), said, conversation, name)
         post.id_scope, post.edited_at = "moment", post.created_at if edited else None
-        if words.DELETED.fullmatch(text.strip(MARKS)):
-            post.kind = "deletion"
-        else:
-            post.content = _INVISIBLE.sub("", _with_media(record, text)).strip()
+        # The first release stored the web's notices, so they are deleted and not passed over.
+        if is_web_notice or words.DELETED.fullmatch(text.strip(MARKS)):
+            post.kind, post.content = "deletion", ""
+        if post.content != as_written or survey.former_name:
+            post.formerly = Misreading(post.author, as_written, survey.former_name)
         yield post
 
 
@@ -169,11 +203,16 @@ def _is_notice(record: _Record, text: str) -> bool:
     return _with_media(record, text) == text
 
 
+def _is_marked_right_to_left(text: str, wording: re.Pattern[str]) -> bool:
+    return text.startswith(_BY_THE_APP_RIGHT_TO_LEFT) and bool(wording.search(text))
+
+
 def _with_media(record: _Record, text: str) -> str:
     """The text with any file in one spelling, as exports with and without media must agree."""
     first_line, _, caption = text.partition("\n")
     first_line = first_line.strip(MARKS)
-    if not text or words.MEDIA_LEFT_OUT.fullmatch(first_line):
+    is_view_once = text == "null" and not record.stamp.is_ios
+    if not text or is_view_once or words.MEDIA_LEFT_OUT.fullmatch(first_line):
         return with_attachments(caption, [""])
     if attached := words.ANDROID_FILE.fullmatch(first_line):
         return with_attachments(caption, [attached[1] or attached[2]])
@@ -181,6 +220,8 @@ def _with_media(record: _Record, text: str) -> str:
         return text
     if attached := words.IOS_FILE.search(text):
         return with_attachments(_without(attached), [attached[1]])
+    if _is_marked_right_to_left(text, words.LEFT_OUT) and len(text.split()) <= 6:
+        return with_attachments("", [""])
     for own in _OWN_WORDS.finditer(text):
         is_short = len(own[1].split()) <= 5 and not words.CALL.search(own[1])
         is_whole = record.is_marked and own[0] == text and not words.NOTICE_VERB.search(text)

@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find, find_numbered, outline
+from stack_pipeline.ingest.parsing.layout import listed
 from stack_pipeline.ingest.source import Export, Source
 
 _COMPANIONS = r"(chats/chat_\d+/)?files/.*"
@@ -70,14 +71,19 @@ def _chat(chat: Any, records: Iterable[Any]) -> Items:
             edited_at=time(record, "edited_unixtime") or time(record, "edited"),
             url=f"https://t.me/c/{chat_id}/{own_id}" if has_links else None,
             is_bot=kind == "bot_chat" and label(record, "from_id") in (chat_id, f"user{chat_id}"),
+            reactions=total(record, "reactions"),
         )
 
 
 def _said(record: Any) -> str:
     said = _joined(at(record, "text") or at(record, "text_entities") or at(record, "rich_message"))
     if poll := at(record, "poll"):
-        answers = (f"- {_joined(answer)}" for answer in elements(poll, "answers"))
-        said = "\n".join([f"Poll: {_joined(at(poll, 'question'))}", *answers])
+        answers = map(_joined, elements(poll, "answers"))
+        said = listed(f"Poll: {_joined(at(poll, 'question'))}", answers)
+    if tasks := at(record, "todo_list"):
+        items = map(_joined, elements(tasks, "answers"))
+        checklist = listed(f"Checklist: {_joined(at(tasks, 'title'))}", items)
+        said = f"{said}\n{checklist}".lstrip()
     if has(record, "location_information"):
         return with_attachments(said, [text(record, "place_name") or "location"])
     if has(record, "contact_information"):

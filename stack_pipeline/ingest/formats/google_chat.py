@@ -1,0 +1,107 @@
+"""Google Chat, from Google Takeout: a folder for each space or direct chat."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime, time
+from typing import Any
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text
+from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.parsing.json_stream import EACH, find
+from stack_pipeline.ingest.parsing.layout import quoted
+from stack_pipeline.ingest.parsing.spelled_dates import PERIOD_OF, hour_of_day, spelled_date
+from stack_pipeline.ingest.source import Export, Neighbours, Source
+
+_COMPANIONS = r"[^/]+/[^/]+/(File-.*|(group_info|user_info|unsentmessages)\.json)"
+_CLOCK = re.compile(
+    r"(?<!\d)(\d\d?)(?:[:.]|\s?(?:h|時|时|시|นาฬิกา)\s?)(\d\d?)(?:[:.]|\s?(?:min|分|분|นาที)\s?)(\d\d?)"
+)
+_LONGEST_TIME = 150
+
+
+def recognise(source: Source) -> Export | None:
+    record = first(source.outline, "messages")
+    is_dated = any(has(record, name) for name in ("created_date", "updated_date", "deleted_date"))
+    if not is_dated or not (has(record, "creator") or has(record, "message_state")):
+        return None
+    file = source.file
+    return Export(_read(file, source.neighbours), _COMPANIONS, file.path.parent.parent.parent)
+
+
+def _read(file: File, neighbours: Neighbours) -> Items:
+    folder, info = file.path.parent.name, neighbours.json(file.path.parent / "group_info.json")
+    members = sorted(label(member, "name") for member in elements(info, "members"))
+    name = label(info, "name") or ", ".join(members) or folder
+    # Every message has a topic, which is a thread only if another shares it.
+    sizes = Counter(label(record, "topic_id") for record in find(file, "messages", EACH))
+    repeats: Counter[str] = Counter()
+    said_in: dict[str, str] = {}
+    for number, record in enumerate(find(file, "messages", EACH), start=1):
+        path, topic = label(record, "message_id"), label(record, "topic_id")
+        conversation = f"gchat-{path.partition('/')[0] if '/' in path else folder.split(' ')[-1]}"
+        author, created_at = label(record, "creator", "name"), _first_time(record)
+        if not created_at:
+            yield SetAside(f"record {number}", NO_ID_OR_TIME, record, author, conversation)
+            continue
+        if not (own_id := path.rpartition("/")[2]):  # Older exports have no ids.
+            repeats[moment := digest(author, created_at)] += 1
+            own_id = f"{moment}-{repeats[moment]}"
+        quotation = at(record, "quoted_message_metadata")
+        parent = said_in.get(_words(quotation)) if quotation else None
+        said_in[_words(record)] = f"{conversation}-{own_id}"
+        kind = "dm" if folder.startswith("DM") else "room"
+        yield Post(
+            id=f"{conversation}-{own_id}",
+            created_at=created_at,
+            author=author,
+            content=_said(record, "" if parent else text(quotation, "text")),
+            conversation_id=conversation,
+            conversation_name=name,
+            thread_id=f"{conversation}-{topic}" if topic and sizes[topic] > 1 else None,
+            reply_to=parent,
+            edited_at=_time(text(record, "updated_date")),
+            url=f"https://chat.google.com/{kind}/{path}" if "/" in path else None,
+            is_bot=at(record, "creator", "user_type") == "Bot",
+            reactions=sum(
+                len(elements(one, "reactor_emails")) or 1 for one in elements(record, "reactions")
+            ),
+            kind="deletion" if at(record, "message_state") == "DELETED" else "message",
+        )
+
+
+def _words(record: Any) -> str:
+    """A quotation gives no id, so its message is found by these."""
+    return digest(label(record, "creator", "name"), text(record, "text"))
+
+
+def _said(record: Any, quotation: str) -> str:
+    files = [label(file, "original_name") for file in elements(record, "attached_files")]
+    linked = (label(note, "drive_metadata", "title") for note in elements(record, "annotations"))
+    said = "\n".join(filter(None, [quotation and quoted(quotation), text(record, "text")]))
+    return with_attachments(said, [*files, *filter(None, linked)])
+
+
+def _first_time(record: Any) -> datetime | None:
+    """An edited message may give the time of its writing only in its earlier versions."""
+    versions = [record, *elements(record, "previous_message_versions")]
+    names = ("created_date", "updated_date", "deleted_date")
+    stamps = filter(None, (text(version, name) for version in versions for name in names))
+    return min(filter(None, map(_time, stamps)), default=None)
+
+
+def _time(stamp: str) -> datetime | None:
+    """In UTC and in the account's language, as in "Friday, May 29, 2026 at 3:00:29 AM UTC"."""
+    if len(stamp) > _LONGEST_TIME or not (clock := _CLOCK.search(stamp)):
+        return None
+    before, after = stamp[: clock.start()], stamp[clock.end() :]
+    if not (day := spelled_date(f"{before} {after}")):
+        return None
+    beside = (re.sub(r"[\W_]|UTC", "", after), re.sub(r".*[\s,]|UTC", "", before.rstrip()))
+    period = next(filter(None, (PERIOD_OF.get(word.lower()) for word in beside)), "")
+    with suppress(ValueError):
+        hour, minute, second = map(int, clock.groups())
+        return datetime.combine(day, time(hour_of_day(hour, period), minute, second), UTC)
+    return None

@@ -1,0 +1,115 @@
+"""Mattermost's bulk export: JSON lines with no ids, and replies inside their root."""
+
+import re
+from collections import Counter
+from pathlib import PurePosixPath
+from typing import Any
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.formats.slack.text import readable
+from stack_pipeline.ingest.parsing.fields import at, elements, has, label, text, time, total
+from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.parsing.json_stream import find
+from stack_pipeline.ingest.source import Export, Source
+
+_POSTS = ("post", "direct_post")
+_MENTION = re.compile(r"```.*?```|`[^`\n]*`|(?<![\w@/])@([a-z0-9_.-]*[a-z0-9_])", re.DOTALL)
+# Old exports give a notice no type.
+_NOTICE = re.compile(
+    r"@?[\w.-]+ (?:(?:has )?(?:joined|left) the (?:channel|team)"
+    r"|(?:was )?(?:added to|removed from) the (?:channel|team)(?: by @?[\w.-]+?)?)\.?"
+)
+
+
+def recognise(source: Source) -> Export | None:
+    line, kind = source.outline, label(source.outline, "type")
+    opens = (
+        kind == "version" and has(line, "version") and line.keys() <= {"type", "version", "info"}
+    )
+    listed = kind in ("team", "channel", "user", *_POSTS) and has(at(line, kind)) and len(line) == 2
+    return Export(_read(source.file), r"data/.*") if opens or listed else None
+
+
+class _Server:
+    """The names in an export, wherever its lines give them."""
+
+    def __init__(self, file: File) -> None:
+        self.people: dict[str, str] = {}
+        self.bots: set[str] = set()
+        self.channels: dict[tuple[str, str], str] = {}
+        for line in find(file):
+            kind = label(line, "type")
+            one = at(line, kind)
+            if kind == "user":
+                whole = f"{label(one, 'first_name')} {label(one, 'last_name')}".strip()
+                self.people[label(one, "username")] = whole or label(one, "nickname")
+            elif kind == "bot":
+                self.people[label(one, "username")] = label(one, "display_name")
+                self.bots.add(label(one, "username"))
+            elif kind == "channel":
+                self.channels[label(one, "team"), label(one, "name")] = label(one, "display_name")
+
+    def name(self, user: str) -> str:
+        return self.people.get(user) or user
+
+    def conversation(self, root: Any) -> tuple[str, str]:
+        """Its id and its name."""
+        if members := sorted(map(label, elements(root, "channel_members"))):
+            return f"mattermost-dm-{digest(*members)}", ", ".join(sorted(map(self.name, members)))
+        team, channel = label(root, "team"), label(root, "channel")
+        return f"mattermost-{team}/{channel}", self.channels.get((team, channel)) or channel
+
+
+def _read(file: File) -> Items:
+    server = _Server(file)
+    repeats: Counter[str] = Counter()
+    for number, line in enumerate(find(file), start=1):
+        if (kind := label(line, "type")) not in _POSTS:
+            continue
+        root = at(line, kind)
+        conversation, name = server.conversation(root)
+        replies, thread = elements(root, "replies"), None
+        for record in (root, *replies):
+            user, created_at = label(record, "user"), time(record, "create_at")
+            props = at(record, "props")
+            is_hook = label(props, "from_webhook") == "true"
+            author = (is_hook and label(props, "override_username")) or server.name(user)
+            if _is_notice(record):
+                continue
+            if not created_at:
+                yield SetAside(f"line {number}", NO_ID_OR_TIME, record, author, conversation)
+                continue
+            # A time to the millisecond is as good as an id, so a changed text is an edit.
+            repeats[moment := digest(conversation, user, created_at)] += 1
+            own_id = f"mattermost-{moment}-{repeats[moment]}"
+            thread = thread or (own_id if replies else None)
+            yield Post(
+                id=own_id,
+                created_at=created_at,
+                author=author,
+                content=_said(record, server),
+                conversation_id=conversation,
+                conversation_name=name,
+                thread_id=thread,
+                names_root=True,
+                edited_at=time(record, "edit_at") if at(record, "edit_at") else None,
+                is_bot=is_hook or user in server.bots or label(props, "from_bot") == "true",
+                reactions=total(record, "reactions"),
+            )
+
+
+def _is_notice(record: Any) -> bool:
+    if at(record, "type") is None:
+        return bool(_NOTICE.fullmatch(text(record, "message")))
+    return label(record, "type").startswith("system_")
+
+
+def _said(record: Any, server: _Server) -> str:
+    def named(found: re.Match[str]) -> str:
+        return f"@{server.name(found[1])}" if found[1] else found[0]
+
+    cards = readable({"attachments": at(record, "props", "attachments")}, {})  # They are Slack's.
+    said = "\n".join(filter(None, [text(record, "message"), cards]))
+    files = (PurePosixPath(text(file, "path")).name for file in elements(record, "attachments"))
+    return with_attachments(_MENTION.sub(named, said), files)

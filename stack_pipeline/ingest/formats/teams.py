@@ -1,0 +1,174 @@
+"""Microsoft Teams: Graph's messages, in its own pages or as the admin export tool saves them."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
+from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.parsing.html import Element, parse_html
+from stack_pipeline.ingest.parsing.json_stream import EACH, find
+from stack_pipeline.ingest.parsing.layout import forwarded
+from stack_pipeline.ingest.source import Export, Neighbours, Source
+
+_COMPANIONS = r"(teams|users)/((teams|users)\w+|[^/]+/(team|channel|meeting)\w*_[^/]+)\.json"
+_CARD_TEXTS = ("title", "subtitle", "text", "value")
+# Teams mentions a person once for each word of their name.
+_NEXT_WORD = re.compile(r'</at>(?:&nbsp;|\s)<at id="(\d{1,4})">')
+
+
+def recognise(source: Source) -> Export | None:
+    top = source.outline
+    record = _camel_case(first(top, "value") or first(top))
+    if not has(record, "createdDateTime", "messageType", "body"):
+        return None
+    file = source.file
+    return Export(_read(file, source.neighbours), _COMPANIONS, file.path.parent.parent.parent)
+
+
+def _read(file: File, neighbours: Neighbours) -> Items:
+    names = neighbours.once(_names, file.path.parent)
+    for number, message in enumerate(_records(file), start=1):
+        if label(message, "messageType") != "message":
+            continue
+        place, own_id = _place(message) or file.path.stem, label(message, "id")
+        conversation, created_at = f"teams-{place}", time(message, "createdDateTime")
+        if not own_id or not created_at:
+            yield SetAside(
+                f"record {number}", NO_ID_OR_TIME, message, _author(message), conversation
+            )
+            continue
+        root, subject = label(message, "replyToId"), label(message, "subject")
+        parent = label(_attached(message, "messageReference"), "messageId")
+        yield Post(
+            id=f"{conversation}-{own_id}",
+            created_at=created_at,
+            author=_author(message),
+            content=_said(message, "" if root else subject),
+            conversation_id=conversation,
+            conversation_name=names.get(place, place),
+            thread_id=f"{conversation}-{root}" if root else None,
+            names_root=True,
+            reply_to=f"{conversation}-{parent}" if parent else None,
+            edited_at=time(message, "lastEditedDateTime"),  # A reaction moves lastModified too.
+            url=text(message, "webUrl") or _url(message),
+            is_bot=bool(at(message, "from", "application") and not at(message, "from", "user")),
+            reactions=total(message, "reactions"),
+            kind="deletion" if at(message, "deletedDateTime") else "message",
+        )
+
+
+def _records(file: File) -> Iterator[Any]:
+    path = (EACH,) if file.head().lstrip().startswith("[") else ("value", EACH)
+    for record in map(_camel_case, find(file, *path)):
+        yield record
+        yield from elements(record, "replies")
+
+
+def _camel_case(value: Any) -> Any:
+    """The export tool capitalises every key."""
+    if isinstance(value, dict):
+        return {key[:1].lower() + key[1:]: _camel_case(inner) for key, inner in value.items()}
+    return [_camel_case(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _names(neighbours: Neighbours, folder: PurePosixPath) -> dict[str, str]:
+    """Of channels and chats, by id. One that no list names is named after those who write in it."""
+    listed, writers = {}, defaultdict(set)
+    channels = neighbours.json(folder / f"channels_{folder.name}.json")
+    files = neighbours.matching(folder, r"[^/]+\.json")
+    for records in (elements(_camel_case(channels)), *map(_records, files)):
+        for record in records:
+            if name := label(record, "displayName") or label(record, "topic"):
+                listed[label(record, "id")] = name
+            elif name := _author(record):
+                writers[_place(record)].add(name)
+    return {place: ", ".join(sorted(names)[:5]) for place, names in writers.items()} | listed
+
+
+def _place(message: Any) -> str:
+    return label(message, "channelIdentity", "channelId") or label(message, "chatId")
+
+
+def _author(message: Any) -> str:
+    sender = at(message, "from")
+    return label(sender, "user", "displayName") or label(sender, "application", "displayName")
+
+
+def _url(message: Any) -> str | None:
+    own_id, team = label(message, "id"), label(message, "channelIdentity", "teamId")
+    in_channel = {"groupId": team, "parentMessageId": label(message, "replyToId") or own_id}
+    query = urlencode(
+        in_channel if team else {"context": '{"contextType":"chat"}'}, errors="ignore"
+    )
+    path = quote(f"{_place(message)}/{own_id}", errors="ignore")
+    return f"https://teams.microsoft.com/l/message/{path}?{query}" if _place(message) else None
+
+
+def _said(message: Any, subject: str) -> str:
+    body = text(message, "body", "content")
+    if label(message, "body", "contentType").lower() == "html":
+        body = _readable(_whole_mentions(body, elements(message, "mentions")))
+    original = _attached(message, "forwardedMessageReference")
+    sender = label(original, "originalMessageSender", "user", "displayName")
+    parts = [subject, body, forwarded(sender, _readable(text(original, "originalMessageContent")))]
+    files = []
+    for attachment in elements(message, "attachments"):
+        kind = text(attachment, "contentType")
+        if ".card." in kind:
+            parts += _card(_content(attachment))
+        elif not kind.endswith("Reference") and label(attachment, "name"):
+            files.append(label(attachment, "name"))
+    return with_attachments("\n".join(filter(None, parts)), files)
+
+
+def _whole_mentions(html: str, mentions: list[Any]) -> str:
+    whom = {label(mention, "id"): at(mention, "mentioned") for mention in mentions}
+
+    def join(gap: re.Match[str]) -> str:
+        return " " if whom.get(gap[1], 0) == whom.get(str(int(gap[1]) - 1)) else gap[0]
+
+    return _NEXT_WORD.sub(join, html)
+
+
+def _readable(html: str) -> str:
+    return parse_html(html).text(_meaning).replace("\xa0", " ").strip()
+
+
+def _meaning(element: Element, inner: str) -> str | None:
+    if element.tag == "at":
+        return f"@{inner}"
+    if element.tag in ("emoji", "customemoji"):
+        return element.get("alt") + inner
+    if element.tag == "img" and "emoji" not in element.get("itemtype").lower():
+        return with_attachments("", [""]) + "\n"
+    return f"```\n{inner.rstrip()}\n```\n" if element.tag == "codeblock" else None
+
+
+def _attached(message: Any, kind: str) -> Any:
+    attachments = elements(message, "attachments")
+    return next((_content(one) for one in attachments if at(one, "contentType") == kind), None)
+
+
+def _content(attachment: Any) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text(attachment, "content"))
+    return None
+
+
+def _card(card: Any) -> list[str]:
+    """Its words in reading order, without those of its buttons."""
+    words, waiting = [], [card]
+    while waiting:
+        part = waiting.pop()
+        words += [text(part, name) for name in _CARD_TEXTS]
+        if isinstance(part, dict):
+            part = [inner for key, inner in part.items() if key not in ("actions", "buttons")]
+        waiting += reversed(elements(part))
+    return words

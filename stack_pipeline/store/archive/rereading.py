@@ -1,0 +1,91 @@
+"""Mends the messages that an earlier release misread, when their file is imported again.
+
+They keep their keys, so corrections and read marks hold. The merge then finds them known.
+"""
+
+from collections import Counter
+from datetime import date
+
+from stack_pipeline.store.db.database import Connection, among, scalar
+
+_SLACK_ID = "[UWBCDG][A-Z0-9]{2,}"
+
+
+def mend(connection: Connection) -> tuple[set[int], set[date]]:
+    """Call with `posts` loaded. Returns the keys that were mended, and their days."""
+    day_of = _fill_in(connection)
+    if scalar(connection, "SELECT count(former_content) FROM posts"):
+        day_of |= _replace_misread(connection)
+    return set(day_of), set(day_of.values())
+
+
+def count_as_edited(connection: Connection, outcomes: Counter[str], mended: set[int]) -> None:
+    """Call after the merge, which met them as known."""
+    sql = f"SELECT count(*) FROM placed WHERE outcome = 'known' AND {among('key', mended)}"
+    number = scalar(connection, sql)
+    outcomes.update(known=-number, edited=number)
+
+
+def _replace_misread(connection: Connection) -> dict[int, date]:
+    connection.execute(
+        """
+        CREATE TEMP TABLE reread AS
+        SELECT *, row_number() OVER (
+            PARTITION BY created_at, former_author, former_content ORDER BY sequence
+        ) AS nth
+        FROM posts WHERE former_content IS NOT NULL
+        -- Of exports that overlap, the first is enough.
+        QUALIFY part = min(part) OVER (PARTITION BY key);
+
+        CREATE TEMP TABLE misread AS
+        SELECT m.key AS stored_key, m.day AS stored_day, p.* FROM reread p JOIN messages m
+            ON m.created_at = p.created_at AND m.author = p.former_author
+            AND m.content IN (p.former_content, p.content)
+        WHERE (m.conversation_id = p.conversation_id
+                OR p.former_conversation IN (m.conversation_id, m.conversation_name))
+            AND (m.family, m.author, m.content) != (p.family, p.author, p.content)
+            AND (m.key = p.key OR p.key NOT IN (SELECT key FROM messages))
+        QUALIFY nth = dense_rank() OVER (PARTITION BY sequence ORDER BY m.position, m.key);
+
+        UPDATE messages m SET
+            id = if(m.conversation_id = p.conversation_id, m.id, p.id),
+            family = p.family, author = p.author,
+            content = if(p.kind = 'deletion', m.content, p.content),
+            conversation_id = p.conversation_id, conversation_name = p.conversation_name
+        FROM misread p WHERE m.key = p.stored_key;
+
+        -- What was deleted or forgotten under its old reading stays so under the new.
+        UPDATE past_texts t
+        SET family = p.family, author_hash = md5(p.author), text_hash = md5(p.content)
+        FROM reread p
+        WHERE t.created_at = p.created_at AND t.author_hash = md5(p.former_author)
+            AND t.text_hash IN (md5(p.former_content), md5(p.content)) AND t.fate != 'replaced';
+        """
+    )
+    return dict(connection.execute("SELECT stored_key, stored_day FROM misread").fetchall())
+
+
+def _fill_in(connection: Connection) -> dict[int, date]:
+    """Names in place of Slack's ids, and links that have gained a host, a thread or a server."""
+    connection.execute(
+        f"""
+        CREATE TEMP TABLE fuller AS
+        SELECT DISTINCT ON (key) key, m.day, p.author, p.conversation_name, p.url,
+            regexp_full_match(m.author, '{_SLACK_ID}')
+                AND NOT regexp_full_match(p.author, '{_SLACK_ID}|unknown') AS names_author,
+            regexp_matches(m.conversation_name, '(^|, ){_SLACK_ID}(,|$)')
+                AND NOT regexp_matches(p.conversation_name, '(^|, ){_SLACK_ID}(,|$)') AS names_chat,
+            coalesce(length(p.url) > length(m.url), false) AS has_better_url
+        FROM posts p JOIN messages m USING (key)
+        WHERE kind = 'message' AND id_scope = 'global'
+            AND (names_author OR names_chat OR has_better_url);
+
+        UPDATE messages m SET
+            author = if(names_author, p.author, m.author),
+            conversation_name = if(names_chat, p.conversation_name, m.conversation_name),
+            url = if(has_better_url, p.url, m.url)
+        FROM fuller p WHERE m.key = p.key;
+        """
+    )
+    renamed = connection.execute("SELECT key, day FROM fuller WHERE names_author OR names_chat")
+    return dict(renamed.fetchall())

@@ -1,0 +1,67 @@
+"""Importing again mends what the first release misread. Generic records stand in for it."""
+
+import pytest
+
+from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.services.forgetting import find_subject, forget
+from stack_pipeline_tests.ingest import exports as x
+from stack_pipeline_tests.ingest.exports import said
+
+RIGHT = ("Jiří Dvořák", "Příliš brzy, sejdeme se ve čtvrtek u řeky.")
+GARBLED = ("Jiøí Dvoøák", "Pøíliš brzy, sejdeme se ve ètvrtek u øeky.")
+CZECH = {
+    "a.csv": ("created_at;author;content\n" + f"{x.T};{';'.join(RIGHT)}\n" * 2).encode("cp1250")
+}
+MISREAD = {
+    "code page": (CZECH, [(x.T, *GARBLED, "chat")] * 2, [RIGHT] * 2),
+    "slackdump": (
+        x.ONE_OF_EACH["slackdump"],
+        [(x.ts(0), "U1", "Hi", "C2")],
+        [("U1", "Hi"), ("U1", "Yo")],
+    ),
+    "messenger": (
+        x.ONE_OF_EACH["messenger encrypted"],
+        [(x.T, "Bo", "Hi", "chat")],
+        [("Bo", "Hi")],
+    ),
+    "whatsapp web": (
+        x.WHATSAPP_WEB,
+        [
+            ("2026-03-14 21:00:10", "Ann", "Rye today?", "chat"),
+            ("2026-03-14 21:00:20", "- Ann set the rule", "admins only", "chat"),
+            ("2026-03-14 21:01:30", "You", "<image omitted> Baked", "chat"),
+        ],
+        [("Ann", "Rye today?"), ("You", "[attachment]\nBaked")],
+    ),
+}
+
+
+def store(workspace, rows):
+    names = ("created_at", "author", "content", "conversation_name")
+    import_records(workspace, [dict(zip(names, row, strict=True)) for row in rows])
+    return x.archived(workspace)
+
+
+@pytest.mark.parametrize(("files", "misread", "expected"), MISREAD.values(), ids=MISREAD)
+def test_a_misread_message_is_mended_under_its_key(workspace, read, files, misread, expected):
+    before = store(workspace, misread)
+    after = read(files)
+    assert said(after) == expected
+    assert after[0].key == before[0].key
+    assert len({message.conversation_id for message in after}) == 1
+    assert read(files) == after
+    assert (read.report.new, read.report.edited) == (0, 0)
+
+
+def test_what_was_forgotten_as_misread_stays_forgotten(workspace, read):
+    store(workspace, [(x.T, *GARBLED, "chat")] * 2)
+    forget(workspace, find_subject(workspace, person=GARBLED[0])[0])
+    assert read(CZECH) == []
+
+
+def test_slack_ids_give_way_to_names_and_never_the_reverse(read):
+    post = x.slack_message(0, "hi", "U77")
+    named = x.slack_message(1, "yo", "U77", user_profile={"real_name": "Paz"})
+    assert said(read(x.slack(post))) == [("U77", "hi")]
+    assert said(read(x.slack(post, named)))[0] == ("Paz", "hi")
+    assert said(read(x.slack(post)))[0] == ("Paz", "hi")

@@ -61,8 +61,8 @@ def connect_command(
     from stack_pipeline.ingest.connectors.connecting import keep, survey
 
     name = name or service
-    options = {"token_env": token_env, "url": url, "since": since and since.date()}
-    options |= {"direct": direct or None, "email": email, "realm": realm}
+    texts = {"token_env": token_env, "url": url, "email": email, "realm": realm}
+    options = {**texts, "since": since and since.date(), "direct": direct or None}
     access = survey(opened, name, service, options, channel or ())
     settings = opened.settings.connections[name]
     if settings.url.startswith("http://"):
@@ -93,14 +93,7 @@ def sync_command(
         names = [name] if name else list(opened.settings.connections)
         reports = [sync(opened, one, progress) for one in names]
     if as_json:
-        counts = ("new", "edited", "deleted", "forgotten", "set_aside")
-        say_json(
-            [
-                {"name": one.name, "error": one.error}
-                | {count: getattr(one.imported, count) for count in counts}
-                for one in reports
-            ]
-        )
+        say_json([{"name": one.name, "error": one.error, **one.counts()} for one in reports])
     else:
         say("\n".join(one.describe() for one in reports) or _NONE)
     if behind := [f"{one.name} is behind: {one.error}" for one in reports if one.error]:

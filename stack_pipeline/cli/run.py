@@ -48,7 +48,7 @@ def run_command(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Import the paths and the inbox, analyse what is new, and print a digest."""
+    """Import the paths and the inbox, sync, analyse what is new, and print a digest."""
     from stack_pipeline.defs.launch import launch_run
     from stack_pipeline.services.status import run_history
     from stack_pipeline.store.workspace import Workspace
@@ -58,7 +58,7 @@ def run_command(
         opened.change_settings({"timezone": timezone})
     # Without --wait the lock is taken late, so that a bad file leaves no workspace behind.
     with opened.writing(wait) if wait else nullcontext():
-        set_aside = _import(opened, paths or [], date_order)
+        set_aside = _import(opened, paths or [], date_order) + _sync(opened)
         try:
             with opened.writing():
                 _settle_engine(opened, engine, full, yes)
@@ -88,6 +88,21 @@ def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -
     # The inbox's files came before these paths, and what comes later wins.
     waited = told(import_inbox(workspace, date_order)) if inbox_files(workspace) else 0
     return waited + (told(import_paths(workspace, paths, date_order)) if paths else 0)
+
+
+def _sync(workspace: "Workspace") -> int:
+    """A source that is behind is no reason to leave the rest unanalysed."""
+    if not workspace.settings.connections:
+        return 0
+    from stack_pipeline.ingest.connectors.syncing import sync_all
+
+    with progress_shown("Syncing") as on_progress:
+        reports = sync_all(workspace, on_progress)
+    for report in reports:
+        warn(report.describe())
+        if report.error:
+            warn(f"{report.name} is behind: {report.error}")
+    return sum(report.imported.set_aside for report in reports)
 
 
 def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:

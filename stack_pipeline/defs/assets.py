@@ -7,6 +7,7 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from stack_pipeline.defs.checks import check_specs
+from stack_pipeline.defs.connections import connection_key, sync_the_rest
 from stack_pipeline.defs.materializing import (
     keeping_chat_out,
     materialize,
@@ -40,7 +41,7 @@ def daily_assets(
     """The assets that have a partition for each of this workspace's days."""
 
     def daily_asset(
-        *upstream: str, previous_day: bool = False
+        *upstream: str | dg.AssetKey, previous_day: bool = False
     ) -> Callable[[Callable[..., Result]], dg.AssetsDefinition]:
         def define(compute: Callable[..., Result]) -> dg.AssetsDefinition:
             name = compute.__name__
@@ -65,10 +66,12 @@ def daily_assets(
 
         return define
 
-    @daily_asset()
+    @daily_asset(*map(connection_key, workspace.settings.connections))
     def archive(context: Context, run: CurrentRun) -> Result:
         """The imported messages. Materializing it imports what waits in the inbox."""
         with keeping_chat_out(run):
+            if context.job_name == "analyse_and_digest" and not context.run.asset_selection:
+                sync_the_rest(run)
             if not run.has_begun:  # `stacks run` has imported before it asked about the cost.
                 context.log.info(f"Inbox: {import_inbox(run.workspace).describe()}")
             plan = run.plan if run.has_begun else make_plan(run.workspace)

@@ -29,9 +29,10 @@ def daily_schedule(
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def daily() -> list[dg.RunRequest] | dg.SkipReason:
-        """Analyses every day that is pending, then writes the digest."""
+        """Syncs the connections, analyses every day that is pending, then writes the digest."""
         current = Workspace(root)
-        plan, waiting = make_plan(current), inbox_files(current)
+        plan = make_plan(current)
+        waiting = bool(inbox_files(current) or current.settings.connections)
         if objection := _objection(current, plan):
             return dg.SkipReason(objection)
         if not (plan.archive or plan.emptied or waiting):
@@ -67,7 +68,7 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
         if state == context.cursor:
             return dg.SkipReason("This was tried already; the daily schedule will try again.")
         context.update_cursor(state)
-        runs = _tags("sensor", workspace, plan, waiting, partitions)
+        runs = _tags("sensor", workspace, plan, bool(waiting), partitions)
         if sum(file.st_size for file in files) > _LONG_IMPORT_BYTES:
             return [dg.RunRequest(tags=runs[-1], asset_selection=[dg.AssetKey("archive")])]
         return [dg.RunRequest(tags=tags) for tags in runs]
@@ -91,7 +92,7 @@ def _tags(
     launcher: str,
     workspace: Workspace,
     plan: Plan,
-    waiting: list[Path],
+    waiting: bool,
     partitions: dg.DailyPartitionsDefinition,
 ) -> list[dict[str, str]]:
     """The tags of each run that is needed, in order. There is always one."""

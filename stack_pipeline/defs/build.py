@@ -4,8 +4,9 @@ import warnings
 
 import dagster as dg
 
-from stack_pipeline.defs.assets import corrections, daily_assets, daily_digest
+from stack_pipeline.defs.assets import GROUP, corrections, daily_assets, daily_digest
 from stack_pipeline.defs.automation import daily_schedule, inbox_sensor
+from stack_pipeline.defs.connections import connection_asset
 from stack_pipeline.defs.housekeeping import housekeeping_sensor
 from stack_pipeline.defs.partitions import daily_partitions
 from stack_pipeline.defs.resources import Frames, QueuedDuckDB, RunResource
@@ -19,12 +20,16 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
         # Dagster marks `backfill_policy` as beta, which is nothing that a user can act on.
         warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
         daily = daily_assets(workspace, partitions)
+    connections = [
+        connection_asset(name, own.service, GROUP)
+        for name, own in workspace.settings.connections.items()
+    ]
 
     class OwnRun(RunResource):
         workspace: str = str(root)  # A default, so that a run's config need not repeat it.
 
     return dg.Definitions(
-        assets=[*daily, corrections, daily_digest],
+        assets=[*connections, *daily, corrections, daily_digest],
         jobs=[
             dg.define_asset_job("analyse", daily),
             dg.define_asset_job("analyse_and_digest", dg.AssetSelection.all()),

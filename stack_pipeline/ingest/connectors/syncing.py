@@ -32,6 +32,10 @@ class SyncReport:
     imported: ImportReport = field(default_factory=ImportReport)
     error: str | None = None
 
+    def counts(self) -> dict[str, int]:
+        names = ("new", "edited", "deleted", "moved", "forgotten", "set_aside")
+        return {name: getattr(self.imported, name) for name in names}
+
     def describe(self) -> str:
         # A sync reads its window again, so the known messages are no news.
         return f"{self.name}: {replace(self.imported, known=0).describe()}"

@@ -131,6 +131,7 @@ def erase(connection: Connection, subject: Subject) -> None:
         """
         DELETE FROM messages WHERE key IN (SELECT key FROM doomed);
         UPDATE runs SET error = 'removed by `stacks forget`' WHERE error IS NOT NULL;
+        UPDATE syncs SET error = 'removed by `stacks forget`' WHERE error IS NOT NULL;
         """
     )
     postponing.put_off(connection, every=True)

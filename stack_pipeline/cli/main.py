@@ -12,6 +12,7 @@ import typer
 from stack_pipeline.cli import correct
 from stack_pipeline.cli.backup import backup_command
 from stack_pipeline.cli.config import config_command
+from stack_pipeline.cli.connect import connect_command, disconnect_command, sync_command
 from stack_pipeline.cli.dagster_ui import dagster_command
 from stack_pipeline.cli.decide import decide_command
 from stack_pipeline.cli.digest import digest_command
@@ -40,6 +41,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "decide": decide_command,
     "serve": serve_command,
     "import": import_command,
+    "connect": connect_command,
+    "sync": sync_command,
+    "disconnect": disconnect_command,
     "set-aside": set_aside_command,
     "preview": preview_command,
     "status": status_command,

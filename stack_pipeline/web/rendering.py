@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from stack_pipeline.core.markup import as_plain
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import counted, dollars, duration
 from stack_pipeline.services.digest.quoting import excerpt, raised_in
@@ -78,7 +79,7 @@ def _days(context: Context, start: date, end: date) -> str:
 def _raised(point: Point, cited: Mapping[int, Message]) -> str:
     """The words that a point responds to, if any."""
     message = raised_in(point, cited)
-    return line(excerpt(message)) if message else ""
+    return line(as_plain(excerpt(message))) if message else ""
 
 
 def _names(names: Sequence[str], most: int = 3) -> str:
@@ -98,7 +99,7 @@ _templates.globals.update(link=link, this_page=_this_page, days=_days, limits=li
 _templates.filters.update(
     asked=asked,
     asked_label=asked_label,
-    chat=markup.chat_html,
+    chat=markup.message_html,
     cited=markup.cited_html,
     clock=_clock,
     counted=counted,

@@ -23,9 +23,9 @@ def excerpt(message: Message) -> str:
 
 def raised_in(point: Point, messages: Mapping[int, Message]) -> Message | None:
     """The message that a point responds to. A later one that it cites only agrees with it."""
-    said = messages[point.keys[0]]
-    others = filter(None, map(messages.get, point.keys[1:2]))
-    return next((one for one in others if point.weight and one.created_at <= said.created_at), None)
+    said, other = messages[point.keys[0]], messages.get(point.keys[1]) if point.keys[1:] else None
+    is_earlier = other and (other.created_at, other.arrival) < (said.created_at, said.arrival)
+    return other if is_earlier else None
 
 
 def stands_alone(text: str) -> bool:

@@ -9,6 +9,8 @@ from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.analysis.points.sentences import readable
+from stack_pipeline.core.markup import as_plain
+from stack_pipeline.core.records import Point
 from stack_pipeline.core.text import counted, shorten
 from stack_pipeline.services.digest.quoting import LONGEST_QUOTATION, repeats
 from stack_pipeline.services.digest.records import (
@@ -137,9 +139,10 @@ def label(point: DigestPoint, section_kind: str = "") -> str:
     return "" if is_plain else name
 
 
-def said(point: DigestPoint, limit: int = LONGEST_QUOTATION) -> str:
+def said(point: DigestPoint | Point, limit: int = LONGEST_QUOTATION) -> str:
     """The quotation, less a heading of its own that the label would repeat."""
-    return line(_OWN_LABEL.sub("", point.text) if label(point) else point.text, limit)
+    text = as_plain(point.text)
+    return line(text if point.kind in ("mention", "key_point") else _OWN_LABEL.sub("", text), limit)
 
 
 def asked_label(point: DigestPoint) -> str:
@@ -148,7 +151,7 @@ def asked_label(point: DigestPoint) -> str:
 
 def asked(point: DigestPoint) -> str:
     """What it responds to, if anything."""
-    return line(point.question, _LONGEST_QUESTION)
+    return line(as_plain(point.question), _LONGEST_QUESTION)
 
 
 def sources(point: DigestPoint, within: Digest | PointList) -> list[tuple[str, str | None]]:

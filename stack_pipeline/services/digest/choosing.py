@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from heapq import heappop, heappush
 
 from stack_pipeline.services.digest.lines import Line
 from stack_pipeline.services.digest.quoting import repeats
@@ -54,18 +55,21 @@ def choose(
 
 def _best(lines: Sequence[Line], room: Room) -> list[Line]:
     """One at a time, since what is already told makes the rest of its stack worth less."""
-    odds = {line: line.odds for line in lines}
+    waiting = sorted((-line.odds, at) for at, line in enumerate(lines))
     chosen: list[Line] = []
-    while odds and _length(chosen) < room.lines:
-        line = max(odds, key=odds.__getitem__)
-        best, stacks = odds.pop(line), [one.stack_id for one in chosen]
-        fills_main = line.stack_id not in stacks and len(set(stacks)) < room.main
-        if (best / (1 + best) < room.floor and not fills_main) or not _fits(line, chosen, room):
+    while waiting and _length(chosen) < room.lines:
+        hoped, at = heappop(waiting)
+        line = lines[at]
+        beside = [one.point.kind for one in chosen if one.stack_id == line.stack_id]
+        odds = line.odds * _SAME_STACK ** len(beside) * _SAME_KIND ** beside.count(line.point.kind)
+        fills_main = not beside and len({one.stack_id for one in chosen}) < room.main
+        if len(beside) >= _LINES_A_STACK or (odds / (1 + odds) < room.floor and not fills_main):
             continue
-        # A reversal brings the old decision with it.
-        chosen = [one for one in chosen if one.replaced or one.point != line.replaced] + [line]
-        for other in (other for other in odds if other.stack_id == line.stack_id):
-            odds[other] *= _SAME_STACK * (_SAME_KIND if other.point.kind == line.point.kind else 1)
+        if odds < -hoped:
+            heappush(waiting, (-odds, at))
+        elif _fits(line, chosen, room):
+            # A reversal brings the old decision with it.
+            chosen = [one for one in chosen if one.replaced or one.point != line.replaced] + [line]
     return chosen
 
 
@@ -74,8 +78,7 @@ def _fits(line: Line, chosen: Sequence[Line], room: Room) -> bool:
     of_its_kind = sum(one.point.kind == point.kind for one in chosen)
     is_standing = point.status == "current"
     return (
-        sum(one.stack_id == line.stack_id for one in chosen) < _LINES_A_STACK
-        and of_its_kind < _SHARE_OF_A_KIND.get(point.kind, 1) * room.lines
+        of_its_kind < _SHARE_OF_A_KIND.get(point.kind, 1) * room.lines
         and not any(one.replaced == point for one in chosen)
         and not any(is_standing and _says_the_same(point, one.point) for one in chosen)
     )

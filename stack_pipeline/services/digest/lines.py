@@ -37,7 +37,7 @@ _MUTE = 0.1  # says nothing alone
 _REACTIONS, _REPLIERS, _PEOPLE = 0.5, 0.15, 0.15
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     stack_id: str
     point: DigestPoint

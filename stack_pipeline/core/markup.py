@@ -46,6 +46,7 @@ _OWN_NAMES = {
     **{"simple_smile": "🙂", "slight_smile": "🙂", "check": "✅", "working_on_it": "🛠️"},
     **{"laughter_tears": "😂", "thank_you": "🙏", "oh_no": "😖", "big_smile": "😄"},
     **{"face_palm": "🤦", "hugging_face": "🤗", "robot_face": "🤖", "the_horns": "🤘"},
+    **{"fingers_crossed": "🤞", "upside_down": "🙃", "frown": "🙁", "sad": "☹️", "neutral": "😐"},
     **{f"skin_tone_{tone}": chr(0x1F3F9 + tone) for tone in range(2, 7)},
 }
 

@@ -24,6 +24,14 @@ MISREAD = {
         [(x.T, "Bo", "Hi", "chat")],
         [("Bo", "Hi")],
     ),
+    "whatsapp contact": (
+        {
+            "Чат WhatsApp с контактом Иван.txt": "14.03.2026, 21:00 - Иван: <Без медиафайлов>\n"
+            "14.03.2026, 21:00 - Иван: null\n"
+        },
+        [("2026-03-14 21:00", "Иван", text, "контактом Иван") for text in ("[attachment]", "null")],
+        [("Иван", "[attachment]")] * 2,
+    ),
     "whatsapp web": (
         x.WHATSAPP_WEB,
         [

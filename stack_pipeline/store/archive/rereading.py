@@ -45,7 +45,9 @@ def _replace_misread(connection: Connection) -> dict[int, date]:
                 OR p.former_conversation IN (m.conversation_id, m.conversation_name))
             AND (m.family, m.author, m.content) != (p.family, p.author, p.content)
             AND (m.key = p.key OR p.key NOT IN (SELECT key FROM messages))
-        QUALIFY nth = dense_rank() OVER (PARTITION BY sequence ORDER BY m.position, m.key);
+        QUALIFY nth = dense_rank() OVER (
+            PARTITION BY sequence ORDER BY m.content != p.former_content, m.position, m.key
+        );
 
         UPDATE messages m SET
             id = if(m.conversation_id = p.conversation_id, m.id, p.id),
@@ -75,7 +77,8 @@ def _fill_in(connection: Connection) -> dict[int, date]:
                 AND NOT regexp_full_match(p.author, '{_SLACK_ID}|unknown') AS names_author,
             regexp_matches(m.conversation_name, '(^|, ){_SLACK_ID}(,|$)')
                 AND NOT regexp_matches(p.conversation_name, '(^|, ){_SLACK_ID}(,|$)') AS names_chat,
-            coalesce(length(p.url) > length(m.url), false) AS has_better_url
+            length(p.url) > length(m.url)
+                AND (p.url ^@ m.url OR m.url ^@ 'https://slack.com/') AS has_better_url
         FROM posts p JOIN messages m USING (key)
         WHERE kind = 'message' AND id_scope = 'global'
             AND (names_author OR names_chat OR has_better_url);

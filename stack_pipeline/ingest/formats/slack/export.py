@@ -59,9 +59,13 @@ def _dump(file: File, outline: Any, neighbours: Neighbours) -> Items:
     if channel not in directory.conversations:
         directory.add_conversation({"id": channel, "name": label(outline, "name")})
     for number, record in enumerate(_records(file, "messages", EACH), start=1):
-        for item in posts(record, channel, directory, f"record {number}"):
-            if isinstance(item, Post):  # The first release took a dump for generic records.
-                author = label(record, "username") or label(record, "user")
+        # The first release took a dump for generic records, and so stored its notices too.
+        author = label(record, "username") or label(record, "user")
+        items = list(posts(record, channel, directory, f"record {number}"))
+        if not items:
+            items += posts({"subtype": "tombstone", "ts": at(record, "ts")}, channel, directory)
+        for item in items:
+            if isinstance(item, Post):
                 item.formerly = Misreading(author, text(record, "text"), channel)
             yield item
 

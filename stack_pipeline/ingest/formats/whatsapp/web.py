@@ -119,7 +119,7 @@ def _read(file: File, name: str) -> Items:
 def _moment(entry: _Entry) -> datetime | None:
     with suppress(ValueError):
         day = spelled_date(entry.heading)
-        return day and datetime.combine(day, time(*entry.clock))
+        return datetime.combine(day, time(*entry.clock)) if day else None
     return None
 
 

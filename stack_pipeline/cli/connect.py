@@ -1,5 +1,6 @@
 """`stacks connect`, `stacks sync` and `stacks disconnect`."""
 
+import re
 from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from stack_pipeline.store.workspace import Workspace
 
 _NAMES_SHOWN = 30
+_UNENCRYPTED = re.compile(r"http://(?!(localhost|127\.0\.0\.1|\[::1\])(:|/|$))")
 _NONE = "There are no connections; `stacks connect --help` says how to add one."
 
 
@@ -60,13 +62,13 @@ def connect_command(
         raise InputError("put the token in an environment variable, and name it with --token-env")
     from stack_pipeline.ingest.connectors.connecting import keep, survey
 
+    if _UNENCRYPTED.match(url or ""):
+        warn("The address has no https, so the token and the chat travel unencrypted.")
     name = name or service
     texts = {"token_env": token_env, "url": url, "email": email, "realm": realm}
     options = {**texts, "since": since and since.date(), "direct": direct or None}
     access = survey(opened, name, service, options, channel or ())
     settings = opened.settings.connections[name]
-    if settings.url.startswith("http://"):
-        warn("The address has no https, so the token and the chat travel unencrypted.")
     lines = "\n".join(_described(access, settings))
     warn(lines) if as_json else say(lines)
     keep(opened, name, access)

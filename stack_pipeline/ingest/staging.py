@@ -71,7 +71,7 @@ class Spool:
                 self._put_aside(source, aside)
 
     def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
-        _check_sizes(source, post)
+        check_sizes(source, post)
         own_id, conversation = clean(post.id), clean(post.conversation_id)
         author, moment = display_name(post.author), in_utc(post.created_at, self.zone)
         content = _stored_text(post.content)
@@ -171,7 +171,7 @@ def _with_day_as_month(clock: datetime) -> datetime | None:
     return clock.replace(day=clock.month, month=clock.day)
 
 
-def _check_sizes(source: str, post: Post) -> None:
+def check_sizes(source: str, post: Post) -> None:
     if len(post.content) > limits.MESSAGE_CHARACTERS:
         raise InputError(
             f"{source}: a message is over the limit of {limits.MESSAGE_CHARACTERS:,} characters"

@@ -54,7 +54,7 @@ class Client:
     def __init__(self, url: str, authorization: str, token: str) -> None:
         headers = {"Authorization": authorization, "User-Agent": _AGENT}
         self._http = httpx2.Client(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS)
-        self._secrets = (authorization.split()[-1], token)
+        self._secrets = (authorization.split()[-1], token.rpartition(":")[2] or token)
         self._host = self._http.base_url.netloc.decode()
 
     def close(self) -> None:

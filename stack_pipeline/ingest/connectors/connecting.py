@@ -40,7 +40,12 @@ def survey(
     workspace.change_settings({key: values})
     settings = workspace.settings.connections[name]
     with opened(settings, Memory(workspace, name, settings)) as connector:
-        access = connector.survey()
+        try:
+            access = connector.survey()
+        except RefusalError as refusal:
+            if refusal.status in (200, 400, 403):
+                raise
+            raise InputError(f"{refusal}; is --url the address of a {service} server?") from None
         if channels:
             workspace.change_settings({key: values | {"channels": _ids(access, channels)}})
         settings = workspace.settings.connections[name]
@@ -78,8 +83,6 @@ def _completed(service: Service, options: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError("--url takes a plain address, such as https://chat.example.org")
     values |= {"service": service, "url": url.partition("#")[0].rstrip("/")}
     if service == "zulip":
-        if not values.get("email"):
-            raise InputError("zulip needs --email, the address that the API key belongs to")
         if (host := parts.hostname or "").endswith(_HOSTED_ZULIP):
             values.setdefault("realm", host.removesuffix(_HOSTED_ZULIP))
     elif values.keys() & {"email", "realm"}:

@@ -61,6 +61,10 @@ class Memory:
         """From when to read again, in a place that was last read at this time."""
         return max(read_at - self._settings.window_days * DAY, self.since)
 
+    def deletable_from(self, cursor: dict[str, Any]) -> float:
+        """An older message that the service lacks has more likely expired, and is kept."""
+        return self.window_before(cursor.get("read_at", self.now))
+
     def thread_cursor(self, mark: str, active_at: float) -> dict[str, Any]:
         """`mark` is whatever changes with a new reply."""
         return {"mark": mark, "active_at": active_at, "read_at": self.now}

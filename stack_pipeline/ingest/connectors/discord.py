@@ -64,7 +64,8 @@ class Discord(Connector):
         memory, (guild, own) = self.memory, self._listed[channel.id]
         self._load(guild)
         listing = f"{channel.id}/threads"
-        start = memory.window_before(memory.cursors.get(listing, {}).get("read_at", 0))
+        saved = memory.cursors.get(listing, {})
+        start = memory.window_before(saved.get("read_at", 0))
         threads = {
             label(one, "id"): one
             for one in (*self._archived(channel.id, start), *guild.active_threads)
@@ -72,14 +73,14 @@ class Discord(Connector):
         }
         guild.names |= {own_id: label(one, "name") for own_id, one in threads.items()}
         held: dict[str, list[Row]] = {}
-        for row in memory.held(f"discord-{channel.id}", start, memory.now):
+        for row in memory.held(f"discord-{channel.id}", memory.deletable_from(saved), memory.now):
             # Only its link tells a thread's first message in a forum from one in a channel.
             held.setdefault(row["url"].split("/")[-2] if row["url"] else "", []).append(row)
         parent = reader.Channel(guild.id, channel.id, channel.name)
         if at(own, "type") in _TEXT:
-            yield from self._messages(guild, parent, _newest(own), held.get(channel.id, []))
+            yield from self._messages(guild, parent, self._newest(own), held.get(channel.id, []))
         for own_id, thread in threads.items():
-            newest = _newest(thread)
+            newest = self._newest(thread)
             mark = f"{newest} {label(thread, 'message_count')}"
             if memory.should_read_thread(f"{own_id}/thread", mark):
                 place = replace(parent, thread_id=own_id, thread_name=guild.names[own_id])
@@ -163,6 +164,13 @@ class Discord(Connector):
         guild.names |= {label(one, "id"): label(one, "name").removeprefix("@") for one in named}
         guild.is_loaded = True
 
+    def _newest(self, channel: Any) -> int:
+        """The id of its last message, which a listing may leave out."""
+        if stated := label(channel, "last_message_id"):
+            return int(stated)
+        latest = listed(self.client.get(f"channels/{label(channel, 'id')}/messages", limit=1))
+        return max((int(one["id"]) for one in latest), default=0)
+
     def _is_gone(self, path: str) -> bool:
         try:
             self.client.get(path)
@@ -174,10 +182,6 @@ class Discord(Connector):
 def _nickname(member: Any) -> str:
     user = at(member, "user")
     return label(member, "nick") or label(user, "global_name") or label(user, "username")
-
-
-def _newest(channel: Any) -> int:
-    return int(label(channel, "last_message_id") or 0)
 
 
 def _number(held: Row) -> int:

@@ -1,6 +1,7 @@
 """Matrix's client API. Edits, deletions and reactions are events, so one token finds them all."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from stack_pipeline.ingest.parsing.fields import at, elements, has, label
 _PAGE = 1000
 _WITH_SENDERS = json.dumps({"lazy_load_members": True})
 _REACTIONS_KEPT = 200  # of each room: taking one back does not say which message it was on
+_EVENT_ID = re.compile(r"\$[!-~]{1,254}")  # A sender may write anything in its place.
 _ENCRYPTED = "it is encrypted, and Stacks holds no keys; export it from Element instead"
 
 
@@ -31,9 +33,9 @@ class Matrix(Connector):
         return Access(self._me, list(channels), [note])
 
     def _channel(self, room: str, is_direct: bool) -> Channel | None:
-        events = listed(self.client.get(f"v3/rooms/{_part(room)}/state"))
+        events = elements(self._optional(f"v3/rooms/{_part(room)}/state"))
         state = {label(event, "type"): at(event, "content") for event in events}
-        if at(state, "m.room.create", "type") == "m.space":
+        if not state or at(state, "m.room.create", "type") == "m.space":
             return None
         names = self._names[room] = _members(events)
         name = label(state, "m.room.name", "name")
@@ -124,7 +126,8 @@ def _members(events: list[Any]) -> dict[str, str]:
 
 def _target(event: Any, kind: str) -> str:
     relation = at(event, "content", "m.relates_to")
-    return label(relation, "event_id") if at(relation, "rel_type") == kind else ""
+    target = label(relation, "event_id") if at(relation, "rel_type") == kind else ""
+    return target if _EVENT_ID.fullmatch(target) else ""
 
 
 def _part(name: str) -> str:

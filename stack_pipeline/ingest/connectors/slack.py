@@ -49,7 +49,10 @@ class Slack(Connector):
                 what = "Private channels" if scope == "groups" else "Direct messages"
                 notes.append(f"{what} need the scopes {scope}:read and {scope}:history.")
             else:
-                channels += [self._channel(one, label(me, "user_id")) for one in found]
+                for one in found:
+                    channel = self._channel(one, label(me, "user_id"))
+                    if not (channel.obstacle and at(one, "is_archived")):  # Nobody can join it.
+                        channels.append(channel)
         return Access(f"{self._app} in {label(me, 'team')}", channels, notes)
 
     def _channel(self, one: Any, own_user: str) -> Channel:
@@ -145,9 +148,11 @@ class Slack(Connector):
         return Page(items, {f"{channel}/{ts}": cursor} if is_whole else {})
 
     def _deleted(self, channel: str, missing: Sequence[Row]) -> Iterator[Post]:
+        memory = self.memory
+        start = memory.deletable_from(memory.cursors.get(channel, {}))
         for row in missing:
-            is_visible = row["created_at"].timestamp() > self.memory.now - _VISIBLE_SECONDS
-            if is_visible and self._replies(channel, _ts(row["id"])) is None:
+            is_recent = row["created_at"].timestamp() > max(start, memory.now - _VISIBLE_SECONDS)
+            if is_recent and self._replies(channel, _ts(row["id"])) is None:
                 yield deletion(row)
 
     def _replies(self, channel: str, ts: str) -> list[Any] | None:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
 
-from stack_pipeline.core.errors import StacksError, explain
+from stack_pipeline.core.errors import InputError, StacksError, explain
 from stack_pipeline.core.post import Post, SetAside
 from stack_pipeline.ingest.connectors.client import HaltError, RefusalError, ServiceError
 from stack_pipeline.ingest.connectors.connector import Connector, Memory, Page, moment
 from stack_pipeline.ingest.connectors.opening import is_wanted, opened
 from stack_pipeline.ingest.connectors.own_posts import is_own_post
 from stack_pipeline.ingest.importing import ImportReport, import_items
+from stack_pipeline.ingest.staging import check_sizes
 from stack_pipeline.store.archive import syncs
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.workspace import Workspace
@@ -77,7 +78,7 @@ class _Batch:
         self._saved_at = monotonic()
 
     def add(self, page: Page) -> None:
-        items = list(filter(self._is_kept, page.items))
+        items = [_fitting(item) for item in page.items if self._is_kept(item)]
         self._pages.append((items, page.cursors))
         self.fetched += len(items)
         if (
@@ -102,6 +103,19 @@ class _Batch:
         if not isinstance(item, Post) or item.kind != "message":
             return True
         return item.created_at.timestamp() >= self.memory.since and not is_own_post(item)
+
+
+def _fitting(item: Post | SetAside) -> Post | SetAside:
+    """An import refuses an oversized post, but a sync would then never get past it."""
+    if isinstance(item, SetAside):
+        return item
+    try:
+        check_sizes("too large", item)
+    except InputError as error:
+        return SetAside(
+            f"id {item.id}", str(error), item.content, item.author, item.conversation_id
+        )
+    return item
 
 
 def _read(connector: Connector, batch: _Batch, progress: Progress) -> list[str]:

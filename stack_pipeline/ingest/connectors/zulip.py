@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest.connectors.client import RefusalError, Trail, listed
 from stack_pipeline.ingest.connectors.connector import (
     Access,
@@ -25,7 +26,10 @@ class Zulip(Connector):
     api_path = "/api/v1"
 
     def authorization(self, token: str) -> str:
-        return "Basic " + b64encode(f"{self.settings.email}:{token}".encode()).decode()
+        login = f"{self.settings.email}:{token}" if self.settings.email else token
+        if ":" not in login:
+            raise InputError("zulip needs --email, or EMAIL:KEY in the variable")
+        return "Basic " + b64encode(login.encode()).decode()
 
     def survey(self) -> Access:
         me = self.client.get("users/me")

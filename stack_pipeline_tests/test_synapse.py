@@ -1,0 +1,91 @@
+"""Against a real Matrix homeserver. It starts slowly, so few tests share it, and each does much."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from stack_pipeline.ingest.connectors import matrix
+from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline_tests import synapse as homeserver
+from stack_pipeline_tests.ingest.exports import archived, said, write
+
+
+@pytest.fixture(scope="module")
+def synapse(tmp_path_factory):
+    if not homeserver.PYTHON.exists():
+        pytest.skip("Synapse is not installed; .ci/run installs it in .synapse")
+    with homeserver.running(tmp_path_factory.mktemp("synapse")) as server:
+        yield server
+
+
+@pytest.fixture
+def bot(synapse, monkeypatch):
+    account = synapse.user("stacks")
+    monkeypatch.setenv("MATRIX_TOKEN", account.token)
+    return account
+
+
+@pytest.fixture
+def connect(synapse, stacks):
+    flags = ("--url", synapse.url, "--token-env", "MATRIX_TOKEN")
+    return lambda *more: stacks("connect", "matrix", *flags, *more)
+
+
+def test_a_room_is_followed(synapse, bot, connect, stacks, workspace, tmp_path, monkeypatch):
+    def counts():
+        [report] = stacks("sync", "--json").json
+        return report["new"], report["edited"], report["deleted"]
+
+    monkeypatch.setattr(matrix, "_PAGE", 4)
+    ann, bob = synapse.user("Ann"), synapse.user("Bob")
+    room = ann.create_room("general", bob)
+    root = ann.say(room, "Which flour for Friday?")
+    typo, slip = bob.say(room, "The oven is at 520"), bob.say(room, "wrong room")
+    liked = bob.react(room, root)
+    bot.call("POST", f"join/{room}", {})
+    encryption = {"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}
+    ann.create_room("board", bot, initial_state=[encryption])
+    ann.say(ann.create_room(None, bot), "between us")
+
+    listed = connect().out
+    assert "Will read 1 channel: #general" in listed and "(add --direct): Ann" in listed
+    assert "(it is encrypted" in listed
+    assert counts() == (3, 0, 0) and counts() == (0, 0, 0)
+    assert archived(workspace)[0].reactions == 1
+
+    bob.say(room, "Rye, as last week", thread=root)
+    bob.edit(room, typo, "The oven is at 250")
+    ann.edit(room, typo, "not hers to edit")
+    bob.delete(room, slip)
+    bob.delete(room, liked)
+    for key in "👍🔥":
+        ann.react(room, typo, key)
+    assert counts() == (1, 1, 1)
+    messages = archived(workspace)
+    assert said(messages) == [
+        ("Ann", "Which flour for Friday?"),
+        ("Bob", "The oven is at 250"),
+        ("Bob", "Rye, as last week"),
+    ]
+    assert [one.reactions for one in messages] == [0, 2, 0]
+    assert messages[0].thread_id == messages[2].thread_id == root
+    assert messages[0].url.endswith(f"/{root}?via=bakery.test")
+
+    export = write(tmp_path / "export", {"room.json": {"messages": ann.events(room)}})
+    again = import_paths(workspace, [export])
+    assert (again.new, again.edited) == (0, 0)
+    assert stacks("forget", "--person", "Bob", "--yes").status == 0
+    bob.say(room, "Still here")
+    bob.call("POST", f"rooms/{room}/leave", {})
+    assert counts() == (0, 0, 0)
+
+    # A later start finds its place in the room, and misses nothing that follows.
+    tomorrow = datetime.now(UTC).date() + timedelta(days=1)
+    for day, new in ((tomorrow, 0), (tomorrow - timedelta(days=3), 2)):
+        assert connect("--since", day, "--direct").status == 0
+        ann.say(room, "One more") if new else None
+        assert counts() == (new, 0, 0)
+
+    bot.call("POST", "logout", {})
+    failed = stacks("sync")
+    assert failed.status == 1 and "the token is wrong or was revoked" in failed.err

@@ -49,6 +49,7 @@ class Link:
     confidence: float = 1.0  # that the message is in the right unit
     runner_up: int | None = None  # the likeliest parent outside that unit
     runner_up_chance: float = 0.0  # that it belongs with the runner-up instead
+    feed_subject: int = 0  # of a feed's post: a number that the posts on its subject share
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,7 @@ class StackState:
     participants: tuple[str, ...]  # the most recent first
     sample: tuple[int, ...]  # its first five and last five messages, in order
     profile: bytes = b""  # the engine's own
+    follows: str | None = None  # the stack whose next round it is
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +110,7 @@ class Placement:
     reason: str
     confidence: float = 1.0
     candidates: tuple[str, ...] = ()  # the likeliest stacks, best first
+    follows: str | None = None  # the stack whose next round it begins
 
 
 @dataclass(frozen=True, slots=True)

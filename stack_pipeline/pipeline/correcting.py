@@ -7,13 +7,14 @@ and costs only the summaries of the stacks that it touches, however old they are
 from collections.abc import Sequence
 from datetime import date
 
+from stack_pipeline.analysis.stacks.following import follow_into_rounds, follow_moves
 from stack_pipeline.analysis.stacks.overlay import Overlay, overlay_of
 from stack_pipeline.core.records import Correction, Link
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import messages_by_day
-from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.results import analysis
 from stack_pipeline.store.workspace import Workspace
 
@@ -35,7 +36,7 @@ def apply_corrections(
 ) -> Overlay:
     """Make these the corrections, together with all that follows from them, or change nothing."""
     with workspace.database.read() as connection:
-        overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+        overlay = taught_overlay(connection, corrections)
         touched = stored.placements_touched_by(connection, overlay, before)
     stacks: set[str] = set()
     first = before
@@ -47,6 +48,17 @@ def apply_corrections(
     with workspace.database.write() as connection:
         stored.republish(connection, stacks, first, before, rows)
         stored.save_corrections(connection, corrections, overlay)
+    return overlay
+
+
+def taught_overlay(connection: Connection, corrections: Sequence[Correction]) -> Overlay:
+    """The corrections, and the later units and rounds that follow them."""
+    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    if overlay.merged or overlay.mutes:
+        follow_into_rounds(overlay, stored.rounds(connection))
+    if overlay.moved:
+        for stack, messages in stored.stacks_moved_from(connection, overlay.moved).items():
+            follow_moves(overlay, stack, messages)
     return overlay
 
 

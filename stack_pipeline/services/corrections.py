@@ -9,7 +9,7 @@ from stack_pipeline.analysis.stacks.overlay import overlay_of
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.records import Correction, CorrectionKind
 from stack_pipeline.core.text import shorten
-from stack_pipeline.pipeline.correcting import apply_corrections
+from stack_pipeline.pipeline.correcting import apply_corrections, taught_overlay
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import fetch_messages
@@ -76,8 +76,7 @@ def undo(workspace: Workspace, correction_id: int | None = None) -> Change:
 
 def muting_corrections(connection: Connection, stack: str) -> list[int]:
     """The numbers of the corrections that mute a stack."""
-    corrections = stored.list_corrections(connection)
-    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    overlay = taught_overlay(connection, stored.list_corrections(connection))
     return [mute.id for mute in overlay.mutes.get(stack, ())]
 
 
@@ -144,21 +143,25 @@ def _add(
             corrections = stored.list_corrections(connection)
             number = stored.next_number(connection)
             if kind == "move":
-                keys = _keys(connection, "unit_id", subject)
+                keys = _unit_keys(connection, subject)
             else:
-                keys = (_first_key(connection, subject),)
-            target = None if into is None else _first_key(connection, into)
+                keys = (_anchor(connection, corrections, subject),)
+            target = None if into is None else _anchor(connection, corrections, into)
         if kind == "merge" and target == keys[0]:
             raise InputError("a stack cannot be merged into itself")
         correction = Correction(number, datetime.now(UTC), kind, keys, target, title)
         return Change(correction, _save(workspace, [*corrections, correction]))
 
 
-def _first_key(connection: Connection, stack: str) -> int:
-    return _keys(connection, "stack_id", find_stack(connection, stack).id)[0]
+def _anchor(connection: Connection, corrections: Sequence[Correction], name: str) -> int:
+    """The first message of a stack, but for those that are there only by following others."""
+    stack = find_stack(connection, name).id
+    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    places = stored.published_places(connection, stack)
+    return min(places, key=lambda key: overlay.stack_of(*places[key]) != stack)
 
 
-def _keys(connection: Connection, column: str, value: str) -> tuple[int, ...]:
-    if keys := stored.published_keys(connection, column, value):
+def _unit_keys(connection: Connection, unit: str) -> tuple[int, ...]:
+    if keys := stored.unit_keys(connection, unit):
         return tuple(keys)
-    raise NotFoundError(f"no message has the {column} {value!r}; `stacks show` lists the units")
+    raise NotFoundError(f"no message has the unit_id {unit!r}; `stacks show` lists the units")

@@ -27,6 +27,7 @@ class StackMemory:
         stack_id: str,
         messages: Sequence[Message],
         profile: Callable[[bytes, Sequence[Message]], bytes],
+        follows: str | None = None,
     ) -> StackState:
         """The stack's state after a day that gave it these messages, in order."""
         start = messages[0].created_at
@@ -44,6 +45,7 @@ class StackMemory:
             participants=tuple(dict.fromkeys(authors))[: self._settings.recent_participants],
             sample=sample,
             profile=profile(before.profile, messages),
+            follows=before.follows or follows,
         )
         return state
 

@@ -1,13 +1,15 @@
 """Gives each message of a transcript the earlier message that it answers, or none."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from stack_pipeline.analysis.networks.network import Networks
 from stack_pipeline.analysis.networks.signals import Floats, Indexes
 from stack_pipeline.analysis.networks.speakers import aliases
 from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.analysis.networks.window import Window
+from stack_pipeline.analysis.units.feeds import feed_subjects
 from stack_pipeline.analysis.units.group_signals import group_choices
 from stack_pipeline.analysis.units.pair_signals import pair_choices
 from stack_pipeline.analysis.units.source_links import IN_THREAD
@@ -37,29 +39,31 @@ class Linker:
         in_the_open = [message for message in transcript.messages if message.key not in threaded]
         roots = {link.parent for link in threaded.values()}
         unit_of: Units = dict(transcript.unit_of.items())
-        chosen = self._links([*transcript.context, *in_the_open], transcript, roots, unit_of)
+        subjects = feed_subjects(transcript)
+        settled = {m.key: _settled(m, transcript, m.key in subjects) for m in in_the_open}
+        chosen = self._links([*transcript.context, *in_the_open], settled, roots, unit_of)
         for message in transcript.messages:
             link = threaded.get(message.key) or next(chosen)
             origin = link.key if link.parent is None else link.parent
             unit_of[link.key] = unit_of.setdefault(origin, origin)
-            yield link
+            yield replace(link, feed_subject=subjects[link.key]) if link.key in subjects else link
 
     def _links(
         self,
         messages: Sequence[Message],
-        transcript: Transcript,
+        settled: Mapping[int, Link | None],
         roots: set[int | None],
         unit_of: Units,
     ) -> Iterator[Link]:
-        """The caller enters each link in `unit_of` before it takes the next."""
-        for start in range(len(transcript.context), len(messages), _STEP):
+        """A link for each of the last messages, which are those in `settled`. The caller enters
+        each in `unit_of` before it takes the next."""
+        for start in range(len(messages) - len(settled), len(messages), _STEP):
             due = messages[start : start + _STEP]
-            settled = [_settled(message, transcript) for message in due]
-            if not all(settled):
+            if not all(settled[message.key] for message in due):
                 window = self._window(messages, start)
-                options, chances = self._weigh(window, transcript, unit_of)
-            for row, (message, link) in enumerate(zip(due, settled, strict=True)):
-                if link is None:
+                options, chances = self._weigh(window, settled, unit_of)
+            for row, message in enumerate(due):
+                if (link := settled[message.key]) is None:
                     units = _likely_units(window, options[row], chances[row], unit_of)
                     link = _choose(window, row, units, chances[row, -1], message.key in roots)
                 yield link
@@ -83,12 +87,12 @@ class Linker:
         return Window([*old, *new], len(old), self._extractor)
 
     def _weigh(
-        self, window: Window, transcript: Transcript, unit_of: Units
+        self, window: Window, settled: Mapping[int, Link | None], unit_of: Units
     ) -> tuple[Indexes, Floats]:
         choices, options = pair_choices(window)
         chances = self._networks.pairs(choices)
         for row, message in enumerate(window.messages[window.start :]):
-            if link := _settled(message, transcript):
+            if link := settled[message.key]:
                 stated = (choices.options[row] == link.parent) & choices.offered[row]
                 chances[row] = [*stated, not stated.any()]
         units = [unit_of.get(m.key, m.key) for m in window.messages[: window.start]]
@@ -96,10 +100,13 @@ class Linker:
         return options, self._networks.groups(choices)
 
 
-def _settled(message: Message, transcript: Transcript) -> Link | None:
-    if message.key not in transcript.fixed and message.thread_title:
+def _settled(message: Message, transcript: Transcript, is_of_feed: bool) -> Link | None:
+    """The message's link, if it takes no network to find it."""
+    if message.key in transcript.fixed:
+        return transcript.fixed[message.key]
+    if message.thread_title:
         return Link(message.key, None, "opens a titled thread")
-    return transcript.fixed.get(message.key)
+    return Link(message.key, None, "is a post of a feed") if is_of_feed else None
 
 
 def _likely_units(

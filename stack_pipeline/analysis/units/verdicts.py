@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Link, Transcript
@@ -27,7 +27,8 @@ class ValidatedUnits:
             unit = self.unit_of[message.key] = unit or ids.unit_id(message.key)
             if thread is not None:
                 self.thread_of[unit] = thread
-            followed.append(link)
+            subject = links[message.key].feed_subject if message.key in links else 0
+            followed.append(replace(link, feed_subject=subject) if subject else link)
         return followed
 
 

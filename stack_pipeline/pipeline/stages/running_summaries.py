@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from itertools import pairwise
 
+from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
 from stack_pipeline.core.records import Link, Message, StackDay, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.batch import grouped
@@ -37,7 +38,8 @@ def summarise_day(
     following = {
         one.key: next_one for transcript in transcripts for one, next_one in pairwise(transcript)
     }
-    stacks = grouped((m for m in messages if m.key in stack_of), lambda m: stack_of[m.key])
+    placed = with_feeds_as_bots((m for m in messages if m.key in stack_of), links)
+    stacks = grouped(placed, lambda message: stack_of[message.key])
     parts = [
         StackDay(stack, day, own, {m.key: links[m.key] for m in own}, latest.get(stack), following)
         for stack, own in stacks.items()

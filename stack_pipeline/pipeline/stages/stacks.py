@@ -39,14 +39,16 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             fetch=batch.fetch,
         )
         rows = []
-        for unit, placement in zip(units, batch.engine.grouper.assign(question), strict=True):
+        placements = batch.engine.grouper.assign(question)
+        follows = {place.stack_id: place.follows for place in placements if place.follows}
+        for unit, placement in zip(units, placements, strict=True):
             stack = stack_of_unit[unit.id] = unit.stack_id or placement.stack_id
             for message in unit.messages:
                 stack_of[message.key] = stack
                 where = {"unit_id": unit.id, "stack_id": stack, "reason": placement.reason}
                 rows.append({"key": message.key, **where})
         states = [
-            memory.add(stack, own, batch.engine.grouper.profile)
+            memory.add(stack, own, batch.engine.grouper.profile, follows.get(stack))
             for stack, own in grouped(messages, lambda message: stack_of[message.key]).items()
         ]
         new = sum(state.started_at >= messages[0].created_at for state in states)

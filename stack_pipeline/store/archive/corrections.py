@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import date
 
 from stack_pipeline.analysis.stacks.anchoring import reanchored
+from stack_pipeline.analysis.stacks.following import UnitText
 from stack_pipeline.analysis.stacks.overlay import Found, Overlay
 from stack_pipeline.core.records import Correction
 from stack_pipeline.store.db.database import Connection, Row, among, insert, scalar, select
@@ -63,20 +64,52 @@ def anchor_places(
     return {**dict(openings), **named}
 
 
+def stacks_moved_from(connection: Connection, units: Collection[str]) -> dict[str, list[UnitText]]:
+    """The messages, in order, of each stack in which the engine put one of these units."""
+    rows = connection.execute(
+        """
+        SELECT stack_id, unit_id, day, content FROM stacks JOIN messages USING (key, day)
+        WHERE stack_id IN (SELECT stack_id FROM stacks WHERE list_contains(?::VARCHAR[], unit_id))
+        ORDER BY day, created_at, conversation_id, position, key
+        """,
+        [list(units)],
+    ).fetchall()
+    stacks: dict[str, list[UnitText]] = {}
+    for stack, *message in rows:
+        stacks.setdefault(stack, []).append(UnitText(*message))
+    return stacks
+
+
+def rounds(connection: Connection) -> list[tuple[str, str]]:
+    """Each stack that is the next round of another, with that other; the earliest first."""
+    sql = "SELECT id, follows FROM stack_states WHERE follows NOT NULL GROUP BY ALL"
+    return connection.execute(f"{sql} ORDER BY min(started_at), id").fetchall()
+
+
 def await_analysis(connection: Connection) -> bool:
     """Whether a correction names a message that is in no stack just now, as after forgetting."""
     sql = f"FROM {_NAMED} SEMI JOIN messages USING (key) ANTI JOIN stacks USING (key) LIMIT 1"
     return bool(connection.execute(sql).fetchall())
 
 
-def published_keys(connection: Connection, column: str, value: str) -> list[int]:
-    """The messages of a `stack_id` or a `unit_id`, in order."""
+def unit_keys(connection: Connection, unit: str) -> list[int]:
+    """The published messages of a unit, in order."""
     rows = connection.execute(
-        f"SELECT key FROM placements JOIN messages USING (key, day) WHERE {column} = ? "
+        "SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ? "
         "ORDER BY created_at, position",
-        [value],
+        [unit],
     ).fetchall()
     return [key for (key,) in rows]
+
+
+def published_places(connection: Connection, stack: str) -> Found:
+    """The unit and the stack that the engine chose for each message of a stack, in order."""
+    rows = connection.execute(
+        "SELECT key, (unit_id, found_stack_id) FROM placements JOIN messages USING (key, day) "
+        "WHERE stack_id = ? ORDER BY created_at, position",
+        [stack],
+    ).fetchall()
+    return dict(rows)
 
 
 def placements_touched_by(connection: Connection, overlay: Overlay, before: date) -> list[Row]:

@@ -26,6 +26,14 @@ class TimelineDay:
     news: str
 
 
+@dataclass(frozen=True)
+class RelatedStack:
+    id: str
+    title: str
+    relation: str  # "earlier" or "later"
+    first_day: date
+
+
 def stack_messages(
     connection: Connection, stack_id: str, limit: int | None = None, offset: int = 0
 ) -> list[PlacedMessage]:
@@ -54,6 +62,31 @@ def stack_messages(
 def stack_days(connection: Connection, stack_id: str) -> list[TimelineDay]:
     sql = "SELECT day, message_count, news FROM summaries WHERE stack_id = ? ORDER BY day"
     return [TimelineDay(**row) for row in select(connection, sql, [stack_id])]
+
+
+def related_stacks(connection: Connection, stack_id: str) -> list[RelatedStack]:
+    """The rounds just before and after a stack of a recurring event, the earliest first."""
+    rows = select(
+        connection,
+        """
+        WITH rounds AS (
+            SELECT DISTINCT coalesce(one.merged_into, id) AS later,
+                coalesce(other.merged_into, follows) AS earlier
+            FROM stack_states LEFT JOIN stack_labels one ON one.stack_id = id
+            LEFT JOIN stack_labels other ON other.stack_id = follows
+            WHERE follows NOT NULL
+        ), related AS (
+            SELECT earlier AS stack_id, 'earlier' AS relation FROM rounds WHERE later = $id
+            UNION SELECT later, 'later' FROM rounds WHERE earlier = $id
+        )
+        SELECT stack_id AS id, relation, min(day) AS first_day,
+            coalesce(any_value(label.title), arg_max(summaries.title, day)) AS title
+        FROM related JOIN summaries USING (stack_id) LEFT JOIN stack_labels label USING (stack_id)
+        WHERE stack_id != $id GROUP BY stack_id, relation ORDER BY first_day, id
+        """,
+        {"id": stack_id},
+    )
+    return [RelatedStack(**row) for row in rows]
 
 
 def place_in_topic(connection: Connection, key: int) -> tuple[str, int] | None:

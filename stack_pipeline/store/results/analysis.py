@@ -51,7 +51,8 @@ def links(
     connection: Connection, first: date, last: date, keys: Collection[int] | None = None
 ) -> dict[int, Link]:
     rows = connection.execute(
-        "SELECT key, parent, reason, confidence, runner_up, runner_up_chance FROM validated_units "
+        "SELECT key, parent, reason, confidence, runner_up, runner_up_chance, feed_subject "
+        "FROM validated_units "
         f"WHERE day BETWEEN ? AND ? AND {'true' if keys is None else among('key', keys)}",
         [first, last],
     ).fetchall()

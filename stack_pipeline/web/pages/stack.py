@@ -37,6 +37,7 @@ def stack_page(
         paging = Paging(page, PAGE_MESSAGES, topic.message_count)
         placed = timeline.stack_messages(connection, topic.id, paging.size, paging.offset)
         days = timeline.stack_days(connection, topic.id)
+        related = timeline.related_stacks(connection, topic.id)
         cited = cited_messages(connection, [topic])
         muting = muting_corrections(connection, topic.id) if topic.muted else []
         is_active = topic.ended_at > active_since(workspace, connection)
@@ -50,6 +51,7 @@ def stack_page(
         cited=cited,
         is_active=is_active,
         muting=muting,
+        related=related,
         axis=axis,
         bars=axis.bars({one.day: one.message_count for one in days}),
         log=_by_day_and_unit(placed),

@@ -1,4 +1,4 @@
-"""A stand-in for the Messages API on loopback. Nothing that it says is Claude's judgement.
+"""A stand-in for both providers' APIs on loopback. Nothing that it says is a model's judgement.
 
 with StandIn(answer=lambda body: {"found": False}) as server:
     server.script(Status(529), Reply("not JSON"))  # the next two requests; then `answer` again
@@ -54,6 +54,12 @@ class Hang:
 DROP = Hang(0)
 
 
+def schema_of(body):
+    if "response_format" in body:
+        return body["response_format"]["json_schema"]["schema"]
+    return body["output_config"]["format"]["schema"]
+
+
 def minimal(body):
     """The least that the request's schema allows."""
 
@@ -66,7 +72,7 @@ def minimal(body):
             return {name: least(own) for name, own in schema["properties"].items()}
         return {"array": [], "string": "", "boolean": False, "null": None}.get(schema["type"], 0)
 
-    return least(body["output_config"]["format"]["schema"])
+    return least(schema_of(body))
 
 
 def junk(body):
@@ -86,7 +92,7 @@ def junk(body):
         choices = {"string": texts, "boolean": [False, True], "null": [None]}
         return chance.choice(choices.get(schema["type"], [-1, 0, 1, 1, 1, 2, 2, 3, 5, 10**30]))
 
-    return any_of(body["output_config"]["format"]["schema"])
+    return any_of(schema_of(body))
 
 
 class StandIn:
@@ -95,6 +101,7 @@ class StandIn:
     def __init__(self, answer: object = minimal) -> None:
         self.answer = answer
         self.requests = []  # the body of each, retries included
+        self.headers = []
         self.input_tokens = self.output_tokens = 0  # at 4 characters a token
         self.most_at_once = 0
         self._at_once = 0
@@ -122,7 +129,9 @@ class StandIn:
         """A `Status`, a `Page`, or None to drop the connection."""
         with self._lock:
             self.requests.append(body)
-            if rejection := _rejection(path, headers, body):
+            self.headers.append(headers)
+            is_chat = path == "/v1/chat/completions"
+            if rejection := None if is_chat else _rejection(path, headers, body):
                 return rejection
             answer = self._scripted.popleft() if self._scripted else self.answer
             self._at_once += 1
@@ -134,7 +143,8 @@ class StandIn:
                 return None
             if isinstance(answer, Status | Page):
                 return answer
-            return self._message(body, answer if isinstance(answer, Reply) else Reply(answer))
+            reply = answer if isinstance(answer, Reply) else Reply(answer)
+            return _chat_completion(body, reply) if is_chat else self._message(body, reply)
         finally:
             with self._lock:
                 self._at_once -= 1
@@ -161,6 +171,15 @@ class StandIn:
         return Page(json.dumps(message | {"stop_reason": stop_reason, "usage": usage}))
 
 
+def _chat_completion(body, reply):
+    text = reply.content if isinstance(reply.content, str) else json.dumps(reply.content)
+    ending = {"max_tokens": "length", "refusal": "content_filter"}.get(reply.stop_reason, "stop")
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": ending}
+    usage = {"prompt_tokens": sum(map(len, claude_rules.texts(body))) // 4}
+    usage |= {"completion_tokens": len(text) // 4} | reply.usage
+    return Page(json.dumps({"choices": [choice], "usage": usage}))
+
+
 def _rejection(path, headers, body):
     if headers.get("Authorization") != f"Bearer {KEY}" and headers.get("X-Api-Key") != KEY:
         return Status(401, f"invalid key: {headers.get('Authorization')}")
@@ -179,10 +198,12 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(response, Status):
             error = {"type": "api_error", "message": response.message}
             if response.error_code:
-                error["details"] = {"error_code": response.error_code}
+                error |= {"details": {"error_code": response.error_code}}
+                error |= {"code": response.error_code}
             payload = json.dumps({"type": "error", "error": error}).encode()
             self.send_response(response.code)
             self.send_header("retry-after-ms", str(response.retry_after_ms))
+            self.send_header("Location", response.message if response.code == 307 else "")
         else:
             payload = response.text.encode()
             self.send_response(200)

@@ -14,12 +14,13 @@ from stack_pipeline_tests.chat import SAMPLE
 
 @pytest.fixture(autouse=True, scope="session")
 def sealed_environment(tmp_path_factory):
-    """No test can reach Anthropic, report to Dagster or touch the user's own workspace."""
+    """No test can reach a model's API, report to Dagster or touch the user's own workspace."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("ANTHROPIC_", "EPISODE_", "STACKS_", "DAGSTER_")):
+            if name.startswith(("ANTHROPIC_", "OPENAI_", "EPISODE_", "STACKS_", "DAGSTER_")):
                 patch.delenv(name)
         patch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+        patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9")
         patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
         patch.setenv("STACKS_WORKSPACE", str(tmp_path_factory.mktemp("default") / "workspace"))
         yield

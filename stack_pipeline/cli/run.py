@@ -115,11 +115,11 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
         workspace.change_settings({"engine": engine})
     if workspace.settings.uses_llm:
         from stack_pipeline.models.llm.consent import WHAT_IS_SENT
-        from stack_pipeline.models.llm.gateway.credentials import api_key
+        from stack_pipeline.models.llm.servers import server_for
 
         plan = make_plan(workspace, full)
         if plan.days:
-            api_key()  # Without one, fail before the choice is stored.
+            server_for("grouping", workspace.settings).key()  # Fail before the choice is stored.
         if is_new_choice or plan.mode == "full":
             warn(WHAT_IS_SENT)
             warn(describe_preview(preview(workspace, full)))

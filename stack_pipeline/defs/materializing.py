@@ -13,6 +13,8 @@ from dagster_duckdb import DuckDBResource
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.defs.checks import check_results
 from stack_pipeline.defs.resources import LAUNCHER_TAG
+from stack_pipeline.models.llm.consent import PAID_AGAIN
+from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.pipeline.run import SPENDING, Run
 from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.results import ledger
@@ -29,6 +31,7 @@ def materialize(
     # `full` from the UI means every day. A command gets there by itself, run after run.
     until = date.max if run.full and LAUNCHER_TAG not in context.run.tags else last
     with keeping_chat_out(run):
+        _refuse_unasked_spending(run)
         run.begin()
         days = run.catch_up(stage, until, redo_from)
         with duckdb.get_connection() as connection:
@@ -50,6 +53,13 @@ def materialize(
         # Else Dagster would take each day of the range to be older than the day before it.
         tags={f"dagster/input_event_pointer/{stage.name}": "NULL"},
     )
+
+
+def _refuse_unasked_spending(run: Run) -> None:
+    """A run that names one day also does all that is pending before it. Commands have asked."""
+    is_unasked = run.workspace.settings.uses_llm and not (run.has_begun or run.full)
+    if is_unasked and make_plan(run.workspace).replaces_results:
+        raise StacksError(f"{PAID_AGAIN} Start it with `stacks run`, or with the option `full`.")
 
 
 def named_days(context: dg.AssetExecutionContext) -> tuple[date, date]:

@@ -42,7 +42,7 @@ class Engine:
         from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 
         settings = self.workspace.settings
-        if not settings.llm_writes:
+        if not settings.llm_summarises:
             return QuotingWriter(settings)
         from stack_pipeline.pipeline.writers.llm import LLMWriter
 
@@ -53,9 +53,9 @@ class Engine:
         """The way to the language model. It raises if there is no key."""
         from stack_pipeline.models.llm.cases import Judge
         from stack_pipeline.models.llm.gateway import Gateway
-        from stack_pipeline.models.llm.gateway.credentials import api_key
+        from stack_pipeline.models.llm.servers import server_for
 
-        api_key()
+        server_for("grouping", self.workspace.settings).key()
         gateway = Gateway(self.workspace, self._max_cost)
         self.usage = gateway.usage
         return Judge(gateway)
@@ -77,4 +77,4 @@ def grouper_version(settings: Settings, stage: str) -> object:
 
 def writer_version(settings: Settings) -> object:
     """The settings that change the writer's answers."""
-    return settings.claude.affecting("summaries") if settings.llm_writes else None
+    return settings.claude.affecting("summaries") if settings.llm_summarises else None

@@ -13,7 +13,7 @@ from stack_pipeline.models.llm.cases import AnswerT, Case, Judge, Results, Task
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.gateway.prices import cost, price_of
 from stack_pipeline.models.llm.outcomes import Tokens
-from stack_pipeline.models.llm.prompt import CHARACTERS_PER_TOKEN, assemble, prompt_text
+from stack_pipeline.models.llm.prompt import CHARACTERS_PER_TOKEN, assemble
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import Plan
@@ -62,16 +62,16 @@ class _CountingJudge(Judge):
     def _settle(self, task: Task[AnswerT], packs: list[list[Case]]) -> Results[AnswerT]:
         side_by_side = min(len(packs), self.settings.concurrency)
         for pack in packs:
-            body = assemble(task.request(pack), self.settings)
+            prompt = assemble(task.request(pack), self.gateway.settings)
             tokens = Tokens(
-                input=len(prompt_text(body)) // CHARACTERS_PER_TOKEN,
+                input=len(prompt.text) // CHARACTERS_PER_TOKEN,
                 output=sum(case.usual_reply_tokens for case in pack),
             )
             counts = {
                 "requests": 1,
                 "input": tokens.input,
                 "output": tokens.output,
-                "dollars": cost(tokens, price_of(body["model"], self.settings)),
+                "dollars": cost(tokens, price_of(prompt.server.model, self.settings)),
                 "seconds": (_SECONDS_TO_START + tokens.output / _TOKENS_A_SECOND) / side_by_side,
             }
             for name, count in counts.items():

@@ -15,6 +15,7 @@ from stack_pipeline.core.settings.grouping import EmbeddingSettings, StackSettin
 from stack_pipeline.core.settings.rules import AtomicSettings, EpisodeSettings
 from stack_pipeline.core.settings.section import Section
 from stack_pipeline.core.settings.summaries import DigestSettings, SummarySettings
+from stack_pipeline.core.settings.writer import WriterSettings
 
 EngineName = Literal["local", "claude", "rules"]
 
@@ -32,6 +33,7 @@ class Settings(Section):
     digest: DigestSettings = DigestSettings()
     decide: DecideSettings = DecideSettings()
     claude: ClaudeSettings = ClaudeSettings()
+    writer: WriterSettings = WriterSettings()
     connections: dict[ConnectionName, ConnectionSettings] = Field(default_factory=dict)
 
     @field_validator("timezone")
@@ -58,14 +60,23 @@ class Settings(Section):
         return self.engine == "claude"
 
     @property
-    def llm_writes(self) -> bool:
-        """Whether a language model writes the summaries, the answers and the advice."""
+    def llm_summarises(self) -> bool:
         return self.engine == "claude"
+
+    @property
+    def has_writer(self) -> bool:
+        """Whether the user chose a model for the daily digest, which nobody asks for each day."""
+        return self.writer.provider != "none"
+
+    @property
+    def llm_writes(self) -> bool:
+        """Whether a language model writes answers and advice, and a digest on request."""
+        return self.has_writer or self.llm_summarises
 
     @property
     def uses_llm(self) -> bool:
         """Whether a run sends chat to a language model, which may cost money."""
-        return self.llm_groups or self.llm_writes
+        return self.llm_groups or self.llm_summarises
 
 
 def parse_settings(values: Mapping[str, Any], origin: str) -> Settings:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
@@ -16,6 +16,7 @@ from stack_pipeline.models.llm.gateway.budget import CostLimitError
 from stack_pipeline.models.llm.gateway.replies import key_of
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.prompt import Request, Turn, assemble
+from stack_pipeline.models.llm.servers import Job
 
 TRIES = 3  # runs in which a case may fail for its content before the local result stands
 _REQUEST_CHARACTERS = 24_000
@@ -49,7 +50,7 @@ class Task(Generic[AnswerT]):
     purpose: str
     instructions: str
     reply: type[Answers[AnswerT]]
-    job: Literal["grouping", "writing"] = "grouping"
+    job: Job = "grouping"
     answers_all: bool = False  # else only the cases in which the draft is wrong
 
     def request(self, cases: Sequence[Case]) -> Request[Answers[AnswerT]]:
@@ -70,7 +71,7 @@ class Judge:
 
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
-        self.settings = gateway.settings
+        self.settings = gateway.settings.claude
 
     def answer(
         self, task: Task[AnswerT], cases: Sequence[Case], capacity: int
@@ -133,7 +134,7 @@ class Judge:
         return results
 
     def _key(self, task: Task[Any], case: Case) -> str:
-        return key_of(assemble(task.request([case]), self.settings))
+        return key_of(assemble(task.request([case]), self.gateway.settings))
 
 
 def _packs(tries: dict[Case, int], capacity: int) -> Iterator[list[Case]]:

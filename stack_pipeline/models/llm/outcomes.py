@@ -1,8 +1,10 @@
 """What can come of sending a request."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 RATE_LIMITED = "the rate limit was reached"
+Ending = Literal["finished", "cut off", "declined", "broken"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +22,7 @@ class Tokens:
 @dataclass(frozen=True, slots=True)
 class Completion:
     text: str
-    stop_reason: str
+    ending: Ending
     tokens: Tokens
 
 

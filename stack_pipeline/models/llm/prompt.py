@@ -1,17 +1,18 @@
 """The one place where a request is put together."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.models.llm.servers import Job, Server, server_for
 
-CHARACTERS_PER_TOKEN = 4
-_SMALLEST_CACHED_TOKENS = 512
+CHARACTERS_PER_TOKEN = 4  # for estimates of cost
 _MODELS_WITHOUT_EFFORT = ("claude-haiku-4", "claude-sonnet-4-5")
 
 _QUOTING = (
@@ -21,7 +22,6 @@ _QUOTING = (
 _NOTHING_FOUND = "The archive had nothing relevant to this. Say so, and cite nothing."
 
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
-Body = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,56 +40,73 @@ class Request(Generic[ReplyT]):
     reply: type[ReplyT]  # give it no defaults and no docstring: both would be sent
     reply_tokens: int  # the longest useful reply; room to think is added
     archive: str | None = None  # what a search found; "" if it found nothing
-    job: Literal["grouping", "writing"] = "writing"  # chooses the model
+    job: Job = "writing"  # chooses the model
     recurring: bool = False  # others with this task follow, so caching its prompt pays
+    # Why a well-formed reply is of no use, if it is. It is then a failure, and is not stored.
+    objection: Callable[[ReplyT], str | None] = lambda reply: None
 
 
-def assemble(request: Request[ReplyT], settings: ClaudeSettings) -> Body:
-    """The arguments of `messages.create`."""
-    model = settings.grouping_model if request.job == "grouping" else settings.writing_model
-    schema = _schema(request.reply)
+@dataclass(frozen=True)
+class Prompt:
+    """A request as any provider takes it."""
+
+    server: Server
+    system: str
+    turns: Sequence[Turn]
+    schema: dict[str, Any]
+    max_tokens: int
+    effort: str | None
+    is_recurring: bool
+
+    @property
+    def text(self) -> str:
+        """All of it that counts as input."""
+        return "\n".join([self.system, *(turn.text for turn in self.turns), compact(self.schema)])
+
+
+def assemble(request: Request[ReplyT], settings: Settings) -> Prompt:
+    """Its `max_tokens` is what the context has left, which may be less than the reply needs."""
+    server, schema = server_for(request.job, settings), _schema(request.reply)
     parts = {
         "task": request.task.strip(),
         "quoting": _QUOTING,
         "archive": _NOTHING_FOUND if request.archive == "" else "",
         "reply": f"Reply with JSON only, shaped as {_shape(schema)}",
     }
-    text = "\n\n".join(filter(None, parts.values()))
-    system: dict[str, Any] = {"type": "text", "text": text}
-    prefix_tokens = (len(text) + len(_compact(schema))) // CHARACTERS_PER_TOKEN
-    if request.recurring and prefix_tokens >= _SMALLEST_CACHED_TOKENS:
-        system["cache_control"] = {"type": "ephemeral"}
-    output: dict[str, Any] = {"format": {"type": "json_schema", "schema": schema}}
-    if settings.effort != "default" and not model.startswith(_MODELS_WITHOUT_EFFORT):
-        output["effort"] = settings.effort
-    return {
-        "model": model,
-        "max_tokens": request.reply_tokens + settings.thinking_tokens,
-        "system": [system],
-        "messages": _messages(request.turns, request.archive),
-        "output_config": output,
-    }
+    effort: str | None = settings.claude.effort
+    has_effort = server.provider == "anthropic" and effort != "default"
+    prompt = Prompt(
+        server=server,
+        system="\n\n".join(filter(None, parts.values())),
+        turns=_turns(request.turns, request.archive),
+        schema=schema,
+        max_tokens=request.reply_tokens + settings.claude.thinking_tokens,
+        effort=effort
+        if has_effort and not server.model.startswith(_MODELS_WITHOUT_EFFORT)
+        else None,
+        is_recurring=request.recurring,
+    )
+    room = server.context_tokens - tokens_in(prompt.text)
+    return replace(prompt, max_tokens=min(prompt.max_tokens, room))
 
 
-def prompt_text(body: Body) -> str:
-    """All of a request that counts as input."""
-    texts = [body["system"][0]["text"], *(turn["content"] for turn in body["messages"])]
-    return "\n".join([*texts, _compact(body["output_config"]["format"]["schema"])])
+def tokens_in(text: str) -> int:
+    """More than a tokenizer is likely to count: 3 ASCII characters each, or 2 other bytes."""
+    plain = len(text.encode("ascii", "ignore"))
+    return math.ceil(plain / 3 + (len(text.encode(errors="replace")) - plain) / 2)
 
 
-def _messages(turns: Sequence[Turn], archive: str | None) -> list[dict[str, str]]:
-    spoken = [turn for turn in turns if turn.text.strip()]
+def _turns(turns: Sequence[Turn], archive: str | None) -> list[Turn]:
+    # Half a surrogate pair, which a terminal can hand us, cannot be sent.
+    spoken = [
+        Turn(t.role, t.text.encode(errors="replace").decode()) for t in turns if t.text.strip()
+    ]
     roles = [turn.role for turn in spoken]
     if roles != ["user", "assistant"] * (len(roles) // 2) + ["user"]:
         raise ValueError(f"turns must alternate from a user turn to a user turn, not {roles}")
-    # Half a surrogate pair, which a terminal can hand us, cannot be sent.
-    messages = [
-        {"role": turn.role, "content": turn.text.encode(errors="replace").decode()}
-        for turn in spoken
-    ]
     if archive:
-        messages[-1]["content"] = f"<archive>\n{archive}\n</archive>\n\n{messages[-1]['content']}"
-    return messages
+        spoken[-1] = Turn("user", f"<archive>\n{archive}\n</archive>\n\n{spoken[-1].text}")
+    return spoken
 
 
 @cache
@@ -123,9 +140,9 @@ def _shape(schema: dict[str, Any]) -> str:
     if "items" in schema:
         return f"[{_shape(schema['items'])}]"
     if "enum" in schema:
-        return "|".join(map(_compact, schema["enum"]))
+        return "|".join(map(compact, schema["enum"]))
     return "|".join(map(_shape, schema["anyOf"])) if "anyOf" in schema else str(schema["type"])
 
 
-def _compact(value: object) -> str:
+def compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))

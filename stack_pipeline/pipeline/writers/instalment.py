@@ -54,7 +54,7 @@ that someone took on or was given; owner is that person, else "". An open_questi
 nobody has answered. closed_by is the later message that reversed the point, else 0.
 closed: each point P of the record that a new message reverses, cancels or answers, by number.
 A reversal is also a new decision."""
-    return Task("summaries", instructions, Answers[Update], job="writing", answers_all=True)
+    return Task("summaries", instructions, Answers[Update], job="summaries", answers_all=True)
 
 
 @dataclass(frozen=True)

@@ -164,12 +164,14 @@ def _digest(
 
 def _story(stack: Candidate, lines: Sequence[Line], left: int, settings: Settings) -> DigestStack:
     points = {point.citations[0].key: point for line in lines for point in line.points}.values()
-    is_written = settings.llm_writes and not any(repeats(stack.news, p.text) for p in points)
+    # A day's news makes no sense to someone who has never heard of the stack.
+    news = stack.summary if stack.is_new else stack.news
+    is_written = settings.llm_summarises and not any(repeats(news, p.text) for p in points)
     return DigestStack(
         stack_id=stack.id,
         title=stack.title,
         summary=stack.summary,
-        news=stack.news if is_written else "",
+        news=news if is_written else "",
         is_new=stack.is_new,
         is_resolved=stack.standout.is_resolved,
         message_count=stack.message_count,

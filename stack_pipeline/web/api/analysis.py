@@ -4,6 +4,8 @@ from dataclasses import asdict
 
 from fastapi import APIRouter
 
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.models.llm.consent import PAID_AGAIN
 from stack_pipeline.services.status import preview
 from stack_pipeline.store.results.runs import Mode, RunRecord
 from stack_pipeline.web.api import shapes
@@ -15,7 +17,12 @@ router = APIRouter(prefix="/discussions/analyze", tags=["analysis"])
 
 @router.post("", status_code=202)
 def analyze(site: ThisSite, mode: Mode = "incremental", max_cost: Dollars = None) -> shapes.Run:
-    """Import the inbox and analyse what is new, or everything. 409 while a run is going."""
+    """Import the inbox and analyse what is new, or everything. 409 while a run is going.
+
+    Where Claude would analyse everything again, as after an upgrade, only `mode=full` starts it.
+    """
+    if mode != "full" and site.workspace.settings.uses_llm and site.backlog().replaces_results:
+        raise InputError(f"{PAID_AGAIN} Agree to it with mode=full.")
     return _described(site, site.launcher.start(site.workspace, mode, max_cost))
 
 

@@ -91,7 +91,7 @@ def test_a_unit_that_began_on_an_earlier_day_is_not_asked_about(workspace, serve
         ({"answers": [choice(-1)]}, "made no sense"),
         ({"answers": [choice(0), choice(2)]}, "in conflict"),
         ({"answers": [choice(2, case=5)]}, "left it so"),
-        (Reply("", "refusal"), "not reviewed by Claude: Claude declined"),
+        (Reply("", "refusal"), "not reviewed by Claude: the model declined"),
     ],
 )
 def test_a_bad_answer_keeps_the_draft(workspace, server, answer, mark):

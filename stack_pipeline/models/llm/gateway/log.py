@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
 
-from stack_pipeline.models.llm.gateway.credentials import without_key
-from stack_pipeline.models.llm.prompt import Body
+from stack_pipeline.models.llm.prompt import Prompt
+from stack_pipeline.models.llm.servers import without_key
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -16,15 +16,14 @@ class Log:
         self._folder = folder
         self._lock = Lock()
 
-    def write(self, purpose: str, body: Body, outcome: str, reply: str) -> None:
+    def write(self, purpose: str, prompt: Prompt, outcome: str, reply: str) -> None:
         now = datetime.now(UTC)
-        sections = [("system", body["system"][0]["text"])]
-        sections += [(turn["role"], turn["content"]) for turn in body["messages"]]
-        entry = f"=== {now:%Y-%m-%dT%H:%M:%SZ} {purpose}, {body['model']}: {outcome}\n"
+        sections = [("system", prompt.system), *((turn.role, turn.text) for turn in prompt.turns)]
+        entry = f"=== {now:%Y-%m-%dT%H:%M:%SZ} {purpose}, {prompt.server.model}: {outcome}\n"
         for name, text in [*sections, ("reply", reply)]:
             # Indented, so that no text can pass for a heading.
             entry += f"--- {name}\n" + "".join(f"  {line}\n" for line in text.splitlines())
         self._folder.mkdir(parents=True, exist_ok=True)
-        path = self._folder / f"claude-{now:%Y-%m-%d}.log"
+        path = self._folder / f"{prompt.server.name}-{now:%Y-%m-%d}.log"
         with self._lock, path.open("a", encoding="utf-8") as file:
             file.write(_UNPRINTABLE.sub("\ufffd", without_key(entry)) + "\n")

@@ -6,13 +6,14 @@ from pathlib import Path
 from stack_pipeline.core.files import replace_text
 from stack_pipeline.core.ids import digest
 from stack_pipeline.models.llm.gateway.mending import read_reply
-from stack_pipeline.models.llm.prompt import Body, ReplyT, prompt_text
+from stack_pipeline.models.llm.prompt import Prompt, ReplyT
 
 
-def key_of(body: Body) -> str:
-    """A hash of all that bears on a finished reply; the limit on its length does not."""
-    roles = [(turn["role"], len(turn["content"])) for turn in body["messages"]]
-    return digest(body["model"], body["output_config"].get("effort"), roles, prompt_text(body))
+def key_of(prompt: Prompt) -> str:
+    """A file's place, from all that bears on a finished reply; the limit on its length does not."""
+    server, roles = prompt.server, [(turn.role, len(turn.text)) for turn in prompt.turns]
+    name = digest(f"{server.base_url}{server.model}", prompt.effort, roles, prompt.text)
+    return f"{server.name}/{name[:2]}/{name[2:]}"
 
 
 class Replies:
@@ -42,4 +43,4 @@ class Replies:
         replace_text(self._path(key, suffix), text, private=True)
 
     def _path(self, key: str, suffix: str) -> Path:
-        return self._folder / key[:2] / (key[2:] + suffix)
+        return self._folder / (key + suffix)

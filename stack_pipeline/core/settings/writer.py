@@ -1,0 +1,50 @@
+"""The language model that writes digests, answers and advice, whatever does the grouping."""
+
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, field_validator
+
+from stack_pipeline.core.settings.section import Section
+
+
+class WriterSettings(Section):
+    provider: Literal["none", "anthropic", "openai"] = "none"
+    base_url: str = ""  # the provider's own server, if not given
+    model: str = ""
+    language: str = "English"  # of a written digest
+    context_tokens: int | None = Field(default=None, ge=8000)  # of a request with its reply
+    timeout_seconds: PositiveFloat = 600  # A model on a laptop takes minutes.
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_address(cls, address: str) -> str:
+        if address and origin_of(address) is None:
+            raise ValueError("give an http(s) address with no user name or query in it")
+        return address
+
+    @field_validator("language")
+    @classmethod
+    def _is_a_name(cls, name: str) -> str:
+        if not is_language_name(name):
+            raise ValueError("give the name of a language, such as Spanish")
+        return name
+
+
+def origin_of(address: str) -> tuple[str, str, int] | None:
+    """The scheme, host and port of a plain web address; None of anything else."""
+    try:
+        parts = urlsplit(address)
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        return None
+    is_plain = address.isprintable() and not (set(" \\?#") & set(address) or "@" in parts.netloc)
+    if parts.scheme in ("http", "https") and parts.hostname and port and is_plain:
+        return parts.scheme, parts.hostname, port
+    return None
+
+
+def is_language_name(name: str) -> bool:
+    """It stands in a prompt as our own words, so it must be no more than a name."""
+    is_short = len(name) <= 30 and 0 < len(name.split()) <= 3
+    return is_short and name.isprintable() and not set(name) & set('<>[]{}":.,;')

@@ -1,0 +1,133 @@
+"""Which model does a job, at which address, and which key may go there."""
+
+import os
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.core.settings.writer import origin_of
+
+# The first two are the Claude engine's. The last is digests, answers and advice.
+Job = Literal["grouping", "summaries", "writing"]
+
+
+class _Provider(NamedTuple):
+    name: str  # of its log and its folder of replies
+    address: str
+    address_variable: str
+    key_variables: tuple[str, ...]
+    context_tokens: int
+
+
+_PROVIDERS = {
+    "anthropic": _Provider(
+        "claude",
+        "https://api.anthropic.com",
+        "ANTHROPIC_BASE_URL",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        200_000,
+    ),
+    "openai": _Provider(
+        "openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), 8000
+    ),
+}
+# Local servers take any word for a key, and hiding a word would garble the log.
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Server:
+    provider: Literal["anthropic", "openai"]
+    model: str
+    model_setting: str  # the name of the setting that chose the model
+    timeout_seconds: float
+    context_tokens: int
+    base_url: str = ""  # from the settings; if empty, the environment's
+
+    @property
+    def name(self) -> str:
+        return self._known.name
+
+    @property
+    def address(self) -> str:
+        return self.base_url or self._address_of_key
+
+    @property
+    def place(self) -> str:
+        """Its host and port, fit to show."""
+        return urlsplit(self.address).netloc.rpartition("@")[2]
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.address).hostname or ""
+        try:
+            return ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    @property
+    def owns_key(self) -> bool:
+        """Whether it is the server that the environment's key was set for."""
+        return not self.base_url or origin_of(self.base_url) == origin_of(self._address_of_key)
+
+    def key(self) -> str | None:
+        """The key to send, if any. It raises if one is needed and missing."""
+        variables = self._known.key_variables
+        for variable in variables if self.owns_key else ():
+            if key := os.environ.get(variable, "").strip():
+                if not (key.isascii() and key.isprintable()):
+                    raise StacksError(f"{variable} holds characters that no API key has")
+                return key
+        is_its_makers = origin_of(self.address) == origin_of(self._known.address)
+        if self.owns_key and (is_its_makers or (self.provider, self.base_url) == ("anthropic", "")):
+            is_the_engines = self.model_setting.startswith("claude.")
+            offline = ", or work offline with `stacks run --engine local`" * is_the_engines
+            raise StacksError(f"{self.model} needs an API key: set {variables[0]}{offline}")
+        return None
+
+    def key_refused(self) -> StacksError:
+        variable = self._known.key_variables[0]
+        if self.key():
+            return StacksError(f"the API refused the key: check {variable}")
+        return StacksError(
+            f"{self.place} wants a key, and a key goes only to the server that it was set for: "
+            f"set {variable}, and {self._known.address_variable} to {self.address}"
+        )
+
+    @property
+    def _known(self) -> _Provider:
+        return _PROVIDERS[self.provider]
+
+    @property
+    def _address_of_key(self) -> str:
+        variable = self._known.address_variable
+        address = os.environ.get(variable, "").strip() or self._known.address
+        if not (self.base_url or address.lower().startswith(("http://", "https://"))):
+            raise StacksError(f"{variable} must be an address that starts with http(s)://")
+        return address
+
+
+def server_for(job: Job, settings: Settings) -> Server:
+    """With no writer set, the Claude engine's model writes."""
+    claude, writer = settings.claude, settings.writer
+    if job != "writing" or writer.provider == "none":
+        name = "grouping_model" if job == "grouping" else "writing_model"
+        context = _PROVIDERS["anthropic"].context_tokens
+        model = getattr(claude, name)
+        return Server("anthropic", model, f"claude.{name}", claude.timeout_seconds, context)
+    if not (model := writer.model or claude.writing_model * (writer.provider == "anthropic")):
+        raise InputError("the writer has no model: name one with `stacks config writer.model NAME`")
+    context = writer.context_tokens or _PROVIDERS[writer.provider].context_tokens
+    return Server(
+        writer.provider, model, "writer.model", writer.timeout_seconds, context, writer.base_url
+    )
+
+
+def without_key(text: str) -> str:
+    for variable in (name for known in _PROVIDERS.values() for name in known.key_variables):
+        if len(key := os.environ.get(variable, "").strip()) >= _SHORTEST_SECRET:
+            text = text.replace(key, "[key]")
+    return text

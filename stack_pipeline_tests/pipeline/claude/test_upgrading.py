@@ -1,0 +1,47 @@
+"""An upgrade makes every day pending. With the Claude engine, only the user may pay for that."""
+
+import dagster as dg
+import pytest
+from fastapi.testclient import TestClient
+
+from stack_pipeline.core.settings import claude
+from stack_pipeline.definitions import definitions_for
+from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.web.app import create_app
+from stack_pipeline_tests.chat import analyse, sample_records
+from stack_pipeline_tests.release.workspaces import FOLDER, unpack
+
+
+@pytest.fixture
+def upgraded(workspace, server):
+    unpack(FOLDER / "6.zip", workspace.root)
+    workspace.save_settings()
+    yield Workspace(workspace.root)
+    assert not server.requests
+
+
+def test_new_prompts_alone_make_it_a_run_that_replaces_results(workspace, monkeypatch):
+    analyse(workspace, sample_records()[:5])
+    assert not make_plan(workspace).days
+    monkeypatch.setattr(claude, "PROMPT_VERSION", claude.PROMPT_VERSION + 1)
+    assert make_plan(workspace).replaces_results
+
+
+def test_the_command_and_the_api_ask_first(upgraded, stacks):
+    refused = stacks("run")
+    assert refused.status == 2 and "$" in refused.err and "--yes" in refused.err
+    with TestClient(create_app(upgraded.root), base_url="http://localhost") as client:
+        assert "mode=full" in client.post("/api/discussions/analyze").text
+        assert client.get("/api/discussions/analyze/status").json()["status"] == "completed"
+
+
+def test_dagster_does_not_start_it(upgraded):
+    defs = definitions_for(upgraded.root)
+    schedule, sensor = defs.resolve_schedule_def("daily"), defs.resolve_sensor_def("inbox")
+    for reason in (schedule(dg.build_schedule_context()), sensor(dg.build_sensor_context())):
+        assert "costs money" in reason.skip_message
+    day = str(max(make_plan(upgraded).days))
+    job = defs.resolve_job_def("analyse")
+    result = job.execute_in_process(partition_key=day, raise_on_error=False)
+    assert "costs money" in result.get_step_failure_events()[0].step_failure_data.error.message

@@ -5,6 +5,7 @@ import pytest
 from stack_pipeline.ingest.formats import matrix
 from stack_pipeline.ingest.formats.discord import message as discord
 from stack_pipeline.ingest.formats.zulip import message as zulip
+from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline_tests.ingest import exports as x
 from stack_pipeline_tests.ingest.exports import said, ts
 
@@ -161,3 +162,10 @@ def test_matrix_links_name_a_server_and_reactions_are_counted():
 def test_generic_reactions(parse, given):
     record = {"created_at": x.T, "content": "hi", "reactions": given}
     assert parse({"a.json": [record]})[0].reactions == 3
+
+
+def test_a_shortcode_is_stored_as_written_and_read_as_its_emoji(read, workspace):
+    [stored] = read(x.slack(x.slack_message(0, "Out :tada:")))
+    with workspace.database.read() as connection:
+        [message] = fetch_messages(connection, [stored.key]).values()
+    assert (stored.content, message.content) == ("Out :tada:", "Out 🎉")

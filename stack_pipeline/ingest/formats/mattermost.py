@@ -65,9 +65,8 @@ def _read(file: File) -> Items:
     server = _Server(file)
     repeats: Counter[str] = Counter()
     for number, line in enumerate(find(file), start=1):
-        if (kind := label(line, "type")) not in _POSTS:
+        if not (root := at(line, "post") or at(line, "direct_post")):
             continue
-        root = at(line, kind)
         conversation, name = server.conversation(root)
         replies, thread = elements(root, "replies"), None
         for record in (root, *replies):

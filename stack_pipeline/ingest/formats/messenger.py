@@ -1,6 +1,7 @@
 """Meta's downloads: Messenger and Instagram, and Messenger's own one of encrypted chats."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -131,6 +132,7 @@ def _mended(value: Any) -> Any:
         return {key: _mended(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_mended(inner) for inner in value]
-    with suppress(UnicodeError):
-        return value.encode("latin-1").decode() if isinstance(value, str) else value
+    if isinstance(value, str):
+        with suppress(UnicodeError):
+            return unicodedata.normalize("NFC", value).encode("latin-1").decode()
     return value

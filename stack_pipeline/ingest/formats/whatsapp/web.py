@@ -28,7 +28,7 @@ from stack_pipeline.ingest.source import Export, Source
 
 _TITLE = re.compile(r"\s*# WhatsApp Chat Export: (.+)")
 _ENTRY = re.compile(r"\[([^\[\]]{4,30})\] (?:\*\*(.{1,200}?):\*\*[ \n]?|__)")
-_QUOTE = re.compile(r"\s*> _(.{1,200}?): (.*?)_(?:\n|$)", re.DOTALL)
+_QUOTE = re.compile(r"\s*> _(.{1,200}?): (.*?)_ *(?:\n|$)", re.DOTALL)
 _FORWARDED = re.compile(r"\[Forwarded(?: many times)?\]\s*")
 _KINDS = "image|video|video note|audio|voice message|sticker|gif|document|album|contact|location"
 _MEDIA = re.compile(

@@ -9,7 +9,8 @@ from stack_pipeline.core.settings.section import Section
 
 Service = Literal["slack", "discord", "zulip", "matrix"]
 # It becomes part of a setting's name and of an asset's.
-ConnectionName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+NAME = r"[a-z][a-z0-9_]{0,39}"
+ConnectionName = Annotated[str, Field(pattern=f"^{NAME}$")]
 
 
 class ConnectionSettings(Section):

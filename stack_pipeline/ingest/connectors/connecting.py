@@ -1,12 +1,13 @@
 """Checks a new connection against its service, and stores it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.settings.connections import Service
+from stack_pipeline.core.settings.connections import NAME, Service
 from stack_pipeline.ingest.connectors.client import RefusalError
 from stack_pipeline.ingest.connectors.connector import Access, Channel, Connector, Memory
 from stack_pipeline.ingest.connectors.opening import CONNECTORS, is_wanted, opened
@@ -26,8 +27,10 @@ def survey(
 
     `options` are its settings, with None for those not given, and `channels` are names or ids.
     """
-    if not name.isidentifier():
-        raise InputError("--name takes lower-case letters, digits and _")
+    if not re.fullmatch(NAME, name):
+        raise InputError(
+            "--name takes a lower-case word such as work_slack, of up to 40 characters"
+        )
     key, values = f"connections.{name}", _completed(service, options)
     if earlier := workspace.settings.connections.get(name):
         if (earlier.service, earlier.url) != (service, values["url"]):

@@ -53,10 +53,14 @@ class DiscordStandIn(StandIn):
             case ["guilds", _, "channels"]:
                 return 200, list(map(self._channel, self.channels))
             case ["guilds", _, "threads", "active"]:
-                return 200, {"threads": self._threads(False), "members": [], "has_more": False}
+                return 200, {
+                    "threads": self._threads(False, *self.channels),
+                    "members": [],
+                    "has_more": False,
+                }
             case ["channels", channel, "threads", "archived", "public"]:
                 before = query.get("before", "9")
-                found = [one for one in self._threads(True) if one["parent_id"] == channel]
+                found = self._threads(True, int(channel))
                 found = [one for one in found if _archived_at(one) < before]
                 found.sort(key=_archived_at, reverse=True)
                 return 200, {"threads": found[:size], "members": [], "has_more": len(found) > size}
@@ -109,9 +113,9 @@ class DiscordStandIn(StandIn):
             | {"permission_overwrites": shut + self.overwrites.get(number, [])}
         )
 
-    def _threads(self, archived):
+    def _threads(self, archived, *channels):
         own = [one for one in self.messages if one.thread or one.channel in self.forums]
-        last_sent = {one.thread or one: one.sent for one in own}
+        last_sent = {one.thread or one: one.sent for one in own if one.channel in channels}
         return [
             {"id": _id(root), "type": 11, "flags": 0, "guild_id": GUILD, "owner_id": "1"}
             | {"parent_id": str(root.channel), "name": f"thread {root.number}", "member_count": 1}

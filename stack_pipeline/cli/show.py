@@ -13,7 +13,7 @@ from stack_pipeline.core.text import shorten
 if TYPE_CHECKING:
     from stack_pipeline.core.records import Message, Point
     from stack_pipeline.store.queries.stacks import Stack
-    from stack_pipeline.store.queries.timeline import PlacedMessage
+    from stack_pipeline.store.queries.timeline import PlacedMessage, RelatedStack
 
 _OTHER_MESSAGE = 200  # characters of one that a point responds to, or is closed by
 _PEOPLE = 8
@@ -41,20 +41,21 @@ def show_command(
     from stack_pipeline.services.digest.wording import short_id
     from stack_pipeline.services.stack import cited_messages, placed_json, stack_json
     from stack_pipeline.store.queries.stacks import find_stack
-    from stack_pipeline.store.queries.timeline import stack_messages
+    from stack_pipeline.store.queries.timeline import related_stacks, stack_messages
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     with opened.database.read() as connection:
         stack = find_stack(connection, name)
         cited, placed = cited_messages(connection, [stack]), stack_messages(connection, stack.id)
+        related = related_stacks(connection, stack.id)
     if as_json:
-        say_json(stack_json(opened, stack, cited) | {"messages": list(map(placed_json, placed))})
+        more = {"related": list(map(vars, related)), "messages": list(map(placed_json, placed))}
+        say_json(stack_json(opened, stack, cited) | more)
     else:
         tag = " [{}]".format if ids else short_id
-        say(
-            "\n".join([*_summary(stack, cited, tag), *_log(placed, opened.settings.zone, why, tag)])
-        )
+        summary, log = _summary(stack, cited, tag), _log(placed, opened.settings.zone, why, tag)
+        say("\n".join([*summary, *_rounds(related), *log]))
 
 
 def _summary(
@@ -99,6 +100,13 @@ def _point(
         yield f"    in reply to {quoted(raised)}"
     if point.closed_by is not None and (closer := cited.get(point.closed_by)):
         yield f"    {'reported' if point.status == 'done' else point.status} by {quoted(closer)}"
+
+
+def _rounds(related: Sequence["RelatedStack"]) -> Iterator[str]:
+    if related:
+        yield "\nRelated"
+    for one in related:
+        yield f"  - {one.relation}, {one.first_day:%a %d %b %Y}: {one.title}  ({one.id})"
 
 
 def _log(

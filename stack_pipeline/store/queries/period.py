@@ -49,10 +49,11 @@ class Period:
             SELECT importance, covered.*,
                 if(covered.message_count = whole.message_count, news, '') AS news
             FROM {whole_days} whole JOIN (
-                SELECT day, stack_id, count(*) AS message_count, count_if(is_bot) AS bot_count,
-                    max(created_at) AS ended_at,
+                SELECT day, stack_id, count(*) AS message_count,
+                    count_if(is_bot OR feed_subject != 0) AS bot_count, max(created_at) AS ended_at,
                     list(author ORDER BY created_at DESC, key) AS participants,
                     list(conversation_name ORDER BY created_at, key) AS conversations
-                FROM placements JOIN messages USING (day, key) WHERE {self.messages()} GROUP BY ALL
+                FROM placements JOIN messages USING (day, key)
+                LEFT JOIN validated_units USING (day, key) WHERE {self.messages()} GROUP BY ALL
             ) covered USING (day, stack_id)
         )"""

@@ -12,7 +12,7 @@ from stack_pipeline.services.stack import (
 )
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.stacks import Stack, StackFilter, get_stack, list_stacks
-from stack_pipeline.store.queries.timeline import stack_messages
+from stack_pipeline.store.queries.timeline import related_stacks, stack_messages
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import Day, Limit, Offset, Text
@@ -50,8 +50,13 @@ def get_discussion(
         topic = get_stack(connection, id)
         [found] = _described(site.workspace, connection, [topic])
         placed = stack_messages(connection, topic.id, limit, offset)
+        related = [
+            shapes.RelatedDiscussion(**vars(one)) for one in related_stacks(connection, topic.id)
+        ]
     messages = [shapes.DiscussionMessage(**placed_json(one)) for one in placed]
-    return shapes.DiscussionInFull(**dict(found), messages=messages, limit=limit, offset=offset)
+    return shapes.DiscussionInFull(
+        **dict(found), related=related, messages=messages, limit=limit, offset=offset
+    )
 
 
 def _described(

@@ -99,7 +99,15 @@ class DiscussionMessage(BaseModel):
     stack_reason: str = Field(description="Why the unit is in this stack.")
 
 
+class RelatedDiscussion(BaseModel):
+    id: str
+    title: str
+    relation: str = Field(description="`earlier` or `later`.")
+    first_day: date
+
+
 class DiscussionInFull(Discussion):
+    related: list[RelatedDiscussion] = Field(description="The rounds just before and after it.")
     messages: list[DiscussionMessage] = Field(description="One page of them, in time order.")
     limit: int
     offset: int

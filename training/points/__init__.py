@@ -1,0 +1,1 @@
+"""Trains the encoder that finds decisions, actions, outcomes, answers and announcements."""

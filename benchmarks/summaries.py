@@ -1,6 +1,6 @@
 """Titles and summaries against people's own: `python -m benchmarks.summaries CORPORA`.
 
-`--split dev` scores the tuning sets instead. benchmarks/points.py draws points to be read.
+`--split dev` scores the tuning sets instead. benchmarks/catch_up.py scores the points.
 """
 
 import argparse

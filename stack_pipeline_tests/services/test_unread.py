@@ -51,7 +51,18 @@ def test_a_message_dated_before_the_mark_is_unread_once(team):
 def test_only_the_new_messages_of_a_day_are_shown(team):
     analyse(team, [OVEN])
     read(team)
-    analyse(team, [record("late", 2 * DAY + 9, "fine by me", "cy", thread_id="a")])
+    analyse(
+        team,
+        [
+            record(
+                "late",
+                2 * DAY + 9,
+                "The gas fitter can install the oven on Friday",
+                "cy",
+                thread_id="a",
+            )
+        ],
+    )
     digest = read(team)
     (stack,) = digest.main
     assert (cited(digest), stack.participants, stack.news) == (["late"], ("cy",), "")

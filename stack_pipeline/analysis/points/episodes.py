@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
-from stack_pipeline.analysis.points.decisions import is_decision
 from stack_pipeline.analysis.points.headline import headline
 from stack_pipeline.analysis.points.notes import keywords, leading_words
 from stack_pipeline.analysis.points.sentences import Names, own_words, sentences
@@ -13,7 +12,7 @@ from stack_pipeline.core.records import EpisodeSummary, Message
 from stack_pipeline.core.settings.summaries import SummarySettings
 
 _TAGS = 5
-_OPENING_MESSAGES = 5  # only these are cut into sentences, and those that mention deciding
+_OPENING_MESSAGES = 5  # only these are cut into sentences
 
 
 def describe_episode(
@@ -24,9 +23,7 @@ def describe_episode(
     people = Names(message.author for message in messages)
     counts = Counter(chain.from_iterable(own_words(message.content) for message in speakers))
     tags = keywords(leading_words(counts, people.stems), _TAGS)
-    deciding = (sentences(m, people) for m in speakers if "deci" in m.content.lower())
-    is_decisive = any(map(is_decision, chain.from_iterable(deciding)))
-    weight = importance(messages, counts, ["decision"] if is_decisive else [])
+    weight = importance(messages, counts)
     mood = tone(speakers, counts)
     if previous and previous.tags:
         tags = tuple(dict.fromkeys((*previous.tags, *tags)))[:_TAGS]

@@ -1,9 +1,9 @@
 """The title and the one line that introduce a stack or an episode."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stack_pipeline.analysis.points.key_points import lead_sentence
 from stack_pipeline.analysis.points.salience import Said, opening, salience
 from stack_pipeline.analysis.points.sentences import Sentence, readable
 from stack_pipeline.analysis.points.titles import Title, choose_title
@@ -29,11 +29,18 @@ def headline(messages: Sequence[Message], said: Said, settings: SummarySettings)
         line = next(filter(None, texts), "") or "(no text)"
         return Headline(given or shorten(line, limit), bool(given), line)
     chances = salience(first, said)
-    lead, quote = lead_sentence(first, chances, said)
+    lead = max(first, key=lambda sentence: _coverage(sentence, chances))
+    quote = lead.text
     line = one_line(quote, settings.summary_characters)
     title = Title(given, True) if given else choose_title(first, chances, limit)
     text, is_settled = title or (shorten(line, limit), False)
     return Headline(text, is_settled or len(said) >= 5, line, lead, quote)
+
+
+def _coverage(sentence: Sentence, chances: Mapping[str, float]) -> float:
+    """How well it says what the topic is, for its length."""
+    covered = sum(chances[stem] for stem in sentence.terms) * (1.0 if sentence.is_prose else 0.3)
+    return covered / math.sqrt(len(sentence.words) + 10)
 
 
 def opens_with(text: str, line: str) -> bool:

@@ -1,36 +1,38 @@
 """What the summariser carries from one day of a stack to the next. Its size is bounded."""
 
 import json
+from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 
+from stack_pipeline.analysis.points.inputs import History
 from stack_pipeline.analysis.points.lexicon import TELLING, term
-from stack_pipeline.analysis.points.questions import Waiting
 
 _WORDS_KEPT = 40
-_PEOPLE_KEPT = 20
 _LONGEST_KEYWORD = 30
 
 
 @dataclass
 class Notes:
     words: dict[str, int] = field(default_factory=dict)  # as `leading_words` gives them
-    people: list[str] = field(default_factory=list)  # the most recent first
-    waiting: dict[int, Waiting] = field(default_factory=dict)
+    history: History = field(default_factory=History)
+    opening: bytes = b""  # the encoder's vectors of the first message and of the last
+    last: bytes = b""
+    asked: list[int] = field(default_factory=list)  # the latest questions, answered or not
     is_titled: bool = False
 
     def dump(self) -> str:
-        waiting = [(key, *astuple(question)) for key, question in self.waiting.items()]
-        fields = (self.words, self.people[:_PEOPLE_KEPT], waiting, self.is_titled)
-        return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+        vectors = {name: b64encode(getattr(self, name)).decode() for name in ("opening", "last")}
+        return json.dumps(asdict(self) | vectors, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
     def load(cls, text: str) -> "Notes":
-        if not text.startswith("["):  # none yet, or another engine's
+        if not text.startswith('{"words"'):  # none yet, or another writer's
             return cls()
-        words, people, waiting, is_titled = json.loads(text)
-        return cls(words, people, {key: Waiting(*rest) for key, *rest in waiting}, is_titled)
+        fields = json.loads(text)
+        vectors = {name: b64decode(fields[name]) for name in ("opening", "last")}
+        return cls(**fields | vectors | {"history": History(**fields["history"])})
 
 
 def leading_words(counts: Mapping[str, int], names: Collection[str]) -> dict[str, int]:

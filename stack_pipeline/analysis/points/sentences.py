@@ -1,12 +1,13 @@
 """A message as sentences that can be quoted word for word."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
-from stack_pipeline.analysis.points.lexicon import TELLING, model, term, word_set
+from stack_pipeline.analysis.points.lexicon import TELLING, model, term
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import STOP_WORDS, prose, words
+from stack_pipeline.core.text import prose, words
 
 LONGEST_QUOTE = 320
 _CHARACTERS_READ = 6000
@@ -29,9 +30,6 @@ _MENTION = re.compile(r"(?<!\w)@([\w.-]*\w)( [A-ZÀ-ÞА-ЯІЇЄ][\w-]+)?")
 _ADDRESS = re.compile(r"([^\s:,]{2,32})( ?[:,])? ?")
 _CODE_SIGN = re.compile(r"[{}=;|\\<>$\[\]_/]")
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=\"”`)])")
-_ENGLISH = STOP_WORDS - word_set(
-    "a all also am an as do he i in is me my no of ok on so to was will"
-)
 BREAK = "¦"  # stands where a link or a mention was
 
 
@@ -57,10 +55,6 @@ class Sentence:
         return {stem for stem, weight in self.terms.items() if weight >= TELLING}
 
     @property
-    def is_foreign(self) -> bool:
-        return _ENGLISH.isdisjoint(self.words)
-
-    @property
     def substance(self) -> float:
         return sum(self.terms.values())
 
@@ -84,28 +78,12 @@ class Names:
 
 def sentences(message: Message, people: Names) -> list[Sentence]:
     """What the author wrote in their own words: no code blocks and no quoted lines."""
-    found = []
-    for start, end in _spans(message.content[:_CHARACTERS_READ]):
-        found.append(_sentence(message, start, end, people))
-        if len(found) == _MOST_SENTENCES:
-            break
-    return found
+    return [_sentence(message, start, end, people) for start, end in spans(message.content)]
 
 
-def passage(first: Sentence, last: Sentence) -> str | None:
-    """From one sentence of a message to another, if that is one line short enough to quote."""
-    text = first.message.content[first.start : last.end]
-    return None if len(text) > LONGEST_QUOTE or "\n" in text else text
-
-
-def quotation(own: Sequence[Sentence], at: int, step: int, enough: float) -> str:
-    """A sentence, with its neighbours on one side until it has `enough` substance."""
-    text, substance, other = own[at].text, own[at].substance, at + step
-    while substance < enough and 0 <= other < len(own):
-        if not (wider := passage(own[min(at, other)], own[max(at, other)])):
-            break
-        text, substance, other = wider, substance + own[other].substance, other + step
-    return text
+def spans(content: str) -> list[tuple[int, int]]:
+    """Where each of those sentences starts and ends."""
+    return list(islice(_spans(content[:_CHARACTERS_READ]), _MOST_SENTENCES))
 
 
 def own_words(content: str) -> tuple[str, ...]:

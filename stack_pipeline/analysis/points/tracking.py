@@ -1,167 +1,164 @@
-"""Follows a topic's decisions, actions and questions from one message to the next."""
+"""Turns a stack's readings into points, and closes the earlier points that they settle."""
 
-from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from stack_pipeline.analysis.points import actions, decisions, questions
-from stack_pipeline.analysis.points.cues import is_assent
-from stack_pipeline.analysis.points.questions import Waiting
-from stack_pipeline.analysis.points.reversals import overturned
-from stack_pipeline.analysis.points.sentences import Names, Sentence, quotation, sentences
-from stack_pipeline.core.records import Message, Point, PointKind
+from stack_pipeline.analysis.points.quoting import Quotation, quotation
+from stack_pipeline.analysis.points.reading import Reading
+from stack_pipeline.analysis.points.sentences import Names, sentences, stems
+from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind
 
-MOST_OF_A_KIND = 25
-_MOST_WAITING = 6
-_REPLY_WITHIN = 3  # messages
+# The chance from which a message is told as each kind, tuned on the dev sets.
+SURE: dict[str, float] = {
+    "decision": 0.3,
+    "announcement": 0.45,
+    "outcome": 0.45,
+    "action": 0.45,
+    "answer": 0.4,
+    "question": 0.5,
+    "open": 0.1,
+    "useful": 0.55,
+    "reverses": 0.1,
+    "completes": 0.25,
+}
+_TOLD: tuple[PointKind, ...] = ("decision", "announcement", "outcome", "action", "answer")
+_KINDS_A_MESSAGE = 2
+_QUESTIONS_KEPT = 6
 _OVERHEARD = 12  # messages of the conversation after a question
-_STANDS_ALONE = 1.5  # the substance that a quotation needs to make sense by itself
+_FIRST_PERSON = frozenset({"i", "i'll", "i'm", "i've", "i'd", "ill", "im", "me", "my", "mine"})
 
 
 class Tracker:
-    """Its work for a message is bounded, however long the topic is."""
+    """Its work for a message is bounded, however long the stack is."""
 
-    def __init__(self, earlier: Iterable[Point], waiting: dict[int, Waiting], people: Names):
-        self._points: dict[PointKind, list[Point]] = {
-            kind: [] for kind in ("decision", "action", "open_question")
-        }
-        for point in earlier:
-            self._points.get(point.kind, []).append(point)
-        self.waiting = waiting
-        self.answers: set[int] = set()
-        self._people = people
-        self._old_questions = {point.keys[0] for point in self._points["open_question"]}
-        self._recent: deque[Sequence[Sentence]] = deque(maxlen=_REPLY_WITHIN)
+    def __init__(self, earlier: Iterable[Point], asked: list[int], names: Names) -> None:
+        self.points = list(earlier)
+        self._asked = asked
+        self._names = names
+        self._before: Message | None = None
 
-    @property
-    def points(self) -> list[Point]:
-        return [point for own in self._points.values() for point in own]
-
-    def read(self, own: Sequence[Sentence], known: Collection[str], parent: int | None) -> None:
-        """`known` holds the topic's stems so far; `parent` is the source's own reply link."""
-        self._close_questions(own, parent)
-        taken = self._decide(own)
-        self._assign(own, taken)
-        self._ask(own, known, taken)
-        self._recent.append(own)
+    def read(self, reading: Reading, parent: int | None, is_opening: bool) -> None:
+        """`parent` is the message that the source says this one replies to."""
+        if quote := quotation(reading):
+            kinds = _kinds(reading, quote)
+            question = self._settle_question(reading, kinds, parent)
+            for kind in kinds or (["key_point"] if is_opening else []):
+                self._add(kind, reading, quote, question)
+        self._before = reading.message
 
     def overhear(self, following: Mapping[int, Message], own: Collection[int]) -> None:
-        """Give up today's questions that someone seems to have answered outside the stack."""
-        for key in [key for key in self.waiting if key in own]:
-            others, at = [], key
-            for _ in range(_OVERHEARD):
+        """Today's questions are not open if the conversation takes them up in another stack."""
+        for point in self._standing("open_question"):
+            at, subject = point.keys[0], stems(point.text)
+            for _ in range(_OVERHEARD if at in own else 0):
                 if not (message := following.get(at)):
                     break
-                if (at := message.key) not in own and not message.is_bot:
-                    others.append(sentences(message, self._people))
-            if questions.is_heard(self.waiting[key], filter(None, others)):
-                del self.waiting[key]
-                self._drop("open_question", key)
+                if (at := message.key) in own or message.is_bot or message.author == point.author:
+                    continue
+                named = {name for s in sentences(message, self._names) for name in s.named}
+                if point.author in named or len(subject & stems(message.content[:600])) >= 3:
+                    self._change(point, kind="key_point")
+                    break
 
-    def _decide(self, own: Sequence[Sentence]) -> set[int]:
-        message = own[0].message
-        standing = [p.text for p in self._points["decision"][-3:] if p.status == "current"]
-        for at, sentence in enumerate(own):
-            is_decision = decisions.is_decision(sentence) or (
-                standing and decisions.withdraws(sentence, standing)
+    def _settle_question(
+        self, reading: Reading, kinds: Sequence[PointKind], parent: int | None
+    ) -> Point | None:
+        """The question that the message responds to, which it answers or at least takes up."""
+        questions = [point for point in self.points if self._is_question(point)]
+        if not questions:
+            return None
+        said = reading.stems
+
+        def fit(point: Point) -> tuple[bool, bool, int]:
+            return (
+                point.keys[0] == parent,
+                len(said & stems(point.text)) > 1,
+                point.closed_by is None,
             )
-            if is_decision and (text := decisions.decided(own, at)):
-                self._settle(Point("decision", text, (message.key,), message.author))
-                return {at}
-        if self._recent and is_assent(own[0]):
-            proposal, first = self._recent[-1], self._recent[-1][0].message
-            found = [s for s in proposal[-2:] if decisions.is_proposal(s)]
-            if found and first.author != message.author:
-                keys = (first.key, message.key)
-                self._settle(Point("decision", found[0].text, keys, first.author))
-        return set()
 
-    def _settle(self, new: Point) -> None:
-        earlier = self._points["decision"]
-        if any(old.keys[0] == new.keys[0] for old in earlier):
-            return
-        current = [at for at, old in enumerate(earlier) if old.status == "current"]
-        for index in overturned(new.text, [earlier[at].text for at in current]):
-            at = current[index]
-            earlier[at] = replace(earlier[at], status="superseded", closed_by=new.keys[0])
-        self._add(new)
+        question, message = max(reversed(questions), key=fit), reading.message
+        if question.closed_by is not None:
+            return question if "answer" in kinds else None
+        if not {"answer", "outcome", "decision"}.isdisjoint(kinds):
+            self._change(question, kind="open_question", status="answered", closed_by=message.key)
+            return question
+        if message.author != question.author and "open_question" not in kinds:
+            self._change(question, kind="key_point")
+            return question
+        return None
 
-    def _assign(self, own: Sequence[Sentence], taken: set[int]) -> None:
-        message = own[0].message
-        if actions.accepts(own[0]) and self._accept(own[0]):
-            taken.add(0)
-        was_asked = any(map(actions.asks_for_help, self._recent))
-        for at, sentence in enumerate(own):
-            if at not in taken and (task := actions.stated_task(sentence, self._people, was_asked)):
-                text = quotation(own, at, -1, _STANDS_ALONE / 2)
-                self._add(Point("action", text, (message.key,), message.author, task.owner))
-                taken.add(at)
+    def _is_question(self, point: Point) -> bool:
+        return point.keys[0] in self._asked and point.kind in ("open_question", "key_point")
 
-    def _accept(self, yes: Sentence) -> bool:
-        """Make an action of the request that this message says yes to."""
-        reply = yes.message
-        for own in reversed(self._recent):
-            asked = own[0].message
-            for sentence in own if asked.author != reply.author else ():
-                is_theirs = reply.author in sentence.named or (
-                    not sentence.named and own is self._recent[-1]
-                )
-                if is_theirs and actions.is_accepted(sentence, yes):
-                    self._drop("action", asked.key, sentence.text)
-                    keys = (asked.key, reply.key)
-                    self._add(Point("action", sentence.text, keys, asked.author, reply.author))
-                    return True
-        return False
+    def _add(
+        self, kind: PointKind, reading: Reading, quote: Quotation, question: Point | None
+    ) -> None:
+        message, chances, before = reading.message, reading.chances, self._before
+        point = Point(kind, quote.text, (message.key,), message.author, weight=reading.weight)
+        if kind == "open_question":
+            self._asked[:] = [*self._asked, message.key][-_QUESTIONS_KEPT:]
+            if chances["open"] < SURE["open"] or not quote.stands_alone:
+                point = replace(point, kind="key_point")
+        elif kind == "answer" and question:
+            point = replace(point, keys=(message.key, question.keys[0]))
+        elif kind in ("decision", "action", "outcome") and not quote.stands_alone:
+            # "Go ahead" and "done" say nothing without what they respond to.
+            is_reply = before and before.author != message.author and kind != "outcome"
+            if cause := before.key if before and is_reply else question and question.keys[0]:
+                point = replace(point, keys=(message.key, cause))
+        if kind == "action":
+            point = replace(point, owner=self._owner(quote, message))
+        elif kind == "decision" and chances["reverses"] >= SURE["reverses"]:
+            point = self._closing(point, "decision", reading)
+        elif kind == "outcome" and chances["completes"] >= SURE["completes"]:
+            point = self._closing(point, "action", reading)
+        elif kind == "answer" and not question:
+            point = replace(point, closes="open_question")
+        self.points.append(point)
 
-    def _ask(self, own: Sequence[Sentence], known: Collection[str], taken: set[int]) -> None:
-        message = own[0].message
-        asked = [
-            at
-            for at, sentence in enumerate(own)
-            if at not in taken and questions.is_real_question(sentence)
-        ]
-        if not asked:
-            return
-        at = max(asked, key=lambda at: own[at].substance)
-        text = quotation(own, at, -1, _STANDS_ALONE)
-        if not questions.stands_alone(own[at], text, is_opening=not known):
-            return
-        question = questions.waiting(own, text, known, self._recent)
-        if any(question.repeats(earlier) for earlier in self.waiting.values()):
-            return
-        self._add(Point("open_question", text, (message.key,), message.author))
-        self.waiting[message.key] = question
-        if len(self.waiting) > _MOST_WAITING:  # no longer watched, so no longer claimed
-            del self.waiting[oldest := next(iter(self.waiting))]
-            self._drop("open_question", oldest)
+    def _closing(self, point: Point, kind: PointKind, reading: Reading) -> Point:
+        """Close the standing point that fits best. With none here, it may be in another stack."""
+        said = reading.stems
 
-    def _close_questions(self, own: Sequence[Sentence], parent: int | None) -> None:
-        closer = own[0].message.key
-        for key, question in list(self.waiting.items()):
-            is_reply = key == parent and own[0].message.author != question.asker
-            if not (is_reply or questions.answers(own, question)):
-                continue
-            del self.waiting[key]
-            self.answers.add(closer)
-            if key not in self._old_questions:  # answered on the day, it was never news
-                self._drop("open_question", key)
-            self._points["open_question"] = [
-                replace(point, status="answered", closed_by=closer)
-                if point.keys[0] == key
-                else point
-                for point in self._points["open_question"]
-            ]
+        def fit(earlier: Point) -> int:
+            return len(said & stems(earlier.text)) + (
+                point.author == (earlier.owner or earlier.author)
+            )
 
-    def _add(self, new: Point) -> None:
-        own = self._points[new.kind]
-        self._drop(new.kind, new.keys[0], new.text)
-        own.append(new)
-        if len(own) > MOST_OF_A_KIND:
-            own.remove(next((point for point in own if point.status != "current"), own[0]))
+        standing = [old for old in self._standing(kind) if old.keys[0] != point.keys[0]]
+        earlier = max(reversed(standing), key=fit, default=None)
+        if earlier is None or not fit(earlier):
+            return replace(point, closes=kind)
+        self._change(earlier, status=CLOSED_AS[kind], closed_by=point.keys[0])
+        return point
 
-    def _drop(self, kind: PointKind, key: int, within: str | None = None) -> None:
-        self._points[kind][:] = [
-            point
-            for point in self._points[kind]
-            if point.keys[0] != key or (within is not None and point.text not in within)
-        ]
+    def _owner(self, quote: Quotation, message: Message) -> str | None:
+        """Whoever speaks of themselves, else whoever is named or spoken to, else the author."""
+        said = [word for sentence in quote.sentences for word in sentence.words]
+        if not _FIRST_PERSON.isdisjoint(said):
+            return message.author
+        named = [name for sentence in quote.sentences for name in sentence.named]
+        named += filter(None, map(self._names.find, said[:3]))
+        if named:
+            return named[0]
+        if "you" in said[:3] or quote.sentences[-1].is_question:
+            is_reply = self._before and self._before.author != message.author
+            return self._before.author if self._before and is_reply else None
+        return message.author
+
+    def _standing(self, kind: PointKind) -> list[Point]:
+        return [point for point in self.points if point.kind == kind and point.status == "current"]
+
+    def _change(self, point: Point, **changes: object) -> None:
+        self.points[self.points.index(point)] = replace(point, **changes)  # type: ignore[arg-type]
+
+
+def _kinds(reading: Reading, quote: Quotation) -> list[PointKind]:
+    chances = reading.chances
+    if not reading.is_english and chances["question"] >= SURE["question"]:
+        return ["open_question" if any(s.is_question for s in quote.sentences) else "key_point"]
+    kinds = [kind for kind in _TOLD if chances[kind] >= SURE[kind]][:_KINDS_A_MESSAGE]
+    if chances["question"] >= SURE["question"] and not {"announcement", "answer"} & set(kinds):
+        kinds = [*kinds[:1], "open_question"]
+    is_worth_telling = chances["useful"] >= SURE["useful"] and quote.stands_alone
+    return kinds or (["key_point"] if is_worth_telling else [])

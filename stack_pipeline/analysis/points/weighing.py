@@ -1,4 +1,4 @@
-"""How much a stretch of chat matters, and its tone."""
+"""How much an episode matters, and its tone."""
 
 import math
 import re
@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from itertools import islice
 
 from stack_pipeline.analysis.points.lexicon import term, word_set
-from stack_pipeline.core.records import Message, PointKind
+from stack_pipeline.core.records import Message
 
-_WORTH: dict[PointKind, float] = {"decision": 2.5, "action": 0.6, "open_question": 0.9}
-_MOST_COUNTED = 2  # points of one kind
 _WORDS_WEIGHED = 500
 _HALF_IMPORTANT = 4.0
 _SOCIAL_CHANNEL = re.compile(
@@ -37,10 +35,8 @@ _TONES = {
 }
 
 
-def importance(
-    messages: Sequence[Message], counts: Counter[str], kinds: Sequence[PointKind]
-) -> float:
-    """From 0 to 1. Size counts by its logarithm, so that a decision outweighs a long chat."""
+def importance(messages: Sequence[Message], counts: Counter[str]) -> float:
+    """From 0 to 1. Size counts by its logarithm."""
     people = [message for message in messages if not message.is_bot]
     if not people:
         return 0.0
@@ -49,7 +45,6 @@ def importance(
     score = 0.7 * size + 0.5 * math.log(len({message.author for message in people}))
     score += min(0.5, variety / 40) + (not _TONES["urgent"].isdisjoint(counts))
     score *= 1 - min(0.7, 2 * _uses(counts, _SOCIAL) / len(people))
-    score += sum(worth * min(kinds.count(kind), _MOST_COUNTED) for kind, worth in _WORTH.items())
     if all(_SOCIAL_CHANNEL.search(name) for name in {m.conversation_name for m in people}):
         score *= 0.25
     return round(score / (score + _HALF_IMPORTANT), 3)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from itertools import pairwise
 
+from stack_pipeline.analysis.points.closing import loose_ends
 from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
 from stack_pipeline.core.records import Link, Message, StackDay, Summary
 from stack_pipeline.core.settings import Settings
@@ -11,7 +12,7 @@ from stack_pipeline.pipeline.batch import grouped
 from stack_pipeline.pipeline.stages.stage import as_row, extent
 from stack_pipeline.pipeline.writers.protocol import Writer
 from stack_pipeline.store.db.database import Connection, Row
-from stack_pipeline.store.queries.reversals import decided_json
+from stack_pipeline.store.queries.closings import loose_ends_json
 from stack_pipeline.store.queries.stacks import points_to_json, summary_from_row
 from stack_pipeline.store.results import analysis
 
@@ -54,7 +55,9 @@ def summarise_day(
                 **as_row(summary),
                 **extent(part.messages),
                 "points": points_to_json(summary.points),
-                "decided": decided_json(summary.points, part.messages, line_limit),
+                "loose_ends": loose_ends_json(
+                    loose_ends(summary.points, part.messages, line_limit)
+                ),
                 "bot_count": sum(message.is_bot for message in part.messages),
                 "conversations": list(dict.fromkeys(m.conversation_name for m in part.messages)),
             }

@@ -41,7 +41,12 @@ STAGE = Stage(
     tables=("summaries", "placements"),
     analyse=analyse,
     depends_on=lambda settings: (settings.summaries, writer_version(settings)),
-    code=("analysis/points", "pipeline/writers", "pipeline/stages/running_summaries.py"),
+    code=(
+        "analysis/points",
+        "models/encoder",
+        "pipeline/writers",
+        "pipeline/stages/running_summaries.py",
+    ),
     is_shared=True,
     prepare=prepare,
 )

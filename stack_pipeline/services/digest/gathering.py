@@ -8,8 +8,8 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
+from stack_pipeline.store.queries.closings import Closings, stacks_closed_by
 from stack_pipeline.store.queries.period import Period
-from stack_pipeline.store.queries.reversals import Reversals, stacks_undone_by
 from stack_pipeline.store.queries.stacks import cited_keys, points_from_json
 
 
@@ -46,9 +46,9 @@ def gather(
     """`ranked` are rows of `rank_stacks`, and the candidates keep their order."""
     ids = [rank["stack_id"] for rank in ranked]
     rows = store.summaries(connection, period.last, ids)
-    reversals = Reversals(connection, ids, period.last)
+    closings = Closings(connection, ids, period.last)
     stood = {
-        id_: reversals.applied(id_, row["summary"], points_from_json(row["points"]))
+        id_: closings.applied(id_, row["summary"], points_from_json(row["points"]))
         for id_, row in rows.items()
     }
     elsewhere = _closed_elsewhere(connection, period, ids)
@@ -91,10 +91,10 @@ def gather(
 
 def _closed_elsewhere(connection: Connection, period: Period, ids: Collection[str]) -> list[Point]:
     """The points, however long silent their stacks are, that these stacks may have closed."""
-    if not (others := stacks_undone_by(connection, ids, period.first, period.last)):
+    if not (others := stacks_closed_by(connection, ids, period.first, period.last)):
         return []
     rows = store.summaries(connection, period.last, others)
     points = [point for id_ in sorted(rows) for point in points_from_json(rows[id_]["points"])]
     standing = (point for point in points if point.status == "current")
-    marked = map(Reversals(connection, others, period.last).marked, standing)
+    marked = map(Closings(connection, others, period.last).marked, standing)
     return [point for point in marked if point.status != "current"]

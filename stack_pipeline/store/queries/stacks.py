@@ -1,4 +1,4 @@
-"""Stacks as readers see them: all days together, with corrections and later reversals."""
+"""Stacks as readers see them: all days together, with corrections and later closings."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -9,7 +9,7 @@ from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.ids import key_bits
 from stack_pipeline.core.records import Point, Summary
 from stack_pipeline.store.db.database import Connection, Row, scalar, select
-from stack_pipeline.store.queries.reversals import Reversals
+from stack_pipeline.store.queries.closings import Closings
 
 # With `ids_parameter`. One JSON text binds far faster than a list of strings.
 AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
@@ -81,7 +81,7 @@ def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]
         WITH whole AS (
             SELECT stack_id, max(day) AS day, min(started_at) AS started_at,
                 max(ended_at) AS ended_at, sum(message_count) AS message_count,
-                max(importance) AS importance, count(decided) > 0 AS has_decided,
+                max(importance) AS importance, count(loose_ends) > 0 AS has_loose_ends,
                 flatten(list(participants ORDER BY day DESC)) AS participants,
                 flatten(list(conversations ORDER BY day)) AS conversations
             FROM summaries WHERE {AMONG_IDS} GROUP BY stack_id
@@ -93,10 +93,10 @@ def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]
         """,
         [ids_parameter(ids)],
     )
-    reversals = Reversals(connection, [row["id"] for row in rows if row.pop("has_decided")])
+    closings = Closings(connection, [row["id"] for row in rows if row.pop("has_loose_ends")])
     for row in rows:
         points = points_from_json(row["points"])
-        row["summary"], row["points"] = reversals.applied(row["id"], row["summary"], points)
+        row["summary"], row["points"] = closings.applied(row["id"], row["summary"], points)
         for name in ("participants", "conversations", "keywords"):
             row[name] = tuple(dict.fromkeys(row[name]))
     found = {row["id"]: Stack(**row) for row in rows}

@@ -61,8 +61,8 @@ def _clear(row: Row, lost: Mapping[int, set[str]], gone: set[str], unsaid: set[s
         row[name] = "" if gone.intersection(words(row[name])) else row[name]
     if "points" in row:
         points = [p for p in json.loads(row["points"]) if lost.keys().isdisjoint(p["keys"])]
-        decided = [one for one in json.loads(row["decided"] or "[]") if one["key"] not in lost]
-        row.update(points=_packed(points), decided=_packed(decided) if decided else None, notes="")
+        ends = [one for one in json.loads(row["loose_ends"] or "[]") if one["key"] not in lost]
+        row.update(points=_packed(points), loose_ends=_packed(ends) if ends else None, notes="")
 
 
 def _packed(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Accounts of small chats, written as lines of `Name: text`."""
+"""Summaries of small chats, written as lines of `Name: text`."""
 
 from benchmarks.topics import summary_of
 from stack_pipeline_tests.chat import message
@@ -12,11 +12,11 @@ def chat(day, lines, **more):
     ]
 
 
-def account(*days):
+def summary(*days):
     """Each day is a list of lines, or one string with `|` between its lines."""
     lines = (day.split("|") if isinstance(day, str) else day for day in days)
     return summary_of([chat(number, own) for number, own in enumerate(lines)])
 
 
 def points(kind, *days):
-    return [point for point in account(*days).points if point.kind == kind]
+    return [point for point in summary(*days).points if point.kind == kind]

@@ -35,7 +35,7 @@ def summarise_stack(day: StackDay, settings: SummarySettings) -> Summary:
         tracker.read(reading, link.parent if link else None, is_opening=not tracker.points)
         if number % _TRIMMED_EVERY == 0:
             tracker.points = _trimmed(tracker.points, today)
-    tracker.overhear(day.following, today)
+    tracker.overhear(day.following, {reading.message.key: reading for reading in readings})
     points = _trimmed(tracker.points, today)
 
     own = [r.sentences for r in readings] or [sentences(m, names) for m in day.messages]

@@ -1,6 +1,6 @@
 """Turns a stack's readings into points, and closes the earlier points that they settle."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack_pipeline.analysis.points.quoting import Quotation, quotation
@@ -16,7 +16,7 @@ SURE: dict[str, float] = {
     "action": 0.45,
     "answer": 0.4,
     "question": 0.5,
-    "open": 0.1,
+    "open": 0.05,
     "useful": 0.55,
     "reverses": 0.1,
     "completes": 0.25,
@@ -25,6 +25,7 @@ _TOLD: tuple[PointKind, ...] = ("decision", "announcement", "outcome", "action",
 _KINDS_A_MESSAGE = 2
 _QUESTIONS_KEPT = 6
 _OVERHEARD = 12  # messages of the conversation after a question
+_SHARED_TO_TAKE_UP = 3  # stems, with a message of another stack
 _FIRST_PERSON = frozenset({"i", "i'll", "i'm", "i've", "i'd", "ill", "im", "me", "my", "mine"})
 
 
@@ -46,19 +47,21 @@ class Tracker:
                 self._add(kind, reading, quote, question)
         self._before = reading.message
 
-    def overhear(self, following: Mapping[int, Message], own: Collection[int]) -> None:
+    def overhear(self, following: Mapping[int, Message], today: Mapping[int, Reading]) -> None:
         """Today's questions are not open if the conversation takes them up in another stack."""
         for point in self._standing("open_question"):
-            at, subject = point.keys[0], stems(point.text)
-            for _ in range(_OVERHEARD if at in own else 0):
-                if not (message := following.get(at)):
-                    break
-                if (at := message.key) in own or message.is_bot or message.author == point.author:
-                    continue
-                named = {name for s in sentences(message, self._names) for name in s.named}
-                if point.author in named or len(subject & stems(message.content[:600])) >= 3:
+            if asked := today.get(point.keys[0]):
+                others = (m for m in _after(asked.message, following) if m.key not in today)
+                if any(self._takes_up(message, asked) for message in others):
                     self._change(point, kind="key_point")
-                    break
+
+    def _takes_up(self, message: Message, asked: Reading) -> bool:
+        if message.is_bot or message.author == asked.message.author:
+            return False
+        own = sentences(message, self._names)
+        shared = asked.stems & {stem for sentence in own for stem in sentence.telling}
+        names_asker = any(asked.message.author in sentence.named for sentence in own)
+        return names_asker or len(shared) >= _SHARED_TO_TAKE_UP
 
     def _settle_question(
         self, reading: Reading, kinds: Sequence[PointKind], parent: int | None
@@ -82,7 +85,8 @@ class Tracker:
         if not {"answer", "outcome", "decision"}.isdisjoint(kinds):
             self._change(question, kind="open_question", status="answered", closed_by=message.key)
             return question
-        if message.author != question.author and "open_question" not in kinds:
+        is_new_matter = "open_question" in kinds or "announcement" in kinds
+        if message.author != question.author and not is_new_matter:
             self._change(question, kind="key_point")
             return question
         return None
@@ -121,9 +125,10 @@ class Tracker:
         said = reading.stems
 
         def fit(earlier: Point) -> int:
-            return len(said & stems(earlier.text)) + (
-                point.author == (earlier.owner or earlier.author)
-            )
+            # With no word in common, "done" closes only its author's own last point.
+            is_own = point.author == (earlier.owner or earlier.author)
+            shared = len(said & stems(earlier.text))
+            return shared + (is_own and (shared > 0 or earlier is self.points[-1]))
 
         standing = [old for old in self._standing(kind) if old.keys[0] != point.keys[0]]
         earlier = max(reversed(standing), key=fit, default=None)
@@ -151,6 +156,14 @@ class Tracker:
 
     def _change(self, point: Point, **changes: object) -> None:
         self.points[self.points.index(point)] = replace(point, **changes)  # type: ignore[arg-type]
+
+
+def _after(message: Message, following: Mapping[int, Message]) -> Iterator[Message]:
+    """The next few messages of its conversation that day."""
+    for _ in range(_OVERHEARD):
+        if message.key not in following:
+            return
+        yield (message := following[message.key])
 
 
 def _kinds(reading: Reading, quote: Quotation) -> list[PointKind]:

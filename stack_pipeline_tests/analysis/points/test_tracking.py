@@ -17,14 +17,15 @@ QUESTION = ("Ana Ash", "Who has the key to the boathouse padlock?", "question op
 
 def tracked(*lines, following=()):
     """Each line is an author, a text and its sure labels. Points come back with ids for keys."""
-    tracker = Tracker([], [], NAMES)
+    tracker, today = Tracker([], [], NAMES), {}
     said = [message(str(at), at, line[1], line[0]) for at, line in enumerate((*lines, *following))]
     for one, (_, _, labels) in zip(said, lines, strict=False):
         chances = defaultdict(float, dict.fromkeys(labels.split(), 1.0))
         reading = Reading(one, sentences(one, NAMES), Encoding(None, [], {}), chances, True)
+        today[one.key] = reading
         tracker.read(reading, None, is_opening=not tracker.points)
     nexts = {one.key: other for one, other in pairwise(said)}
-    tracker.overhear(nexts, {one.key for one in said[: len(lines)]})
+    tracker.overhear(nexts, today)
     place = {one.key: at for at, one in enumerate(said)}
     return [
         (
@@ -77,7 +78,7 @@ def test_a_reversal_supersedes_the_decision_that_it_is_about():
 
 def test_a_report_completes_its_authors_action():
     lines = [(who, "I'll ring the plumber tonight", "action") for who in ("Bo Lind", "Cy")]
-    points = tracked(*lines, ("Bo Lind", "all sorted", "outcome completes"))
+    points = tracked(*lines, ("Bo Lind", "plumber sorted", "outcome completes"))
     assert [point[2:4] for point in points[:2]] == [("done", 2), ("current", None)]
 
 

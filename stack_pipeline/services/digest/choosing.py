@@ -11,8 +11,8 @@ from stack_pipeline.services.digest.records import DigestPoint
 
 _LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
 _LINES_A_STACK = 4
-# These multiply a line's odds for each line that its stack has, and each of its kind there.
-_SAME_STACK, _SAME_KIND = 0.6, 0.6
+_SAME_STACK = 0.7  # multiplies a line's odds for each line that its stack already has
+_ONE_MATTER = 20  # messages. A longer stack tends to hold several, so its lines crowd it less.
 _SHARE_OF_A_KIND = {"announcement": 0.4, "open_question": 0.15}  # of the lines, at most
 
 
@@ -60,10 +60,10 @@ def _best(lines: Sequence[Line], room: Room) -> list[Line]:
     while waiting and _length(chosen) < room.lines:
         hoped, at = heappop(waiting)
         line = lines[at]
-        beside = [one.point.kind for one in chosen if one.stack_id == line.stack_id]
-        odds = line.odds * _SAME_STACK ** len(beside) * _SAME_KIND ** beside.count(line.point.kind)
+        beside = sum(one.stack_id == line.stack_id for one in chosen)
+        odds = line.odds * _SAME_STACK ** (beside * min(1, _ONE_MATTER / line.stack_size))
         fills_main = not beside and len({one.stack_id for one in chosen}) < room.main
-        if len(beside) >= _LINES_A_STACK or (odds / (1 + odds) < room.floor and not fills_main):
+        if beside >= _LINES_A_STACK or (odds / (1 + odds) < room.floor and not fills_main):
             continue
         if odds < -hoped:
             heappush(waiting, (-odds, at))

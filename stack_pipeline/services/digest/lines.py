@@ -25,16 +25,17 @@ _SURE = 0.98
 # Each of these multiplies a line's odds of being needed.
 _KIND: dict[PointKind, float] = {
     "decision": 1.5,
-    "announcement": 1.3,
-    "outcome": 1.3,
+    "announcement": 1.5,
+    "outcome": 1.5,
+    "answer": 0.75,  # mostly of use to the one who asked
     "key_point": 0.7,
 }
 _REVERSAL = 3.0  # Whoever misses one goes on acting on the old decision.
 _RESOLVED = 1.3
 _OVERTAKEN = 0.3
-_MUTE = 0.1  # says nothing alone
-# Each count, plus one, is raised to its power.
-_REACTIONS, _REPLIERS, _PEOPLE = 0.5, 0.15, 0.15
+_TERSE, _MUTE = 0.6, 0.1  # says little by itself, or nothing
+# The powers to which these counts are raised.
+_REACTIONS, _REPLIERS, _PEOPLE = 0.5, 0.15, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ class Line:
     stack_id: str
     point: DigestPoint
     odds: float  # that a member who was away needs it
+    stack_size: int = 1  # its stack's messages in the period
     replaced: DigestPoint | None = None  # the decision that it reverses, to be shown before it
 
     @property
@@ -73,7 +75,7 @@ def opening_of(stack: Candidate, shown: Sequence[DigestPoint], sources: Sources)
         if sources.messages[point.keys[0]].created_at >= first:
             break
         if point.kind in ("open_question", "key_point") and quoting.stands_alone(point.text):
-            if quoting.repeats(point.text, stack.title):
+            if quoting.repeats(point.text, stack.title) or quoting.trails_off(point.text):
                 break
             return Line(stack.id, _shown(_as_the_source_has_it(point, sources), sources), 0)
     return None
@@ -105,7 +107,7 @@ def _line(
     odds = min(weight, _SURE) / (1 - min(weight, _SURE)) * _KIND.get(point.kind, 1)
     odds *= (1 + sources.messages[key].reactions) ** _REACTIONS
     odds *= (1 + sources.repliers.get(key, 0)) ** _REPLIERS
-    odds *= (len(stack.participants) / 2) ** _PEOPLE
+    odds *= max(1, len(stack.participants) / 2) ** _PEOPLE
     if replaced:
         odds *= _REVERSAL
     if point.status != "current":
@@ -114,7 +116,10 @@ def _line(
         odds *= _RESOLVED
     if not quoting.stands_alone(f"{shown.question} {shown.text}"):
         odds *= _MUTE
-    return Line(stack.id, shown, odds, _shown(replaced[-1], sources) if replaced else None)
+    elif not quoting.stands_alone(shown.text) or quoting.trails_off(shown.text):
+        odds *= _TERSE
+    old = _shown(replaced[-1], sources) if replaced else None
+    return Line(stack.id, shown, odds, stack.message_count, old)
 
 
 def _question(

@@ -33,6 +33,11 @@ def stands_alone(text: str) -> bool:
     return len(words(_NOT_WORDS.sub(" ", readable(text)))) >= _FEWEST_WORDS
 
 
+def trails_off(text: str) -> bool:
+    """Whether it only leads up to some code or a list."""
+    return text.rstrip().endswith(":")
+
+
 def repeats(text: str, other: str) -> bool:
     """Whether the text has hardly a word that the other lacks."""
     own, known = (set(words(readable(one))) - STOP_WORDS for one in (text, other))

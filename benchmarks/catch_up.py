@@ -38,6 +38,7 @@ def periods(corpora: Path, name: str) -> list[Row]:
             for row in read_corpus(corpora, period["corpus"])
             if period["first"] <= row["created_at"] <= period["last"]
             and row["conversation_name"] in period["conversations"]
+            and row["gold"]  # the few that have no topic were not labelled
         ]
         period["since"] = period["first"][:10]
     return found

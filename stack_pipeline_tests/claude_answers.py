@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
+from stack_pipeline.models.llm.quoting import own_words
+
 _CASE = re.compile(r"^<case (\d+)>\n(.*?)\n</case>$", re.MULTILINE | re.DOTALL)
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _LINE = re.compile(rf"(?:(\d+)(?: u\d+)?|-) {_STRING}(?: \[.*?\])?: {_STRING}")
@@ -35,7 +37,12 @@ def cases_of(body: Record) -> dict[int, str]:
 
 def purpose_of(body: Record) -> str:
     fields = body["output_config"]["format"]["schema"]["properties"]["answers"]["items"]
-    purposes = {"follows": "units", "stack": "stacks", "title": "summaries"}
+    purposes = {
+        "follows": "units",
+        "stack": "stacks",
+        "title": "summaries",
+        "exchanges": "subjects",
+    }
     return next((purposes[name] for name in fields["properties"] if name in purposes), "pairs")
 
 
@@ -49,7 +56,7 @@ class LabelledJudge:
         self._labels = [row.get("gold") for row in rows]
         self._places = defaultdict(list)
         for place, row in enumerate(rows):
-            self._places[row["author"], row["content"][:_KNOWN_BY]].append(place)
+            self._places[row["author"], own_words(row["content"])[:_KNOWN_BY]].append(place)
 
     def __call__(self, body: Record) -> Record:
         answer = getattr(self, f"_{purpose_of(body)}")
@@ -84,6 +91,15 @@ class LabelledJudge:
         elif own is not None and right != drafted:
             yield {"stack": right, "reason": _REASON}
 
+    def _subjects(self, text: str) -> Iterator[Record]:
+        earlier, *labels = map(self._main_label, re.split(r"^Exchange ", text, flags=re.MULTILINE))
+        for label in dict.fromkeys(labels):
+            if label not in (None, earlier or labels[0]):
+                numbers = [n for n, own in enumerate(labels, 1) if own == label]
+                yield {"exchanges": numbers, "reason": _REASON}
+        if self._on_a_whim(text):
+            yield {"exchanges": [len(labels)], "reason": _REASON}
+
     def _on_a_whim(self, text: str) -> bool:
         return not self._labels and crc32(text.encode()) % 3 == 0
 
@@ -93,13 +109,14 @@ class LabelledJudge:
         filler = " ".join(line.text for line in lines) + " and so on" * 12
         points = [
             {"kind": "key_point", "text": f"{line.text} {filler}"[:90], "cites": [line.number]}
-            | {"owner": "", "closed_by": 0}
+            | {"matters": 3, "owner": "", "closed_by": 0, "how": ""}
             for line in lines[::8][:5]
         ]
         yield {
             "title": "" if "\nTitle: " in text else filler[:40],
             "summary": filler[:120],
             "news": filler[-120:] if "\nSummary: " in text else "",
+            "matters": 2,
             "points": points,
             "closed": [],
         }

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
-from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.text import dollars
 
 if TYPE_CHECKING:
     from stack_pipeline.services.digest import Digest
@@ -66,6 +67,15 @@ def digest_command(
         int | None,
         typer.Option(metavar="N", help="Lines at most. Default: 18 for a day, up to 30."),
     ] = None,
+    written: Annotated[
+        bool, typer.Option("--written", help="Have the workspace's language model write it.")
+    ] = False,
+    language: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Write it in this. Default: writer.language.")
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", min=0, help="Stop before writing it costs more.")
+    ] = None,
     form: Annotated[
         DigestFormat, typer.Option("--format", help="How to write it.")
     ] = DigestFormat.TEXT,
@@ -88,6 +98,10 @@ def digest_command(
         limit=limit,
         lines=lines,
     )
+    if written:
+        digest = _written(opened, digest, language, max_cost)
+    elif (language, max_cost) != (None, None):
+        raise InputError("--language and --max-cost go with --written")
     if as_json:
         say_json(formats.as_json(digest))
     elif form is DigestFormat.TEXT:
@@ -115,6 +129,19 @@ def print_digest(workspace: "Workspace", since: date | None) -> None:
     from stack_pipeline.services.digest import digest_after_run
 
     _print_text(digest_after_run(workspace, since))
+
+
+def _written(
+    workspace: "Workspace", digest: "Digest", language: str | None, max_cost: float | None
+) -> "Digest":
+    from stack_pipeline.services.digest.written import written_digest
+
+    digest = written_digest(workspace, digest, language, max_cost=max_cost)
+    if digest.warning:
+        warn(digest.warning)
+    if digest.cost_usd:
+        warn(f"Writing it cost {dollars(digest.cost_usd)}.")
+    return digest
 
 
 def _print_text(digest: "Digest") -> None:

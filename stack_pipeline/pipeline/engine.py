@@ -34,8 +34,9 @@ class Engine:
         if not settings.llm_groups:
             return LocalGrouper(settings)
         from stack_pipeline.pipeline.groupers.claude.grouper import ClaudeGrouper
+        from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 
-        return ClaudeGrouper(self.judge, LocalGrouper(settings))
+        return ClaudeGrouper(self.judge, LocalGrouper(settings), QuotingWriter(settings))
 
     @cached_property
     def writer(self) -> Writer:

@@ -14,7 +14,7 @@ from pydantic import (
 from stack_pipeline.core.settings.section import Section
 
 # Raise it when a prompt, or the reading of a reply, changes: the days are then analysed again.
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2
 
 _GROUPING = ("grouping_model", "effort", "review", "grouping_characters")
 _AFFECTING = {
@@ -24,7 +24,7 @@ _AFFECTING = {
     ),
     "stacks": (
         *_GROUPING,
-        *("unsure_below", "unsure_units", "batch_units", "candidates"),
+        *("unsure_below", "unsure_units", "split_stacks", "batch_units", "candidates"),
         *("whole_stack_messages", "first_messages", "last_messages"),
     ),
     "summaries": (
@@ -54,6 +54,7 @@ class ClaudeSettings(Section):
     # At most so many for each hundred messages of a day, which is what bounds the cost.
     unsure_messages: NonNegativeInt = 12
     unsure_units: NonNegativeInt = 4
+    split_stacks: NonNegativeInt = 3
     written_stacks: NonNegativeInt = 4
     written_daily: NonNegativeInt = 30  # stacks that may be written however quiet the day
     batch_units: PositiveInt = 10

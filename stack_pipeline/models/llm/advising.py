@@ -1,25 +1,31 @@
-"""Claude sets a user's approach to a decision beside the archive, and sums up a long dialogue."""
+"""A model sets a user's approach to a decision beside the archive, and sums up a long dialogue."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from stack_pipeline.models.llm.citing import Archive, Claim, WrittenClaim, without_marks
+from stack_pipeline.models.llm.citing import (
+    HOW_TO_CITE,
+    Archive,
+    Claim,
+    WrittenClaim,
+    without_marks,
+)
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.prompt import Request, Turn
+from stack_pipeline.models.llm.prompt import ReplyT, Request, Turn
 from stack_pipeline.models.llm.quoting import plain_line, quote
 
-_ADVISE = """
+_ADVISE = f"""
 The user has a decision to make, and has said how they would handle it. Set their approach beside
 the numbered messages from their chat archive, which are what a search found, oldest first; ignore
 those that are beside the point. Give where the two agree, where they conflict, what the user
 missed, and a recommendation that merges their approach with the evidence: up to four short points
-each, in the user's language, or none where there is nothing to say. List with each point the
-numbers of the messages that show it, and keep numbers out of its text. A superseded decision is
+each, in the user's language, or none where there is nothing to say. A superseded decision is
 history, not policy. Bear in mind the user's own earlier decisions, if any are listed. If their last
 turn sets a new condition, rework the same decision under it, and say what changes.
+{HOW_TO_CITE}
 """
 _SUM_UP = """
 Sum up this dialogue about a decision in at most 300 words, so that it can go on from the summary
@@ -61,24 +67,34 @@ def advise(
         for question, approach in earlier
     ]
     turns = _turns(so_far, "\n".join([*lines, said]))
-    reply = gateway.ask(
-        Request("decide", _ADVISE, turns, WrittenAdvice, 2000, archive=archive.text)
-    )
+    request = Request("decide", _ADVISE, turns, WrittenAdvice, 2000, archive=archive.text)
+    reply = gateway.ask(_fitted(request, gateway))
     if isinstance(reply, Failure):
         return reply
-    recommendation = archive.claims(reply.recommendation, must_cite=False)
+    own = " ".join([*(asked for asked, _ in so_far), said])
+    recommendation = archive.claims(reply.recommendation, own, must_cite=False)
     if not recommendation:
         return Failure("the reply had no recommendation", of_content=True)
-    agree, conflict, missed = map(archive.claims, (reply.agree, reply.conflict, reply.missed))
+    agree, conflict, missed = (
+        archive.claims(part, own) for part in (reply.agree, reply.conflict, reply.missed)
+    )
     return Advice(agree, conflict, missed, recommendation)
 
 
 def sum_up(gateway: Gateway, so_far: Exchanges, said: str) -> str | Failure:
-    reply = gateway.ask(Request("decide", _SUM_UP, _turns(so_far, said), Recap, 1000))
+    request = Request("decide", _SUM_UP, _turns(so_far, said), Recap, 1000)
+    reply = gateway.ask(_fitted(request, gateway))
     if isinstance(reply, Failure):
         return reply
     empty = Failure("the summary was empty", of_content=True)
     return plain_line(without_marks(reply.summary), _LONGEST_SUMMARY) or empty
+
+
+def _fitted(request: Request[ReplyT], gateway: Gateway) -> Request[ReplyT]:
+    """In a small context the oldest exchanges go, but not the first, which has the question."""
+    while len(request.turns) > 3 and not gateway.fits(request):
+        request = replace(request, turns=[*request.turns[:2], *request.turns[4:]])
+    return request
 
 
 def _turns(so_far: Exchanges, said: str) -> list[Turn]:

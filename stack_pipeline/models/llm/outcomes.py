@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 RATE_LIMITED = "the rate limit was reached"
+UNSUPPORTED = "the messages that the reply cited do not bear it out"
 Ending = Literal["finished", "cut off", "declined", "broken"]
 
 

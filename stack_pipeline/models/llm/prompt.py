@@ -37,7 +37,7 @@ class Request(Generic[ReplyT]):
     purpose: str  # a word for the log
     task: str
     turns: Sequence[Turn]
-    reply: type[ReplyT]  # give it no defaults and no docstring: both would be sent
+    reply: type[ReplyT]  # every field is asked for; a default only mends a reply that lacks it
     reply_tokens: int  # the longest useful reply; room to think is added
     archive: str | None = None  # what a search found; "" if it found nothing
     job: Job = "writing"  # chooses the model

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Literal
 
 from pydantic import BaseModel
 
-from stack_pipeline.core.records import Message, Point, PointKind, Summary
+from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.text import words
 from stack_pipeline.models.llm.cases import Answer, Answers, Case, Task
@@ -15,25 +16,33 @@ from stack_pipeline.models.llm.quoting import left_out, message_line, plain_line
 _POINT_CHARACTERS = 240
 _POINTS_SHOWN = 25
 _POINTS_KEPT = 80
+_WEIGHTS = {1: 0.05, 2: 0.3, 3: 0.6, 4: 0.95}  # for each rating
+
+
+How = Literal["", "answered", "done", "reversed"]
 
 
 class NewPoint(BaseModel):
     kind: PointKind
     text: str
     cites: list[int]
+    matters: int = 0
     owner: str
     closed_by: int
+    how: How = ""
 
 
 class Closing(BaseModel):
     point: int
     by: int
+    how: How = ""
 
 
 class Update(Answer):
     title: str
     summary: str
     news: str
+    matters: int = 0
     points: list[NewPoint]
     closed: list[Closing]
 
@@ -47,13 +56,18 @@ title: a specific subject line, at most {title} characters. If the topic has a t
 unless that has become wrong.
 summary: where the whole topic now stands, at most {line} characters.
 news: what the day added, at most {line} characters; "" for a topic with no record.
-points: only what a reader must know and the record lacks; usually one or two, none for chatter.
-Each is one short sentence that cites the messages it rests on, the main one first. A decision
-is something settled, never a mere suggestion: prefer silence to a false one. An action is work
-that someone took on or was given; owner is that person, else "". An open_question is one that
-nobody has answered. closed_by is the later message that reversed the point, else 0.
-closed: each point P of the record that a new message reverses, cancels or answers, by number.
-A reversal is also a new decision."""
+matters: how much a member who was away needs the new messages, however few they are: 1 small
+talk, 2 routine, 3 worth knowing, 4 must know, as a warning, a deadline or a change of plan is.
+points: only what a reader must know and the record lacks; usually one or two, none for small talk.
+Each is one short sentence, rated as above. cites is the message that says it, then the question
+or proposal that it responds to, if any. A decision is something settled, never a mere suggestion:
+prefer silence to a false one. An action is work that someone took on or was given; owner is that
+person, else "". An outcome is now so: fixed, released, done, or the cause found. An answer solves
+the topic's question. An announcement is news for everyone. An open_question has had no answer.
+closed_by is a later message that closes the point, else 0, and how says which way: answered, done
+if the work was carried out, or reversed if it was cancelled or replaced.
+closed: each point P of the record that a new message closes, by number. A reversal is also a new
+decision, and finished work an outcome."""
     return Task("summaries", instructions, Answers[Update], job="summaries", answers_all=True)
 
 
@@ -86,8 +100,8 @@ class Instalment:
         size = len(self.messages)
         return Case(
             "\n".join(lines),
-            reply_tokens=350 + min(1200, 25 * size),
-            usual_reply_tokens=(125 if so_far.summary else 100) + min(130, 4 * size),
+            reply_tokens=400 + min(1400, 30 * size),
+            usual_reply_tokens=(135 if so_far.summary else 110) + min(160, 5 * size),
         )
 
     def updated(self, update: Update, settings: Settings) -> Summary:
@@ -96,11 +110,13 @@ class Instalment:
         shown = self._shown()
         for closing in update.closed:
             if closing.point in shown and (closer := self._message(closing.by)):
-                points[shown[closing.point]] = closed(points[shown[closing.point]], closer.key)
+                at = shown[closing.point]
+                points[at] = closed(points[at], closer.key, closing.how)
         for new in update.points:
             point = self._point(new)
             if point and all((point.kind, point.text) != _standing(old) for old in points):
                 points.append(point)
+        ratings = (update.matters, *(new.matters for new in update.points))
         title = plain_line(update.title, limits.title_characters)
         summary = plain_line(update.summary, limits.summary_characters)
         return replace(
@@ -109,6 +125,7 @@ class Instalment:
             summary=summary or so_far.summary,
             news=plain_line(update.news, limits.summary_characters) or summary or so_far.news,
             points=tuple(points[at] for at in _weightiest(points, _POINTS_KEPT)),
+            importance=max(so_far.importance, *(_WEIGHTS.get(one, 0) for one in ratings)),
         )
 
     def _shown(self) -> dict[int, int]:
@@ -129,11 +146,10 @@ class Instalment:
             return None
         main = next(iter(cited))
         owner = self._named(new.owner) if new.kind == "action" else None
-        point = Point(
-            new.kind, text, tuple(m.key for m in cited.values()), cited[main].author, owner
-        )
+        keys, weight = tuple(m.key for m in cited.values()), _WEIGHTS.get(new.matters, 0)
+        point = Point(new.kind, text, keys, cited[main].author, owner, weight=weight)
         closer = self._message(new.closed_by) if new.closed_by > main else None
-        return closed(point, closer.key) if closer else point
+        return closed(point, closer.key, new.how) if closer else point
 
     def _named(self, written: str) -> str | None:
         """An owner must be someone who wrote, or whom the messages name."""
@@ -146,9 +162,14 @@ class Instalment:
         return name if parts and stated else None
 
 
-def closed(point: Point, by: int) -> Point:
-    is_question = point.kind == "open_question"
-    return replace(point, status="answered" if is_question else "superseded", closed_by=by)
+def closed(point: Point, by: int, how: How) -> Point:
+    """A decision that was carried out still stands, and so does whatever else was not reversed."""
+    status = CLOSED_AS.get(point.kind)
+    if how == "reversed" and point.kind != "open_question":
+        status = "superseded"
+    elif how and status == "superseded":
+        status = None
+    return replace(point, status=status, closed_by=by) if status else point
 
 
 def _standing(point: Point) -> tuple[str, str] | None:

@@ -1,6 +1,6 @@
 """Claude writes the titles, summaries and points; the local summary goes on underneath.
 
-That local summary supplies keywords and importance, and stands in for whatever Claude leaves
+That local summary supplies the keywords, and stands in for whatever Claude leaves
 unwritten. It travels from day to day in the `notes` of the summary that Claude wrote.
 """
 
@@ -33,7 +33,7 @@ class LLMWriter:
         drafts = self.local.summarise(
             [replace(s, previous=_local_summary(s.previous)) for s in stacks]
         )
-        chosen = {at: stacks[at] for at in _chosen(stacks, self.settings.claude)}
+        chosen = {at: stacks[at] for at in _chosen(stacks, drafts, self.settings.claude)}
         written = _ask(chosen, self.judge, self.settings)
         summaries = []
         for at, (stack, draft) in enumerate(zip(stacks, drafts, strict=True)):
@@ -47,20 +47,25 @@ class LLMWriter:
                     summary=own.summary or draft.summary,
                     news=own.news or draft.news,
                     points=own.points,
+                    importance=own.importance or draft.importance,
                     notes=_BY_CLAUDE + _SUMMARY.dump_json(draft).decode(),
                 )
             )
         return summaries
 
 
-def _chosen(stacks: Sequence[StackDay], settings: ClaudeSettings) -> Sequence[int]:
-    """On a busy day, only the stacks that Claude began and the largest. That bounds the output."""
+def _chosen(
+    stacks: Sequence[StackDay], drafts: Sequence[Summary], settings: ClaudeSettings
+) -> Sequence[int]:
+    """On a busy day, those that Claude began and the likeliest to matter. That bounds the cost."""
     if settings.review == "all":
         return range(len(stacks))
     sizes = [sum(not message.is_bot for message in stack.messages) for stack in stacks]
     most = max(settings.written_daily, settings.written_stacks * sum(sizes) // 100)
     by_people = [at for at, size in enumerate(sizes) if size]
-    ranked = sorted(by_people, key=lambda at: (not _by_claude(stacks[at].previous), -sizes[at]))
+    ranked = sorted(
+        by_people, key=lambda at: (not _by_claude(stacks[at].previous), -drafts[at].importance)
+    )
     return sorted(ranked[:most])
 
 
@@ -114,9 +119,11 @@ def _carried_on(stack: StackDay, draft: Summary) -> Summary | None:
     points = []
     for point in stack.previous.points:
         closer = closers.get((point.kind, point.keys[0])) if point.status == "current" else None
-        points.append(point if closer is None else closed(point, closer))
+        points.append(point if closer is None else closed(point, closer, ""))
     points += [point for point in draft.points if point.keys[0] in today]
-    return replace(stack.previous, news=draft.news, points=tuple(points))
+    return replace(
+        stack.previous, news=draft.news, points=tuple(points), importance=draft.importance
+    )
 
 
 def _by_claude(summary: Summary | None) -> bool:

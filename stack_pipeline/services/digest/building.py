@@ -147,6 +147,9 @@ def _digest(
         message_count=sum(row["messages"] for row in totals.values()),
         stack_count=sum(row["stacks"] for row in totals.values()),
         left_out=_left_out(totals, sort, shown),
+        period=period,
+        most_lines=room.lines,
+        most_main=room.main,
     )
     left = Counter(line.stack_id for line in set(possible) - set(chosen))
     told: dict[str, list[Line]] = {}

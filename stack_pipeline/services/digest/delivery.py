@@ -19,6 +19,7 @@ from stack_pipeline.services.digest import wording
 from stack_pipeline.services.digest.building import digest_of_day
 from stack_pipeline.services.digest.formats import as_html, as_markdown, escape_markdown
 from stack_pipeline.services.digest.records import Digest, DigestStack
+from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.store.queries.digest import finished_days
 from stack_pipeline.store.workspace import Workspace
 
@@ -35,6 +36,8 @@ def deliver_digest(workspace: Workspace, today: date) -> list[Path]:
     with workspace.database.read() as connection:
         days = finished_days(connection, last or date.min, today, _MOST_DAYS if last else 1)
     digests = [digest_of_day(workspace, day) for day in days]
+    if workspace.settings.has_writer:
+        digests = [written_digest(workspace, digest) for digest in digests]
     written = [path for digest in digests for path in _write(digest, workspace.digests)]
     for digest in digests:
         if workspace.settings.digest.webhook_url and digest.lines:
@@ -81,7 +84,8 @@ def _main_point(topic: DigestStack, digest: Digest) -> list[str]:
     current = [point for point in topic.points if point.status == "current"]
     decisions = [point for point in current if point.kind == "decision"]
     return [
-        f"• {wording.label(point) or 'Said'}: {wording.said(point, 130)}"
+        f"• {wording.label(point) or ('Summary' if digest.written_by else 'Said')}: "
+        f"{wording.said(point, 130)}"
         f" — {wording.sources(point, digest)[0][0]}"
         for point in decisions[-1:] or current[:1]
     ]

@@ -13,6 +13,7 @@ __all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown", "l
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= |$)")
 _RELEASED_NAMES = {"main": "topics", "lesser": "topics"}
+_PRIVATE = ("key", "period", "most_lines", "most_main")
 
 
 def as_markdown(digest: Digest) -> str:
@@ -81,7 +82,9 @@ def escape_markdown(text: str) -> str:
 
 
 def _public(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    named = {_RELEASED_NAMES.get(name, name): value for name, value in fields if name != "key"}
+    named = {
+        _RELEASED_NAMES.get(name, name): value for name, value in fields if name not in _PRIVATE
+    }
     if "closed_by" in named:
         named["superseded_by"] = named["closed_by"] if named["status"] == "superseded" else None
     return named

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Literal
 
 from stack_pipeline.core.records import Message, Point, PointKind, PointStatus
+from stack_pipeline.store.queries.period import Period
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class DigestPoint:
 
     kind: PointKind | Literal["mention"]
     text: str
-    citations: tuple[Citation, ...]  # that of `text`, then that of `question`
+    citations: tuple[Citation, ...]  # of `text`, then of `question`; or all that a model cites
     owner: str | None = None
     status: PointStatus = "current"
     closed_by: Citation | None = None  # what superseded, answered or completed it
@@ -109,6 +110,12 @@ class Digest:
     also: tuple[DigestStack, ...] = ()  # the rest, without their openings
     questions: tuple[ListedPoint, ...] = ()  # those whose one line is an unanswered question
     left_out: LeftOut = LeftOut()
+    written_by: str = ""  # the model whose sentences these are; none if they are quotations
+    warning: str = ""  # why it is quoted, though it was to be written
+    cost_usd: float = 0.0  # of writing it just now
+    period: Period | None = None  # this and the next two are for the writer, and not in the JSON
+    most_lines: int = 0
+    most_main: int = 0
 
     @property
     def lines(self) -> tuple[ListedPoint, ...]:

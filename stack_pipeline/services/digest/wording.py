@@ -79,7 +79,9 @@ def heading(digest: Digest) -> str:
 
 
 def overview(digest: Digest) -> str:
-    notes = " ".join([digest.note, *map(line, digest.behind)]).strip()
+    writer = digest.written_by and f"Written by {line(digest.written_by)}, which can be wrong."
+    others = (digest.note, *map(line, digest.behind), writer, line(digest.warning, 500))
+    notes = " ".join(filter(None, others))
     if not digest.message_count:
         return f"{notes} {line(digest.reader_note)}".strip()
     size = f"{counted(digest.message_count, 'message')} in {counted(digest.stack_count, 'stack')}"
@@ -157,8 +159,8 @@ def asked(point: DigestPoint) -> str:
 def sources(point: DigestPoint, within: Digest | PointList) -> list[tuple[str, str | None]]:
     """Who said it and when, then who asked and who closed it; each with its address, if safe."""
     closer = point.closed_by
-    cited = [("", point.citations[0])]
-    cited += [("to ", point.citations[1])] if point.question else []
+    first, *others = point.citations
+    cited = [("", first), *(("to " if point.question else "", other) for other in others)]
     cited += (
         [(f"{_CLOSED_BY[point.status]} ", closer)] if closer and point.status != "current" else []
     )

@@ -6,6 +6,7 @@ from stack_pipeline.core.records import Link, Transcript
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.groupers.claude.grouper import ClaudeGrouper
 from stack_pipeline.pipeline.groupers.rules import RulesGrouper
+from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 from stack_pipeline_tests.chat import message
 from stack_pipeline_tests.claude_answers import purpose_of
 
@@ -23,7 +24,8 @@ class Dictated(RulesGrouper):
 
 
 def engine(workspace, **draft):
-    return ClaudeGrouper(Engine(workspace).judge, Dictated(workspace.settings, **draft))
+    local = Dictated(workspace.settings, **draft)
+    return ClaudeGrouper(Engine(workspace).judge, local, QuotingWriter(workspace.settings))
 
 
 def chat(count, author=lambda n: f"person {n}"):

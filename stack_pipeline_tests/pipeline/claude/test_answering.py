@@ -35,7 +35,8 @@ def advice(**parts):
 
 
 def test_only_messages_of_the_prompt_can_be_cited(chat, server, stacks):
-    sentences = [claim("In the cupboard [7].", 1, 99), claim("It is gold.", 0, -1, 3), claim("So.")]
+    sentences = [claim("In the cupboard [7].", 1, 99), claim("It is blue.", 0, -1, 3), claim("So.")]
+    sentences += [claim("Rats ate the lens.", 1), claim("There are 4 in the cupboard.", 1)]
     server.script({"found": True, "sentences": sentences})
     answer = stacks("ask", QUESTION, "--json").json
     assert (answer["answer"], answer["message_ids"]) == ("In the cupboard. [1]", ["m1"])

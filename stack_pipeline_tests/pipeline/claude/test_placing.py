@@ -67,6 +67,32 @@ def test_a_small_stack_is_shown_whole_and_a_large_one_by_its_ends(workspace, ser
     assert "[7 left out]" in case
 
 
+def test_a_candidate_is_shown_with_its_title(workspace, server):
+    thread = [message("t", WEEKS_AGO, "It is down again", thread_title="Mail outage")]
+    assigned(workspace, [(None, 0.2)], {"mail": thread})
+    assert 'Stack 1, "Mail outage", last there' in cases_of(server.requests[0])[1]
+
+
+def subjects(*groups):
+    return answering(subjects=[{"case": 1, "exchanges": own, "reason": "lunch"} for own in groups])
+
+
+@pytest.mark.parametrize(
+    ("stack", "groups", "founders"),
+    [
+        (FIRST, ([4, 2], [3]), [1, 2, 3, 2]),
+        (FIRST, ([1, 9], [2, 3], [3, 4]), [1, 2, 2, 4]),
+        ("dns", ([1, 3],), [1, "dns", 1, "dns"]),
+    ],
+)
+def test_a_stack_with_several_subjects_is_split(workspace, server, stack, groups, founders):
+    server.answer = subjects(*groups)
+    placements = assigned(workspace, [(stack, 0.99)] * 4, OLDER)
+    named = {n: stack_of(one) for n, one in enumerate(chat(4), 1)}
+    assert [one.stack_id for one in placements] == [named.get(n, n) for n in founders]
+    assert placements[2].reason == "Claude: is about another subject (lunch)"
+
+
 def test_only_the_best_candidates_are_shown(workspace, server):
     assigned(workspace, [(None, 0.2)], {f"s{n}": old_stack(f"s{n}-", 1) for n in range(50)})
     assert cases_of(server.requests[0])[1].count("\nStack ") == 3
@@ -76,7 +102,7 @@ def test_the_number_of_units_sent_is_bounded_and_several_share_a_request(workspa
     assigned(workspace, [(None, 0.2)] * 250, OLDER)
     most = 3 * workspace.settings.claude.unsure_units
     assert sum(len(cases_of(body)) for body in sent(server, "stacks")) == most
-    assert len(server.requests) <= 2
+    assert len(sent(server, "stacks")) <= 2
 
 
 def test_a_unit_that_began_on_an_earlier_day_is_not_asked_about(workspace, server):

@@ -11,8 +11,8 @@ from stack_pipeline.models.llm.cases import Case
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.prompt import Turn, assemble
 from stack_pipeline.models.llm.providers.anthropic import body_of
-from stack_pipeline.models.llm.quoting import quote
-from stack_pipeline.pipeline.groupers.claude import linking, pairing, placing
+from stack_pipeline.models.llm.quoting import own_words, quote
+from stack_pipeline.pipeline.groupers.claude import linking, pairing, placing, splitting
 from stack_pipeline.pipeline.writers.instalment import writing_task
 from stack_pipeline_tests.chat import analyse, exports, record
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, lines_of, purpose_of
@@ -62,6 +62,24 @@ def test_a_quote_is_one_line_with_no_tag_and_loses_nothing(text):
     )
 
 
+@pytest.mark.parametrize(
+    "quotation",
+    [
+        "> {0}\n>\n> {0}\n\n",
+        "@Ann Lee said:\n\n> {0}\n\n",
+        "@_**Ann|7** [said](https://chat.example/near/1):\n````quote\n{0}\n```\ncode\n```\n````\n",
+    ],
+)
+def test_a_quotation_leaves_the_room_to_the_reply(quotation):
+    said = own_words(quotation.format("Shall we ship? " * 40) + "No, it crashes.")
+    assert said == "> Shall we ship? Shall we ship?…\nNo, it crashes."
+
+
+@pytest.mark.parametrize("text", ["> " + "All of it is quoted. " * 9, "Run\n```\n> " + "ls " * 40])
+def test_a_bare_quotation_and_a_prompt_in_code_stay_whole(text):
+    assert own_words(text) == text
+
+
 def test_a_cut_is_stated():
     assert quote("abcdefgh", 5) == '"abcde" [3 characters cut]'
 
@@ -82,7 +100,13 @@ def test_the_system_prompt_says_when_the_archive_had_nothing(archive, says_so):
 
 
 def test_the_sdk_finds_nothing_to_change_in_a_schema():
-    for task in (linking.TASK, pairing.TASK, placing.TASK, writing_task(Settings())):
+    for task in (
+        linking.TASK,
+        pairing.TASK,
+        placing.TASK,
+        splitting.TASK,
+        writing_task(Settings()),
+    ):
         schema = sent_as(task.request([Case("a", 1, 1)]), DEFAULTS)["output_config"]["format"]
         assert anthropic.transform_schema(schema["schema"]) == schema["schema"]
 

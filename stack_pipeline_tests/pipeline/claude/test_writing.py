@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from stack_pipeline.core.records import Link, StackDay
+from stack_pipeline.core.records import Link, StackDay, Summary
 from stack_pipeline.models.llm.cases import TRIES
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.writers.quoting import QuotingWriter
@@ -47,13 +47,41 @@ def local(workspace, *stacks):
     return QuotingWriter(workspace.settings).summarise(stacks)
 
 
-def test_claude_writes_and_the_local_engine_weighs(workspace, write):
+def test_claude_writes_and_the_local_engine_supplies_what_it_leaves_out(workspace, write):
     account = write(MONDAY, points=[point("Use Postgres.", [2, 1])])
     (draft,) = local(workspace, stack_day(MONDAY))
     assert (account.title, account.summary) == ("Orders database", "Postgres was chosen.")
     assert (account.keywords, account.importance) == (draft.keywords, draft.importance)
     (decision,) = account.points
     assert (decision.keys, decision.author) == ((MONDAY[1].key, MONDAY[0].key), "Bob Stone")
+
+
+@pytest.mark.parametrize(("rating", "is_news"), [(4, True), (1, False)])
+def test_claude_rates_what_matters_however_short_it_is(workspace, write, rating, is_news):
+    warning = point("Patch now.", [1], "announcement", matters=rating)
+    summary = write([message("1", 0, "Patch now")], matters=rating, points=[warning])
+    assert summary.importance == summary.points[0].weight
+    assert (summary.importance >= workspace.settings.digest.chatter_below) == is_news
+
+
+@pytest.mark.parametrize(
+    ("kind", "how", "status"),
+    [
+        ("action", "done", "done"),
+        ("action", "", "done"),
+        ("action", "reversed", "superseded"),
+        ("decision", "done", "current"),
+        ("decision", "reversed", "superseded"),
+        ("open_question", "done", "answered"),
+        ("outcome", "done", "current"),
+    ],
+)
+def test_finished_work_is_done_and_no_reversal(write, kind, how, status):
+    points = [point("Today.", [1], kind, closed_by=2, how=how), point("Later.", [2], kind)]
+    monday = write(MONDAY, points=points)
+    last = 1 + (status == "current")
+    tuesday = write(TUESDAY, monday, closed=[{"point": last, "by": 1, "how": how}])
+    assert [one.status for one in tuesday.points] == [status] * 2
 
 
 def test_a_citation_of_a_message_that_was_not_in_the_prompt_is_dropped(write):
@@ -121,18 +149,22 @@ def test_a_long_day_goes_in_instalments_and_no_message_is_skipped(write, server)
     assert shown == [one.content for one in messages]
 
 
-def test_a_busy_day_sends_its_largest_stacks_and_no_bots(workspace, server):
+def test_a_busy_day_sends_the_likeliest_to_matter_and_no_bots(workspace, server):
+    class Weighing:
+        def summarise(self, stacks):
+            return [Summary("", "", "", importance=1 / len(one.messages)) for one in stacks]
+
     workspace.change_settings({"claude.written_daily": 2})
     stacks = [
-        stack_day([message(f"{size}.{n}", n, f"size {size}") for n in range(size)], name=str(size))
+        stack_day(
+            [message(f"{size}.{n}", n, f"size {size}", is_bot=size == 1) for n in range(size)]
+        )
         for size in range(1, 7)
     ]
-    stacks[-1] = replace(
-        stacks[-1], messages=[replace(m, is_bot=True) for m in stacks[-1].messages]
-    )
-    assert len(Engine(workspace).writer.summarise(stacks)) == 6
+    writer = replace(Engine(workspace).writer, local=Weighing())
+    assert len(writer.summarise(stacks)) == 6
     cases = cases_of(server.requests[0]).values()
-    assert [lines_of(case)[0].text for case in cases] == ["size 4", "size 5"]
+    assert [lines_of(case)[0].text for case in cases] == ["size 2", "size 3"]
 
 
 def test_a_refused_request_is_tried_in_smaller_packs_until_the_culprit_is_alone(workspace, server):

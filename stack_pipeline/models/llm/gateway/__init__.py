@@ -46,6 +46,10 @@ class Gateway:
         """The reply, if it is paid for already. This sends nothing."""
         return self.replies.get(key_of(assemble(request, self.settings)), request.reply)
 
+    def fits(self, request: Request[ReplyT]) -> bool:
+        """Whether the model's context holds it and its reply. Some servers cut it in silence."""
+        return assemble(request, self.settings).max_tokens >= request.reply_tokens
+
     def ask(self, request: Request[ReplyT]) -> ReplyT | Failure:
         """The checked reply, or why there is none.
 
@@ -53,9 +57,9 @@ class Gateway:
         """
         if (stored := self.stored(request)) is not None:
             return stored
-        prompt = assemble(request, self.settings)
-        if prompt.max_tokens < request.reply_tokens:  # Some servers would cut it in silence.
+        if not self.fits(request):
             return Failure("the request is too long for the model's context", of_content=True)
+        prompt = assemble(request, self.settings)
         # The first goes alone: a bad key then costs one request, and the prompt cache is warm.
         with self._alone:
             reply = None if self._has_sent else self._exchange(request, prompt)

@@ -15,13 +15,16 @@ from stack_pipeline.pipeline.groupers.claude.draft import Draft
 from stack_pipeline.pipeline.groupers.claude.linking import review_links
 from stack_pipeline.pipeline.groupers.claude.pairing import review_pairs
 from stack_pipeline.pipeline.groupers.claude.placing import review_placements
+from stack_pipeline.pipeline.groupers.claude.splitting import review_subjects
 from stack_pipeline.pipeline.groupers.protocol import Grouper
+from stack_pipeline.pipeline.writers.protocol import Writer
 
 
 class ClaudeGrouper:
-    def __init__(self, judge: Judge, local: Grouper) -> None:
+    def __init__(self, judge: Judge, local: Grouper, titler: Writer) -> None:
         self._local = local
         self._judge = judge
+        self._titler = titler
 
     def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
         links = {link.key: link for link in self._local.validate(transcripts)}
@@ -31,7 +34,8 @@ class ClaudeGrouper:
         return [link for draft in drafts for link in draft.links.values()]
 
     def assign(self, day: UnitsOfDay) -> list[Placement]:
-        return review_placements(day, self._local.assign(day), self._judge)
+        placements = review_placements(day, self._local.assign(day), self._judge, self._titler)
+        return review_subjects(day, placements, self._judge)
 
     def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
         return self._local.profile(previous, messages)

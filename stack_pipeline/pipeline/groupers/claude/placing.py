@@ -2,17 +2,18 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Message, Placement, Unit, UnitsOfDay
+from stack_pipeline.core.records import Link, Message, Placement, StackDay, Unit, UnitsOfDay
 from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.quoting import quote_name
 from stack_pipeline.pipeline.groupers.claude import doubts
 from stack_pipeline.pipeline.groupers.claude.excerpts import duration, excerpt
+from stack_pipeline.pipeline.writers.protocol import Writer
 
 
 class Choice(Answer):
@@ -32,12 +33,17 @@ to, or 0 if it starts a new one, and a reason of a few words.""",
 
 # The messages at hand of each stack offered to a unit, and how many it has in all.
 _Offer = dict[str, tuple[list[Message], int]]
+_Opening = tuple[Message, ...]
+_TITLED_BY = 5  # messages
 
 
-def review_placements(day: UnitsOfDay, local: Sequence[Placement], judge: Judge) -> list[Placement]:
+def review_placements(
+    day: UnitsOfDay, local: Sequence[Placement], judge: Judge, titler: Writer
+) -> list[Placement]:
     """A placement for each unit: the local one, or Claude's choice where that was unsure."""
     offers = _offers(day, local, judge.settings)
-    cases = [_case(day.units[at], local[at], offers[at], judge.settings) for at in offers]
+    titles = _titles(offers.values(), titler)
+    cases = [_case(day.units[at], local[at], offers[at], titles, judge.settings) for at in offers]
     answers = dict(zip(offers, judge.answer(TASK, cases, judge.settings.batch_units), strict=True))
     # When the unit that began a stack goes elsewhere, the rest of that stack goes with it.
     moved: dict[str, str] = {}
@@ -48,7 +54,8 @@ def review_placements(day: UnitsOfDay, local: Sequence[Placement], judge: Judge)
         stack = moved.get(placement.stack_id, placement.stack_id)
         if drafted.stack_id == own:
             moved[own] = stack
-        placements.append(replace(placement, stack_id=stack))
+        follows = drafted.follows if stack == drafted.stack_id else None
+        placements.append(replace(placement, stack_id=stack, follows=follows))
     return placements
 
 
@@ -84,7 +91,28 @@ def _offers(
     return {at: {stack: so_far(stack, at) for stack in choices[at]} for at in chosen}
 
 
-def _case(unit: Unit, drafted: Placement, offer: _Offer, settings: ClaudeSettings) -> Case:
+def _titles(offers: Iterable[_Offer], titler: Writer) -> dict[_Opening, str]:
+    """From each stack's first messages, as its stored title comes of a later stage."""
+    openings = list({_opening(own): None for offer in offers for own, _ in offer.values()})
+    days = [StackDay("", own[0].created_at.date(), own, _unlinked(own)) for own in openings]
+    return {own: one.title for own, one in zip(openings, titler.summarise(days), strict=True)}
+
+
+def _opening(messages: Sequence[Message]) -> _Opening:
+    return tuple(messages[:_TITLED_BY])
+
+
+def _unlinked(messages: Sequence[Message]) -> dict[int, Link]:
+    return {message.key: Link(message.key, None, "") for message in messages}
+
+
+def _case(
+    unit: Unit,
+    drafted: Placement,
+    offer: _Offer,
+    titles: Mapping[_Opening, str],
+    settings: ClaudeSettings,
+) -> Case:
     first = unit.messages[0]
     lines = [f"Exchange in {quote_name(first.conversation_name)}:"]
     lines += excerpt(unit.messages, len(unit.messages), settings)
@@ -93,8 +121,9 @@ def _case(unit: Unit, drafted: Placement, offer: _Offer, settings: ClaudeSetting
         here = last.conversation_id == first.conversation_id
         where = "there" if here else f"in {quote_name(last.conversation_name)}"
         when = duration(first.created_at - last.created_at)
+        title = quote_name(titles[_opening(messages)])
         lines += [
-            f"Stack {number}, last {where} {when} before:",
+            f"Stack {number}, {title}, last {where} {when} before:",
             *excerpt(messages, total, settings),
         ]
     lines.append(f"Choice: {1 if drafted.stack_id in offer else 0}")

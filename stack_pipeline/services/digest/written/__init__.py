@@ -1,0 +1,124 @@
+"""The digest in a language model's words, with the quoted one to fall back on."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.core.settings.writer import is_language_name
+from stack_pipeline.models.llm.digesting import Extract, Story, write_stories
+from stack_pipeline.models.llm.gateway import Gateway
+from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.models.llm.servers import server_for
+from stack_pipeline.services.digest.gathering import Candidate, gather
+from stack_pipeline.services.digest.records import Citation, Digest, DigestPoint, DigestStack
+from stack_pipeline.services.digest.written.extracts import Budget, choose_extracts
+from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.queries.digest import rank_stacks
+from stack_pipeline.store.queries.period import Period
+from stack_pipeline.store.workspace import Workspace
+
+_TOKENS_A_LINE = 480  # of chat that the writer reads, which is what bounds the cost
+_STACKS_A_LINE = 4
+
+
+def written_digest(
+    workspace: Workspace,
+    digest: Digest,
+    language: str | None = None,
+    *,
+    max_cost: float | None = None,
+    stored_only: bool = False,
+) -> Digest:
+    """The same period, written by the workspace's model; else the same digest, with a `warning`.
+
+    With `stored_only` nothing is sent, and what is not yet paid for stays quoted with no warning.
+    """
+    settings = workspace.settings
+    if language is not None and not is_language_name(language):
+        raise InputError(f"{language[:40]!r} is not the name of a language, such as Spanish")
+    if not (settings.llm_writes or stored_only):
+        raise InputError(
+            "no language model is set to write it: choose one with `stacks config writer.provider`"
+            " (openai or anthropic), and `writer.base_url` and `writer.model`"
+        )
+    if not (settings.llm_writes and digest.period and digest.lines):
+        return digest
+    gateway = Gateway(workspace, max_cost)
+    try:
+        server = server_for("writing", settings)
+        budget = Budget(_TOKENS_A_LINE * digest.most_lines, server.context_tokens // 3)
+        ranked, stacks, extracts = _read(workspace, digest.period, digest.most_lines, budget)
+        language = language or settings.writer.language
+        stories = write_stories(gateway, extracts, language, digest.most_lines, stored_only)
+    except StacksError as error:
+        stories = Failure(str(error), of_content=False)
+    digest = replace(digest, cost_usd=round(gateway.usage.cost_usd, 6))
+    if isinstance(stories, Failure) and not stored_only:
+        warning = f"This digest is quoted, as it could not be written: {stories.cause}."
+        return replace(digest, warning=warning)
+    if isinstance(stories, Failure) or not stories:
+        return digest
+    return replace(_retold(digest, stories, stacks, ranked), written_by=server.model)
+
+
+def _read(
+    workspace: Workspace, period: Period, lines: int, budget: Budget
+) -> tuple[list[Row], dict[str, Candidate], list[Extract]]:
+    """What looks like small talk is read too, where there is room: the writer may know better."""
+    settings = workspace.settings
+    with workspace.database.read() as connection:
+        floor = settings.digest.chatter_below
+        ranked = rank_stacks(connection, period, floor, _STACKS_A_LINE * lines)
+        ranked = [row for row in ranked if row["sort"] in ("news", "chatter")]
+        stacks, sources = gather(connection, period, settings.zone, ranked)
+        extracts = choose_extracts(connection, period, stacks, sources, budget)
+    return ranked, {stack.id: stack for stack in stacks}, extracts
+
+
+def _retold(
+    digest: Digest, stories: Sequence[Story], stacks: Mapping[str, Candidate], ranked: Sequence[Row]
+) -> Digest:
+    told, room = [], digest.most_lines
+    for story in stories:
+        if room > 0:
+            told.append(_topic(story, stacks[story.stack_id], room))
+            room -= len(told[-1].points)
+    shown = {topic.stack_id for topic in told}
+    left = Counter({row["sort"]: row["stacks"] for row in ranked})
+    left.subtract(row["sort"] for row in ranked if row["stack_id"] in shown)
+    left_out = replace(
+        digest.left_out,
+        lesser=left["news"],
+        chatter=left["chatter"],
+        messages=digest.message_count - sum(stacks[id_].message_count for id_ in shown),
+    )
+    return replace(
+        digest,
+        announcements=(),
+        main=tuple(told[: digest.most_main]),
+        decisions=(),
+        also=tuple(told[digest.most_main :]),
+        questions=(),
+        left_out=left_out,
+    )
+
+
+def _topic(story: Story, stack: Candidate, room: int) -> DigestStack:
+    points = tuple(
+        DigestPoint("key_point", claim.text, tuple(map(Citation.of, claim.messages)))
+        for claim in story.sentences[:room]
+    )
+    return DigestStack(
+        stack_id=stack.id,
+        title=story.title or stack.title,
+        summary=points[0].text,
+        news="",
+        is_new=stack.is_new,
+        is_resolved=stack.standout.is_resolved,
+        message_count=stack.message_count,
+        participants=stack.participants,
+        conversations=stack.conversations,
+        points=points,
+        points_left_out=len(story.sentences) - len(points),
+    )

@@ -1,0 +1,125 @@
+"""Chooses what the writer is shown: the messages likeliest to hold news, up to a budget."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from stack_pipeline.core.records import Message
+from stack_pipeline.core.text import shorten
+from stack_pipeline.models.llm.digesting import Extract, Passage
+from stack_pipeline.models.llm.prompt import tokens_in
+from stack_pipeline.models.llm.quoting import own_words
+from stack_pipeline.services.digest.gathering import Candidate, Sources
+from stack_pipeline.services.digest.lines import lines_of
+from stack_pipeline.services.digest.quoting import stands_alone
+from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.db.database import Connection, Row
+from stack_pipeline.store.queries.extracts import places
+from stack_pipeline.store.queries.period import Period
+
+_CHARACTERS = 250  # of a message
+_ENDS = 8  # messages at each end of a stack that may be shown though they are no points
+_TOKENS_A_LINE, _TOKENS_A_HEADING = 12, 25  # for its number, its notes and its marks
+_SAME_STACK = 0.75  # multiplies a message's odds for each better one of its stack
+# The odds of a message that is no point, as a share of the best of its stack.
+_LAST_WORD, _OTHER, _MUTE = 0.15, 0.04, 0.01
+_CODE = re.compile(r"(```.{80}).+?(?:```|\Z)", re.DOTALL)
+_LONG_ADDRESS = re.compile(r"(https?://[^\s/]+/)\S{20,}?(/\S{1,25})(?!\S)")
+
+
+class Budget(NamedTuple):
+    """In tokens, as `tokens_in` counts them."""
+
+    total: int
+    each: int  # for one stack
+
+
+@dataclass(frozen=True)
+class _Offer:
+    stack_id: str
+    odds: float
+    keys: tuple[int, ...]  # a message, and those that it makes no sense without
+
+
+def choose_extracts(
+    connection: Connection,
+    period: Period,
+    stacks: Sequence[Candidate],
+    sources: Sources,
+    budget: Budget,
+) -> list[Extract]:
+    """The stacks with the likeliest message come first."""
+    rows = places(connection, period, [stack.id for stack in stacks], sources.covered, _ENDS)
+    placed = {row["key"]: row for row in rows}
+    messages = {**sources.messages, **fetch_messages(connection, placed.keys() - sources.covered)}
+    quoted = {point.keys[0]: point.text for stack in stacks for point in stack.points}
+    own: dict[str, list[Row]] = {stack.id: [] for stack in stacks}
+    for row in rows:
+        own[row["stack_id"]].append(row)
+    offers = [offer for one in stacks for offer in _offers(one, own[one.id], messages, sources)]
+
+    chosen: dict[str, dict[int, str]] = {}
+    spent: Counter[str] = Counter()
+    for offer in sorted(offers, key=lambda offer: -offer.odds):
+        shown = chosen.get(offer.stack_id, {})
+        new = {k: _text(messages[k], quoted.get(k, "")) for k in offer.keys if k not in shown}
+        cost = sum(tokens_in(messages[k].author + text) + _TOKENS_A_LINE for k, text in new.items())
+        cost += 0 if shown else _TOKENS_A_HEADING
+        if spent.total() + cost <= budget.total and spent[offer.stack_id] + cost <= budget.each:
+            chosen[offer.stack_id] = shown | new
+            spent[offer.stack_id] += cost
+    titles = {stack.id: stack.title for stack in stacks}
+    return [
+        Extract(id_, titles[id_], _passages(texts, messages, own[id_], sources))
+        for id_, texts in chosen.items()
+    ]
+
+
+def _offers(
+    stack: Candidate, rows: Sequence[Row], messages: Mapping[int, Message], sources: Sources
+) -> Iterator[_Offer]:
+    """Each comes with the stack's opening, which says what it is about."""
+    found = {
+        line.point.citations[0].key: (line.odds, [c.key for p in line.points for c in p.citations])
+        for line in lines_of(stack, sources)
+    }
+    best = max(odds for odds, _ in found.values())
+    for row in rows:
+        share = _LAST_WORD if row["place"] > row["total"] - 2 else _OTHER
+        odds = best * (share if stands_alone(messages[row["key"]].content[:_CHARACTERS]) else _MUTE)
+        own_odds, keys = found.get(row["key"], (0, [row["key"]]))
+        found[row["key"]] = (max(odds, own_odds), keys)
+    opening = stack.points[0].keys[0] if stack.points and not stack.is_new else rows[0]["key"]
+    for better, (odds, keys) in enumerate(sorted(found.values(), key=lambda one: -one[0])):
+        yield _Offer(stack.id, odds * _SAME_STACK**better, (*keys, opening))
+
+
+def _text(message: Message, quoted: str) -> str:
+    """Its start, and the sentence that its point quotes if that comes later."""
+    text = _CODE.sub(r"\1…```", own_words(message.content[: 100 * _CHARACTERS]))
+    text, quoted = (_LONG_ADDRESS.sub(r"\1…\2", one) for one in (text, quoted))
+    start = shorten(text, _CHARACTERS)
+    if start[-1:] != "…" or " ".join(quoted.split())[:40] in start:
+        return start
+    return f"{shorten(text, _CHARACTERS // 2)} {quoted}"
+
+
+def _passages(
+    texts: Mapping[int, str], messages: Mapping[int, Message], rows: Sequence[Row], sources: Sources
+) -> list[Passage]:
+    place = {row["key"]: row["place"] for row in rows}
+    keys = sorted(texts, key=lambda key: (messages[key].created_at, place.get(key, 0)))
+    ahead = [place[key] for key in keys if key in place] + [rows[0]["total"] + 1]
+    gaps = {before: after - before - 1 for before, after in pairwise(ahead)}
+    return [
+        Passage(
+            messages[key],
+            texts[key],
+            is_earlier=key not in place and key not in sources.covered,
+            left_out_after=gaps.get(place.get(key, 0), 0),
+        )
+        for key in keys
+    ]

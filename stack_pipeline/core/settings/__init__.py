@@ -12,6 +12,7 @@ from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.core.settings.connections import ConnectionName, ConnectionSettings
 from stack_pipeline.core.settings.decide import DecideSettings
 from stack_pipeline.core.settings.grouping import EmbeddingSettings, StackSettings
+from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.core.settings.rules import AtomicSettings, EpisodeSettings
 from stack_pipeline.core.settings.section import Section
 from stack_pipeline.core.settings.summaries import DigestSettings, SummarySettings
@@ -35,6 +36,7 @@ class Settings(Section):
     claude: ClaudeSettings = ClaudeSettings()
     writer: WriterSettings = WriterSettings()
     connections: dict[ConnectionName, ConnectionSettings] = Field(default_factory=dict)
+    recipients: dict[ConnectionName, RecipientSettings] = Field(default_factory=dict)
 
     @field_validator("timezone")
     @classmethod

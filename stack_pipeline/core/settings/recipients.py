@@ -1,0 +1,24 @@
+"""Where a digest is posted. It names the variable that holds the secret, and no more."""
+
+from typing import Literal
+
+from stack_pipeline.core.settings.section import Section
+
+RecipientService = Literal[
+    "slack", "discord", "teams", "mattermost", "zulip", "matrix", "email", "webhook"
+]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+
+class RecipientSettings(Section):
+    service: RecipientService
+    secret_env: str = ""  # holds a webhook's address, a token or a password
+    url: str = ""  # the server, where there is no webhook
+    to: str = ""  # a channel, a room or an e-mail address
+    sender: str = ""  # the e-mail address of the mail's sender, or of Zulip's bot
+    topic: str = "Digest"  # Zulip's
+    weekly: Weekday | None = None  # else daily
+    reader: str = ""  # whose actions, questions and mentions come first
+    # These two hold ids. A private conversation is posted only if one of them has it.
+    conversations: tuple[str, ...] = ()  # none means all
+    also: tuple[str, ...] = ()

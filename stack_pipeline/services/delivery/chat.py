@@ -1,0 +1,168 @@
+"""Posts to each chat service, in its markup and within its limit."""
+
+import json
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.ingest.parsing.fields import label
+from stack_pipeline.services.delivery import markups
+from stack_pipeline.services.delivery.layout import Row
+from stack_pipeline.services.delivery.requesting import host_of, request
+from stack_pipeline.services.delivery.sender import Sender
+from stack_pipeline.services.delivery.splitting import cut
+
+_SUPPRESS_EMBEDS = 4
+_LONGEST_TOPIC = 60
+
+
+def _length(text: str) -> int:
+    """In UTF-16 units, which is the strictest way that a service counts characters."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _fits_slack(rows: Sequence[Row]) -> bool:
+    return _length(markups.SLACK.write(rows)) < 4000
+
+
+def _fits_discord(rows: Sequence[Row]) -> bool:
+    return _length(markups.DISCORD.write(rows)) <= 2000
+
+
+def _slack_fields(rows: Sequence[Row]) -> dict[str, object]:
+    return {"text": markups.SLACK.write(rows), "unfurl_links": False, "unfurl_media": False}
+
+
+def _discord_fields(rows: Sequence[Row]) -> dict[str, object]:
+    content = markups.DISCORD.write(rows)
+    return {"content": content, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
+
+
+class _Hook(Sender):
+    """Its secret is its address."""
+
+    def check(self) -> None:
+        if self.settings.url or self.settings.to:
+            raise InputError(
+                "a webhook takes no --url or --to: its address is a secret, so put that in a "
+                "variable and name it with --secret-env"
+            )
+        if not self.secret:
+            self.require(secret_env="the variable that holds the webhook's address")
+        host_of(self.secret, self.settings.secret_env or "digest.webhook_url")
+
+    def post(self, body: str, query: str = "") -> None:
+        url = self.secret + (query and f"{'&' if '?' in self.secret else '?'}{query}")
+        request("POST", url, body, {}, self.timeout)
+
+
+class Webhook(_Hook):
+    """For a service that is not named: one post, with Slack's fields and with Discord's."""
+
+    def fits(self, rows: Sequence[Row]) -> bool:
+        return True
+
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        fields = _slack_fields(cut(rows, _fits_slack)) | _discord_fields(cut(rows, _fits_discord))
+        self.post(json.dumps(fields))
+
+
+class Slack(_Hook):
+    """By a webhook, or by a bot's token if a channel is given."""
+
+    def check(self) -> None:
+        if not self.settings.to and not self.secret.startswith("xox"):
+            super().check()
+            return
+        self.require(secret_env="the variable that holds the token", to="the channel")
+        if "://" in self.secret:
+            raise InputError("a webhook has its own channel, so leave out --to")
+        self._api = (self.settings.url or "https://slack.com").rstrip("/").removesuffix("/api")
+        host_of(self._api, "--url")
+
+    def fits(self, rows: Sequence[Row]) -> bool:
+        return _fits_slack(rows)
+
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        if not self.settings.to:
+            self.post(json.dumps(_slack_fields(rows)))
+            return
+        body = json.dumps({"channel": self.settings.to, **_slack_fields(rows)})
+        headers = {"Authorization": f"Bearer {self.secret}"}
+        request("POST", f"{self._api}/api/chat.postMessage", body, headers, self.timeout)
+
+
+class Discord(_Hook):
+    def fits(self, rows: Sequence[Row]) -> bool:
+        return _fits_discord(rows)
+
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        # Without `wait`, a message that was not saved is no error.
+        self.post(json.dumps(_discord_fields(rows)), "wait=true")
+
+
+class Mattermost(_Hook):
+    def fits(self, rows: Sequence[Row]) -> bool:
+        return _length(markups.MATTERMOST.write(rows)) <= 16_000
+
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        self.post(json.dumps({"text": markups.MATTERMOST.write(rows)}))
+
+
+class Teams(_Hook):
+    def fits(self, rows: Sequence[Row]) -> bool:
+        return len(markups.as_teams(rows).encode()) <= 20_000  # of about 28 KB, with the wrapping
+
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        self.post(markups.as_teams(rows))
+
+
+class Zulip(Sender):
+    def check(self) -> None:
+        self.require(url="the server", to="the channel", secret_env="the variable with the API key")
+        if ":" not in self.secret:
+            self.require(sender="the bot's e-mail address")
+        if not 0 < len(self.settings.topic) <= _LONGEST_TOPIC:
+            raise InputError(f"a topic has 1 to {_LONGEST_TOPIC} characters")
+        host_of(self.settings.url, "--url")
+
+    def fits(self, rows: Sequence[Row]) -> bool:
+        return _length(markups.ZULIP.write(rows)) <= 10_000
+
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        own = self.settings
+        login = self.secret if ":" in self.secret else f"{own.sender}:{self.secret}"
+        headers = {
+            "Authorization": f"Basic {b64encode(login.encode()).decode()}",
+            "Content-Type": "application/x-www-form-urlencoded",
+        }
+        # As a list, a name that looks like a number or has a comma is still a name.
+        where = {"type": "stream", "to": json.dumps([own.to.removeprefix("#")]), "topic": own.topic}
+        form = urlencode(where | {"content": markups.ZULIP.write(rows)})
+        site = own.url.rstrip("/").removesuffix("/api/v1")
+        request("POST", f"{site}/api/v1/messages", form, headers, self.timeout)
+
+
+class Matrix(Sender):
+    def check(self) -> None:
+        self.require(url="the homeserver", to="the room", secret_env="the variable with the token")
+        if not self.settings.to.startswith(("!", "#")):
+            raise InputError("--to takes a room's address, #name:server, or its id, !…")
+        host_of(self.settings.url, "--url")
+
+    def fits(self, rows: Sequence[Row]) -> bool:
+        return len(markups.as_matrix(rows).encode()) <= 50_000  # An event has 65,536 bytes in all.
+
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        room = self.settings.to
+        if room.startswith("#"):
+            room = label(self._call("GET", f"directory/room/{quote(room, safe='')}"), "room_id")
+        # The server posts once for each id, even if its answer was lost.
+        path = f"rooms/{quote(room, safe='')}/send/m.room.message/{post_id}"
+        self._call("PUT", path, markups.as_matrix(rows))
+
+    def _call(self, method: str, path: str, body: str | None = None) -> Any:
+        url = f"{self.settings.url.rstrip('/')}/_matrix/client/v3/{path}"
+        return request(method, url, body, {"Authorization": f"Bearer {self.secret}"}, self.timeout)

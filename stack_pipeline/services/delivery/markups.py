@@ -1,0 +1,130 @@
+"""Each service's way to write a row. In all of them chat text pings nobody and forges no link."""
+
+import html
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from stack_pipeline.services.delivery.layout import Row, Span
+
+_GAP = "\u200b"  # a space of no width
+# An address shows where it leads, so it stays whole unless it has a sign that could do more.
+_ADDRESS = r"(?P<address>https?://[\w./%?=&#+:,-]+)"
+_CHAT_ROWS = {
+    "title": "{}",
+    "section": "\n{}",
+    "stack": "{}",
+    "line": "• {}",
+    "note": "\n{}",
+}
+
+
+@dataclass(frozen=True)
+class Markup:
+    escape: Callable[[str], str]
+    bold: str
+    link: str
+    rows: Mapping[str, str] = field(default_factory=lambda: _CHAT_ROWS)
+    escape_url: Callable[[str], str] = str
+
+    def write(self, rows: Sequence[Row]) -> str:
+        lines = (self.rows[row.kind].format("".join(map(self._span, row.spans))) for row in rows)
+        return "\n".join(lines)
+
+    def _span(self, span: Span) -> str:
+        text = self.escape(span.text)
+        if span.url:
+            return self.link.format(text=text, url=self.escape_url(span.url))
+        return self.bold.format(text) if span.is_bold else text
+
+
+def _unpinged(text: str) -> str:
+    return text.replace("@", f"@{_GAP}")
+
+
+def _escaping(signs: str, escaped: Callable[[str], str]) -> Callable[[str], str]:
+    pattern = re.compile(f"{_ADDRESS}|{signs}")
+    return lambda text: _unpinged(pattern.sub(lambda one: one["address"] or escaped(one[0]), text))
+
+
+_backslashed = _escaping(r"[\\`*_\[\]<>#|~$]|&(?=#?\w+;)|^[-+=]", lambda sign: f"\\{sign}")
+# Zulip has no backslash escapes.
+_as_entities = _escaping(r"[`*\[\]<>#|~$]|&(?=#?\w+;)|^[-+=/]", lambda sign: f"&#{ord(sign)};")
+# Slack has none either. Mattermost takes Slack's posts, and would see a link in "[a](b)".
+_set_apart = _escaping(r"[`*~\]]", lambda sign: f"{_GAP}{sign}{_GAP}")
+
+
+def _for_slack(text: str) -> str:
+    return html.escape(_set_apart(text), quote=False)
+
+
+def _headed(title: str, section: str) -> dict[str, str]:
+    return _CHAT_ROWS | {"title": title, "section": section}
+
+
+SLACK = Markup(
+    _for_slack, "*{}*", "<{url}|{text}>", _CHAT_ROWS | {"stack": "\n{}"}, escape_url=html.escape
+)
+DISCORD = Markup(_backslashed, "**{}**", "[{text}](<{url}>)", _headed("## {}", "### {}"))
+MATTERMOST = Markup(_backslashed, "**{}**", "[{text}]({url})", _headed("### {}", "\n#### {}"))
+ZULIP = Markup(_as_entities, "**{}**", "[{text}]({url})", _headed("## {}", "\n### {}"))
+HTML = Markup(
+    html.escape,
+    "<b>{}</b>",
+    '<a href="{url}">{text}</a>',
+    {
+        "title": "<h3>{}</h3>",
+        "section": "<h4>{}</h4>",
+        "stack": "<p>{}</p>",
+        "line": "<ul><li>{}</li></ul>",
+        "note": "<p>{}</p>",
+    },
+    escape_url=html.escape,
+)
+PLAIN = Markup(str, "{}", "{text} <{url}>", _CHAT_ROWS | {"stack": "\n{}"})
+
+
+def as_html(rows: Sequence[Row]) -> str:
+    return HTML.write(rows).replace("</ul>\n<ul>", "\n")
+
+
+def as_matrix(rows: Sequence[Row]) -> str:
+    """The event's content. Older servers ping on "@room", whatever `m.mentions` says."""
+    content = {
+        "msgtype": "m.notice",
+        "body": _unpinged_room(PLAIN.write(rows)),
+        "format": "org.matrix.custom.html",
+        "formatted_body": _unpinged_room(as_html(rows)),
+        "m.mentions": {},
+    }
+    return json.dumps(content, ensure_ascii=False)
+
+
+def _unpinged_room(text: str) -> str:
+    return re.sub("@(?=room)", f"@{_GAP}", text, flags=re.IGNORECASE)
+
+
+def as_teams(rows: Sequence[Row]) -> str:
+    """A message with an Adaptive Card. A `TextRun`, unlike a `TextBlock`, reads no Markdown."""
+    card = {
+        "type": "AdaptiveCard",
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+        "version": "1.4",
+        "msteams": {"width": "Full"},
+        "body": [_block(row) for row in rows],
+    }
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return json.dumps({"type": "message", "attachments": [attachment]}, ensure_ascii=False)
+
+
+def _block(row: Row) -> dict[str, object]:
+    size = {"title": "Large", "section": "Medium"}.get(row.kind)
+    runs: list[object] = [{"type": "TextRun", "text": "• "}] if row.kind == "line" else []
+    for span in row.spans:
+        run: dict[str, object] = {"size": size} if size else {}
+        run |= {"weight": "Bolder"} if span.is_bold else {}
+        run |= {"selectAction": {"type": "Action.OpenUrl", "url": span.url}} if span.url else {}
+        runs.append({"type": "TextRun", "text": span.text, **run})
+    spacing = "Small" if row.kind == "line" else "Medium"
+    return {"type": "RichTextBlock", "spacing": spacing, "inlines": runs}

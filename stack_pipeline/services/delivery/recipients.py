@@ -1,0 +1,169 @@
+"""Lists, adds, removes and tries out the places that the digest is posted to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from stack_pipeline.core.errors import InputError, NotFoundError
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.core.settings.connections import NAME
+from stack_pipeline.core.settings.recipients import RecipientService, RecipientSettings
+from stack_pipeline.services.delivery import chat
+from stack_pipeline.services.delivery.layout import Item, Layout, note
+from stack_pipeline.services.delivery.mail import Mail
+from stack_pipeline.services.delivery.sender import Sender, secret_in
+from stack_pipeline.services.delivery.splitting import split
+from stack_pipeline.services.names import find_conversations, find_person
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.delivery import outbox, privacy
+from stack_pipeline.store.queries.search import conversations as known_conversations
+from stack_pipeline.store.workspace import Workspace
+
+WEBHOOK = "webhook_url"  # the name of the recipient that the setting `digest.webhook_url` makes
+SENDERS: dict[RecipientService, type[Sender]] = {
+    "slack": chat.Slack,
+    "discord": chat.Discord,
+    "teams": chat.Teams,
+    "mattermost": chat.Mattermost,
+    "zulip": chat.Zulip,
+    "matrix": chat.Matrix,
+    "email": Mail,
+    "webhook": chat.Webhook,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Recipient:
+    """As it is shown. Conversations go by name, and nothing here is a secret."""
+
+    name: str
+    service: str
+    to: str  # empty for a webhook
+    secret_env: str
+    weekly: str | None  # the weekday
+    reader: str
+    conversations: tuple[str, ...]  # none means all that are not `withheld`
+    withheld: tuple[str, ...]  # the private ones that it would get, had they been named
+    delivered_at: datetime | None = None
+    error: str | None = None  # of a delivery that will be tried again
+
+
+def recipients_of(settings: Settings) -> dict[str, RecipientSettings]:
+    hook = {WEBHOOK: RecipientSettings(service="webhook")} if settings.digest.webhook_url else {}
+    return settings.recipients | hook
+
+
+def sender_for(settings: Settings, name: str) -> Sender:
+    own = recipients_of(settings)[name]
+    secret = settings.digest.webhook_url if name == WEBHOOK else secret_in(own.secret_env)
+    return SENDERS[own.service](own, secret, settings.digest.webhook_timeout_seconds)
+
+
+def list_recipients(workspace: Workspace) -> list[Recipient]:
+    if not (recipients := recipients_of(workspace.settings)):
+        return []
+    with workspace.database.read() as connection:
+        standings, private = outbox.standings(connection), privacy.private_conversations(connection)
+        names = dict(known_conversations(connection))
+    return [
+        Recipient(
+            name,
+            own.service,
+            own.to,
+            own.secret_env,
+            own.weekly,
+            own.reader,
+            tuple(names.get(id_, id_) for id_ in own.conversations),
+            tuple(private[id_] for id_ in private if not own.conversations and id_ not in own.also),
+            **standings.get(name, {}),
+        )
+        for name, own in recipients.items()
+    ]
+
+
+def add_recipient(
+    workspace: Workspace,
+    service: str,
+    name: str | None = None,
+    *,
+    conversations: Sequence[str] = (),
+    also: Sequence[str] = (),
+    replace: bool = False,
+    **options: str | None,
+) -> Recipient:
+    """Check it and keep it; nothing is sent. `options` are fields of `RecipientSettings`.
+
+    One that is replaced goes on from its last delivery.
+    """
+    name = name or service
+    if not re.fullmatch(NAME, name) or name == WEBHOOK:
+        raise InputError(f"a name is up to 40 small letters, digits and _, and not {WEBHOOK}")
+    values: dict[str, object] = {key: own.strip() for key, own in options.items() if own}
+    with workspace.database.read() as connection:
+        values["conversations"] = _named(
+            connection, [*conversations, *also] if conversations else []
+        )
+        values["also"] = _named(connection, [] if conversations else also)
+        if reader := options.get("reader"):
+            person = find_person(connection, reader)
+            if person.note:
+                raise NotFoundError(person.note)
+            values["reader"] = person.name
+    try:
+        own = RecipientSettings.model_validate({"service": service, **values})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][0]}: {first['msg']}") from None
+    SENDERS[own.service](own, secret_in(own.secret_env), timeout=0)
+    with workspace.writing():
+        if name in workspace.settings.recipients and not replace:
+            raise InputError(f"there is a recipient called {name}; give --name, or --replace it")
+        stored = own.model_dump(mode="json", exclude_defaults=True)
+        workspace.change_settings({f"recipients.{name}": stored})
+        workspace.save_settings()
+    return next(one for one in list_recipients(workspace) if one.name == name)
+
+
+def remove_recipient(workspace: Workspace, name: str) -> None:
+    with workspace.writing():
+        _check_name(workspace, name)
+        setting = "digest.webhook_url" if name == WEBHOOK else f"recipients.{name}"
+        workspace.change_settings({setting: None})
+        workspace.save_settings()
+        with workspace.database.write() as connection:
+            outbox.drop(connection, name)
+
+
+def send_test(workspace: Workspace, name: str) -> None:
+    """A short post with no chat in it. A failure is raised, and the outbox is left alone."""
+    _check_name(workspace, name)
+    sender = sender_for(workspace.settings, name)
+    layout = Layout("A test from Stacks", [Item("test", note("Digests will arrive here."))])
+    [part] = split(layout, sender.fits)
+    sender.send(part.rows, uuid4().hex)
+
+
+def _named(connection: Connection, names: Sequence[str]) -> tuple[str, ...]:
+    """The ids of these conversations. A private one needs its whole name, and to have it alone."""
+    private = privacy.private_conversations(connection) if names else {}
+    ids: set[str] = set()
+    for name in names:
+        found, wanted = find_conversations(connection, [name]), name.strip().lstrip("#").casefold()
+        for id_ in private.keys() & found:
+            if found[1:] or wanted not in (id_.casefold(), private[id_].lstrip("#").casefold()):
+                raise InputError(
+                    f"{name!r} could mean the private conversation {private[id_]!r}; name one "
+                    f"exactly, by its whole name or its id: {', '.join(found[:10])}"
+                )
+        ids.update(found)
+    return tuple(sorted(ids))
+
+
+def _check_name(workspace: Workspace, name: str) -> None:
+    if name not in (known := recipients_of(workspace.settings)):
+        names = ", ".join(known) or "none"
+        raise NotFoundError(f"there is no recipient called {name!r}; this workspace has {names}")

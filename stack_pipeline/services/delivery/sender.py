@@ -1,0 +1,48 @@
+"""What each kind of recipient must be able to do, and where its secret comes from."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.settings.recipients import RecipientSettings
+from stack_pipeline.services.delivery.layout import Row
+
+
+class Sender(ABC):
+    """Making one checks the settings, and sends nothing."""
+
+    def __init__(self, settings: RecipientSettings, secret: str, timeout: float) -> None:
+        self.settings, self.secret, self.timeout = settings, secret, timeout
+        self.check()
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise an `InputError` that says what is missing, and repeats no secret."""
+
+    @abstractmethod
+    def fits(self, rows: Sequence[Row]) -> bool:
+        """Whether the service takes these as one post."""
+
+    @abstractmethod
+    def send(self, rows: Sequence[Row], post_id: str) -> None:
+        """Raise a `StacksError` unless it was taken. A post that is tried again keeps its id."""
+
+    def require(self, **meanings: str) -> None:
+        for name, meaning in meanings.items():
+            if not getattr(self.settings, name):
+                flag = name.replace("_", "-")
+                raise InputError(f"{self.settings.service} needs --{flag}: {meaning}")
+
+
+def secret_in(variable: str) -> str:
+    if not variable:
+        return ""
+    if secret := os.environ.get(variable, "").strip():
+        if not (secret.isascii() and secret.isprintable()):
+            raise InputError(f"the secret in {variable} must be one line of ASCII")
+        return secret
+    # Anything but a usual name may be the secret itself, given by mistake.
+    if variable.replace("_", "").isalnum() and variable.isupper():
+        raise InputError(f"the variable {variable} is not set; it should hold the secret")
+    raise InputError("no variable has that name; --secret-env takes a name, not the secret")

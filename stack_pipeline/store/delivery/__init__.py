@@ -1,0 +1,1 @@
+"""What delivery stores: the outbox, and which conversations are private."""

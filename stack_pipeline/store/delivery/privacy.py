@@ -1,0 +1,32 @@
+"""The conversations and threads that their source calls private."""
+
+from collections.abc import Mapping
+
+from stack_pipeline.store.db.database import Connection
+
+_IS_PRIVATE = "md5({}) IN (FROM private_places)"
+
+
+def note(connection: Connection, is_private: Mapping[str, bool]) -> None:
+    """By the id of a conversation or a thread."""
+    hashes = "SELECT md5(unnest(?::VARCHAR[]))"
+    private = [place for place in is_private if is_private[place]]
+    connection.execute(f"DELETE FROM private_places WHERE hash IN ({hashes})", [list(is_private)])
+    connection.execute(f"INSERT INTO private_places {hashes}", [private])
+
+
+def private_conversations(connection: Connection) -> dict[str, str]:
+    """Their names, by id."""
+    sql = f"""
+        SELECT conversation_id, arg_max(conversation_name, created_at) FROM messages
+        WHERE {_IS_PRIVATE.format("conversation_id")} GROUP BY 1 ORDER BY 2
+    """
+    return dict(connection.execute(sql).fetchall())
+
+
+def private_threads(connection: Connection) -> list[str]:
+    sql = f"""
+        FROM (SELECT DISTINCT thread_id FROM messages WHERE thread_id != conversation_id)
+        WHERE {_IS_PRIVATE.format("thread_id")} ORDER BY 1
+    """
+    return [thread for (thread,) in connection.execute(sql).fetchall()]

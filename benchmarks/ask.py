@@ -1,98 +1,105 @@
-"""Whether `ask` finds what the archive holds, and says "not found" for what it does not.
+"""Whether `ask` cites the answer among its first three messages, and says when there is none.
 
-python -m benchmarks.ask CORPORA [--engine rules] [--fit]
+python -m benchmarks.ask CORPORA [--split dev] [--engine rules]
 
-The questions are model-written. One with a source was written from that message; one without is
-about something absent. Those on zulip-dev and the sample are for tuning.
+All the questions are model-written. Those in `ask_questions.tsv` use the chat's own words; one with
+no source is about something absent.
 """
 
 import argparse
 import csv
-import json
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
-from scipy.optimize import minimize
 
 from benchmarks.corpora import Row, read_corpus
 from benchmarks.search import analysed
-from stack_pipeline.analysis.search.questions import WEIGHTS, WEIGHTS_WITHOUT_MEANING
+from benchmarks.team_chats import team_chats
+from stack_pipeline.analysis.search.terms import stems
 from stack_pipeline.services.finding.ask import ask
-from stack_pipeline.services.finding.evidence import gather
-from stack_pipeline.services.finding.filters import Filters
 from stack_pipeline.store.workspace import Workspace
 
-TUNING = ("zulip-dev", "sample")
-_SAMPLE = Path(__file__).parents[1] / "data" / "sample.jsonl"
+RARE = 0.02  # A word is rare if at most this share of a chat's messages have it.
+_COLUMNS = ("questions", "cited", "cited first", "cited and found", "found")
 
 
-def questions(corpus: str) -> list[Row]:
+@dataclass(frozen=True)
+class Question:
+    sort: str
+    text: str
+    right: set[str]  # the ids of the messages that answer it, if any do
+
+
+@dataclass(frozen=True)
+class Quiz:
+    name: str
+    messages: Sequence[Row]
+    questions: list[Question]
+    language: str = "en"
+    is_team: bool = False
+
+
+def quizzes(corpora: Path, split: str) -> Iterator[Quiz]:
+    for group in team_chats(split):
+        sort = "team, " + ("" if group["language"] == "en" else "not English, ")
+        questions = [
+            *_reworded(sort, group),
+            *(Question(f"{sort}near miss", miss, set()) for miss in group["near_misses"]),
+            *_listed(group["name"], f"{sort}own words"),
+        ]
+        yield Quiz(group["name"], group["messages"], questions, group["language"], is_team=True)
+    name = f"catch-up-{split}"
+    periods = read_corpus(corpora, name)
+    messages = [message for period in periods for message in period["messages"]]
+    asked = (question for period in periods for question in period["questions"])
+    questions = [Question(name, one["question"], set(one["message_ids"])) for one in asked]
+    # The periods are a part of the Zulip file, so what that lacks they lack too.
+    absent = [one for one in _listed(f"zulip-{split}", f"{name}, absent") if not one.right]
+    yield Quiz(name, messages, questions + absent)
+
+
+def tally(quiz: Quiz, workspace: Workspace) -> Iterator[tuple[str, Counter[str]]]:
+    """For each question, its sort and the columns in which it counts."""
+    for question in quiz.questions:
+        answer = ask(workspace, question.text)
+        cited = [citation.message.id in question.right for citation in answer.citations[:3]]
+        facts = (True, any(cited), any(cited[:1]), answer.found and any(cited), answer.found)
+        yield question.sort, Counter(dict(zip(_COLUMNS, map(int, facts), strict=True)))
+
+
+def _reworded(sort: str, group: Row) -> Iterator[Question]:
+    """A group's questions, told apart by whether they share a rare word with their answer."""
+    held = {message["id"]: set(stems(message["content"])) for message in group["messages"]}
+    counts = Counter(stem for own in held.values() for stem in own)
+    for one in group["questions"]:
+        right = set(one["message_ids"])
+        shared = {stem for id_ in right for stem in held[id_]} & set(stems(one["question"]))
+        is_easy = any(counts[stem] <= RARE * len(held) for stem in shared)
+        yield Question(sort + ("own words" if is_easy else "other words"), one["question"], right)
+
+
+def _listed(corpus: str, sort: str) -> list[Question]:
     with Path(__file__).with_name("ask_questions.tsv").open(encoding="utf-8") as file:
-        return [row for row in csv.DictReader(file, delimiter="\t") if row["corpus"] == corpus]
-
-
-def report(corpus: str, rows: Sequence[Row], workspace: Workspace) -> None:
-    topic_of = {row["id"]: row.get("gold") or row["id"] for row in rows}
-    refused, found, on_topic, exact = [], [], [], []
-    for row in questions(corpus):
-        answer = ask(workspace, row["question"])
-        if not row["source"]:
-            refused.append(not answer.found)
-            continue
-        cited = [citation.message.id for citation in answer.citations]
-        found.append(answer.found)
-        on_topic.append(topic_of[row["source"]] in map(topic_of.get, cited))
-        exact.append(row["source"] in cited)
-    counts = (f"{sum(each)} of {len(each)}" for each in (refused, found, on_topic, exact))
-    print(f"| {corpus} | {' | '.join(counts)} |")
-
-
-def fit(workspaces: Mapping[str, Workspace], names: Iterable[str]) -> dict[str, float]:
-    """A logistic regression on the likeliest passage of each question."""
-    names, cases, signs = list(names), [], []
-    for corpus, workspace in workspaces.items():
-        for row in questions(corpus):
-            if passages := gather(workspace, row["question"], Filters()).passages:
-                cases.append([[passage.signals[name] for name in names] for passage in passages])
-                signs.append(1 if row["source"] else -1)
-
-    def loss(weights: np.ndarray) -> float:
-        odds = np.array([np.max(np.array(case) @ weights) for case in cases])
-        return float(np.logaddexp(0, -odds * signs).sum() + 0.02 * weights[1:] @ weights[1:])
-
-    bounds = [(None, None) if name == "bias" else (0, None) for name in names]
-    best = minimize(loss, np.ones(len(names)), bounds=bounds).x
-    return {name: round(float(weight), 1) for name, weight in zip(names, best, strict=True)}
-
-
-def _rows(corpora: Path, corpus: str) -> list[Row]:
-    if corpus != "sample":
-        return read_corpus(corpora, corpus)
-    with _SAMPLE.open(encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["corpus"] == corpus]
+    return [Question(sort, row["question"], set(row["source"].split())) for row in rows]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
+    parser.add_argument("--split", choices=("train", "dev", "test"), default="test")
     parser.add_argument("--engine", choices=("local", "rules"), default="local")
-    parser.add_argument("--fit", action="store_true", help="print weights fitted on the tuning set")
     arguments = parser.parse_args()
-    corpora = TUNING if arguments.fit else (*TUNING, "zulip-test")
-    rows = {corpus: _rows(arguments.corpora, corpus) for corpus in corpora}
-    with ExitStack() as held:
-        workspaces = {c: held.enter_context(analysed(rows[c], arguments.engine)) for c in corpora}
-        if arguments.fit:
-            print(
-                fit(workspaces, WEIGHTS if arguments.engine == "local" else WEIGHTS_WITHOUT_MEANING)
-            )
-            return
-        print("| archive | absent: not found | present: found | cites its topic | its message |")
-        print("| --- | --: | --: | --: | --: |")
-        for corpus, workspace in workspaces.items():
-            report(corpus, rows[corpus], workspace)
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for quiz in quizzes(arguments.corpora, arguments.split):
+        model = "english" if quiz.language == "en" else "multilingual"
+        with analysed(quiz.messages, arguments.engine, model) as workspace:
+            for sort, counts in tally(quiz, workspace):
+                totals[sort].update(counts)
+    print(f"| | {' | '.join(_COLUMNS)} |\n| --- |{' --: |' * len(_COLUMNS)}")
+    for sort, counts in sorted(totals.items()):
+        print(f"| {sort} | {' | '.join(str(counts[name]) for name in _COLUMNS)} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Search quality: each Zulip topic's name is a query, and any message of that topic is right.
 
-python -m benchmarks.search CORPORA [--corpus zulip-dev] [--transformer] [--fit]
+python -m benchmarks.search CORPORA [--corpus zulip-dev] [--transformer]
 """
 
 import argparse
@@ -11,30 +11,29 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logsumexp
 
 from benchmarks.corpora import Row, read_corpus, write_input
 from benchmarks.process import stacks
 from stack_pipeline.analysis.search.index import Embed
-from stack_pipeline.analysis.search.ranking import WEIGHTS
-from stack_pipeline.analysis.search.scanning import Scope
-from stack_pipeline.analysis.search.terms import query_words, stems
+from stack_pipeline.analysis.search.terms import stems
 from stack_pipeline.models.embedding import load_embedder
 from stack_pipeline.services.export import EXPORTS
-from stack_pipeline.services.finding.retrieval import reading_embedder, retrieve
-from stack_pipeline.services.finding.search import PASSAGES_FOR_A_HIT, search
+from stack_pipeline.services.finding.search import search
 from stack_pipeline.store.workspace import Workspace
 
 Ranker = Callable[[str], list[str]]  # from a query to ids of messages, best first
 
 
 @contextmanager
-def analysed(rows: Sequence[Row], engine: str = "local") -> Iterator[Workspace]:
+def analysed(
+    rows: Sequence[Row], engine: str = "local", model: str = "english", keep: Path | None = None
+) -> Iterator[Workspace]:
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder, "workspace")
-        stacks(root, "run", write_input(rows, Path(folder, "chat.jsonl")), "--engine", engine)
-        yield Workspace(root)
+        workspace = Workspace(keep or Path(folder, "workspace"))
+        workspace.change_settings({"engine": engine, "embedding.model": model})
+        workspace.save_settings()
+        stacks(workspace.root, "run", write_input(rows, Path(folder, "chat.jsonl")))
+        yield workspace
 
 
 def named_topics(rows: Sequence[Row]) -> list[tuple[str, set[str]]]:
@@ -72,7 +71,7 @@ def nearest(rows: Sequence[Row], embed: Embed) -> Ranker:
 
 
 def product(workspace: Workspace) -> Ranker:
-    return lambda query: [one.id for hit in search(workspace, query) for one in hit.messages]
+    return lambda query: [one.id for hit in search(workspace, query).hits for one in hit.messages]
 
 
 def report(rows: Sequence[Row], workspace: Workspace, with_transformer: bool) -> None:
@@ -95,28 +94,6 @@ def report(rows: Sequence[Row], workspace: Workspace, with_transformer: bool) ->
         print("| {} | {:.3f} | {:.3f} |".format(name, *np.mean(figures, axis=0)))
 
 
-def fit(rows: Sequence[Row], workspace: Workspace) -> dict[str, float]:
-    """The weights, none negative, under which a softmax most favours the right messages."""
-    embedder, cases = reading_embedder(workspace), []
-    with workspace.database.read() as connection:
-        for query, right in named_topics(rows):
-            words, passages = query_words(query), 10 * PASSAGES_FOR_A_HIT
-            ranked = retrieve(connection, embedder, query, words, Scope(), passages).ranked
-            is_right = np.array([one.message.id in right for one in ranked])
-            if is_right.any():
-                cases.append(
-                    (np.array([[r.signals[n] for n in WEIGHTS] for r in ranked]), is_right)
-                )
-
-    def loss(weights: np.ndarray) -> float:
-        scored = ((signals @ weights, is_right) for signals, is_right in cases)
-        misses = sum(logsumexp(scores) - logsumexp(scores[right]) for scores, right in scored)
-        return float(misses + 0.1 * weights @ weights)
-
-    best = minimize(loss, np.ones(len(WEIGHTS)), bounds=[(0, None)] * len(WEIGHTS), tol=1e-5).x
-    return {name: round(float(weight), 1) for name, weight in zip(WEIGHTS, best, strict=True)}
-
-
 def _best(rows: Sequence[Row], scores: np.ndarray) -> list[str]:
     return [rows[place]["id"] for place in np.argsort(-scores)[:300] if scores[place] > 0]
 
@@ -131,14 +108,10 @@ def main() -> None:
     parser.add_argument("--corpus", default="zulip-test")
     parser.add_argument("--engine", choices=("local", "rules"), default="local")
     parser.add_argument("--transformer", action="store_true", help="add MiniLM, which is slow")
-    parser.add_argument("--fit", action="store_true", help="print weights fitted on zulip-dev")
     arguments = parser.parse_args()
-    rows = read_corpus(arguments.corpora, "zulip-dev" if arguments.fit else arguments.corpus)
+    rows = read_corpus(arguments.corpora, arguments.corpus)
     with analysed(rows, arguments.engine) as workspace:
-        if arguments.fit:
-            print(fit(rows, workspace))
-        else:
-            report(rows, workspace, arguments.transformer)
+        report(rows, workspace, arguments.transformer)
 
 
 if __name__ == "__main__":

@@ -32,12 +32,16 @@ UntilOption = Annotated[str | None, typer.Option(metavar="WHEN", help="Up to and
 
 
 def search_command(
-    query: Annotated[list[str], typer.Argument(help='Words, an identifier, or a "quoted phrase".')],
+    query: Annotated[
+        list[str] | None,
+        typer.Argument(help='Words, an identifier or a "quoted phrase". A filter can stand alone.'),
+    ] = None,
     person: PersonOption = None,
     conversation: ConversationOption = None,
     since: SinceOption = None,
     until: UntilOption = None,
     limit: Annotated[int, typer.Option(metavar="N", help="Stacks to list, at most 100.")] = 10,
+    page: Annotated[int, typer.Option(metavar="N", min=1, help="Which page of them.")] = 1,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -48,19 +52,30 @@ def search_command(
 
     opened = Workspace(workspace)
     filters = typed_filters(opened.settings.zone, person, conversation, since, until)
-    hits = search(opened, " ".join(query), filters, limit)
-    if not hits:
+    skipped = (page - 1) * max(limit, 0)
+    found = search(opened, " ".join(query or ()), filters, limit, skipped)
+    if not found.stack_count:
         _warn_if_unanalysed(opened)
+    tally = f"{found.tally}." if found.stack_count else "No match."
+    if skipped + limit < found.stack_count:
+        tally += f" For the next stacks, add `--page {page + 1}`."
+    elif found.stack_count and not found.hits:
+        tally += f" There is no page {page}."
     if as_json:
-        say_json(list(map(hit_json, hits)))
+        say_json(list(map(hit_json, found.hits)))
+        if len(found.hits) < found.stack_count:
+            warn(tally)
     else:
-        say(
-            "\n\n".join("\n".join(_lines(hit, opened.settings.zone)) for hit in hits) or "No match."
-        )
+        hits = ("\n".join(_lines(hit, opened.settings.zone)) for hit in found.hits)
+        say("\n\n".join([*hits, tally]))
 
 
 def ask_command(
     question: Annotated[list[str], typer.Argument(help="A question about what was said.")],
+    reader: Annotated[
+        str | None,
+        typer.Option("--for", metavar="NAME", help="Who asks, for “What are my actions?”."),
+    ] = None,
     person: PersonOption = None,
     conversation: ConversationOption = None,
     since: SinceOption = None,
@@ -75,7 +90,7 @@ def ask_command(
 
     opened = Workspace(workspace)
     filters = typed_filters(opened.settings.zone, person, conversation, since, until)
-    answer = ask(opened, " ".join(question), filters)
+    answer = ask(opened, " ".join(question), filters, reader)
     if answer.note:
         warn(answer.note)
     if not answer.found:
@@ -103,8 +118,8 @@ def _lines(hit: "Hit", zone: ZoneInfo) -> Iterator[str]:
     yield f"{hit.title}  ({hit.stack_id})"
     for message, text in list(zip(hit.messages, hit.excerpts, strict=True))[:_MATCHES_SHOWN]:
         yield f"  {_origin(message, zone)}\n    {text}"
-    if len(hit.messages) > _MATCHES_SHOWN:
-        yield f"  More in `stacks show {hit.stack_id}`"
+    if hit.match_count > _MATCHES_SHOWN:
+        yield f"  {hit.match_count - _MATCHES_SHOWN:,} more in `stacks show {hit.stack_id}`"
 
 
 def _origin(message: "Message", zone: ZoneInfo) -> str:

@@ -54,18 +54,23 @@ def build_server(root: Path) -> MCPServer[Any]:
 
     @server.tool(annotations=_READ_ONLY)
     def search(
-        query: str,
+        query: str = "",
         person: str | None = None,
         conversation: str | None = None,
         since: Day = None,
         until: Day = None,
         limit: Limit = 10,
+        offset: Offset = 0,
     ) -> Json:
-        """Find stacks by words and meaning, best first, each with excerpts of its matches."""
+        """Find stacks by words and meaning, best first; or by the filters alone, latest first."""
         with _opened(root) as workspace:
             filters = typed_filters(workspace.settings.zone, person, conversation, since, until)
-            hits = searching.search(workspace, query, filters, limit)
-            return {"stacks": list(map(searching.hit_json, hits))}
+            found = searching.search(workspace, query, filters, limit, offset)
+        return {
+            "stacks": list(map(searching.hit_json, found.hits)),
+            "total": found.stack_count,
+            "next_offset": offset + limit if offset + limit < found.stack_count else None,
+        }
 
     @server.tool(annotations=_READ_ONLY)
     def digest(

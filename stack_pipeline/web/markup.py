@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import nh3
 from markdown_it import MarkdownIt
@@ -10,9 +11,9 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
+from stack_pipeline.analysis.search.literals import matching_spans
 from stack_pipeline.core.markup import MARKDOWN, Dialect, dialect_of
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import STOP_WORDS, words
 from stack_pipeline.services.finding.citations import Footnote
 from stack_pipeline.web import limits
 from stack_pipeline.web.dialects import as_markdown
@@ -101,14 +102,11 @@ def line_html(text: str) -> Markup:
 
 
 def marked_html(text: str, query: str) -> Markup:
-    """An excerpt in which the words that begin like the query's stand out."""
-    starts = {word[: max(4, len(word) - 3)] for word in words(query) if word not in STOP_WORDS}
-    if not starts:
-        return escape(text)
-    parts = re.split(rf"(?i)\b((?:{'|'.join(map(re.escape, sorted(starts)))})\w*)", text)
+    """An excerpt in which what matches the query stands out."""
+    cuts = [0, *(place for span in matching_spans(text, query) for place in span), len(text)]
     return Markup().join(
-        Markup("<mark>{}</mark>").format(part) if index % 2 else part
-        for index, part in enumerate(parts)
+        Markup("<mark>{}</mark>").format(text[start:end]) if index % 2 else text[start:end]
+        for index, (start, end) in enumerate(pairwise(cuts))
     )
 
 

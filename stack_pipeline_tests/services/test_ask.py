@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from stack_pipeline.services.digest import build_digest, list_points
 from stack_pipeline_tests.chat import analyse, record, sample_records
 
 DAY = 86_400
@@ -30,14 +33,13 @@ def chat(request, workspace):
 def test_answers_are_the_current_decision_the_reply_or_nothing(chat, stacks):
     def cited(*question):
         answer = stacks("ask", *question, "--json").json
-        assert answer["found"] == bool(answer["message_ids"])
-        return answer["message_ids"]
+        return answer["message_ids"] if answer["found"] else []
 
-    assert cited("Where did we decide to host the wiki?") == ["new", "old"]
+    assert cited("Where did we decide to host the wiki?")[0] == "new"
     assert cited("What have we decided lately?")[0] == "new"
     assert cited("Do we host the wiki on Linode?")[0] == "new"
     assert cited("Where did we decide to host the wiki?", "--until", "2026-03-03") == ["old"]
-    assert cited("Where do we keep the spare projector?") == ["q", "a"]
+    assert cited("Where do we keep the spare projector?")[:2] == ["a", "q"]
     assert cited("Коли реліз мобільного застосунку?") == ["uk"]
     assert cited("我们什么时候升级数据库？") == ["zh"]
     for absent in ("Who paid the wiki's trademark lawyer?", "Коли виплатять зарплату?", "What?"):
@@ -48,8 +50,24 @@ def test_the_samples_reversed_decision_is_given_as_it_stands(analysed, stacks):
     answer = stacks("ask", "What did we decide about the order cutoff?", "--json").json
     assert "back to 8pm" in answer["answer"].split("\n")[0]
     content = {one["id"]: " ".join(one["content"].split()) for one in sample_records()}
-    for line, id_ in zip(answer["answer"].split("\n"), answer["message_ids"], strict=True):
-        assert line.partition("“")[2].rpartition("”")[0].strip("…") in content[id_]
+    quotations = re.findall(r"“(.*)” \[(\d)\]", answer["answer"])
+    assert len(quotations) == len(answer["message_ids"])
+    for text, number in quotations:
+        assert text.strip("…") in content[answer["message_ids"][int(number) - 1]]
+
+
+def test_a_question_that_nobody_answered_is_told_apart(analysed, stacks):
+    answer = stacks("ask", "What did we decide about gift cards?", "--json").json
+    assert (answer["status"], answer["found"]) == ("unanswered", False)
+    assert "gift card" in answer["answer"]
+
+
+def test_of_two_answers_the_current_one_leads(workspace, stacks):
+    old = record("old", 0, "The next board meeting is on Tuesday 10 March at 7pm in the town hall")
+    analyse(workspace, [old, record("new", 730 * DAY, "The board meeting is on 14 March at 6pm")])
+    assert (
+        stacks("ask", "When is the next board meeting?", "--json").json["message_ids"][0] == "new"
+    )
 
 
 def test_not_found_is_said_in_words_and_is_no_failure(stacks):
@@ -65,13 +83,24 @@ def test_an_answer_that_came_days_after_the_replies_is_quoted(workspace, stacks)
     lines.append("The keys are in my coat, sorry!")
     said = enumerate(lines)
     analyse(workspace, [record(f"m{n}", n * DAY, text, f"p{n}", thread_id="t") for n, text in said])
-    assert "m4" in stacks("ask", "Where are the spare car keys?", "--json").json["message_ids"]
+    assert stacks("ask", "Where are the spare car keys?", "--json").json["message_ids"][0] == "m4"
 
 
-def test_a_question_for_the_digest_is_pointed_there(stacks):
-    assert "stacks digest" in stacks("ask", "What did I miss?").err
-    assert "stacks digest" not in stacks("ask", "What happened to the llama?").err
+def test_questions_with_no_subject_give_the_digest_and_the_lists(analysed, stacks):
+    def cited(*question):
+        return stacks("ask", *question, "--json").json["message_ids"]
+
+    digest = build_digest(analysed, "last")
+    assert set(cited("What did I miss?")) == {one.point.citations[0].id for one in digest.lines}
+    actions = [
+        one.point.citations[0].id for one in list_points(analysed, "action", None, "Tunde").points
+    ]
+    assert actions and cited("What are my actions?", "--for", "tunde") == actions[:10]
+    assert cited("What are Tunde's open action items?") == actions[:10]
+    assert "--for NAME" in stacks("ask", "What do I need to do?").err
+    assert "unanswered question" in stacks("ask", "Any open questions?").out
+    assert cited("What happened to the llama?") == []
 
 
 def test_the_latest_decisions_can_be_asked_for_in_other_languages(chat, stacks):
-    assert stacks("ask", "Що ми вирішили?", "--json").json["message_ids"] == ["new"]
+    assert stacks("ask", "Що ми вирішили?", "--json").json["message_ids"][0] == "new"

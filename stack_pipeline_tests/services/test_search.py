@@ -16,6 +16,8 @@ CHAT = [
     record("zh", 13 * DAY, "我们明天升级数据库服务器"),
     record("photo", 15 * DAY, "Can someone send me the photos from the wedding?"),
     record("sign", 17 * DAY, "To be or not to be 🥖 \x1b[31m zebra"),
+    record("cpp", 19 * DAY, "The parser is in C++ now", "Zoë Núñez"),
+    record("c", 21 * DAY, "Plan C is to port it to C#, see bug 40120"),
 ]
 
 
@@ -48,6 +50,8 @@ def test_words_identifiers_names_and_any_script_are_found(chat, stacks):
         "bob ray": "db2",
     }
     assert {query: found(stacks, query)[0] for query in first} == first
+    only = {"C++": ["cpp"], "c#": ["c"], "ERR-4012": ["code"], "bug #40120": ["c"], "#4013": []}
+    assert {query: found(stacks, query) for query in only} == only
     for nonsense in ("xyzzy plugh", "'; DROP TABLE messages; --", "%"):
         assert found(stacks, nonsense) == []
     assert found(stacks, "pictures") == (["photo"] if chat.settings.engine == "local" else [])
@@ -67,6 +71,23 @@ def test_filters_narrow_the_messages(chat, stacks):
     ]:
         assert set(found(stacks, "postgres", *filters)) == expected
     assert found(stacks, "🥖", "--person", "Bob") == []
+    assert found(stacks, "--person", "zoe nunez") == ["cpp"]
+    assert set(found(stacks, "--conversation", "ops")) == {"db2", "db3"}
+    assert "Did you mean Zoë Núñez?" in stacks("search", "--person", "Nunes").err
+
+
+def test_all_matches_are_counted_and_paged_through(workspace, stacks, monkeypatch):
+    monkeypatch.setattr("stack_pipeline.services.finding.search.PASSAGES", 2)
+    workspace.change_settings({"engine": "rules"})
+    workspace.save_settings()
+    said = [record(f"m{n}", n, f"kiwi number {n}", conversation_name=f"c{n}") for n in range(7)]
+    analyse(workspace, [*said, record("other", 9, "mango")])
+    pages = [found(stacks, "kiwi", "--limit", 3, "--page", page) for page in (1, 2, 3, 4)]
+    assert list(map(len, pages)) == [3, 3, 1, 0]
+    assert {id_ for page in pages for id_ in page} == {one["id"] for one in said}
+    assert "7 messages in 7 stacks. For the next" in stacks("search", "kiwi", "--limit", 3).out
+    monkeypatch.setattr("stack_pipeline.services.finding.search.MOST_MATCHES", 5)
+    assert search(workspace, "kiwi").tally.startswith("At least")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +96,7 @@ def test_filters_narrow_the_messages(chat, stacks):
         ([" "], "empty"),
         (["x" * 3000], "limit is 2,000"),
         (["x", "--limit", "0"], "1 to 100"),
-        (["x", "--person", "Zed"], "no person named 'Zed'"),
+        (["x", "--person", "Zed"], "Nobody named Zed"),
         (["x", "--conversation", "void"], "no conversation named 'void'"),
         (["x", "--since", "soon"], "'soon'"),
         (["x", "--since", "2026-02-02", "--until", "2026-01-01"], "before it begins"),
@@ -90,7 +111,7 @@ def test_bad_input_is_refused_in_one_line(stacks, arguments, cause):
 @without_a_model
 def test_text_with_no_words_is_looked_for_in_the_latest_messages(chat, stacks, monkeypatch):
     monkeypatch.setattr("stack_pipeline.store.queries.search.MOST_MESSAGES_READ", 2)
-    assert found(stacks, "the") == ["photo"]
+    assert found(stacks, "the") == ["cpp"]
     assert found(stacks, "the", "--until", "2026-03-03") == ["db2", "db"]
 
 
@@ -118,11 +139,11 @@ def test_corrections_show_at_once(chat, stacks):
 
 @without_a_model
 def test_a_process_that_stays_up_sees_new_and_edited_messages(chat):
-    assert not search(chat, "aardvark")
-    edit = CHAT[-1] | {"content": "aardvark", "edited_at": "2026-06-01T00:00:00Z"}
+    assert not search(chat, "aardvark").hits
+    edit = CHAT[-3] | {"content": "aardvark", "edited_at": "2026-06-01T00:00:00Z"}
     analyse(chat, [edit, record("new", 30 * DAY, "another aardvark")])
-    assert {m.id for hit in search(chat, "aardvark") for m in hit.messages} == {"sign", "new"}
-    assert not search(chat, "zebra")
+    assert {m.id for hit in search(chat, "aardvark").hits for m in hit.messages} == {"sign", "new"}
+    assert not search(chat, "zebra").hits
 
 
 @without_a_model

@@ -3,6 +3,7 @@
 import re
 
 from stack_pipeline.analysis.search.index import INDEXED_CHARACTERS
+from stack_pipeline.analysis.search.literals import literal_patterns
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.core.text import prose, shorten
 
@@ -19,7 +20,12 @@ def excerpt(content: str, query: Query, limit: int) -> str:
     if len(line) <= limit:
         return line
     pieces = [piece for part in _SENTENCE_END.split(content) for piece in _pieces(part, limit)]
-    start = line.find(max(pieces, key=query.coverage))
+    patterns = literal_patterns(query.text)
+
+    def fit(piece: str) -> float:
+        return query.coverage(piece) + sum(bool(re.search(p, piece.lower())) for p in patterns)
+
+    start = line.find(max(pieces, key=fit))
     return shorten(f"…{line[start:]}" if start > 0 else line, limit)
 
 

@@ -7,17 +7,22 @@ so each day is written and replaced by itself.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stack_pipeline.analysis.search.passages import passage_vectors
 from stack_pipeline.analysis.search.terms import packed_terms, term
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Message
 
+if TYPE_CHECKING:
+    from stack_pipeline.models.embedding import Embedder
+
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
-FORMAT = 2  # Raise it when the arrays or the terms change, and the next run rebuilds them.
+FORMAT = 3  # Raise it when the arrays or the terms change, and the next run rebuilds them.
 PASSAGE_MESSAGES = 6
 INDEXED_CHARACTERS = 50_000
 VECTOR_SCALE = 127
@@ -62,24 +67,25 @@ class Shard:
 
 
 def index_day(
-    day: date, messages: Sequence[Message], unit_of: Mapping[int, str], embed: Embed | None
+    day: date, messages: Sequence[Message], unit_of: Mapping[int, str], embedder: "Embedder | None"
 ) -> IndexedDay:
     """Index a day in passages: a few consecutive messages of one unit, which share a vector."""
     units: dict[str, list[Message]] = {}
     for message in messages:
         units.setdefault(unit_of[message.key], []).append(message)
-    rows, terms, texts = [], [], []
+    rows, terms = [], []
+    passages: list[Sequence[Message]] = []
     for unit_id, unit in units.items():
         for place, message in enumerate(unit):
-            opens_passage = place % PASSAGE_MESSAGES == 0
+            if opens_passage := place % PASSAGE_MESSAGES == 0:
+                passages.append(unit[place : place + PASSAGE_MESSAGES])
             opens_unit = place == 0 and unit_id == ids.unit_id(message.key)
-            texts.append(searchable_text(message, with_title=opens_passage))
-            terms.append(packed_terms(texts[-1]))
+            terms.append(packed_terms(searchable_text(message, with_title=opens_passage)))
             whose = term(message.author), term(message.conversation_id)
             rows.append((message.key, len(terms[-1]) // 4, *whose, opens_passage, opens_unit))
-    entries = np.array(rows, dtype=ENTRY)
-    vectors = _passage_vectors(entries, embed(texts)).tobytes() if embed and rows else b""
-    return IndexedDay(day, entries.tobytes(), b"".join(terms), vectors)
+    vectors = passage_vectors(passages, embedder) if embedder else np.zeros(0)
+    packed = np.rint(vectors * VECTOR_SCALE).astype(np.int8).tobytes()
+    return IndexedDay(day, np.array(rows, dtype=ENTRY).tobytes(), b"".join(terms), packed)
 
 
 def searchable_text(message: Message, with_title: bool = True) -> str:
@@ -102,10 +108,3 @@ def join_days(days: Sequence[IndexedDay]) -> Shard:
         term_ends=np.cumsum(entries["terms"], dtype=np.int64),
         vectors=vectors.reshape(sum(passages), width),
     )
-
-
-def _passage_vectors(entries: NDArray[np.void], vectors: NDArray[np.float32]) -> NDArray[np.int8]:
-    weights = np.sqrt(np.minimum(entries["terms"], 60), dtype=np.float32)
-    sums = np.add.reduceat(vectors * weights[:, None], np.flatnonzero(entries["opens_passage"]))
-    lengths = np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
-    return np.asarray(np.rint(sums / lengths * VECTOR_SCALE), dtype=np.int8)

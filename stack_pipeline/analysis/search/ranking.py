@@ -1,6 +1,5 @@
 """Orders the messages of the best passages, now that their text and their stacks are at hand."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from stack_pipeline.analysis.search.terms import Word, stems, terms_of
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Message
 
-# From `python -m benchmarks.search CORPORA --fit`, which reads zulip-dev only.
+# From `python -m training.search CORPORA`, which reads zulip-dev only.
 WEIGHTS = {
     "words": 7.4,
     "passage_words": 7.8,
@@ -27,13 +26,10 @@ WEIGHTS = {
     "opens_unit": 1.3,
     "opens_stack": 1.0,
 }
-# Set, not fitted: the corpus has no bots, and its queries are no identifiers.
-LITERAL_BONUS = 10.0
+# Set, not fitted: the corpus has no bots.
 BOT_PENALTY = 1.0
 LEAST_MEANING = 0.4  # for a message that has none of the query's words
 _READ_CHARACTERS = 3000
-_IDENTIFIER = re.compile(r"\w[\w.:/@#=?&%+-]*\w")
-_MARK_OF_IDENTIFIER = re.compile(r"[0-9_]|\w[.:/@]+\w|[a-z][A-Z]")
 
 
 @dataclass(frozen=True)
@@ -41,11 +37,16 @@ class Query:
     text: str
     words: Sequence[Word]
     share_of: Mapping[int, float]  # of each term
-    vector: NDArray[np.float32] | None
+    vector: NDArray[np.float32] | None  # of its words alone, as `embed` gives it
 
     def coverage(self, text: str) -> float:
         """The share of the query that the text has, rare words counting most."""
         return sum(self.share_of[term] for term in self.share_of.keys() & terms_of(text))
+
+    def has_words(self, text: str) -> list[bool]:
+        """For each word of the query, whether the text has it or one of its family."""
+        held = terms_of(text)
+        return [word.family in held for word in self.words]
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,9 @@ class Ranked(Candidate):
     score: float
 
     @property
-    def is_match(self) -> bool:
-        """Whether it fits by itself, and is not just next to a message that does."""
-        return self.match.words > 0 or self.signals["meaning"] >= LEAST_MEANING
+    def is_alike(self) -> bool:
+        """Whether its own meaning fits, and it is not just next to a message that does."""
+        return self.signals["meaning"] >= LEAST_MEANING
 
 
 def rank(query: Query, candidates: Sequence[Candidate], embed: Embed | None) -> list[Ranked]:
@@ -77,7 +78,7 @@ def rank(query: Query, candidates: Sequence[Candidate], embed: Embed | None) -> 
     for candidate in candidates:
         stack_words[candidate.stack_id] += candidate.match.words**2
     titles = {title: query.coverage(title) for title in {each.title for each in candidates}}
-    pairs, literals = set(pairwise(stems(query.text))), _literals(query.text)
+    pairs = set(pairwise(stems(query.text)))
     ranked = []
     for candidate, text, meaning in zip(candidates, texts, meanings.tolist(), strict=True):
         match, message = candidate.match, candidate.message
@@ -94,24 +95,7 @@ def rank(query: Query, candidates: Sequence[Candidate], embed: Embed | None) -> 
             "opens_stack": float(candidate.stack_id == ids.stack_id(message.key)),
         }
         score = sum(WEIGHTS[name] * value for name, value in signals.items())
-        score += LITERAL_BONUS * _share_found(literals, message) - BOT_PENALTY * message.is_bot
+        score -= BOT_PENALTY * message.is_bot
         ranked.append(Ranked(match, message, candidate.stack_id, candidate.title, signals, score))
     ranked.sort(key=lambda one: (one.score, one.message.created_at, one.message.key), reverse=True)
     return ranked
-
-
-def _literals(query: str) -> list[str]:
-    """What should be there letter for letter: a quoted phrase, or a query that is an identifier."""
-    if quoted := re.findall(r'"([^"]+)"', query):
-        return [phrase.casefold() for phrase in quoted]
-    parts = _IDENTIFIER.findall(query)
-    identifiers = [part.casefold() for part in parts if _MARK_OF_IDENTIFIER.search(part)]
-    return identifiers if len(parts) <= len(identifiers) + 1 else []
-
-
-def _share_found(literals: Sequence[str], message: Message) -> float:
-    if not literals:
-        return 0
-    text = searchable_text(message).casefold()
-    whole = (rf"(?<![0-9a-z]){re.escape(literal)}(?![0-9a-z])" for literal in literals)
-    return sum(bool(re.search(pattern, text)) for pattern in whole) / len(literals)

@@ -1,7 +1,7 @@
 """Where a query's words fail, the transformer reads the likeliest few messages.
 
-The index's vectors know that a picture is a photo, but not much more, and they find gibberish
-close to everything. The transformer knows better, at some 10 ms a text.
+A passage's vector does not say which of its messages is meant, and the vectors of single words
+find gibberish close to everything.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from stack_pipeline.analysis.search.ranking import Query, Ranked
 
 WORDS_FAIL_BELOW = 0.5  # the most of the query that any passage has
 LEAST_COSINE = 0.3
+_LEAST_OF_BEST = 1 / 3  # of the query's words, beside the message that has most
 _BY_SCORE, _IN_ALL = 3, 8
 _READ_CHARACTERS = 120
 _COSINE_WEIGHT = 15.0
@@ -19,7 +20,9 @@ _COSINE_WEIGHT = 15.0
 
 def worth_showing(query: Query, ranked: Sequence[Ranked], encode: Embed | None) -> list[Ranked]:
     """The messages that match, best first."""
-    matching = [one for one in ranked if one.is_match]
+    least = _LEAST_OF_BEST * max((one.match.coverage for one in ranked), default=0)
+    worded = {one.message.key for one in ranked if one.match.coverage > least}
+    matching = [one for one in ranked if one.message.key in worded or one.is_alike]
     coverage = max((one.match.passage_coverage for one in ranked), default=1)
     if (
         encode is None
@@ -27,7 +30,7 @@ def worth_showing(query: Query, ranked: Sequence[Ranked], encode: Embed | None) 
         or not (asked := encode([query.text])[0]).any()
     ):
         return matching
-    by_meaning = sorted(ranked, key=lambda one: -one.signals["meaning"])
+    by_meaning = sorted(ranked, key=lambda one: -one.signals["meaning"] - one.match.meaning)
     shortlist = [*{one.message.key: one for one in (*ranked[:_BY_SCORE], *by_meaning)}.values()]
     del shortlist[_IN_ALL:]
     cosines = encode([excerpt(one.message.content, query, _READ_CHARACTERS) for one in shortlist])
@@ -37,5 +40,5 @@ def worth_showing(query: Query, ranked: Sequence[Ranked], encode: Embed | None) 
         for one, cosine in read
         if cosine >= LEAST_COSINE
     }
-    kept = [one for one in ranked if one.match.words or one.message.key in near]
+    kept = [one for one in ranked if one.message.key in worded or one.message.key in near]
     return sorted(kept, key=lambda one: -one.score - near.get(one.message.key, 0))

@@ -1,6 +1,6 @@
 """Picks the passages that fit a query best, by its words (BM25) and by its meaning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from math import log
@@ -48,36 +48,57 @@ def shares(scan: Scan, words: Sequence[Word]) -> dict[int, float]:
     return {term: weight / total for term, weight in weights.items()}
 
 
-def best_matches(scan: Scan, share_of: Mapping[int, float], passages: int) -> list[Match]:
-    """The messages in scope of the best passages."""
-    lengths = scan.entries["terms"].astype(np.float64)
-    opens = scan.entries["opens_passage"]
-    starts, passage_of = np.flatnonzero(opens), np.cumsum(opens) - 1
-    # A filter keeps other people's words from counting, too.
-    found = {term: held[scan.in_scope[held]] for term, held in scan.occurrences.items()}
-    words, coverage = _bm25(found, share_of, lengths)
-    in_passages = {term: passage_of[held] for term, held in found.items()}
-    passage_words, passage_coverage = _bm25(in_passages, share_of, np.add.reduceat(lengths, starts))
+class Scores:
+    """How each message in scope, and each passage, fits a query."""
 
-    best_words = np.maximum.reduceat(words, starts)
-    fit = (passage_words + best_words) / 2 + MEANING_WEIGHT * scan.meaning
-    fit[~np.logical_or.reduceat(scan.in_scope, starts)] = 0
-    chosen = np.zeros(len(starts), np.bool_)
-    chosen[_top(fit, passages)] = True
-    return [
-        Match(
-            key=int(scan.entries["key"][entry]),
-            day=date.fromordinal(scan.days[entry]),
-            passage=(passage := int(passage_of[entry])),
-            words=float(words[entry]),
-            coverage=float(coverage[entry]),
-            passage_words=float(passage_words[passage]),
-            passage_coverage=float(passage_coverage[passage]),
-            meaning=float(scan.meaning[passage]),
-            opens_unit=bool(scan.entries["opens_unit"][entry]),
+    def __init__(self, scan: Scan, share_of: Mapping[int, float]) -> None:
+        self._scan = scan
+        lengths = scan.entries["terms"].astype(np.float64)
+        opens = scan.entries["opens_passage"]
+        self._starts, self._passage_of = np.flatnonzero(opens), np.cumsum(opens) - 1
+        # A filter keeps other people's words from counting, too.
+        found = {term: held[scan.in_scope[held]] for term, held in scan.occurrences.items()}
+        self._words, self._coverage = _bm25(found, share_of, lengths)
+        self._passage_words, self._passage_coverage = _bm25(
+            {term: self._passage_of[held] for term, held in found.items()},
+            share_of,
+            np.add.reduceat(lengths, self._starts),
         )
-        for entry in np.flatnonzero(chosen[passage_of] & scan.in_scope).tolist()
-    ]
+
+    def of_best_passages(self, count: int, meaning_weight: float = MEANING_WEIGHT) -> list[Match]:
+        best_words = np.maximum.reduceat(self._words, self._starts)
+        fit = (self._passage_words + best_words) / 2 + meaning_weight * self._scan.meaning
+        fit[~np.logical_or.reduceat(self._scan.in_scope, self._starts)] = 0
+        chosen = np.zeros(len(fit), np.bool_)
+        chosen[_top(fit, count)] = True
+        return self._matches(chosen[self._passage_of])
+
+    def of_messages(self, keys: Collection[int]) -> list[Match]:
+        return self._matches(np.isin(self._scan.entries["key"], list(keys)))
+
+    def fullest(self, count: int) -> dict[int, date]:
+        """The messages that have as much of the query as any has, best first, with their days."""
+        is_full = self._coverage >= self._coverage.max() - 1e-9
+        entries = _top(self._words * is_full, count)[::-1]
+        days = map(date.fromordinal, self._scan.days[entries].tolist())
+        return dict(zip(self._scan.entries["key"][entries].tolist(), days, strict=True))
+
+    def _matches(self, wanted: NDArray[np.bool_]) -> list[Match]:
+        scan = self._scan
+        return [
+            Match(
+                key=int(scan.entries["key"][entry]),
+                day=date.fromordinal(scan.days[entry]),
+                passage=(passage := int(self._passage_of[entry])),
+                words=float(self._words[entry]),
+                coverage=float(self._coverage[entry]),
+                passage_words=float(self._passage_words[passage]),
+                passage_coverage=float(self._passage_coverage[passage]),
+                meaning=float(scan.meaning[passage]),
+                opens_unit=bool(scan.entries["opens_unit"][entry]),
+            )
+            for entry in np.flatnonzero(wanted & scan.in_scope).tolist()
+        ]
 
 
 def _bm25(

@@ -65,6 +65,15 @@ def query_words(query: str) -> list[Word]:
     return [word for word in found.values() if word in longest]
 
 
+def is_form_of(text: str, word: Word) -> bool:
+    """Stricter than a family: "config" is a form of "configure", but "contrast" no "contract"."""
+    found = _words(text)
+    if len(found) != 1 or word.family not in terms_of(text):
+        return False
+    ours, theirs = _stem(found[0]), _stem(word.text)
+    return not ours.isascii() or ours.startswith(theirs) or theirs.startswith(ours)
+
+
 def stems(text: str) -> list[bytes]:
     """The text's words in order, each as the term of its stem."""
     return [packed[:4] for packed in map(_packed_word, _words(text)) if packed]

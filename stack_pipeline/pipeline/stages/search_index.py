@@ -11,11 +11,10 @@ from stack_pipeline.store.queries.search import index_rows
 
 def analyse(batch: Batch) -> Iterator[DayResult]:
     embedder = embedder_for(batch.settings)
-    embed = embedder.embed if embedder else None
     unit_of = batch.column("validated_units", "unit_id")
     own = batch.own(lambda day, _: day)
     for day in filter(own.__contains__, batch.days):
-        indexed = index_day(day, batch.messages[day], unit_of, embed)
+        indexed = index_day(day, batch.messages[day], unit_of, embedder)
         yield DayResult(day, {"search_index": index_rows(indexed)}, {"index_bytes": indexed.size})
 
 
@@ -25,6 +24,6 @@ STAGE = Stage(
     tables=("search_index",),
     analyse=analyse,
     depends_on=lambda settings: FORMAT,
-    code=("analysis/search/index.py", "analysis/search/terms.py"),
+    code=("analysis/search/index.py", "analysis/search/passages.py", "analysis/search/terms.py"),
     is_shared=True,
 )

@@ -1,4 +1,4 @@
-"""The replies of `stacks decide`: quotations side by side, or Claude's reasoning over them."""
+"""The replies of `stacks decide`: quotations side by side, or a model's reasoning over them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -90,7 +90,7 @@ def _side_by_side(dialogue: Dialogue, step: Route, found: Research, footnotes: F
     ]
     if not footnotes.keys:
         return _joined([sections[0], _NOTHING, sections[-1]])
-    standing = [ruling.message for ruling in found.decisions if not ruling.superseded_by]
+    standing = [decision.message for decision in found.decisions if not decision.superseded_by]
     checks = [
         f"allows for what was decided {footnotes.mark(*standing)}" if standing else "",
         f"answers the objections {footnotes.mark(*found.objections)}" if found.objections else "",
@@ -98,7 +98,7 @@ def _side_by_side(dialogue: Dialogue, step: Route, found: Research, footnotes: F
     to_check = " and ".join(filter(None, checks)) or "allows for what is quoted above"
     closing = (
         f"Recommendation\nBefore you go ahead, check that your approach {to_check}. Offline, "
-        "Stacks picks quotations by likeness and does not weigh them; the Claude engine does."
+        "Stacks picks quotations by likeness and does not weigh them; a language model does."
     )
     return _joined([*sections, closing])
 
@@ -134,9 +134,9 @@ def _stance(turns: Sequence[Turn | Route]) -> list[str]:
 
 def _decisions(found: Research, footnotes: Footnotes) -> str:
     lines = [
-        ("Superseded – " if ruling.superseded_by else "")
-        + footnotes.quote(ruling.message, ruling.text)
-        for ruling in found.decisions
+        ("Superseded – " if decision.superseded_by else "")
+        + footnotes.quote(decision.message, decision.text)
+        for decision in found.decisions
     ]
     return _section("Similar decisions in the archive, latest first", lines)
 
@@ -163,7 +163,7 @@ def _going_on(summary: str) -> str:
 
 
 def _failed(failure: Failure) -> str:
-    return f"Claude gave no reply ({failure.cause}), so this one was made offline."
+    return f"The model gave no reply ({failure.cause}), so this one was made offline."
 
 
 def _paid(turn: Turn, gateway: Gateway) -> Turn:

@@ -7,29 +7,24 @@ from datetime import timedelta
 
 import numpy as np
 
-from stack_pipeline.analysis.search.questions import Passage, subject_words
+from stack_pipeline.analysis.search.answers import Weighed
+from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import prose
 from stack_pipeline.models.embedding import Embedder
 from stack_pipeline.models.llm.citing import Reference
-from stack_pipeline.services.finding.evidence import (
-    Evidence,
-    Ruling,
-    gather,
-    ruling_sources,
-    with_successors,
-)
+from stack_pipeline.services.finding.evidence import Decision, Evidence, decision_source, gather
 from stack_pipeline.services.finding.filters import Filters
 from stack_pipeline.services.finding.retrieval import reading_embedder
 from stack_pipeline.store.archive.deliberations import Deliberation
 from stack_pipeline.store.queries.search import latest_of_stack, messages_on
 from stack_pipeline.store.workspace import Workspace
 
-# Looser than for `ask`: a decision is new, and the archive need only bear on it.
-_RELEVANT_ODDS = -6.0
-_RELEVANT_MEANING = 0.45
-_LEAST_LIKENESS = 0.3
+# Cosines with the question, or shares of its words.
+_ON_THE_SUBJECT = 0.45  # for a message to show that its stack bears on the question
+_HAS_THE_WORDS = 0.6
+_LEAST_LIKENESS = 0.3  # for any other message of such a stack
 _SHORTLIST = 12
 _STACKS_READ = 3
 _MESSAGES_OF_A_STACK = 80
@@ -49,14 +44,12 @@ _OBJECTION = re.compile(
 @dataclass(frozen=True)
 class Research:
     evidence: Evidence
-    decisions: list[Ruling]  # the most similar ones, and what superseded them; the latest first
+    decisions: list[Decision]  # the most similar ones, and what superseded them; the latest first
     alike: list[Message]  # the nearest to the user's approach or condition
     objections: list[Message]
     unmentioned: list[Message]  # on the question, and not among the above
     earlier: list[Deliberation]
-    sources: list[
-        Reference
-    ]  # all this and its surroundings, for a reader that can judge for itself
+    sources: list[Reference]  # all this and more, for a reader that can judge for itself
 
 
 def research(
@@ -65,24 +58,21 @@ def research(
     """`stance` is the user's approach, or the condition that they have just added."""
     embedder, count = reading_embedder(workspace), workspace.settings.decide.similar_decisions
     evidence = gather(workspace, question, Filters())
-    on_stance = gather(workspace, f"{stance}\n{question}", Filters())
-    passages = list(filter(_is_relevant, (*evidence.passages, *on_stance.passages)))
-    rulings = {r.message.key: r for r in (*on_stance.rulings, *evidence.rulings)}
-    nearest = _most_like(question, {key: r.text for key, r in rulings.items()}, count, embedder)
-    # A terse decision is like no question, but the transcript around it can be.
-    home = [passage.best.stack_id for passage in passages[:1]]
-    nearest += [key for key, r in rulings.items() if r.stack_id in home and key not in nearest]
-    decisions = with_successors([rulings[key] for key in nearest[:count]], rulings.values())
+    # Only the question chooses the stacks: an approach has words that would lead anywhere.
+    bearing = [one for one in evidence.weighed if one.is_like(_ON_THE_SUBJECT, _HAS_THE_WORDS)]
+    around = _messages_around(workspace, bearing)
+    made = {one.message.key: one for one in evidence.decisions if one.message.key in around}
+    nearest = _most_like(question, {key: one.text for key, one in made.items()}, count, embedder)
+    decisions = evidence.decisions_among(around[key] for key in nearest)
 
-    around = _messages_around(workspace, passages)
     left = {key: prose(message.content) for key, message in around.items()}
     left = {
         key: text
         for key, text in left.items()
         if len(text.split()) >= _FEWEST_WORDS or not text.isascii()
     }
-    for ruling in decisions:
-        left.pop(ruling.message.key, None)
+    for decision in decisions:
+        left.pop(decision.message.key, None)
 
     def take(target: str, texts: dict[int, str]) -> list[Message]:
         keys = _most_like(target, texts, _QUOTES, embedder)
@@ -93,24 +83,23 @@ def research(
     reasons = [around[key] for key in _reasons(decisions, around) if left.pop(key, None)]
     doubts = {key: text for key, text in left.items() if _OBJECTION.search(text.replace("’", "'"))}
     objections = take(f"{question} {stance}", doubts)
+    left = {key: left[key] for key in _most_like(question, left, _SHORTLIST, embedder)}
     alike, unmentioned = take(stance, left), [*reasons, *take(question, left)][:_QUOTES]
 
     answered = dict(enumerate(one for one in history if one.approach))
     questions = {place: one.question for place, one in answered.items()}
     earlier = [answered[place] for place in _most_like(question, questions, count, embedder)]
     sources = [Reference(message) for message in (*objections, *alike, *unmentioned)]
-    sources += [Reference(one.message) for passage in passages for one in passage.members]
-    sources += [source for ruling in decisions for source in ruling_sources(ruling)]
-    return Research(on_stance, decisions, alike, objections, unmentioned, earlier, sources)
+    sources += [
+        Reference(message) for one in bearing for message in (one.parent, one.message) if message
+    ]
+    sources += map(decision_source, decisions)
+    return Research(evidence, decisions, alike, objections, unmentioned, earlier, sources)
 
 
-def _is_relevant(passage: Passage) -> bool:
-    return passage.odds >= _RELEVANT_ODDS or passage.signals.get("meaning", 0) >= _RELEVANT_MEANING
-
-
-def _reasons(decisions: Sequence[Ruling], around: Mapping[int, Message]) -> Iterator[int]:
+def _reasons(decisions: Sequence[Decision], around: Mapping[int, Message]) -> Iterator[int]:
     """What led up to each reversal, which seldom shares words with the decision itself."""
-    for turn in (ruling.superseded_by for ruling in decisions if ruling.superseded_by):
+    for turn in (one.superseded_by for one in decisions if one.superseded_by):
         before = [
             message
             for message in around.values()
@@ -121,10 +110,10 @@ def _reasons(decisions: Sequence[Ruling], around: Mapping[int, Message]) -> Iter
             yield max(before, key=lambda message: len(prose(message.content))).key
 
 
-def _messages_around(workspace: Workspace, passages: Sequence[Passage]) -> dict[int, Message]:
-    """People's messages in these passages, and the latest in their stacks."""
-    found = {one.message.key: one.message for passage in passages for one in passage.members}
-    stacks = list(dict.fromkeys(passage.best.stack_id for passage in passages))[:_STACKS_READ]
+def _messages_around(workspace: Workspace, bearing: Sequence[Weighed]) -> dict[int, Message]:
+    """These messages and the latest in their stacks, but none from a bot."""
+    found = {one.message.key: one.message for one in bearing}
+    stacks = list(dict.fromkeys(one.ranked.stack_id for one in bearing))[:_STACKS_READ]
     with workspace.database.read() as connection:
         for stack_id in stacks:
             latest = latest_of_stack(connection, stack_id, Scope(), _MESSAGES_OF_A_STACK)

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import shorten
+from stack_pipeline.services.digest.records import Citation
 from stack_pipeline.services.finding.search import message_json
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
@@ -31,11 +32,11 @@ class Footnotes:
     def keys(self) -> tuple[int, ...]:
         return tuple(self._numbers)
 
-    def mark(self, *messages: Message) -> str:
+    def mark(self, *messages: Message | Citation) -> str:
         numbers = (self._numbers.setdefault(one.key, len(self._numbers) + 1) for one in messages)
         return "".join(f"[{number}]" for number in dict.fromkeys(numbers))
 
-    def quote(self, message: Message, text: str) -> str:
+    def quote(self, message: Message | Citation, text: str) -> str:
         day = message.created_at.astimezone(self._zone)
         who = shorten(message.author, 40)
         return f"{who}, {day.day} {day:%b %Y}: “{text}” {self.mark(message)}"

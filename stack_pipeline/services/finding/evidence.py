@@ -1,164 +1,150 @@
-"""What the archive holds on a question: passages, the replies to them, and decisions."""
+"""What the archive holds on a question: the messages that may answer it, and decisions."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
 
+from stack_pipeline.analysis.search.answer_signals import Contender
+from stack_pipeline.analysis.search.answers import Weighed, weigh
 from stack_pipeline.analysis.search.excerpts import excerpt
-from stack_pipeline.analysis.search.questions import (
-    Passage,
-    is_about_decisions,
-    subject_words,
-    weigh,
-)
+from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.ranking import Query
+from stack_pipeline.analysis.search.scanning import Scope
+from stack_pipeline.core.markup import as_plain
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.models.llm.citing import Reference
 from stack_pipeline.services.finding.filters import Filters, scope_of
-from stack_pipeline.services.finding.retrieval import Found, reading_embedder, retrieve
+from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
 from stack_pipeline.services.stack import cited_messages
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
-from stack_pipeline.store.queries.decisions import list_decisions
-from stack_pipeline.store.queries.search import replies_to, stacks_of
+from stack_pipeline.store.queries.search import parents_of, replies_to, stacks_of
 from stack_pipeline.store.queries.stacks import Stack, get_stacks
 from stack_pipeline.store.workspace import Workspace
 
 QUOTED_CHARACTERS = 300
-_LATEST_DECISIONS = 1000  # for "What did we decide?", before the filters
 _PASSAGES = 30
-_PASSAGES_FOR_CLAUDE = 12
-_DECISIONS_FOR_CLAUDE = 12
+_MEANING_WEIGHT = 1.5  # more than in a search, as a question is seldom in the chat's own words
+_FOLLOWED = 8  # the best messages, whose replies and whose stacks' points contend too
+_MOST_FOLLOWERS = 80
+_MESSAGES_FOR_A_MODEL = 40
+_DECISIONS_FOR_A_MODEL = 12
 
 
 @dataclass(frozen=True)
-class Ruling:
-    """A decision on record."""
-
+class Decision:
     message: Message
     text: str
     stack_id: str
-    superseded_by: Message | None
-    coverage: float  # of the question, by its own words and its stack's title
+    superseded_by: Message | None = None
 
 
 @dataclass(frozen=True)
 class Evidence:
-    found: Found
-    passages: list[Passage]  # best first
-    replies: dict[int, list[Message]]  # to each passage's best message, in order
-    rulings: list[Ruling]  # of every stack that was found, the best fit first
-
-    @property
-    def query(self) -> Query:
-        return self.found.query
+    query: Query
+    weighed: Sequence[Weighed]  # the likeliest answer first
+    decisions: Sequence[Decision]  # of their stacks, with all that superseded them
 
     def quotable(self, message: Message) -> str:
-        return excerpt(message.content, self.query, QUOTED_CHARACTERS)
+        return as_plain(excerpt(message.content, self.query, QUOTED_CHARACTERS))
 
     def sources(self) -> list[Reference]:
         """All that may bear on the question, for a reader that can judge for itself."""
-        ranked = self.found.ranked
-        best = list(dict.fromkeys(one.match.passage for one in ranked if one.is_match))
-        messages = [
-            one.message for one in ranked if one.match.passage in best[:_PASSAGES_FOR_CLAUDE]
-        ]
-        if not messages:
+        if not any(one.bears_on_it for one in self.weighed):
             return []
-        messages += [reply for replies in self.replies.values() for reply in replies]
-        sources = [Reference(message) for message in messages]
-        for ruling in self.rulings[:_DECISIONS_FOR_CLAUDE]:
-            sources += ruling_sources(ruling)
+        best = self.weighed[:_MESSAGES_FOR_A_MODEL]
+        sources = [Reference(m) for one in best for m in (one.parent, one.message) if m]
+        for decision in self.decisions_among(one.message for one in best)[:_DECISIONS_FOR_A_MODEL]:
+            sources.append(decision_source(decision))
         return sources
 
+    def decisions_among(self, messages: Iterable[Message]) -> list[Decision]:
+        """These messages' decisions, and all that superseded them; the latest first."""
+        known = {decision.message.key: decision for decision in self.decisions}
+        found: dict[int, Decision] = {}
+        message: Message | None
+        for message in messages:
+            while message and message.key in known and message.key not in found:
+                found[message.key] = known[message.key]
+                message = known[message.key].superseded_by
+        return sorted(found.values(), key=lambda one: one.message.created_at, reverse=True)
 
-def with_successors(chosen: Iterable[Ruling], known: Iterable[Ruling]) -> list[Ruling]:
-    """These decisions and all that superseded them, the latest first."""
-    by_key = {ruling.message.key: ruling for ruling in known}
-    found: dict[int, Ruling] = {}
-    for first in chosen:
-        ruling: Ruling | None = first
-        while ruling and ruling.message.key not in found:
-            found[ruling.message.key] = ruling
-            ruling = by_key.get(ruling.superseded_by.key) if ruling.superseded_by else None
-    return sorted(found.values(), key=lambda one: one.message.created_at, reverse=True)
 
-
-def ruling_sources(ruling: Ruling) -> list[Reference]:
-    if ruling.superseded_by is None:
-        return [Reference(ruling.message, "a decision")]
-    return [
-        Reference(ruling.message, "a decision, later superseded"),
-        Reference(ruling.superseded_by),
-    ]
+def decision_source(decision: Decision) -> Reference:
+    note = "a decision, later superseded" if decision.superseded_by else "a decision"
+    return Reference(decision.message, note)
 
 
 def gather(workspace: Workspace, question: str, filters: Filters) -> Evidence:
     embedder = reading_embedder(workspace)
+    retrieval = Retrieval(question, subject_words(question), embedder)
     with workspace.database.read() as connection:
         scope = scope_of(connection, filters)
-        found = retrieve(connection, embedder, question, subject_words(question), scope, _PASSAGES)
-    passages = weigh(found.query, found.ranked, embedder)
-
-    def day_of(message: Message) -> date:
-        return message.created_at.astimezone(workspace.settings.zone).date()
-
-    with workspace.database.read() as connection:
-        replies = _replies(connection, [passage.best.message.key for passage in passages])
-        rulings = list(_rulings(connection, found))
-        if not found.query.words and is_about_decisions(question):
-            rulings = [
-                Ruling(one.message, one.point.text, one.stack_id, None, coverage=1)
-                for one in list_decisions(connection, scope.since, _LATEST_DECISIONS)
-                if one.point.status == "current"
-            ]
-    replies = {
-        key: [reply for reply in own if scope.allows(reply, day_of(reply))]
-        for key, own in replies.items()
-    }
-    rulings = [one for one in rulings if scope.allows(one.message, day_of(one.message))]
-    return Evidence(found, passages, replies, sorted(rulings, key=lambda one: -one.coverage))
+        retrieval.scan(connection, scope)
+        contenders, stacks = find_contenders(connection, retrieval)
+        decisions = _decisions(connection, stacks, retrieval.query)
+    weighed = weigh(retrieval.query, contenders, embedder)
+    return Evidence(retrieval.query, weighed, _within(decisions, scope, workspace))
 
 
-def _replies(connection: Connection, keys: list[int]) -> dict[int, list[Message]]:
-    parent_of = replies_to(connection, keys)
-    messages = fetch_messages(connection, parent_of)
-    return {
-        key: [
-            m
-            for m in messages.values()
-            if key in (parent_of[m.key], parent_of.get(parent_of[m.key]))
-        ]
-        for key in keys
-    }
+def find_contenders(
+    connection: Connection, retrieval: Retrieval
+) -> tuple[list[Contender], list[Stack]]:
+    """The messages of the best passages, with those that followed them up; and their stacks."""
+    ranked = retrieval.best(connection, _PASSAGES, _MEANING_WEIGHT)
+    stacks = get_stacks(connection, list(dict.fromkeys(one.stack_id for one in ranked)))
+    points: dict[int, list[Point]] = defaultdict(list)
+    for point in (point for stack in stacks.values() for point in stack.points):
+        points[point.keys[0]].append(point)
+    # An answer seldom repeats the subject, and can come days after the question.
+    followers = [*replies_to(connection, [one.message.key for one in ranked[:_FOLLOWED]])]
+    for stack in list(stacks.values())[:_FOLLOWED]:
+        latest = stack.points[-_MOST_FOLLOWERS // 4 :]
+        followers += [key for point in latest for key in (point.keys[0], point.closed_by) if key]
+    known = {one.message.key for one in ranked}
+    fresh = [key for key in dict.fromkeys(followers) if key not in known]
+    ranked += retrieval.of_messages(connection, fresh[:_MOST_FOLLOWERS])
+    parent_of = parents_of(connection, {one.message.key: one.match.day for one in ranked})
+    answers = (p.keys for own in points.values() for p in own if p.kind == "answer")
+    parent_of |= {keys[0]: keys[1] for keys in answers if keys[1:] and keys[0] in parent_of}
+    messages = {one.message.key: one.message for one in ranked}
+    messages |= fetch_messages(connection, set(parent_of.values()) - messages.keys())
+    contenders = [
+        Contender(one, messages.get(parent_of.get(one.message.key, -1)), points[one.message.key])
+        for one in ranked
+    ]
+    return contenders, list(stacks.values())
 
 
-def _rulings(connection: Connection, found: Found) -> Iterable[Ruling]:
-    topics = _deciding(connection, [one.stack_id for one in found.ranked])
-    cited = cited_messages(connection, topics)
-    decided = {key for topic in topics for key in _decisions(topic)}
-    for topic in topics:
-        for key, point in _decisions(topic).items():
-            if key not in cited:
-                continue
-            coverage = found.query.coverage(f"{topic.title}\n{point.text}")
-            closer = cited.get(point.closed_by) if point.closed_by is not None else None
-            yield Ruling(cited[key], point.text, topic.id, closer, coverage)
-            if closer and closer.key not in decided:
-                text = excerpt(closer.content, found.query, QUOTED_CHARACTERS)
-                yield Ruling(closer, text, topic.id, None, coverage)
+def _decisions(connection: Connection, stacks: Collection[Stack], query: Query) -> list[Decision]:
+    """Those of these stacks, and of the stacks in which they were reversed."""
+    known = {stack.id: stack for stack in stacks}
+    while True:
+        made = [(s, p) for s in known.values() for p in s.points if p.kind == "decision"]
+        closers = {p.closed_by for _, p in made if p.closed_by} - {p.keys[0] for _, p in made}
+        stack_of = stacks_of(connection, closers) if closers else {}
+        if not (fresh := get_stacks(connection, sorted({*stack_of.values()} - known.keys()))):
+            break
+        known |= fresh
+    cited = cited_messages(connection, {stack.id: stack for stack, _ in made}.values())
+    decisions = [
+        Decision(
+            cited[p.keys[0]], p.text, stack.id, cited.get(p.closed_by) if p.closed_by else None
+        )
+        for stack, p in made
+        if p.keys[0] in cited
+    ]
+    # What reverses a decision is one too, however it is worded.
+    return decisions + [
+        Decision(cited[key], excerpt(cited[key].content, query, QUOTED_CHARACTERS), stack_of[key])
+        for key in sorted(closers & cited.keys() & stack_of.keys())
+    ]
 
 
-def _deciding(connection: Connection, stacks: Collection[str]) -> list[Stack]:
-    """Those that have decisions, and the stacks in which these were reversed."""
-    topics: dict[str, Stack] = {}
-    while fresh := get_stacks(connection, [stack for stack in stacks if stack not in topics]):
-        topics |= fresh
-        decisions = {k: p for topic in topics.values() for k, p in _decisions(topic).items()}
-        closers = {p.closed_by for p in decisions.values() if p.closed_by} - decisions.keys()
-        stacks = sorted(stacks_of(connection, closers).values()) if closers else []
-    return [topic for topic in topics.values() if _decisions(topic)]
-
-
-def _decisions(topic: Stack) -> dict[int, Point]:
-    return {point.keys[0]: point for point in topic.points if point.kind == "decision"}
+def _within(decisions: Iterable[Decision], scope: Scope, workspace: Workspace) -> list[Decision]:
+    zone = workspace.settings.zone
+    return [
+        one
+        for one in decisions
+        if scope.allows(one.message, one.message.created_at.astimezone(zone).date())
+    ]

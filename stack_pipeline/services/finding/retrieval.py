@@ -1,13 +1,14 @@
 """From a query to ranked messages and their stacks. Search, ask and decide all start here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
+from stack_pipeline.analysis.search.passages import query_vector
 from stack_pipeline.analysis.search.ranking import Candidate, Query, Ranked, rank
 from stack_pipeline.analysis.search.scanning import Scope, scan
-from stack_pipeline.analysis.search.scoring import best_matches, shares
+from stack_pipeline.analysis.search.scoring import MEANING_WEIGHT, Match, Scores, shares
 from stack_pipeline.analysis.search.terms import Word
 from stack_pipeline.core.records import Message
 from stack_pipeline.models.embedding import Embedder
@@ -24,36 +25,46 @@ class Placed(NamedTuple):
     title: str
 
 
-@dataclass(frozen=True)
-class Found:
-    query: Query
-    ranked: list[Ranked]  # every message of the best passages
+class Retrieval:
+    """One query. Making it is work for the model, so do that before opening a connection."""
+
+    def __init__(self, text: str, words: Sequence[Word], embedder: Embedder | None) -> None:
+        self._embed = embedder.embed if embedder else None
+        self._vector = query_vector(text, embedder) if embedder and words else None
+        subject = " ".join(word.text for word in words)
+        self.query = Query(text, words, {}, self._embed([subject])[0] if self._embed else None)
+        self._scores: Scores | None = None
+
+    def scan(self, connection: Connection, scope: Scope) -> None:
+        """Read the index. Until then nothing is found, and the query's words have no weights."""
+        terms = {term for word in self.query.words for term in (word.stem, word.family)}
+        if terms and (scanned := scan(shards(connection), terms, self._vector, scope)):
+            self.query = replace(self.query, share_of=shares(scanned, self.query.words))
+            self._scores = Scores(scanned, self.query.share_of)
+
+    def best(
+        self, connection: Connection, passages: int, meaning_weight: float = MEANING_WEIGHT
+    ) -> list[Ranked]:
+        """Every message of the best passages, best first."""
+        matches = self._scores.of_best_passages(passages, meaning_weight) if self._scores else []
+        return self._ranked(connection, matches)
+
+    def of_messages(self, connection: Connection, keys: Collection[int]) -> list[Ranked]:
+        """Those of them that are in scope, best first."""
+        return self._ranked(connection, self._scores.of_messages(keys) if self._scores else [])
+
+    def fullest(self, count: int) -> dict[int, date]:
+        return self._scores.fullest(count) if self._scores else {}
+
+    def _ranked(self, connection: Connection, matches: Sequence[Match]) -> list[Ranked]:
+        placed = place(connection, {match.key: match.day for match in matches}) if matches else {}
+        candidates = [Candidate(one, *placed[one.key]) for one in matches if one.key in placed]
+        return rank(self.query, candidates, self._embed)
 
 
 def reading_embedder(workspace: Workspace) -> Embedder | None:
     """Load it before opening a connection. An empty workspace downloads no model."""
     return embedder_for(workspace.settings) if workspace.database.path.exists() else None
-
-
-def retrieve(
-    connection: Connection,
-    embedder: Embedder | None,
-    text: str,
-    words: Sequence[Word],
-    scope: Scope,
-    passages: int,
-) -> Found:
-    embed = embedder.embed if embedder else None
-    vector = embed([" ".join(word.text for word in words)])[0] if embed else None
-    terms = {term for word in words for term in (word.stem, word.family)}
-    scanned = scan(shards(connection), terms, vector, scope) if terms else None
-    if scanned is None:
-        return Found(Query(text, words, {}, vector), [])
-    query = Query(text, words, shares(scanned, words), vector)
-    matches = best_matches(scanned, query.share_of, passages)
-    placed = place(connection, {match.key: match.day for match in matches})
-    candidates = [Candidate(match, *placed[match.key]) for match in matches if match.key in placed]
-    return Found(query, rank(query, candidates, embed))
 
 
 def place(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Placed]:

@@ -1,35 +1,37 @@
 """Search: the stacks that fit a query by words and meaning, each with its matching messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from stack_pipeline.analysis.search.excerpts import excerpt
+from stack_pipeline.analysis.search.literals import literal_patterns
+from stack_pipeline.analysis.search.ranking import Query, Ranked
 from stack_pipeline.analysis.search.rereading import worth_showing
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.analysis.search.terms import query_words
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.markup import as_plain, with_emoji
 from stack_pipeline.core.records import Message
+from stack_pipeline.core.text import counted
 from stack_pipeline.services.finding.filters import Filters, checked_text, scope_of
-from stack_pipeline.services.finding.retrieval import (
-    Found,
-    Placed,
-    place,
-    reading_embedder,
-    retrieve,
-)
+from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
 from stack_pipeline.store.workspace import Workspace
 
-__all__ = ["Filters", "Hit", "hit_json", "search"]
+__all__ = ["Filters", "Hit", "Results", "hit_json", "search"]
 
 LONGEST_QUERY = 2000
 MOST_HITS = 100
-PASSAGES_FOR_A_HIT = 4
+MOST_MATCHES = 5000  # messages that are counted and paged through
+PASSAGES = 40  # whose messages are ranked with care; the other matches follow by BM25
 _MESSAGES_IN_A_HIT = 10
 _EXCERPT_CHARACTERS = 180
 _MOST_OF_A_TITLE = 0.75
+
+Located = dict[int, date]  # the keys of messages, best first, each with its day
 
 
 @dataclass(frozen=True)
@@ -38,32 +40,63 @@ class Hit:
     title: str
     messages: tuple[Message, ...]  # best first
     excerpts: tuple[str, ...]  # one for each message
+    match_count: int  # of which `messages` are the best
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: list[Hit]  # one page, best first
+    stack_count: int  # of all pages, as is the next
+    match_count: int
+    is_cut: bool  # there are more matches than were counted
+
+    @property
+    def tally(self) -> str:
+        """Such as "12 messages in 3 stacks"."""
+        found = f"{counted(self.match_count, 'message')} in {counted(self.stack_count, 'stack')}"
+        return f"At least {found}" if self.is_cut else found
 
 
 def search(
-    workspace: Workspace, query: str, filters: Filters | None = None, limit: int = 10
-) -> list[Hit]:
-    """Best first. Nothing is returned that has neither the query's words nor its meaning."""
-    query = checked_text(query, "query", LONGEST_QUERY)
+    workspace: Workspace,
+    query: str,
+    filters: Filters | None = None,
+    limit: int = 10,
+    offset: int = 0,
+) -> Results:
+    """A page of the stacks that have the query's words or its meaning.
+
+    With no query, they are the stacks of the latest messages that the filters allow.
+    """
+    filters = filters or Filters()
+    query = checked_text(query, "query", LONGEST_QUERY) if query.strip() or not filters else ""
     if not 1 <= limit <= MOST_HITS:
         raise InputError(f"a search lists 1 to {MOST_HITS} stacks, not {limit}")
-    embedder = reading_embedder(workspace)
+    if offset < 0:
+        raise InputError(f"an offset is 0 or more, not {offset}")
+    query = with_emoji(query)
+    embedder = reading_embedder(workspace) if query else None
+    retrieval, patterns = Retrieval(query, query_words(query), embedder), literal_patterns(query)
     with workspace.database.read() as connection:
-        scope = scope_of(connection, filters or Filters())
-        passages = PASSAGES_FOR_A_HIT * max(limit, 10)
-        found = retrieve(connection, embedder, query, query_words(query), scope, passages)
-        placed = list(_unindexed(connection, found, scope, passages))
-    for one in worth_showing(found.query, found.ranked, embedder.encode if embedder else None):
-        placed.append(Placed(one.message, one.stack_id, one.title))
-    stacks: dict[tuple[str, str], dict[int, Message]] = {}
-    for message, stack_id, title in placed:
-        stacks.setdefault((stack_id, title), {})[message.key] = message
-    hits = []
-    for (stack_id, title), messages in list(stacks.items())[:limit]:
-        best = tuple(messages.values())[:_MESSAGES_IN_A_HIT]
-        excerpts = (excerpt(one.content, found.query, _EXCERPT_CHARACTERS) for one in best)
-        hits.append(Hit(stack_id, title, best, tuple(excerpts)))
-    return hits
+        scope = scope_of(connection, filters)
+        retrieval.scan(connection, scope)
+        ranked = retrieval.best(connection, PASSAGES)
+    encode = embedder.encode if embedder and not patterns else None
+    best = {
+        one.message.key: one.match.day for one in worth_showing(retrieval.query, ranked, encode)
+    }
+    fullest = retrieval.fullest(MOST_MATCHES)
+    with workspace.database.read() as connection:
+        matches = best | fullest
+        if patterns:
+            matches = store.matching(connection, matches, patterns)
+        unindexed = dict(_unindexed(connection, retrieval.query, ranked, scope))
+        matches = unindexed | matches
+        stacks = _by_stack(connection, matches)
+        page = dict(list(stacks.items())[offset : offset + limit])
+        hits = list(_hits(connection, page, retrieval.query))
+    is_cut = MOST_MATCHES in (len(fullest), len(unindexed))
+    return Results(hits, len(stacks), sum(map(len, stacks.values())), is_cut)
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:
@@ -71,6 +104,7 @@ def hit_json(hit: Hit) -> dict[str, Any]:
         "stack_id": hit.stack_id,
         "title": hit.title,
         "message_ids": [message.id for message in hit.messages],
+        "match_count": hit.match_count,
         "matches": [
             message_json(message) | {"excerpt": text}
             for message, text in zip(hit.messages, hit.excerpts, strict=True)
@@ -84,16 +118,37 @@ def message_json(message: Message) -> dict[str, Any]:
     return {name: getattr(message, name) for name in names}
 
 
-def _unindexed(connection: Connection, found: Found, scope: Scope, most: int) -> Iterator[Placed]:
+def _unindexed(
+    connection: Connection, query: Query, ranked: list[Ranked], scope: Scope
+) -> Iterator[tuple[int, date]]:
     """What the index cannot know of: the user's own titles, authors, and text with no words."""
-    query = found.query
+    worded = [one for one in ranked if one.match.words]
     for stack_id, title in store.given_titles(connection).items():
         if query.coverage(title) >= _MOST_OF_A_TITLE:
-            own = [one for one in found.ranked if one.stack_id == stack_id and one.match.words]
-            yield from (Placed(one.message, stack_id, title) for one in own)
-            if not own:
-                latest = store.latest_of_stack(connection, stack_id, scope, _MESSAGES_IN_A_HIT)
-                yield from place(connection, latest).values()
-    if not any(one.match.words for one in found.ranked):
+            own = {one.message.key: one.match.day for one in worded if one.stack_id == stack_id}
+            own = own or store.latest_of_stack(connection, stack_id, scope, _MESSAGES_IN_A_HIT)
+            yield from own.items()
+    if not query.text:
+        yield from store.latest(connection, scope, MOST_MATCHES).items()
+    elif not worded:
         latest_with = store.latest_by if query.words else store.latest_containing
-        yield from place(connection, latest_with(connection, query.text, scope, most)).values()
+        yield from latest_with(connection, query.text, scope, MOST_MATCHES).items()
+
+
+def _by_stack(connection: Connection, matches: Located) -> dict[str, Located]:
+    """During a run the index can be ahead of the stacks, so some messages may be left out."""
+    stack_of = store.stacks_on(connection, matches)
+    stacks: dict[str, Located] = {}
+    for key in filter(stack_of.__contains__, matches):
+        stacks.setdefault(stack_of[key], {})[key] = matches[key]
+    return stacks
+
+
+def _hits(connection: Connection, stacks: Mapping[str, Located], query: Query) -> Iterator[Hit]:
+    shown = {stack: list(own.items())[:_MESSAGES_IN_A_HIT] for stack, own in stacks.items()}
+    messages = store.messages_on(connection, dict(pair for own in shown.values() for pair in own))
+    titles = store.titles_of(connection, stacks)
+    for stack_id, own in shown.items():
+        if best := tuple(messages[key] for key, _ in own if key in messages):
+            excerpts = tuple(as_plain(excerpt(m.content, query, _EXCERPT_CHARACTERS)) for m in best)
+            yield Hit(stack_id, titles.get(stack_id, ""), best, excerpts, len(stacks[stack_id]))

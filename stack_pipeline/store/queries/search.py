@@ -1,13 +1,15 @@
 """The search index's rows, and the messages and stacks that a search leads to."""
 
 import math
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from hashlib import sha256
 
 from stack_pipeline.analysis.search.index import IndexedDay
 from stack_pipeline.analysis.search.scanning import Scope
+from stack_pipeline.core.markup import spellings
 from stack_pipeline.core.records import Message
 from stack_pipeline.store.archive.messages import MESSAGE_COLUMNS, message_from_row
 from stack_pipeline.store.db.database import Connection, Row, among, scalar
@@ -80,14 +82,20 @@ def stacks_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
     return dict(connection.execute(sql).fetchall())
 
 
-def replies_to(connection: Connection, keys: Collection[int]) -> dict[int, int]:
-    """The replies to these messages, and the replies to those, each with its parent."""
-    sql = f"""
-        WITH replies AS (SELECT key, parent FROM validated_units WHERE {among("parent", keys)})
-        FROM replies UNION
-        SELECT key, parent FROM validated_units WHERE parent IN (SELECT key FROM replies)
-    """
+def parents_of(connection: Connection, day_of: Mapping[int, date]) -> dict[int, int]:
+    sql = f"SELECT key, parent FROM validated_units WHERE parent NOT NULL AND {_located(day_of)}"
     return dict(connection.execute(sql).fetchall())
+
+
+def replies_to(connection: Connection, keys: Collection[int]) -> list[int]:
+    """The replies to these messages, and then the replies to those."""
+    sql = f"""
+        WITH replies AS (SELECT key, day FROM validated_units WHERE {among("parent", keys)})
+        SELECT key, day, 1 AS depth FROM replies UNION
+        SELECT key, day, 2 FROM validated_units WHERE parent IN (SELECT key FROM replies)
+        ORDER BY depth, day, key
+    """
+    return [row[0] for row in connection.execute(sql).fetchall()]
 
 
 def authors(connection: Connection) -> list[str]:
@@ -116,6 +124,20 @@ def given_titles(connection: Connection) -> dict[str, str]:
     return dict(connection.execute(sql).fetchall())
 
 
+def matching(
+    connection: Connection, day_of: Mapping[int, date], patterns: Sequence[str]
+) -> dict[int, date]:
+    """Those of these messages, in their order, whose text in lower case has all the patterns."""
+    tests = ["regexp_matches(lower(concat_ws(' ', thread_title, content)), ?)"] * len(patterns)
+    sql = f"SELECT key FROM messages WHERE {_located(day_of)} AND {' AND '.join(tests)}"
+    found = {row[0] for row in connection.execute(sql, list(patterns)).fetchall()}
+    return {key: day for key, day in day_of.items() if key in found}
+
+
+def latest(connection: Connection, scope: Scope, limit: int) -> dict[int, date]:
+    return _latest(connection, "$value = ''", "", scope, limit)
+
+
 def latest_containing(
     connection: Connection, text: str, scope: Scope, limit: int
 ) -> dict[int, date]:
@@ -131,8 +153,8 @@ def latest_containing(
         [scope.until or date.max, MOST_MESSAGES_READ],
     )
     scope = replace(scope, since=max(scope.since or date.min, first or date.min))
-    condition = "contains(lower(content), lower($value))"
-    return _latest(connection, condition, text.strip('"') or text, scope, limit)
+    pattern = "|".join(map(re.escape, spellings(text.strip('"') or text)))
+    return _latest(connection, "regexp_matches(content, $value, 'i')", pattern, scope, limit)
 
 
 def latest_by(connection: Connection, name: str, scope: Scope, limit: int) -> dict[int, date]:

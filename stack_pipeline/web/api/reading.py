@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from stack_pipeline.services.decide import (
@@ -17,7 +17,7 @@ from stack_pipeline.services.digest import build_digest, mark_read
 from stack_pipeline.services.digest.formats import as_json
 from stack_pipeline.services.finding.ask import answer_json, ask
 from stack_pipeline.services.finding.search import MOST_HITS, Filters, hit_json, search
-from stack_pipeline.web.fields import Day, Key, Moment, Text
+from stack_pipeline.web.fields import Day, Key, Moment, Offset, Text
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(tags=["reading"])
@@ -30,6 +30,7 @@ class ReadMark(BaseModel):
 
 class Question(BaseModel):
     question: Text
+    reader: Text = Field("", description="Who asks, for “What are my actions?”.")
     person: Text = ""
     conversation: Text = ""
     since: Day = None
@@ -78,28 +79,36 @@ def post_read_mark(site: ThisSite, mark: ReadMark | None = None) -> None:
 @router.get("/search")
 def get_search(
     site: ThisSite,
-    q: Text,
+    response: Response,
+    q: Text = "",
     person: Text = "",
     conversation: Text = "",
     since: Day = None,
     until: Day = None,
     limit: Annotated[int, Query(ge=1, le=MOST_HITS)] = 10,
+    offset: Offset = 0,
 ) -> list[dict[str, Any]]:
-    """Stacks, best first, each with its matching messages."""
+    """Stacks, best first, each with its matching messages. It takes `q`, a filter, or both.
+
+    The headers `X-Total-Count` and `X-Match-Count` count the stacks and messages of all pages.
+    """
     filters = Filters(person, conversation, since, until)
-    return [hit_json(hit) for hit in search(site.workspace, q, filters, limit)]
+    found = search(site.workspace, q, filters, limit, offset)
+    response.headers["X-Total-Count"] = str(found.stack_count)
+    response.headers["X-Match-Count"] = str(found.match_count)
+    return [hit_json(hit) for hit in found.hits]
 
 
 @router.post("/ask")
 def post_question(site: ThisSite, asked: Question) -> dict[str, Any]:
-    """An answer with citations. With the Claude engine it costs money."""
+    """An answer with citations. With a hosted writer it costs money."""
     filters = Filters(asked.person, asked.conversation, asked.since, asked.until)
-    return answer_json(ask(site.workspace, asked.question, filters))
+    return answer_json(ask(site.workspace, asked.question, filters, asked.reader or None))
 
 
 @router.post("/decide")
 def post_turn(site: ThisSite, turn: Turn) -> dict[str, Any]:
-    """One turn of a dialogue about a decision. With the Claude engine it costs money."""
+    """One turn of a dialogue about a decision. With a hosted writer it costs money."""
     user = turn.user or default_user()
     return reply_json(decide(site.workspace, turn.text, user, turn.to or None, turn.kind))
 

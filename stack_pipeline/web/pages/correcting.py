@@ -75,7 +75,9 @@ def _see_result(workspace: Workspace, change: corrections.Change, corrected: int
 
 def _likely_stacks(workspace: Workspace, query: str, likeness: str) -> list[Stack]:
     """What the reader typed; or else the most alike, and after them the latest."""
-    hits = search(workspace, query or likeness, limit=_CHOICES + 1) if query or likeness else []
+    hits = (
+        search(workspace, query or likeness, limit=_CHOICES + 1).hits if query or likeness else []
+    )
     with workspace.database.read() as connection:
         alike = list(get_stacks(connection, [hit.stack_id for hit in hits]).values())
         listed, _ = list_stacks(connection, StackFilter(title=query, with_muted=True), _CHOICES + 1)

@@ -8,7 +8,8 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.services.finding.ask import ask
 from stack_pipeline.services.finding.search import Filters, search
 from stack_pipeline.web.failures import status_of
-from stack_pipeline.web.fields import Day, Text
+from stack_pipeline.web.fields import Day, PageNumber, Text
+from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import ThisSite
 
@@ -26,15 +27,19 @@ def search_page(
     conversation: Text = "",
     since: Day = None,
     until: Day = None,
+    page: PageNumber = 1,
 ) -> Response:
     """Stacks by words and meaning."""
     filters = Filters(person, conversation, since, until)
-    hits, status, problem = None, 200, ""
+    found, status, problem = None, 200, ""
     try:
-        hits = search(site.workspace, q, filters, _HITS) if q.strip() else None
+        if q.strip() or filters:
+            found = search(site.workspace, q, filters, _HITS, (page - 1) * _HITS)
     except InputError as error:
         status, problem = status_of(error), str(error)
-    return render(request, "search.html", status, q=q, filters=filters, hits=hits, problem=problem)
+    paging = Paging(page, _HITS, found.stack_count if found else 0)
+    shown = {"q": q, "filters": filters, "found": found, "paging": paging, "problem": problem}
+    return render(request, "search.html", status, **shown)
 
 
 @router.get("/ask")

@@ -8,10 +8,14 @@ from hypothesis import strategies as st
 from stack_pipeline.analysis.search import scanning
 from stack_pipeline.analysis.search.excerpts import excerpt
 from stack_pipeline.analysis.search.index import index_day, join_days
+from stack_pipeline.analysis.search.literals import matching_spans
+from stack_pipeline.analysis.search.passages import passage_vectors, query_vector
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.analysis.search.scanning import Scope, scan
-from stack_pipeline.analysis.search.scoring import best_matches, shares
+from stack_pipeline.analysis.search.scoring import Scores, shares
 from stack_pipeline.analysis.search.terms import MOST_QUERY_WORDS, query_words, terms_of
+from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from stack_pipeline.models.embedding import load_embedder
 from stack_pipeline_tests.chat import message
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -69,7 +73,7 @@ def test_a_scan_finds_just_the_messages_with_a_word_however_it_is_cut(days, quer
 
     def matches(shards):
         scanned = scan(shards, terms, None, Scope())
-        return best_matches(scanned, shares(scanned, words), 100)
+        return Scores(scanned, shares(scanned, words)).of_best_passages(100)
 
     whole = matches([join_days(indexed)])
     with pytest.MonkeyPatch.context() as patch:
@@ -78,14 +82,53 @@ def test_a_scan_finds_just_the_messages_with_a_word_however_it_is_cut(days, quer
     assert {match.key for match in whole if match.words} == holders
 
 
+def test_a_passage_is_found_in_other_words_and_its_vector_is_its_own():
+    embedder = load_embedder(EmbeddingSettings())
+    said = [
+        "Pest control came and set traps, the mice were getting in round the waste pipe",
+        "The pub quiz moves to Thursday at the Red Lion, teams of four, winner buys",
+        "ok thanks",
+        "Принтер на третьому поверсі знову не друкує наліпки для доставки",
+    ]
+    passages = [[message(str(at), at, text)] for at, text in enumerate(said)]
+    vectors = passage_vectors(passages, embedder)
+    asked = ("How did rodents enter the building?", "trivia night")
+    assert [(vectors @ query_vector(one, embedder)).argmax() for one in asked] == [0, 1]
+    assert np.array_equal(vectors[1], passage_vectors(passages[1:2], embedder)[0])
+    assert not vectors[3].any()
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "marked"),
+    [
+        ("C++", "C, C# and c++17 can compile", ["c++"]),
+        ("bug #4012", "Bugs 40120 and /4012.", ["Bugs", "4012"]),
+        ("contract", "In contrast, the contracts", ["contracts"]),
+        ("deploying config", "Deployed the_configuration", ["Deployed", "configuration"]),
+        ("cat cafe", "A category of Café", ["Café"]),
+        ('"blank labels"', "labels: blank  labels", ["blank  labels"]),
+        ("数据库", "我们升级数据库服务器", ["数据库"]),
+    ],
+)
+def test_only_real_matches_are_marked(query, text, marked):
+    assert [text[start:end] for start, end in matching_spans(text, query)] == marked
+
+
+@quick
+@given(st.text(), st.text())
+def test_marks_are_in_order_and_apart_for_any_query(text, query):
+    cuts = [place for span in matching_spans(text + query, query) for place in span]
+    assert cuts == sorted(set(cuts))
+
+
 def test_days_indexed_with_and_without_a_model_are_still_searched_by_words():
     said = [message("1", 0, "apple")]
     days = [
-        index_day(date(2026, 1, number), said, {said[0].key: "u"}, embed)
-        for number, embed in ((1, None), (2, lambda texts: np.ones((len(texts), 4), np.float32)))
+        index_day(date(2026, 1, number), said, {said[0].key: "u"}, embedder)
+        for number, embedder in ((1, None), (2, load_embedder(EmbeddingSettings())))
     ]
     (word,) = query_words("apple")
-    scanned = scan([join_days(days)], {word.stem}, np.ones(4, np.float32), Scope())
+    scanned = scan([join_days(days)], {word.stem}, np.ones(384, np.float32), Scope())
     assert scanned.occurrences[word.stem].tolist() == [0, 1]
 
 

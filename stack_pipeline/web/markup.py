@@ -12,7 +12,7 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
 from stack_pipeline.analysis.search.literals import matching_spans
-from stack_pipeline.core.markup import MARKDOWN, Dialect, dialect_of
+from stack_pipeline.core.markup import MARKDOWN, Dialect, as_plain, dialect_of
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.finding.citations import Footnote
 from stack_pipeline.web import limits
@@ -98,7 +98,7 @@ def _is_too_tangled(text: str) -> bool:
 
 def line_html(text: str) -> Markup:
     """A quotation or a note: one line in which only `code` is marked up."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(as_plain(text)))))
 
 
 def marked_html(text: str, query: str) -> Markup:

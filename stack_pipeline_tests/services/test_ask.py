@@ -1,106 +1,107 @@
 import re
+from datetime import date
 
 import pytest
 
-from stack_pipeline.services.digest import build_digest, list_points
-from stack_pipeline_tests.chat import analyse, record, sample_records
+from stack_pipeline.analysis.search.index import index_day
+from stack_pipeline.pipeline.engine import embedder_for
+from stack_pipeline.services.decide import decide
+from stack_pipeline.services.digest import build_digest
+from stack_pipeline.services.finding.ask import ask
+from stack_pipeline.services.finding.filters import Filters
+from stack_pipeline.store.archive.messages import messages_by_day
+from stack_pipeline.store.db.database import insert
+from stack_pipeline.store.queries.search import index_rows
+from stack_pipeline.store.workspace import Workspace
+from stack_pipeline_tests.services.told import Said, tell
 
-DAY = 86_400
+CHAT = [
+    Said("wiki1", "We will host the wiki on Linode.", "decision"),
+    Said("wiki2", "We host the wiki on Hetzner instead.", "decision", day=3, closes="wiki1"),
+    Said("av1", "Where is the spare projector kept?", "open_question", day=1),
+    Said("av2", "haha again", day=1, author="Bo", to="av1"),
+    Said("av3", "Third floor, blue cupboard", "answer", day=2, author="Cy", to="av1", closes="av1"),
+    Said("gift1", "Do we have any plans for gift cards?", "open_question", day=4),
+    Said("gift2", "We are parking the loyalty stamps until May", "decision", day=4, author="Bo"),
+    Said("old1", "The next board meeting is on Tuesday 10 March at 7pm in the town hall", day=-730),
+    Said("new1", "The board meeting is on 14 March at 6pm", day=5),
+    Said("job1", "I'll order the paint", "action", day=5, author="Bo Li", owner="Bo Li"),
+    Said("job2", "I'll book the van", "action", day=5, author="Cy", owner="Cy"),
+    Said("uk1", "Реліз мобільного застосунку перенесли на п'ятницю", day=6),
+    Said("zh1", "我们星期三升级数据库服务器", day=7),
+]
 
 
-@pytest.fixture(params=["local", "rules"])
-def chat(request, workspace):
+@pytest.fixture(scope="module", params=["local", "rules"])
+def chat(request, tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("ask") / "workspace")
     workspace.change_settings({"engine": request.param})
     workspace.save_settings()
-    analyse(
-        workspace,
-        [
-            record("old", 0, "Decision: we will host the wiki on Linode.", thread_id="old"),
-            record("q", DAY, "Where is the spare projector kept?", "bob", thread_id="q"),
-            record("a", DAY + 600, "Third floor, blue cupboard", "cy", thread_id="q"),
-            record(
-                "new",
-                3 * DAY,
-                "Change of plan: we decided to host the wiki on Hetzner instead of Linode.",
-                thread_id="old",
-            ),
-            record("uk", 5 * DAY, "Реліз мобільного застосунку перенесли на п'ятницю"),
-            record("zh", 7 * DAY, "我们星期三升级数据库服务器"),
-        ],
-    )
+    tell(workspace, *CHAT)
+    stack_of, embedder = {one.id: one.stack for one in CHAT}, embedder_for(workspace.settings)
+    with workspace.database.write() as connection:
+        rows = []
+        for day, messages in messages_by_day(connection, date.min, date.max).items():
+            indexed = index_day(day, messages, {m.key: stack_of[m.id] for m in messages}, embedder)
+            rows += [row | {"day": day} for row in index_rows(indexed)]
+        insert(connection, "search_index", rows)
+    return workspace
 
 
-def test_answers_are_the_current_decision_the_reply_or_nothing(chat, stacks):
-    def cited(*question):
-        answer = stacks("ask", *question, "--json").json
-        return answer["message_ids"] if answer["found"] else []
-
-    assert cited("Where did we decide to host the wiki?")[0] == "new"
-    assert cited("What have we decided lately?")[0] == "new"
-    assert cited("Do we host the wiki on Linode?")[0] == "new"
-    assert cited("Where did we decide to host the wiki?", "--until", "2026-03-03") == ["old"]
-    assert cited("Where do we keep the spare projector?")[:2] == ["a", "q"]
-    assert cited("Коли реліз мобільного застосунку?") == ["uk"]
-    assert cited("我们什么时候升级数据库？") == ["zh"]
-    for absent in ("Who paid the wiki's trademark lawyer?", "Коли виплатять зарплату?", "What?"):
-        assert cited(absent) == []
+def cited(answer):
+    return [citation.message.id for citation in answer.citations]
 
 
-def test_the_samples_reversed_decision_is_given_as_it_stands(analysed, stacks):
-    answer = stacks("ask", "What did we decide about the order cutoff?", "--json").json
-    assert "back to 8pm" in answer["answer"].split("\n")[0]
-    content = {one["id"]: " ".join(one["content"].split()) for one in sample_records()}
-    quotations = re.findall(r"“(.*)” \[(\d)\]", answer["answer"])
-    assert len(quotations) == len(answer["message_ids"])
-    for text, number in quotations:
-        assert text.strip("…") in content[answer["message_ids"][int(number) - 1]]
+@pytest.mark.parametrize(
+    ("question", "status", "first"),
+    [
+        ("Where did we decide to host the wiki?", "answered", ["wiki2"]),
+        ("Do we host the wiki on Linode?", "answered", ["wiki2"]),
+        ("Where do we keep the spare projector?", "answered", ["av3"]),
+        ("When is the next board meeting?", "answered", ["new1"]),
+        ("Коли реліз мобільного застосунку?", "answered", ["uk1"]),
+        ("我们什么时候升级数据库？", "answered", ["zh1"]),
+        ("What did we decide about gift cards?", "unanswered", ["gift1"]),
+        ("What happened to the llama?", "not_found", []),
+        ("Коли виплатять зарплату?", "not_found", []),
+        ("What?", "not_found", []),
+    ],
+)
+def test_the_current_answer_leads_or_it_says_that_there_is_none(chat, question, status, first):
+    answer = ask(chat, question)
+    assert (answer.status, cited(answer)[:1]) == (status, first)
+    quotations = re.findall(r"“(.*)” \[(\d)\]", answer.text)
+    said = {one.id: one.text for one in CHAT}
+    expected = {(said[id_], str(number)) for number, id_ in enumerate(cited(answer), 1)}
+    assert set(quotations) == expected
 
 
-def test_a_question_that_nobody_answered_is_told_apart(analysed, stacks):
-    answer = stacks("ask", "What did we decide about gift cards?", "--json").json
-    assert (answer["status"], answer["found"]) == ("unanswered", False)
-    assert "gift card" in answer["answer"]
+def test_a_period_gives_the_decision_of_that_time(chat):
+    answer = ask(chat, "Where do we host the wiki?", Filters(until=date(2026, 3, 3)))
+    assert cited(answer) == ["wiki1"]
 
 
-def test_of_two_answers_the_current_one_leads(workspace, stacks):
-    old = record("old", 0, "The next board meeting is on Tuesday 10 March at 7pm in the town hall")
-    analyse(workspace, [old, record("new", 730 * DAY, "The board meeting is on 14 March at 6pm")])
-    assert (
-        stacks("ask", "When is the next board meeting?", "--json").json["message_ids"][0] == "new"
-    )
+def test_questions_with_no_subject_give_the_digest_and_the_lists(chat):
+    lines = build_digest(chat, "last").lines
+    assert lines
+    assert set(cited(ask(chat, "What did I miss?"))) == {n.point.citations[0].id for n in lines}
+    assert cited(ask(chat, "What are my actions?", reader="cy")) == ["job2"]
+    assert cited(ask(chat, "What are Cy's open action items?")) == ["job2"]
+    assert "--for NAME" in ask(chat, "What do I need to do?").note
+    assert cited(ask(chat, "Any open questions?")) == ["gift1"]
+    assert cited(ask(chat, "Що ми вирішили?")) == ["gift2", "wiki2", "wiki1"]
+
+
+def test_decide_quotes_only_what_bears_on_the_question(chat):
+    def advice(question):
+        asked = decide(chat, question, "ann")
+        return decide(chat, "I would ask the board first", "ann", to=asked.id)
+
+    assert cited(advice("Should we host the wiki on Linode?")) == ["wiki2", "wiki1"]
+    assert "nothing relevant" in advice("Should we hire?").text
 
 
 def test_not_found_is_said_in_words_and_is_no_failure(stacks):
     outcome = stacks("ask", "Who fed the llama?")
     assert outcome.status == 0
     assert outcome.out.startswith("Not found")
-
-
-def test_an_answer_that_came_days_after_the_replies_is_quoted(workspace, stacks):
-    workspace.change_settings({"engine": "rules"})
-    workspace.save_settings()
-    lines = ["Has anyone seen the spare car keys?", "haha again", "typical", "good luck"]
-    lines.append("The keys are in my coat, sorry!")
-    said = enumerate(lines)
-    analyse(workspace, [record(f"m{n}", n * DAY, text, f"p{n}", thread_id="t") for n, text in said])
-    assert stacks("ask", "Where are the spare car keys?", "--json").json["message_ids"][0] == "m4"
-
-
-def test_questions_with_no_subject_give_the_digest_and_the_lists(analysed, stacks):
-    def cited(*question):
-        return stacks("ask", *question, "--json").json["message_ids"]
-
-    digest = build_digest(analysed, "last")
-    assert set(cited("What did I miss?")) == {one.point.citations[0].id for one in digest.lines}
-    actions = [
-        one.point.citations[0].id for one in list_points(analysed, "action", None, "Tunde").points
-    ]
-    assert actions and cited("What are my actions?", "--for", "tunde") == actions[:10]
-    assert cited("What are Tunde's open action items?") == actions[:10]
-    assert "--for NAME" in stacks("ask", "What do I need to do?").err
-    assert "unanswered question" in stacks("ask", "Any open questions?").out
-    assert cited("What happened to the llama?") == []
-
-
-def test_the_latest_decisions_can_be_asked_for_in_other_languages(chat, stacks):
-    assert stacks("ask", "Що ми вирішили?", "--json").json["message_ids"][0] == "new"

@@ -8,7 +8,8 @@ from rich.cells import cell_len
 
 from stack_pipeline.services.digest import build_digest, digest_after_run, formats
 from stack_pipeline.services.digest.period import first_day, last_day
-from stack_pipeline_tests.chat import START
+from stack_pipeline.services.digest.quoting import widened
+from stack_pipeline_tests.chat import START, message
 from stack_pipeline_tests.services.told import Said, tell
 
 ALL = "2026-01-01"
@@ -50,6 +51,17 @@ def test_a_stack_reads_from_what_was_raised_to_what_is_still_open(workspace):
         assert (stack.is_new, stack.points[0].is_earlier) == (is_new, not is_new)
 
 
+def test_the_opening_is_that_of_the_matter_shown_and_brings_its_answer(workspace):
+    tell(
+        workspace,
+        Said("a.0", "Has anyone seen my umbrella?", "key_point", 0.1),
+        Said("a.1", "Why is the freezer so warm?", "open_question", 0.1),
+        Said("a.2", "The door seal is torn", "answer", 0.1, to="a.1", closes="a.1"),
+        Said("a.3", "We buy a new freezer", "decision"),
+    )
+    assert cited(build_digest(workspace).lines) == [["a.2", "a.1"], ["a.3"]]
+
+
 def test_an_answer_stands_beside_its_question(workspace, stacks):
     tell(
         workspace,
@@ -64,6 +76,28 @@ def test_an_answer_stands_beside_its_question(workspace, stacks):
         assert page.index("take four hours?") < page.index("It copies the audit table")
         assert page.index("close on Sundays") < page.index("Go ahead")
     assert stacks("show", "a").out.split("\nMon")[0].count("It copies the audit table") == 1
+
+
+def test_an_outcome_is_not_set_beside_a_question_about_something_else(workspace):
+    tell(
+        workspace,
+        Said("a.0", "Shall we have the garden photographed?", "open_question"),
+        Said("a.1", "New insurance is confirmed from June", "outcome", day=1, closes="a.0"),
+    )
+    assert not any(line.point.question for line in build_digest(workspace).lines)
+
+
+@pytest.mark.parametrize(
+    ("rest", "added"),
+    [
+        (" They found the money", " They found the money"),
+        (" They found the money. " + "So " * 70, " They found the money."),
+        ("\n```\ncode\n```", ""),
+    ],
+)
+def test_a_short_quotation_takes_in_what_follows(rest, added):
+    said = message("a", 0, f"Morning. The lane is alive.{rest}")
+    assert widened("The lane is alive.", said) == f"The lane is alive.{added}"
 
 
 def test_a_reversal_comes_first_and_brings_the_old_decision(workspace):

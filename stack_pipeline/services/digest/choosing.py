@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
-from stack_pipeline.services.digest.lines import Line
+from stack_pipeline.services.digest.lines import ONE_MATTER, Line
 from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.records import DigestPoint
 
 _LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
 _LINES_A_STACK = 4
 _SAME_STACK = 0.7  # multiplies a line's odds for each line that its stack already has
-_ONE_MATTER = 20  # messages. A longer stack tends to hold several, so its lines crowd it less.
 _SHARE_OF_A_KIND = {"announcement": 0.4, "open_question": 0.15}  # of the lines, at most
 
 
@@ -61,7 +60,8 @@ def _best(lines: Sequence[Line], room: Room) -> list[Line]:
         hoped, at = heappop(waiting)
         line = lines[at]
         beside = sum(one.stack_id == line.stack_id for one in chosen)
-        odds = line.odds * _SAME_STACK ** (beside * min(1, _ONE_MATTER / line.stack_size))
+        # The longer a stack, the likelier its lines are to tell of different things.
+        odds = line.odds * _SAME_STACK ** (beside * min(1, ONE_MATTER / line.stack_size))
         fills_main = not beside and len({one.stack_id for one in chosen}) < room.main
         if beside >= _LINES_A_STACK or (odds / (1 + odds) < room.floor and not fills_main):
             continue

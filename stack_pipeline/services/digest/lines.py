@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from stack_pipeline.core.records import Point, PointKind
 from stack_pipeline.services.digest import quoting
@@ -9,6 +10,7 @@ from stack_pipeline.services.digest.gathering import Candidate, Sources
 from stack_pipeline.services.digest.records import Citation, DigestPoint
 from stack_pipeline.store.queries.digest import NOTICED
 
+ONE_MATTER = 20  # messages, beyond which a stack tends to hold several
 # A message of two kinds is shown as the one that comes first here. The figure is the weight of a
 # point that nothing has rated: one that a language model wrote, or an earlier version stored.
 _UNRATED: dict[PointKind, float] = {
@@ -22,6 +24,7 @@ _UNRATED: dict[PointKind, float] = {
 }
 _NO_POINT = 0.1  # the weight of a message that only its reactions, or its length, put forward
 _SURE = 0.98
+_PROMPT = timedelta(minutes=15)
 # Each of these multiplies a line's odds of being needed.
 _KIND: dict[PointKind, float] = {
     "decision": 1.5,
@@ -67,18 +70,34 @@ def lines_of(stack: Candidate, sources: Sources) -> list[Line]:
 
 
 def opening_of(stack: Candidate, shown: Sequence[DigestPoint], sources: Sources) -> Line | None:
-    """What was raised, where neither the title nor the lines that are shown say so."""
-    first = min(point.citations[-1].created_at for point in shown)
-    if any(point.question and point.citations[-1].created_at == first for point in shown):
+    """What was raised, where neither the title nor the lines that are shown say so.
+
+    A stack may hold several matters, so it is the earlier point with most of those lines' words.
+    """
+    first = min(shown, key=lambda point: point.citations[-1].created_at)
+    if first.question or first.kind in ("open_question", "announcement"):
         return None
-    for point in stack.points:
-        if sources.messages[point.keys[0]].created_at >= first:
-            break
-        if point.kind in ("open_question", "key_point") and quoting.stands_alone(point.text):
-            if quoting.repeats(point.text, stack.title) or quoting.trails_off(point.text):
-                break
-            return Line(stack.id, _shown(_as_the_source_has_it(point, sources), sources), 0)
-    return None
+    said = " ".join(point.text for point in shown)
+    earlier = {
+        point: quoting.shared_words(point.text, said)
+        for point in stack.points
+        if point.kind in ("open_question", "key_point")
+        and sources.messages[point.keys[0]].created_at < first.citations[0].created_at
+        and quoting.stands_alone(point.text)
+        and not quoting.trails_off(point.text)
+    }
+    raised = max(earlier, key=earlier.__getitem__, default=None)
+    if raised is None or quoting.repeats(raised.text, stack.title):
+        return None
+    if not earlier[raised] and stack.message_count > ONE_MATTER:
+        return None
+    cited = {citation.key for point in shown for citation in point.citations}
+    if raised.keys[0] in cited:
+        return None
+    answer = [point for point in stack.points if point.keys[0] == raised.closed_by]
+    if answer and raised.closed_by not in cited and _reads_as_reply(answer, raised, sources):
+        return replace(_line(stack, answer, [raised], sources), odds=0)
+    return Line(stack.id, _shown(_as_the_source_has_it(raised, sources), sources), 0)
 
 
 def _as_the_source_has_it(point: Point, sources: Sources) -> Point:
@@ -129,7 +148,8 @@ def _question(
     key = own[0].keys[0]
     asked = [message.key for one in own if (message := quoting.raised_in(one, sources.messages))]
     for point in closed:
-        if point.keys[0] in asked or (point.kind == "open_question" and point.closed_by == key):
+        is_settled = point.kind == "open_question" and point.closed_by == key
+        if point.keys[0] in asked or (is_settled and _reads_as_reply(own, point, sources)):
             return point
     if not asked:
         return None
@@ -137,6 +157,17 @@ def _question(
     return next(known, Point("key_point", quoting.excerpt(sources.messages[asked[0]]), (asked[0],)))
 
 
+def _reads_as_reply(own: Sequence[Point], question: Point, sources: Sources) -> bool:
+    """In a stack of several matters, what closed a question may be about another of them."""
+    said, asked = (sources.messages[point.keys[0]] for point in (own[0], question))
+    return (
+        any(point.kind in ("answer", "key_point") for point in own)
+        or said.created_at - asked.created_at <= _PROMPT
+        or quoting.shared_words(quoting.excerpt(said), quoting.excerpt(asked)) > 0
+    )
+
+
 def _shown(point: Point, sources: Sources) -> DigestPoint:
     is_earlier = not any(key in sources.covered for key in point.keys)
-    return replace(DigestPoint.of(point, sources.messages), is_earlier=is_earlier)
+    text = quoting.widened(point.text, sources.messages[point.keys[0]])
+    return replace(DigestPoint.of(point, sources.messages), text=text, is_earlier=is_earlier)

@@ -8,6 +8,8 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import STOP_WORDS, prose, shorten, words
 
 LONGEST_QUOTATION = 240
+_SHORT, _ROOMY = 80, 200  # characters
+_SENTENCE_END = re.compile(r"[.!?](?= )")
 _FEWEST_WORDS = 3
 _SAME = 0.75  # of two texts' words, shared
 _NOT_WORDS = re.compile(
@@ -19,6 +21,17 @@ def excerpt(message: Message) -> str:
     """The start of what its author wrote, for a message that no point quotes."""
     start = message.content[: 20 * LONGEST_QUOTATION]
     return shorten(readable(prose(start) or start), LONGEST_QUOTATION)
+
+
+def widened(text: str, message: Message) -> str:
+    """A short quotation with the sentences that follow it, as far as its paragraph and room go."""
+    start = message.content.find(text) if len(text) < _SHORT else -1
+    if start < 0:
+        return text
+    rest = message.content[start + len(text) : start + _ROOMY + 1].split("\n")[0]
+    is_all = len(text) + len(rest) <= _ROOMY
+    ends = [found.end() for found in _SENTENCE_END.finditer(rest)]
+    return (text + (rest if is_all else rest[: max(ends, default=0)])).rstrip()
 
 
 def raised_in(point: Point, messages: Mapping[int, Message]) -> Message | None:
@@ -40,5 +53,12 @@ def trails_off(text: str) -> bool:
 
 def repeats(text: str, other: str) -> bool:
     """Whether the text has hardly a word that the other lacks."""
-    own, known = (set(words(readable(one))) - STOP_WORDS for one in (text, other))
-    return bool(own) and len(own & known) > _SAME * len(own)
+    return shared_words(text, other) > _SAME * len(_subject(text))
+
+
+def shared_words(text: str, other: str) -> int:
+    return len(_subject(text) & _subject(other))
+
+
+def _subject(text: str) -> set[str]:
+    return set(words(readable(text))) - STOP_WORDS

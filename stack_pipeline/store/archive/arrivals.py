@@ -19,9 +19,10 @@ class Arrivals:
 
     after: int
     through: int
+    but: frozenset[int] = frozenset()  # those among them that were read out of turn
 
     def __contains__(self, arrival: int) -> bool:
-        return self.after < arrival <= self.through
+        return self.after < arrival <= self.through and arrival not in self.but
 
 
 def number_new_messages(connection: Connection) -> None:

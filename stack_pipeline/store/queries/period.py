@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.store.archive.arrivals import Arrivals
+from stack_pipeline.store.db.database import among
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Period:
         if self.arrivals:
             after, through = self.arrivals.after, self.arrivals.through
             conditions.append(f"arrival > {after:d} AND arrival <= {through:d}")
+            conditions.append(f"NOT {among('arrival', self.arrivals.but)}")
         if self.conversation_ids:
             # In hex, whatever an export calls a conversation is never read as SQL.
             ids = (f"decode(from_hex('{one.encode().hex()}'))" for one in self.conversation_ids)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stack_pipeline.analysis.points.reading import Reading
 from stack_pipeline.analysis.points.sentences import Sentence
 
-_WHOLE_MESSAGE = 140  # characters, up to which a message is quoted whole
+_WHOLE_MESSAGE = 200  # characters, up to which a message is quoted whole
 _ROOMY = 240  # characters, up to which a quotation takes in a neighbouring sentence
 _STANDS_ALONE = 1.5  # the substance with which a quotation makes sense by itself
 _COURTESIES = frozenset({"hi", "hey", "hello", "morning", "thanks", "thank", "cheers", "sorry"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from stack_pipeline.analysis.points.quoting import Quotation, quotation
 from stack_pipeline.analysis.points.reading import Reading
@@ -25,6 +26,7 @@ _TOLD: tuple[PointKind, ...] = ("decision", "announcement", "outcome", "action",
 _KINDS_A_MESSAGE = 2
 _QUESTIONS_KEPT = 6
 _OVERHEARD = 12  # messages of the conversation after a question
+_SOON = timedelta(hours=1)
 _SHARED_TO_TAKE_UP = 3  # stems, with a message of another stack
 _FIRST_PERSON = frozenset({"i", "i'll", "i'm", "i've", "i'd", "ill", "im", "me", "my", "mine"})
 
@@ -37,6 +39,7 @@ class Tracker:
         self._asked = asked
         self._names = names
         self._before: Message | None = None
+        self._times: dict[int, datetime] = {}  # of the day's questions
 
     def read(self, reading: Reading, parent: int | None, is_opening: bool) -> None:
         """`parent` is the message that the source says this one replies to."""
@@ -82,7 +85,9 @@ class Tracker:
         question, message = max(reversed(questions), key=fit), reading.message
         if question.closed_by is not None:
             return question if "answer" in kinds else None
-        if not {"answer", "outcome", "decision"}.isdisjoint(kinds):
+        # A stack may mix subjects, so news of something settles only a question that it is about.
+        is_about_it = question.keys[0] == parent or self._follows(question, reading)
+        if "answer" in kinds or (is_about_it and not {"outcome", "decision"}.isdisjoint(kinds)):
             self._change(question, kind="open_question", status="answered", closed_by=message.key)
             return question
         is_new_matter = "open_question" in kinds or "announcement" in kinds
@@ -90,6 +95,12 @@ class Tracker:
             self._change(question, kind="key_point")
             return question
         return None
+
+    def _follows(self, question: Point, reading: Reading) -> bool:
+        """Whether it comes soon after the question, or has one of its words."""
+        asked = self._times.get(question.keys[0])
+        is_soon = asked is not None and reading.message.created_at - asked <= _SOON
+        return is_soon or not reading.stems.isdisjoint(stems(question.text))
 
     def _is_question(self, point: Point) -> bool:
         return point.keys[0] in self._asked and point.kind in ("open_question", "key_point")
@@ -100,6 +111,7 @@ class Tracker:
         message, chances, before = reading.message, reading.chances, self._before
         point = Point(kind, quote.text, (message.key,), message.author, weight=reading.weight)
         if kind == "open_question":
+            self._times[message.key] = message.created_at
             self._asked[:] = [*self._asked, message.key][-_QUESTIONS_KEPT:]
             if chances["open"] < SURE["open"] or not quote.stands_alone:
                 point = replace(point, kind="key_point")

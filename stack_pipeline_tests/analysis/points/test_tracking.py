@@ -18,7 +18,9 @@ QUESTION = ("Ana Ash", "Who has the key to the boathouse padlock?", "question op
 def tracked(*lines, following=()):
     """Each line is an author, a text and its sure labels. Points come back with ids for keys."""
     tracker, today = Tracker([], [], NAMES), {}
-    said = [message(str(at), at, line[1], line[0]) for at, line in enumerate((*lines, *following))]
+    said = [
+        message(str(at), 60 * at, line[1], line[0]) for at, line in enumerate((*lines, *following))
+    ]
     for one, (_, _, labels) in zip(said, lines, strict=False):
         chances = defaultdict(float, dict.fromkeys(labels.split(), 1.0))
         reading = Reading(one, sentences(one, NAMES), Encoding(None, [], {}), chances, True)
@@ -62,6 +64,15 @@ def test_a_question_that_is_taken_up_in_another_stack_is_not_open():
     reply = ("Bo Lind", "@Ana Ash which one do you mean", "")
     assert tracked(QUESTION, following=[reply])[0][0] == "key_point"
     assert tracked(QUESTION, following=[("Bo Lind", "lunch", "")])[0][0] == "open_question"
+
+
+def test_later_news_of_something_else_answers_no_question():
+    silence = [("Ana Ash", "hm", "")] * 61
+    news = ("Ana Ash", "New insurance policy is confirmed", "outcome")
+    assert tracked(QUESTION, *silence, news)[0][2] == "current"
+    assert (
+        tracked(QUESTION, *silence, ("Ana Ash", "Padlock replaced", "outcome"))[0][2] == "answered"
+    )
 
 
 def test_a_bare_yes_cites_the_proposal():

@@ -20,13 +20,13 @@ _TASK = """
 You write a digest of a group chat for a member who was away. Below are extracts that a program
 chose and grouped, the likeliest to matter first. Judge for yourself: leave out what is trivial,
 split a group that has several subjects, and join groups that have one.
-Write all of it in {language}, in at most {sentences} sentences. Give each topic a short title that
-names its subject, and one to three plain sentences of under 30 words. Prefer more topics to longer
-ones. Tell how a matter ended before how it began: what was decided, announced, fixed, answered or
-taken on, and by whom; then what is still open. State only what the messages state, never call a
-proposal a decision, and do not say that nobody replied where messages are left out. An [earlier]
-message is only background. matters is 3 if every member must know it, 2 if many would want to,
-and else 1.
+Write all of it in {language}, in at most {sentences} plain sentences of under 30 words. Give each
+topic a short title that names its subject. The few that matter most get two or three sentences,
+and the rest one each. Tell how a matter ended before how it began: what was decided, announced,
+fixed, answered or taken on, and by whom; then what is still open. State only what the messages
+state, never call a proposal a decision, and do not say that nobody replied where messages are left
+out. An [earlier] message is only background. matters is 3 if every member must know it, 2 if many
+would want to, and else 1.
 {how_to_cite} Cite first the message that holds the news.
 """
 _TOKENS_A_SENTENCE, _TOKENS_A_REPLY = 150, 200  # at most, with its original and its title

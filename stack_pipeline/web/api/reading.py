@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from stack_pipeline.services.decide import (
@@ -13,11 +13,12 @@ from stack_pipeline.services.decide import (
     default_user,
     reply_json,
 )
-from stack_pipeline.services.digest import build_digest, mark_read
+from stack_pipeline.services.digest import Digest, build_digest, mark_read
 from stack_pipeline.services.digest.formats import as_json
+from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.finding.ask import answer_json, ask
 from stack_pipeline.services.finding.search import MOST_HITS, Filters, hit_json, search
-from stack_pipeline.web.fields import Day, Key, Moment, Offset, Text
+from stack_pipeline.web.fields import Day, Dollars, Key, Moment, Offset, Text
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(tags=["reading"])
@@ -47,18 +48,16 @@ class Turn(DialogueChoice):
     kind: StatedKind | None = Field(None, description="Default: told from the text.")
 
 
-@router.get("/digest")
-def get_digest(
+def _asked_digest(
     site: ThisSite,
     since: Text = "",
     until: Text = "",
     conversation: Annotated[list[Text] | None, Query(max_length=100)] = None,
     reader: Annotated[Text, Query(alias="for")] = "",
     lines: int | None = None,
-) -> dict[str, Any]:
-    """`since` and `until` are as in `stacks digest`, and `since=last` gives what is unread."""
+) -> Digest:
     where = list(filter(None, conversation or ()))
-    digest = build_digest(
+    return build_digest(
         site.workspace,
         since or None,
         reader or None,
@@ -66,7 +65,30 @@ def get_digest(
         conversations=where,
         lines=lines,
     )
+
+
+AskedDigest = Annotated[Digest, Depends(_asked_digest)]
+
+
+@router.get("/digest")
+def get_digest(
+    site: ThisSite, digest: AskedDigest, written: bool = False, language: Text = ""
+) -> dict[str, Any]:
+    """`since` and `until` are as in `stacks digest`, and `since=last` gives what is unread.
+
+    `written` gives the written digest if it is stored, and else the quoted one. It sends nothing.
+    """
+    if written:
+        digest = written_digest(site.workspace, digest, language or None, stored_only=True)
     return as_json(digest)
+
+
+@router.post("/digest/written")
+def post_written_digest(
+    site: ThisSite, digest: AskedDigest, language: Text = "", max_cost: Dollars = None
+) -> dict[str, Any]:
+    """Have the writer write it, which may cost money. If that fails, it comes with a `warning`."""
+    return as_json(written_digest(site.workspace, digest, language or None, max_cost=max_cost))
 
 
 @router.post("/digest/read", status_code=204)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from stack_pipeline.analysis.points.sentences import readable
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import shorten
 from stack_pipeline.models.llm.digesting import Extract, Passage
@@ -20,14 +21,15 @@ from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries.extracts import places
 from stack_pipeline.store.queries.period import Period
 
-_CHARACTERS = 250  # of a message
+_CHARACTERS = 230  # of a message
+_BEST, _BEST_CHARACTERS = 15, 460  # The likeliest messages are shown at more length.
 _ENDS = 8  # messages at each end of a stack that may be shown though they are no points
 _TOKENS_A_LINE, _TOKENS_A_HEADING = 12, 25  # for its number, its notes and its marks
 _SAME_STACK = 0.75  # multiplies a message's odds for each better one of its stack
 # The odds of a message that is no point, as a share of the best of its stack.
 _LAST_WORD, _OTHER, _MUTE = 0.15, 0.04, 0.01
 _CODE = re.compile(r"(```.{80}).+?(?:```|\Z)", re.DOTALL)
-_LONG_ADDRESS = re.compile(r"(https?://[^\s/]+/)\S{20,}?(/\S{1,25})(?!\S)")
+_ADDRESS = re.compile(r"https?://(\S{1,60})(\S*)")
 
 
 class Budget(NamedTuple):
@@ -63,9 +65,14 @@ def choose_extracts(
 
     chosen: dict[str, dict[int, str]] = {}
     spent: Counter[str] = Counter()
-    for offer in sorted(offers, key=lambda offer: -offer.odds):
+    for rank, offer in enumerate(sorted(offers, key=lambda offer: -offer.odds)):
         shown = chosen.get(offer.stack_id, {})
-        new = {k: _text(messages[k], quoted.get(k, "")) for k in offer.keys if k not in shown}
+        limit = {offer.keys[0]: _BEST_CHARACTERS} if rank < _BEST else {}
+        new = {
+            key: _text(messages[key], quoted.get(key, ""), limit.get(key, _CHARACTERS))
+            for key in offer.keys
+            if key not in shown
+        }
         cost = sum(tokens_in(messages[k].author + text) + _TOKENS_A_LINE for k, text in new.items())
         cost += 0 if shown else _TOKENS_A_HEADING
         if spent.total() + cost <= budget.total and spent[offer.stack_id] + cost <= budget.each:
@@ -83,7 +90,10 @@ def _offers(
 ) -> Iterator[_Offer]:
     """Each comes with the stack's opening, which says what it is about."""
     found = {
-        line.point.citations[0].key: (line.odds, [c.key for p in line.points for c in p.citations])
+        line.point.citations[0].key: (
+            line.odds,
+            [c.key for p in line.points[::-1] for c in p.citations],
+        )
         for line in lines_of(stack, sources)
     }
     best = max(odds for odds, _ in found.values())
@@ -97,14 +107,22 @@ def _offers(
         yield _Offer(stack.id, odds * _SAME_STACK**better, (*keys, opening))
 
 
-def _text(message: Message, quoted: str) -> str:
+def _text(message: Message, quoted: str, limit: int) -> str:
     """Its start, and the sentence that its point quotes if that comes later."""
-    text = _CODE.sub(r"\1…```", own_words(message.content[: 100 * _CHARACTERS]))
-    text, quoted = (_LONG_ADDRESS.sub(r"\1…\2", one) for one in (text, quoted))
-    start = shorten(text, _CHARACTERS)
-    if start[-1:] != "…" or " ".join(quoted.split())[:40] in start:
+    text, quoted = _lean(own_words(message.content[: 50 * limit])), _lean(quoted)
+    start = shorten(text, limit)
+    if start[-1:] != "…" or quoted[-40:].rstrip("…") in start:
         return start
-    return f"{shorten(text, _CHARACTERS // 2)} {quoted}"
+    before = text.find(quoted[:30])
+    if 0 <= before <= limit // 2:
+        return shorten(text, before + len(quoted) + 1)
+    return f"{shorten(text, limit // 2)} {quoted}"
+
+
+def _lean(text: str) -> str:
+    """One line, with no more than the start of each block of code and each address."""
+    text = _CODE.sub(r"\1…```", readable(text))
+    return " ".join(_ADDRESS.sub(lambda link: link[1] + "…" * bool(link[2]), text).split())
 
 
 def _passages(

@@ -92,11 +92,11 @@ def build_server(root: Path) -> MCPServer[Any]:
     def stack(id: str, offset: Offset = 0, limit: Limit = 50) -> Json:
         """One stack, by its id or words of its title: its summary, and a page of its messages."""
         with _opened(root) as workspace, workspace.database.read() as connection:
-            topic = find_stack(connection, id)
-            summary = stack_json(workspace, topic, cited_messages(connection, [topic]))
-            page = [one.message for one in stack_messages(connection, topic.id, limit, offset)]
+            found = find_stack(connection, id)
+            summary = stack_json(workspace, found, cited_messages(connection, [found]))
+            page = [one.message for one in stack_messages(connection, found.id, limit, offset)]
         messages = [searching.message_json(one) | {"content": _cut(one.content)} for one in page]
-        more = offset + limit < topic.message_count
+        more = offset + limit < found.message_count
         return summary | {"messages": messages, "next_offset": offset + limit if more else None}
 
     for name, (kind, description) in _LISTS.items():

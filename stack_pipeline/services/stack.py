@@ -13,8 +13,8 @@ from stack_pipeline.store.queries.timeline import PlacedMessage
 from stack_pipeline.store.workspace import Workspace
 
 
-def cited_messages(connection: Connection, topics: Iterable[Stack]) -> dict[int, Message]:
-    points = (point for stack in topics for point in stack.points)
+def cited_messages(connection: Connection, stacks: Iterable[Stack]) -> dict[int, Message]:
+    points = (point for stack in stacks for point in stack.points)
     return fetch_messages(connection, cited_keys(points))
 
 

@@ -116,8 +116,8 @@ def get_stack(connection: Connection, stack_id: str) -> Stack:
     """The id of a stack that was merged or regrouped away leads to the one that took it in."""
     sql = "SELECT merged_into FROM stack_labels WHERE stack_id = ?"
     current = scalar(connection, sql, [stack_id]) or stack_id
-    if topic := get_stacks(connection, [current]).get(current):
-        return topic
+    if stack := get_stacks(connection, [current]).get(current):
+        return stack
     sql = f"SELECT stack_id FROM placements WHERE key % {2**48} = ?"
     if holder := scalar(connection, sql, [key_bits(stack_id)]):
         return get_stacks(connection, [holder])[holder]
@@ -131,7 +131,7 @@ def find_stack(connection: Connection, name: str) -> Stack:
     except NotFoundError:
         matches, total = list_stacks(connection, StackFilter(title=name, with_muted=True), limit=5)
         if total > 1:
-            choices = "; ".join(f"{topic.id} {topic.title}" for topic in matches)
+            choices = "; ".join(f"{stack.id} {stack.title}" for stack in matches)
             raise InputError(f"{total} stacks match {name!r}, so give an id: {choices}") from None
         if not matches:
             raise

@@ -39,9 +39,11 @@ class Post:
     edited_at: datetime | None = None
     url: str | None = None
     is_bot: bool = False
-    # These two are None where the source does not say, and the archive then keeps what it has.
+    # These three are None where the source does not say, and the archive then keeps what it has.
     reactions: int | None = None  # of all kinds together
     is_resolved: bool | None = None  # whether its thread is ticked off
+    is_private: bool | None = None  # whether its conversation is a direct chat, or by invitation
+    in_private_thread: bool = False
     # Whether the app can move it. Its id is then its conversation's, a dash, and a lasting number.
     may_move: bool = False
     # An edit or a deletion changes a message, and never adds one.

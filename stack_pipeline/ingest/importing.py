@@ -25,6 +25,7 @@ from stack_pipeline.store.archive import identity as archive
 from stack_pipeline.store.archive import merging, set_aside
 from stack_pipeline.store.archive.pairing import Known
 from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.delivery import privacy
 from stack_pipeline.store.workspace import Workspace
 
 SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still being copied.
@@ -226,6 +227,8 @@ def _store(
             outcomes = merging.merge(connection, spool.posts_file)
             if spool.set_aside:
                 set_aside.add(connection, spool.set_aside_file)
+            if spool.is_private:
+                privacy.note(connection, spool.is_private)
             if also:
                 also(connection)
     return ImportReport(

@@ -17,6 +17,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.ids import digest, message_key
 from stack_pipeline.core.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Post, SetAside
 from stack_pipeline.ingest import limits
+from stack_pipeline.ingest.own_posts import is_own_post
 from stack_pipeline.ingest.parsing.times import in_utc
 from stack_pipeline.store.archive.postponing import horizon
 
@@ -36,6 +37,7 @@ class Spool:
         self.set_aside = 0
         self.last_reason = ""
         self.sources: list[str] = []  # A post's part counts these, from 1.
+        self.is_private: dict[str, bool] = {}  # of conversations and threads, by id
         self.zone = zone
         self._horizon = horizon()
 
@@ -57,6 +59,8 @@ class Spool:
         for item in items:
             if isinstance(item, SetAside):
                 self._put_aside(source, item)
+            elif is_own_post(item):
+                continue
             elif limits.is_plausible(item.created_at):
                 self._posts.write(_line(self._row(source, item, repeats)))
                 self.posts += 1
@@ -117,6 +121,10 @@ class Spool:
                 row["swapped_family"] = _family(conversation, swapped, author, clean(post.id))
         if post.reactions is not None:
             row["reactions"] = min(max(post.reactions, 0), _MOST_REACTIONS)
+        if post.is_private is not None:
+            self.is_private[conversation] = post.is_private
+        if post.in_private_thread and post.thread_id:
+            self.is_private[clean(post.thread_id)] = True
         if post.is_resolved is not None:
             row["is_resolved"] = post.is_resolved
         if post.thread_id and post.names_root:

@@ -17,6 +17,7 @@ from stack_pipeline.ingest.formats.discord import message as reader
 from stack_pipeline.ingest.parsing.fields import at, label, time
 from stack_pipeline.store.db.database import Row
 
+_PRIVATE_THREAD = 12
 _PAGE = 100
 _EPOCH_MS = 1_420_070_400_000
 _TEXT, _FORUMS = (0, 5), (15, 16)
@@ -83,7 +84,12 @@ class Discord(Connector):
             newest = self._newest(thread)
             mark = f"{newest} {label(thread, 'message_count')}"
             if memory.should_read_thread(f"{own_id}/thread", mark):
-                place = replace(parent, thread_id=own_id, thread_name=guild.names[own_id])
+                place = replace(
+                    parent,
+                    thread_id=own_id,
+                    thread_name=guild.names[own_id],
+                    is_private_thread=at(thread, "type") == _PRIVATE_THREAD,
+                )
                 yield from self._messages(guild, place, newest, held.get(own_id, []))
                 yield Page(cursors={f"{own_id}/thread": memory.thread_cursor(mark, _time(newest))})
         for unlisted in held.keys() - {"", channel.id, *threads}:

@@ -8,9 +8,8 @@ from typing import Any
 from stack_pipeline.core.errors import InputError, StacksError, explain
 from stack_pipeline.core.post import Post, SetAside
 from stack_pipeline.ingest.connectors.client import HaltError, RefusalError, ServiceError
-from stack_pipeline.ingest.connectors.connector import Connector, Memory, Page, moment
+from stack_pipeline.ingest.connectors.connector import Channel, Connector, Memory, Page, moment
 from stack_pipeline.ingest.connectors.opening import is_wanted, opened
-from stack_pipeline.ingest.connectors.own_posts import is_own_post
 from stack_pipeline.ingest.importing import ImportReport, import_items
 from stack_pipeline.ingest.staging import check_sizes
 from stack_pipeline.store.archive import syncs
@@ -77,8 +76,11 @@ class _Batch:
         self._saved = 0
         self._saved_at = monotonic()
 
-    def add(self, page: Page) -> None:
+    def add(self, page: Page, channel: Channel) -> None:
         items = [_fitting(item) for item in page.items if self._is_kept(item)]
+        for item in items:
+            if isinstance(item, Post):
+                item.is_private = channel.is_private or channel.is_direct
         self._pages.append((items, page.cursors))
         self.fetched += len(items)
         if (
@@ -102,7 +104,7 @@ class _Batch:
     def _is_kept(self, item: Post | SetAside) -> bool:
         if not isinstance(item, Post) or item.kind != "message":
             return True
-        return item.created_at.timestamp() >= self.memory.since and not is_own_post(item)
+        return item.created_at.timestamp() >= self.memory.since
 
 
 def _fitting(item: Post | SetAside) -> Post | SetAside:
@@ -135,7 +137,7 @@ def _read(connector: Connector, batch: _Batch, progress: Progress) -> list[str]:
     for done, channel in enumerate(readable):
         try:
             for page in connector.pages(channel):
-                batch.add(page)
+                batch.add(page, channel)
                 progress(done / len(readable), f"{name}, {batch.fetched:,} messages read")
             failures = 0
         except HaltError:

@@ -68,6 +68,7 @@ def _read(file: File, neighbours: Neighbours) -> Items:
             reactions=sum(
                 len(elements(one, "reactor_emails")) or 1 for one in elements(record, "reactions")
             ),
+            is_private=kind == "dm" or None,
             kind="deletion" if at(record, "message_state") == "DELETED" else "message",
         )
 

@@ -38,6 +38,7 @@ class _Server:
         self.people: dict[str, str] = {}
         self.bots: set[str] = set()
         self.channels: dict[tuple[str, str], str] = {}
+        self.private: set[tuple[str, str]] = set()
         for line in find(file):
             kind = label(line, "type")
             one = at(line, kind)
@@ -49,6 +50,8 @@ class _Server:
                 self.bots.add(label(one, "username"))
             elif kind == "channel":
                 self.channels[label(one, "team"), label(one, "name")] = label(one, "display_name")
+                if label(one, "type") == "P":
+                    self.private.add((label(one, "team"), label(one, "name")))
 
     def name(self, user: str) -> str:
         return self.people.get(user) or user
@@ -68,6 +71,8 @@ def _read(file: File) -> Items:
         if not (root := at(line, "post") or at(line, "direct_post")):
             continue
         conversation, name = server.conversation(root)
+        place = (label(root, "team"), label(root, "channel"))
+        is_private = has(line, "direct_post") or place in server.private
         replies, thread = elements(root, "replies"), None
         for record in (root, *replies):
             user, created_at = label(record, "user"), time(record, "create_at")
@@ -95,6 +100,7 @@ def _read(file: File) -> Items:
                 edited_at=time(record, "edit_at") if at(record, "edit_at") else None,
                 is_bot=is_hook or user in server.bots or label(props, "from_bot") == "true",
                 reactions=total(record, "reactions"),
+                is_private=is_private or None,
             )
 
 

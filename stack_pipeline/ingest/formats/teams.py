@@ -60,6 +60,7 @@ def _read(file: File, neighbours: Neighbours) -> Items:
             url=text(message, "webUrl") or _url(message),
             is_bot=bool(at(message, "from", "application") and not at(message, "from", "user")),
             reactions=total(message, "reactions"),
+            is_private=bool(label(message, "chatId")) or None,
             kind="deletion" if at(message, "deletedDateTime") else "message",
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from stack_pipeline.core.text import counted, shorten
-from stack_pipeline.ingest.connectors.own_posts import SIGNATURE
+from stack_pipeline.ingest.own_posts import SIGNATURE
 from stack_pipeline.services.delivery.layout import Item, Layout, Row, Span, note
 
 Fits = Callable[[Sequence[Row]], bool]

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from stack_pipeline.ingest import limits
-from stack_pipeline.ingest.connectors.own_posts import SIGNATURE
 from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.ingest.own_posts import SIGNATURE
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline_tests.ingest.connectors.stand_in import BOT

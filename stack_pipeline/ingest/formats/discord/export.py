@@ -25,7 +25,7 @@ def _channel(outline: Any) -> Channel:
         return Channel(guild, own_id, name)
     # What a thread's file calls its category is the parent channel.
     parent = (label(own, "categoryId") or own_id, label(own, "category") or name)
-    return Channel(guild, *parent, own_id, name)
+    return Channel(guild, *parent, own_id, name, "Private" in label(own, "type"))
 
 
 def _read(file: File, channel: Channel) -> Items:

@@ -24,6 +24,7 @@ class Channel:
     name: str
     thread_id: str = ""
     thread_name: str = ""
+    is_private_thread: bool = False
 
 
 def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = "") -> Items:
@@ -67,6 +68,8 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
         url=f"https://discord.com/channels/{guild}/{channel.thread_id or channel.id}/{own_id}",
         is_bot=is_bot,
         reactions=total(record, "reactions"),
+        is_private=channel.guild_id == "0" or None,
+        in_private_thread=channel.is_private_thread,
     )
 
 

@@ -19,6 +19,7 @@ class Directory:
     names: dict[str, str] = field(default_factory=dict)  # of people, apps and conversations, by id
     members: dict[str, bool] = field(default_factory=dict)  # whether each is a bot
     conversations: set[str] = field(default_factory=set)
+    private: set[str] = field(default_factory=set)
 
     def add_people(self, people: Iterable[Any]) -> None:
         """From users.json or `users.list`."""
@@ -34,6 +35,8 @@ class Directory:
             people = ", ".join(sorted(self.names.get(member, member) for member in members))
             self.names[own_id] = people or label(conversation, "name") or own_id
             self.conversations.add(own_id)
+            if is_direct or at(conversation, "is_private"):
+                self.private.add(own_id)
 
     def overhear(self, message: Any) -> None:
         """Learn what only messages tell: guests, apps, unlisted channels and the host."""

@@ -58,6 +58,8 @@ def _dump(file: File, outline: Any, neighbours: Neighbours) -> Items:
     channel = label(outline, "channel_id")
     if channel not in directory.conversations:
         directory.add_conversation({"id": channel, "name": label(outline, "name")})
+    if channel.startswith(("D", "G")):  # as the ids of direct chats and groups do
+        directory.private.add(channel)
     for number, record in enumerate(_records(file, "messages", EACH), start=1):
         # The first release took a dump for generic records, and so stored its notices too.
         author = label(record, "username") or label(record, "user")
@@ -94,4 +96,6 @@ def _workspace(neighbours: Neighbours, root: PurePosixPath) -> _Workspace:
             directory.add_conversation(one, is_direct)
             if own_id := label(one, "id"):
                 workspace.ids[label(one, "name") or own_id] = own_id
+                if kind == "groups":
+                    directory.private.add(own_id)
     return workspace

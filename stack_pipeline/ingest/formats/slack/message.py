@@ -42,6 +42,7 @@ def posts(record: Any, channel: str, directory: Directory, place: str = "") -> I
         is_bot=_is_bot(message, directory),
         # An entry of the edit log leaves them out.
         reactions=total(message, "reactions") if message is record else None,
+        is_private=channel in directory.private or None,
         kind="deletion" if subtype in _DELETED else "message",
     )
 

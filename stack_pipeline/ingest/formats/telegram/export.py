@@ -65,6 +65,7 @@ def _chat(chat: Any, records: Iterable[Any]) -> Items:
             content=_said(record),
             conversation_id=conversation,
             conversation_name=name,
+            is_private=kind in ("personal_chat", "bot_chat", "saved_messages") or None,
             thread_id=thread,
             thread_title=title,
             reply_to=f"{conversation}-{parent}" if parent and parent not in notices else None,

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -93,12 +93,16 @@ def _realm(neighbours: Neighbours, folder: PurePosixPath) -> _Realm:
         members[label(row, "recipient")].add(label(row, "user_profile"))
     for row in elements(tables, "zerver_reaction"):
         reactions[label(row, "message")].append(row)
+    channels = {key: stream(name, key, title, site) for key, title in streams.items() if title}
+    for row in elements(tables, "zerver_stream"):
+        if at(row, "invite_only") and (key := label(row, "id")) in channels:
+            channels[key] = replace(channels[key], is_private=True)
     return _Realm(
         name=name,
         site=site,
         people={label(person, "id"): _name(person) for person in people},
         bots={label(bot, "id") for bot in bots},
-        streams={key: stream(name, key, title, site) for key, title in streams.items() if title},
+        streams=channels,
         recipients={label(row, "id"): row for row in elements(tables, "zerver_recipient")},
         members=members,
         reactions=reactions,

@@ -19,6 +19,7 @@ class Conversation:
     id: str
     name: str
     url: str = ""  # empty where the server's address is not known
+    is_private: bool | None = None
 
 
 def stream(realm: str | None, stream_id: str, name: str, site: str) -> Conversation:
@@ -34,7 +35,7 @@ def direct(realm: str, group_id: str, people: Mapping[str, str], site: str) -> C
     own_id = f"group-{group_id}" if group_id else "dm-" + "-".join(ids)
     name = ", ".join(sorted(people.values())) or "Direct messages"
     url = f"{site}/#narrow/dm/{','.join(ids)}-dm" if site and ids else ""
-    return Conversation(f"zulip-{realm}-{own_id}", name, url)
+    return Conversation(f"zulip-{realm}-{own_id}", name, url, is_private=True)
 
 
 def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "") -> Items:
@@ -70,6 +71,7 @@ def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "
         is_bot=is_bot,
         reactions=total(message, "reactions") if has(message, "reactions") else None,
         is_resolved=subject.startswith(_RESOLVED) if subject else None,
+        is_private=conversation.is_private,
     )
 
 

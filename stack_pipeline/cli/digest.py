@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stack_pipeline.cli import recipients
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.core.errors import InputError
@@ -76,6 +77,10 @@ def digest_command(
     max_cost: Annotated[
         float | None, typer.Option(metavar="USD", min=0, help="Stop before writing it costs more.")
     ] = None,
+    post: Annotated[
+        bool,
+        typer.Option("--post", help="Deliver to each recipient what no earlier post has covered."),
+    ] = False,
     form: Annotated[
         DigestFormat, typer.Option("--format", help="How to write it.")
     ] = DigestFormat.TEXT,
@@ -88,6 +93,17 @@ def digest_command(
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
+    if post:
+        asked = (since, until, during, conversations, reader, limit, lines, language, max_cost)
+        if any(one is not None for one in asked) or form is not DigestFormat.TEXT:
+            raise InputError(
+                "--post sends each recipient what it has not had yet, so it takes no period, "
+                "filter or format; `stacks recipients add` sets those"
+            )
+        if written and not opened.settings.has_writer:
+            raise InputError("posts are written only if `writer.provider` is set")
+        recipients.post(opened, as_json)
+        return
     since, until = ends(since, until, during)
     digest = build_digest(
         opened,

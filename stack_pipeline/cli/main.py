@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from stack_pipeline.cli import correct
+from stack_pipeline.cli import correct, recipients
 from stack_pipeline.cli.backup import backup_command
 from stack_pipeline.cli.config import config_command
 from stack_pipeline.cli.connect import connect_command, disconnect_command, sync_command
@@ -66,6 +66,7 @@ app = typer.Typer(
 for name, command in COMMANDS.items():
     app.command(name)(command)
 app.add_typer(correct.app, name="correct")
+app.add_typer(recipients.app, name="recipients")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -121,9 +121,14 @@ def daily_assets(
     group_name=GROUP, deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())]
 )
 def daily_digest(run: CurrentRun) -> Result:
-    """The digest as Markdown and HTML in the workspace, also posted to any webhook."""
-    from stack_pipeline.services.digest.delivery import deliver_digest
+    """The digest as Markdown and HTML in the workspace, and posted to each recipient."""
+    from stack_pipeline.services.delivery.files import write_digests
+    from stack_pipeline.services.delivery.posting import post_digests, raise_failures
 
     with keeping_chat_out(run):
-        paths = deliver_digest(run.workspace, today_in(run.workspace))
-    yield dg.MaterializeResult(metadata={p.suffix[1:]: dg.MetadataValue.path(p) for p in paths})
+        today = today_in(run.workspace)
+        paths = write_digests(run.workspace, today)
+        reports = post_digests(run.workspace, unfinished=today)
+        raise_failures(reports)
+    files = {path.suffix[1:]: dg.MetadataValue.path(path) for path in paths}
+    yield dg.MaterializeResult(metadata={**files, "posts": sum(one.posts for one in reports)})

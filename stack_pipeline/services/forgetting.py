@@ -9,6 +9,7 @@ from stack_pipeline.core.scratch import sweep
 from stack_pipeline.ingest.importing import cause_file, import_inbox
 from stack_pipeline.ingest.staging import clean, display_name
 from stack_pipeline.ingest.traces import files_holding
+from stack_pipeline.services.delivery.upgrading import carry_over
 from stack_pipeline.store import dagster_history
 from stack_pipeline.store.archive import forgetting as stored
 from stack_pipeline.store.archive.forgetting import Subject
@@ -57,6 +58,7 @@ def forget(workspace: Workspace, subject: Subject) -> list[Path]:
     with workspace.writing():
         import_inbox(workspace)  # so that a file which goes takes no other message with it
         handed_in = list(files_holding(workspace, subject, _read_entries(workspace.inbox)))
+        carry_over(workspace)
         with rewriting(workspace.database) as connection:
             stored.erase(connection, subject)
             dagster_history.scrub(workspace.dagster_home)

@@ -12,7 +12,7 @@ from stack_pipeline.ingest.importing import import_inbox, import_paths, import_r
 from stack_pipeline.models.llm.gateway.log import Log
 from stack_pipeline.models.llm.gateway.replies import Replies
 from stack_pipeline.services import corrections
-from stack_pipeline.services.digest.delivery import deliver_digest
+from stack_pipeline.services.delivery.files import write_digests
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.store.archive import deliberations
 from stack_pipeline.store.db.database import select
@@ -47,7 +47,7 @@ def written_beside_the_database(workspace):
     Replies(workspace.cache / "claude").note_failure(digest("a request"), SECRET)
     body = {"model": "m", "system": [{"text": ""}], "messages": []}
     Log(workspace.logs).write("summary", body, "answered", SECRET)
-    deliver_digest(workspace, START.date() + timedelta(days=2))
+    write_digests(workspace, START.date() + timedelta(days=2))
 
 
 def hand_in(workspace, files, read=True):

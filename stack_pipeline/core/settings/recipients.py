@@ -4,6 +4,7 @@ from typing import Literal
 
 from stack_pipeline.core.settings.section import Section
 
+WEBHOOK = "webhook_url"  # the name of the recipient that the setting `digest.webhook_url` makes
 RecipientService = Literal[
     "slack", "discord", "teams", "mattermost", "zulip", "matrix", "email", "webhook"
 ]

@@ -86,7 +86,7 @@ def _line(point: DigestPoint, title: str, section_kind: str, digest: Digest) -> 
     if label := wording.label(point, section_kind):
         spans += [Span(f"{label}:", is_bold=True), Span(" ")]
     spans.append(Span(wording.said(point)))
-    for at, (source, url) in enumerate(wording.sources(point, digest)):
+    for at, (source, url) in enumerate(wording.sources(point, digest, with_ids=False)):
         link = url if url and len(url) <= _LONGEST_LINK else None
         spans += [Span("; " if at else " — "), Span(source, url=link)]
     return Row("line", tuple(spans))

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.connections import NAME
-from stack_pipeline.core.settings.recipients import RecipientService, RecipientSettings
+from stack_pipeline.core.settings.recipients import WEBHOOK, RecipientService, RecipientSettings
 from stack_pipeline.services.delivery import chat
 from stack_pipeline.services.delivery.layout import Item, Layout, note
 from stack_pipeline.services.delivery.mail import Mail
@@ -23,7 +23,6 @@ from stack_pipeline.store.delivery import outbox, privacy
 from stack_pipeline.store.queries.search import conversations as known_conversations
 from stack_pipeline.store.workspace import Workspace
 
-WEBHOOK = "webhook_url"  # the name of the recipient that the setting `digest.webhook_url` makes
 SENDERS: dict[RecipientService, type[Sender]] = {
     "slack": chat.Slack,
     "discord": chat.Discord,

@@ -16,7 +16,8 @@ from stack_pipeline.services.digest.period import asked_period, choose_period, w
 from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.reader import for_reader
 from stack_pipeline.services.digest.records import Digest, DigestStack, LeftOut, ListedPoint
-from stack_pipeline.services.names import find_conversations, find_person
+from stack_pipeline.services.digest.withholding import shown_to_reader
+from stack_pipeline.services.names import Person, find_conversations, find_person
 from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
@@ -62,9 +63,7 @@ def build_digest(
         if period:
             digest = _digest(connection, period, settings, limit, lines)
         if period and person:
-            theirs, more = for_reader(connection, period, person)
-            left_out = replace(digest.left_out, for_reader=more)
-            digest = replace(digest, for_reader=theirs, left_out=left_out)
+            digest = _with_theirs(connection, digest, period, person)
     is_narrowed = until is not None or bool(conversations)
     return replace(
         digest,
@@ -84,6 +83,17 @@ def digest_of_day(workspace: Workspace, day: date) -> Digest:
     with workspace.database.read() as connection:
         digest = _digest(connection, Period(day, day), workspace.settings)
     return replace(digest, behind=tuple(sources_behind(workspace)))
+
+
+def digest_of_period(
+    connection: Connection, period: Period, settings: Settings, reader: str | None = None
+) -> Digest:
+    """For a caller that has chosen the messages itself, with this connection."""
+    digest = _digest(connection, period, settings)
+    if reader is None:
+        return digest
+    person = find_person(connection, reader)
+    return replace(_with_theirs(connection, digest, period, person), reader=person.name)
 
 
 def digest_after_run(workspace: Workspace, first: date | None) -> Digest:
@@ -163,6 +173,12 @@ def _digest(
             told.setdefault(line.stack_id, []).append(line)
     stories = [_story(stacks[id_], own, left[id_], settings) for id_, own in told.items()]
     return _laid_out(replace(digest, announcements=tuple(announcements)), stories, in_full)
+
+
+def _with_theirs(connection: Connection, digest: Digest, period: Period, person: Person) -> Digest:
+    theirs, more = for_reader(connection, period, person)
+    theirs = shown_to_reader(connection, period, theirs)
+    return replace(digest, for_reader=theirs, left_out=replace(digest.left_out, for_reader=more))
 
 
 def _story(stack: Candidate, lines: Sequence[Line], left: int, settings: Settings) -> DigestStack:

@@ -156,7 +156,9 @@ def asked(point: DigestPoint) -> str:
     return line(as_plain(point.question), _LONGEST_QUESTION)
 
 
-def sources(point: DigestPoint, within: Digest | PointList) -> list[tuple[str, str | None]]:
+def sources(
+    point: DigestPoint, within: Digest | PointList, with_ids: bool = True
+) -> list[tuple[str, str | None]]:
     """Who said it and when, then who asked and who closed it; each with its address, if safe."""
     closer = point.closed_by
     first, *others = point.citations
@@ -164,7 +166,10 @@ def sources(point: DigestPoint, within: Digest | PointList) -> list[tuple[str, s
     cited += (
         [(f"{_CLOSED_BY[point.status]} ", closer)] if closer and point.status != "current" else []
     )
-    return [(f"{role}{_source(one, within)}", _address(one.url)) for role, one in cited]
+    return [
+        (f"{role}{_source(one, within)}{short_id(one.id) * with_ids}", _address(one.url))
+        for role, one in cited
+    ]
 
 
 def short_id(message_id: str) -> str:
@@ -211,7 +216,7 @@ def _source(citation: Citation, within: Digest | PointList) -> str:
     years = {datetime.now(zone).year, *(day.year for day in days if day)}
     if days != {moment.date()} and years != {moment.year}:
         when += f" {moment.year}"
-    return f"{line(citation.author, _LONGEST_NAME)}, {when}{short_id(citation.id)}"
+    return f"{line(citation.author, _LONGEST_NAME)}, {when}"
 
 
 def _address(url: str | None) -> str | None:

@@ -1,8 +1,10 @@
 """The conversations and threads that their source calls private."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.period import Period
+from stack_pipeline.store.queries.stacks import AMONG_IDS, ids_parameter
 
 _IS_PRIVATE = "md5({}) IN (FROM private_places)"
 
@@ -30,3 +32,14 @@ def private_threads(connection: Connection) -> list[str]:
         WHERE {_IS_PRIVATE.format("thread_id")} ORDER BY 1
     """
     return [thread for (thread,) in connection.execute(sql).fetchall()]
+
+
+def partly_hidden(connection: Connection, period: Period, stacks: Collection[str]) -> set[str]:
+    """Those of the stacks that have a message, on any day, in a place that the period hides."""
+    if not period.hidden_ids:
+        return set()
+    sql = f"""
+        SELECT DISTINCT stack_id FROM placements JOIN messages USING (day, key)
+        WHERE {period.hidden()} AND {AMONG_IDS}
+    """
+    return {stack for (stack,) in connection.execute(sql, [ids_parameter(stacks)]).fetchall()}

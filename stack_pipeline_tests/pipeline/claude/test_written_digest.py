@@ -8,8 +8,8 @@ from datetime import date
 import pytest
 
 from stack_pipeline.models.llm.prompt import tokens_in
+from stack_pipeline.services.delivery.files import write_digests
 from stack_pipeline.services.digest import build_digest
-from stack_pipeline.services.digest.delivery import deliver_digest
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline_tests.claude_answers import lines_of
@@ -157,7 +157,7 @@ def test_the_command_warns_at_a_cap_and_refuses_with_no_writer(chat, server, sta
 @pytest.mark.parametrize(("provider", "requests"), [("openai", 1), ("none", 0)])
 def test_only_a_chosen_writer_writes_the_daily_digest(chat, server, provider, requests):
     chat.change_settings({"engine": "claude", "writer.provider": provider})
-    deliver_digest(chat, date(2026, 3, 9))
+    write_digests(chat, date(2026, 3, 9))
     text = next(chat.digests.glob("*.md")).read_text(encoding="utf-8")
     assert (len(server.requests), "Bob chose" in text) == (requests, bool(requests))
 

@@ -1,0 +1,179 @@
+"""`stacks recipients`, and the posting that `stacks digest --post` does."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.text import counted
+
+if TYPE_CHECKING:
+    from stack_pipeline.services.delivery.recipients import Recipient
+    from stack_pipeline.store.workspace import Workspace
+
+_NAMES_SHOWN = 10
+_NONE = "there are no recipients; `stacks recipients add --help` says how to add one"
+
+app = typer.Typer(rich_markup_mode=None)
+NameArgument = Annotated[str, typer.Argument(help="As `stacks recipients` lists it.")]
+
+
+@app.callback(invoke_without_command=True)
+def recipients_command(
+    context: typer.Context, as_json: JsonOption = False, workspace: WorkspaceOption = None
+) -> None:
+    """List, add, test or remove the places that the digest is posted to."""
+    if context.invoked_subcommand is None:
+        list_command(as_json, workspace)
+    elif workspace or as_json:
+        raise InputError(f"options go after `{context.invoked_subcommand}`")
+
+
+@app.command("list")
+def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Each recipient, its last delivery and any error."""
+    from stack_pipeline.services.delivery.recipients import list_recipients
+    from stack_pipeline.store.workspace import Workspace
+
+    opened = Workspace(workspace)
+    recipients = list_recipients(opened)
+    if as_json:
+        say_json([asdict(one) for one in recipients])
+        return
+    for one in recipients:
+        when = one.delivered_at and one.delivered_at.astimezone(opened.settings.zone)
+        say(_described(one))
+        say(f"  last delivered {when:%Y-%m-%d %H:%M}" if when else "  nothing delivered yet")
+        if one.error:
+            say(f"  to be tried again: {one.error}")
+    if not recipients:
+        say(f"{_NONE.capitalize()}.")
+
+
+@app.command("add")
+def add_command(
+    service: Literal[
+        "slack", "discord", "teams", "mattermost", "zulip", "matrix", "email", "webhook"
+    ],
+    secret_env: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VARIABLE",
+            help="The environment variable that holds the webhook's address, token or password.",
+        ),
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option(help="The server: Zulip's, Matrix's, or smtp://USER@HOST:PORT.")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(help="The channel, room or e-mail address. Not for a webhook.")
+    ] = None,
+    sender: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Of the e-mail, or of Zulip's bot.")
+    ] = None,
+    topic: Annotated[str | None, typer.Option(help="Zulip's. Default: Digest.")] = None,
+    weekly: Annotated[
+        str | None, typer.Option(metavar="DAY", help="Once a week, such as on monday.")
+    ] = None,
+    conversations: Annotated[
+        list[str] | None,
+        typer.Option("--conversation", metavar="NAME", help="Only this one. Repeat it for more."),
+    ] = None,
+    also: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="This private one too. Repeat it for more."),
+    ] = None,
+    reader: Annotated[
+        str | None,
+        typer.Option("--for", metavar="NAME", help="Put this person's own section first."),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What to call it. Default: the service.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Change one, and go on from its last delivery.")
+    ] = False,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Add a place to post the digest to. The secret is not stored, and nothing is sent yet."""
+    from stack_pipeline.services.delivery.recipients import add_recipient
+    from stack_pipeline.store.workspace import Workspace
+
+    added = add_recipient(
+        Workspace(workspace),
+        service,
+        name,
+        conversations=conversations or (),
+        also=also or (),
+        replace=replace,
+        secret_env=secret_env,
+        url=url,
+        to=to,
+        sender=sender,
+        topic=topic,
+        weekly=weekly and weekly.lower(),
+        reader=reader,
+    )
+    if as_json:
+        say_json(asdict(added))
+        return
+    say(f"Added {_described(added)}")
+    say(f"`stacks recipients test {added.name}` tries it, and `stacks digest --post` delivers.")
+
+
+@app.command("test")
+def test_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
+    """Send a short post with no chat in it."""
+    from stack_pipeline.services.delivery.recipients import send_test
+    from stack_pipeline.store.workspace import Workspace
+
+    send_test(Workspace(workspace), name)
+    say(f"Sent a test to {name}.")
+
+
+@app.command("remove")
+def remove_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
+    """Stop posting there."""
+    from stack_pipeline.services.delivery.recipients import remove_recipient
+    from stack_pipeline.store.workspace import Workspace
+
+    remove_recipient(Workspace(workspace), name)
+    say(f"Removed {name}.")
+
+
+def post(workspace: "Workspace", as_json: bool) -> None:
+    from stack_pipeline.services.delivery.posting import post_digests, raise_failures
+    from stack_pipeline.services.digest.period import waiting_note
+    from stack_pipeline.store.archive.arrivals import waiting_count
+
+    if not (reports := post_digests(workspace)):
+        raise InputError(_NONE)
+    if as_json:
+        say_json([asdict(report) for report in reports])
+    elif lines := [report.describe() for report in reports if not report.error]:
+        say("\n".join(lines))
+    with workspace.database.read() as connection:
+        if waiting := waiting_count(connection):
+            warn(f"{waiting_note(waiting)} `stacks run` does that.")
+    raise_failures(reports)
+
+
+def _described(one: "Recipient") -> str:
+    facts = [
+        f"{one.service} {one.to}".strip(),
+        f"each {one.weekly.capitalize()}" if one.weekly else "daily",
+        one.reader and f"for {one.reader}",
+        f"only {_names(one.conversations)}" if one.conversations else "",
+    ]
+    text = f"{one.name}: {', '.join(filter(None, facts))}"
+    if one.withheld:
+        private = counted(len(one.withheld), "private conversation")
+        text += f"\n  leaves out {private}, unless named with --also: {_names(one.withheld)}"
+    return text
+
+
+def _names(names: tuple[str, ...]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return "; ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)

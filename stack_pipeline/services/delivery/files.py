@@ -1,0 +1,30 @@
+"""Writes each finished day's digest into the workspace, as Markdown and HTML."""
+
+from datetime import date
+from pathlib import Path
+
+from stack_pipeline.core.files import replace_text
+from stack_pipeline.services.delivery.upgrading import carry_over, last_written_day
+from stack_pipeline.services.digest.building import digest_of_day
+from stack_pipeline.services.digest.formats import as_html, as_markdown
+from stack_pipeline.services.digest.written import written_digest
+from stack_pipeline.store.queries.digest import finished_days
+from stack_pipeline.store.workspace import Workspace
+
+_MOST_DAYS = 7  # caught up on at once
+
+
+def write_digests(workspace: Workspace, today: date) -> list[Path]:
+    """The days since the last one that is there, or the latest if there is none."""
+    carry_over(workspace)
+    last, written = last_written_day(workspace), []
+    with workspace.database.read() as connection:
+        days = finished_days(connection, last or date.min, today, _MOST_DAYS if last else 1)
+    for day in days:
+        digest = digest_of_day(workspace, day)
+        if workspace.settings.has_writer:
+            digest = written_digest(workspace, digest)
+        for suffix, render in ((".md", as_markdown), (".html", as_html)):
+            written.append(workspace.digests / f"{day}{suffix}")
+            replace_text(written[-1], render(digest) + "\n")
+    return written

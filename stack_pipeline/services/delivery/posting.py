@@ -1,0 +1,148 @@
+"""Posts what each recipient has not had yet, and notes every step in the outbox."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from time import sleep
+
+from filelock import FileLock, Timeout
+
+from stack_pipeline.core import ids
+from stack_pipeline.core.errors import BusyError, StacksError
+from stack_pipeline.core.settings.recipients import RecipientSettings
+from stack_pipeline.core.text import counted
+from stack_pipeline.services.connections import sources_behind
+from stack_pipeline.services.delivery import covering
+from stack_pipeline.services.delivery.layout import lay_out
+from stack_pipeline.services.delivery.recipients import recipients_of, sender_for
+from stack_pipeline.services.delivery.splitting import split
+from stack_pipeline.services.delivery.upgrading import carry_over
+from stack_pipeline.services.digest.building import digest_of_period
+from stack_pipeline.services.digest.records import Digest
+from stack_pipeline.services.digest.written import written_digest
+from stack_pipeline.store.delivery import outbox
+from stack_pipeline.store.delivery.outbox import Delivery
+from stack_pipeline.store.workspace import Workspace
+
+PAUSE_SECONDS = 1.0  # between the posts of one digest, as Slack asks
+WAIT_SECONDS = 60  # for another process that is posting
+_WAITING = "its messages wait to be analysed, which `stacks run` does"
+
+
+@dataclass(slots=True)
+class Report:
+    name: str
+    posts: int = 0
+    messages: int = 0  # that the finished digests cover
+    was_due: bool = False
+    error: str | None = None
+
+    def describe(self) -> str:
+        if self.error:
+            return f"{self.name}: not delivered: {self.error}"
+        if not self.posts:
+            return f"{self.name}: {'nothing new' if self.was_due else 'not due yet'}."
+        size = f"{counted(self.messages, 'message')} in {counted(self.posts, 'post')}"
+        return f"{self.name}: delivered the digest of {size}."
+
+
+def post_digests(
+    workspace: Workspace, now: datetime | None = None, unfinished: date | None = None
+) -> list[Report]:
+    """One recipient's failure is reported and stored, not raised. The next call tries again.
+
+    `unfinished` is as `covering.first_day` takes it.
+    """
+    if not (recipients := recipients_of(workspace.settings)):
+        return []
+    now = (now or datetime.now(UTC)).astimezone(workspace.settings.zone)
+    reports = [Report(name) for name in recipients]
+    with _alone(workspace):
+        carry_over(workspace)
+        for report in reports:
+            own = recipients[report.name]
+            while not report.error and (delivery := _next(workspace, own, report, now, unfinished)):
+                try:
+                    _deliver(workspace, own, delivery, report, now)
+                except Exception as error:  # Whatever one runs into, the others get their turn.
+                    # Only our own errors are sure to quote no chat and no secret.
+                    is_ours = isinstance(error, StacksError)
+                    report.error = str(error) if is_ours else type(error).__name__
+                    with workspace.database.write() as connection:
+                        outbox.note_failure(connection, delivery, report.error)
+    return reports
+
+
+def raise_failures(reports: list[Report]) -> None:
+    if failed := [f"{one.name}: {one.error}" for one in reports if one.error]:
+        raise StacksError(f"not delivered, and kept for the next try: {'; '.join(failed)}")
+
+
+@contextmanager
+def _alone(workspace: Workspace) -> Iterator[None]:
+    """Not the writer's lock, since a slow service must not hold up an import."""
+    workspace.create()
+    try:
+        held = FileLock(workspace.root / "delivery.lock").acquire(timeout=WAIT_SECONDS)
+    except Timeout:
+        raise BusyError(f"another process is posting the digest of {workspace.root}") from None
+    with held:
+        yield
+
+
+def _next(
+    workspace: Workspace,
+    own: RecipientSettings,
+    report: Report,
+    now: datetime,
+    unfinished: date | None,
+) -> Delivery | None:
+    """The one that failed, or else a new one if it is due."""
+    with workspace.database.read() as connection:
+        last = outbox.latest(connection, report.name)
+        if last and last.finished_at and not covering.is_due(own, last, now):
+            return None
+        report.was_due = True
+        if last and not last.finished_at:
+            return last
+        arrivals = covering.next_arrivals(connection, last)
+        since = None if last else covering.first_day(connection, own, arrivals, unfinished)
+    # A quiet week is noted too, or the next message would be posted on whatever day it came.
+    is_worth_noting = arrivals.through > arrivals.after or own.weekly
+    if not (is_worth_noting and (last or since)):
+        return None
+    with workspace.database.write() as connection:
+        return outbox.begin(connection, report.name, arrivals, since, now)
+
+
+def _deliver(
+    workspace: Workspace, own: RecipientSettings, delivery: Delivery, report: Report, now: datetime
+) -> None:
+    if (digest := _digest(workspace, own, delivery)) and digest.lines:
+        sender = sender_for(workspace.settings, delivery.recipient)
+        if workspace.settings.has_writer:
+            digest = written_digest(workspace, digest)
+        for part in split(lay_out(digest).without(delivery.sent), sender.fits):
+            if report.posts:
+                sleep(PAUSE_SECONDS)
+            which = (delivery.recipient, delivery.number, delivery.began_at.timestamp())
+            sender.send(part.rows, ids.digest(*which, *part.item_ids))
+            report.posts += 1
+            with workspace.database.write() as connection:
+                outbox.note_post(connection, delivery, part.item_ids)
+        report.messages += digest.message_count
+    with workspace.database.write() as connection:
+        outbox.finish(connection, delivery, now)
+
+
+def _digest(workspace: Workspace, own: RecipientSettings, delivery: Delivery) -> Digest | None:
+    """Made afresh for each try, so that what was forgotten meanwhile is not in it."""
+    with workspace.database.read() as connection:
+        if not covering.is_analysed(connection, delivery.arrivals):
+            raise StacksError(_WAITING)
+        period = covering.period_of(connection, own, delivery.arrivals, delivery.since)
+        if period is None:
+            return None
+        digest = digest_of_period(connection, period, workspace.settings, own.reader or None)
+    return replace(digest, behind=tuple(sources_behind(workspace)))

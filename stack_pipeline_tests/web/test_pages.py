@@ -166,7 +166,7 @@ def test_search_marks_its_words_and_explains_a_bad_filter(client):
     found = client.get("/search?q=thermal&person=&since=&until=")
     assert "<mark>thermal</mark>" in found.text
     assert f"/messages/{key_of('ink2')}" in found.text
-    assert "no person named" in words_of(client.get("/search?q=thermal&person=zed"), 404)
+    assert "Nobody named" in words_of(client.get("/search?q=thermal&person=zed"), 404)
 
 
 def test_an_answer_links_its_citations(client):

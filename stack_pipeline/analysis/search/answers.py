@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -36,9 +37,11 @@ _NEARLY_AS_LIKELY = 3.0  # in log odds, beside the best
 # The rest are set, not fitted: the labelled chats are too short to hold such cases.
 _BEARS_BY_MEANING, _BEARS_BY_WORDS = 0.35, 0.6
 _SAME_BY_MEANING, _SAME_BY_WORDS = 0.55, 0.7
-_AGE_PENALTY = 0.2  # for each doubling of the months by which it is older than a close rival
-_AGE_PENALTY_FOR_THE_PRESENT = 1.0
+_AGE_PENALTY = 0.3  # for each doubling of the time by which it is older than a close rival
+_AGE_PENALTY_FOR_THE_PRESENT = 2.0
+_AGE_UNIT = timedelta(days=60)
 _BOT_PENALTY = 1.0
+_ANSWER_BONUS = 0.1
 _ON_THE_PRESENT = re.compile(
     r"\b(?:when(?:'s| is| are| do| does| will)|next|now|current\w*|latest|still|upcoming)\b", re.I
 )
@@ -96,7 +99,8 @@ def weigh(
         )
         for one, own in zip(short, signals, strict=True)
     ]
-    return _the_current_first(weighed, bool(_ON_THE_PRESENT.search(query.text)))
+    is_on_the_present = bool(_ON_THE_PRESENT.search(query.text))
+    return _the_current_first(_answers_above_questions(weighed), is_on_the_present)
 
 
 def shortlist(
@@ -147,6 +151,19 @@ def unanswered_question(weighed: Sequence[Weighed]) -> Weighed | None:
     return None
 
 
+def _answers_above_questions(weighed: Sequence[Weighed]) -> list[Weighed]:
+    """A terse answer is like nothing, so it fits at least as well as its question does."""
+    by_key = {one.message.key: one for one in weighed}
+    lifted = []
+    for one in weighed:
+        asked = by_key.get(one.question.key) if one.question else None
+        if asked and one.signals["settles"]:
+            score, odds = max(one.score, asked.score), max(one.odds, asked.odds)
+            one = replace(one, score=score + _ANSWER_BONUS * (score > one.score), odds=odds)
+        lifted.append(one)
+    return lifted
+
+
 def _the_current_first(weighed: Sequence[Weighed], is_on_the_present: bool) -> list[Weighed]:
     """Of messages that answer about as well, the one of two years ago is seldom wanted."""
     least = max(one.score for one in weighed) - _NEARLY_AS_LIKELY
@@ -154,7 +171,7 @@ def _the_current_first(weighed: Sequence[Weighed], is_on_the_present: bool) -> l
     penalty = _AGE_PENALTY_FOR_THE_PRESENT if is_on_the_present else _AGE_PENALTY
 
     def age(message: Message) -> float:
-        return math.log2(1 + max((newest - message.created_at).days, 0) / 30)
+        return math.log2(1 + max((newest - message.created_at) / _AGE_UNIT, 0))
 
     aged = (replace(one, score=one.score - penalty * age(one.message)) for one in weighed)
     return sorted(aged, key=lambda one: (one.score, one.message.created_at), reverse=True)

@@ -9,9 +9,9 @@ _ASKING = frozenset(
     """agree agreed anybody anyone anything ask asked better chat conclude concluded conclusion
     current currently decide decided deciding decision decisions discuss discussed discussion ever
     exactly final finally going happen happened happening kind know lately latest made many mention
-    mentioned outcome people please recent recently recommend recommended regarding said say says
-    shall somebody someone something status suggest suggested talk talked team tell think told
-    whether whom whose getting gets
+    mentioned next outcome people please recent recently recommend recommended regarding said say
+    says shall somebody someone something status suggest suggested talk talked team tell think
+    told whether whom whose getting gets
     що хто коли де чому як який яка яке які скільки чи ми ви про щодо на до для із за та вирішили
     что кто когда где почему как какой какая какие сколько ли мы вы по решили в у з с о і и
     wer wann wo warum wie welche der die das den ist wir haben über wurde zum zur entschieden

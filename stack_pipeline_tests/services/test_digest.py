@@ -131,6 +131,20 @@ def test_what_matters_goes_before_what_was_long(workspace):
     assert (out.lesser, out.chatter, out.bots, out.messages) == (1, 1, 1, 3)
 
 
+def test_what_became_of_an_announcement_stands_with_it(workspace, stacks):
+    address = f"https://example.com/{'x' * 300}"
+    tell(
+        workspace,
+        Said("a.0", f"Hi all, the summer party is at {address} on 5 June", "announcement"),
+        Said("a.1", "The party moves to the roof", "decision", day=1),
+        Said("a.2", "We sell the old van", "decision", day=1),
+    )
+    digest = build_digest(workspace)
+    assert sorted(cited(digest.announcements)) == [["a.0"], ["a.1"]]
+    assert cited(digest.main[0].points) == [["a.2"]]
+    assert "- the summer party is at example.com/… on 5 June" in stacks("digest").out
+
+
 def test_reactions_replies_and_the_resolved_tick_count(workspace):
     tell(
         workspace,

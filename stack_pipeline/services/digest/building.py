@@ -9,7 +9,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.summaries import DigestSettings
 from stack_pipeline.services.connections import sources_behind
-from stack_pipeline.services.digest.choosing import Room, choose, lines_for
+from stack_pipeline.services.digest.choosing import Room, announced, choose, lines_for
 from stack_pipeline.services.digest.gathering import Candidate, gather
 from stack_pipeline.services.digest.lines import Line, lines_of, opening_of
 from stack_pipeline.services.digest.period import asked_period, choose_period, waiting_note
@@ -163,9 +163,9 @@ def _digest(
     )
     left = Counter(line.stack_id for line in set(possible) - set(chosen))
     told: dict[str, list[Line]] = {}
-    announcements = []
+    announcements, apart = [], announced(chosen)
     for line in chosen:
-        if line.point.kind == "announcement" and not line.replaced:
+        if line in apart:
             announcements.append(
                 ListedPoint(line.stack_id, stacks[line.stack_id].title, line.point)
             )

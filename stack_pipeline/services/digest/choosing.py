@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 
 from stack_pipeline.services.digest.lines import ONE_MATTER, Line
-from stack_pipeline.services.digest.quoting import repeats
+from stack_pipeline.services.digest.quoting import repeats, shared_words
 from stack_pipeline.services.digest.records import DigestPoint
 
 _LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
@@ -36,7 +36,8 @@ def choose(
     """
     chosen = _best(lines, room)
     while True:
-        told = [line for line in chosen if line.point.kind != "announcement"]
+        apart = announced(chosen)
+        told = [line for line in chosen if line not in apart]
         main = list(dict.fromkeys(line.stack_id for line in told))[: room.main]
         openings = [
             line
@@ -50,6 +51,19 @@ def choose(
         if len(chosen) == 1:
             return chosen, main
         chosen.pop()
+
+
+def announced(lines: Sequence[Line]) -> set[Line]:
+    """The announcements, and the later lines of their stacks that go on about them."""
+
+    def follows(line: Line, news: Line) -> bool:
+        is_later = line.point.citations[0].created_at > news.point.citations[0].created_at
+        is_about_it = shared_words(line.point.text, news.point.text) > 0
+        return line.stack_id == news.stack_id and is_later and is_about_it
+
+    plain = [line for line in lines if not line.replaced]
+    first = {line for line in plain if line.point.kind == "announcement"}
+    return first | {line for line in plain if any(follows(line, news) for news in first)}
 
 
 def _best(lines: Sequence[Line], room: Room) -> list[Line]:

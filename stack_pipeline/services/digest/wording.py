@@ -30,7 +30,6 @@ _LABELS = {
     "decision": "Decided",
     "action": "Action",
     "outcome": "Outcome",
-    "answer": "Answer",
     "announcement": "Announced",
     "open_question": "Unanswered",
     "mention": "Mention",
@@ -40,6 +39,11 @@ _CLOSED_BY = {"superseded": "replaced by", "answered": "answered by", "done": "r
 _OWN_LABEL = re.compile(
     r"^(?:decision:|decided[:,]|agreed:|action(?: item)?:|todo:) +(?=\S)", re.IGNORECASE
 )
+_GREETING = re.compile(
+    r"^(?:hi|hey|hello|morning)(?: (?:all|everyone|folks|team|there))?(?:[,!.]+| [-–—]) +(?=\S)",
+    re.IGNORECASE,
+)
+_LONG_ADDRESS = re.compile(r"https?://([^/\s]{1,60})/[^\s)]{70,}")
 _WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 # Control codes, and the marks that reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -129,7 +133,7 @@ def label(point: DigestPoint, section_kind: str = "") -> str:
     """What a line is. A key point, or a point in a section of its own kind, needs no label."""
     if point.status != "current":
         name = _CLOSED_LABELS[point.status]
-    elif point.kind == "key_point":
+    elif point.kind in ("key_point", "answer"):
         name = "Answer" if point.question else "Earlier" if point.is_earlier else ""
     else:
         name = _LABELS[point.kind]
@@ -142,8 +146,8 @@ def label(point: DigestPoint, section_kind: str = "") -> str:
 
 
 def said(point: DigestPoint | Point, limit: int = LONGEST_QUOTATION) -> str:
-    """The quotation, less a heading of its own that the label would repeat."""
-    text = as_plain(point.text)
+    """The quotation, less a greeting, and a heading of its own that the label would repeat."""
+    text = _quoted(point.text)
     return line(text if point.kind in ("mention", "key_point") else _OWN_LABEL.sub("", text), limit)
 
 
@@ -153,7 +157,7 @@ def asked_label(point: DigestPoint) -> str:
 
 def asked(point: DigestPoint) -> str:
     """What it responds to, if anything."""
-    return line(as_plain(point.question), _LONGEST_QUESTION)
+    return line(_quoted(point.question), _LONGEST_QUESTION)
 
 
 def sources(
@@ -162,7 +166,8 @@ def sources(
     """Who said it and when, then who asked and who closed it; each with its address, if safe."""
     closer = point.closed_by
     first, *others = point.citations
-    cited = [("", first), *(("to " if point.question else "", other) for other in others)]
+    role = f"{asked_label(point).lower()} by " if point.question else ""
+    cited = [("", first), *((role, other) for other in others)]
     cited += (
         [(f"{_CLOSED_BY[point.status]} ", closer)] if closer and point.status != "current" else []
     )
@@ -188,6 +193,11 @@ def left_out(digest: Digest) -> str:
     stacks = counted(out.lesser + out.chatter + out.bots + out.muted, "stack")
     reasons = ", ".join(filter(None, parts))
     return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks} ({reasons})."
+
+
+def _quoted(text: str) -> str:
+    """A very long address would take the room of the words, and then be cut off itself."""
+    return _LONG_ADDRESS.sub(r"\1/…", _GREETING.sub("", as_plain(readable(text))))
 
 
 def _entry(stack: DigestStack) -> Entry:

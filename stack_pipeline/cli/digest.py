@@ -125,7 +125,7 @@ def digest_command(
     else:
         say(formats.as_html(digest) if form is DigestFormat.HTML else formats.as_markdown(digest))
     if is_unread(since) and digest.until:
-        mark_read(opened, digest.arrival)
+        mark_read(opened, digest.arrival, digest.mark_of)
 
 
 def ends(since: str | None, until: str | None, during: str | None) -> tuple[str | None, str | None]:

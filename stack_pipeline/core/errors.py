@@ -1,5 +1,7 @@
 """Failures that a user can act on. Their text is shown as it is, with no traceback."""
 
+INTERRUPTED = "interrupted; finished work is kept, and the next run goes on from there"
+
 
 class StacksError(Exception):
     """Any failure with a known cause."""
@@ -17,6 +19,20 @@ class NotFoundError(InputError):
     """An id or name that the archive does not hold."""
 
 
+class AmbiguousDatesError(InputError):
+    """A file in whose dates the day or the month may come first."""
+
+    def __init__(self, source: str, example: tuple[int, int, int]) -> None:
+        super().__init__(source, example)
+        self.source, self.example = source, example
+
+    def __str__(self) -> str:
+        return (
+            f"{self.source}: ambiguous dates: in {'/'.join(map(str, self.example))} the day or the "
+            "month may come first; add --date-order dmy or --date-order mdy"
+        )
+
+
 class BusyError(StacksError):
     """Another process is writing to the workspace."""
 
@@ -28,7 +44,7 @@ def explain(error: BaseException) -> str:
     elif isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     elif not isinstance(error, Exception):
-        text = "interrupted; finished work is kept, and the next run goes on from there"
+        text = INTERRUPTED
     else:
         text = f"{type(error).__name__}: {error}"
     return " ".join(text.splitlines())

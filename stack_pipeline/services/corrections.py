@@ -14,6 +14,7 @@ from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.search import stacks_of
 from stack_pipeline.store.queries.stacks import find_stack, stack_titles
 from stack_pipeline.store.workspace import Workspace
 
@@ -25,6 +26,10 @@ class DescribedCorrection:
     kind: CorrectionKind
     description: str
     has_lapsed: bool  # It does nothing now, and the description says why.
+    opening: str = ""  # the first message of what was corrected, quoted
+    title: str | None = None  # that a rename gave
+    stack_id: str | None = None  # where that message is now
+    stack_title: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,8 @@ def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
         named = [key for c in corrections for key in (c.keys[0], c.target) if key is not None]
         messages = fetch_messages(connection, named)
         lapses = _lapses(connection, corrections)
+        stack_of = stacks_of(connection, named)
+        titles = stack_titles(connection, stack_of.values())
 
     def quoted(key: int) -> str:
         return f"“{shorten(messages[key].content, 40)}”" if key in messages else "a removed message"
@@ -107,6 +114,10 @@ def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
             c.kind,
             describe(c) + (f" (lapsed: {lapses[c.id]})" if c.id in lapses else ""),
             has_lapsed=c.id in lapses,
+            opening=quoted(c.keys[0]),
+            title=c.title,
+            stack_id=stack_of.get(c.keys[0]),
+            stack_title=titles.get(stack_of.get(c.keys[0], ""), ""),
         )
         for c in reversed(corrections)
     ]

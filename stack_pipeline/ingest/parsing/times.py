@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from dateutil import parser
 
-from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.errors import AmbiguousDatesError
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 DateParts = tuple[int, int, int]
@@ -106,10 +106,7 @@ def infer_date_order(
         if len(forward) == 1:
             return forward[0]
     example = next((parts for parts in distinct if parts[0] != parts[1]), distinct[0])
-    raise InputError(
-        f"{source}: ambiguous dates: in {'/'.join(map(str, example))} the day or the month may "
-        "come first; add --date-order dmy or --date-order mdy"
-    )
+    raise AmbiguousDatesError(str(source), example)
 
 
 def _only_years_first_are_close(readings: dict[str, list[date | None]]) -> bool:

@@ -73,6 +73,10 @@ class Server:
         """Whether it is the server that the environment's key was set for."""
         return not self.base_url or origin_of(self.base_url) == origin_of(self._address_of_key)
 
+    @property
+    def key_variable(self) -> str:
+        return self._known.key_variables[0]
+
     def key(self) -> str | None:
         """The key to send, if any. It raises if one is needed and missing."""
         variables = self._known.key_variables
@@ -89,7 +93,7 @@ class Server:
         return None
 
     def key_refused(self) -> StacksError:
-        variable = self._known.key_variables[0]
+        variable = self.key_variable
         if self.key():
             return StacksError(f"the API refused the key: check {variable}")
         return StacksError(

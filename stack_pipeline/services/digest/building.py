@@ -1,7 +1,7 @@
 """What happened in a period: the lines that matter most, laid out in sections."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
@@ -12,7 +12,12 @@ from stack_pipeline.services.connections import sources_behind
 from stack_pipeline.services.digest.choosing import Room, announced, choose, lines_for
 from stack_pipeline.services.digest.gathering import Candidate, gather
 from stack_pipeline.services.digest.lines import Line, lines_of, opening_of
-from stack_pipeline.services.digest.period import asked_period, choose_period, waiting_note
+from stack_pipeline.services.digest.period import (
+    asked_period,
+    choose_period,
+    waiting_note,
+    whose_mark,
+)
 from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.reader import for_reader
 from stack_pipeline.services.digest.records import Digest, DigestStack, LeftOut, ListedPoint
@@ -22,12 +27,15 @@ from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.period import Period
+from stack_pipeline.store.readers import markings
+from stack_pipeline.store.readers.choices import NO_CHOICES, Choice, choices_of
 from stack_pipeline.store.workspace import Workspace
 
 MOST_STACKS = 500
 MOST_LINES = 1500
 _RUNNERS_UP = 120  # stacks that are read beyond one for each line
 _DAYS_AFTER_RUN = 14
+_FOLLOWED = 1e6  # odds that no line reaches by itself
 
 
 def build_digest(
@@ -40,12 +48,13 @@ def build_digest(
     limit: int | None = None,
     lines: int | None = None,
     now: datetime | None = None,
-    mark_of: str = arrivals.OWNER,
+    mark_of: str | None = None,
 ) -> Digest:
     """The digest of a period, with `limit` stacks in full and `lines` in all. It changes nothing.
 
     `since` and `until` are as `period.first_day` takes them. `since` may also be `last`: all that
-    arrived after the mark of `mark_of`, whatever its date.
+    arrived after the mark of `mark_of`, whatever its date. What they follow comes first, and what
+    they muted is left out. By default that is the person `reader`.
     """
     settings = workspace.settings
     for number, most, what in ((limit, MOST_STACKS, "topics"), (lines, MOST_LINES, "lines")):
@@ -55,13 +64,16 @@ def build_digest(
     with workspace.database.read() as connection:
         asked = asked_period(since, until, find_conversations(connection, conversations), today)
         person = None if reader is None else find_person(connection, reader)
+        chooser = person.name.lower() if person else arrivals.OWNER
+        choices = choices_of(connection, chooser if mark_of is None else mark_of)
+        mark_of = whose_mark(connection, person) if mark_of is None else mark_of
         mark, waiting = arrivals.read_mark(connection, mark_of), arrivals.waiting_count(connection)
-        ready = arrivals.ready_after(connection, mark or 0)
+        ready = markings.unread(connection, mark_of)
         unread = None if mark is None else ready
         period, note = choose_period(connection, asked, since, unread, waiting)
         digest = Digest(settings.timezone)
         if period:
-            digest = _digest(connection, period, settings, limit, lines)
+            digest = _digest(connection, period, settings, limit, lines, choices)
         if period and person:
             digest = _with_theirs(connection, digest, period, person)
     is_narrowed = until is not None or bool(conversations)
@@ -70,6 +82,7 @@ def build_digest(
         note=f"{digest.note or note} {waiting_note(waiting)}".strip(),
         # One mark stands for everything, so a digest of a part does not move it.
         arrival=(mark or 0) if is_narrowed else ready.through,
+        mark_of=mark_of,
         waiting=waiting,
         behind=tuple(sources_behind(workspace)),
         conversations=tuple(conversations),
@@ -130,10 +143,13 @@ def _digest(
     settings: Settings,
     limit: int | None = None,
     lines: int | None = None,
+    choices: Mapping[str, Choice] = NO_CHOICES,
 ) -> Digest:
     main, floor = limit or settings.digest.topics, settings.digest.chatter_below
     stretch = max(1, main / DigestSettings().topics)  # More stacks in full need more room.
-    ranked = store.rank_stacks(connection, period, floor, (lines or 5 * main) + _RUNNERS_UP)
+    ranked = store.rank_stacks(
+        connection, period, floor, (lines or 5 * main) + _RUNNERS_UP, choices
+    )
     if not ranked:
         return Digest(settings.timezone, "There were no messages.")
     first_day = min(row["since"] for row in ranked)
@@ -145,7 +161,11 @@ def _digest(
         connection, period, settings.zone, [r for r in ranked if r["sort"] == sort]
     )
     stacks = {stack.id: stack for stack in found}
-    possible = [line for stack in found for line in lines_of(stack, sources)]
+    possible = [
+        line
+        for stack in found
+        for line in _as_chosen(lines_of(stack, sources), choices.get(stack.id))
+    ]
     chosen, in_full = choose(possible, room, lambda id_, own: opening_of(stacks[id_], own, sources))
     shown = [stacks[id_] for id_ in {line.stack_id for line in chosen}]
     totals = {row["sort"]: row for row in ranked}
@@ -159,6 +179,7 @@ def _digest(
         left_out=_left_out(totals, sort, shown),
         period=period,
         most_lines=room.lines,
+        choices=dict(choices),
         most_main=room.main,
     )
     left = Counter(line.stack_id for line in set(possible) - set(chosen))
@@ -179,6 +200,14 @@ def _with_theirs(connection: Connection, digest: Digest, period: Period, person:
     theirs, more = for_reader(connection, period, person)
     theirs = shown_to_reader(connection, period, theirs)
     return replace(digest, for_reader=theirs, left_out=replace(digest.left_out, for_reader=more))
+
+
+def _as_chosen(lines: list[Line], choice: Choice | None) -> list[Line]:
+    """The best line of a stack that the reader follows goes before those of all others."""
+    if choice != "follow":
+        return lines
+    best = max(lines, key=lambda line: line.odds)
+    return [replace(line, odds=_FOLLOWED + line.odds) if line is best else line for line in lines]
 
 
 def _story(stack: Candidate, lines: Sequence[Line], left: int, settings: Settings) -> DigestStack:

@@ -13,7 +13,7 @@ __all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown", "l
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= |$)")
 _RELEASED_NAMES = {"main": "topics", "lesser": "topics"}
-_PRIVATE = ("key", "period", "most_lines", "most_main")
+_PRIVATE = ("key", "period", "most_lines", "choices", "most_main")
 
 
 def as_markdown(digest: Digest) -> str:

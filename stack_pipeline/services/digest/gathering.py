@@ -62,7 +62,7 @@ def gather(
     if period.hidden_ids:
         elsewhere = list(shown_points(elsewhere, messages, period))
     if period.arrivals:
-        known = store.known_before(connection, period.arrivals.after, ids)
+        known = store.known_before(connection, period.arrivals, ids)
     else:
         known = {id_ for id_, row in rows.items() if row["began"] < period.first}
 

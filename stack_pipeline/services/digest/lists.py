@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.records import Point
-from stack_pipeline.services.digest.period import asked_period, is_unread, waiting_note
+from stack_pipeline.services.digest.period import asked_period, is_unread, waiting_note, whose_mark
 from stack_pipeline.services.digest.quoting import excerpt, raised_in
 from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
 from stack_pipeline.services.names import Person, find_conversations, find_person
@@ -14,11 +15,13 @@ from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.closings import Closings
+from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.points import StoredPoint, points_of_kind
 from stack_pipeline.store.queries.stacks import cited_keys
+from stack_pipeline.store.readers.markings import unread
 from stack_pipeline.store.workspace import Workspace
 
-ListKind = Literal["decision", "action", "open_question"]
+ListKind = Literal["decision", "action", "open_question", "announcement", "outcome"]
 
 
 def list_points(
@@ -32,6 +35,7 @@ def list_points(
     with_closed: bool = False,
     limit: int | None = None,
     offset: int = 0,
+    mark_of: str | None = None,
 ) -> PointList:
     """The points of a period, by default of all time, each as it stands today.
 
@@ -39,13 +43,10 @@ def list_points(
     A person's points are the actions that they own, and what they decided or asked.
     """
     settings = workspace.settings
-    today = datetime.now(UTC).astimezone(settings.zone).date()
     with workspace.database.read() as connection:
-        period = asked_period(since, until, find_conversations(connection, conversations), today)
-        if is_unread(since):
-            unread = arrivals.ready_after(connection, arrivals.read_mark(connection) or 0)
-            period = replace(period, arrivals=unread)
         whose = None if person is None else find_person(connection, person)
+        mark_of = whose_mark(connection, whose) if mark_of is None else mark_of
+        period = listed_period(connection, settings.zone, since, until, conversations, mark_of)
         found = points_of_kind(connection, kind, period)
         if whose:
             found = [one for one in found if is_theirs(one.point, whose)]
@@ -54,6 +55,20 @@ def list_points(
         page = _standing(connection, found[offset:][:limit], date.max)
         note = f"{whose.note if whose else ''} {waiting_note(arrivals.waiting_count(connection))}"
         return PointList(settings.timezone, cited(connection, page), len(found), note.strip())
+
+
+def listed_period(
+    connection: Connection,
+    zone: ZoneInfo,
+    since: str | None,
+    until: str | None,
+    conversations: Sequence[str],
+    mark_of: str,
+) -> Period:
+    """Exactly what was asked for, where a digest would fall back on the latest days."""
+    today = datetime.now(zone).date()
+    period = asked_period(since, until, find_conversations(connection, conversations), today)
+    return replace(period, arrivals=unread(connection, mark_of)) if is_unread(since) else period
 
 
 def is_theirs(point: Point, person: Person) -> bool:

@@ -8,7 +8,8 @@ from datetime import date, timedelta
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.text import counted
-from stack_pipeline.store.archive.arrivals import Arrivals
+from stack_pipeline.services.names import Person
+from stack_pipeline.store.archive.arrivals import OWNER, Arrivals, read_mark
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.period import Period
@@ -25,6 +26,12 @@ _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
 
 def is_unread(since: str | None) -> bool:
     return (since or "").strip().lower() == UNREAD
+
+
+def whose_mark(connection: Connection, person: Person | None) -> str:
+    """The person's own, once they have one; or else that of the reader who gives no name."""
+    has_own = person and read_mark(connection, person.name.lower()) is not None
+    return person.name.lower() if person and has_own else OWNER
 
 
 def asked_period(

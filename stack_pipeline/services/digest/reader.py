@@ -1,18 +1,21 @@
 """The part of a digest that is one person's: their actions, questions and mentions."""
 
 import re
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import shorten
-from stack_pipeline.services.digest.lists import cited, is_theirs, still_open
-from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint
-from stack_pipeline.services.names import Person
+from stack_pipeline.services.digest.lists import cited, is_theirs, listed_period, still_open
+from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
+from stack_pipeline.services.names import Person, find_person
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.points import points_of_kind
 from stack_pipeline.store.queries.stacks import stack_titles
+from stack_pipeline.store.workspace import Workspace
 
 _OF_A_KIND = 5
 _MOST_MENTIONS = 200
@@ -40,12 +43,42 @@ def for_reader(
         quoted |= {one.point.keys[0] for one in theirs}
     total += rows[0]["total"] - len(quoted & stack_of.keys()) if rows else 0
     latest = [key for key in stack_of if key not in quoted][:_OF_A_KIND]
-    titles = stack_titles(connection, (stack_of[key] for key in latest))
-    listed += [
-        ListedPoint(stack_of[key], titles[stack_of[key]], _mention(message, person.called[-1]))
-        for key, message in fetch_messages(connection, latest).items()
-    ]
+    listed += _mentions(connection, {key: stack_of[key] for key in latest}, person)
     return tuple(listed), total - len(listed)
+
+
+def list_mentions(
+    workspace: Workspace,
+    since: str | None,
+    name: str,
+    *,
+    until: str | None,
+    conversations: Sequence[str],
+    limit: int,
+    offset: int,
+    mark_of: str,
+) -> PointList:
+    """A page of all the messages of a period in which others name a person, the latest first."""
+    settings = workspace.settings
+    with workspace.database.read() as connection:
+        person = find_person(connection, name)
+        period = listed_period(connection, settings.zone, since, until, conversations, mark_of)
+        find = partial(store.mentions, connection, period, person.authors, _pattern(person))
+        rows = find(limit, offset)
+        total = sum(row["total"] for row in rows[:1] or find(1))
+        listed = _mentions(connection, {row["key"]: row["stack_id"] for row in rows}, person)
+    return PointList(settings.timezone, tuple(listed[::-1]), total, person.note)
+
+
+def _mentions(
+    connection: Connection, stack_of: Mapping[int, str], person: Person
+) -> list[ListedPoint]:
+    """In time order."""
+    titles = stack_titles(connection, stack_of.values())
+    return [
+        ListedPoint(stack_of[key], titles[stack_of[key]], _mention(message, person.called[-1]))
+        for key, message in fetch_messages(connection, stack_of).items()
+    ]
 
 
 def _pattern(person: Person) -> str:

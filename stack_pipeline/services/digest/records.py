@@ -1,12 +1,13 @@
 """What a digest holds. `formats.as_json` gives these fields, under their released names."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
 from stack_pipeline.core.records import Message, Point, PointKind, PointStatus
 from stack_pipeline.store.queries.period import Period
+from stack_pipeline.store.readers.choices import Choice
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class Digest:
     last_day: date | None = None
     until: datetime | None = None  # the time of its last message
     arrival: int = 0  # the mark of someone who has read it
+    mark_of: str = ""  # whose mark that would be
     waiting: int = 0  # messages that are not analysed yet, and so in no digest
     behind: tuple[str, ...] = ()  # a sentence on each live source that may hold more
     conversations: tuple[str, ...] = ()  # those that it was narrowed to, as they were asked for
@@ -113,9 +115,10 @@ class Digest:
     written_by: str = ""  # the model whose sentences these are; none if they are quotations
     warning: str = ""  # why it is quoted, though it was to be written
     cost_usd: float = 0.0  # of writing it just now
-    period: Period | None = None  # this and the next two are for the writer, and not in the JSON
+    period: Period | None = None  # this and the rest are for the writer, and not in the JSON
     most_lines: int = 0
     most_main: int = 0
+    choices: Mapping[str, Choice] = field(default_factory=dict)
 
     @property
     def lines(self) -> tuple[ListedPoint, ...]:

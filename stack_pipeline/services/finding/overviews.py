@@ -52,7 +52,7 @@ def overview(
         is_mine = bool(_MINE.search(question))
         kind, person = "action", named[0] if named else (is_mine and reader) or person
         if is_mine and not person:
-            note = "These are everybody's. For your own, add `--for NAME`."
+            note = "These are everybody's. For your own, give your name (`--for NAME`)."
     elif is_all(_QUESTIONS):
         kind = "open_question"
     elif is_about_decisions(question) and not subject_words(bare):
@@ -71,7 +71,8 @@ def overview(
     noun, command = _NAMES[kind]
     heading = f"{counted(found.total, noun)}{f' of {person}' if person else ''}"
     if found.total > _LISTED:
-        heading += f". These are the latest, and `stacks {command}` lists them all"
+        heading += ". These are the latest"
+        note += f" `stacks {command}` lists them all."
     current = [_line(one, footnotes) for one in found.points]
     return "\n".join([f"{heading}.", *current]), f"{note} {found.note}".strip()
 

@@ -18,6 +18,7 @@ from stack_pipeline.store.archive.identity import (
 )
 from stack_pipeline.store.archive.postponing import MESSAGES_OR_WAITING
 from stack_pipeline.store.db.database import Connection, Row, among, scalar, select
+from stack_pipeline.store.readers import people
 from stack_pipeline.store.results import ledger
 
 _TELLING_LENGTH = 12  # A shorter text, such as "ok", is in other people's records too.
@@ -125,7 +126,7 @@ def erase(connection: Connection, subject: Subject) -> None:
     _erase_from_corrections(connection, subject)
     deliberations.forget(connection, _keys(connection, "SELECT key FROM doomed") | subject.past)
     if subject.kind == "person":
-        connection.execute("DELETE FROM read_marks WHERE lower(reader) = lower(?)", [subject.name])
+        people.forget(connection, subject.name)
     _drop_derived_rows(connection, _first_day(connection, subject))
     connection.execute(
         """

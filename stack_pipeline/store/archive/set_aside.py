@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
-from stack_pipeline.store.db.database import Connection, Row, insert, select
+from stack_pipeline.store.db.database import Connection, Row, insert, scalar, select
 
 _KNOWN_HASHES = "SELECT hash FROM set_aside UNION ALL SELECT hash FROM forgotten"
 
@@ -53,5 +53,10 @@ def release_edits(connection: Connection) -> None:
     )
 
 
-def listed(connection: Connection) -> list[Row]:
-    return select(connection, "SELECT source, place, reason, record FROM set_aside ORDER BY rowid")
+def listed(connection: Connection, limit: int | None = None, offset: int = 0) -> list[Row]:
+    sql = "SELECT source, place, reason, record FROM set_aside ORDER BY rowid LIMIT ? OFFSET ?"
+    return select(connection, sql, [limit, offset])
+
+
+def count(connection: Connection) -> int:
+    return int(scalar(connection, "SELECT count(*) FROM set_aside"))

@@ -23,12 +23,15 @@ def messages_a_day(connection: Connection, first: date, last: date) -> dict[date
     return dict(connection.execute(sql, [first, last]).fetchall())
 
 
-def largest_stacks(connection: Connection, first: date, last: date, limit: int) -> list[str]:
+def largest_stacks(
+    connection: Connection, first: date, last: date, limit: int, with_bots: bool = False
+) -> list[str]:
     """Those that people wrote most in during these days, in the order that they appear."""
     rows = connection.execute(
         f"""
         SELECT stack_id FROM (
-            SELECT stack_id, min(started_at) AS started_at, sum(message_count - bot_count) AS size
+            SELECT stack_id, min(started_at) AS started_at,
+                sum(message_count - {0 if with_bots else "bot_count"}) AS size
             FROM summaries LEFT JOIN stack_labels USING (stack_id)
             WHERE day BETWEEN ? AND ? AND muted IS NOT true
             GROUP BY stack_id HAVING size > 0 ORDER BY size DESC, stack_id LIMIT {limit:d}
@@ -37,6 +40,22 @@ def largest_stacks(connection: Connection, first: date, last: date, limit: int) 
         [first, last],
     ).fetchall()
     return [stack_id for (stack_id,) in rows]
+
+
+def quiet_stacks(connection: Connection, first: date, last: date) -> tuple[int, int]:
+    """How many stacks of these days only bots wrote in, and how many others are muted."""
+    [(bots, muted)] = connection.execute(
+        """
+        SELECT count(*) FILTER (is_bots AND NOT is_muted), count(*) FILTER (is_muted) FROM (
+            SELECT sum(message_count) = sum(bot_count) AS is_bots,
+                bool_or(muted IS true) AS is_muted
+            FROM summaries LEFT JOIN stack_labels USING (stack_id)
+            WHERE day BETWEEN ? AND ? GROUP BY stack_id
+        )
+        """,
+        [first, last],
+    ).fetchall()
+    return bots, muted
 
 
 def stack_messages_a_day(

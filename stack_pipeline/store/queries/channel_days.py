@@ -18,12 +18,6 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class ChannelDay:
-    day: date
-    channel: str
-
-
-@dataclass(frozen=True)
 class LoggedMessage:
     """The ids are None until a run has been through its day."""
 
@@ -40,10 +34,10 @@ class EpisodePart:
 
 
 def channels_on(connection: Connection, day: date) -> list[Channel]:
-    """The busiest first."""
+    """The one that people wrote most in first."""
     sql = """
         SELECT conversation_id, max(conversation_name), count(*) FROM messages WHERE day = ?
-        GROUP BY conversation_id ORDER BY 3 DESC, 2, 1
+        GROUP BY conversation_id ORDER BY count_if(NOT is_bot) DESC, 3 DESC, 2, 1
     """
     return [Channel(*row) for row in connection.execute(sql, [day]).fetchall()]
 
@@ -58,14 +52,14 @@ def nearest_day(connection: Connection, day: date, channel: str | None) -> date 
     return nearest
 
 
-def adjacent_day(connection: Connection, day: date, channel: str, step: int) -> ChannelDay | None:
-    """The channel's next day (`step` 1) or its day before (-1). Past its end, another channel's."""
+def adjacent_day(connection: Connection, day: date, channel: str, step: int) -> date | None:
+    """The channel's next day with messages (`step` 1), or its day before (-1)."""
     sql = """
-        SELECT day, conversation_id FROM conversation_days WHERE sign(day - $day) = $step
-        ORDER BY conversation_id != $channel, abs(day - $day), message_count DESC, 2 LIMIT 1
+        SELECT day FROM conversation_days WHERE sign(day - $day) = $step AND conversation_id = $id
+        ORDER BY abs(day - $day) LIMIT 1
     """
-    row = connection.execute(sql, {"day": day, "channel": channel, "step": step}).fetchone()
-    return ChannelDay(*row) if row else None
+    other: date | None = scalar(connection, sql, {"day": day, "id": channel, "step": step})
+    return other
 
 
 def day_log(

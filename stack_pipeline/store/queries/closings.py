@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from stack_pipeline.core.records import CLOSED_AS, LooseEnd, Point, PointKind
 from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.readers.ticks import Ticks
 
 _REACH: dict[PointKind, timedelta] = {
     "decision": timedelta(days=60),
@@ -33,11 +34,12 @@ class _Row(NamedTuple):
 
 
 class Closings:
-    """Of these stacks' points by any other stack's, as known at the end of a day."""
+    """Of these stacks' points by any other stack's as known at the end of a day, or by a tick."""
 
     def __init__(
         self, connection: Connection, stacks: Collection[str], until: date = date.max
     ) -> None:
+        self._ticks = Ticks(connection)
         self._closers: dict[tuple[int, PointKind], LooseEnd] = {}
         self._summaries: dict[tuple[str, str], str] = {}
         if own := _rows(connection, date.min, until, stacks) if stacks else []:
@@ -51,12 +53,13 @@ class Closings:
         self, stack: str, summary: str, points: Sequence[Point]
     ) -> tuple[str, tuple[Point, ...]]:
         """A stack's line and points as they stand. A line that is a reversed decision gives way."""
-        return self._summaries.get((stack, summary), summary), tuple(map(self.marked, points))
+        standing = (self.marked(point) for point in points if not self._ticks.is_wrong(point))
+        return self._summaries.get((stack, summary), summary), tuple(standing)
 
     def marked(self, point: Point) -> Point:
         closer = self._closers.get((point.keys[0], point.kind))
         if closer is None or point.status != "current":
-            return point
+            return self._ticks.marked(point)
         return replace(point, status=CLOSED_AS[point.kind], closed_by=closer.key)
 
 

@@ -1,12 +1,13 @@
 """What a digest reads: a period's stacks, and how people took up their messages."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 
 from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import Connection, Row, among, select
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.stacks import AMONG_IDS, ids_parameter
+from stack_pipeline.store.readers.choices import NO_CHOICES, Choice
 
 NOTICED = 3  # reactions, from which a message is a candidate whatever it says
 
@@ -33,11 +34,15 @@ def finished_days(connection: Connection, after: date, before: date, count: int)
 
 
 def rank_stacks(
-    connection: Connection, period: Period, chatter_below: float, limit: int
+    connection: Connection,
+    period: Period,
+    chatter_below: float,
+    limit: int,
+    choices: Mapping[str, Choice] = NO_CHOICES,
 ) -> list[Row]:
     """The `limit` likeliest stacks of each sort, each with the totals of its sort.
 
-    The sorts are news, chatter, bots and muted.
+    The sorts are news, chatter, bots and muted. What the reader follows is news, and comes first.
     """
     return select(
         connection,
@@ -49,8 +54,10 @@ def rank_stacks(
         ), active AS (
             SELECT stack_id, sum(message_count) AS message_count, max(ended_at) AS ended_at,
                 min(day) AS first_day, max(day) AS last_day, max(importance) AS importance,
-                max(importance) + ln(coalesce(max(reactions), 1)) / 10 AS promise,
-                CASE WHEN bool_or(muted) THEN 'muted'
+                max(importance) + ln(coalesce(max(reactions), 1)) / 10
+                    + 100 * list_contains($follow::VARCHAR[], stack_id)::INTEGER AS promise,
+                CASE WHEN bool_or(muted) OR list_contains($mute::VARCHAR[], stack_id) THEN 'muted'
+                    WHEN list_contains($follow::VARCHAR[], stack_id) THEN 'news'
                     WHEN sum(bot_count) = sum(message_count) THEN 'bots'
                     WHEN promise < $chatter THEN 'chatter'
                     ELSE 'news' END AS sort
@@ -67,7 +74,8 @@ def rank_stacks(
             ) <= $limit
         ) JOIN totals USING (sort) ORDER BY promise DESC, ended_at DESC, stack_id
         """,
-        {"chatter": chatter_below, "limit": limit},
+        {"chatter": chatter_below, "limit": limit}
+        | {one: [id_ for id_ in choices if choices[id_] == one] for one in ("follow", "mute")},
     )
 
 
@@ -104,13 +112,14 @@ def activity(connection: Connection, period: Period, stacks: Collection[str]) ->
     return {row["stack_id"]: row for row in rows}
 
 
-def known_before(connection: Connection, arrival: int, stacks: Collection[str]) -> set[str]:
-    """Those of the stacks that have a message with this arrival number or an earlier one."""
+def known_before(connection: Connection, unread: Arrivals, stacks: Collection[str]) -> set[str]:
+    """Those of the stacks that have a message which was read before these."""
     sql = f"""
         SELECT DISTINCT stack_id FROM placements JOIN messages USING (day, key)
-        WHERE arrival <= ? AND {AMONG_IDS}
+        WHERE (arrival <= ? OR {among("arrival", unread.but)}) AND {AMONG_IDS}
     """
-    return {row[0] for row in connection.execute(sql, [arrival, ids_parameter(stacks)]).fetchall()}
+    rows = connection.execute(sql, [unread.after, ids_parameter(stacks)]).fetchall()
+    return {row[0] for row in rows}
 
 
 def standouts(connection: Connection, period: Period, stacks: Collection[str]) -> dict[str, int]:
@@ -138,7 +147,12 @@ def repliers(connection: Connection, period: Period, keys: Collection[int]) -> d
 
 
 def mentions(
-    connection: Connection, period: Period, authors: Collection[str], pattern: str, limit: int
+    connection: Connection,
+    period: Period,
+    authors: Collection[str],
+    pattern: str,
+    limit: int,
+    offset: int = 0,
 ) -> list[Row]:
     """Others' latest messages that match, accents aside; with their stacks and the total."""
     return select(
@@ -148,7 +162,7 @@ def mentions(
         FROM messages JOIN placements USING (day, key) LEFT JOIN stack_labels USING (stack_id)
         WHERE {period.messages()} AND NOT list_contains(?::VARCHAR[], author) AND NOT is_bot
             AND muted IS NOT true AND regexp_matches(strip_accents(content), strip_accents(?))
-        ORDER BY created_at DESC, key LIMIT ?
+        ORDER BY created_at DESC, key LIMIT ? OFFSET ?
         """,
-        [list(authors), pattern, limit],
+        [list(authors), pattern, limit, offset],
     )

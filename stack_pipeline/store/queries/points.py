@@ -18,7 +18,7 @@ class StoredPoint(NamedTuple):
 def points_of_kind(
     connection: Connection, kind: PointKind, period: Period, as_of_its_end: bool = False
 ) -> list[StoredPoint]:
-    """Those made in the period, the latest first, and none from a muted stack.
+    """Those made in the period, the latest first, but for muted stacks' and wrong ones.
 
     They come from each stack's latest summary, or from its last one in the period.
     """
@@ -38,6 +38,7 @@ def points_of_kind(
         SELECT stack_id, title, '[' || point || ']' AS listed, is_resolved
         FROM points JOIN messages ON key = (point ->> '$.keys[0]')::BIGINT
         WHERE (point ->> 'kind') = $kind AND {period.messages()}
+            AND arrival NOT IN (SELECT arrival FROM ticks WHERE kind = $kind AND verdict = 'wrong')
         ORDER BY created_at DESC, key, listed
         """,
         {"kind": kind},

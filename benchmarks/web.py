@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, cycle, islice
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import httpx2
@@ -26,6 +27,10 @@ from benchmarks.process import STACKS, stacks
 
 MESSAGES, LONG_STACK, DAYS = 100_000, 5_000, 110
 STATUS = "/api/discussions/analyze/status"
+FORMS = [
+    *("/ask", "/decide", "/following", "/corrections", "/settings"),
+    *("/import", "/import/set-aside", "/analysis", "/analysis/confirm"),
+]
 
 
 @contextmanager
@@ -67,19 +72,29 @@ def visits(client: httpx2.Client, count: int) -> dict[str, list[str]]:
     queries = [urlencode({"q": stack["title"]}) for stack in drawn]
     pages = (client.get(f"/stacks/{stack['id']}").text for stack in drawn)
     keys = [rng.choice(re.findall(r'id="m(\d+)"', page)) for page in pages]
+    settle_in(client, drawn)
     last_page = longest["message_count"] // 100 + 1
+    channels = [urlencode({"conversation": stack["conversations"][0]}) for stack in drawn]
     kinds = {
         "Catch up": ["/"],
+        "Catch up, one channel": [f"/?since={d}&{c}" for d, c in zip(days, channels, strict=True)],
         "Catch up, from any day": [f"/?since={day}" for day in days],
         "a stack": [f"/stacks/{stack['id']}" for stack in drawn],
         "the longest stack": [
             f"/stacks/{longest['id']}?page={rng.randint(1, last_page)}" for _ in drawn
         ],
+        "a stack, at what is new": [f"/stacks/{stack['id']}/new" for stack in drawn],
+        "the list of channels": ["/channels"],
         "a citation and its page": [f"/messages/{key}" for key in keys],
         "a day in a channel": [f"/days?day={day}" for day in days],
         "topics over time": [f"/topics?until={day}" for day in days],
         "all stacks": [f"/stacks?page={rng.randint(1, len(found) // 40 + 1)}" for _ in drawn],
         "the decision log": ["/decisions"],
+        "the other lists": ["/actions", "/questions", "/announcements", "/outcomes", "/mentions"],
+        "choosing a stack to merge into": [
+            f"/corrections/destination?stack={stack['id']}" for stack in drawn
+        ],
+        "forms and settings": FORMS,
         "search": [f"/search?{query}" for query in queries],
         "API: search": [f"/api/search?{query}" for query in queries],
         "API: discussions": [f"/api/discussions?offset={rng.randrange(len(found))}" for _ in drawn],
@@ -87,6 +102,16 @@ def visits(client: httpx2.Client, count: int) -> dict[str, list[str]]:
         "API: status": [STATUS],
     }
     return {kind: list(islice(cycle(addresses), count)) for kind, addresses in kinds.items()}
+
+
+def settle_in(client: httpx2.Client, found: list[dict[str, Any]]) -> None:
+    """Be a reader with a name, who follows some stacks and has read others out of turn."""
+    client.post("/reader", data={"name": found[0]["participants"][0]})
+    for stack in found[:10]:
+        client.post("/following", data={"stack": stack["id"], "choice": "follow"})
+    for stack in sorted(found, key=lambda stack: stack["ended_at"])[-5:]:
+        since = urlencode({"since": stack["started_at"][:10]})
+        client.post(f"/read?{since}", data={"stack": stack["id"], "arrival": 2**62})
 
 
 def milliseconds(client: httpx2.Client, address: str) -> float:

@@ -28,14 +28,32 @@ from stack_pipeline.web.pages import (
     day,
     deciding,
     finding,
+    importing,
+    marking,
+    settings,
     sign_in,
     stack,
     topics,
 )
+from stack_pipeline.web.pages import lists as list_pages
 from stack_pipeline.web.site import Site
 
 _API = (analysis, discussions, lists, messages, reading, corrections)
-_PAGES = (catch_up, stack, day, topics, finding, deciding, analysing, correcting, sign_in)
+_PAGES = (
+    catch_up,
+    marking,
+    list_pages,
+    stack,
+    day,
+    topics,
+    finding,
+    deciding,
+    importing,
+    analysing,
+    correcting,
+    settings,
+    sign_in,
+)
 _MEANINGS: dict[int | str, str] = {
     401: "The server has a token, and the request lacks it",
     404: "No such thing",

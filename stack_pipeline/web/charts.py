@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from math import ceil, sqrt
 
-_MOST_BARS = 92
+_COARSE_BARS = 31
 _MOST_TICKS = 5
 
 
@@ -26,11 +26,12 @@ class Axis:
 
     first: date
     last: date
+    most_bars: int = 92
 
     @property
     def step(self) -> int:
         days = (self.last - self.first).days + 1
-        return 1 if days <= _MOST_BARS else 7 * ceil(days / 7 / _MOST_BARS)
+        return 1 if days <= self.most_bars else 7 * ceil(days / 7 / self.most_bars)
 
     @property
     def slots(self) -> int:
@@ -39,7 +40,11 @@ class Axis:
     def widened(self, days: int) -> "Axis":
         """To at least so many days, the same on both sides."""
         margin = timedelta(max(0, days - (self.last - self.first).days) // 2)
-        return Axis(self.first - margin, self.last + margin)
+        return replace(self, first=self.first - margin, last=self.last + margin)
+
+    def coarse(self) -> "Axis":
+        """With bars that can still be seen and tapped in a narrow place."""
+        return replace(self, most_bars=_COARSE_BARS)
 
     def totals(self, counts: Mapping[date, int]) -> Counter[int]:
         totals: Counter[int] = Counter()

@@ -1,4 +1,4 @@
-"""Turns each failure into one line: as JSON for the API, and as a page for a reader."""
+"""Turns each failure into one line: as JSON for the API, and on a page for a reader."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 
 from stack_pipeline.core.errors import BusyError, InputError, NotFoundError, StacksError, explain
 from stack_pipeline.web.rendering import render_plain
+from stack_pipeline.web.visit.returning import Notice, came_from, go_back
 
 _STATUSES = ((NotFoundError, 404), (InputError, 422), (BusyError, 409))
 
@@ -33,6 +34,8 @@ def _respond(request: Request, error: Exception) -> Response:
     cause = cause.encode(errors="replace").decode()  # It may quote half of a surrogate pair.
     if request.scope["path"].startswith("/api/"):
         return JSONResponse({"detail": cause}, status, headers)
+    if request.method == "POST" and status < 500 and came_from(request):
+        return go_back(request, Notice(cause, is_bad=True))  # to the page with the form
     page = render_plain(request, "failure.html", status, cause=cause)
     page.headers.update(headers or {})
     return page

@@ -9,6 +9,7 @@ from stack_pipeline.ingest.limits import NAME_CHARACTERS
 from stack_pipeline.web import limits
 
 Text = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS)]
+Address = Annotated[str, Field(max_length=4000)]  # of one of our pages
 ChannelId = Annotated[str, Field(max_length=NAME_CHARACTERS)]
 # A form sends a field that was left empty as "".
 Day = Annotated[date | None, BeforeValidator(lambda value: value or None)]

@@ -2,12 +2,14 @@
 
 import hmac
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from stack_pipeline.web.visit.returning import came_from
 
 SESSION_COOKIE = "stacks_session"
 SIGN_IN = "/sign-in"
@@ -71,10 +73,20 @@ class Guard:
             return JSONResponse({"detail": "requests from other sites are refused"}, 403)
         if self._token is None or is_open or _is_signed_in(request, self._token):
             return None
-        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-            return RedirectResponse(SIGN_IN, 303)
+        if "text/html" in request.headers.get("accept", ""):
+            return _to_sign_in(request)
         cause = "this server needs the header `Authorization: Bearer TOKEN`"
         return JSONResponse({"detail": cause}, 401, {"www-authenticate": "Bearer"})
+
+
+def _to_sign_in(request: Request) -> Response:
+    """And then on to the page that was wanted, or back to the form that was sent."""
+    if request.method == "GET":
+        query = request.scope["query_string"].decode("latin-1")
+        wanted = {"next": quote(request.scope["path"]) + (query and f"?{query}")}
+    else:
+        wanted = {"next": came_from(request) or "/", "lapsed": "1"}
+    return RedirectResponse(SIGN_IN + f"?{urlencode(wanted)}" * (wanted != {"next": "/"}), 303)
 
 
 def _name_of(host: str) -> str:

@@ -4,22 +4,53 @@ import json
 import os
 import re
 import shutil
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
 from uuid import uuid4
 
 from fastapi import UploadFile
 
-from stack_pipeline.core.errors import BusyError, InputError
+from stack_pipeline.core.errors import AmbiguousDatesError, BusyError, InputError
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest.importing import ImportReport, import_paths, import_records
+from stack_pipeline.ingest.parsing.times import read_date
 from stack_pipeline.store.workspace import Workspace
 
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\ud800-\udfff<>:"|?*]')
 _NAME_BYTES = 180
+
+
+@dataclass(frozen=True)
+class Received:
+    report: ImportReport | None  # None while it waits in the inbox
+
+
+class Held:
+    """An upload that waits to be told how its dates read. Its copies have no name on disk."""
+
+    def __init__(
+        self, uploads: Sequence[UploadFile], timezone: str, doubt: AmbiguousDatesError
+    ) -> None:
+        self.files = [UploadFile(self._copy(one), filename=one.filename) for one in uploads]
+        self.timezone, self.doubt = timezone, doubt
+
+    def readings(self) -> dict[str, date | None]:
+        """The date in doubt, in each order."""
+        return {order: read_date(self.doubt.example, order) for order in ("dmy", "mdy")}
+
+    def _copy(self, upload: UploadFile) -> BinaryIO:
+        copy = TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, copy.close)
+        upload.file.seek(0)
+        shutil.copyfileobj(upload.file, copy)
+        copy.seek(0)
+        return copy
 
 
 def parse_records(body: bytes) -> list[Mapping[str, Any]]:
@@ -67,13 +98,18 @@ def take_files(
     with _scratch(workspace) as scratch:
         folder = scratch / "upload"
         saved = [_save(upload, folder) for upload in uploads]
+
+        def as_uploaded(text: str) -> str:
+            return text.replace(f"{folder}{os.sep}", "").replace(f"{scratch}{os.sep}", "")
+
         try:
-            return import_paths(
-                workspace, saved if len(saved) == 1 else [folder], date_order or None
-            )
+            paths = saved if len(saved) == 1 else [folder]
+            report = import_paths(workspace, paths, date_order or None)
+            return replace(report, skipped_files=list(map(as_uploaded, report.skipped_files)))
+        except AmbiguousDatesError as error:
+            raise AmbiguousDatesError(as_uploaded(error.source), error.example) from None
         except InputError as error:
-            cause = str(error).replace(f"{folder}{os.sep}", "").replace(f"{scratch}{os.sep}", "")
-            raise InputError(cause) from None
+            raise InputError(as_uploaded(str(error))) from None
         except BusyError:
             if changes_zone or date_order:  # The inbox would lose these choices.
                 raise

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from tempfile import TemporaryFile
 from threading import Event, RLock, Thread
+from typing import IO
 from uuid import uuid4
 
 from stack_pipeline.core.errors import BusyError
@@ -22,12 +24,16 @@ _STOP_SECONDS = 10
 
 @dataclass
 class _Launch:
-    process: subprocess.Popen[str]
+    process: subprocess.Popen[bytes]
+    log: IO[bytes]
     record: RunRecord  # stands in for the stored one until the process has written that
     ended: Event
 
     def watch(self) -> None:
-        said = self.process.communicate()[1].strip().splitlines()
+        self.process.wait()
+        with self.log:
+            self.log.seek(0)
+            said = self.log.read().decode(errors="replace").strip().splitlines()
         # Seen only if the process ended without a record of its own.
         cause = said[-1].removeprefix("stacks: ") if said else "its process ended as it started"
         self.record = replace(
@@ -65,16 +71,15 @@ class Launcher:
         options += [f"--wait={_START_SECONDS}"] + ["--full"] * (mode == "full")
         options += [] if max_cost is None else [f"--max-cost={max_cost}"]
         with self.turn(), workspace.writing():
+            log = TemporaryFile()  # noqa: SIM115
             process = subprocess.Popen(
                 [sys.executable, "-m", "stack_pipeline", "run", *options],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
+                stderr=log,  # Not a pipe, which would break and end the run if the server died.
                 start_new_session=True,  # Ctrl-C reaches it once, through `stop`.
             )
-            self._latest = _Launch(process, record, Event())
+            self._latest = _Launch(process, log, record, Event())
             Thread(target=self._latest.watch, daemon=True).start()
         return record
 

@@ -8,3 +8,4 @@ QUERY_CHARACTERS = 2000
 PAGE_ITEMS = 1000
 OFFSET = 1_000_000_000
 SHOWN_CHARACTERS = 6000  # of a message on a page; a link leads to the rest
+OFFERED_CHANNELS = 200  # to tick in a form; the list of channels leads to the rest

@@ -21,7 +21,9 @@ from stack_pipeline.web.dialects import as_markdown
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
 _DEEP = re.compile(r"^ *(?:> ?|[-*+] +|\d+[.)] +){9}|^ {16,}[-*+] ", re.MULTILINE)
-_MOST_BRACKETS = 200
+# Our own quotations follow a colon, and end at the last mark that has a number after it.
+_QUOTATION_OR_NUMBER = re.compile(r"(: “.*”(?= \[[0-9]+\])|“[^“”]*”|\[[0-9]+\])")
+_MOST_BRACKETS = _MOST_BRACKETS = 200
 _MOST_CELLS = 10_000
 _TAGS = "a blockquote br code del em hr li ol p pre s strong table tbody td th thead tr ul"
 
@@ -111,12 +113,12 @@ def marked_html(text: str, query: str) -> Markup:
 
 
 def cited_html(text: str, citations: Sequence[Footnote]) -> Markup:
-    """An answer in which each [1] leads to its message."""
+    """An answer in which each [1] leads to its message, unless it is part of a quotation."""
     keys = {f"[{citation.number}]": citation.message.key for citation in citations}
     anchor = Markup('<a class="footnote" href="/messages/{}">{}</a>')
     return Markup().join(
         anchor.format(keys[part], part) if part in keys else part
-        for part in re.split(r"(\[[0-9]+\])", text)
+        for part in _QUOTATION_OR_NUMBER.split(text)
     )
 
 

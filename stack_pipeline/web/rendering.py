@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlencode
+from zoneinfo import available_timezones
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from stack_pipeline.core.errors import INTERRUPTED
 from stack_pipeline.core.markup import as_plain
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import counted, dollars, duration
@@ -17,13 +20,18 @@ from stack_pipeline.services.digest.quoting import excerpt, raised_in
 from stack_pipeline.services.digest.wording import asked, asked_label, left_out, line, said
 from stack_pipeline.web import limits, markup
 from stack_pipeline.web.site import Site
+from stack_pipeline.web.visit.reader import reader_of
+from stack_pipeline.web.visit.returning import NOTICE_COOKIE, Notice
+from stack_pipeline.web.wording import for_a_browser
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
     """Call it outside a database block, as the Analyze button may need one of its own."""
     site: Site = request.app.state.site
     shared = {"site": site, "settings": site.workspace.settings, "backlog": site.backlog()}
-    return render_plain(request, template, status, **shared, **values)
+    notice = site.kept.take(request.cookies.get(NOTICE_COOKIE, ""), Notice)
+    visit = {"reader": reader_of(request), "notice": notice}
+    return render_plain(request, template, status, **shared, **visit, **values)
 
 
 def render_plain(request: Request, template: str, status: int, /, **values: object) -> HTMLResponse:
@@ -35,7 +43,7 @@ def render_plain(request: Request, template: str, status: int, /, **values: obje
 def link(path: str, anchor: str = "", /, **query: object) -> str:
     """Empty values and the first page are left out."""
     given = {name: value for name, value in query.items() if value and (name, value) != ("page", 1)}
-    return path + (f"?{urlencode(given)}" if given else "") + (f"#{anchor}" if anchor else "")
+    return path + f"?{urlencode(given, doseq=True)}" * bool(given) + (anchor and f"#{anchor}")
 
 
 def see(path: str, anchor: str = "", /, **query: object) -> RedirectResponse:
@@ -45,7 +53,14 @@ def see(path: str, anchor: str = "", /, **query: object) -> RedirectResponse:
 @pass_context
 def _this_page(context: Context, **changes: object) -> str:
     request: Request = context["request"]
-    return link("", **{**request.query_params, **changes}) or request.url.path
+    query = request.query_params
+    kept = {name: list(filter(None, query.getlist(name))) for name in query}
+    return link("", **(kept | {"upload": None} | changes)) or request.url.path
+
+
+@cache
+def _zones() -> list[str]:
+    return ["UTC", *sorted(z for z in available_timezones() if "/" in z and z[:4] != "Etc/")]
 
 
 @pass_context
@@ -95,7 +110,14 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(link=link, this_page=_this_page, days=_days, limits=limits)
+_templates.globals.update(
+    link=link,
+    this_page=_this_page,
+    days=_days,
+    limits=limits,
+    zones=_zones,
+    INTERRUPTED=INTERRUPTED,
+)
 _templates.filters.update(
     asked=asked,
     asked_label=asked_label,
@@ -106,6 +128,7 @@ _templates.filters.update(
     day=_day,
     dollars=dollars,
     duration=duration,
+    for_a_browser=for_a_browser,
     left_out=left_out,
     line=line,
     looked_up=lambda keys, found: [found[key] for key in keys if key in found],

@@ -13,6 +13,7 @@ from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.store.results.runs import RunRecord
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.launcher import Launcher
+from stack_pipeline.web.visit.kept import Kept
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Site:
         self.token = token
         self.dagster_url = dagster_url.rstrip("/")
         self.launcher = Launcher()
+        self.kept = Kept()
         self._workspace = _ServedWorkspace(root, self.launcher)
         self._settings_stamp: object = None
         self._backlog: tuple[object, Backlog] | None = None
@@ -81,6 +83,10 @@ class Site:
         backlog = Backlog(backlog.run, plan.new_messages, days, plan.replaces_results)
         self._backlog = (stamp, backlog)
         return backlog
+
+    def asks_before_a_run(self) -> bool:
+        """Whether the next one may cost money, or replaces results."""
+        return self.workspace.settings.uses_llm or self.backlog().replaces_results
 
     def dagster_link(self, run: RunRecord) -> str | None:
         """A run with no day to analyse never reaches Dagster."""

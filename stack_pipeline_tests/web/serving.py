@@ -15,6 +15,7 @@ from stack_pipeline.web.app import create_app
 from stack_pipeline_tests.chat import record
 
 DAY = 86_400
+TOKEN = "correct-horse-battery"
 ANALYZE = "/api/discussions/analyze"
 
 
@@ -70,9 +71,9 @@ def client_of(workspace, **options):
 
 
 @contextmanager
-def listening(workspace, **options):
+def listening(app):
     """The address of a real server in this process."""
-    config = uvicorn.Config(create_app(workspace.root, **options), log_level="warning")
+    config = uvicorn.Config(app, log_level="warning", interface="asgi3", lifespan="off")
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = Thread(target=server.run, args=([listener],))

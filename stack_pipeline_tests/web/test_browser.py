@@ -4,20 +4,45 @@ import json
 import re
 import shutil
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from stack_pipeline.core import ids
+from stack_pipeline.pipeline.run import Run
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline_tests.chat import SAMPLE, analyse, record
-from stack_pipeline_tests.web.serving import DATABASE, DAY, key_of, listening
+from stack_pipeline.web.app import create_app
+from stack_pipeline_tests.chat import analyse, record
+from stack_pipeline_tests.claude_stand_in import StandIn
+from stack_pipeline_tests.services.told import Said, tell
+from stack_pipeline_tests.web.serving import CHAT, DATABASE, DAY, TOKEN, key_of, listening
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH (apt install chromium)")
 expect.set_options(timeout=15_000)
 
 TANGLED_DAY = "/days?day=2026-03-02&channel=general"
+PHONE = {"width": 390, "height": 700}
+
+
+def press(page, name):
+    """Clicks the first button of this name, and waits for the page that it leads to."""
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def upload(page, name, text):
+    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+    page.locator("#files").set_input_files(file)
+
+
+def many_actions(workspace, count=20):
+    things = (f"shelf {n} in aisle {n * 7}" for n in range(count))
+    said = (
+        Said(f"s{n}.1", f"I will mend {one}.", "action", day=n * 4) for n, one in enumerate(things)
+    )
+    tell(workspace, *said)
 
 
 @pytest.fixture(scope="module")
@@ -26,13 +51,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
+@pytest.fixture(scope="module")
+def server():
+    """One for all the tests. Each gives it its own `app`."""
+    shared = SimpleNamespace()
+    with listening(lambda *call: shared.app(*call)) as shared.address:
+        yield shared
+
+
 @pytest.fixture
-def open_app(browser):
+def open_app(browser, server):
     """A page on a workspace. Script errors, policy breaches and outside requests fail it."""
     trouble = []
 
-    def start(workspace, **options):
-        address = cleanup.enter_context(listening(workspace))
+    def start(workspace, token=None, failing="none", **options):
+        address, server.app = server.address, create_app(workspace.root, token)
+        cleanup.callback(server.app.state.site.launcher.stop)
         context = cleanup.enter_context(browser.new_context(base_url=address, **options))
 
         def block(route):
@@ -43,7 +77,12 @@ def open_app(browser):
         page = context.new_page()
         page.on("pageerror", lambda error: trouble.append(error.message))
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
+
+        def note(line):
+            if line.type == "error" and not line.location["url"].endswith(failing):
+                trouble.append(line.text)
+
+        page.on("console", note)
         return page
 
     with ExitStack() as cleanup:
@@ -57,13 +96,14 @@ def test_a_dropped_export_becomes_a_digest(open_app, workspace):
     expect(page.get_by_label("Time zone")).to_have_value("Europe/Lisbon")
     carry = """text => {
         const carried = new DataTransfer();
-        carried.items.add(new File([text], "sample.jsonl"));
+        carried.items.add(new File([text], "chat.json"));
         return carried;
     }"""
-    carried = page.evaluate_handle(carry, SAMPLE.read_text(encoding="utf-8"))
+    carried = page.evaluate_handle(carry, json.dumps(CHAT))
     page.dispatch_event("h1", "drop", {"dataTransfer": carried})
     expect(page.get_by_role("progressbar")).to_be_visible()
     expect(page.get_by_role("link", name="Up to date")).to_be_visible(timeout=120_000)
+    expect(page.get_by_role("status")).to_contain_text(f"{len(CHAT)} new messages")
     expect(page.locator(".story .cite").first).to_be_visible()
     assert Workspace(workspace.root).settings.timezone == "Europe/Lisbon"
     page.get_by_role("button", name="Mark as read").first.click()
@@ -72,8 +112,8 @@ def test_a_dropped_export_becomes_a_digest(open_app, workspace):
 
 def test_a_citation_leads_to_its_message_and_on_to_the_original(open_app, threads):
     page = open_app(threads, viewport={"width": 390, "height": 600})
-    page.goto("/decisions")
-    page.locator(".cite").first.click()
+    page.goto("/search?q=April")
+    page.locator(f".cite[href$='{key_of('db3')}']").click()
     cited = page.locator(".message:target")
     expect(cited).to_contain_text("we move the billing database to Postgres")
     expect(cited).to_be_in_viewport()
@@ -92,7 +132,10 @@ def test_a_correction_is_made_and_undone(open_app, threads):
     page.get_by_role("textbox", name="Title").fill("Goodbye, old server")
     page.keyboard.press("Enter")
     expect(heading).to_have_text("Goodbye, old server")
-    page.get_by_role("button", name="Undo").click()
+    page.goto("/corrections")
+    page.get_by_role("link", name="Goodbye, old server").click()
+    page.go_back()
+    press(page, "Undo")
     expect(heading).to_have_text(before)
 
 
@@ -116,6 +159,10 @@ def test_it_works_from_the_keyboard(open_app, threads):
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("billing jk\n")
     expect(page.locator(".entries")).to_contain_text("Postgres")
+    for key in ("/", "Escape", "j"):
+        page.keyboard.press(key)
+    expect(page.locator(".entries h2 a").first).to_be_focused()
+    expect(page.get_by_role("searchbox")).to_have_value("billing jk")
 
 
 def test_html_and_script_in_chat_stay_text(open_app, threads):
@@ -137,10 +184,153 @@ def test_html_and_script_in_chat_stay_text(open_app, threads):
     renamed = json.dumps({"kind": "rename", "stack_id": stack, "title": markup[:45]})
     headers = {"content-type": "application/json"}
     assert page.request.post("/api/corrections", data=renamed, headers=headers).ok
-    addresses = ["/", "/topics", "/stacks", "/decisions", "/corrections", f"/search?q=oven{markup}"]
-    for address in (*addresses, "/days", f"/stacks/{stack}"):
+    addresses = ["/", "/topics", "/stacks", "/channels", "/corrections", f"/search?q=oven{markup}"]
+    for address in (*addresses, "/days?day=2026-03-11", f"/stacks/{stack}"):
         page.goto(address)
         expect(page.locator("main")).to_contain_text("<img src=x")
         expect(page.locator("main :is(img, script, style, [href^=javascript])")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
     expect(page.locator(".chat").first).to_have_text(texts[0])
+
+
+def test_a_period_and_channels_are_kept_by_every_link_and_form(open_app, threads):
+    page = open_app(threads)
+    page.goto("/")
+    page.get_by_text("Dates and channels").click()
+    page.get_by_label("From").fill("2026-03-02")
+    page.get_by_label("To", exact=True).fill("2026-03-02")
+    page.get_by_label("general").check()
+    press(page, "Apply")
+    chosen = page.url
+    page.get_by_label("Your name in the chat").fill("Bob")
+    for button in ("Show", "Follow", "Mark as read", "Undo", "Mark as read"):
+        press(page, button)
+        assert page.url == chosen
+    expect(page.locator(".lede")).to_contain_text("5 messages in 2 stacks")
+    page.get_by_role("link", name="Open actions", exact=True).click()
+    expect(page).to_have_url(re.compile("since=2026-03-02&until=2026-03-02&conversation=general"))
+    page.go_back()
+    page.get_by_role("link", name="Unread").click()
+    expect(page.locator(".lede")).to_contain_text("1 message in 1 stack")
+    page.locator(".story h2 a").click()
+    expect(page.locator("#new + .message")).to_contain_text("migration plan")
+
+
+def test_ticking_off_and_the_keys_keep_the_readers_place(open_app, workspace):
+    many_actions(workspace)
+    page = open_app(workspace)
+    page.goto("/actions")
+    tenth = page.locator("article").nth(10)
+    tenth.evaluate("card => card.scrollIntoView()")
+    top = page.evaluate("scrollY")
+    for _ in range(2):
+        page.keyboard.press("j")
+    expect(page.locator(".cite:focus")).to_be_in_viewport()
+    tenth.get_by_role("button", name="Done").click()
+    expect(page.get_by_role("status")).to_be_in_viewport()
+    expect(page.locator(".lede")).to_contain_text("19 open actions")
+    page.wait_for_function(f"() => scrollY === {top}")
+    assert top > 1000
+    press(page, "Undo")
+    expect(page.locator(".lede")).to_contain_text("20 open actions")
+
+
+def test_back_never_sends_a_form_again(open_app, threads):
+    page, sent = open_app(threads), []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    page.goto("/ask")
+    page.get_by_label("Question").fill("   ")
+    press(page, "Ask")
+    expect(page.get_by_role("alert")).to_contain_text("question")
+    page.get_by_label("Question").fill("Why does the label printer print blank labels?")
+    press(page, "Ask")
+    with page.expect_navigation():
+        page.locator("a.footnote").first.click()
+    page.go_back()
+    expect(page.get_by_label("Answer")).to_contain_text("labels")
+    page.goto("/decide")
+    page.get_by_label("Your question").fill("  ")
+    press(page, "Begin")
+    page.goto("/topics")
+    page.go_back()
+    expect(page.get_by_role("alert")).to_be_visible()
+    assert len(sent) == 3
+
+
+def test_signing_in_goes_on_to_the_page_that_was_wanted(open_app, threads):
+    page, wanted = open_app(threads, token=TOKEN), f"/stacks/{DATABASE}?page=1"
+
+    def sign_in():
+        page.get_by_label("Token").fill(TOKEN)
+        press(page, "Sign in")
+        expect(page).to_have_url(wanted)
+
+    page.goto(wanted)
+    sign_in()
+    page.context.clear_cookies(name="stacks_session")
+    press(page, "Follow")
+    expect(page.get_by_role("alert")).to_contain_text("Your sign-in has ended")
+    sign_in()
+    page.get_by_text("More", exact=True).click()
+    press(page, "Sign out")
+    page.goto("/")
+    expect(page).to_have_url("/sign-in")
+
+
+def test_during_a_run_a_correction_waits_and_a_lost_server_is_noticed(open_app, threads):
+    page = open_app(threads, failing="/status")
+    with threads.writing(), Run(threads, full=True):
+        page.goto(f"/stacks/{DATABASE}")
+        page.get_by_role("textbox", name="Title").fill("Goodbye, old server")
+        press(page, "Rename")
+        expect(page.get_by_role("alert")).to_contain_text("try again")
+        expect(page.get_by_role("alert")).not_to_contain_text("stacks status")
+        expect(page.get_by_role("textbox", name="Title")).to_have_value("Goodbye, old server")
+        page.goto("/")
+        page.route("**/status", lambda route: route.abort())
+        expect(page.get_by_role("status")).to_contain_text("The server does not answer")
+        page.unroute("**/status")
+        expect(page.get_by_role("status")).to_contain_text("the run goes on")
+
+
+def test_on_a_phone_controls_are_near_the_top_and_bars_are_wide(open_app, workspace):
+    many_actions(workspace)
+    page = open_app(workspace, viewport=PHONE)
+    page.goto("/")
+    expect(page.get_by_label("Your name in the chat")).to_be_in_viewport()
+    page.goto("/stacks/s3")
+    for name in ("Follow", "Rename", "Mute for everyone"):
+        expect(page.get_by_role("button", name=name)).to_be_in_viewport()
+    page.goto("/topics")
+    assert page.locator("rect:visible").first.bounding_box()["width"] > 8
+    page.get_by_role("link", name="2 weeks").click()
+    page.get_by_role("link", name="Earlier").click()
+    page.get_by_role("link", name="All", exact=True).click()
+    expect(page.locator(".eyebrow")).to_have_text("2 Mar – 17 May 2026")
+
+
+def test_an_ambiguous_date_is_asked_about_and_claude_keeps_to_its_cap(
+    open_app, workspace, monkeypatch
+):
+    workspace.change_settings({"engine": "claude"})
+    workspace.save_settings()
+    with StandIn() as claude:
+        for name, value in claude.environment.items():
+            monkeypatch.setenv(name, value)
+        page = open_app(workspace)
+        page.goto("/")
+        page.get_by_label("Time zone").select_option("Asia/Tokyo")
+        lines = (f"03/04/2026, 10:0{n} - {m['author']}: {m['content']}" for n, m in enumerate(CHAT))
+        upload(page, "WhatsApp Chat with Bakery.txt", "\n".join(lines))
+        expect(page.get_by_role("heading", level=1)).to_have_text("3 April or 4 March?")
+        press(page, "4 March")
+        expect(page.locator(".figures")).to_contain_text("$")
+        page.get_by_label("Stop before it costs more").fill("0.0001")
+        press(page, "Start the run")
+        expect(page.locator(".notice.bad")).to_contain_text("cap of", timeout=120_000)
+        assert not claude.requests
+        press(page, "Start")
+        press(page, "Start the run")
+        expect(page.locator(".eyebrow")).to_have_text("Wednesday 4 March 2026", timeout=120_000)
+        assert claude.requests
+    assert Workspace(workspace.root).settings.timezone == "Asia/Tokyo"

@@ -8,10 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stack_pipeline.services.finding.citations import Footnote
 from stack_pipeline.web.charts import Axis
-from stack_pipeline.web.markup import chat_html, line_html, marked_html
+from stack_pipeline.web.markup import chat_html, cited_html, line_html, marked_html
 from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.strands import weave
+from stack_pipeline_tests.chat import message
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 PIECES = """<script> </script> <img src=x onerror=f()> [a]( ![a]( ) javascript:f() data:text/html,a
@@ -99,3 +101,11 @@ def test_bars_hold_every_message_and_stay_in_the_chart(offsets):
 def test_a_pager_offers_the_ends_and_the_neighbours():
     assert Paging(20, 100, 5000).offered == [1, None, 19, 20, 21, None, 50]
     assert Paging(7, 100, 0).offered == [1]
+
+
+@pytest.mark.parametrize("quoted", ["see argv[1] here", "a “list” [2] and a[1]", "an “open [1]"])
+def test_a_number_inside_a_quotation_is_no_citation(quoted):
+    cited = [Footnote(1, message("m", 0, quoted), None)]
+    html = cited_html(f"ann: “{quoted}” [1] So it is [1]", cited)
+    assert html.startswith(f"ann: “{quoted}” <a")
+    assert html.count("<a") == 2

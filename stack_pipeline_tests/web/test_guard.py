@@ -6,9 +6,8 @@ import sys
 import httpx2
 import pytest
 
-from stack_pipeline_tests.web.serving import DATABASE, client_of
+from stack_pipeline_tests.web.serving import DATABASE, TOKEN, client_of
 
-TOKEN = "correct-horse-battery"
 MUTE = {"kind": "mute", "stack_id": DATABASE}
 
 
@@ -93,6 +92,14 @@ def test_a_reader_signs_in_once(locked):
     assert locked.get("/api/discussions").status_code == 200
     elsewhere = {"origin": "https://other.example"}
     assert locked.post("/corrections", data=MUTE, headers=elsewhere).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "wanted", ["https://other.example", "//other.example", "/\\other", "/\t/x"]
+)
+def test_signing_in_leads_to_no_other_site(locked, wanted):
+    signed = locked.post("/sign-in", data={"token": TOKEN, "next": wanted}, follow_redirects=False)
+    assert signed.headers["location"] == "/"
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def test_every_link_leads_somewhere(client):
 
 def test_every_page_of_an_empty_workspace_answers(empty_client):
     assert "Drop an export here" in words_of(empty_client.get("/"))
-    for address in ("/days", "/topics", "/stacks", "/decisions", "/search?q=a", "/decide"):
+    lists = ("/decisions", "/mentions", "/following", "/corrections", "/import/set-aside")
+    for address in ("/days", "/topics", "/stacks", "/search?q=a", "/decide", "/settings", *lists):
         assert empty_client.get(address).status_code == 200
     assert "Not found" in words_of(empty_client.post("/ask", data={"question": "Who won?"}))
 
@@ -115,6 +116,15 @@ def test_a_day_without_messages_gives_the_nearest(client):
     page = words_of(client.get("/days?day=2026-03-06&channel=general"))
     assert "Tuesday 3 March 2026" in page
     assert "no messages on 6 Mar 2026" in page
+
+
+def test_channels_are_listed_with_bots_last_and_next_stays_in_one(client, threads):
+    analyse(threads, [record("ci", 9 * DAY, conversation_name="builds", is_bot=True)])
+    listed = words_of(client.get("/days"))
+    assert re.search(r"social.* 2 messages 2 people.* general 6 messages.* builds bots", listed)
+    assert 'rel="next"' not in client.get("/days?day=2026-03-03&channel=general").text
+    assert "1 stack from bots left out" in words_of(client.get("/topics"))
+    assert ids.stack_id(key_of("ci", "builds")) in client.get("/topics?bots=1").text
 
 
 def test_days_and_times_are_in_the_zone_of_the_workspace(client, threads):

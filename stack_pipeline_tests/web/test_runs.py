@@ -110,7 +110,7 @@ def test_a_process_that_fails_before_its_first_record_shows_as_failed(client, in
     started = client.post(ANALYZE).json()
     run = finished_run(client)
     assert (run["status"], run["id"], run["error"]) == ("failed", started["id"], "the disk is full")
-    assert "The last run failed: the disk is full" in words_of(client.get("/analysis"))
+    assert "The last run failed: The disk is full" in words_of(client.get("/analysis"))
     assert client.post(ANALYZE).status_code == 202
 
 
@@ -119,6 +119,20 @@ def test_stopping_the_server_stops_its_run(threads, instead_of_a_run):
     with client_of(threads) as client:
         client.post(ANALYZE)
     assert client.get(f"{ANALYZE}/status").json()["status"] == "failed"
+
+
+def test_a_run_that_was_interrupted_has_no_cause_to_put_right(client, threads):
+    with pytest.raises(KeyboardInterrupt), threads.writing(), Run(threads, full=True):
+        raise KeyboardInterrupt
+    page = words_of(client.get("/analysis"))
+    assert "The last run was stopped" in page
+    assert "failed" not in page
+
+
+def test_a_run_does_not_write_to_a_pipe_that_a_killed_server_would_break(client, instead_of_a_run):
+    instead_of_a_run("import os, stat; raise SystemExit(str(stat.S_ISREG(os.fstat(2).st_mode)))")
+    client.post(ANALYZE)
+    assert finished_run(client)["error"] == "True"
 
 
 def test_a_full_run_asks_first(client, instead_of_a_run):

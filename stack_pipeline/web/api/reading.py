@@ -27,6 +27,7 @@ router = APIRouter(tags=["reading"])
 class ReadMark(BaseModel):
     arrival: Key | None = Field(None, description="A digest's `arrival`. Default: everything.")
     until: Moment | None = Field(None, description="In its place: nothing dated after this.")
+    mark_of: Text = Field("", description="A digest's `mark_of`, or a reader's name.")
 
 
 class Question(BaseModel):
@@ -94,8 +95,9 @@ def post_written_digest(
 @router.post("/digest/read", status_code=204)
 def post_read_mark(site: ThisSite, mark: ReadMark | None = None) -> None:
     """Mark as read. The mark never moves back."""
-    mark = mark or ReadMark(arrival=None, until=None)
-    mark_read(site.workspace, mark.until if mark.arrival is None else mark.arrival)
+    mark = mark or ReadMark(arrival=None, until=None, mark_of="")
+    through = mark.until if mark.arrival is None else mark.arrival
+    mark_read(site.workspace, through, mark.mark_of.strip().lower())
 
 
 @router.get("/search")

@@ -1,80 +1,128 @@
-"""The home page: what happened since the reader last read."""
+"""The home page: an inbox of what happened, in any period and channels."""
 
 from datetime import date, timedelta
-from typing import Annotated
-from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.services.digest import build_digest, mark_read
+from stack_pipeline.core.text import dollars
+from stack_pipeline.services.digest import Digest, build_digest
+from stack_pipeline.services.digest.building import MOST_STACKS
+from stack_pipeline.services.digest.period import UNREAD
+from stack_pipeline.services.digest.written import written_digest
+from stack_pipeline.services.names import find_person
+from stack_pipeline.store.archive.arrivals import read_mark
 from stack_pipeline.store.queries.activity import analysed_span, stack_messages_a_day
+from stack_pipeline.store.queries.channels import channel_names
+from stack_pipeline.store.readers import markings
+from stack_pipeline.store.readers.choices import choices_of
+from stack_pipeline.store.readers.ticks import Ticks
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.charts import Axis
-from stack_pipeline.web.fields import Key, Moment, Offset, Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.failures import status_of
+from stack_pipeline.web.fields import Offset, Text
+from stack_pipeline.web.intake import Received
+from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import ThisSite
+from stack_pipeline.web.visit.reader import Reader, ThisReader
+from stack_pipeline.web.visit.returning import Notice, go_back
+from stack_pipeline.web.visit.scope import Scope, ThisScope, recent_periods
 
 router = APIRouter()
 
-_READER_COOKIE = "stacks_reader"
-_PERIODS = {"Last day": 1, "Week": 7, "Month": 30}
 _SPARKLINE_DAYS = 14
 
 
 @router.get("/")
 def catch_up_page(
-    request: Request, site: ThisSite, since: Text = "last", more: bool = False, unusable: Offset = 0
+    request: Request,
+    site: ThisSite,
+    reader: ThisReader,
+    scope: ThisScope,
+    more: bool = False,
+    quoted: bool = False,
+    unusable: Offset = 0,
+    upload: Text = "",
 ) -> Response:
-    """Catch up, or in an empty workspace, begin."""
+    """Catch up on what is unread, or on a period. In an empty workspace, begin."""
     workspace = site.workspace
+    arrived = {"received": site.kept.find(upload, Received), "unusable": unusable}
     with workspace.database.read() as connection:
         span = analysed_span(connection)
     if span is None:
-        return render(request, "welcome.html", unusable=unusable)
-    last = span[1]
-    limit = 5 * min(workspace.settings.digest.topics, 100) if more else None
-    reader, unclear_name = unquote(request.cookies.get(_READER_COOKIE, "")), ""
+        return render(request, "welcome.html", **arrived)
     try:
-        digest = build_digest(workspace, since, reader or None, limit=limit)
-    except InputError as error:  # A name can become ambiguous as people join.
-        digest, unclear_name = build_digest(workspace, since, limit=limit), str(error)
+        (digest, unclear_name), problem = _digest(workspace, reader, scope, more), None
+    except InputError as error:
+        digest, unclear_name, problem = Digest(workspace.settings.timezone), "", error
+    if workspace.settings.llm_writes and not quoted:
+        digest = written_digest(workspace, digest, stored_only=True)
+    is_unread = _since(scope) == UNREAD
+    last = digest.last_day or span[1]
     axis = Axis(min(digest.first_day or date.max, last - timedelta(_SPARKLINE_DAYS - 1)), last)
     with workspace.database.read() as connection:
         stacks = [stack.stack_id for stack in digest.main]
         activity = stack_messages_a_day(connection, stacks, axis.first, axis.last)
-    # Counted back from the last message and not from today, so an old archive reads the same.
-    periods = {name: str(last - timedelta(days - 1)) for name, days in _PERIODS.items()}
+        own = {
+            "through": markings.unread(connection, reader.key).through,
+            "marking": markings.latest(connection, reader.key),
+            "choices": choices_of(connection, reader.key),
+            "ticks": None if digest.written_by else Ticks(connection),  # A sentence is no point.
+            "channels": channel_names(connection),
+        }
+        is_by_mark = is_unread and read_mark(connection, reader.key) is not None
     return render(
         request,
         "catch_up.html",
+        status_of(problem) if problem else 200,
         digest=digest,
-        since=since,
+        problem=str(problem or ""),
+        scope=scope,
+        is_unread=is_unread,
+        quoted=quoted,
+        # Links and forms cover the days that are shown, however those came about.
+        covered=scope.query(since=UNREAD if is_by_mark else digest.first_day),
+        periods={"Unread": "", **recent_periods(span[1]), "All": str(span[0])},
+        last_day=span[1],
         more=more,
-        last_day=last,
-        periods={"Unread": "last", **periods},
-        activity={stack: axis.bars(counts) for stack, counts in activity.items()},
-        reader=reader,
+        activity={stack: axis.coarse().bars(counts) for stack, counts in activity.items()},
         unclear_name=unclear_name,
-        unusable=unusable,
+        **own,
+        **arrived,
     )
 
 
-@router.post("/read", status_code=303)
-def mark_as_read(
-    site: ThisSite,
-    arrival: Annotated[Key | None, Form()] = None,
-    until: Annotated[Moment | None, Form()] = None,
+@router.post("/written", status_code=303)
+def have_it_written(
+    request: Request, site: ThisSite, reader: ThisReader, scope: ThisScope, more: bool = False
 ) -> Response:
-    """Up to what the page showed, so that whatever arrived since stays unread."""
-    if through := until if arrival is None else arrival:
-        mark_read(site.workspace, through)
-    return see("/")
+    """Send the period to the writer. Its replies are stored, and the page then shows them."""
+    digest = written_digest(site.workspace, _digest(site.workspace, reader, scope, more)[0])
+    outcome = digest.warning or ("Written." if digest.written_by else "There was nothing to tell.")
+    cost = f" It cost {dollars(digest.cost_usd)}." if digest.cost_usd else ""
+    return go_back(request, Notice(outcome + cost, is_bad=bool(digest.warning)))
 
 
-@router.post("/reader", status_code=303)
-def choose_reader(name: Annotated[str, Form(max_length=200)] = "") -> Response:
-    """Remember in this browser whose mentions and actions to show."""
-    response = see("/")
-    seconds = 365 * 24 * 3600 if name.strip() else 0
-    response.set_cookie(_READER_COOKIE, quote(name.strip(), safe=""), seconds, httponly=True)
-    return response
+def _since(scope: Scope) -> str:
+    """With only an end, the period is all that came before it."""
+    return scope.since or (str(date.min) if scope.until else UNREAD)
+
+
+def _digest(workspace: Workspace, reader: Reader, scope: Scope, more: bool) -> tuple[Digest, str]:
+    """And why it has no part for the reader, if several people now have their name."""
+    name, unclear = reader.name or None, ""
+    with workspace.database.read() as connection:
+        try:
+            name = name and find_person(connection, name).name
+        except InputError as error:
+            name, unclear = None, str(error)
+    digest = build_digest(
+        workspace,
+        _since(scope),
+        name,
+        until=scope.until or None,
+        conversations=scope.channels,
+        limit=min(5 * workspace.settings.digest.topics, MOST_STACKS) if more else None,
+        mark_of=reader.key,
+    )
+    return digest, unclear

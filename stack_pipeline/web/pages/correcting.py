@@ -16,21 +16,35 @@ from stack_pipeline.store.queries.stacks import (
     list_stacks,
 )
 from stack_pipeline.store.queries.timeline import place_in_topic, unit_opening
+from stack_pipeline.store.readers.ticks import Ticks
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.correcting import CorrectionRequest
-from stack_pipeline.web.fields import Text
+from stack_pipeline.web.fields import PageNumber, Text
+from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(prefix="/corrections")
 
 _CHOICES = 12
+_PAGE_TICKS = 40
 
 
 @router.get("")
-def corrections_page(request: Request, site: ThisSite) -> Response:
-    """Every correction, the latest first."""
-    return render(request, "corrections.html", made=corrections.list_corrections(site.workspace))
+def corrections_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Response:
+    """Every correction, and a page of the points that were ticked off; the latest first."""
+    with site.workspace.database.read() as connection:
+        ticks = Ticks(connection).all
+        paging = Paging(page, _PAGE_TICKS, len(ticks))
+        ticks = ticks[paging.offset :][: paging.size]
+        messages = fetch_messages(connection, [tick.key for tick in ticks])
+    return render(
+        request,
+        "corrections.html",
+        made=corrections.list_corrections(site.workspace),
+        ticked=[(tick, messages[tick.key]) for tick in ticks],
+        paging=paging,
+    )
 
 
 @router.get("/destination")

@@ -1,22 +1,61 @@
-"""A day in a channel: the log as it was written, untangled."""
+"""The list of channels, and a day in one: the log as it was written, untangled."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
 from stack_pipeline.core.errors import NotFoundError
-from stack_pipeline.store.queries import channel_days
+from stack_pipeline.store.archive.arrivals import read_mark
+from stack_pipeline.store.queries import channel_days, channels
+from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.stacks import stack_titles
+from stack_pipeline.store.readers import markings
+from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import ChannelId, Day, Key, PageNumber, Text
 from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.strands import weave
+from stack_pipeline.web.visit.reader import ThisReader
 
 router = APIRouter()
 
 PAGE_MESSAGES = 200
+_PAGE_CHANNELS = 60
+_CHARTED_DAYS = 26 * 7
+
+
+@router.get("/channels")
+def channels_page(
+    request: Request, site: ThisSite, reader: ThisReader, name: Text = "", page: PageNumber = 1
+) -> Response:
+    """Every channel with its activity, the most recently active first and feeds last."""
+    with site.workspace.database.read() as connection:
+        if not (found := channels.list_channels(connection)):
+            return see("/")
+        last = max(one.last_day for one in found)
+        first = max(min(one.first_day for one in found), last - timedelta(_CHARTED_DAYS - 1))
+        found = [one for one in found if name.strip().casefold() in one.name.casefold()]
+        paging = Paging(page, _PAGE_CHANNELS, len(found))
+        shown = found[paging.offset :][: paging.size]
+        counts = channels.channel_messages_a_day(connection, [one.id for one in shown], first)
+        unread = {}
+        if read_mark(connection, reader.key) is not None:
+            period = Period(arrivals=markings.unread(connection, reader.key))
+            unread = channels.messages_by_channel(connection, period)
+    axis = Axis(first, last).coarse()
+    peak = max((count for own in counts.values() for count in axis.totals(own).values()), default=1)
+    return render(
+        request,
+        "channels.html",
+        channels=shown,
+        name=name,
+        paging=paging,
+        unread=unread,
+        axis=axis,
+        bars={id: axis.bars(own, peak) for id, own in counts.items()},
+    )
 
 
 @router.get("/days")
@@ -29,13 +68,15 @@ def day_page(
     focus: Text = "",
     page: PageNumber = 1,
 ) -> Response:
-    """The nearest day with messages; by default, the busiest channel of the latest day."""
+    """The nearest day with messages; by default, that day's busiest channel."""
+    if day is None and not channel:
+        return see("/channels")
     with site.workspace.database.read() as connection:
         shown = channel_days.nearest_day(connection, day or date.max, channel)
-        channels = channel_days.channels_on(connection, shown) if shown else []
-        if shown is None or not channels:
+        active = channel_days.channels_on(connection, shown) if shown else []
+        if shown is None or not active:
             return see("/")
-        chosen = next((one for one in channels if one.id == channel), channels[0])
+        chosen = next((one for one in active if one.id == channel), active[0])
         paging = Paging(page, PAGE_MESSAGES, chosen.message_count)
         log = channel_days.day_log(connection, shown, chosen.id, paging.size, paging.offset)
         titles = stack_titles(connection, {one.stack_id for one in log if one.stack_id})
@@ -53,7 +94,7 @@ def day_page(
         before=before,
         after=after,
         channel=chosen,
-        channels=channels,
+        channels=active,
         by=by,
         log=log,
         woven=woven,

@@ -1,58 +1,67 @@
 """Dialogues that weigh a decision against the archive."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Form, Request, Response
 
-from stack_pipeline.services.decide import Change, Reply, StatedKind, change, decide, default_user
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.services.decide import Change, Reply, StatedKind, change, decide
 from stack_pipeline.services.decide.history import history, transcript
 from stack_pipeline.web.fields import Text
 from stack_pipeline.web.rendering import render, see
-from stack_pipeline.web.site import Site, ThisSite
+from stack_pipeline.web.site import ThisSite
+from stack_pipeline.web.visit.reader import ThisReader
 
 router = APIRouter()
 
 
+class _Refused(NamedTuple):
+    draft: str = ""
+    problem: str = ""
+
+
 @router.get("/decide")
-def decide_page(request: Request, site: ThisSite, id: Text = "") -> Response:
-    """One dialogue, or the form for a new one, beside the earlier ones."""
-    return _page(request, site, id)
-
-
-@router.post("/decide")
-def take_turn(
-    request: Request,
-    site: ThisSite,
-    text: Annotated[Text, Form()],
-    to: Annotated[Text, Form()] = "",
-    kind: Annotated[StatedKind | None, Form()] = None,
+def decide_page(
+    request: Request, site: ThisSite, reader: ThisReader, id: Text = "", refused: Text = ""
 ) -> Response:
-    """Bring a question, or go on with the dialogue `to`."""
-    reply = decide(site.workspace, text, default_user(), to or None, kind)
-    if reply.id is None or reply.state == "unplaced":
-        return _page(request, site, to, draft=text, problem=reply.text)
-    return _after(reply)
-
-
-@router.post("/decide/{what}")
-def change_dialogue(site: ThisSite, what: Change, to: Annotated[Text, Form()]) -> Response:
-    """Undo the last turn of a dialogue, close it or reopen it."""
-    return _after(change(site.workspace, what, default_user(), to))
-
-
-def _after(reply: Reply) -> Response:
-    return see("/decide") if reply.state == "removed" else see("/decide", "latest", id=reply.id)
-
-
-def _page(request: Request, site: Site, id: str, draft: str = "", problem: str = "") -> Response:
-    workspace, user = site.workspace, default_user()
-    dialogue, exchanges = transcript(workspace, user, id) if id else (None, [])
+    """One dialogue, or the form for a new one, beside the reader's earlier ones."""
+    dialogue, exchanges = transcript(site.workspace, reader.user, id) if id else (None, [])
     return render(
         request,
         "decide.html",
         dialogue=dialogue,
         exchanges=exchanges,
-        earlier=history(workspace, user),
-        draft=draft,
-        problem=problem,
+        earlier=history(site.workspace, reader.user),
+        **(site.kept.find(refused, _Refused) or _Refused())._asdict(),
     )
+
+
+@router.post("/decide", status_code=303)
+def take_turn(
+    site: ThisSite,
+    reader: ThisReader,
+    text: Annotated[Text, Form()] = "",
+    to: Annotated[Text, Form()] = "",
+    kind: Annotated[StatedKind | None, Form()] = None,
+) -> Response:
+    """Bring a question, or go on with the dialogue `to`."""
+    try:
+        reply = decide(site.workspace, text, reader.user, to or None, kind)
+        if reply.id is not None and reply.state != "unplaced":
+            return _after(reply)
+        problem = reply.text
+    except InputError as error:
+        problem = str(error)
+    return see("/decide", "turn", id=to, refused=site.kept.keep(_Refused(text, problem)))
+
+
+@router.post("/decide/{what}", status_code=303)
+def change_dialogue(
+    site: ThisSite, reader: ThisReader, what: Change, to: Annotated[Text, Form()]
+) -> Response:
+    """Undo the last turn of a dialogue, close it or reopen it."""
+    return _after(change(site.workspace, what, reader.user, to))
+
+
+def _after(reply: Reply) -> Response:
+    return see("/decide") if reply.state == "removed" else see("/decide", "latest", id=reply.id)

@@ -5,13 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.services.finding.ask import ask
+from stack_pipeline.services.finding.ask import Answer, ask
 from stack_pipeline.services.finding.search import Filters, search
+from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import Day, PageNumber, Text
 from stack_pipeline.web.paging import Paging
-from stack_pipeline.web.rendering import render
+from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
+from stack_pipeline.web.visit.reader import ThisReader
 
 router = APIRouter()
 
@@ -43,12 +45,22 @@ def search_page(
 
 
 @router.get("/ask")
-def ask_page(request: Request, q: Text = "") -> Response:
-    """The form alone: an answer can cost money, so a link never asks for one."""
-    return render(request, "ask.html", question=q, answer=None)
+def ask_page(request: Request, site: ThisSite, q: Text = "", answer: Text = "") -> Response:
+    """The form, and an answer that was given. One can cost money, so a link never asks for it."""
+    given = site.kept.find(answer, Answer)
+    if given:
+        with site.workspace.database.read() as connection:
+            cited = [footnote.message for footnote in given.citations]
+            now = fetch_messages(connection, [message.key for message in cited])
+        if any(one.key not in now or now[one.key].content != one.content for one in cited):
+            given = None  # What it rests on has been edited, deleted or forgotten.
+    return render(request, "ask.html", question=q, answer=given)
 
 
-@router.post("/ask")
-def answer_page(request: Request, site: ThisSite, question: Annotated[Text, Form()]) -> Response:
-    """An answer with its sources."""
-    return render(request, "ask.html", question=question, answer=ask(site.workspace, question))
+@router.post("/ask", status_code=303)
+def answer_page(
+    site: ThisSite, reader: ThisReader, question: Annotated[Text, Form()] = ""
+) -> Response:
+    """Find an answer, and go to it."""
+    answer = ask(site.workspace, question, reader=reader.name or None)
+    return see("/ask", q=question, answer=site.kept.keep(answer))

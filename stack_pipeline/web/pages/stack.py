@@ -8,15 +8,22 @@ from fastapi.responses import PlainTextResponse
 
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.services.corrections import list_corrections, muting_corrections
+from stack_pipeline.services.digest.period import UNREAD
+from stack_pipeline.services.reading import shown_period
 from stack_pipeline.services.stack import active_since, cited_messages
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.queries import timeline
 from stack_pipeline.store.queries.stacks import get_stack
+from stack_pipeline.store.readers import markings
+from stack_pipeline.store.readers.choices import choices_of
+from stack_pipeline.store.readers.ticks import Ticks
 from stack_pipeline.web.charts import Axis
 from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
 from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
+from stack_pipeline.web.visit.reader import ThisReader
+from stack_pipeline.web.visit.scope import ThisScope
 
 router = APIRouter()
 
@@ -26,9 +33,15 @@ _SHORTEST_TIMELINE_DAYS = 14
 
 @router.get("/stacks/{id}")
 def stack_page(
-    request: Request, site: ThisSite, id: Text, page: PageNumber = 1, corrected: Offset = 0
+    request: Request,
+    site: ThisSite,
+    id: Text,
+    reader: ThisReader,
+    page: PageNumber = 1,
+    corrected: Offset = 0,
+    new: Key | None = None,
 ) -> Response:
-    """A stack's summary and a page of its messages."""
+    """A stack's summary and a page of its messages. What is new begins at the message `new`."""
     workspace = site.workspace
     with workspace.database.read() as connection:
         topic = get_stack(connection, id)
@@ -41,8 +54,10 @@ def stack_page(
         cited = cited_messages(connection, [topic])
         muting = muting_corrections(connection, topic.id) if topic.muted else []
         is_active = topic.ended_at > active_since(workspace, connection)
+        choice = choices_of(connection, reader.key).get(topic.id)
+        ticks, through = Ticks(connection), markings.unread(connection, reader.key).through
     made = list_corrections(workspace) if corrected else []
-    axis = Axis(days[0].day, days[-1].day).widened(_SHORTEST_TIMELINE_DAYS)
+    axis = Axis(days[0].day, days[-1].day).widened(_SHORTEST_TIMELINE_DAYS).coarse()
     return render(
         request,
         "stack.html",
@@ -51,6 +66,10 @@ def stack_page(
         cited=cited,
         is_active=is_active,
         muting=muting,
+        choice=choice,
+        ticks=ticks,
+        through=through,
+        new=new,
         related=related,
         axis=axis,
         bars=axis.bars({one.day: one.message_count for one in days}),
@@ -58,6 +77,22 @@ def stack_page(
         paging=paging,
         correction=next((one for one in made if one.id == corrected), None),
     )
+
+
+@router.get("/stacks/{id}/new", status_code=303)
+def stack_from_news(site: ThisSite, reader: ThisReader, scope: ThisScope, id: Text) -> Response:
+    """Go to a stack's first unread message, or to its first in a period."""
+    workspace, since = site.workspace, scope.since or UNREAD
+    with workspace.database.read() as connection:
+        stack = get_stack(connection, id).id
+        period = shown_period(
+            workspace, connection, reader.key, since, scope.until or None, scope.channels
+        )
+        key = period and markings.first_message(connection, period, stack)
+        place = timeline.place_in_topic(connection, key) if key else None
+    if place is None or place[1] == 0:
+        return see(f"/stacks/{stack}")
+    return see(f"/stacks/{stack}", "new", page=place[1] // PAGE_MESSAGES + 1, new=key)
 
 
 @router.get("/stacks/{id}/{day}", status_code=303)

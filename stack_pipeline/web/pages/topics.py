@@ -1,11 +1,10 @@
-"""All stacks: over time, as a list, and by their decisions."""
+"""All stacks: over time, and as a list."""
 
 from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from stack_pipeline.services.digest import list_points
 from stack_pipeline.store.queries import activity
 from stack_pipeline.store.queries.stacks import StackFilter, list_stacks, stack_titles
 from stack_pipeline.web.charts import Axis
@@ -27,32 +26,41 @@ def topics_page(
     site: ThisSite,
     span: Annotated[int, Query(ge=1, le=max(_SPANS.values()))] = _SPANS["3 months"],
     until: Day = None,
+    bots: bool = False,
 ) -> Response:
-    """The largest stacks of `span` days, day by day."""
+    """The largest stacks of `span` days, day by day; with `bots`, those of bots too."""
     with site.workspace.database.read() as connection:
         if (analysed := activity.analysed_span(connection)) is None:
             return see("/")
         oldest, newest = analysed
         last = min(max(until or newest, oldest), newest)
         axis = Axis(max(oldest, last - timedelta(span - 1)), last)
-        stacks = activity.largest_stacks(connection, axis.first, last, _CHARTED_STACKS)
+        stacks = activity.largest_stacks(connection, axis.first, last, _CHARTED_STACKS, bots)
+        from_bots, muted = activity.quiet_stacks(connection, axis.first, last)
         counts = activity.stack_messages_a_day(connection, stacks, axis.first, last)
         titles = stack_titles(connection, stacks)
         everything = activity.messages_a_day(connection, axis.first, last)
-    peak = max((max(axis.totals(own).values()) for own in counts.values()), default=1)
+    axes = {"wide": axis, "narrow": axis.coarse()}
+    peaks = {
+        width: max((max(one.totals(own).values()) for own in counts.values()), default=1)
+        for width, one in axes.items()
+    }
     return render(
         request,
         "topics.html",
         axis=axis,
+        axes=axes,
+        peaks=peaks,
+        bots=bots,
+        from_bots=from_bots,
+        muted=muted,
         span=span,
         spans=_SPANS,
         earlier=axis.first - timedelta(1) if axis.first > oldest else None,
         later=last + timedelta(span) if last < newest else None,
-        total=sum(everything.values()),
-        total_bars=axis.bars(everything),
-        rows=[
-            (id, titles[id], sum(own.values()), axis.bars(own, peak)) for id, own in counts.items()
-        ],
+        everything=everything,
+        counts=counts,
+        titles=titles,
     )
 
 
@@ -66,11 +74,3 @@ def stacks_page(
         paging = Paging(page, _PAGE_ITEMS, list_stacks(connection, wanted, limit=0)[1])
         topics, _ = list_stacks(connection, wanted, paging.size, paging.offset)
     return render(request, "stacks.html", topics=topics, title=title, paging=paging)
-
-
-@router.get("/decisions")
-def decisions_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Response:
-    """The decision log."""
-    paging = Paging(page, _PAGE_ITEMS, list_points(site.workspace, "decision", limit=0).total)
-    found = list_points(site.workspace, "decision", limit=paging.size, offset=paging.offset)
-    return render(request, "decisions.html", decisions=found.points, paging=paging)

@@ -4,14 +4,25 @@ const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 
 async function followRun(button) {
+  const outlook = one("[data-outlook]");
+  const [usualLabel, usualOutlook] = [button, outlook].map((part) => [...(part?.childNodes ?? [])]);
+  const percent = button.querySelector("[data-percent]");
   for (;;) {
     await new Promise((resume) => setTimeout(resume, 1000));
-    const run = await fetch("/api/discussions/analyze/status")
-      .then((response) => (response.ok ? response.json() : null))
-      .catch(() => null); // The server may be restarting.
-    if (!run) continue;
+    const response = await fetch("/api/discussions/analyze/status").catch(() => null);
+    const run = response?.ok ? await response.json().catch(() => null) : null;
+    button.classList.toggle("busy", run !== null);
+    one("progress")?.toggleAttribute("hidden", !run);
+    if (!run) {
+      const trouble = response?.status === 401 ? "You are signed out" : "The server does not answer";
+      button.replaceChildren(trouble);
+      outlook?.replaceChildren(`${trouble}, so this page cannot tell how the run is doing.`);
+      continue;
+    }
+    button.replaceChildren(...usualLabel);
+    outlook?.replaceChildren(...usualOutlook);
     if (run.status !== "running") return showEnd(button, run);
-    one("[data-percent]").textContent = `${Math.floor(100 * run.progress)}%`;
+    percent.textContent = `${Math.floor(100 * run.progress)}%`;
     if (run.progress) one("progress")?.setAttribute("value", run.progress);
   }
 }
@@ -28,12 +39,13 @@ function showEnd(button, run) {
 function acceptDrops(form) {
   const { files, timezone } = form.elements;
   if (timezone && "ownZone" in timezone.dataset) {
-    timezone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    if ([...timezone.options].some((zone) => zone.value === own)) timezone.value = own;
   }
   const send = () => {
     const bytes = [...files.files].reduce((sum, file) => sum + file.size, 0);
     const isTooLarge = bytes > files.dataset.mostBytes;
-    files.setCustomValidity(isTooLarge ? "Too large for the page: give it to `stacks run`." : "");
+    files.setCustomValidity(isTooLarge ? "Too large for one upload: export a shorter period." : "");
     if (!form.reportValidity()) return;
     form.querySelector("strong").textContent = "Reading the export…";
     form.requestSubmit();
@@ -79,12 +91,55 @@ function dimOnClick(day) {
   addEventListener("keydown", (event) => event.key === "Escape" && focusStrand(day, ""));
 }
 
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+// From the focus, or else from what is on the screen, as after scrolling or Back.
 function step(forwards) {
+  const from = document.activeElement;
   const side = forwards ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
-  const ahead = all("[data-step]").filter(
-    (stop) => document.activeElement.compareDocumentPosition(stop) & side && !stop.closest(".dim"),
-  );
-  ahead.at(forwards ? 0 : -1)?.focus();
+  const hasPlace = !from.matches("body, main") && isInView(from);
+  const isAhead = (stop) => {
+    if (hasPlace) return from.compareDocumentPosition(stop) & side;
+    const { top, bottom } = stop.getBoundingClientRect();
+    return forwards ? top >= 0 : bottom <= innerHeight;
+  };
+  const stops = all("[data-step]").filter((stop) => !stop.closest(".dim, details:not([open])"));
+  stops.filter(isAhead).at(forwards ? 0 : -1)?.focus();
+}
+
+function closeMenus(but) {
+  for (const menu of all(".menu[open], .scope[open]")) menu.open = menu.contains(but);
+}
+
+// Ticking off or marking one thing loads the page again, which must not lose the reader's place.
+function keepPlace() {
+  sessionStorage.setItem("place", JSON.stringify([location.pathname, scrollY]));
+}
+
+// A form that is refused comes back as it was filled in.
+function keepDraft(form) {
+  const typed = [...form.querySelectorAll("[name]:is(select, input:not([type]), [type=date], [type=email], [type=url])")];
+  const values = typed.filter((field) => field.autocomplete !== "off").map((field) => [field.name, field.value]);
+  sessionStorage.setItem("draft", JSON.stringify([all("main form").indexOf(form), values]));
+}
+
+function restoreDraft() {
+  const [place, values] = JSON.parse(sessionStorage.getItem("draft")) ?? [];
+  sessionStorage.removeItem("draft");
+  for (const [name, value] of (one(".toast.bad") && values) || []) {
+    const field = all("main form")[place]?.elements[name];
+    if (field) field.value = value;
+    field?.closest("details")?.setAttribute("open", "");
+  }
+}
+
+function returnToPlace() {
+  const [path, top] = JSON.parse(sessionStorage.getItem("place")) ?? [];
+  sessionStorage.removeItem("place");
+  if (path === location.pathname) scrollTo({ top });
 }
 
 const SHORTCUTS = new Map([
@@ -95,6 +150,13 @@ const SHORTCUTS = new Map([
 
 addEventListener("keydown", (event) => {
   const isTyping = event.target.closest("input, textarea, select");
+  if (event.key === "Escape") {
+    closeMenus(null);
+    if (isTyping) {
+      event.preventDefault(); // or a search box would lose its words too
+      event.target.blur();
+    }
+  }
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   if (!SHORTCUTS.has(event.key)) return;
   event.preventDefault();
@@ -106,9 +168,22 @@ addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
   if (event.target.ariaBusy === "true") event.preventDefault();
   event.target.ariaBusy = "true";
+  if (event.target.matches("[data-stay]")) keepPlace();
+  keepDraft(event.target);
+});
+addEventListener("click", (event) => {
+  closeMenus(event.target);
+  if (event.target.matches("a[data-stay]")) keepPlace();
+  if (!event.target.matches("[data-dismiss]")) return;
+  event.preventDefault();
+  event.target.parentElement.remove();
 });
 addEventListener("pageshow", () => all("form").forEach((form) => (form.ariaBusy = null)));
 
+// So that Back and Reload get this address, and do not send the form again.
+if (one("[data-answers-a-form]")) history.replaceState(null, "", location.href);
+restoreDraft();
+returnToPlace();
 all("[data-running]").forEach(followRun);
 all("[data-upload]").forEach(acceptDrops);
 all("[data-focus]").forEach(dimOnClick);

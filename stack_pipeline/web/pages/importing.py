@@ -1,0 +1,83 @@
+"""Add chat, and see what could not be read."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+
+from stack_pipeline.core.errors import AmbiguousDatesError, BusyError, InputError
+from stack_pipeline.store.archive import set_aside
+from stack_pipeline.web import intake, limits
+from stack_pipeline.web.failures import status_of
+from stack_pipeline.web.fields import DateOrder, PageNumber, Text
+from stack_pipeline.web.intake import Held, Received
+from stack_pipeline.web.paging import Paging
+from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.site import Site, ThisSite
+
+router = APIRouter()
+
+_PAGE_ITEMS = 50
+
+
+@router.get("/import")
+def import_page(request: Request, site: ThisSite, upload: Text = "") -> Response:
+    """The form for an export; or what came of an upload, or the question that it waits on."""
+    if held := site.kept.find(upload, Held):
+        return render(request, "date_order.html", held=held, upload=upload)
+    received = site.kept.find(upload, Received)
+    return render(request, "import.html", problem="", received=received, timezone="")
+
+
+@router.post("/import", max_body_size=limits.UPLOAD_BYTES, status_code=303)
+def import_and_analyse(
+    request: Request,
+    site: ThisSite,
+    files: list[UploadFile],
+    timezone: Annotated[Text, Form()] = "",
+    date_order: Annotated[DateOrder, Form()] = "",
+) -> Response:
+    """Import exports, and start on what is new in them."""
+    return _take(request, site, files, timezone.strip(), date_order)
+
+
+@router.post("/import/dates", status_code=303)
+def import_held(
+    request: Request,
+    site: ThisSite,
+    upload: Annotated[Text, Form()],
+    date_order: Annotated[DateOrder, Form()],
+) -> Response:
+    """Go on with an upload whose dates could be read in two ways."""
+    if (held := site.kept.take(upload, Held)) is None:
+        raise InputError("that upload is no longer here; choose the file again")
+    return _take(request, site, held.files, held.timezone, date_order)
+
+
+@router.get("/import/set-aside")
+def set_aside_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Response:
+    """The records that imports could not use, each with its reason."""
+    with site.workspace.database.read() as connection:
+        paging = Paging(page, _PAGE_ITEMS, set_aside.count(connection))
+        records = set_aside.listed(connection, paging.size, paging.offset)
+    return render(request, "set_aside.html", records=records, paging=paging)
+
+
+def _take(
+    request: Request, site: Site, files: list[UploadFile], timezone: str, date_order: str
+) -> Response:
+    try:
+        report = intake.take_files(site.reopened(), files, timezone, date_order)
+    except (InputError, BusyError) as error:
+        if isinstance(error, AmbiguousDatesError) and not date_order:
+            return see("/import", upload=site.kept.keep(Held(files, timezone, error)))
+        shown = {"problem": str(error), "received": None, "timezone": timezone}
+        return render(request, "import.html", status_of(error), **shown)
+    upload = site.kept.keep(Received(report))
+    if report is None or not site.backlog().days:
+        return see("/import", upload=upload)
+    if site.asks_before_a_run():
+        return see("/analysis/confirm", upload=upload)
+    with suppress(BusyError):  # The messages are in, and the button offers them.
+        site.launcher.start(site.workspace, "incremental")
+    return see("/", upload=upload)

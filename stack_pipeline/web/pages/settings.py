@@ -1,0 +1,172 @@
+"""The time zone, the connections, delivery and the writer. No token is ever taken or shown."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
+from pydantic import BaseModel
+
+from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.core.settings.connections import Service
+from stack_pipeline.core.settings.recipients import RecipientService
+from stack_pipeline.core.text import counted
+from stack_pipeline.models.llm.servers import server_for
+from stack_pipeline.services.connections import disconnect, list_connections
+from stack_pipeline.services.delivery import recipients
+from stack_pipeline.web.fields import Day, Text
+from stack_pipeline.web.rendering import render
+from stack_pipeline.web.site import Site, ThisSite
+from stack_pipeline.web.visit.returning import Notice, go_back
+
+_HOME = "/settings"
+_OBSTACLES_SHOWN = 3
+
+router = APIRouter(prefix=_HOME)
+
+
+def _only_unshared(site: ThisSite) -> None:
+    if site.token is not None:
+        raise HTTPException(
+            403,
+            "this app is shared by token, so only the user of its machine may change where chat "
+            "or a key is sent",
+        )
+
+
+_UNSHARED = [Depends(_only_unshared)]
+
+
+@router.get("")
+def settings_page(request: Request, site: ThisSite) -> Response:
+    """Behind a token it is the same page, with what sends chat anywhere locked."""
+    settings, writer, problem = site.workspace.settings, None, ""
+    try:
+        if settings.llm_writes:
+            writer = server_for("writing", settings)
+            writer.key()
+    except StacksError as error:
+        problem = str(error)
+    return render(
+        request,
+        "settings.html",
+        connections=list_connections(site.workspace),
+        recipients=recipients.list_recipients(site.workspace),
+        is_set=lambda variable: bool(os.environ.get(variable, "").strip()),
+        writer=writer,
+        writer_problem=problem,
+    )
+
+
+@router.post("/timezone", status_code=303)
+def set_timezone(request: Request, site: ThisSite, timezone: Annotated[Text, Form()]) -> Response:
+    """Days then begin at another time, so the next run analyses everything again."""
+    return _saved(request, site, {"timezone": timezone})
+
+
+@router.post("/connections", status_code=303, dependencies=_UNSHARED)
+def add_connection(
+    request: Request,
+    site: ThisSite,
+    service: Annotated[Service, Form()],
+    variable: Annotated[Text, Form()],
+    url: Annotated[Text, Form()] = "",
+    email: Annotated[Text, Form()] = "",
+    name: Annotated[Text, Form()] = "",
+    since: Annotated[Day, Form()] = None,
+) -> Response:
+    """Check the token that an environment variable holds, and keep the connection."""
+    # Late, as the server need not load each service's client to show a page.
+    from stack_pipeline.ingest.connectors.connecting import keep, survey
+
+    workspace, name = site.reopened(), name.strip() or service
+    options = {"token_env": _variable(variable), "url": url, "email": email.strip() or None}
+    try:
+        access = survey(workspace, name, service, options | {"since": since})
+    except StacksError as error:  # Whatever the service objects to is mended in this form.
+        raise InputError(str(error)) from None
+    channels = [one for one in access.channels if not one.is_direct]
+    unread = [f"#{one.name} cannot be read: {one.obstacle}." for one in channels if one.obstacle]
+    details = " ".join([*unread[:_OBSTACLES_SHOWN], *access.notes])
+    try:
+        keep(workspace, name, access)
+    except InputError as error:
+        raise InputError(f"{error}. {details}") from None
+    readable = counted(len(channels) - len(unread), "channel")
+    return go_back(request, Notice(f"Connected, and {readable} can be read. {details}"), _HOME)
+
+
+@router.post("/connections/remove", status_code=303, dependencies=_UNSHARED)
+def remove_connection(request: Request, site: ThisSite, name: Annotated[Text, Form()]) -> Response:
+    """Stop syncing it."""
+    disconnect(site.reopened(), name)
+    return go_back(request, Notice("Disconnected. Its messages stay."), _HOME)
+
+
+class _NewRecipient(BaseModel):
+    service: RecipientService
+    variable: Text = ""
+    name: Text = ""
+    url: Text = ""
+    to: Text = ""
+    sender: Text = ""
+    weekly: Text = ""
+    reader: Text = ""
+
+
+@router.post("/recipients", status_code=303, dependencies=_UNSHARED)
+def add_recipient(
+    request: Request, site: ThisSite, new: Annotated[_NewRecipient, Form()]
+) -> Response:
+    """Keep a place to post the digest to. Nothing is sent yet."""
+    options = new.model_dump(exclude={"service", "variable", "name"})
+    options["secret_env"] = new.variable.strip() and _variable(new.variable)
+    recipients.add_recipient(site.reopened(), new.service, new.name.strip(), **options)
+    return go_back(request, Notice("Added. A test post shows whether it arrives."), _HOME)
+
+
+@router.post("/recipients/test", status_code=303, dependencies=_UNSHARED)
+def post_a_test(request: Request, site: ThisSite, name: Annotated[Text, Form()]) -> Response:
+    """A short post with no chat in it."""
+    try:
+        recipients.send_test(site.workspace, name)
+    except StacksError as error:
+        return go_back(request, Notice(f"The test post failed: {error}", is_bad=True), _HOME)
+    return go_back(request, Notice(f"A test was posted to {name}."), _HOME)
+
+
+@router.post("/recipients/remove", status_code=303, dependencies=_UNSHARED)
+def remove_recipient(request: Request, site: ThisSite, name: Annotated[Text, Form()]) -> Response:
+    """Stop posting there."""
+    recipients.remove_recipient(site.reopened(), name)
+    return go_back(request, Notice("Removed."), _HOME)
+
+
+@router.post("/writer", status_code=303, dependencies=_UNSHARED)
+def set_writer(
+    request: Request,
+    site: ThisSite,
+    provider: Annotated[Literal["none", "anthropic", "openai"], Form()],
+    base_url: Annotated[Text, Form()] = "",
+    model: Annotated[Text, Form()] = "",
+    language: Annotated[Text, Form()] = "",
+) -> Response:
+    """An empty field goes back to its default."""
+    given = {"provider": provider, "base_url": base_url, "model": model, "language": language}
+    return _saved(request, site, {f"writer.{name}": given[name].strip() or None for name in given})
+
+
+def _variable(name: str) -> str:
+    """Anything else may be the token itself, so it is neither kept nor repeated."""
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,79}", name.strip()):
+        raise InputError("give the name of a variable, such as SLACK_TOKEN, and never the token")
+    return name.strip()
+
+
+def _saved(request: Request, site: Site, changes: Mapping[str, object]) -> Response:
+    workspace = site.reopened()
+    workspace.change_settings(changes)
+    with workspace.writing():
+        workspace.save_settings()
+    return go_back(request, Notice("Saved."), _HOME)

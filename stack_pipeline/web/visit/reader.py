@@ -1,0 +1,52 @@
+"""Who is reading. A name is no password: it only keeps each reader's marks and choices apart."""
+
+from dataclasses import dataclass
+from secrets import token_hex
+from typing import Annotated
+from urllib.parse import quote, unquote
+
+from fastapi import Depends, Request, Response
+
+from stack_pipeline.services.decide import default_user
+from stack_pipeline.store.archive.arrivals import OWNER
+
+LONGEST_NAME = 100
+_NAME_COOKIE, _GUEST_COOKIE = "stacks_reader", "stacks_guest"
+_COOKIE_SECONDS = 365 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str = ""
+    guest: str = ""  # stands for someone who signed in with the token and gave no name
+
+    @property
+    def key(self) -> str:
+        """Whose marks and choices are theirs."""
+        return self.name.lower() or self.guest or OWNER
+
+    @property
+    def user(self) -> str:
+        """Whose dialogues in Decide are theirs."""
+        return self.name or self.guest or default_user()
+
+    def remember(self, response: Response) -> None:
+        """In the browser. An empty value is forgotten."""
+        for cookie, value in ((_NAME_COOKIE, self.name), (_GUEST_COOKIE, self.guest)):
+            seconds = _COOKIE_SECONDS if value else 0
+            response.set_cookie(cookie, quote(value, safe=""), seconds, httponly=True)
+
+
+def new_guest() -> str:
+    return f"guest {token_hex(6)}"
+
+
+def reader_of(request: Request) -> Reader:
+    name, guest = (
+        " ".join(unquote(request.cookies.get(cookie, "")).split())[:LONGEST_NAME]
+        for cookie in (_NAME_COOKIE, _GUEST_COOKIE)
+    )
+    return Reader(name, guest if request.app.state.site.token else "")
+
+
+ThisReader = Annotated[Reader, Depends(reader_of)]

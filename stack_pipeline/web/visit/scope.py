@@ -1,0 +1,42 @@
+"""The period and the channels that a page covers, which its links and forms carry on."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Annotated, Any
+
+from fastapi import Depends, Query
+
+from stack_pipeline.web.fields import ChannelId, Text
+
+_SPANS = {"Day": 1, "Week": 7, "Month": 30}
+
+
+@dataclass(frozen=True)
+class Scope:
+    since: str
+    until: str
+    channels: list[str]
+
+    def query(self, **changes: object) -> dict[str, Any]:
+        """For a link."""
+        return {"since": self.since, "until": self.until, "conversation": self.channels} | changes
+
+
+def _scope_of(
+    since: Text = "",
+    until: Text = "",
+    conversation: Annotated[list[ChannelId] | None, Query(max_length=500)] = None,
+    otherwise: Text = "",
+) -> Scope:
+    """`otherwise` is the `since` of a form whose dates were left empty."""
+    return Scope(
+        since or ("" if until else otherwise), until, list(filter(None, conversation or ()))
+    )
+
+
+def recent_periods(last: date) -> dict[str, str]:
+    """A `since` for each name. They count back from the last message, not from today."""
+    return {name: str(last - timedelta(days - 1)) for name, days in _SPANS.items()}
+
+
+ThisScope = Annotated[Scope, Depends(_scope_of)]

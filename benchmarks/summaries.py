@@ -1,13 +1,12 @@
-"""Titles and summaries against people's own: `python -m benchmarks.summaries CORPORA`.
+"""Summaries against people's own: `python -m benchmarks.summaries CORPORA`.
 
-`--split dev` scores the tuning sets instead. benchmarks/catch_up.py scores the points.
+`--split dev` scores the tuning sets instead. Points and titles have their own benchmarks.
 """
 
 import argparse
-import math
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean
@@ -17,36 +16,11 @@ from rouge_score.rouge_scorer import RougeScorer
 from benchmarks.corpora import Row, read_corpus
 from benchmarks.topics import NamedTopic, named_topics, summary_of
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.core.text import STOP_WORDS, shorten, words
-from stack_pipeline.models.embedding import load_embedder
 
 Table = dict[str, dict[str, float]]
 
 _ROUGES = ("rouge1", "rouge2", "rougeL")
-_TITLE_CHARACTERS = 50
 _START = datetime(2026, 1, 5, 9, tzinfo=UTC)
-
-
-def score_titles(topics: Sequence[NamedTopic]) -> Table:
-    """Each true topic is summarised day by day. Its name is seen only by the scorer."""
-    titles = {
-        "stacks": [summary_of(topic.days()).title for topic in topics],
-        "first 50 characters": [t.messages[0].content[:_TITLE_CHARACTERS] for t in topics],
-        "c-TF-IDF, 4 words": _top_words(topics, 4),
-        "c-TF-IDF, 50 characters": _top_words(topics, 12),
-    }
-    scorer = RougeScorer(["rouge1"], use_stemmer=True)
-    embedder = load_embedder(EmbeddingSettings())
-    names = [topic.name for topic in topics]
-    vectors = embedder.encode(names)
-    return {
-        method: {
-            "rouge1": 100 * fmean(s["rouge1"].fmeasure for s in map(scorer.score, names, own)),
-            "cosine": 100 * float((embedder.encode(own) * vectors).sum(axis=1).mean()),
-        }
-        for method, own in titles.items()
-    }
 
 
 def score_summaries(rows: Sequence[Row]) -> Table:
@@ -78,24 +52,6 @@ def cpu_per_message(topics: Sequence[NamedTopic]) -> float:
     for own in days:
         summary_of(own)
     return 1000 * (time.process_time() - started) / sum(len(topic.messages) for topic in topics)
-
-
-def _top_words(topics: Sequence[NamedTopic], count: int) -> list[str]:
-    """Class-based TF-IDF as BERTopic defines it, without stop words, fitted on all the topics."""
-    bags = [
-        Counter(w for m in topic.messages for w in words(m.content) if w not in STOP_WORDS)
-        for topic in topics
-    ]
-    overall: Counter[str] = Counter()
-    for bag in bags:
-        overall.update(bag)
-    usual = overall.total() / len(bags)
-
-    def weight(bag: Counter[str]) -> Callable[[str], float]:
-        return lambda word: -bag[word] * math.log(1 + usual / overall[word])
-
-    top = (" ".join(sorted(bag, key=weight(bag))[:count]) for bag in bags)
-    return [shorten(text, _TITLE_CHARACTERS).removesuffix("…") for text in top]
 
 
 def _as_chat(row: Row) -> list[Message]:
@@ -134,9 +90,6 @@ def main() -> None:
     for name in (f"zulip-{split}", f"irc-ubuntu-{split}"):
         topics = named_topics(read_corpus(folder, name))
         print(f"{name}: {cpu_per_message(topics):.2f} ms of CPU a message")
-    _print(
-        f"titles, zulip-{split}", score_titles(named_topics(read_corpus(folder, f"zulip-{split}")))
-    )
     for name in ("dialogsum-test", "qmsum-test") if split == "test" else ("qmsum-dev",):
         _print(name, score_summaries(read_corpus(folder, f"summaries-{name}")))
 

@@ -6,14 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
-
 from benchmarks.corpora import read_corpus
 from benchmarks.topics import NamedTopic, named_topics
 from stack_pipeline.analysis.points import lexicon
-from stack_pipeline.analysis.points.salience import features, opening
+from stack_pipeline.analysis.points.headline import opening
 from stack_pipeline.analysis.points.sentences import Names, Sentence, sentences
 from stack_pipeline.core.text import words
 
@@ -39,24 +35,6 @@ def word_weights(topics: Sequence[NamedTopic], everyday: set[str]) -> dict[str, 
     return weights
 
 
-def feature_weights(topics: Sequence[NamedTopic]) -> list[float]:
-    """A logistic regression on whether a stem of the opening is in the name."""
-    rows, labels = [], []
-    for topic in topics:
-        said, name = _said(topic), _stems(topic.name)
-        if first := opening(said):
-            for stem, row in features(first, said).items():
-                rows.append(row)
-                labels.append(stem in name)
-    x, y = np.array(rows), np.array(labels)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = x @ weights
-        return np.mean(np.logaddexp(0, scores) - y * scores), x.T @ (expit(scores) - y) / len(y)
-
-    return [round(float(w), 3) for w in minimize(loss, np.zeros(x.shape[1]), jac=True).x]
-
-
 def _said(topic: NamedTopic) -> list[list[Sentence]]:
     messages = topic.days()[0]
     people = Names(message.author for message in messages)
@@ -76,11 +54,8 @@ def main() -> None:
     uses = {(word, row["author"]) for row in other for word in words(row["content"])}
     authors = Counter(word for word, _ in uses if word.replace("'", "").isalpha())
     everyday = {word for word, count in authors.items() if count >= FEWEST_AUTHORS}
-    learned = lexicon.model()
-    learned["words"] = {}  # nothing of the old model may shape the new one
-    learned["words"] = word_weights(topics, everyday)
-    lexicon.term.cache_clear()
-    learned["features"] = feature_weights(topics)
+    lexicon.learned_weights().clear()  # nothing of the old model may shape the new one
+    learned = word_weights(topics, everyday)
     path = Path(lexicon.__file__).with_name("model.json")
     path.write_text(json.dumps(learned, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
 

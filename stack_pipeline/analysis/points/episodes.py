@@ -6,6 +6,7 @@ from itertools import chain
 
 from stack_pipeline.analysis.points.headline import headline
 from stack_pipeline.analysis.points.notes import keywords, leading_words
+from stack_pipeline.analysis.points.salience import subject_of
 from stack_pipeline.analysis.points.sentences import Names, own_words, sentences
 from stack_pipeline.analysis.points.weighing import importance, tone
 from stack_pipeline.core.records import EpisodeSummary, Message
@@ -30,5 +31,5 @@ def describe_episode(
         weight, mood = max((weight, mood), (previous.importance, previous.tone))
         return EpisodeSummary(previous.title, previous.summary, tags, weight, mood)
     said = [own for message in speakers[:_OPENING_MESSAGES] if (own := sentences(message, people))]
-    head = headline(speakers, said, settings)
+    head = headline(speakers, said, subject_of(said, (), {}), settings)
     return EpisodeSummary(head.title, head.line, tags, weight, mood)

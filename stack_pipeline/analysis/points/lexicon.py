@@ -1,11 +1,15 @@
 """How much a word says about the subject of a chat."""
 
 import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import NamedTuple, TypedDict
+from operator import itemgetter
+from typing import NamedTuple
 
 import Stemmer
+import stopwordsiso
 
 from stack_pipeline.core.text import STOP_WORDS
 
@@ -16,25 +20,20 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Function words and greetings of Spanish, Portuguese, French, Italian, German, Dutch, Polish,
-# Ukrainian and Russian. A word that English uses too goes by its English weight.
-_FOREIGN = word_set(
-    """el la los las un una unos del al y que qué en es está están para por con sin se su sus lo le
-    pero como cómo más muy ya hay este esta esto eso nos mi hola gracias todos alguien sí cuando
-    um uma da das dos na nas em não com mas foi são você olá obrigado pessoal ao é
-    les une des du et est sont pour avec dans sur pas ne je tu il elle nous vous ils ce cette qui
-    au aux ou où mais très oui bonjour salut merci tous depuis c'est j'ai à ça
-    gli di che è non per sono della nel anche ciao grazie tutti
-    der die den dem ein eine einen einem einer und oder aber ist sind wird werden hat haben habe
-    ich wir ihr sie mit für von zu zum zur im auf aus bei nach seit nicht auch noch schon dass wie
-    wenn kann sich uns mal hallo danke zusammen jemand ja nein heute morgen
-    het een van voor niet ik wij zijn maar ook dat op te w z się nie jest że czy ale tak cześć
-    і й та а але або що як це цей ця в у на з із зі до від для про по за не ні так я ти ми ви він
-    вона вони є був була було буде вже ще ж же чи бо коли якщо хто щось хтось нас нам мене мені
-    привіт дякую всім усім треба можна дуже тут там сьогодні завтра після
-    и но или что как это этот с со к от о из нет да ты мы вы он она они есть был была будет уже
-    еще ещё ли если когда кто привет спасибо всем надо можно очень сегодня после"""
-)
+# What the lists of stopwordsiso lack: the greetings of chat, and most of Ukrainian.
+_UNLISTED = {
+    "de": "hallo moin danke bitte hab gibt's gerne passt eigentlich halt nochmal",
+    "es": "hola gracias alguien vale favor saludos tardes noches mañana",
+    "fr": "salut bonsoir c'est j'ai qu'il n'est quelqu'un demain",
+    "it": "ciao buongiorno qualcuno domani",
+    "lv": """es tu mēs jūs viņš viņi man mums tas tās tie to tam šis šī šo kas ko kur kad kāds kādu
+        kāpēc cik nav būtu varētu varbūt vēl tur šeit tagad viss visu daudz laikam vajag paldies""",
+    "pt": "olá oi pessoal alguém amanhã",
+    "ru": "привет всем завтра",
+    "uk": """і й а або ця ці цю цього в у на зі по за не ні я мене мені нас вже ще ж же бо якщо хто
+        щось хтось буде будуть треба можна може можу дуже тут там сьогодні завтра після через тільки
+        зараз поки тоді тому теж всі усі всім усім привіт дякую будь ласка добре немає нема щоб""",
+}
 _FILLERS = word_set(
     """hi hey hello heya hiya morning afternoon evening folks guys everyone everybody anyone anybody
     someone somebody nobody thanks thank thx ty cheers please pls plz sorry lol lmao haha hahaha
@@ -57,16 +56,10 @@ class Term(NamedTuple):
     weight: float  # from 0, a function word, to 1, a name or a term of art
 
 
-class Model(TypedDict):
-    """What `training/titles.py` learns from the names that people gave their topics."""
-
-    features: list[float]
-    words: dict[str, float]
-
-
 @cache
-def model() -> Model:
-    learned: Model = json.loads(files(__package__).joinpath("model.json").read_bytes())
+def learned_weights() -> dict[str, float]:
+    """Of everyday English words: what `training/titles.py` learns from people's topic names."""
+    learned: dict[str, float] = json.loads(files(__package__).joinpath("model.json").read_bytes())
     return learned
 
 
@@ -78,9 +71,37 @@ def term(word: str) -> Term:
         return Term(stem, 0.0)
     if word in _TIMES:
         return Term(stem, 0.2)
-    if word in model()["words"]:
-        return Term(stem, model()["words"][word])
-    return Term(stem, 0.0 if word in _FOREIGN else weight_by_shape(word))
+    return Term(stem, learned_weights().get(word) or weight_by_shape(word))
+
+
+def everyday_words(said: Iterable[str]) -> frozenset[str]:
+    """The function words of the language that these words are in; none if that is English.
+
+    One list for all languages would take "van", "hat" and "vim" from an English chat.
+    """
+    votes: Counter[str] = Counter()
+    for word in set(said):  # one plain word may be chance, but not one in letters of its own
+        votes.update(_languages().get(word, []) * (1 if word.isascii() else 2))
+    english = votes.pop("en", 0)
+    language, most = max(sorted(votes.items()), key=itemgetter(1), default=("", 0))
+    return _function_words(language) if most > max(english, 1) else frozenset()
+
+
+@cache
+def _function_words(language: str) -> frozenset[str]:
+    return frozenset(stopwordsiso.stopwords(language)) | word_set(_UNLISTED.get(language, ""))
+
+
+@cache
+def _languages() -> dict[str, list[str]]:
+    """For each function word, the languages that have it. Any common word speaks for English."""
+    found = defaultdict(list)
+    for language in stopwordsiso.langs():
+        english = language == "en" and {*STOP_WORDS, *_FILLERS, *learned_weights()}
+        for word in english or _function_words(language):
+            if word.isalpha() and (len(word) > 1 or not word.isascii()):
+                found[word].append(language)
+    return dict(found)
 
 
 def weight_by_shape(word: str) -> float:

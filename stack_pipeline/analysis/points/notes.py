@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 
 from stack_pipeline.analysis.points.inputs import History
-from stack_pipeline.analysis.points.lexicon import TELLING, term
+from stack_pipeline.analysis.points.lexicon import TELLING, everyday_words, term
 
 _WORDS_KEPT = 40
 _LONGEST_KEYWORD = 30
@@ -20,7 +20,8 @@ class Notes:
     opening: bytes = b""  # the encoder's vectors of the first message and of the last
     last: bytes = b""
     asked: list[int] = field(default_factory=list)  # the latest questions, answered or not
-    is_titled: bool = False
+    subject: dict[str, float] = field(default_factory=dict)  # as `carried` gives it
+    is_titled: bool = False  # by the source, for good
 
     def dump(self) -> str:
         vectors = {name: b64encode(getattr(self, name)).decode() for name in ("opening", "last")}
@@ -39,9 +40,10 @@ def leading_words(counts: Mapping[str, int], names: Collection[str]) -> dict[str
     """The weightiest stems first, each as the first word that had it, with their uses."""
     forms: dict[str, str] = {}
     uses: Counter[str] = Counter()
+    everyday = everyday_words(counts)
     for word, count in counts.items():
         stem, weight = term(word)
-        if weight and stem not in names and len(word) <= _LONGEST_KEYWORD:
+        if weight and word not in everyday and stem not in names and len(word) <= _LONGEST_KEYWORD:
             uses[forms.setdefault(stem, word)] += count
     ranked = sorted(uses, key=lambda word: -term(word).weight * uses[word])
     return {word: uses[word] for word in ranked[:_WORDS_KEPT]}

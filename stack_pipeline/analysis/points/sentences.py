@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from stack_pipeline.analysis.points.lexicon import TELLING, model, term
+from stack_pipeline.analysis.points.lexicon import TELLING, everyday_words, learned_weights, term
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import prose, words
 
@@ -23,8 +23,8 @@ _END = re.compile(
 _BULLET = re.compile(r"\s*(?:[-*•] +)?")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^\s()]{1,500}\)")
 _NOT_WORDS = re.compile(
-    r"https?://\S+|\[(?:attachment[^\]]{0,200}|link)\]|<-?[A-Z]+->|==[A-Z ]+=="
-    r"|(?<!\S):[a-z_]{3,30}:(?!\w)"
+    r"[a-z]{2,8}://\S+|\[(?:attachment[^\]]{0,200}|link|email)\]|<-?[A-Z]+->|==[A-Z ]+=="
+    r"|(?<!\S):[a-z_]{3,30}:(?!\w)|(?<![\w.+-])[\w.+-]{1,64}@[\w.-]{1,100}\.[a-z]{2,}\b"
 )
 _MENTION = re.compile(r"(?<!\w)@([\w.-]*\w)( [A-ZÀ-ÞА-ЯІЇЄ][\w-]+)?")
 _ADDRESS = re.compile(r"([^\s:,]{2,32})( ?[:,])? ?")
@@ -70,7 +70,7 @@ class Names:
             self._by_name[first] = first.title() if first in self._by_name else author
         self._by_name |= {author.lower(): author for author in self.authors}
         parts = (word for author in self.authors for word in words(author))
-        self.stems = {term(word).stem for word in parts if word not in model()["words"]}
+        self.stems = {term(word).stem for word in parts if word not in learned_weights()}
 
     def find(self, name: str) -> str | None:
         return self._by_name.get(name.lower())
@@ -78,7 +78,8 @@ class Names:
 
 def sentences(message: Message, people: Names) -> list[Sentence]:
     """What the author wrote in their own words: no code blocks and no quoted lines."""
-    return [_sentence(message, start, end, people) for start, end in spans(message.content)]
+    everyday = everyday_words(own_words(message.content))
+    return [_sentence(message, *span, people, everyday) for span in spans(message.content)]
 
 
 def spans(content: str) -> list[tuple[int, int]]:
@@ -89,12 +90,13 @@ def spans(content: str) -> list[tuple[int, int]]:
 def own_words(content: str) -> tuple[str, ...]:
     """The words of a message's start, without its code, quoted lines and links."""
     text = prose(content[:_CHARACTERS_SKIMMED])
-    return words(_NOT_WORDS.sub("", text) if "/" in text or "[" in text else text)
+    return words(_NOT_WORDS.sub("", text) if "/" in text or "[" in text or "@" in text else text)
 
 
 def stems(text: str, lightest: float = TELLING) -> set[str]:
     """The telling stems of a quotation."""
-    found = map(term, words(_NOT_WORDS.sub("", text)))
+    said = set(words(_NOT_WORDS.sub("", text)))
+    found = map(term, said - everyday_words(said))
     return {stem for stem, weight in found if weight and weight >= lightest}
 
 
@@ -119,7 +121,9 @@ def _spans(content: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _sentence(message: Message, start: int, end: int, people: Names) -> Sentence:
+def _sentence(
+    message: Message, start: int, end: int, people: Names, everyday: frozenset[str]
+) -> Sentence:
     bare = message.content[start:end].replace("’", "'")
     named: list[str] = []
 
@@ -130,7 +134,7 @@ def _sentence(message: Message, start: int, end: int, people: Names) -> Sentence
         named.append(whole or people.find(first) or first)
         return BREAK if whole else BREAK + second
 
-    if "[" in bare or ":" in bare or "==" in bare or "->" in bare:
+    if any(sign in bare for sign in ("[", ":", "==", "->", "@")):
         bare = _NOT_WORDS.sub(BREAK, readable(bare))
     if "@" in bare:
         bare = _MENTION.sub(unnamed, bare)
@@ -140,7 +144,8 @@ def _sentence(message: Message, start: int, end: int, people: Names) -> Sentence
             named.insert(0, person)
             bare = f"{BREAK} {bare[address.end() :]}"
     found = words(bare)
-    terms = {stem: weight for stem, weight in map(term, found) if weight}
+    weighed = (term(word) for word in found if word not in everyday)
+    terms = {stem: weight for stem, weight in weighed if weight}
     for name in people.stems.intersection(terms):
         del terms[name]
     return Sentence(

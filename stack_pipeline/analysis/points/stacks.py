@@ -6,9 +6,11 @@ from dataclasses import replace
 from itertools import chain
 
 from stack_pipeline.analysis.points.headline import headline, one_line
+from stack_pipeline.analysis.points.lexicon import term
 from stack_pipeline.analysis.points.notes import Notes, keywords, leading_words
 from stack_pipeline.analysis.points.quoting import quotation
 from stack_pipeline.analysis.points.reading import read
+from stack_pipeline.analysis.points.salience import carried, subject_of
 from stack_pipeline.analysis.points.sentences import Names, sentences
 from stack_pipeline.analysis.points.tracking import Tracker
 from stack_pipeline.core.records import Point, StackDay, Summary
@@ -40,15 +42,19 @@ def summarise_stack(day: StackDay, settings: SummarySettings) -> Summary:
 
     own = [r.sentences for r in readings] or [sentences(m, names) for m in day.messages]
     said, speakers = [one for one in own if one], spoken or day.messages
+    subject = subject_of(said, readings, notes.subject)
+    head = headline(speakers, said, subject, settings, before.title)
     if not notes.is_titled:
-        head = headline(speakers, said, settings)
-        if head.is_settled or not before.title:
+        if head.title != before.title:
             before = replace(before, title=head.title, summary=head.line)
-            notes.is_titled = head.is_settled
-        if head.lead and not points:
-            first = head.lead.message
-            points = [Point("key_point", head.quote, (first.key,), first.author)]
-    counts = Counter(chain.from_iterable(sentence.words for one in said for sentence in one))
+        notes.is_titled = head.is_given
+    notes.subject = carried(subject)
+    if head.lead and not points:
+        first = head.lead.message
+        points = [Point("key_point", head.lead.text, (first.key,), first.author)]
+    counts = Counter(
+        word for one in chain(*said) for word in one.words if term(word).stem in one.terms
+    )
     notes.words = leading_words(Counter(notes.words) + counts, names.stems)
 
     found = [point for point in points if point.keys[0] in today and point.status != "superseded"]
@@ -59,7 +65,7 @@ def summarise_stack(day: StackDay, settings: SummarySettings) -> Summary:
     return Summary(
         title=before.title,
         summary=one_line(ending.text, limit) if ending else before.summary,
-        news=one_line(news.text, limit) if news else headline(speakers, said, settings).line,
+        news=one_line(news.text, limit) if news else head.line,
         keywords=keywords(notes.words, _KEYWORDS),
         points=tuple(points),
         importance=max((r.weight for r in readings if quotation(r)), default=0.0),

@@ -1,23 +1,29 @@
-"""A subject line: the phrase of a topic's opening that best covers its salient words."""
+"""A subject line: the phrase of a stack's messages that best covers its salient words."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from heapq import nlargest
 from itertools import accumulate
 from typing import NamedTuple
 
-from stack_pipeline.analysis.points.lexicon import TELLING, model, term, word_set
+from stack_pipeline.analysis.points.lexicon import TELLING, learned_weights, term, word_set
+from stack_pipeline.analysis.points.salience import Said
 from stack_pipeline.analysis.points.sentences import BREAK, Sentence
 from stack_pipeline.core.text import shorten, words
 
-_USUAL_WORDS = 6  # of a subject line
-_FUNCTION_WORD = 0.12  # its chance of being in one
-_LATER_MESSAGE = 0.75  # a reply mostly names a detail, not the subject
+_USUAL_WORDS = 8  # more than people's titles have, as a quoted phrase needs more to be clear
+_FUNCTION_WORD = 0.11  # its chance of being in one
+_LATER_MESSAGE = 0.7  # a reply mostly names a detail, not the subject
+_SENTENCES_TRIED = 12
+_TERM = 0.55  # lighter words are mostly verbs and adjectives
+_WORTH_A_LABEL = 1.2  # how much better a title must fit to be given two parts
 _CLAUSE_END = re.compile(
     rf"[,;:.!?]+(?:\s|$)|\s[-–—]+\s|\s\(|(?<!\()\)(?:\s|$)|\.\.+|[{BREAK}—…，。！？、：；¿¡؟،]"
     r"|[\u2600-\u27bf\U0001f000-\U0001faff]\ufe0f?"
 )
-_MARKUP = re.compile(r"[`*\"“”«»]")
+_MARKUP = re.compile(r"[`*\"“”«»]|(?<!\w)'|'(?!\w)")
 _ARTICLES = word_set("a an the my our your their his her its some any this these those another")
 _PREPOSITIONS = word_set(
     """of for to in on at with without from by into as about via between over under after before
@@ -33,13 +39,10 @@ _PERSONS = word_set(
     it's them there there's that's anyone someone anybody somebody everyone let's here please"""
 )
 _QUESTION_WORDS = word_set("how why what what's where which who when is are does do can should")
-_NEGATIONS = word_set("no not can't cannot don't doesn't won't never isn't didn't")
+_NEGATIONS = word_set(
+    "no not can't cannot don't doesn't won't never isn't didn't не nicht kein non não"
+)
 _LAST_WORDS = word_set("down up out off again")
-
-
-class Title(NamedTuple):
-    text: str
-    is_settled: bool  # good enough to keep when more is said
 
 
 class _Token(NamedTuple):
@@ -50,32 +53,65 @@ class _Token(NamedTuple):
     stems: tuple[str, ...]
 
 
-def choose_title(
-    first: Sequence[Sentence], chances: Mapping[str, float], limit: int
-) -> Title | None:
-    """None if these opening sentences hold no phrase that could stand alone."""
-    best, phrase = 0.0, ""
-    for sentence in first:
-        fitness = 1.0 if sentence.is_prose else 0.6
-        fitness *= 1.0 if sentence.message is first[0].message else _LATER_MESSAGE
-        if fitness * _most(sentence, chances) <= best:
-            continue
-        for clause in _CLAUSE_END.split(_MARKUP.sub("", sentence.bare)):
-            tokens = [_token(text) for text in clause.split()]
-            for score, start, end in _phrases(tokens, chances, limit, sentence.is_question):
-                if score * fitness > best:
-                    best, phrase = score * fitness, _written(tokens, start, end, sentence)
-    if not phrase:
-        return None
-    telling = sum(term(word).weight >= TELLING for word in words(phrase))
-    return Title(shorten(phrase, limit), telling >= 2)
+class _Phrase(NamedTuple):
+    score: float
+    tokens: Sequence[_Token]
+    asks: bool
+
+
+def choose_title(said: Said, chances: Mapping[str, float], limit: int) -> str:
+    """The best phrase, after a label if it leaves out a recurring term. Empty if there is none."""
+    telling = [sentence for own in said for sentence in own if sentence.terms]
+
+    def fitness(sentence: Sentence) -> float:
+        is_first = sentence.message is telling[0].message
+        return (1.0 if sentence.is_prose else 0.6) * (1.0 if is_first else _LATER_MESSAGE)
+
+    tried = nlargest(_SENTENCES_TRIED, telling, lambda one: fitness(one) * _most(one, chances))
+    phrases = [
+        _Phrase(fitness(sentence) * score, tokens[start:end], sentence.is_question)
+        for sentence in tried
+        for tokens in _clauses(sentence, chances)
+        for score, start, end in _phrases(tokens, chances, limit, sentence.is_question)
+    ]
+    if not phrases:
+        return ""
+    title = shorten(_written(max(phrases, key=lambda phrase: phrase.score)), limit)
+    uses = Counter(stem for own in said for stem in {stem for one in own for stem in one.terms})
+    spare = {stem for stem, count in uses.items() if count > 1}.difference(_token(title).stems)
+    labels = dict.fromkeys(_written(phrase) for phrase in phrases if _is_label(phrase, spare))
+    labelled = (f"{label}: {title}" for label in labels if len(label) + 2 + len(title) <= limit)
+    best = max(labelled, key=lambda text: fit(text, chances), default=title)
+    return best if fit(best, chances) > _WORTH_A_LABEL * fit(title, chances) else title
+
+
+def fit(title: str, chances: Mapping[str, float]) -> float:
+    """The share of its words that it can be expected to have in common with a person's title."""
+    found = words(title)
+    stems = dict.fromkeys(term(word).stem for word in found)
+    return sum(chances.get(stem, 0) for stem in stems) / (len(found) + _USUAL_WORDS)
 
 
 def _most(sentence: Sentence, chances: Mapping[str, float]) -> float:
-    """A ceiling on its phrases' scores, which spares trying most of them."""
-    ranked = sorted((chances[stem] for stem in sentence.terms), reverse=True)
-    sums = enumerate(accumulate(max(chance, _FUNCTION_WORD) for chance in ranked), 1)
-    return max(hits / (size + _USUAL_WORDS) for size, hits in sums)
+    """About the score of its best phrase, which spares trying most sentences."""
+    sums = accumulate(nlargest(_USUAL_WORDS, (chances.get(stem, 0) for stem in sentence.terms)))
+    return max(hits / (size + _USUAL_WORDS) for size, hits in enumerate(sums, 1))
+
+
+def _is_label(phrase: _Phrase, spare: set[str]) -> bool:
+    """Whether it is one or two terms, with only these stems."""
+    return len(phrase.tokens) <= 2 and all(
+        token.weight >= _TERM and spare.issuperset(token.stems) and not token.word.endswith("ed")
+        for token in phrase.tokens
+    )
+
+
+def _clauses(sentence: Sentence, chances: Mapping[str, float]) -> Iterator[list[_Token]]:
+    """People's names and the function words of other languages weigh nothing in them."""
+    telling = sentence.terms.keys() & chances.keys()
+    for clause in _CLAUSE_END.split(_MARKUP.sub("", sentence.bare)):
+        tokens = map(_token, clause.split())
+        yield [one._replace(weight=0) if telling.isdisjoint(one.stems) else one for one in tokens]
 
 
 @lru_cache(maxsize=50_000)
@@ -113,7 +149,7 @@ def _phrases(
                 form *= 0.9 if word in ("and", "or", "when") else 0.75
             is_half = is_question or ("between" in seen and "and" not in seen)
             if ends[at] == 1 or (ends[at] and not is_half):
-                brevity = (0.6, 0.6, 0.85, 1.0)[min(size, 3)]
+                brevity = (0.4, 0.4, 0.8, 1.0)[min(size, 3)]
                 yield form * ends[at] * brevity * hits / (size + _USUAL_WORDS), start, at + 1
 
 
@@ -127,7 +163,7 @@ def _starts_well(tokens: Sequence[_Token], at: int) -> float:
         return 0.0
     if before and before.word in _ARTICLES:
         return 1.0
-    if before and _is_one_name(before, tokens[at]):
+    if before and (_is_one_name(before, tokens[at]) or (before.weight and word[0].isdigit())):
         return 0.4
     if tokens[at].weight < 0.15 or word.endswith("ly"):  # "looking at", "briefly"
         return 0.7
@@ -168,12 +204,12 @@ def _is_one_name(first: _Token, second: _Token) -> bool:
     return bool(first.weight and second.weight) and first.text.istitle() and second.text.istitle()
 
 
-def _written(tokens: Sequence[_Token], start: int, end: int, sentence: Sentence) -> str:
-    first = tokens[start]
-    phrase = " ".join(token.text for token in tokens[start:end]).strip("'#_~ ")
+def _written(chosen: _Phrase) -> str:
+    first = chosen.tokens[0]
+    phrase = " ".join(token.text for token in chosen.tokens).strip("#_~- ")
     if phrase.count("(") != phrase.count(")"):
         phrase = phrase.replace("(", " ").replace(")", " ").strip()
-    is_english = first.word.partition("-")[0] in model()["words"]
+    is_english = first.word.partition("-")[0] in learned_weights()
     if first.text.islower() and (is_english or first.text.replace("'", "").isalpha()):
-        phrase = phrase[0].upper() + phrase[1:]
-    return phrase + "?" * (sentence.is_question and first.word in _QUESTION_WORDS)
+        phrase = phrase[:1].upper() + phrase[1:]
+    return phrase + "?" * (chosen.asks and first.word in _QUESTION_WORDS)

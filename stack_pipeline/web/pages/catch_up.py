@@ -1,6 +1,7 @@
 """The home page: an inbox of what happened, in any period and channels."""
 
 from datetime import date, timedelta
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
@@ -10,7 +11,6 @@ from stack_pipeline.services.digest import Digest, build_digest
 from stack_pipeline.services.digest.building import MOST_STACKS
 from stack_pipeline.services.digest.period import UNREAD
 from stack_pipeline.services.digest.written import written_digest
-from stack_pipeline.services.names import find_person
 from stack_pipeline.store.archive.arrivals import read_mark
 from stack_pipeline.store.queries.activity import analysed_span, stack_messages_a_day
 from stack_pipeline.store.queries.channels import channel_names
@@ -110,19 +110,16 @@ def _since(scope: Scope) -> str:
 
 def _digest(workspace: Workspace, reader: Reader, scope: Scope, more: bool) -> tuple[Digest, str]:
     """And why it has no part for the reader, if several people now have their name."""
-    name, unclear = reader.name or None, ""
-    with workspace.database.read() as connection:
-        try:
-            name = name and find_person(connection, name).name
-        except InputError as error:
-            name, unclear = None, str(error)
-    digest = build_digest(
+    build = partial(
+        build_digest,
         workspace,
         _since(scope),
-        name,
         until=scope.until or None,
         conversations=scope.channels,
         limit=min(5 * workspace.settings.digest.topics, MOST_STACKS) if more else None,
         mark_of=reader.key,
     )
-    return digest, unclear
+    try:
+        return build(reader.name or None), ""
+    except InputError as error:
+        return build(), str(error)  # It raises again, unless the name was the cause.

@@ -109,7 +109,7 @@ class _Pack:
     def _claim(self, written: WrittenClaim) -> Claim | None:
         numbers = [n for n in dict.fromkeys(written.messages) if n in self.passages][:_CITATIONS]
         numbers.sort(key=lambda number: self.passages[number][1].is_earlier)
-        if not numbers or self.passages[numbers[0]][1].is_earlier or len(written.text) < 10:
+        if not numbers or self.passages[numbers[0]][1].is_earlier:
             return None
         extract = self.passages[numbers[0]][0]
         claim = checked_claim(
@@ -117,7 +117,8 @@ class _Pack:
             {number: passage.message for number, (_, passage) in self.passages.items()},
             Context(extract.title, " ".join(passage.text for passage in extract.passages)),
         )
-        return claim if claim.messages else None
+        said = " ".join(message.content for message in claim.messages)
+        return claim if shares_a_word(f"{written.original} {claim.text}", said) else None
 
     def _objection(self, reply: WrittenDigest) -> str | None:
         """Where most of it is wrong, the rest deserves no trust either."""
@@ -163,10 +164,10 @@ def _requests(
     """Each takes as many extracts as fit, and a share of the sentences to match."""
     reply_room = server_for("writing", gateway.settings).context_tokens // 3 - _TOKENS_A_REPLY
     most = min(_MOST_SENTENCES, reply_room // _TOKENS_A_SENTENCE)
-    first, total = extracts[0], sum(len(extract.passages) for extract in extracts)
+    first, total = extracts[:1], sum(len(extract.passages) for extract in extracts)
 
     def packed(own: Sequence[Extract]) -> tuple[_Pack, Request[WrittenDigest], bool]:
-        pack = _Pack(own, is_first=own[0] is first)
+        pack = _Pack(own, is_first=own[:1] == first)
         share = min(sentences, math.ceil(_SPARE * sentences * len(pack.passages) / total))
         request = pack.request(language, min(share, most), gateway.settings.zone)
         return pack, request, min(share, len(pack.passages)) <= most and gateway.fits(request)

@@ -19,6 +19,7 @@ from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.workspace import Workspace
 
 _TOKENS_A_LINE = 480  # of chat that the writer reads, which is what bounds the cost
+_FEWEST_TOKENS = 2500
 _STACKS_A_LINE = 4
 
 
@@ -47,7 +48,8 @@ def written_digest(
     gateway = Gateway(workspace, max_cost)
     try:
         server = server_for("writing", settings)
-        budget = Budget(_TOKENS_A_LINE * digest.most_lines, server.context_tokens // 3)
+        tokens = max(_FEWEST_TOKENS, _TOKENS_A_LINE * digest.most_lines)
+        budget = Budget(tokens, server.context_tokens // 3)
         ranked, stacks, extracts = _read(workspace, digest.period, digest.most_lines, budget)
         language = language or settings.writer.language
         stories = write_stories(gateway, extracts, language, digest.most_lines, stored_only)

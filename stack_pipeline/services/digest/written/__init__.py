@@ -50,7 +50,7 @@ def written_digest(
         server = server_for("writing", settings)
         tokens = max(_FEWEST_TOKENS, _TOKENS_A_LINE * digest.most_lines)
         budget = Budget(tokens, server.context_tokens // 3)
-        ranked, stacks, extracts = _read(workspace, digest.period, digest.most_lines, budget)
+        ranked, stacks, extracts = _read(workspace, digest.period, digest, budget)
         language = language or settings.writer.language
         stories = write_stories(gateway, extracts, language, digest.most_lines, stored_only)
     except StacksError as error:
@@ -65,13 +65,15 @@ def written_digest(
 
 
 def _read(
-    workspace: Workspace, period: Period, lines: int, budget: Budget
+    workspace: Workspace, period: Period, digest: Digest, budget: Budget
 ) -> tuple[list[Row], dict[str, Candidate], list[Extract]]:
     """What looks like small talk is read too, where there is room: the writer may know better."""
     settings = workspace.settings
     with workspace.database.read() as connection:
         floor = settings.digest.chatter_below
-        ranked = rank_stacks(connection, period, floor, _STACKS_A_LINE * lines)
+        ranked = rank_stacks(
+            connection, period, floor, _STACKS_A_LINE * digest.most_lines, digest.choices
+        )
         ranked = [row for row in ranked if row["sort"] in ("news", "chatter")]
         stacks, sources = gather(connection, period, settings.zone, ranked)
         extracts = choose_extracts(connection, period, stacks, sources, budget)

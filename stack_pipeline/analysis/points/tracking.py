@@ -11,11 +11,11 @@ from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind
 
 # The chance from which a message is told as each kind, tuned on the dev sets.
 SURE: dict[str, float] = {
-    "decision": 0.3,
-    "announcement": 0.45,
-    "outcome": 0.45,
+    "decision": 0.35,
+    "announcement": 0.35,
+    "outcome": 0.35,
     "action": 0.45,
-    "answer": 0.4,
+    "answer": 0.48,
     "question": 0.5,
     "open": 0.05,
     "useful": 0.55,

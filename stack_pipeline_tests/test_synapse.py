@@ -2,11 +2,17 @@
 
 from datetime import UTC, datetime, timedelta
 
+import dagster as dg
 import pytest
 
+from stack_pipeline.core.errors import StacksError
+from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.ingest.connectors import matrix
 from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.services.delivery import chat
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests import synapse as homeserver
+from stack_pipeline_tests.chat import analyse
 from stack_pipeline_tests.ingest.exports import archived, said, write
 
 
@@ -89,3 +95,48 @@ def test_a_room_is_followed(synapse, bot, connect, stacks, workspace, tmp_path, 
     bot.call("POST", "logout", {})
     failed = stacks("sync")
     assert failed.status == 1 and "the token is wrong or was revoked" in failed.err
+
+
+def test_the_schedule_posts_to_a_room_once(synapse, bot, connect, stacks, workspace, monkeypatch):
+    def posts():
+        own = (one for one in ann.events(room) if one["sender"] == bot.id)
+        return [one["content"] for one in own if one["type"] == "m.room.message"]
+
+    def losing_the_answer(method, *more, send=chat.request):
+        answer = send(method, *more)
+        if method == "PUT":
+            raise StacksError("no answer came")
+        return answer
+
+    ann = synapse.user("Ann")
+    room = ann.create_room("general", bot, room_alias_name="general")
+    board = ann.create_room("board", bot, preset="private_chat", invite=[bot.id])
+    said = ann.say(room, "We decided to bake rye on Friday, @room.")
+    ann.say(board, "We decided to sell the bakery in June.")
+    stacks("config", "engine", "rules")
+    connect()
+    where = ("--url", synapse.url, "--to", "#general:bakery.test", "--secret-env", "MATRIX_TOKEN")
+    assert stacks("recipients", "add", "matrix", *where).status == 0
+
+    definitions = build_definitions(Workspace(workspace.root))
+    context = dg.build_schedule_context(
+        scheduled_execution_time=datetime.now(UTC), repository_def=definitions.get_repository_def()
+    )
+    [request] = definitions.resolve_schedule_def("daily").evaluate_tick(context).run_requests
+    definitions.resolve_job_def("analyse_and_digest").execute_in_process(tags=request.tags)
+    [post] = posts()
+    assert "bake rye on Friday" in post["body"] and f"/{said}?via=" in post["formatted_body"]
+    assert "sell the bakery" not in str(post) and "@room" not in str(post)
+    assert "leaves out 1 private conversation" in stacks("recipients").out
+
+    # Its own post is no news, and one whose answer was lost does not appear again.
+    assert stacks("sync", "--json").json[0]["new"] == 0
+    assert stacks("digest", "--post").out == "matrix: nothing new.\n"
+    ann.say(room, "We decided to order a second oven.")
+    assert stacks("sync").status == 0
+    analyse(Workspace(workspace.root))
+    with monkeypatch.context() as patch:
+        patch.setattr(chat, "request", losing_the_answer)
+        assert stacks("digest", "--post").status == 1
+    assert "matrix: delivered" in stacks("digest", "--post").out
+    assert ["second oven" in one["body"] for one in posts()] == [False, True]

@@ -138,8 +138,8 @@ class Zulip(Sender):
             "Authorization": f"Basic {b64encode(login.encode()).decode()}",
             "Content-Type": "application/x-www-form-urlencoded",
         }
-        # As a list, a name that looks like a number or has a comma is still a name.
-        where = {"type": "stream", "to": json.dumps([own.to.removeprefix("#")]), "topic": own.topic}
+        # As JSON, a name that looks like a number is not taken for an id.
+        where = {"type": "stream", "to": json.dumps(own.to.removeprefix("#")), "topic": own.topic}
         form = urlencode(where | {"content": markups.ZULIP.write(rows)})
         site = own.url.rstrip("/").removesuffix("/api/v1")
         request("POST", f"{site}/api/v1/messages", form, headers, self.timeout)

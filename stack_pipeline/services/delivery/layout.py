@@ -22,7 +22,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    kind: Literal["title", "section", "stack", "line", "note"]
+    kind: Literal["title", "overview", "section", "stack", "line", "note"]
     spans: tuple[Span, ...]
 
 
@@ -51,7 +51,7 @@ def note(text: str) -> Row:
 
 
 def lay_out(digest: Digest) -> Layout:
-    items = [Item("overview", note(wording.overview(digest)))]
+    items = [Item("overview", Row("overview", (Span(wording.overview(digest)),)))]
     for section in wording.sections(digest):
         name = Row("section", (Span(section.name, is_bold=True),))
         for entry in section.entries:
@@ -66,8 +66,7 @@ def lay_out(digest: Digest) -> Layout:
 def _items(
     entry: wording.Entry, section: wording.Section, name: Row, digest: Digest
 ) -> Iterator[Item]:
-    told = [*(point.text for point in entry.points), entry.news]
-    title = "" if any(repeats(text, entry.title) for text in told) else entry.title
+    title = _title(entry)
     spans = (Span(title, is_bold=True), Span(f" · {entry.facts}"))
     headings = (name, Row("stack", spans if title else (Span(entry.facts),)))
     if entry.news:
@@ -77,6 +76,15 @@ def _items(
         is_theirs = any(point is listed.point for listed in digest.for_reader)
         own_id = ids.digest(is_theirs, point.citations[0].key, point.text)
         yield Item(own_id, _line(point, title, section.kind, digest), headings)
+
+
+def _title(entry: wording.Entry) -> str:
+    """Empty if a line says no more than it or begins with it, or if it comes from the only one."""
+    title, told = entry.title, [*map(wording.said, entry.points), *filter(None, [entry.news])]
+    is_echoed = any(
+        repeats(text, title) or text.casefold().startswith(title.casefold()) for text in told
+    )
+    return "" if is_echoed or (len(told) == 1 and repeats(title, told[0])) else title
 
 
 def _line(point: DigestPoint, title: str, section_kind: str, digest: Digest) -> Row:

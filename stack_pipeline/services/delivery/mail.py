@@ -17,7 +17,18 @@ from stack_pipeline.services.delivery.sender import Sender
 _PORTS = {"smtp": 587, "smtps": 465}
 _ADDRESS = re.compile(r"[\w.+'=-]+@[\w.-]+", re.ASCII)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-_PAGE = '<!doctype html>\n<body style="max-width:46em;font:15px/1.5 sans-serif">\n{}\n</body>\n'
+_PAGE = """<!doctype html>
+<html><head><style>
+body {{ max-width: 46em; font: 15px/1.5 sans-serif }}
+h3 {{ margin: 0; font-size: 1.5em }}
+h4 {{ margin: 2em 0 0; border-bottom: 1px solid #ccc; color: #666; text-transform: uppercase }}
+p {{ margin: 1em 0 0 }}
+ul {{ margin: 0 }}
+li {{ margin: .3em 0 }}
+</style></head><body>
+{}
+</body></html>
+"""
 
 
 class Mail(Sender):

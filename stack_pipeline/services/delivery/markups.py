@@ -10,11 +10,12 @@ from stack_pipeline.services.delivery.layout import Row, Span
 
 _GAP = "\u200b"  # a space of no width
 # An address shows where it leads, so it stays whole unless it has a sign that could do more.
-_ADDRESS = r"(?P<address>https?://[\w./%?=&#+:,-]+)"
+_ADDRESS = r"(?P<address>https?://(?:[\w./%?=#+:,-]|&(?!#?\w+;))+)"
 _CHAT_ROWS = {
     "title": "{}",
+    "overview": "{}",
     "section": "\n{}",
-    "stack": "{}",
+    "stack": "\n{}",
     "line": "• {}",
     "note": "\n{}",
 }
@@ -27,9 +28,17 @@ class Markup:
     link: str
     rows: Mapping[str, str] = field(default_factory=lambda: _CHAT_ROWS)
     escape_url: Callable[[str], str] = str
+    has_headings: bool = True
 
     def write(self, rows: Sequence[Row]) -> str:
-        lines = (self.rows[row.kind].format("".join(map(self._span, row.spans))) for row in rows)
+        lines, before = [], ""
+        for row in rows:
+            spans = row.spans
+            if row.kind == "section" and not self.has_headings:
+                spans = tuple(span._replace(text=span.text.upper()) for span in spans)
+            line = self.rows[row.kind].format("".join(map(self._span, spans)))
+            lines.append(line.lstrip("\n") if before == "section" else line)
+            before = row.kind
         return "\n".join(lines)
 
     def _span(self, span: Span) -> str:
@@ -63,9 +72,7 @@ def _headed(title: str, section: str) -> dict[str, str]:
     return _CHAT_ROWS | {"title": title, "section": section}
 
 
-SLACK = Markup(
-    _for_slack, "*{}*", "<{url}|{text}>", _CHAT_ROWS | {"stack": "\n{}"}, escape_url=html.escape
-)
+SLACK = Markup(_for_slack, "*{}*", "<{url}|{text}>", escape_url=html.escape, has_headings=False)
 DISCORD = Markup(_backslashed, "**{}**", "[{text}](<{url}>)", _headed("## {}", "### {}"))
 MATTERMOST = Markup(_backslashed, "**{}**", "[{text}]({url})", _headed("### {}", "\n#### {}"))
 ZULIP = Markup(_as_entities, "**{}**", "[{text}]({url})", _headed("## {}", "\n### {}"))
@@ -75,6 +82,7 @@ HTML = Markup(
     '<a href="{url}">{text}</a>',
     {
         "title": "<h3>{}</h3>",
+        "overview": "<p>{}</p>",
         "section": "<h4>{}</h4>",
         "stack": "<p>{}</p>",
         "line": "<ul><li>{}</li></ul>",
@@ -82,7 +90,7 @@ HTML = Markup(
     },
     escape_url=html.escape,
 )
-PLAIN = Markup(str, "{}", "{text} <{url}>", _CHAT_ROWS | {"stack": "\n{}"})
+PLAIN = Markup(str, "{}", "{text} <{url}>", has_headings=False)
 
 
 def as_html(rows: Sequence[Row]) -> str:

@@ -6,6 +6,7 @@ from importlib.resources import files
 import pytest
 
 from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.store.delivery import privacy
 from stack_pipeline_tests.ingest.connectors.discord_stand_in import GUILD, HISTORY, VIEW
 from stack_pipeline_tests.ingest.connectors.stand_in import TOKEN
 from stack_pipeline_tests.ingest.connectors.syncs import (
@@ -120,6 +121,22 @@ def test_slack_sweeps_old_threads_and_trusts_no_absence_past_the_free_plan(servi
     assert messages[0].content == hidden.text
     assert messages[-1].url.startswith("https://bakery.slack.com/archives/C00000001/p")
     assert messages[-1].url.endswith(f"?thread_ts={roots[0].sent:.6f}&cid=C00000001")
+
+
+@only("discord")
+def test_a_sync_keeps_track_of_what_is_private(service, workspace):
+    def private():
+        synced(workspace)
+        with workspace.database.read() as connection:
+            return list(privacy.private_conversations(connection).values())
+
+    service.say("for everyone")
+    service.say("for the cooks", channel=2)
+    shut = {"id": GUILD, "type": 0, "allow": "0", "deny": str(VIEW)}
+    service.overwrites = {2: [shut, shut | {"id": "77", "allow": str(VIEW), "deny": "0"}]}
+    assert private() == ["kitchen"]
+    service.overwrites = {}
+    assert private() == []
 
 
 @only("discord")

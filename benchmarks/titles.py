@@ -1,7 +1,8 @@
 """The titles of the stacks that the product finds: `python -m benchmarks.titles CORPORA`.
 
 They are scored against the participants' own names, and by the model-labelled verdicts in
-title_verdicts.tsv. `--draw SEED` prints 100 stacks to judge afresh.
+title_verdicts.tsv. `--draw SEED` prints 100 stacks to judge afresh. A title names the subject if,
+read alone and however clumsy, it tells what the matter is, and not just the project or a detail.
 """
 
 import argparse

@@ -10,7 +10,10 @@ from stack_pipeline.core.scratch import SCRATCH, scratch_folder
 from stack_pipeline.store.workspace import Workspace
 
 # Locks and half-written files belong to the processes of the original.
-_TRANSIENT = ("*.lock", "*.turnstile", "*.new", "*.tmp")
+_TRANSIENT = (
+    *("writer.lock", "delivery.lock", "claude-spend.lock", "stacks.turnstile"),
+    *("stacks.new", "stacks.new.wal", "stacks.duckdb.tmp", "rewriting.tmp"),
+)
 _TRANSIENT_ANYWHERE = (DRAFTS, f"{SCRATCH}*")
 
 
@@ -41,8 +44,11 @@ def _copy_workspace(workspace: Workspace, copy: Path) -> None:
     left_out = (*stored, workspace.dagster_home)
     with workspace.database.read(), ExitStack() as opened:  # A reader keeps every writer out.
         for entry in workspace.root.iterdir():
-            if entry not in left_out and not any(map(entry.match, _TRANSIENT)):
+            if entry not in left_out and entry.name not in _TRANSIENT:
                 _copy(entry, copy / entry.name)
+        if (settings := workspace.dagster_home / "dagster.yaml").exists():
+            (copy / settings.parent.name).mkdir()
+            _copy(settings, copy / settings.relative_to(workspace.root))
         # A process loses its lock on a file when it closes any handle to it. So these go last,
         # and stay open until both are copied.
         for file in filter(Path.exists, stored):

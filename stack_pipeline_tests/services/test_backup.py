@@ -52,3 +52,11 @@ def test_a_dangling_link_or_a_pipe_does_not_stop_it(workspace, tmp_path):
     back_up(workspace, copy := tmp_path / "copy")
     assert [file.name for file in (copy / "inbox").iterdir()] == ["waiting.json"]
     assert copy.stat().st_mode == workspace.root.stat().st_mode
+
+
+def test_all_that_is_the_users_is_kept(workspace, tmp_path):
+    theirs = {"uv.lock": "mine", "draft.new": "mine", "dagster/dagster.yaml": "edited"}
+    write(workspace.root, theirs | {"dagster/history/runs.db": ""})
+    back_up(workspace, copy := tmp_path / "copy")
+    kept = {file.relative_to(copy).as_posix() for file in copy.rglob("*.*")}
+    assert kept == {*theirs, "inbox/waiting.json", "zettel.txt", "stacks.duckdb"}

@@ -59,6 +59,8 @@ def _scrubbed(text: str) -> str:
             value["entry_data"] = {"__class__": "TextMetadataEntryData", "text": _REMOVED}
         elif value.get("__class__") == _ERROR:
             value["message"] = _REMOVED
+        elif value.get("__class__") == "UserFailureData":
+            value["description"] = _REMOVED
         elif value.get("__class__") in ("EventLogEntry", "DagsterEvent") and _ERROR in text:
             value.update({n: _REMOVED for n in ("message", "user_message") if value.get(n)})
         return value

@@ -21,6 +21,11 @@ def failing():
     raise ValueError(f"cannot read {'QUIXOTRY'.lower()}")
 
 
+@dg.asset
+def refusing():
+    raise dg.Failure(f"the server said {'QUIXOTRY'.lower()}")
+
+
 def holding(home):
     return [file for file in home.rglob("*.*") if b"quixotry" in file.read_bytes()]
 
@@ -35,7 +40,10 @@ def test_old_text_leaves_dagsters_history_while_it_is_in_use(workspace):
     ):
         assert daemon.execute("SELECT count(*) FROM event_logs").fetchall() == [(0,)]
         run = dg.materialize(
-            [summaries, failing], instance=instance, run_config=quiet, raise_on_error=False
+            [summaries, failing, refusing],
+            instance=instance,
+            run_config=quiet,
+            raise_on_error=False,
         )
         events = len(instance.all_logs(run.run_id))
         assert holding(home)
@@ -43,7 +51,7 @@ def test_old_text_leaves_dagsters_history_while_it_is_in_use(workspace):
         forget(workspace, find_subject(workspace, message="a")[0])
 
         assert holding(home) == []
-        assert daemon.execute("SELECT count(*) FROM asset_keys").fetchall() == [(2,)]
+        assert daemon.execute("SELECT count(*) FROM asset_keys").fetchall() == [(3,)]
         assert len(instance.all_logs(run.run_id)) == events
         latest = instance.get_latest_materialization_event(summaries.key).asset_materialization
         assert latest.metadata["stacks summarised"].value == 3

@@ -24,6 +24,8 @@ def dagster_command(
     # Dagster reads .env and dagster.yaml from the folder that it starts in.
     os.chdir(home)
     environment = os.environ | {"DAGSTER_HOME": str(home), "STACKS_WORKSPACE": str(opened.root)}
+    # On a busy machine a run takes longer than Dagster's 60 s to start. No yaml key sets this.
+    environment.setdefault("DAGSTER_GRPC_TIMEOUT_SECONDS", "180")
     where = ["--module-name", "stack_pipeline.definitions", "--host", "127.0.0.1"]
     command = [sys.executable, "-m", "dagster", "dev", *where, "--port", str(port)]
     if os.name != "posix":

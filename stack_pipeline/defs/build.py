@@ -14,7 +14,7 @@ from stack_pipeline.store.workspace import Workspace
 
 
 def build_definitions(workspace: Workspace) -> dg.Definitions:
-    root, database = workspace.root, str(workspace.database.path)
+    root, duckdb = workspace.root, QueuedDuckDB(database=str(workspace.database.path))
     partitions = daily_partitions(workspace)
     with warnings.catch_warnings():
         # Dagster marks `backfill_policy` as beta, which is nothing that a user can act on.
@@ -36,11 +36,7 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
         ],
         schedules=[daily_schedule(workspace, partitions)],
         sensors=[inbox_sensor(root, partitions), housekeeping_sensor(root, daily)],
-        resources={
-            "run": OwnRun(),
-            "duckdb": QueuedDuckDB(database=database),
-            "frames": Frames(database=database),
-        },
+        resources={"run": OwnRun(), "duckdb": duckdb, "frames": Frames(duckdb=duckdb)},
         # The steps of a run share its lock and its loaded models, and DuckDB has one writer.
         executor=dg.in_process_executor,
     )

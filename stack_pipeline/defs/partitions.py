@@ -18,6 +18,7 @@ def daily_partitions(workspace: Workspace) -> dg.DailyPartitionsDefinition:
     today = today_in(workspace)
     with workspace.database.read() as connection:
         days = [today - timedelta(days=1), today, *ledger.archive_span(connection)]
+        days.append(ledger.former_first_day(connection) or today)
     return dg.DailyPartitionsDefinition(
         start_date=min(days).isoformat(),
         timezone=workspace.settings.timezone,

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
-from dagster._core.storage.db_io_manager import DbIOManager, DbTypeHandler
-from dagster_duckdb import DuckDBIOManager, DuckDBResource
-from dagster_duckdb.io_manager import DuckDbClient
+from dagster_duckdb import DuckDBResource
 from pydantic import Field
 
 from stack_pipeline.pipeline.plan import STAGES
 from stack_pipeline.pipeline.run import Run
 from stack_pipeline.store.db.database import Connection, Database
+from stack_pipeline.store.results import analysis
 from stack_pipeline.store.workspace import Workspace
 
 # Our own runs carry this tag and do only what is pending. Any other run redoes the days it names.
@@ -58,35 +57,17 @@ class QueuedDuckDB(DuckDBResource):
             yield connection
 
 
-class Frames(DuckDBIOManager):
-    """Hands an asset's partitions to a downstream asset as a data frame, through that queue."""
+class Frames(dg.ConfigurableIOManager):
+    """Hands an asset's partitions to a downstream asset as a data frame."""
 
-    @staticmethod
-    def type_handlers() -> list[DbTypeHandler[Any]]:
-        return [_FrameHandler()]
+    duckdb: dg.ResourceDependency[DuckDBResource]
 
-    def create_io_manager(self, context: dg.InitResourceContext) -> DbIOManager:
-        class QueuedClient(DuckDbClient):
-            connect: Any = staticmethod(lambda *_: Database(Path(self.database)).read())
+    def load_input(self, context: dg.InputContext) -> object:
+        keys = context.asset_partition_keys if context.has_asset_partitions else None
+        days = None if keys is None else map(date.fromisoformat, keys)
+        with self.duckdb.get_connection() as connection:
+            frame = analysis.asset_frame(connection, context.asset_key.path[0], days)
+        return frame[context.definition_metadata.get("columns", frame.columns)]
 
-        # With no database named, a table is looked up in the one that is attached.
-        return DbIOManager(
-            db_client=QueuedClient(),
-            type_handlers=self.type_handlers(),
-            database="",
-            schema="assets",
-        )
-
-
-class _FrameHandler(DbTypeHandler[Any]):
-    @property
-    def supported_types(self) -> list[type]:
-        from pandas import DataFrame
-
-        return [DataFrame]
-
-    def load_input(self, context: dg.InputContext, table_slice: Any, connection: Connection) -> Any:
-        return connection.execute(DuckDbClient.get_select_statement(table_slice)).df()
-
-    def handle_output(self, *_: Any, **__: Any) -> None:
+    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         raise TypeError("only the stages write to the workspace; use another IO manager")

@@ -68,7 +68,7 @@ def _redone(
     with workspace.database.read() as connection:
         placed = stored.placements_of(connection, stacks, first, end)
         links = analysis.links(connection, first, end, [row["key"] for row in placed])
-        accounts = summaries_before(connection, stacks, first)
+        latest = summaries_before(connection, stacks, first)
     for row in placed:
         row["stack_id"] = overlay.stack_of(row["unit_id"], row["found_stack_id"])
         links.setdefault(row["key"], Link(row["key"], None, "waits for the next run"))
@@ -78,6 +78,6 @@ def _redone(
         with workspace.database.read() as connection:
             messages = messages_by_day(connection, day, day).get(day, [])
         summaries += summarise_day(
-            engine.writer, day, messages, stack_of, links, accounts, workspace.settings
+            engine.writer, day, messages, stack_of, links, latest, workspace.settings
         )
     return {"placements": placed, "summaries": summaries}

@@ -36,6 +36,7 @@ STAGES = {
         episodes,
     )
 }
+RESULT_TABLES = ("ledger", *(table for stage in STAGES.values() for table in stage.tables))
 
 
 @dataclass(frozen=True)

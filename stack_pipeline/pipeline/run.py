@@ -13,7 +13,7 @@ from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.core.records import Usage
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import Engine
-from stack_pipeline.pipeline.plan import STAGES, Plan, make_plan
+from stack_pipeline.pipeline.plan import RESULT_TABLES, STAGES, Plan, make_plan
 from stack_pipeline.pipeline.pool import Pool
 from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.archive import corrections, identity
@@ -76,11 +76,12 @@ class Run:
         with self.workspace.database.write() as connection:
             runs.mark_stale(connection)
             corrections.pass_to_heirs(connection)
+            if self.full:
+                ledger.drop_former_first_day(connection)
             if plan.reopen_from:
                 ledger.reopen(connection, plan.reopen_from, but=before_ours)
             if plan.emptied:
-                tables = [table for stage in STAGES.values() for table in stage.tables]
-                ledger.drop_days(connection, tables, plan.emptied)
+                ledger.drop_days(connection, RESULT_TABLES, plan.emptied)
             runs.save_run(connection, record)
         self.has_begun = True
 
@@ -123,7 +124,7 @@ class Run:
             rows, entries = self._compute(stage, self._batch)
             with self.workspace.database.write() as connection:
                 analysis.replace_days(connection, days[0], days[-1], rows)
-                analysis.replace_ledger(connection, stage.name, days[0], days[-1], entries)
+                ledger.replace(connection, stage.name, days[0], days[-1], entries)
                 runs.save_run(connection, self._current_record())
             pending.difference_update(days)
             self._analysed.update(days)

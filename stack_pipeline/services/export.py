@@ -35,7 +35,7 @@ def _stacks(workspace: Workspace) -> Iterator[Row]:
         with workspace.database.read() as connection:
             some = stacks.get_stacks(connection, ids[start : start + _STACKS_AT_ONCE]).values()
             cited = cited_messages(connection, some)
-        yield from (stack_json(workspace, topic, cited) for topic in some)
+        yield from (stack_json(workspace, stack, cited) for stack in some)
 
 
 def _episodes(workspace: Workspace) -> Iterator[Row]:

@@ -14,6 +14,7 @@ from stack_pipeline.defs.resources import WORKSPACE_TAG
 from stack_pipeline.pipeline import plan
 from stack_pipeline.pipeline.plan import STAGES, make_plan
 from stack_pipeline.pipeline.run import Run
+from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.services.status import run_history
 from stack_pipeline_tests.chat import analyse, exports, record, write_lines
 
@@ -76,6 +77,14 @@ def test_a_long_archive_goes_in_runs_in_order(imported, instance, monkeypatch):
     execute(imported, first.tags)
     assert [bool(row["stack_id"]) for row in exports(imported)["messages"]] == [True, True, False]
     assert second.tags.items() >= range_tags(date(2026, 3, 22), date(2026, 3, 22)).items()
+
+
+def test_a_queued_run_may_name_a_first_day_that_has_been_forgotten(imported):
+    tags = range_tags(date(2026, 3, 2), date(2026, 3, 3))
+    forget(imported, find_subject(imported, message="m0")[0])
+    assert execute(imported, tags).success
+    analyse(imported, full=True)
+    assert partitions.daily_partitions(imported).get_first_partition_key() == "2026-03-03"
 
 
 def test_a_backfill_redoes_its_days_with_the_same_result(imported):

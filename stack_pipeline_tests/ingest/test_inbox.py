@@ -30,3 +30,12 @@ def test_a_file_may_hold_only_a_deletion(workspace, tmp_path, name, text):
     import_records(workspace, [record("a", 0, conversation_name=None)])
     (tmp_path / name).write_text(text)
     assert (import_paths(workspace, [tmp_path / name]).deleted, archived(workspace)) == (1, [])
+
+
+def test_the_paths_of_a_run_come_after_the_inbox(stacks, workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr("stack_pipeline.defs.in_process.execute", lambda run: None)
+    write(workspace.inbox, {"z.json": [record("a", 0, "We open at 8")]})
+    later = write(tmp_path / "later", {"a.json": [record("a", 0, "We open at 9")]})
+    assert stacks("run", later, "--engine", "rules", "--json").status == 0
+    assert [message.content for message in archived(workspace)] == ["We open at 9"]

@@ -18,7 +18,8 @@ from stack_pipeline.services.finding.evidence import Decision, Evidence, decisio
 from stack_pipeline.services.finding.filters import Filters
 from stack_pipeline.services.finding.retrieval import reading_embedder
 from stack_pipeline.store.archive.deliberations import Deliberation
-from stack_pipeline.store.queries.search import latest_of_stack, messages_on
+from stack_pipeline.store.archive.messages import messages_on
+from stack_pipeline.store.queries.search import latest_of_stack
 from stack_pipeline.store.workspace import Workspace
 
 # Cosines with the question, or shares of its words.

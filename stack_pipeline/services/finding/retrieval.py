@@ -14,8 +14,10 @@ from stack_pipeline.core.records import Message
 from stack_pipeline.models.embedding import Embedder
 from stack_pipeline.pipeline.engine import embedder_for
 from stack_pipeline.services.finding.index_cache import shards
+from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
+from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -69,8 +71,8 @@ def reading_embedder(workspace: Workspace) -> Embedder | None:
 
 def place(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Placed]:
     """During a run the index can be ahead of the stacks, so some messages may be left out."""
-    messages, stack_of = store.messages_on(connection, day_of), store.stacks_on(connection, day_of)
-    titles = store.titles_of(connection, set(stack_of.values()))
+    messages, stack_of = messages_on(connection, day_of), store.stacks_on(connection, day_of)
+    titles = stack_titles(connection, set(stack_of.values()))
     return {
         key: Placed(messages[key], stack_of[key], titles[stack_of[key]])
         for key in day_of

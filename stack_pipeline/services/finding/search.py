@@ -17,8 +17,10 @@ from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import counted
 from stack_pipeline.services.finding.filters import Filters, checked_text, scope_of
 from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
+from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
+from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.workspace import Workspace
 
 __all__ = ["Filters", "Hit", "Results", "hit_json", "search"]
@@ -146,8 +148,8 @@ def _by_stack(connection: Connection, matches: Located) -> dict[str, Located]:
 
 def _hits(connection: Connection, stacks: Mapping[str, Located], query: Query) -> Iterator[Hit]:
     shown = {stack: list(own.items())[:_MESSAGES_IN_A_HIT] for stack, own in stacks.items()}
-    messages = store.messages_on(connection, dict(pair for own in shown.values() for pair in own))
-    titles = store.titles_of(connection, stacks)
+    messages = messages_on(connection, dict(pair for own in shown.values() for pair in own))
+    titles = stack_titles(connection, stacks)
     for stack_id, own in shown.items():
         if best := tuple(messages[key] for key, _ in own if key in messages):
             excerpts = tuple(as_plain(excerpt(m.content, query, _EXCERPT_CHARACTERS)) for m in best)

@@ -8,7 +8,7 @@ from stack_pipeline.analysis.stacks.anchoring import reanchored
 from stack_pipeline.analysis.stacks.following import UnitText
 from stack_pipeline.analysis.stacks.overlay import Found, Overlay
 from stack_pipeline.core.records import Correction
-from stack_pipeline.store.db.database import Connection, Row, among, insert, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, among, column, insert, scalar, select
 
 _NAMED = "(SELECT unnest(list_append(keys, target)) AS key FROM corrections)"
 _DELETED = f"(SELECT key FROM {_NAMED} ANTI JOIN messages USING (key))"
@@ -30,7 +30,7 @@ def pass_to_heirs(connection: Connection, gone: str = _DELETED) -> None:
     Call it while the engine's rows of those messages are still there.
     """
     sql = f"SELECT key FROM {gone} SEMI JOIN {_NAMED} USING (key)"
-    if named := {key for (key,) in connection.execute(sql).fetchall()}:
+    if named := set(column(connection, sql)):
         corrections = list_corrections(connection)
         found = anchor_places(connection, corrections, gone)
         _replace(connection, reanchored(corrections, found, gone=named))
@@ -94,12 +94,8 @@ def await_analysis(connection: Connection) -> bool:
 
 def unit_keys(connection: Connection, unit: str) -> list[int]:
     """The published messages of a unit, in order."""
-    rows = connection.execute(
-        "SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ? "
-        "ORDER BY created_at, position",
-        [unit],
-    ).fetchall()
-    return [key for (key,) in rows]
+    sql = "SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ?"
+    return column(connection, f"{sql} ORDER BY created_at, position", [unit])
 
 
 def published_places(connection: Connection, stack: str) -> Found:

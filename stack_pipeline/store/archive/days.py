@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
-from stack_pipeline.store.db.database import Connection, scalar
+from stack_pipeline.store.db.database import Connection, among, scalar
 from stack_pipeline.store.results import ledger
 
 
@@ -11,9 +11,9 @@ def refresh(connection: Connection, days: Collection[date]) -> None:
     """Call in the transaction that added, changed or removed messages of these days."""
     if not days:
         return
-    span = {"days": sorted(days), "first": min(days), "last": max(days)}
-    among = "day BETWEEN $first AND $last AND day IN (SELECT unnest($days))"
-    connection.execute(f"DELETE FROM conversation_days WHERE {among}", span)
+    ledger.keep_first_day(connection)
+    changed = f"day BETWEEN DATE '{min(days)}' AND DATE '{max(days)}' AND {among('day', days)}"
+    connection.execute(f"DELETE FROM conversation_days WHERE {changed}")
     # A root's own thread is left out: a first reply, days later, does not change the root's day.
     connection.execute(
         f"""
@@ -25,11 +25,10 @@ def refresh(connection: Connection, days: Collection[date]) -> None:
                 chr(31), key, created_at, author, content, conversation_name, is_bot,
                 't' || nullif(thread_id, id), 'r' || reply_to, 'n' || thread_title
             )) AS hash
-            FROM messages WHERE {among}
+            FROM messages WHERE {changed}
         )
         GROUP BY ALL
-        """,
-        span,
+        """
     )
 
 
@@ -45,12 +44,11 @@ def reopen_for_roots(connection: Connection, keys: Collection[int]) -> None:
                 SELECT min(m.day) AS first_day
                 FROM {table} u JOIN messages m USING (key)
                 WHERE m.thread_id IS NOT NULL AND u.unit_id IN (
-                    SELECT unit_id FROM {table} WHERE key IN (SELECT unnest($keys))
+                    SELECT unit_id FROM {table} WHERE {among("key", keys)}
                 )
                 GROUP BY u.unit_id HAVING count(DISTINCT m.thread_id) > 1
             )
             """,
-            {"keys": list(keys)},
         )
         if first_day:
             ledger.reopen(connection, first_day)

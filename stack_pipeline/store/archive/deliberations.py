@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from stack_pipeline.core.errors import BusyError
-from stack_pipeline.store.db.database import Connection, scalar, select, stored_time
+from stack_pipeline.store.db.database import Connection, insert_one, scalar, select
 
 TurnKind = Literal["question", "approach", "condition", "summary", "closing"]
 State = Literal["waiting", "advised", "closed"]
@@ -76,16 +76,9 @@ def add_turn(
         raise BusyError(
             f"{deliberation_id} moved on elsewhere meanwhile; read it, and say it again"
         )
-    row = asdict(turn) | {
-        "deliberation_id": deliberation_id,
-        "position": scalar(connection, _NEXT_POSITION),
-        "user_name": user,
-        "created_at": stored_time(turn.created_at),
-        "cited": list(turn.cited),
-        "sources": list(turn.sources),
-    }
-    values = ", ".join(f"${name}" for name in row)
-    connection.execute(f"INSERT INTO deliberation_turns ({', '.join(row)}) VALUES ({values})", row)
+    position = scalar(connection, _NEXT_POSITION)
+    place = {"deliberation_id": deliberation_id, "position": position, "user_name": user}
+    insert_one(connection, "deliberation_turns", asdict(turn) | place)
 
 
 def remove_last_turn(connection: Connection, deliberation_id: str) -> None:

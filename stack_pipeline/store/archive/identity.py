@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 from stack_pipeline.core.post import NAMED_BY_APP, NAMED_BY_GUESS
 from stack_pipeline.store.archive import days
 from stack_pipeline.store.archive.pairing import Known
-from stack_pipeline.store.db.database import Connection, insert, scalar, stored_time
+from stack_pipeline.store.db.database import Connection, column, insert, scalar, stored_time
+from stack_pipeline.store.results import ledger
 
 PERSON_HASH = "md5('person ' || lower(author))"
 CONVERSATION_HASH = "md5('conversation ' || conversation_id)"
@@ -22,14 +23,14 @@ NAMED_BY_FILE = (
 )
 
 
-def apply_timezone(connection: Connection, zone: ZoneInfo | str) -> None:
+def apply_timezone(connection: Connection, zone: ZoneInfo) -> None:
     """Give each message its local day again if the zone has changed. Call in a transaction."""
-    zone = ZoneInfo(zone) if isinstance(zone, str) else zone
     if scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") == zone.key:
         return
     connection.execute("INSERT OR REPLACE INTO facts VALUES ('timezone', ?)", [zone.key])
-    minutes = connection.execute("SELECT DISTINCT date_trunc('minute', created_at) FROM messages")
-    moments = [minute.replace(tzinfo=UTC) for (minute,) in minutes.fetchall()]
+    ledger.keep_first_day(connection)
+    minutes = column(connection, "SELECT DISTINCT date_trunc('minute', created_at) FROM messages")
+    moments = [minute.replace(tzinfo=UTC) for minute in minutes]
     local_days = [{"minute": m, "day": m.astimezone(zone).date()} for m in moments]
     connection.execute("CREATE OR REPLACE TEMP TABLE local_days (minute TIMESTAMP, day DATE)")
     insert(connection, "local_days", local_days)

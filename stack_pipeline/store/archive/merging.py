@@ -17,7 +17,7 @@ from stack_pipeline.store.archive import (
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.archive.pairing import Member, text_hash
 from stack_pipeline.store.archive.versions import LEARNT_LATER, Family
-from stack_pipeline.store.db.database import Connection, Row, among, insert, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, among, column, insert, scalar, select
 from stack_pipeline.store.results.withdrawing import withdraw
 
 _POST_COLUMNS = {
@@ -51,9 +51,7 @@ def merge(connection: Connection, posts_file: Path) -> Counter[str]:
     roots = _stored_roots_that_posts_mark(connection)
     changed_days |= _settle_contested(connection, outcomes)
     added = "posts JOIN plain USING (sequence) WHERE outcome = 'new'"
-    changed_days |= {
-        d for (d,) in connection.execute(f"SELECT DISTINCT day FROM {added}").fetchall()
-    }
+    changed_days |= set(column(connection, f"SELECT DISTINCT day FROM {added}"))
     connection.execute(
         f"""
         INSERT INTO messages BY NAME
@@ -169,8 +167,7 @@ def _store(connection: Connection, families: Sequence[Family], stored: Sequence[
     after = {m.key: m.row for family in families for m in family.members.values() if m.row}
     gone = [row for key, row in before.items() if after.get(key) != row]
     added = [row for key, row in after.items() if before.get(key) != row]
-    keys = [row["key"] for row in gone]
-    connection.execute("DELETE FROM messages WHERE key IN (SELECT unnest(?::BIGINT[]))", [keys])
+    connection.execute(f"DELETE FROM messages WHERE {among('key', (row['key'] for row in gone))}")
     added.sort(key=lambda row: row["created_at"])
     rows = [
         before.get(row["key"], _UNNUMBERED) | {n: row[n] for n in (*_COPIED, "position")}
@@ -211,13 +208,13 @@ def _recount(
 
 def _take_standing(connection: Connection) -> None:
     """Reactions and ticks are those of the last post that states them. No day is reopened."""
-    for column in ("reactions", "is_resolved"):
+    for name in ("reactions", "is_resolved"):
         connection.execute(
             f"""
-            UPDATE messages SET {column} = latest.stated FROM (
-                SELECT coalesce(placed.key, posts.key) AS key, arg_max({column}, sequence) AS stated
-                FROM posts LEFT JOIN placed USING (sequence) WHERE {column} IS NOT NULL GROUP BY 1
-            ) latest WHERE messages.key = latest.key AND {column} != latest.stated
+            UPDATE messages SET {name} = latest.stated FROM (
+                SELECT coalesce(placed.key, posts.key) AS key, arg_max({name}, sequence) AS stated
+                FROM posts LEFT JOIN placed USING (sequence) WHERE {name} IS NOT NULL GROUP BY 1
+            ) latest WHERE messages.key = latest.key AND {name} != latest.stated
             """
         )
 
@@ -231,19 +228,13 @@ def _mark_roots(connection: Connection) -> list[int]:
         """
     )
     rootless = "thread_id IS NULL AND key IN (SELECT key FROM thread_roots)"
-    known = connection.execute(
-        f"SELECT key FROM messages WHERE {rootless} EXCEPT SELECT key FROM placed WHERE is_new"
-    ).fetchall()
+    sql = f"SELECT key FROM messages WHERE {rootless} EXCEPT SELECT key FROM placed WHERE is_new"
+    known = column(connection, sql)
     connection.execute(f"UPDATE messages SET thread_id = id WHERE {rootless}")
-    return [key for (key,) in known]
+    return known
 
 
 def _stored_roots_that_posts_mark(connection: Connection) -> list[int]:
     """Slack marks a root itself, once it has a reply."""
-    rows = connection.execute(
-        """
-        SELECT key FROM kin WHERE thread_id IS NULL
-        INTERSECT SELECT key FROM posts WHERE thread_id = id
-        """
-    )
-    return [key for (key,) in rows.fetchall()]
+    marked = "SELECT key FROM posts WHERE thread_id = id"
+    return column(connection, f"SELECT key FROM kin WHERE thread_id IS NULL INTERSECT {marked}")

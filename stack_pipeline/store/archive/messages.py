@@ -1,6 +1,6 @@
 """Reads messages from the archive."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from datetime import UTC, date, datetime
 from typing import Any
@@ -11,7 +11,7 @@ from stack_pipeline.store.db.database import Connection, among
 
 MESSAGE_COLUMNS = ", ".join(field.name for field in fields(Message))
 # Conversations break ties before positions do, so the order of imports cannot change an analysis.
-_ORDER = "ORDER BY created_at, conversation_id, position, key"
+IN_ORDER = "ORDER BY created_at, conversation_id, position, key"
 
 
 def message_from_row(row: tuple[Any, ...]) -> Message:
@@ -33,14 +33,14 @@ def message_from_row(row: tuple[Any, ...]) -> Message:
 
 def fetch_messages(connection: Connection, keys: Iterable[int]) -> dict[int, Message]:
     """In time order. A key that is no longer in the archive is left out."""
-    found = _located(connection, f"SELECT key, day FROM messages WHERE {among('key', keys)}")
+    found = _found(connection, f"SELECT key, day FROM messages WHERE {among('key', keys)}")
     return {message.key: message for message in found}
 
 
 def messages_by_day(connection: Connection, first: date, last: date) -> dict[date, list[Message]]:
     days: dict[date, list[Message]] = {}
     for row in connection.execute(
-        f"SELECT day, {MESSAGE_COLUMNS} FROM messages WHERE day BETWEEN ? AND ? {_ORDER}",
+        f"SELECT day, {MESSAGE_COLUMNS} FROM messages WHERE day BETWEEN ? AND ? {IN_ORDER}",
         [first, last],
     ).fetchall():
         days.setdefault(row[0], []).append(message_from_row(row[1:]))
@@ -58,7 +58,7 @@ def context_before(connection: Connection, first: date, last: date, size: int) -
         QUALIFY sum(message_count) OVER (PARTITION BY conversation_id ORDER BY day DESC)
             - message_count < $size
     """
-    return _located(
+    return _found(
         connection,
         f"""
         SELECT key, day FROM messages SEMI JOIN ({needed}) USING (conversation_id, day)
@@ -73,7 +73,7 @@ def context_before(connection: Connection, first: date, last: date, size: int) -
 def parents_before(connection: Connection, first: date, last: date) -> list[Message]:
     """The older messages that those of these days reply to, or follow in a thread."""
     days = "SELECT * FROM messages WHERE day BETWEEN $first AND $last"
-    return _located(
+    return _found(
         connection,
         f"""
         SELECT key, day FROM messages old
@@ -95,20 +95,24 @@ def parents_before(connection: Connection, first: date, last: date) -> list[Mess
 
 def sample_messages(connection: Connection, size: int) -> list[Message]:
     """An even draw from the whole archive, as keys are hashes."""
-    return _located(connection, "SELECT key, day FROM messages ORDER BY key LIMIT ?", [size])
+    return _found(connection, "SELECT key, day FROM messages ORDER BY key LIMIT ?", [size])
 
 
-def _located(connection: Connection, sql: str, parameters: object = None) -> list[Message]:
-    # Naming the days lets DuckDB skip the text of every other day.
-    found = connection.execute(sql, parameters).fetchall()
-    if not found:
-        return []
-    keys: Collection[int] = [key for key, _ in found]
-    rows = connection.execute(
-        f"SELECT {MESSAGE_COLUMNS} FROM messages "
-        f"WHERE {among('day', (day for _, day in found))} AND {among('key', keys)} {_ORDER}"
-    ).fetchall()
-    return [message_from_row(row) for row in rows]
+def messages_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Message]:
+    """The messages with these keys, in time order."""
+    sql = f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE {located(day_of)} {IN_ORDER}"
+    rows = connection.execute(sql).fetchall() if day_of else []
+    return {row[0]: message_from_row(row) for row in rows}
+
+
+def located(day_of: Mapping[int, date]) -> str:
+    """A condition on keys. Naming their days lets DuckDB skip the text of every other day."""
+    return f"{among('day', day_of.values())} AND {among('key', day_of)}"
+
+
+def _found(connection: Connection, sql: str, parameters: object = None) -> list[Message]:
+    day_of = dict(connection.execute(sql, parameters).fetchall())
+    return list(messages_on(connection, day_of).values())
 
 
 def _utc(moment: datetime) -> datetime:

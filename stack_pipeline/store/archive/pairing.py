@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import md5
-from typing import Any
 
 from stack_pipeline.core.post import ATTACHMENT
-
-Row = dict[str, Any]
+from stack_pipeline.store.db.database import Row
 
 
 def text_hash(text: str) -> str:

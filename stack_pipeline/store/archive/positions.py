@@ -5,7 +5,7 @@ from datetime import date
 from itertools import groupby
 from operator import itemgetter
 
-from stack_pipeline.store.db.database import Connection, insert
+from stack_pipeline.store.db.database import Connection, column, insert
 
 
 def settle(connection: Connection) -> set[date]:
@@ -50,8 +50,7 @@ def settle(connection: Connection) -> set[date]:
     connection.execute(
         "UPDATE messages SET position = r.position FROM renumbered r WHERE messages.key = r.key"
     )
-    days = connection.execute("SELECT DISTINCT day FROM messages SEMI JOIN renumbered USING (key)")
-    return {day for (day,) in days.fetchall()}
+    return set(column(connection, "SELECT day FROM messages SEMI JOIN renumbered USING (key)"))
 
 
 def _interleave(stored: Sequence[int], incoming: Sequence[int]) -> list[int]:

@@ -8,7 +8,7 @@ import json
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.store.db.database import Connection, insert, scalar
+from stack_pipeline.store.db.database import Connection, column, insert, scalar
 
 # No time zone is further ahead than this. Migration 007 has the same figure and the same record.
 _DAYS_AHEAD = 2
@@ -30,11 +30,9 @@ def horizon() -> date:
 
 def take_back(connection: Connection) -> dict[int, date]:
     """Put the waiting messages into `messages`, and return their days by key."""
-    records = connection.execute(
-        "DELETE FROM set_aside WHERE created_at IS NOT NULL RETURNING record"
-    ).fetchall()
+    records = column(connection, "DELETE FROM set_aside WHERE created_at NOT NULL RETURNING record")
     zone = ZoneInfo(scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") or "UTC")
-    rows = [json.loads(record) for (record,) in records]
+    rows = [json.loads(record) for record in records]
     for row in rows:
         moment = datetime.fromisoformat(row["created_at"]).replace(tzinfo=UTC)
         row |= {"day": moment.astimezone(zone).date(), "arrival": None}
@@ -57,5 +55,4 @@ def put_off(connection: Connection, every: bool = False) -> set[int]:
         """,
         [_REASON],
     )
-    removed = connection.execute(f"DELETE FROM messages WHERE {meant} RETURNING key")
-    return {key for (key,) in removed.fetchall()}
+    return set(column(connection, f"DELETE FROM messages WHERE {meant} RETURNING key"))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
-from stack_pipeline.store.db.database import Connection, Row, insert, select, stored_time
+from stack_pipeline.store.db.database import Connection, Row, column, insert, select, stored_time
 
 _HELD = "SELECT id, created_at, author, conversation_id, thread_id, url FROM messages"
 
@@ -53,8 +53,7 @@ def drop(connection: Connection, name: str) -> None:
 
 
 def conversations(connection: Connection) -> set[str]:
-    rows = connection.execute("SELECT DISTINCT conversation_id FROM conversation_days")
-    return {conversation for (conversation,) in rows.fetchall()}
+    return set(column(connection, "SELECT DISTINCT conversation_id FROM conversation_days"))
 
 
 def held_between(

@@ -137,8 +137,8 @@ class Database:
 def select(connection: Connection, sql: str, parameters: object = None) -> list[Row]:
     """Rows by column name, with times in UTC."""
     cursor = connection.execute(sql, parameters)
-    names = [column[0] for column in cursor.description]
-    times = [column[0] for column in cursor.description if str(column[1]) == "TIMESTAMP"]
+    names = [name for name, *_ in cursor.description]
+    times = [name for name, kind, *_ in cursor.description if str(kind) == "TIMESTAMP"]
     rows = [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
     for name in times:
         for row in rows:
@@ -152,14 +152,19 @@ def scalar(connection: Connection, sql: str, parameters: object = None) -> Any:
     return row[0] if row else None
 
 
-def among(column: str, values: Iterable[int] | Iterable[date]) -> str:
+def column(connection: Connection, sql: str, parameters: object = None) -> list[Any]:
+    """The first value of each row."""
+    return [row[0] for row in connection.execute(sql, parameters).fetchall()]
+
+
+def among(name: str, values: Iterable[int] | Iterable[date]) -> str:
     """A condition on keys or days. Written out, they bind faster and prune row groups."""
     distinct: set[int | date] = set(values)
     if days := [f"DATE '{value.isoformat()}'" for value in distinct if isinstance(value, date)]:
-        return f"{column} IN ({', '.join(days)})"
+        return f"{name} IN ({', '.join(days)})"
     # As one literal, thousands of keys cost the parser and the optimizer nothing.
     keys = ",".join(f"{value:d}" for value in distinct)
-    return f"{column} IN (SELECT unnest('[{keys}]'::BIGINT[]))" if keys else "false"
+    return f"{name} IN (SELECT unnest('[{keys}]'::BIGINT[]))" if keys else "false"
 
 
 def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -174,6 +179,12 @@ def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]
     connection.register("new_rows", pd.DataFrame(columns, dtype=object))
     connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
     connection.unregister("new_rows")
+
+
+def insert_one(connection: Connection, table: str, row: Mapping[str, Any]) -> None:
+    """Add a row by column name, without the cost of loading pandas."""
+    sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    connection.execute(sql, [_storable(value) for value in row.values()])
 
 
 def stored_time(moment: datetime) -> datetime:

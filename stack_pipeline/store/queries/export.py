@@ -55,7 +55,7 @@ def atomic_unit_rows(database: Database) -> Iterator[Row]:
             SELECT unit_id FROM atomic_units WHERE key = opening AND day BETWEEN $1 AND $2
         ), judged AS (
             SELECT atomic_unit_id AS unit_id,
-                arg_max((verdict, reason), (verdict != 'kept', day)) AS ruling
+                arg_max((verdict, reason), (verdict != 'kept', day)) AS judgement
             FROM verdicts WHERE atomic_unit_id IN (FROM units) GROUP BY ALL
         )
         SELECT unit_id AS id, any_value(conversation_id) AS conversation_id,
@@ -65,7 +65,7 @@ def atomic_unit_rows(database: Database) -> Iterator[Row]:
             list(rule ORDER BY created_at, position) AS rules,
             list_sort(list(DISTINCT author)) AS authors,
             string_agg(content, chr(10) ORDER BY created_at, position) AS text,
-            any_value(ruling)[1] AS verdict, any_value(ruling)[2] AS reason
+            any_value(judgement)[1] AS verdict, any_value(judgement)[2] AS reason
         FROM atomic_units JOIN messages USING (key, day) LEFT JOIN judged USING (unit_id)
         WHERE day >= $1 AND unit_id IN (FROM units) GROUP BY unit_id ORDER BY 4, 1
     """

@@ -10,9 +10,8 @@ from hashlib import sha256
 from stack_pipeline.analysis.search.index import IndexedDay
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.markup import spellings
-from stack_pipeline.core.records import Message
-from stack_pipeline.store.archive.messages import MESSAGE_COLUMNS, message_from_row
-from stack_pipeline.store.db.database import Connection, Row, among, scalar
+from stack_pipeline.store.archive.messages import located
+from stack_pipeline.store.db.database import Connection, Row, among, column, scalar
 
 MOST_MESSAGES_READ = 200_000
 # DuckDB rewrites a table's last 122,880 rows at each commit. With one row a day, that would be
@@ -67,13 +66,8 @@ def waiting_days(connection: Connection) -> tuple[int, int]:
     return waiting, total
 
 
-def messages_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Message]:
-    sql = f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE {_located(day_of)}"
-    return {row[0]: message_from_row(row) for row in connection.execute(sql).fetchall()}
-
-
 def stacks_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, str]:
-    sql = f"SELECT key, stack_id FROM placements WHERE {_located(day_of)}"
+    sql = f"SELECT key, stack_id FROM placements WHERE {located(day_of)}"
     return dict(connection.execute(sql).fetchall())
 
 
@@ -83,7 +77,7 @@ def stacks_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
 
 
 def parents_of(connection: Connection, day_of: Mapping[int, date]) -> dict[int, int]:
-    sql = f"SELECT key, parent FROM validated_units WHERE parent NOT NULL AND {_located(day_of)}"
+    sql = f"SELECT key, parent FROM validated_units WHERE parent NOT NULL AND {located(day_of)}"
     return dict(connection.execute(sql).fetchall())
 
 
@@ -95,27 +89,17 @@ def replies_to(connection: Connection, keys: Collection[int]) -> list[int]:
         SELECT key, day, 2 FROM validated_units WHERE parent IN (SELECT key FROM replies)
         ORDER BY depth, day, key
     """
-    return [row[0] for row in connection.execute(sql).fetchall()]
+    return column(connection, sql)
 
 
 def authors(connection: Connection) -> list[str]:
-    return [row[0] for row in connection.execute("SELECT DISTINCT author FROM messages").fetchall()]
+    return column(connection, "SELECT DISTINCT author FROM messages")
 
 
 def conversations(connection: Connection) -> list[tuple[str, str]]:
     """Each id with each name that it has had."""
     sql = "SELECT DISTINCT conversation_id, conversation_name FROM messages"
     return connection.execute(sql).fetchall()
-
-
-def titles_of(connection: Connection, stack_ids: Collection[str]) -> dict[str, str]:
-    sql = """
-        SELECT stack_id, coalesce(label.title, latest.title) FROM (
-            SELECT stack_id, arg_max(title, day) AS title FROM summaries
-            WHERE stack_id IN (SELECT unnest(?::VARCHAR[])) GROUP BY stack_id
-        ) latest LEFT JOIN stack_labels label USING (stack_id)
-    """
-    return dict(connection.execute(sql, [list(stack_ids)]).fetchall())
 
 
 def given_titles(connection: Connection) -> dict[str, str]:
@@ -129,8 +113,8 @@ def matching(
 ) -> dict[int, date]:
     """Those of these messages, in their order, whose text in lower case has all the patterns."""
     tests = ["regexp_matches(lower(concat_ws(' ', thread_title, content)), ?)"] * len(patterns)
-    sql = f"SELECT key FROM messages WHERE {_located(day_of)} AND {' AND '.join(tests)}"
-    found = {row[0] for row in connection.execute(sql, list(patterns)).fetchall()}
+    sql = f"SELECT key FROM messages WHERE {located(day_of)} AND {' AND '.join(tests)}"
+    found = set(column(connection, sql, list(patterns)))
     return {key: day for key, day in day_of.items() if key in found}
 
 
@@ -184,7 +168,3 @@ def _latest(
         f"SELECT key, day FROM messages WHERE {where} ORDER BY created_at DESC, key LIMIT {limit:d}"
     )
     return dict(connection.execute(sql, given | {"value": value}).fetchall())
-
-
-def _located(day_of: Mapping[int, date]) -> str:
-    return f"{among('day', day_of.values())} AND {among('key', day_of)}"

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.ids import key_bits
 from stack_pipeline.core.records import Point, Summary
-from stack_pipeline.store.db.database import Connection, Row, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
 from stack_pipeline.store.queries.closings import Closings
 
 # With `ids_parameter`. One JSON text binds far faster than a list of strings.
@@ -158,11 +158,11 @@ def list_stacks(
         WHERE {"true" if wanted.with_muted else "muted IS NOT true"}
         GROUP BY stack_id HAVING {" AND ".join(conditions[name] for name in given) or "true"}
     """
-    page = connection.execute(
-        f"{matching} ORDER BY 2 DESC, 1 LIMIT {limit:d} OFFSET {offset:d}", given
-    ).fetchall()
+    page = column(
+        connection, f"{matching} ORDER BY 2 DESC, 1 LIMIT {limit:d} OFFSET {offset:d}", given
+    )
     total = scalar(connection, f"SELECT count(*) FROM ({matching})", given)
-    return list(get_stacks(connection, [row[0] for row in page]).values()), total
+    return list(get_stacks(connection, page).values()), total
 
 
 def stack_count(connection: Connection) -> int:
@@ -172,4 +172,4 @@ def stack_count(connection: Connection) -> int:
 def stack_ids(connection: Connection) -> list[str]:
     """Every stack, in the order that they began."""
     sql = "SELECT stack_id FROM summaries GROUP BY stack_id ORDER BY min(started_at), stack_id"
-    return [row[0] for row in connection.execute(sql).fetchall()]
+    return column(connection, sql)

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.archive.messages import IN_ORDER, fetch_messages
 from stack_pipeline.store.db.database import Connection, among, scalar, select
-
-_ORDER = "ORDER BY created_at, conversation_id, position, key"
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def stack_messages(
         SELECT key, day, unit_id,
             if(stack_id = found_stack_id, reason, 'you put it here') AS stack_reason
         FROM placements JOIN messages USING (key, day) WHERE stack_id = ?
-        {_ORDER} LIMIT ? OFFSET ?
+        {IN_ORDER} LIMIT ? OFFSET ?
         """,
         [stack_id, limit, offset],
     )
@@ -93,7 +91,7 @@ def place_in_topic(connection: Connection, key: int) -> tuple[str, int] | None:
     """A message's stack, and how many messages come before it there."""
     rows = connection.execute(
         f"""
-        SELECT stack_id, row_number() OVER ({_ORDER}) - 1
+        SELECT stack_id, row_number() OVER ({IN_ORDER}) - 1
         FROM placements JOIN messages USING (key, day)
         WHERE stack_id = (SELECT arg_max(stack_id, day) FROM placements WHERE key = $key)
         QUALIFY key = $key
@@ -105,6 +103,6 @@ def place_in_topic(connection: Connection, key: int) -> tuple[str, int] | None:
 
 def unit_opening(connection: Connection, unit_id: str) -> int | None:
     """The key of a unit's first message."""
-    sql = f"SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ? {_ORDER}"
+    sql = f"SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ? {IN_ORDER}"
     key: int | None = scalar(connection, f"{sql} LIMIT 1", [unit_id])
     return key

@@ -1,6 +1,6 @@
 """The stages' own reads and writes of derived rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -22,15 +22,6 @@ def replace_days(
     for table, new_rows in rows.items():
         connection.execute(f"DELETE FROM {table} WHERE day BETWEEN ? AND ?", [first, last])
         insert(connection, table, new_rows)
-
-
-def replace_ledger(
-    connection: Connection, stage: str, first: date, last: date, rows: Sequence[Row]
-) -> None:
-    connection.execute(
-        "DELETE FROM ledger WHERE stage = ? AND day BETWEEN ? AND ?", [stage, first, last]
-    )
-    insert(connection, "ledger", rows)
 
 
 def column_of_days(
@@ -161,3 +152,9 @@ def misplaced_count(connection: Connection, table: str, first: date, last: date)
 
 def columns(connection: Connection, table: str) -> list[tuple[str, str]]:
     return [(row[0], row[1]) for row in connection.execute(f"DESCRIBE {table}").fetchall()]
+
+
+def asset_frame(connection: Connection, asset: str, days: Iterable[date] | None) -> Any:
+    """An asset's rows of these days, or all of them, as a pandas data frame."""
+    meant = "true" if days is None else among("day", days)
+    return connection.execute(f"FROM assets.{asset} WHERE {meant}").df()

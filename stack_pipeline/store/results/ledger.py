@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.store.db.database import Connection, among, scalar
+from stack_pipeline.store.db.database import Connection, Row, among, insert, scalar
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,35 @@ def archive_span(connection: Connection) -> list[date]:
     return [day for day in span if day]
 
 
+def keep_first_day(connection: Connection) -> None:
+    """Call before days may lose their messages, as a queued Dagster run may still name them."""
+    connection.execute(
+        "INSERT OR REPLACE INTO facts SELECT 'first_day', least(min(day), ?::DATE) "
+        "FROM conversation_days HAVING count(*) > 0",
+        [former_first_day(connection)],
+    )
+
+
+def former_first_day(connection: Connection) -> date | None:
+    """The earliest day that has had messages since the last full run."""
+    day: date | None = scalar(connection, "SELECT value::DATE FROM facts WHERE name = 'first_day'")
+    return day
+
+
+def drop_former_first_day(connection: Connection) -> None:
+    connection.execute("DELETE FROM facts WHERE name = 'first_day'")
+
+
 def entries(connection: Connection) -> dict[tuple[str, date], tuple[str, str]]:
     """The input and the settings that each stage and day was made from."""
     rows = connection.execute("SELECT stage, day, input, settings FROM ledger").fetchall()
     return {(stage, day): (input_, settings) for stage, day, input_, settings in rows}
+
+
+def replace(connection: Connection, stage: str, first: date, last: date, rows: list[Row]) -> None:
+    sql = "DELETE FROM ledger WHERE stage = ? AND day BETWEEN ? AND ?"
+    connection.execute(sql, [stage, first, last])
+    insert(connection, "ledger", rows)
 
 
 def first_fallback_day(connection: Connection) -> date | None:
@@ -53,7 +78,7 @@ def reopen(connection: Connection, first: date = date.min, but: Collection[str] 
 
 
 def drop_days(connection: Connection, tables: Sequence[str], days: Collection[date]) -> None:
-    for table in (*tables, "ledger"):
+    for table in tables:
         connection.execute(f"DELETE FROM {table} WHERE {among('day', days)}")
 
 

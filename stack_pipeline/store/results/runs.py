@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import date, datetime
 from typing import Literal
 
-from stack_pipeline.store.db.database import Connection, select, stored_time
+from stack_pipeline.store.db.database import Connection, insert_one, select
 
 Mode = Literal["full", "incremental"]
 Status = Literal["running", "completed", "failed", "stale"]
@@ -35,15 +35,8 @@ class RunRecord:
 
 
 def save_run(connection: Connection, record: RunRecord) -> None:
-    values = {
-        name: stored_time(value) if isinstance(value, datetime) else value
-        for name, value in asdict(record).items()
-    }
     connection.execute("DELETE FROM runs WHERE id = ?", [record.id])
-    connection.execute(
-        f"INSERT INTO runs ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
-        list(values.values()),
-    )
+    insert_one(connection, "runs", asdict(record))
 
 
 def latest_runs(connection: Connection, limit: int) -> list[RunRecord]:

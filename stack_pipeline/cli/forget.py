@@ -16,7 +16,7 @@ _WHAT = {
 }
 _ALSO_REMOVED = (
     "This cannot be undone. It also removes the model's stored replies and their log, the written "
-    "digests, and each file in inbox/ that holds the text."
+    "digests, and each imported export in inbox/ that holds the text."
 )
 
 
@@ -54,9 +54,12 @@ def forget_command(
     confirm(f"Forget {what}? {_ALSO_REMOVED}", yes)
     days = 0
     with opened.writing():
-        for file in forget(opened, subject):
+        traces = forget(opened, subject)
+        for file in traces.removed:
             warn(f"Removed {file}, which held it.")
         (warn if as_json else say)(f"Forgot {what}.")
+        for file in traces.left:
+            warn(f"It is still in {file}, with more that was never imported. Edit or delete that.")
         with opened.database.read() as connection:
             was_analysed = bool(latest_runs(connection, 1))
         if was_analysed and opened.settings.uses_llm:
@@ -65,4 +68,4 @@ def forget_command(
             warn("Analysing the days from then on again.")
             days = launch_run(opened).days
     if as_json:
-        say_json({"forgotten": count, "days": days})
+        say_json({"forgotten": count, "days": days, "still_in": [*map(str, traces.left)]})

@@ -60,7 +60,6 @@ def daily_assets(
                 metadata={
                     "dagster/table_name": f"assets.{name}",
                     "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns]),
-                    "partition_expr": "day",
                 },
             )(compute)
 

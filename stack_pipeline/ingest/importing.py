@@ -132,12 +132,12 @@ def import_inbox(workspace: Workspace, date_order: str | None = None) -> ImportR
 
 
 @contextmanager
-def spooled(workspace: Workspace, path: Path) -> Iterator[Spool]:
-    """What an import of the path would read. It stores nothing."""
+def spooled(workspace: Workspace, path: Path) -> Iterator[tuple[Spool, list[str]]]:
+    """What an import of the path would read, and the files that it would skip."""
     with _spool(workspace) as spool:
         with spool:
-            _read(workspace, [path], spool, None)
-        yield spool
+            skipped = _read(workspace, [path], spool, None)
+        yield spool, skipped
 
 
 def _consume(

@@ -1,9 +1,11 @@
 """Finds the files in the inbox that hold messages which are about to be forgotten."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
+from zipfile import ZipFile, is_zipfile
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest.importing import spooled
@@ -20,31 +22,55 @@ _BLOCK, _OVERLAP = 1 << 20, 1 << 12
 Openings = Collection[tuple[str, ...]]
 
 
-def files_holding(workspace: Workspace, subject: Subject, entries: list[Path]) -> Iterator[Path]:
-    """Of a folder, only the files that hold it. An archive such as a zip counts as one file."""
+class _Reading(NamedTuple):
+    """What an import makes of an entry. The members of an archive lie under its path."""
+
+    meant: list[Path]  # the files with messages that are to be forgotten
+    chat: list[Path]
+    skipped: list[Path]
+    is_whole: bool  # Every record could be read as a message.
+
+
+def files_holding(workspace: Workspace, subject: Subject, entries: list[Path]) -> dict[Path, bool]:
+    """Each with whether it is only chat that an import can read, so that nothing else goes with it.
+
+    Of a folder, only the files that hold it. An archive such as a zip counts as one file.
+    """
     with workspace.database.read() as connection:
         texts = stored.telling_texts(connection, subject) if entries else []
     openings = {tuple(found[:_MOST_WORDS]) for found in map(_words, texts) if found}
+    holding = {}
     for entry in entries:
-        sources, is_all_read = _sources_holding(workspace, subject, entry)
-        places = {place for source in sources for place in (source, *source.parents)}
-        for file in sorted(entry.rglob("*")) if entry.is_dir() else [entry]:
+        reading = _read(workspace, subject, entry)
+        places = {place for source in reading.meant for place in (source, *source.parents)}
+        chat = set(reading.chat)
+        for file in filter(Path.is_file, sorted(entry.rglob("*")) if entry.is_dir() else [entry]):
             names = {file, file.with_suffix("") if file.suffix.lower() == ".gz" else file}
-            is_source = any(Path(on_disk(name).path) in places for name in names)
-            if file.is_file() and (is_source or (not is_all_read and _repeats(file, openings))):
-                yield file
+            names = {Path(on_disk(name).path) for name in names}
+            if names & places or (not reading.is_whole and _repeats(file, openings)):
+                holding[file] = bool(names & chat) or _is_zip_of_chat(file, reading)
+    return holding
 
 
-def _sources_holding(
-    workspace: Workspace, subject: Subject, entry: Path
-) -> tuple[list[Path], bool]:
-    """The files whose messages are meant, and whether every record could be read as one."""
+def _read(workspace: Workspace, subject: Subject, entry: Path) -> _Reading:
     try:
-        with spooled(workspace, entry) as spool, workspace.database.read() as connection:
+        with spooled(workspace, entry) as (spool, skipped), workspace.database.read() as connection:
             parts = stored.parts_holding(connection, subject, spool.posts_file)
-            return [Path(spool.sources[part - 1]) for part in parts], not spool.set_aside
     except InputError:
-        return [], False
+        return _Reading([], [], [], is_whole=False)
+    chat = [*map(Path, spool.sources)]
+    return _Reading([chat[n - 1] for n in parts], chat, [*map(Path, skipped)], not spool.set_aside)
+
+
+def _is_zip_of_chat(file: Path, reading: _Reading) -> bool:
+    """An export's own lists, such as Slack's users.json, count as chat. Photos do not."""
+    place = Path(on_disk(file).path)
+    read = [one for one in reading.chat if place in one.parents]
+    if not (read and is_zipfile(file)) or any(place in one.parents for one in reading.skipped):
+        return False
+    with ZipFile(file) as archive:
+        members = [name for name in archive.namelist() if not name.endswith(("/", ".json"))]
+    return len(members) == sum(one.suffix != ".json" for one in read)
 
 
 def _repeats(path: Path, openings: Openings) -> bool:

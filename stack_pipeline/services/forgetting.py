@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import NamedTuple
 
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.scratch import sweep
 from stack_pipeline.ingest.importing import cause_file, import_inbox
 from stack_pipeline.ingest.staging import clean, display_name
 from stack_pipeline.ingest.traces import files_holding
+from stack_pipeline.pipeline.plan import RESULT_TABLES
 from stack_pipeline.services.delivery.upgrading import carry_over
 from stack_pipeline.store import dagster_history
 from stack_pipeline.store.archive import forgetting as stored
@@ -17,6 +19,13 @@ from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.db.rewriting import rewriting
 from stack_pipeline.store.own_files import files_with_chat_text
 from stack_pipeline.store.workspace import Workspace
+
+
+class Traces(NamedTuple):
+    """The files of the inbox that held what was forgotten."""
+
+    removed: list[Path]
+    left: list[Path]  # They hold more, which was never imported and would be lost with them.
 
 
 def find_subject(
@@ -50,23 +59,32 @@ def find_subject(
         return subject, stored.count(connection, subject)
 
 
-def forget(workspace: Workspace, subject: Subject) -> list[Path]:
-    """Remove the subject, and return the files of the inbox that went because they held it.
-
-    The database goes last and at once, so if this is cut short it can simply be repeated.
-    """
+def forget(workspace: Workspace, subject: Subject) -> Traces:
+    """The database goes last and at once, so if this is cut short it can simply be repeated."""
     with workspace.writing():
         import_inbox(workspace)  # so that a file which goes takes no other message with it
-        handed_in = list(files_holding(workspace, subject, _read_entries(workspace.inbox)))
+        traces = _traces(workspace, subject)
+        causes = map(cause_file, (*traces.removed, *traces.left))
         carry_over(workspace)
         with rewriting(workspace.database) as connection:
-            stored.erase(connection, subject)
+            stored.erase(connection, subject, RESULT_TABLES)
             dagster_history.scrub(workspace.dagster_home)
-            for file in (*files_with_chat_text(workspace), *handed_in, *map(cause_file, handed_in)):
+            for file in (*files_with_chat_text(workspace), *traces.removed, *causes):
                 file.unlink(missing_ok=True)
             sweep()
             sweep(workspace.inbox)
-    return handed_in
+    return traces
+
+
+def _traces(workspace: Workspace, subject: Subject) -> Traces:
+    inbox, traces = workspace.inbox, Traces([], [])
+    causes = set(map(cause_file, inbox.glob("failed/*")))
+    for file, is_only_chat in files_holding(workspace, subject, _read_entries(inbox)).items():
+        folder = file.relative_to(inbox).parts[0]
+        is_ours = file in causes or folder.startswith(".receiving-")
+        can_go = is_ours or (is_only_chat and folder == "imported")
+        (traces.removed if can_go else traces.left).append(file)
+    return traces
 
 
 def _read_entries(inbox: Path) -> list[Path]:

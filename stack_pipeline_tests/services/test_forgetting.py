@@ -3,19 +3,22 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from datetime import timedelta
 
 import pytest
 
-from stack_pipeline.core.ids import digest
 from stack_pipeline.ingest.importing import import_inbox, import_paths, import_records
 from stack_pipeline.models.llm.gateway.log import Log
-from stack_pipeline.models.llm.gateway.replies import Replies
+from stack_pipeline.models.llm.gateway.replies import Replies, key_of
+from stack_pipeline.models.llm.prompt import Prompt
+from stack_pipeline.models.llm.servers import server_for
+from stack_pipeline.pipeline.plan import RESULT_TABLES
 from stack_pipeline.services import corrections
 from stack_pipeline.services.delivery.files import write_digests
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.store.archive import deliberations
-from stack_pipeline.store.db.database import select
+from stack_pipeline.store.db.database import column, scalar, select
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.intake import take_records
 from stack_pipeline_tests.chat import START, analyse, exports, record, write_lines
@@ -44,9 +47,9 @@ def forget_now(workspace, **subject):
 
 def written_beside_the_database(workspace):
     """A stored reply, a log and a digest in two forms, each by the code that writes it."""
-    Replies(workspace.cache / "claude").note_failure(digest("a request"), SECRET)
-    body = {"model": "m", "system": [{"text": ""}], "messages": []}
-    Log(workspace.logs).write("summary", body, "answered", SECRET)
+    prompt = Prompt(server_for("grouping", workspace.settings), "", [], {}, 1, None, False)
+    Replies(workspace.cache).note_failure(key_of(prompt), SECRET)
+    Log(workspace.logs).write("summary", prompt, "answered", SECRET)
     write_digests(workspace, START.date() + timedelta(days=2))
 
 
@@ -72,10 +75,11 @@ def test_no_byte_is_left_and_no_import_brings_it_back(stacks, workspace, tmp_pat
         turn = deliberations.Turn(START, "question", "What now?", f"Use {SECRET}", (key,), (key,))
         deliberations.add_turn(connection, "me", "d1", turn, 0)
     written_beside_the_database(workspace)
-    hand_in(workspace, {"a.jsonl": file.read_text(), "cut.json": f"[{json.dumps(HERS)}, {{"})
-    assert len(files_holding(workspace, SECRET)) == 7
+    hand_in(workspace, {"a.jsonl": file.read_text()})
+    assert len(files_holding(workspace, SECRET)) == 6
 
-    assert stacks("forget", *subject, "--yes", "--json").json == {"forgotten": 1, "days": 2}
+    told = stacks("forget", *subject, "--yes", "--json").json
+    assert told == {"forgotten": 1, "days": 2, "still_in": []}
     assert import_paths(workspace, [file]).forgotten == 1
 
     assert files_holding(workspace, SECRET) == files_holding(workspace, "zelpha") == set()
@@ -99,8 +103,55 @@ def test_the_users_own_files_stay(workspace):
     write(workspace.root, theirs)
     import_paths(workspace, [workspace.logs / "export.jsonl"])
     import_records(workspace, [*KEPT, record("z", 3, "the oven is hot", "Zelpha")])
-    assert forget_now(workspace, person="Zelpha") == []
+    assert forget_now(workspace, person="Zelpha") == ([], [])
     assert {name: (workspace.root / name).read_text() for name in theirs} == theirs
+
+
+def test_the_users_own_titles_and_tables_stay(workspace):
+    analyse(workspace, [*KEPT, HERS | {"author": "Al"}])
+    first, *_, last = exports(workspace)["stacks"]
+    corrections.rename(workspace, first["id"], "Hall booking")
+    corrections.rename(workspace, last["id"], "Ask al.")
+    with workspace.database.write() as connection:
+        connection.execute("CREATE TABLE mine AS SELECT DATE '2026-04-01' AS day")
+    forget_now(workspace, person="Al")
+    with workspace.database.read() as connection:
+        assert column(connection, "SELECT title FROM corrections") == ["Hall booking"]
+        assert scalar(connection, "SELECT count(*) FROM mine") == 1
+
+
+def test_every_table_has_been_thought_of(workspace):
+    """A new table fails here until `erase` purges it, or it is known to hold no chat or name."""
+    purged = """messages conversation_days set_aside corrections stack_labels deliberation_turns
+        runs syncs read_marks markings stack_choices ticks"""
+    no_chat = "past_texts forgotten thread_roots facts migrations cursors deliveries private_places"
+    with workspace.database.read() as connection:
+        tables = column(connection, "SELECT table_name FROM duckdb_tables()")
+    assert set(tables) == {*RESULT_TABLES, *purged.split(), *no_chat.split()}
+
+
+def test_a_file_with_more_than_was_imported_is_left_and_named(stacks, workspace):
+    workspace.create()
+    for name, more in {
+        "chat.zip": {},
+        "photos.zip": {"a.jpg": ""},
+        "own.zip": {"a.json": "{}"},
+    }.items():
+        with zipfile.ZipFile(workspace.inbox / name, "w") as packed:
+            for member, text in {"all.json": json.dumps([HERS]), **more}.items():
+                packed.writestr(member, text)
+    folder = {"export/all.json": [HERS, {"id": "no time"}], "export/notes.txt": HERS["content"]}
+    hand_in(workspace, {"cut.json": f"[{json.dumps(HERS)}, {json.dumps(KEPT[0])}, {{", **folder})
+    outcome = stacks("forget", "--message", "s", "--yes", "--json")
+    left = [
+        "failed/cut.json",
+        "imported/export/notes.txt",
+        "imported/own.zip",
+        "imported/photos.zip",
+    ]
+    assert outcome.json["still_in"] == [str(workspace.inbox / name) for name in left]
+    assert {*workspace.inbox.rglob("*.*")} == {workspace.inbox / name for name in left}
+    assert outcome.err.count("It is still in") == len(left)
 
 
 def test_what_waits_in_the_inbox_goes_and_its_other_messages_stay(workspace):
@@ -111,7 +162,7 @@ def test_what_waits_in_the_inbox_goes_and_its_other_messages_stay(workspace):
     with gzip.open(workspace.inbox / "export/packed.json.gz", "wt") as packed:
         json.dump([HERS], packed)
     hand_in(workspace, {}, read=False)
-    removed = forget_now(workspace, message="s")
+    removed = forget_now(workspace, message="s").removed
     assert [file.name for file in removed] == ["hers.json", "packed.json.gz"]
     assert [message.id for message in archived(workspace)] == ["a", "b", "c"]
     assert {file.name for file in workspace.inbox.rglob("*.*")} == {"rest.json", "a.png"}

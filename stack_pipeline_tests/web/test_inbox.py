@@ -188,7 +188,7 @@ def test_ticks_and_choices_outlast_a_full_run_and_go_with_a_forgotten_person(cli
     assert "Ticked off, says cat" in words_of(client.get("/corrections"))
     assert DATABASE in client.get("/following").text
     with threads.database.write() as connection:
-        forgetting.erase(connection, forgetting.Subject("person", "Cat (she/her)"))
+        forgetting.erase(connection, forgetting.Subject("person", "Cat (she/her)"), ())
     assert "Ticked off Reopen" in words_of(client.get("/corrections"))
     assert DATABASE not in client.get("/following").text
 

@@ -1,5 +1,6 @@
 """Removes messages and all that the database made of them, and keeps hashes to refuse them by."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -17,7 +18,7 @@ from stack_pipeline.store.archive.identity import (
     load_lines,
 )
 from stack_pipeline.store.archive.postponing import MESSAGES_OR_WAITING
-from stack_pipeline.store.db.database import Connection, Row, among, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, among, column, scalar, select
 from stack_pipeline.store.readers import people
 from stack_pipeline.store.results import ledger
 
@@ -28,6 +29,7 @@ _IS_MEANT = {
     "conversation": "conversation_id = $conversation",
     "deleted": "false",
 }
+_NAMES = r"regexp_matches({}, '(?i)(^|\PL)' || regexp_escape($name::VARCHAR) || '(\PL|$)')"
 _NOT_FORGOTTEN = "key NOT IN (SELECT key FROM past_texts WHERE fate = 'forgotten')"
 _DELETED = f"past_texts ANTI JOIN messages USING (key) WHERE {_NOT_FORGOTTEN}"
 
@@ -65,8 +67,8 @@ def conversations_holding(connection: Connection, message_id: str) -> list[Row]:
 def deleted_with_id(connection: Connection, message_id: str, conversations: list[str]) -> set[int]:
     """The keys of deleted messages with this id, in these conversations or else in any."""
     # Format 6 kept no hash of the id, only that of the id with its conversation.
-    known = connection.execute("SELECT DISTINCT conversation_id FROM conversation_days").fetchall()
-    keys = [message_key(one, message_id) for one in conversations or [one for (one,) in known]]
+    known = column(connection, "SELECT DISTINCT conversation_id FROM conversation_days")
+    keys = [message_key(one, message_id) for one in conversations or known]
     meant = f"{among('key', keys)} OR {among('family', keys)} OR id_hash = md5(?)"
     sql = f"SELECT key FROM {_DELETED} AND ({meant})"
     return _keys(connection, sql, None if conversations else message_id)
@@ -82,7 +84,7 @@ def deleted_or_edited(connection: Connection) -> set[int]:
 
 def authors(connection: Connection) -> list[str]:
     sql = "SELECT author FROM messages UNION SELECT author FROM set_aside"
-    return [author for (author,) in connection.execute(sql).fetchall()]
+    return column(connection, sql)
 
 
 def count(connection: Connection, subject: Subject) -> int:
@@ -96,7 +98,7 @@ def telling_texts(connection: Connection, subject: Subject) -> list[str]:
         SELECT content {_messages_of(subject)} AND length(content) >= {_TELLING_LENGTH}
         EXCEPT SELECT content FROM messages WHERE NOT ({_IS_MEANT[subject.kind]})
     """
-    return [text for (text,) in connection.execute(sql, _values(subject)).fetchall()]
+    return column(connection, sql, _values(subject))
 
 
 def parts_holding(connection: Connection, subject: Subject, posts_file: Path) -> list[int]:
@@ -112,10 +114,11 @@ def parts_holding(connection: Connection, subject: Subject, posts_file: Path) ->
                 WHERE fate = 'forgotten' OR {among("key", subject.past)}
             )
     """
-    return [part for (part,) in connection.execute(sql, _values(subject)).fetchall()]
+    return column(connection, sql, _values(subject))
 
 
-def erase(connection: Connection, subject: Subject) -> None:
+def erase(connection: Connection, subject: Subject, results: Iterable[str]) -> None:
+    """`results` are the tables of derived rows, which go from the first affected day on."""
     postponing.take_back(connection)
     connection.execute(
         f"CREATE TEMP TABLE doomed AS FROM messages WHERE {_IS_MEANT[subject.kind]}",
@@ -127,7 +130,9 @@ def erase(connection: Connection, subject: Subject) -> None:
     deliberations.forget(connection, _keys(connection, "SELECT key FROM doomed") | subject.past)
     if subject.kind == "person":
         people.forget(connection, subject.name)
-    _drop_derived_rows(connection, _first_day(connection, subject))
+    first_day = _first_day(connection, subject)
+    for table in results:
+        connection.execute(f"DELETE FROM {table} WHERE day >= ?", [first_day])
     connection.execute(
         """
         DELETE FROM messages WHERE key IN (SELECT key FROM doomed);
@@ -136,12 +141,11 @@ def erase(connection: Connection, subject: Subject) -> None:
         """
     )
     postponing.put_off(connection, every=True)
-    changed = connection.execute("SELECT DISTINCT day FROM doomed").fetchall()
-    days.refresh(connection, [day for (day,) in changed])
+    days.refresh(connection, column(connection, "SELECT DISTINCT day FROM doomed"))
 
 
 def _keys(connection: Connection, sql: str, *values: object) -> set[int]:
-    return {key for (key,) in connection.execute(sql, list(values)).fetchall()}
+    return set(column(connection, sql, list(values)))
 
 
 def _first_day(connection: Connection, subject: Subject) -> date:
@@ -204,11 +208,10 @@ def _keep_hashes(connection: Connection, subject: Subject) -> None:
 
 def _erase_set_aside(connection: Connection, subject: Subject) -> None:
     connection.execute(
-        rf"""
+        f"""
         CREATE TEMP TABLE doomed_records AS
         SELECT hash FROM set_aside s WHERE {IS_FORGOTTEN}
-            OR $kind = 'person'
-                AND regexp_matches(record, '(?i)(^|\PL)' || regexp_escape($name) || '(\PL|$)')
+            OR $kind = 'person' AND {_NAMES.format("record")}
             OR $kind = 'message' AND key IS NOT NULL  -- an edit that waits for its message
                 AND place = 'id ' || $name AND conversation_id = $conversation
             OR $kind = 'message' AND EXISTS (
@@ -244,10 +247,10 @@ def _erase_from_corrections(connection: Connection, subject: Subject) -> None:
                 SELECT title FROM stack_labels JOIN placements USING (stack_id)
                 SEMI JOIN told USING (key)
             )
-            OR contains(lower(title), lower(?))
+            OR {_NAMES.format("title")}
         )
         """,
-        [subject.name if subject.kind == "person" else None],
+        {"name": subject.name if subject.kind == "person" else None},
     )
     connection.execute(
         """
@@ -265,16 +268,3 @@ def _erase_from_corrections(connection: Connection, subject: Subject) -> None:
         );
         """
     )
-
-
-def _drop_derived_rows(connection: Connection, first_day: date) -> None:
-    """Every derived row carries its day, so a table that is added later is covered too."""
-    tables = connection.execute(
-        """
-        SELECT table_name FROM duckdb_columns()
-        WHERE database_name = current_database() AND column_name = 'day'
-            AND schema_name = 'main' AND table_name NOT IN ('messages', 'conversation_days')
-        """
-    ).fetchall()
-    for (table,) in tables:
-        connection.execute(f"DELETE FROM {table} WHERE day >= ?", [first_day])

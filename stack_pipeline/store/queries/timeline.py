@@ -87,7 +87,7 @@ def related_stacks(connection: Connection, stack_id: str) -> list[RelatedStack]:
     return [RelatedStack(**row) for row in rows]
 
 
-def place_in_topic(connection: Connection, key: int) -> tuple[str, int] | None:
+def place_in_stack(connection: Connection, key: int) -> tuple[str, int] | None:
     """A message's stack, and how many messages come before it there."""
     rows = connection.execute(
         f"""

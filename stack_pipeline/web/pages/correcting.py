@@ -15,7 +15,7 @@ from stack_pipeline.store.queries.stacks import (
     get_stacks,
     list_stacks,
 )
-from stack_pipeline.store.queries.timeline import place_in_topic, unit_opening
+from stack_pipeline.store.queries.timeline import place_in_stack, unit_opening
 from stack_pipeline.store.readers.ticks import Ticks
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.correcting import CorrectionRequest
@@ -83,7 +83,7 @@ def _see_result(workspace: Workspace, change: corrections.Change, corrected: int
     if change.lapsed:  # The list says which, and why.
         return see("/corrections")
     with workspace.database.read() as connection:
-        place = place_in_topic(connection, change.correction.keys[0])
+        place = place_in_stack(connection, change.correction.keys[0])
     return see(f"/stacks/{place[0]}", corrected=corrected) if place else see("/corrections")
 
 

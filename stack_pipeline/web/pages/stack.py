@@ -89,7 +89,7 @@ def stack_from_news(site: ThisSite, reader: ThisReader, scope: ThisScope, id: Te
             workspace, connection, reader.key, since, scope.until or None, scope.channels
         )
         key = period and markings.first_message(connection, period, stack)
-        place = timeline.place_in_topic(connection, key) if key else None
+        place = timeline.place_in_stack(connection, key) if key else None
     if place is None or place[1] == 0:
         return see(f"/stacks/{stack}")
     return see(f"/stacks/{stack}", "new", page=place[1] // PAGE_MESSAGES + 1, new=key)
@@ -110,7 +110,7 @@ def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
 def message_in_stack(site: ThisSite, key: Key) -> Response:
     """Go to a message in whichever stack holds it now."""
     with site.workspace.database.read() as connection:
-        place = timeline.place_in_topic(connection, key)
+        place = timeline.place_in_stack(connection, key)
     if place is None:
         return see(f"/messages/{key}/channel")
     return see(f"/stacks/{place[0]}", f"m{key}", page=place[1] // PAGE_MESSAGES + 1)

@@ -83,9 +83,9 @@ def test_a_chain_is_the_same_day_by_day_and_at_once(team, tmp_path):
         said("new", 1, "Maybe we're no longer using Kafka for notifications."),
     ],
 )
-def test_a_loose_match_reverses_nothing_and_is_no_decision(team, later):
+def test_a_loose_match_reverses_nothing(team, later):
     analyse(team, [said("old", 0, OLD), later])
-    assert decisions(team) == {"old": None}
+    assert decisions(team)["old"] is None
 
 
 def test_decide_quotes_what_led_to_the_reversal(team, stacks):

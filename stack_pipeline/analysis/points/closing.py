@@ -6,7 +6,7 @@ from stack_pipeline.analysis.points.headline import one_line
 from stack_pipeline.analysis.points.sentences import stems
 from stack_pipeline.core.records import CLOSED_AS, LooseEnd, Message, Point
 
-_LIGHTEST = 0.15  # of the words that say what a point is about
+_LIGHTEST = 0.5  # of a word that ties two stacks together: "use" and "plan" do not
 
 
 def loose_ends(points: Iterable[Point], messages: Sequence[Message], limit: int) -> list[LooseEnd]:

@@ -1,5 +1,6 @@
 """Turns a stack's readings into points, and closes the earlier points that they settle."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -26,6 +27,7 @@ _TOLD: tuple[PointKind, ...] = ("decision", "announcement", "outcome", "action",
 _KINDS_A_MESSAGE = 2
 _QUESTIONS_KEPT = 6
 _OVERHEARD = 12  # messages of the conversation after a question
+_FIGURE = re.compile(r"(?<![\w/#.-])\d+")
 _SOON = timedelta(hours=1)
 _SHARED_TO_TAKE_UP = 3  # stems, with a message of another stack
 _FIRST_PERSON = frozenset({"i", "i'll", "i'm", "i've", "i'd", "ill", "im", "me", "my", "mine"})
@@ -126,6 +128,10 @@ class Tracker:
             point = replace(point, owner=self._owner(quote, message))
         elif kind == "decision" and chances["reverses"] >= SURE["reverses"]:
             point = self._closing(point, "decision", reading)
+        elif kind in ("decision", "announcement"):
+            for earlier in self._standing("decision"):
+                if _changes_a_figure(point, earlier):
+                    self._change(earlier, status="superseded", closed_by=message.key)
         elif kind == "outcome" and chances["completes"] >= SURE["completes"]:
             point = self._closing(point, "action", reading)
         elif kind == "answer" and not question:
@@ -168,6 +174,14 @@ class Tracker:
 
     def _change(self, point: Point, **changes: object) -> None:
         self.points[self.points.index(point)] = replace(point, **changes)  # type: ignore[arg-type]
+
+
+def _changes_a_figure(new: Point, old: Point) -> bool:
+    """Whether it says the same thing with another date or amount."""
+    now, before = (set(_FIGURE.findall(point.text)) for point in (new, old))
+    said, earlier = ({s for s in stems(point.text) if s.isalpha()} for point in (new, old))
+    is_same_subject = len(said & earlier) >= max(1, min(len(said), len(earlier)) / 2)
+    return bool(now - before and before - now) and is_same_subject
 
 
 def _after(message: Message, following: Mapping[int, Message]) -> Iterator[Message]:

@@ -87,6 +87,15 @@ def test_a_reversal_supersedes_the_decision_that_it_is_about():
     assert [point[2:4] for point in points] == [("superseded", 2), *[("current", None)] * 2]
 
 
+@pytest.mark.parametrize(
+    ("news", "status"),
+    [("Stocktake is now on 13 May", "superseded"), ("Fire drill is on 13 May", "current")],
+)
+def test_the_same_thing_with_another_figure_supersedes(news, status):
+    points = tracked(("Cy", "Stocktake on 12 May", "decision"), ("Cy", news, "announcement"))
+    assert points[0][2] == status
+
+
 def test_a_report_completes_its_authors_action():
     lines = [(who, "I'll ring the plumber tonight", "action") for who in ("Bo Lind", "Cy")]
     points = tracked(*lines, ("Bo Lind", "plumber sorted", "outcome completes"))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
+from fastapi.testclient import TestClient
 
 from stack_pipeline.models.llm.prompt import tokens_in
 from stack_pipeline.services.delivery.files import write_digests
@@ -14,6 +15,7 @@ from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.store.delivery import privacy
+from stack_pipeline.web.app import create_app
 from stack_pipeline_tests.claude_answers import lines_of
 from stack_pipeline_tests.claude_stand_in import DROP, Reply, Status, junk, minimal
 from stack_pipeline_tests.services.delivery.hook import Hook
@@ -101,6 +103,16 @@ def test_reading_costs_nothing_and_shows_only_what_is_stored(chat, server, stack
     assert written(chat) == written(chat, stored_only=True) != build_digest(chat)
     forget(chat, find_subject(chat, message="db2")[0])
     assert not list(chat.cache.rglob("*.json")) and not list(chat.logs.glob("*.log"))
+
+
+def test_only_a_post_to_the_api_sends_anything(chat, server):
+    with TestClient(create_app(chat.root), base_url="http://localhost") as client:
+        assert client.get("/api/digest?written=true").json()["written_by"] == ""
+        assert not server.requests
+        posted = client.post("/api/digest/written").json()
+        assert posted["written_by"] == "small"
+        assert client.get("/api/digest?written=true").json() == posted
+    assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -192,7 +204,7 @@ def test_a_busy_day_is_a_few_requests_that_fit_the_context(writer, server, words
     assert 1 < len(server.requests) <= 4
     for body in server.requests:
         text = "".join(turn["content"] for turn in body["messages"])
-        sentences = int(re.search(r"at most (\d+) sentences", text)[1])
+        sentences = int(re.search(r"at most (\d+) plain", text)[1])
         schema = json.dumps(body["response_format"]["json_schema"]["schema"], separators=",:")
         assert 100 * sentences < body["max_tokens"] <= 8000 - tokens_in(text + schema)
 

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import Row, read_corpus, score, write_input
 from stack_pipeline.models.llm.gateway.prices import PRICES, cost
-from stack_pipeline.models.llm.outcomes import Tokens
+from stack_pipeline.models.llm.outcomes import TokenCounts
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.claude_answers import LabelledJudge
 from stack_pipeline_tests.claude_stand_in import StandIn
@@ -36,7 +36,7 @@ class Count:
 
     @property
     def dollars(self) -> float:
-        return cost(Tokens(self.input, self.output), PRICES["claude-sonnet-5-5"])
+        return cost(TokenCounts(self.input, self.output), PRICES["claude-sonnet-5-5"])
 
     def __str__(self) -> str:
         tokens = f"{self.input:>9,} in {self.output:>7,} out"

@@ -34,7 +34,7 @@ from stack_pipeline.ingest.formats.zulip import archive as zulip_archive
 from stack_pipeline.ingest.formats.zulip import export as zulip
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import outline
-from stack_pipeline.ingest.source import Export, Neighbours, Source
+from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 LOOKED_FOR = (
     "an export of Slack, Discord, Teams, Google Chat, Mattermost, Zulip, Matrix, IRC, Telegram, "
@@ -64,7 +64,7 @@ def exports(
     files: Sequence[File], date_order: str | None, zone: tzinfo = UTC
 ) -> Iterator[tuple[File, Export | None]]:
     """Each file with its chat, or with None. An export's own lists and uploads are left out."""
-    neighbours = Neighbours(files)
+    neighbours = NearbyFiles(files)
     found: list[tuple[File, Export | InputError | None]] = []
     # By folder: each pattern, and whether its export is refused.
     companions: defaultdict[PurePosixPath, set[tuple[str, bool]]] = defaultdict(set)

@@ -15,7 +15,7 @@ from stack_pipeline.ingest.parsing.json_stream import find
 T = TypeVar("T")
 
 
-class Neighbours:
+class NearbyFiles:
     """The files around a file, where an export keeps its lists of people and channels."""
 
     def __init__(self, files: Sequence[File]) -> None:
@@ -39,7 +39,7 @@ class Neighbours:
         whole = re.compile(f"{re.escape(str(folder).rstrip('/'))}/(?:{pattern})")
         return [file for file in self._files.values() if whole.fullmatch(str(file))]
 
-    def once(self, load: Callable[["Neighbours", PurePosixPath], T], folder: PurePosixPath) -> T:
+    def once(self, load: Callable[["NearbyFiles", PurePosixPath], T], folder: PurePosixPath) -> T:
         if (load, folder) not in self._loaded:
             self._loaded[load, folder] = load(self, folder)
         loaded: T = self._loaded[load, folder]
@@ -51,7 +51,7 @@ class Source:
     file: File
     head: str  # its first 65,536 characters
     outline: Any  # of a JSON file: its first value, with each list cut to its first element
-    neighbours: Neighbours
+    neighbours: NearbyFiles
     date_order: str | None
     zone: tzinfo
 

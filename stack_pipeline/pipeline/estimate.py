@@ -12,7 +12,7 @@ from stack_pipeline.core.records import Link
 from stack_pipeline.models.llm.cases import AnswerT, Case, Judge, Results, Task
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.gateway.prices import cost, price_of
-from stack_pipeline.models.llm.outcomes import Tokens
+from stack_pipeline.models.llm.outcomes import TokenCounts
 from stack_pipeline.models.llm.prompt import CHARACTERS_PER_TOKEN, assemble
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import Engine
@@ -63,7 +63,7 @@ class _CountingJudge(Judge):
         side_by_side = min(len(packs), self.settings.concurrency)
         for pack in packs:
             prompt = assemble(task.request(pack), self.gateway.settings)
-            tokens = Tokens(
+            tokens = TokenCounts(
                 input=len(prompt.text) // CHARACTERS_PER_TOKEN,
                 output=sum(case.usual_reply_tokens for case in pack),
             )

@@ -18,7 +18,7 @@ _POINTS = (
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportKind:
     rows: Callable[[Workspace], Iterator[Row]]
     names: str
     types: dict[str, str]  # of the columns that are not text
@@ -50,26 +50,26 @@ def _atomic_units(workspace: Workspace) -> Iterator[Row]:
 
 _SPAN = {"started_at": _TIME, "ended_at": _TIME, "message_count": "BIGINT", "participants": _TEXTS}
 EXPORTS = {
-    "messages": Export(
+    "messages": ExportKind(
         lambda workspace: export.message_rows(workspace.database),
         "id created_at author content conversation_id conversation_name thread_id reply_to "
         "atomic_unit_id unit_id stack_id episode_id edited_at url is_bot",
         {"created_at": _TIME, "edited_at": _TIME, "is_bot": "BOOLEAN"},
     ),
-    "stacks": Export(
+    "stacks": ExportKind(
         _stacks,
         "id title summary started_at ended_at message_count participants conversations keywords "
         "points muted",
         _SPAN
         | {"conversations": _TEXTS, "keywords": _TEXTS, "points": _POINTS, "muted": "BOOLEAN"},
     ),
-    "episodes": Export(
+    "episodes": ExportKind(
         _episodes,
         "id conversation_id conversation_name started_at ended_at message_count participants "
         "title summary tags importance tone score signals reason",
         _SPAN | {"tags": _TEXTS, "importance": "DOUBLE", "score": "DOUBLE", "signals": "JSON"},
     ),
-    "atomic-units": Export(
+    "atomic-units": ExportKind(
         _atomic_units,
         "id index conversation_id conversation_name started_at ended_at message_ids rules authors "
         "text verdict reason",

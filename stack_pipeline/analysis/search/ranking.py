@@ -50,7 +50,7 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FoundMessage:
     match: Match
     message: Message
     stack_id: str
@@ -58,7 +58,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Ranked(Candidate):
+class Ranked(FoundMessage):
     signals: Mapping[str, float]
     score: float
 
@@ -68,7 +68,7 @@ class Ranked(Candidate):
         return self.signals["meaning"] >= LEAST_MEANING
 
 
-def rank(query: Query, candidates: Sequence[Candidate], embed: Embed | None) -> list[Ranked]:
+def rank(query: Query, candidates: Sequence[FoundMessage], embed: Embed | None) -> list[Ranked]:
     """Best first, and the later first among equals."""
     texts = [searchable_text(candidate.message)[:_READ_CHARACTERS] for candidate in candidates]
     meanings = np.zeros(len(texts), np.float32)

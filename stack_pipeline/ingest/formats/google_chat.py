@@ -13,7 +13,7 @@ from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.parsing.layout import quoted
 from stack_pipeline.ingest.parsing.spelled_dates import PERIOD_OF, hour_of_day, spelled_date
-from stack_pipeline.ingest.source import Export, Neighbours, Source
+from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 _COMPANIONS = r"[^/]+/[^/]+/(File-.*|(group_info|user_info|unsentmessages)\.json)"
 _CLOCK = re.compile(
@@ -31,7 +31,7 @@ def recognise(source: Source) -> Export | None:
     return Export(_read(file, source.neighbours), _COMPANIONS, file.path.parent.parent.parent)
 
 
-def _read(file: File, neighbours: Neighbours) -> Items:
+def _read(file: File, neighbours: NearbyFiles) -> Items:
     folder, info = file.path.parent.name, neighbours.json(file.path.parent / "group_info.json")
     members = sorted(label(member, "name") for member in elements(info, "members"))
     name = label(info, "name") or ", ".join(members) or folder

@@ -15,7 +15,7 @@ from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.html import Element, parse_html
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.parsing.layout import forwarded
-from stack_pipeline.ingest.source import Export, Neighbours, Source
+from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 _COMPANIONS = r"(teams|users)/((teams|users)\w+|[^/]+/(team|channel|meeting)\w*_[^/]+)\.json"
 _CARD_TEXTS = ("title", "subtitle", "text", "value")
@@ -32,7 +32,7 @@ def recognise(source: Source) -> Export | None:
     return Export(_read(file, source.neighbours), _COMPANIONS, file.path.parent.parent.parent)
 
 
-def _read(file: File, neighbours: Neighbours) -> Items:
+def _read(file: File, neighbours: NearbyFiles) -> Items:
     names = neighbours.once(_names, file.path.parent)
     for number, message in enumerate(_records(file), start=1):
         if label(message, "messageType") != "message":
@@ -79,7 +79,7 @@ def _camel_case(value: Any) -> Any:
     return [_camel_case(inner) for inner in value] if isinstance(value, list) else value
 
 
-def _names(neighbours: Neighbours, folder: PurePosixPath) -> dict[str, str]:
+def _names(neighbours: NearbyFiles, folder: PurePosixPath) -> dict[str, str]:
     """Of channels and chats, by id. One that no list names is named after those who write in it."""
     listed, writers = {}, defaultdict(set)
     channels = neighbours.json(folder / f"channels_{folder.name}.json")

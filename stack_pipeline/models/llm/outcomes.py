@@ -9,7 +9,7 @@ Ending = Literal["finished", "cut off", "declined", "broken"]
 
 
 @dataclass(frozen=True, slots=True)
-class Tokens:
+class TokenCounts:
     input: int = 0
     output: int = 0
     cache_write: int = 0
@@ -24,7 +24,7 @@ class Tokens:
 class Completion:
     text: str
     ending: Ending
-    tokens: Tokens
+    tokens: TokenCounts
 
 
 @dataclass(frozen=True, slots=True)

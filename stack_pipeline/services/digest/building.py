@@ -9,7 +9,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.summaries import DigestSettings
 from stack_pipeline.services.connections import sources_behind
-from stack_pipeline.services.digest.choosing import Room, announced, choose, lines_for
+from stack_pipeline.services.digest.choosing import Space, announced, choose, lines_for
 from stack_pipeline.services.digest.gathering import Candidate, gather
 from stack_pipeline.services.digest.lines import Line, lines_of, opening_of
 from stack_pipeline.services.digest.period import (
@@ -154,7 +154,7 @@ def _digest(
         return Digest(settings.timezone, "There were no messages.")
     first_day = min(row["since"] for row in ranked)
     usual = round(stretch * lines_for((period.last - first_day).days + 1))
-    room = Room(lines or min(usual, MOST_LINES), main, floor)
+    room = Space(lines or min(usual, MOST_LINES), main, floor)
     # Where there was only small talk, that is the news.
     sort = "news" if any(row["sort"] == "news" for row in ranked) else "chatter"
     found, sources = gather(

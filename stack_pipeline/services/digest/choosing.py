@@ -16,7 +16,7 @@ _SHARE_OF_A_KIND = {"announcement": 0.4, "open_question": 0.15}  # of the lines,
 
 
 @dataclass(frozen=True)
-class Room:
+class Space:
     lines: int
     main: int  # stacks that are told in full
     floor: float  # the chance of being needed under which a line is not worth reading
@@ -28,7 +28,7 @@ def lines_for(days: int) -> int:
 
 
 def choose(
-    lines: Sequence[Line], room: Room, opening: Callable[[str, list[DigestPoint]], Line | None]
+    lines: Sequence[Line], room: Space, opening: Callable[[str, list[DigestPoint]], Line | None]
 ) -> tuple[list[Line], list[str]]:
     """The lines to show, the best first and the openings last; and the stacks to tell in full.
 
@@ -66,7 +66,7 @@ def announced(lines: Sequence[Line]) -> set[Line]:
     return first | {line for line in plain if any(follows(line, news) for news in first)}
 
 
-def _best(lines: Sequence[Line], room: Room) -> list[Line]:
+def _best(lines: Sequence[Line], room: Space) -> list[Line]:
     """One at a time, since what is already told makes the rest of its stack worth less."""
     waiting = sorted((-line.odds, at) for at, line in enumerate(lines))
     chosen: list[Line] = []
@@ -87,7 +87,7 @@ def _best(lines: Sequence[Line], room: Room) -> list[Line]:
     return chosen
 
 
-def _fits(line: Line, chosen: Sequence[Line], room: Room) -> bool:
+def _fits(line: Line, chosen: Sequence[Line], room: Space) -> bool:
     point = line.point
     of_its_kind = sum(one.point.kind == point.kind for one in chosen)
     is_standing = point.status == "current"

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from stack_pipeline.analysis.search.passages import query_vector
-from stack_pipeline.analysis.search.ranking import Candidate, Query, Ranked, rank
+from stack_pipeline.analysis.search.ranking import FoundMessage, Query, Ranked, rank
 from stack_pipeline.analysis.search.scanning import Scope, scan
 from stack_pipeline.analysis.search.scoring import MEANING_WEIGHT, Match, Scores, shares
 from stack_pipeline.analysis.search.terms import Word
@@ -60,7 +60,7 @@ class Retrieval:
 
     def _ranked(self, connection: Connection, matches: Sequence[Match]) -> list[Ranked]:
         placed = place(connection, {match.key: match.day for match in matches}) if matches else {}
-        candidates = [Candidate(one, *placed[one.key]) for one in matches if one.key in placed]
+        candidates = [FoundMessage(one, *placed[one.key]) for one in matches if one.key in placed]
         return rank(self.query, candidates, self._embed)
 
 

@@ -12,7 +12,7 @@ from stack_pipeline.ingest.formats.slack.message import posts
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.source import Export, Neighbours, Source
+from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 _COMPANIONS = (
     r"((org_)?users|channels|groups|dms|mpims|integration_logs|canvases|lists|content_flags"
@@ -45,7 +45,7 @@ def recognise(source: Source) -> Export | None:
     return Export(_day(file, source.neighbours), _COMPANIONS, file.path.parent.parent)
 
 
-def _day(file: File, neighbours: Neighbours) -> Items:
+def _day(file: File, neighbours: NearbyFiles) -> Items:
     workspace = neighbours.once(_workspace, file.path.parent.parent)
     folder = file.path.parent.name
     channel = workspace.ids.get(folder, folder)
@@ -53,7 +53,7 @@ def _day(file: File, neighbours: Neighbours) -> Items:
         yield from posts(record, channel, workspace.directory, f"record {number}")
 
 
-def _dump(file: File, outline: Any, neighbours: Neighbours) -> Items:
+def _dump(file: File, outline: Any, neighbours: NearbyFiles) -> Items:
     directory = neighbours.once(_workspace, file.path.parent).directory
     channel = label(outline, "channel_id")
     if channel not in directory.conversations:
@@ -78,7 +78,7 @@ def _records(file: File, *path: str) -> Iterator[Any]:
         yield from elements(record, "slackdump_thread_replies")
 
 
-def _workspace(neighbours: Neighbours, root: PurePosixPath) -> _Workspace:
+def _workspace(neighbours: NearbyFiles, root: PurePosixPath) -> _Workspace:
     workspace = _Workspace()
     directory = workspace.directory
     # Enterprise Grid keeps each workspace in teams/NAME, two folders below its people.

@@ -10,7 +10,7 @@ from stack_pipeline.ingest.formats.zulip.site import linked_site
 from stack_pipeline.ingest.parsing.fields import at, first, has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.source import Export, Neighbours, Source
+from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 
 def recognise(source: Source) -> Export | None:
@@ -20,7 +20,7 @@ def recognise(source: Source) -> Export | None:
     return Export(_read(file, source.neighbours), r"stream_index\.json", file.path.parent.parent)
 
 
-def _read(file: File, neighbours: Neighbours) -> Items:
+def _read(file: File, neighbours: NearbyFiles) -> Items:
     stream_id, _, folder_name = file.path.parent.name.partition("-")
     names, site = neighbours.once(_streams_and_site, file.path.parent.parent)
     name = names.get(stream_id) or _unescaped(folder_name or stream_id).replace("-", " ")
@@ -33,7 +33,7 @@ def _read(file: File, neighbours: Neighbours) -> Items:
         yield from posts(message, conversation, is_bot, f"record {number}")
 
 
-def _streams_and_site(neighbours: Neighbours, root: PurePosixPath) -> tuple[dict[str, str], str]:
+def _streams_and_site(neighbours: NearbyFiles, root: PurePosixPath) -> tuple[dict[str, str], str]:
     streams = at(neighbours.json(root / "stream_index.json"), "streams")
     names = {label(one, "id"): name for name, one in streams.items()} if has(streams) else {}
     return names, linked_site(neighbours.matching(root, r"[^/]+/[^/]+\.json"), names)

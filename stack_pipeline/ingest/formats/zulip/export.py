@@ -13,7 +13,7 @@ from stack_pipeline.ingest.formats.zulip.site import linked_site, site_in_addres
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.source import Export, Neighbours, Source
+from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 _COMPANIONS = (
     r"(realm|user|attachment|analytics|migration_status)\.json"
@@ -41,7 +41,7 @@ def recognise(source: Source) -> Export | None:
     return Export(_read(source.file, source.neighbours), _COMPANIONS)
 
 
-def _read(file: File, neighbours: Neighbours) -> Items:
+def _read(file: File, neighbours: NearbyFiles) -> Items:
     realm = neighbours.once(_realm, file.path.parent)
     if not realm.recipients:
         raise file.error("realm.json, which names the people and streams, is not beside it")
@@ -80,7 +80,7 @@ def _last_edit(row: Any) -> Any:
     return at(first(history), "timestamp")
 
 
-def _realm(neighbours: Neighbours, folder: PurePosixPath) -> _Realm:
+def _realm(neighbours: NearbyFiles, folder: PurePosixPath) -> _Realm:
     tables = neighbours.json(folder / "realm.json") or neighbours.json(folder / "user.json")
     name = label(first(tables, "zerver_realm"), "string_id")
     people = [person for table in _PEOPLE for person in elements(tables, table)]

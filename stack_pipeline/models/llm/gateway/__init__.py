@@ -11,7 +11,7 @@ from stack_pipeline.models.llm.gateway.log import Log
 from stack_pipeline.models.llm.gateway.mending import read_reply
 from stack_pipeline.models.llm.gateway.prices import cost, price_of
 from stack_pipeline.models.llm.gateway.replies import Replies, key_of
-from stack_pipeline.models.llm.outcomes import RATE_LIMITED, Completion, Failure, Tokens
+from stack_pipeline.models.llm.outcomes import RATE_LIMITED, Completion, Failure, TokenCounts
 from stack_pipeline.models.llm.prompt import Prompt, ReplyT, Request, assemble
 from stack_pipeline.models.llm.servers import Job, Server
 
@@ -110,7 +110,7 @@ class Gateway:
     def _account(
         self, purpose: str, prompt: Prompt, sent: Completion | Failure, outcome: str
     ) -> None:
-        tokens = sent.tokens if isinstance(sent, Completion) else Tokens()
+        tokens = sent.tokens if isinstance(sent, Completion) else TokenCounts()
         dollars = cost(tokens, price_of(prompt.server.model, self.settings.claude))
         with self._lock:
             self.usage.requests += 1

@@ -1,7 +1,7 @@
 """What tokens cost. The setting `claude.prices` overrides and extends the table."""
 
 from stack_pipeline.core.settings.claude import ClaudeSettings, Price
-from stack_pipeline.models.llm.outcomes import Tokens
+from stack_pipeline.models.llm.outcomes import TokenCounts
 
 # As of December 2026. Haiku 5.5 costs more past 100,000 tokens of prompt, which we never send.
 PRICES = {
@@ -17,7 +17,7 @@ def price_of(model: str, settings: ClaudeSettings) -> Price | None:
     return settings.prices.get(model) or PRICES.get(model)
 
 
-def cost(tokens: Tokens, price: Price | None) -> float:
+def cost(tokens: TokenCounts, price: Price | None) -> float:
     """In dollars. A model with no known price is counted as free, and cannot run under a cap."""
     if price is None:
         return 0.0

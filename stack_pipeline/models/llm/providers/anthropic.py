@@ -7,7 +7,7 @@ import anthropic
 import httpx2
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from stack_pipeline.models.llm.outcomes import Completion, Ending, Failure, Tokens
+from stack_pipeline.models.llm.outcomes import Completion, Ending, Failure, TokenCounts
 from stack_pipeline.models.llm.prompt import CHARACTERS_PER_TOKEN, Prompt, compact
 from stack_pipeline.models.llm.providers.base import TIMED_OUT, Provider, disconnected, not_the_api
 
@@ -60,7 +60,7 @@ class AnthropicProvider(Provider):
         return Completion(
             text="".join(block.text for block in message.content if block.type == "text"),
             ending=_ENDINGS.get(message.stop_reason, "broken"),
-            tokens=Tokens(
+            tokens=TokenCounts(
                 usage.input_tokens,
                 usage.output_tokens,
                 usage.cache_creation_input_tokens or 0,

@@ -13,7 +13,7 @@ from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.core.text import shorten
 from stack_pipeline.models.llm.gateway.budget import Budget, Hold
 from stack_pipeline.models.llm.gateway.prices import cost, price_of
-from stack_pipeline.models.llm.outcomes import RATE_LIMITED, Completion, Failure, Tokens
+from stack_pipeline.models.llm.outcomes import RATE_LIMITED, Completion, Failure, TokenCounts
 from stack_pipeline.models.llm.prompt import Prompt
 from stack_pipeline.models.llm.servers import Server, without_key
 
@@ -57,8 +57,8 @@ class Provider(ABC):
         """One try inside an SDK's retries. Each can be billed, even if its reply never comes."""
         most = len(prompt.text.encode()) + _FRAMING_TOKENS  # A token is at least a byte.
         worst_case = max(
-            cost(Tokens(input=most, output=prompt.max_tokens), self._price),
-            cost(Tokens(cache_write=most, output=prompt.max_tokens), self._price),
+            cost(TokenCounts(input=most, output=prompt.max_tokens), self._price),
+            cost(TokenCounts(cache_write=most, output=prompt.max_tokens), self._price),
         )
         with self._budget.holding(worst_case) as hold:
             try:
@@ -73,7 +73,7 @@ class Provider(ABC):
         """Charge what the try cost, and keep the SDK from a retry that waiting does not cure."""
         if response.is_success:
             completion = self.completion(response)
-            if isinstance(completion, Completion) and completion.tokens != Tokens():
+            if isinstance(completion, Completion) and completion.tokens != TokenCounts():
                 hold.dollars = cost(completion.tokens, self._price)
             return
         hold.dollars = 0

@@ -7,7 +7,7 @@ import httpx2
 import openai
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from stack_pipeline.models.llm.outcomes import Completion, Ending, Failure, Tokens
+from stack_pipeline.models.llm.outcomes import Completion, Ending, Failure, TokenCounts
 from stack_pipeline.models.llm.prompt import Prompt
 from stack_pipeline.models.llm.providers.base import TIMED_OUT, Provider, disconnected, not_the_api
 
@@ -80,7 +80,7 @@ class OpenAIProvider(Provider):
         return Completion(
             text=_THOUGHTS.sub("", choice.message.content or ""),
             ending="declined" if choice.message.refusal else ending,
-            tokens=Tokens(usage.prompt_tokens, usage.completion_tokens),
+            tokens=TokenCounts(usage.prompt_tokens, usage.completion_tokens),
         )
 
 

@@ -7,7 +7,7 @@ ANN = {"Ann Ash", "ann", "Ann Ash (admin, she/her)", "ann.ash", "Ann Ash | Acme"
 AUTHORS = [*ANN, "José Ruiz", "Søren", "Bo Berg", "Bo Lund", "bo", "Anna", "(╯°□°)╯", "李雷"]
 
 
-@pytest.mark.parametrize("name", [*ANN, "@ANN", "ash"])
+@pytest.mark.parametrize("name", [*sorted(ANN), "@ANN", "ash"])
 def test_one_person_is_found_under_all_their_names(name):
     person = person_among(AUTHORS, name)
     assert (person.name, set(person.authors)) == ("Ann Ash", ANN)

@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.corpora import Row, cyrillic, moved, pk, read_corpus, score, write_input
+from benchmarks.team_chats import team_chats
 
 Grouping = Mapping[str, Hashable]
 
@@ -42,6 +44,7 @@ def cases(split: str) -> list[Case]:
     topics = {"stack_id": ("one_to_one", "bcubed_f")}
     zulip, unreadable = f"zulip-{split}", {"stack_id": ("bcubed_f",)}
     own = [
+        Case(f"team-{split}", topics | {"episode_id": ("boundary_f",)}),
         Case(f"irc-ubuntu-{split}", irc),
         Case(zulip, topics | {"episode_id": ("boundary_f",)}),
         Case(zulip, {"stack_id": ("rejoined", "bcubed_f")}, "moved", moved),
@@ -49,17 +52,48 @@ def cases(split: str) -> list[Case]:
         Case(zulip, unreadable, "Cyrillic text and names", cyrillic),
         Case(f"episodes-tiage-{split}", {"episode_id": ("pk",)}),
     ]
+    unseen = [
+        Case(f"zulip-{name}-dev", {"stack_id": ("bcubed_f",), "episode_id": ("boundary_f",)})
+        for name in ("lean", "brlcad", "latvian")
+    ]
     elsewhere = [
         Case("irc-other-channels", irc),
         Case("slack-chatterjee", {"unit_id": ("one_to_one",)} | topics),
         Case("gitter-livechat", {"unit_id": ("one_to_one",)} | topics),
         Case("episodes-dialseg711", {"episode_id": ("pk",)}),
     ]
-    return own + elsewhere if split == "test" else own
+    return own + (elsewhere if split == "test" else unseen)
 
 
 def table_rows(case: Case, folder: Path, engine: str) -> Iterator[list[object]]:
-    rows = case.change(read_corpus(folder, case.corpus))
+    chats = separate_chats(folder, case.corpus)
+    found: dict[str, dict[str, Hashable]] = defaultdict(dict)
+    fixed: dict[str, dict[str, Hashable]] = defaultdict(dict)
+    rows = []
+    for chat in map(case.change, chats):
+        rows += chat
+        for whole, part in zip((found, fixed), _analysed(chat, case, engine), strict=True):
+            for field, grouping in part.items():
+                whole[field] |= grouping
+    baselines = [cut_at(rows, silence) for silence in _SILENCES.values()]
+    for field, measures in case.measures.items():
+        figures = [
+            {"pk": pk(rows, grouping)} if "pk" in measures else score(rows, grouping)
+            for grouping in (found[field], fixed[field], *baselines)
+        ]
+        for measure in measures:
+            yield [case.name, f"`{field}`", _NAMES[measure], *(own[measure] for own in figures)]
+
+
+def separate_chats(folder: Path, corpus: str) -> list[list[Row]]:
+    """The rows of each workspace. Each team has one of its own."""
+    if corpus.startswith("team-"):
+        return [group["messages"] for group in team_chats(corpus.removeprefix("team-"))]
+    return [read_corpus(folder, corpus)]
+
+
+def _analysed(rows: Sequence[Row], case: Case, engine: str) -> list[dict[str, Grouping]]:
+    """By exported field: the engine's groups, and those of the fixed rules."""
     with TemporaryDirectory() as scratch:
         workspace = Path(scratch) / "workspace"
         source = write_input(rows, Path(scratch) / "messages.jsonl")
@@ -71,14 +105,7 @@ def table_rows(case: Case, folder: Path, engine: str) -> Iterator[list[object]]:
             _stacks(workspace, "config", "episodes.detector", "formula")
             _stacks(workspace, "run", *["--yes"] * (engine == "claude"))
             fixed["episode_id"] = _exported(workspace)["episode_id"]
-    baselines = [cut_at(rows, silence) for silence in _SILENCES.values()]
-    for field, measures in case.measures.items():
-        figures = [
-            {"pk": pk(rows, grouping)} if "pk" in measures else score(rows, grouping)
-            for grouping in (found[field], fixed[field], *baselines)
-        ]
-        for measure in measures:
-            yield [case.name, f"`{field}`", _NAMES[measure], *(own[measure] for own in figures)]
+    return [found, fixed]
 
 
 def cut_at(rows: Sequence[Row], silence: timedelta) -> Grouping:

@@ -5,9 +5,8 @@ import pytest
 
 from stack_pipeline.analysis.networks.network import load_networks
 from stack_pipeline.analysis.networks.signals import Choices, Signals
-from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.pipeline.groupers.local import load_extractor
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
 from training.grouping import variations
 from training.grouping.chats import Chat
@@ -31,6 +30,9 @@ ROWS = [
         lambda random: variations.with_seconds(ROWS, 5, random),
         lambda random: variations.renamed(ROWS, (), 0.5, 4, random),
         lambda random: variations.in_sittings(ROWS, 0.5, random),
+        lambda random: variations.reshuffled(ROWS, random),
+        lambda random: variations.quicker(ROWS, 2, random),
+        lambda random: variations.foreign(ROWS, random),
     ],
 )
 def test_a_variation_is_seeded_and_keeps_every_label(vary):
@@ -45,9 +47,7 @@ def test_training_replays_a_chat_as_the_pipeline_groups_it(workspace):
         for row in sample_records()[:250]
     ]
     messages, networks = Chat.of([row | {"gold": None} for row in rows]).messages, load_networks()
-    replay = Replay(
-        messages, TraitExtractor(load_embedder(EmbeddingSettings()), networks.role_table)
-    )
+    replay = Replay(messages, load_extractor(EmbeddingSettings()))
     for step in (replay.link, replay.stack, replay.cut):
         step(networks)
     analyse(workspace, rows)

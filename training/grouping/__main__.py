@@ -1,4 +1,4 @@
-"""Trains the grouping model from `irc-ubuntu-train` and `zulip-train`, and writes it in place."""
+"""Trains the grouping model from `irc-ubuntu-train`, `zulip-train` and the team chats."""
 
 import argparse
 import gc
@@ -7,19 +7,25 @@ import logging
 from pathlib import Path
 
 from benchmarks.corpora import read_corpus
-from stack_pipeline.analysis.networks.model_version import COMMON_WORDS_FILE, MODEL_FILE
-from stack_pipeline.analysis.networks.network import save_networks
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.analysis.networks.network import MODEL_FILE, save_networks
+from stack_pipeline.models import embedding
 from training.grouping.chats import training_chats
 from training.grouping.common_words import common_words
-from training.grouping.trainer import train
+from training.grouping.trainer import Trainer
+
+COMMON_WORDS_FILE = Path(embedding.__file__).with_name("common_words.json")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.grouping", description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder of the labelled corpora")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--keep-linker",
+        action="store_true",
+        help="train only the stack matcher and the episode detector; give the linker's own seed",
+    )
+    parser.add_argument("--out", type=Path, default=MODEL_FILE, help="default: the shipped file")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
 
@@ -28,8 +34,8 @@ def main() -> None:
     everyday = common_words([irc, zulip])
     COMMON_WORDS_FILE.write_text(json.dumps(everyday, indent=0) + "\n", "utf-8")
     chats = training_chats(irc, zulip, everyday, arguments.seed)
-    save_networks(train(chats, load_embedder(EmbeddingSettings()), arguments.seed), MODEL_FILE)
-    logging.info("wrote %s", MODEL_FILE)
+    save_networks(Trainer(chats, arguments.seed).train(arguments.keep_linker), arguments.out)
+    logging.info("wrote %s", arguments.out)
 
 
 if __name__ == "__main__":

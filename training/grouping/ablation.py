@@ -11,9 +11,8 @@ import numpy as np
 from benchmarks.corpora import read_corpus, score
 from stack_pipeline.analysis.networks.network import Networks, Scorer, load_networks
 from stack_pipeline.analysis.networks.signals import Choices, Floats, Signals
-from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.pipeline.groupers.local import load_extractor
 from training.grouping.chats import Chat
 from training.grouping.replay import Replay
 from training.grouping.trainer import as_first_answered
@@ -50,9 +49,7 @@ class Blindfold:
 def figures(folder: Path, corpus: str, field: str, measure: str) -> dict[str, float]:
     rows, networks = read_corpus(folder, corpus), load_networks()
     chat = Chat.of(rows)
-    replay = Replay(
-        chat.messages, TraitExtractor(load_embedder(EmbeddingSettings()), networks.role_table)
-    )
+    replay = Replay(chat.messages, load_extractor(EmbeddingSettings()))
 
     def figure(changed: Networks) -> float:
         replay.link(changed)

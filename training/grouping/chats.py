@@ -1,4 +1,4 @@
-"""The labelled chats that the model learns from: the two corpora as they are, and varied."""
+"""The labelled chats that the model learns from: the corpora as they are, and varied."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from random import Random
 
 from benchmarks.corpora import Row, as_messages, cyrillic
+from benchmarks.team_chats import team_chats
 from stack_pipeline.core.records import Message
 from training.grouping import variations as vary
 
 FOLDS = 3
-_UNLABELLED_CONTEXT = 128
+_UNLABELLED_CONTEXT = 80
 
 
 @dataclass
@@ -40,7 +41,12 @@ def training_chats(
     irc: Sequence[Row], zulip: Sequence[Row], everyday: Container[str], seed: int
 ) -> list[Chat]:
     random = Random(seed)
-    sources = ((irc_logs(irc), _irc_kinds), (_zulip_years(zulip), _zulip_kinds))
+    teams = [group["messages"] for group in team_chats("train")]
+    sources = (
+        (irc_logs(irc), _irc_kinds),
+        (_zulip_years(zulip), _zulip_kinds),
+        (teams, _team_kinds),
+    )
     return [
         Chat.of(varied, number % FOLDS, kind)
         for parts, kinds in sources
@@ -78,7 +84,7 @@ def _irc_kinds(
     team = random.choice((0, 0, 6, 9))
     calm = vary.renamed(calm, everyday, random.choice((0.05, 0.2, 0.5, 1)), team, random)
     yield "irc, calmer", _maybe_unreadable(calm, random)
-    if random.random() < 0.6:
+    if random.random() < 0.35:
         yield "irc, sittings", _team_chat(rows, everyday, random)
 
 
@@ -89,13 +95,25 @@ def _zulip_kinds(
     half = len(rows) // 2
     first, second = random.sample([rows[:half], rows[half:]], 2)
     fields = random.choice((["content"], ["content", "author"]))
-    yield "zulip, unreadable", cyrillic(vary.wandering(first, 0.1, random), fields)
+    yield "zulip, unreadable", cyrillic(vary.wandering(first[: half // 3], 0.1, random), fields)
+    yield "zulip, foreign", vary.foreign(first[-half // 3 :], random)
     for start in range(0, len(second), 800):
         busy = vary.wandering(vary.crowded(second[start : start + 800], random), 0.2, random)
         busy = vary.renamed(busy, everyday, random.random(), random.choice((0, 6, 9)), random)
-        yield "zulip, crowded", _maybe_unreadable(busy, random)
+        yield "zulip, crowded", _maybe_foreign(busy, random)
     for start in range(0, len(first), 1000):
         yield "zulip, sittings", _team_chat(first[start : start + 1000], everyday, random)
+
+
+def _team_kinds(
+    rows: list[Row], everyday: Container[str], random: Random
+) -> Iterator[tuple[str, list[Row]]]:
+    yield "team", rows
+    for factor in (1, 3):
+        yield "team, retimed", vary.quicker(vary.thinned(rows, 0.85, random), factor, random)
+    for factor in (0.7, 1, 2):
+        mixed = vary.quicker(vary.reshuffled(rows, random), factor, random)
+        yield "team, reshuffled", _maybe_unreadable(mixed, random)
 
 
 def _team_chat(rows: list[Row], everyday: Container[str], random: Random) -> list[Row]:
@@ -103,6 +121,10 @@ def _team_chat(rows: list[Row], everyday: Container[str], random: Random) -> lis
     sittings = vary.in_sittings(rows, 0.1 if team == 2 else random.uniform(0.3, 1), random)
     named = 0 if team == 2 else random.choice((0.03, 0.15))
     return _maybe_unreadable(vary.renamed(sittings, everyday, named, team, random), random)
+
+
+def _maybe_foreign(rows: list[Row], random: Random) -> list[Row]:
+    return vary.foreign(rows, random) if random.random() < 0.25 else _maybe_unreadable(rows, random)
 
 
 def _maybe_unreadable(rows: list[Row], random: Random) -> list[Row]:

@@ -43,7 +43,7 @@ class Network(nn.Module):
         scene = self.drop(torch.cat([own, first.amax(dim=1)], dim=-1))
         scores = self.score((self.second(first) + self.scene(scene)[:, None]).relu())[..., 0]
         none = self.none_score(self.none(scene).relu())
-        return torch.cat([scores.masked_fill(~offered, -1e4), none], dim=-1).float().log_softmax(-1)
+        return torch.cat([scores.masked_fill(~offered, -1e4), none], dim=-1).log_softmax(-1)
 
     def arrays(self) -> dict[str, Floats]:
         arrays = {}
@@ -63,7 +63,7 @@ def fit(examples: Sequence[Example], plan: Plan, seed: int) -> Ranker:
         "pair": _scale(np.concatenate([example.pairs for example in sample])),
     }
     data = _tensors(examples, scales)
-    members = [_fit_one(data, plan, seed + member).arrays() for member in range(plan.members)]
+    members = [_fit_one(data, plan, 10 * seed + member).arrays() for member in range(plan.members)]
     for arrays in members:
         for name, (mean, spread) in scales.items():  # so that the shipped network takes raw signals
             arrays[name] /= spread[:, None]
@@ -87,10 +87,9 @@ def _tensors(examples: Sequence[Example], scales: dict[str, tuple[Floats, Floats
     tensors = []
     for name, raw in (("own", np.array([example.own for example in examples])), ("pair", pairs)):
         mean, spread = map(torch.from_numpy, scales[name])
-        scaled = torch.from_numpy(raw).view(torch.bfloat16)  # in place: these are gigabytes
-        for part, source in zip(scaled.split(512), torch.from_numpy(raw).split(512), strict=True):
-            part.copy_((source - mean) / spread)
-        tensors.append(scaled)
+        tensors.append(torch.from_numpy(raw))
+        for part in tensors[-1].split(512):  # in place: these are gigabytes
+            part.copy_((part - mean) / spread)
     return [*tensors, torch.from_numpy(marks)]
 
 
@@ -106,8 +105,8 @@ def _fit_one(data: Sequence[Tensor], plan: Plan, seed: int) -> Network:
     for _ in range(plan.epochs):
         losses = []
         for batch in torch.randperm(len(own)).split(_EXAMPLES_PER_STEP):
-            with torch.autocast("cpu", torch.bfloat16):
-                logs = network(own[batch], pairs.index_select(0, batch), marks[batch] != _PADDING)
+            signals = (part.index_select(0, batch).float() for part in (own, pairs))
+            logs = network(*signals, marks[batch] != _PADDING)
             loss = _loss(logs, marks[batch], plan.best_share)
             optimiser.zero_grad()
             loss.backward()

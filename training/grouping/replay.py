@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 
 from stack_pipeline.analysis.episodes.detector import EpisodeDetector
@@ -11,7 +10,7 @@ from stack_pipeline.analysis.networks.network import Networks
 from stack_pipeline.analysis.networks.traits import TraitExtractor
 from stack_pipeline.analysis.stacks.matching import Matcher
 from stack_pipeline.analysis.stacks.memory import StackMemory
-from stack_pipeline.analysis.stacks.profiles import extended
+from stack_pipeline.analysis.stacks.profiles import Profiler
 from stack_pipeline.analysis.units.linking import Linker
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits
 from stack_pipeline.core.records import Link, Message, Transcript, Unit, UnitsOfDay
@@ -66,10 +65,13 @@ class Replay:
                 },
                 fetch=lambda keys: {},
             )
-            stack_of_unit.update((place.unit_id, place.stack_id) for place in matcher.place(day))
+            placements = matcher.place(day)
+            stack_of_unit.update((place.unit_id, place.stack_id) for place in placements)
+            follows = {place.stack_id: place.follows for place in placements if place.follows}
+            profiler = Profiler(day, self._extractor)
             self.stack_of.update((m.key, stack_of_unit[self.unit_of[m.key]]) for m in messages)
             for stack, own in _grouped(messages, self.stack_of).items():
-                memory.add(stack, own, partial(extended, extractor=self._extractor))
+                memory.add(stack, own, profiler, follows.get(stack))
 
     def cut(self, networks: Networks) -> None:
         detector = EpisodeDetector(networks, self._extractor, self._settings.episodes)

@@ -6,12 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Networks, Ranker, Scorer
+from stack_pipeline.analysis.networks.network import (
+    RANKERS,
+    Networks,
+    load_networks,
+)
 from stack_pipeline.analysis.networks.signals import Choices, Floats
-from stack_pipeline.analysis.networks.traits import PHRASES, ROLES, TraitExtractor
-from stack_pipeline.models.embedding import Embedder
+from stack_pipeline.analysis.networks.traits import TraitExtractor
+from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.models.embedding.files import RELEASES
 from training.grouping.chats import Chat
 from training.grouping.examples import Example, Recorder, episode_marker, link_marker, stack_marker
+from training.grouping.filters import vector_filters
 from training.grouping.fitting import Plan, fit
 from training.grouping.replay import Replay
 from training.grouping.roles import role_tables
@@ -19,16 +26,43 @@ from training.grouping.roles import role_tables
 PLANS = {
     "pairs": Plan(width=96, epochs=4, best_share=0.45),
     "groups": Plan(width=80, epochs=5, members=2, best_share=0.25),
-    "stacks": Plan(width=48, epochs=7, members=2, best_share=0.1, decay=0.2),
+    "stacks": Plan(width=64, epochs=7, members=4, dropout=0.25, best_share=0.1, decay=0.5),
     "episodes": Plan(width=32, epochs=2, members=2, decay=0.2),
 }
 
 
 class Trainer:
-    def __init__(self, chats: Sequence[Chat], tables: Sequence[Floats], embedder: Embedder) -> None:
-        extractors = [TraitExtractor(embedder, table, remember=200_000) for table in tables]
+    def __init__(self, chats: Sequence[Chat], seed: int) -> None:
+        """Fits the role table and the filters, which are quick and which every network reads."""
+        self._seed = seed
+        embedders = {name: load_embedder(EmbeddingSettings(model=name)) for name in RELEASES}
+        filters = {name: vector_filters(chats, embedder) for name, embedder in embedders.items()}
+        english = embedders["english"]
+        unvaried = [chat for chat in chats if chat.kind in ("irc", "zulip", "team")]
+        tables = role_tables(unvaried, TraitExtractor.untrained(english))
+        extractors = [TraitExtractor(english, own, filters["english"], 200_000) for own in tables]
         self.replays = [(chat, Replay(chat.messages, extractors[chat.fold])) for chat in chats]
-        self.networks = Networks(np.mean(tables, axis=0), _never, _never, _never, _never)
+        self.networks = Networks(np.mean(tables, axis=0), filters, *[_never] * len(RANKERS))
+
+    def train(self, keep_linker: bool) -> Networks:
+        if keep_linker:
+            shipped = load_networks()
+            self.networks = replace(self.networks, pairs=shipped.pairs, groups=shipped.groups)
+        else:
+            self.learn("pairs", self.pair_examples())
+            self.learn("groups", self.group_examples())
+        self.link()
+        # From the true stacks alone. Learning from its own as well scores lower.
+        self.learn("stacks", self.stack_examples())
+        for _, replay in self.replays:
+            replay.stack(self.networks)
+        self.learn("episodes", self.episode_examples())
+        return self.networks
+
+    def learn(self, name: str, examples: Iterable[Example]) -> None:
+        logging.info("learning %s", name)
+        ranker = fit(list(examples), PLANS[name], self._seed)
+        self.networks = replace(self.networks, **{name: ranker})
 
     def pair_examples(self) -> Iterator[Example]:
         for chat, replay in self.replays:
@@ -46,9 +80,9 @@ class Trainer:
         for _, replay in self.replays:
             replay.link(self.networks)
 
-    def stack_examples(self, pupil: Scorer | None) -> Iterator[Example]:
+    def stack_examples(self) -> Iterator[Example]:
         for chat, replay in self.replays:
-            recorder = Recorder(stack_marker(chat, replay), pupil)
+            recorder = Recorder(stack_marker(chat, replay))
             replay.stack(replace(self.networks, stacks=recorder))
             yield from recorder.examples.values()
 
@@ -57,33 +91,6 @@ class Trainer:
             recorder = Recorder(episode_marker(chat))
             replay.cut(replace(self.networks, episodes=recorder))
             yield from recorder.examples.values()
-
-
-def train(chats: Sequence[Chat], embedder: Embedder, seed: int) -> Networks:
-    trainer = Trainer(chats, learn_roles(chats, embedder), embedder)
-
-    def learn(name: str, examples: Iterable[Example]) -> Ranker:
-        logging.info("learning %s", name)
-        ranker = fit(list(examples), PLANS[name], seed)
-        trainer.networks = replace(trainer.networks, **{name: ranker})
-        return ranker
-
-    learn("pairs", trainer.pair_examples())
-    learn("groups", trainer.group_examples())
-    trainer.link()
-    # First from the true stacks, then from its own too. The two together beat either.
-    true_past = list(trainer.stack_examples(pupil=None))
-    first = learn("stacks", true_past)
-    second = learn("stacks", [*true_past, *trainer.stack_examples(pupil=first)])
-    both = {name: np.concatenate([w, second.weights[name]]) for name, w in first.weights.items()}
-    trainer.networks = replace(trainer.networks, stacks=Ranker(both, first.own, first.pairs))
-    learn("episodes", trainer.episode_examples())
-    return trainer.networks
-
-
-def learn_roles(chats: Sequence[Chat], embedder: Embedder) -> list[Floats]:
-    blank = TraitExtractor(embedder, np.zeros((PHRASES, len(ROLES)), np.float32))
-    return role_tables([chat for chat in chats if chat.kind in ("irc", "zulip")], blank)
 
 
 def _never(choices: Choices) -> Floats:

@@ -10,6 +10,8 @@ from random import Random
 from benchmarks.corpora import Row
 
 _TEAM = ("Adaeze", "Bohdan", "Ciaran", "Dilnoza", "Eitan", "Farida", "Gunnar", "Hiroko", "Ilkka")
+# Names, links and code are the same in any language.
+_WORD = re.compile(r"@\w+(?: [A-Z]\w+)?|https?://\S+|`[^`]*`|([A-Za-z]+)")
 _ASIDES = ("btw ", "By the way, ", "Also, ", "also ", "unrelated: ", "Oh and ", "On another note, ")
 
 
@@ -111,6 +113,49 @@ def in_sittings(rows: Sequence[Row], overlap: float, random: Random) -> list[Row
             result += retimed(sitting, lambda _: pace * random.lognormvariate(0, 0.7), start)
             del due[:count]
     return in_order(result)
+
+
+def reshuffled(rows: Sequence[Row], random: Random) -> list[Row]:
+    """A team's topics in a new order. Some begin in the middle of another, in its channel."""
+    result: list[Row] = []
+    found = topics(rows)
+    for topic in random.sample(found, len(found)):
+        shift = timedelta(days=random.randint(-2, 2), minutes=random.uniform(-90, 90))
+        home, host = topic[0]["conversation_name"], topic[0]
+        if result and random.random() < 0.25:
+            host = random.choice(result)
+            shift = _time(host) - _time(topic[0]) + timedelta(minutes=random.uniform(0.5, 8))
+        swap = {home: host["conversation_name"], host["conversation_name"]: home}
+        for row in topic:
+            channel = swap.get(row["conversation_name"], row["conversation_name"])
+            time = (_time(row) + shift).isoformat()
+            result.append(row | {"conversation_name": channel, "created_at": time})
+    return in_order(result)
+
+
+def quicker(rows: Sequence[Row], factor: float, random: Random) -> list[Row]:
+    """Pauses of under an hour or so are divided by about `factor`, each a little differently."""
+
+    def shorter(pause: float) -> float:
+        return pause if pause > 5000 else (pause + 15) / factor * random.lognormvariate(0, 0.5)
+
+    return retimed(rows, shorter, _time(rows[0]))
+
+
+def foreign(rows: Sequence[Row], random: Random) -> list[Row]:
+    """An unknown language in Latin letters, whose words have several endings and no meaning."""
+    vowels, consonants = "aeiou", "bcdfghjklmnpqrstvwxyz"
+    shuffled = "".join(random.sample(vowels, 5) + random.sample(consonants, 21))
+    plain = vowels + consonants
+    letters = str.maketrans(plain + plain.upper(), shuffled + shuffled.upper())
+
+    def translated(found: re.Match[str]) -> str:
+        if not found[1]:
+            return found[0]
+        ending = random.choice(("", "", "", "a", "em")) if len(found[1]) > 3 else ""
+        return found[1].translate(letters) + ending
+
+    return [row | {"content": _WORD.sub(translated, row["content"])} for row in rows]
 
 
 def _maybe_restated(rest: list[Row], opening: Row, random: Random) -> list[Row]:

@@ -17,6 +17,7 @@ _SILENCE = 6  # long gaps, which make a break whatever is said next
 _BEST_CUT, _DEFAULT_THRESHOLD = 0.45, 0.6  # scores are shifted so that the one becomes the other
 _MARKER_ODDS = 2  # the corpora have too few change-of-subject phrases to learn this from
 _MARKER_CHARACTERS = 40
+_SHIFT = 0.1  # a likeness under this is named as a reason
 
 
 class EpisodeDetector:
@@ -80,7 +81,7 @@ class EpisodeDetector:
             odds *= _MARKER_ODDS
         if moved:
             signals.append(("stack", 1.0, "a change of stack"))
-        if cosine < settings.medium_similarity_threshold:
+        if cosine < _SHIFT:
             signals.append(("meaning", min(1.0, 1 - cosine), "a shift of meaning"))
         return Boundary(
             key=message.key,

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from stack_pipeline.analysis.networks.signals import Choices, Floats, Indexes, Named, Signals, named
-from stack_pipeline.analysis.networks.traits import CUES, TraitExtractor
-from stack_pipeline.analysis.networks.window import pauses_around, word_overlap
+from stack_pipeline.analysis.networks.traits import CUES, TraitExtractor, is_small_team
+from stack_pipeline.analysis.networks.window import pauses_around, vector_likeness, word_overlap
 from stack_pipeline.core.records import Link, Message
 
 SIDE = 6  # messages compared on each side of a place
@@ -63,7 +63,9 @@ def episode_choices(
         pairs = alike[around[:, :, None], around[:, None]].reshape(len(asked), -1)
         return named("{}", _SPANS, np.transpose((pairs * both_exist) @ _REGIONS / pair_counts))
 
-    vectors = np.array([own.vector for own in traits])
+    small_team = is_small_team(messages)
+    meaning, sentences = vector_likeness(messages, 0, extractor, small_team)
+    _, overlap, rare = word_overlap(traits, 0)
     cues = np.array([own.cues for own in traits]).T
     stacks = np.array([stack_of[message.key] for message in messages])
     authors = np.array([message.author for message in messages])
@@ -84,8 +86,10 @@ def episode_choices(
         }
 
     own = Signals.of(
-        meaning=by_region(vectors @ vectors.T),
-        words=by_region(np.sqrt(word_overlap(traits, 0)[1])),
+        meaning=by_region(meaning),
+        sentences=by_region(sentences) | {"are_read": np.full(len(asked), small_team)},
+        words=by_region(np.sqrt(overlap)),
+        rare_words=by_region(rare),
         people=by_region(authors[:, None] == authors),
         groups={
             **by_region(same_stack),

@@ -11,11 +11,11 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
-from stack_pipeline.analysis.networks.model_version import MODEL_FILE
 from stack_pipeline.analysis.networks.signals import Choices, Floats
 from stack_pipeline.analysis.networks.traits import ROLES
 from stack_pipeline.core.errors import StacksError
 
+MODEL_FILE = Path(__file__).with_name("model.safetensors")
 RANKERS = ("pairs", "groups", "stacks", "episodes")
 
 # Gives the chance of each option and, in the last column, of none.
@@ -56,6 +56,7 @@ class Ranker:
 @dataclass(frozen=True)
 class Networks:
     role_table: Floats  # for each hashed phrase, what it says of each of `ROLES`
+    filters: Mapping[str, Floats]  # for each embedding model; see `TraitExtractor`
     pairs: Scorer
     groups: Scorer
     stacks: Scorer
@@ -68,16 +69,18 @@ def load_networks(file: Path = MODEL_FILE) -> Networks:
     inputs = json.loads(stored.metadata()["inputs"])
     _check_names(tuple(inputs["role_table"]), ROLES)
 
-    def ranker(name: str) -> Ranker:
+    def arrays(name: str) -> dict[str, Floats]:
         own = filter(lambda key: key.startswith(f"{name}."), stored.keys())
-        weights = {key.partition(".")[2]: stored.get_tensor(key) for key in own}
-        return Ranker(weights, **inputs[name])
+        return {key.partition(".")[2]: stored.get_tensor(key).astype(np.float32) for key in own}
 
-    return Networks(stored.get_tensor("role_table").astype(np.float32), *map(ranker, RANKERS))
+    rankers = (Ranker(arrays(name), **inputs[name]) for name in RANKERS)
+    role_table = stored.get_tensor("role_table").astype(np.float32)
+    return Networks(role_table, arrays("filters"), *rankers)
 
 
 def save_networks(networks: Networks, file: Path) -> None:
     arrays = {"role_table": networks.role_table.astype(np.float16)}
+    arrays |= {f"filters.{name}": own.astype(np.float16) for name, own in networks.filters.items()}
     inputs: dict[str, object] = {"role_table": ROLES}
     for name in RANKERS:
         ranker = getattr(networks, name)

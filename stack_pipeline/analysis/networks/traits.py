@@ -6,14 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
 from stack_pipeline.analysis.networks.signals import Floats, Indexes
+from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import prose, words
 from stack_pipeline.models.embedding import Embedder
+from stack_pipeline.models.embedding.transformer import WIDTH
 
 TERMS = 1 << 18  # words are hashed into this many terms
 PHRASES = 1 << 15  # and everyday words and pairs of them into this many rows of the role table
@@ -32,6 +35,8 @@ CUES = (
 _MAX_CHARACTERS = 1500
 _MAX_TERMS = 100
 _STEM = 6
+_SENTENCE_TOKENS = 40
+_SMALL_TEAM, _SHORT_MESSAGE = 12, 80  # people, and characters
 _QUOTED = re.compile(r"^> ?([^\n>]{8,60})", re.MULTILINE)
 _AT_NAME = re.compile(r"(?<![\w/])@(\w[\w.-]*)( \w+)?")
 _LEADING_NAME = re.compile(r"([^\s:,]{2,30}) ?[:,>;](?!//)")
@@ -51,7 +56,8 @@ class Traits(NamedTuple):
     substance: float  # how much it says: the root of its terms' weight
     vector: Floats
     cues: Floats  # a value for each of `CUES`; those of `ROLES` are logits
-    words: tuple[str, ...]  # of its prose
+    said: str  # its prose, without the names that it addresses
+    words: tuple[str, ...]  # of that
     addressed: tuple[str, ...]  # words that stand where a name would: "@ann", "ann: ..."
     quoted: str  # the start of what it quotes
     asks: bool
@@ -60,15 +66,33 @@ class Traits(NamedTuple):
 class TraitExtractor:
     """Traits are a function of the text alone, so that it is safe to remember them."""
 
-    def __init__(self, embedder: Embedder, role_table: Floats, remember: int = 25_000) -> None:
+    def __init__(
+        self, embedder: Embedder, role_table: Floats, filters: Floats, remember: int = 25_000
+    ) -> None:
+        """`filters` holds the embedder's filter for word vectors, then that for sentences."""
         self.embedder = embedder
         self._role_table = role_table
+        self._word_filter, self._sentence_filter = filters
         self._remembered = lru_cache(maxsize=remember)(self._traits)
+        self._sentence = lru_cache(maxsize=remember)(self._encoded)
         self._term = lru_cache(maxsize=100_000)(self._weighted_term)
         self._codes = {word: code(word) % PHRASES for word in embedder.common}
 
+    @classmethod
+    def untrained(cls, embedder: Embedder) -> "TraitExtractor":
+        """One that knows no roles and leaves vectors as they are."""
+        role_table, filters = np.zeros((PHRASES, len(ROLES)), "f4"), np.zeros((2, 1, WIDTH), "f4")
+        return cls(embedder, role_table, filters)
+
     def traits(self, content: str) -> Traits:
         return self._remembered(content[:_MAX_CHARACTERS])
+
+    def sentence_vector(self, content: str) -> Floats:
+        """The transformer's vector, which costs as much as ten messages' traits."""
+        return self._sentence(self.traits(content).said)
+
+    def _encoded(self, said: str) -> Floats:
+        return _filtered(self.embedder.encode([said], _SENTENCE_TOKENS)[0], self._sentence_filter)
 
     def phrases(self, text: str) -> list[int]:
         """The rows of the role table that a text's wording selects."""
@@ -100,8 +124,11 @@ class TraitExtractor:
             terms=np.array(list(terms), np.int32),
             weights=np.array(list(terms.values()), np.float32),
             substance=substance,
-            vector=self.embedder.embed_words(kept if readable else ()),
+            vector=_filtered(
+                self.embedder.embed_words(kept if readable else ()), self._word_filter
+            ),
             cues=np.array([*roles, *marks, *_form(said), length, substance], np.float32),
+            said=said,
             words=spoken,
             addressed=addressed,
             quoted=quoted[1].strip() if quoted else "",
@@ -138,6 +165,24 @@ class TraitExtractor:
         return codes + [
             (31 * first + 17 * second + 5) % PHRASES for first, second in pairwise(codes)
         ]
+
+
+def is_small_team(messages: Sequence[Message]) -> bool:
+    """Whether these are short messages of a few people. Names and shared words say little there,
+    so sentence vectors are worth their cost."""
+    few = len({message.author for message in messages}) <= _SMALL_TEAM
+    return few and median(len(message.content) for message in messages) <= _SHORT_MESSAGE
+
+
+def _filtered(vector: Floats, rows: Floats) -> Floats:
+    """A unit vector without the first row, which all chat has in common, and damped along the
+    others, in which the messages of one topic differ. Zeros stay zeros."""
+    if not vector.any():
+        return vector
+    vector = vector - rows[0]
+    vector -= rows[1:] @ vector @ rows[1:]
+    vector /= math.sqrt(vector @ vector)
+    return vector
 
 
 def code(text: str) -> int:

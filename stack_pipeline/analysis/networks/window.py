@@ -6,7 +6,7 @@ import numpy as np
 
 from stack_pipeline.analysis.networks.signals import Floats, Indexes
 from stack_pipeline.analysis.networks.speakers import Speakers
-from stack_pipeline.analysis.networks.traits import TraitExtractor, Traits
+from stack_pipeline.analysis.networks.traits import TraitExtractor, Traits, is_small_team
 from stack_pipeline.core.records import Message
 
 _LONGEST_GAP = 90 * 86400
@@ -34,9 +34,11 @@ class Window:
         self.names = people.names[start:, people.author]
         self.named_by = people.names[:, people.author[start:]].T
         self.name_the_same = np.minimum(people.names[start:] @ people.names.T, 1)
-        vectors = np.array([own.vector for own in traits])
-        self.meaning = vectors[start:] @ vectors.T
-        self.shared, self.overlap = word_overlap(traits, start)
+        self.is_small_team = is_small_team(messages)
+        self.meaning, self.sentences = vector_likeness(
+            messages, start, extractor, self.is_small_team
+        )
+        self.shared, self.overlap, self.rare = word_overlap(traits, start)
         self.quotes = self._quotes()
 
     def _quotes(self) -> Floats:
@@ -47,9 +49,39 @@ class Window:
         return quotes
 
 
-def word_overlap(traits: Sequence[Traits], start: int) -> tuple[Floats, Floats]:
-    """The weight of the words that two messages share, and the same as a cosine. Words that are
-    everywhere in these messages weigh less, which needs no knowledge of the language."""
+def vector_likeness(
+    messages: Sequence[Message], start: int, extractor: TraitExtractor, by_sentence: bool
+) -> tuple[Floats, Floats]:
+    """How alike the messages from `start` on are to all, by word vectors and by sentence vectors,
+    or zeros for those. A message that says little is like no other."""
+    traits = [extractor.traits(message.content) for message in messages]
+    weights = np.array([[min(1, own.substance / 2)] for own in traits], np.float32)
+
+    def alike(rows: Sequence[Floats]) -> Floats:
+        vectors = distinct(np.array(rows)) * weights
+        return vectors[start:] @ vectors.T
+
+    by_words = alike([own.vector for own in traits])
+    if not by_sentence:
+        return by_words, np.zeros_like(by_words)
+    return by_words, alike([extractor.sentence_vector(message.content) for message in messages])
+
+
+def distinct(vectors: Floats) -> Floats:
+    """Unit vectors without what they all have in common, such as a community's jargon."""
+    known = vectors.any(axis=1, keepdims=True)
+    return unit_rows((vectors - vectors.sum(axis=0) / np.float32(known.sum() + 20)) * known)
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """The same array, with each row scaled to a length of 1."""
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-9)[:, None]
+    return vectors
+
+
+def word_overlap(traits: Sequence[Traits], start: int) -> tuple[Floats, Floats, Floats]:
+    """The weight of the words that two messages share, the same as a cosine, and that of the very
+    rare ones. Words that are everywhere in these messages weigh less, in any language."""
     owner = np.repeat(np.arange(len(traits)), [len(own.terms) for own in traits])
     terms = np.concatenate([own.terms for own in traits])
     _, term, uses = np.unique(terms, return_inverse=True, return_counts=True)
@@ -63,7 +95,8 @@ def word_overlap(traits: Sequence[Traits], start: int) -> tuple[Floats, Floats]:
     kept = wanted[term]
     table[owner[kept], (np.cumsum(wanted) - 1)[term[kept]]] = weights[kept]
     shared = table[start:] @ table.T
-    return shared, shared / lengths[start:, None] / lengths
+    table *= table * table
+    return shared, shared / lengths[start:, None] / lengths, np.log1p(4 * table[start:] @ table.T)
 
 
 def log_minutes(seconds: Floats) -> Floats:

@@ -1,29 +1,29 @@
 """A day's units laid out beside the stacks that they may join, as arrays."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.traits import TraitExtractor, code
+from stack_pipeline.analysis.networks.traits import code
 from stack_pipeline.analysis.networks.window import pauses_around
-from stack_pipeline.analysis.stacks.profiles import extended, read_profiles, telling
-from stack_pipeline.core.records import Message, UnitsOfDay
+from stack_pipeline.analysis.stacks.profiles import Profiler, read_profiles
+from stack_pipeline.core.records import UnitsOfDay
 
 _LONG_AGO = -200  # the place in its conversation of a message that is older than the context
-_PACE_MESSAGES = 30
+_PACE_MESSAGES, _RECENT_MESSAGES = 30, 60
 
 
 class Board:
     """An entry for each stack and then for each unit. A unit may join a stack directly, or through
     an earlier unit of the day. So all units can be judged before any of them is placed."""
 
-    def __init__(self, day: UnitsOfDay, extractor: TraitExtractor) -> None:
+    def __init__(self, day: UnitsOfDay, profiler: Profiler) -> None:
         stacks, units = day.stacks, day.units
         self.units = units
         self.first_unit = len(stacks)
-        self.openings = [extractor.traits(telling(unit.messages)[0].content) for unit in units]
-        own = (extended(b"", unit.messages, extractor) for unit in units)
+        self.telling = [profiler.telling(unit.messages) for unit in units]
+        self.profiler = profiler
+        own = (profiler(b"", unit.messages) for unit in units)
         self.profiles = read_profiles([*(stack.profile for stack in stacks), *own])
         entries = [
             *((s.sample[0], s.conversation_id, s.started_at, s.ended_at, s.message_count)
@@ -42,36 +42,38 @@ class Board:
         self._entry_of = {key: number[s] for key, s in day.stack_of.items() if s in number}
         for entry, unit in enumerate(units, self.first_unit):
             self._entry_of.update((message.key, entry) for message in unit.messages)
-        self._follow_conversations(day)
+        self._follow_conversations(profiler)
 
     def hints(self, entry: int) -> Iterator[tuple[int, int, float]]:
         """The entries that the linker nearly tied this unit to: by which message, how nearly."""
         unit = self.units[entry - self.first_unit]
-        keys = {message.key for message in telling(unit.messages)}
+        keys = {message.key for message in self.telling[entry - self.first_unit]}
         for position, link in enumerate(link for link in unit.links if link.key in keys):
             if link.runner_up in self._entry_of:
                 yield self._entry_of[link.runner_up], position, link.runner_up_chance
 
-    def _follow_conversations(self, day: UnitsOfDay) -> None:
-        today: dict[str, list[Message]] = defaultdict(list)
-        for unit in day.units:
-            today[unit.messages[0].conversation_id] += unit.messages
+    def recent_entries(self, entry: int) -> list[int]:
+        """The entry of each of the messages just before a unit in its conversation."""
+        entries, place = self._timelines[self.conversations[entry]], self.first_place[entry]
+        return [own for own in entries[max(0, place - _RECENT_MESSAGES) : place] if own is not None]
+
+    def _follow_conversations(self, profiler: Profiler) -> None:
         self.first_place, self.last_place = np.full((2, len(self.keys)), _LONG_AGO)
-        self.pause, self.pace = np.zeros((2, len(self.keys)))
-        for conversation, messages in today.items():
-            timeline = [
-                *day.context.get(conversation, ()),
-                *sorted(messages, key=lambda m: m.created_at),
-            ]
+        self.pause, self.pace, self.speakers, self.length = np.zeros((4, len(self.keys)))
+        self._timelines: dict[int, list[int | None]] = {}
+        for conversation, timeline in profiler.timelines.items():
             times = [message.created_at.timestamp() for message in timeline]
             pauses = pauses_around(np.array([0, *times]))[1:]
             here = code(conversation)
-            for place, message in enumerate(timeline):
-                entry = self._entry_of.get(message.key)
+            self._timelines[here] = entries = [self._entry_of.get(m.key) for m in timeline]
+            for place, (message, entry) in enumerate(zip(timeline, entries, strict=True)):
                 if entry is None or self.conversations[entry] != here:
                     continue
                 self.last_place[entry] = place
                 if entry >= self.first_unit and message.key == self.keys[entry]:
-                    recent = pauses[max(0, place - _PACE_MESSAGES) : place + 1]
-                    self.first_place[entry] = place
-                    self.pause[entry], self.pace[entry] = pauses[place], recent.sum() / len(recent)
+                    near = slice(max(0, place - _PACE_MESSAGES), place + 1)
+                    recent = timeline[near]
+                    self.first_place[entry], self.pause[entry] = place, pauses[place]
+                    self.pace[entry] = pauses[near].sum() / len(recent)
+                    self.speakers[entry] = len({m.author for m in recent})
+                    self.length[entry] = sorted(len(m.content) for m in recent)[len(recent) // 2]

@@ -1,6 +1,7 @@
-"""What the stack matcher remembers of a stack or a unit: under a kilobyte, and no text."""
+"""What the stack matcher remembers of a stack or a unit: about a kilobyte, and no text."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,16 +10,29 @@ from numpy.typing import NDArray
 
 from stack_pipeline.analysis.networks.signals import Floats, Indexes
 from stack_pipeline.analysis.networks.speakers import aliases
-from stack_pipeline.analysis.networks.traits import CUES, TraitExtractor, Traits, code
-from stack_pipeline.core.records import Message
-from stack_pipeline.models.embedding.embedder import WIDTH
+from stack_pipeline.analysis.networks.traits import (
+    CUES,
+    TraitExtractor,
+    Traits,
+    code,
+    is_small_team,
+)
+from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
+from stack_pipeline.core.records import Message, UnitsOfDay
+from stack_pipeline.models.embedding.transformer import WIDTH
 
 Profiles = NDArray[Any]  # of PROFILE
 
 MOST_TITLES = 6
 ENDING = CUES[: CUES.index("asks") + 1]  # the cues that are kept of the last message
-_TERMS, _PEOPLE, _CALLED = 96, 10, 4
+_TERMS, _PEOPLE, _CALLED, _OPENING = 96, 10, 4, 12
 _FADING = 0.98  # with each new message, so that a profile follows its topic as it drifts
+_GATHERING = re.compile(
+    r"\b(?:meeting|meet-?up|stand-?up|retro|office hours|webinar|rehearsal|agenda|all.hands"
+    r"|(?:daily|weekly|biweekly|monthly|team|group|community) (?:call|sync)"
+    r"|besprechung|sitzung|réunion|reunión|reunião|riunione|зустріч|нарада|созвон|встреча)\b",
+    re.IGNORECASE,
+)
 PROFILE = np.dtype(
     [
         ("vector", "i1", WIDTH),
@@ -33,43 +47,80 @@ PROFILE = np.dtype(
         ("ending", "<f2", len(ENDING)),
         ("days", "<u2"),
         ("titles", "<u4", (MOST_TITLES, 2)),  # a conversation and a title of a thread in it
+        ("opening", "<u4", _OPENING),  # the rarest terms of the first message
+        ("names_gathering", "?"),  # whether that speaks of a meeting
+        ("feed_subject", "<i8"),
+        # Last, as most stacks have none, and the zeros at a profile's end are not stored.
+        ("sentence_scale", "<f4"),
+        ("sentence", "i1", WIDTH),
     ]
 )
 
 
 def read_profiles(profiles: Iterable[bytes]) -> Profiles:
     """An empty profile, such as another engine leaves, matches nothing."""
-    blank = bytes(PROFILE.itemsize)
-    return np.frombuffer(b"".join(profile or blank for profile in profiles), PROFILE)
+    padded = (profile.ljust(PROFILE.itemsize, b"\0") for profile in profiles)
+    return np.frombuffer(b"".join(padded), PROFILE)
 
 
-def extended(previous: bytes, messages: Sequence[Message], extractor: TraitExtractor) -> bytes:
-    """The profile once these messages are added."""
-    held = titles_of(messages)
-    messages = telling(messages)
-    profile = read_profiles([previous]).copy()
-    record = profile[0]
-    traits = [extractor.traits(message.content) for message in messages]
-    titles = dict.fromkeys(message.thread_title for message in messages)
-    said = traits + [extractor.traits(title) for title in titles if title]
-    fading = max(0.4, _FADING ** len(messages))
-    _add_meaning(record, said, fading)
-    _add_terms(record, said, fading)
-    _add_people(record, messages)
-    called = [name_code(name) for own in traits[:-3:-1] for name in own.addressed]
-    record["called"] = _padded(called, _CALLED)
-    record["ending"] = traits[-1].cues[: len(ENDING)]
-    record["days"] = min(int(record["days"]) + 1, 10_000)
-    if held:
-        kept = sorted(titles_in(record) | held)[:MOST_TITLES]
-        record["titles"][: len(kept)] = kept
-    return profile.tobytes()
+class Profiler:
+    """Adds messages of one day to profiles."""
 
+    def __init__(self, day: UnitsOfDay, extractor: TraitExtractor) -> None:
+        self.extractor = extractor
+        self._links = {link.key: link for unit in day.units for link in unit.links}
+        today: dict[str, list[Message]] = defaultdict(list)
+        for unit in day.units:
+            today[unit.messages[0].conversation_id] += unit.messages
+        # Each conversation's context and day, in order.
+        self.timelines = {
+            name: [*day.context.get(name, ()), *sorted(own, key=lambda m: m.created_at)]
+            for name, own in today.items()
+        }
+        self.small_teams = {name for name, own in self.timelines.items() if is_small_team(own)}
 
-def telling(messages: Sequence[Message]) -> Sequence[Message]:
-    """People's messages, if there are any. A bot's notices look alike, and would tie together
-    every topic in which one comes up."""
-    return [message for message in messages if not message.is_bot] or messages
+    def __call__(self, previous: bytes, messages: Sequence[Message]) -> bytes:
+        """The profile once these messages are added."""
+        profile = read_profiles([previous]).copy()
+        record = profile[0]
+        if held := titles_of(messages):
+            kept = sorted(titles_in(record) | held)[:MOST_TITLES]
+            record["titles"][: len(kept)] = kept
+        subjects = (self._links[message.key].feed_subject for message in messages)
+        record["feed_subject"] = record["feed_subject"] or next(filter(None, subjects), 0)
+        messages = self.telling(messages)
+        traits = [self.extractor.traits(message.content) for message in messages]
+        titles = dict.fromkeys(message.thread_title for message in messages)
+        said = traits + [self.extractor.traits(title) for title in titles if title]
+        fading = max(0.4, _FADING ** len(messages))
+        _add_vectors(record, "vector", [(own.vector, own) for own in said], fading)
+        sentences = zip(map(self.sentence_vector, messages), traits, strict=True)
+        _add_vectors(
+            record, "sentence", [(v, own) for v, own in sentences if v is not None], fading
+        )
+        _add_terms(record, said, fading)
+        _add_people(record, messages)
+        if not record["days"]:
+            rarest = traits[0].terms[np.argsort(-traits[0].weights, kind="stable")]
+            record["opening"] = _padded(rarest.tolist(), _OPENING)
+            record["names_gathering"] = bool(_GATHERING.search(traits[0].said[:200]))
+        called = [name_code(name) for own in traits[:-3:-1] for name in own.addressed]
+        record["called"] = _padded(called, _CALLED)
+        record["ending"] = traits[-1].cues[: len(ENDING)]
+        record["days"] = min(int(record["days"]) + 1, 10_000)
+        return profile.tobytes().rstrip(b"\0")
+
+    def telling(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """People's messages, if there are any. A bot's notices look alike, and would tie together
+        every topic in which one comes up."""
+        marked = with_feeds_as_bots(messages, self._links)
+        return [message for message in marked if not message.is_bot] or marked
+
+    def sentence_vector(self, message: Message) -> Floats | None:
+        """Only the messages of a small team's people have one."""
+        if message.is_bot or message.conversation_id not in self.small_teams:
+            return None
+        return self.extractor.sentence_vector(message.content)
 
 
 def terms_in(profiles: Profiles) -> tuple[Indexes, Floats]:
@@ -89,12 +140,16 @@ def name_code(name: str) -> int:
     return code(name) % 0xFFFF + 1  # 0 marks an empty place
 
 
-def _add_meaning(record: Profiles, said: Sequence[Traits], fading: float) -> None:
-    vector = record["vector"] * (record["vector_scale"] * fading)
-    for own in said:
-        vector += own.vector * min(own.substance, 4)
-    record["vector_scale"] = scale = np.abs(vector).max() / 127
-    record["vector"] = np.rint(vector / (scale or 1))
+def _add_vectors(
+    record: Profiles, field: str, vectors: Sequence[tuple[Floats, Traits]], fading: float
+) -> None:
+    if not vectors:
+        return
+    total = record[field] * (record[f"{field}_scale"] * fading)
+    for vector, traits in vectors:
+        total += vector * min(traits.substance, 4) ** 2
+    record[f"{field}_scale"] = scale = np.abs(total).max() / 127
+    record[field] = np.rint(total / (scale or 1))
 
 
 def _add_terms(record: Profiles, said: Sequence[Traits], fading: float) -> None:

@@ -1,5 +1,7 @@
 """The matcher's signals: which stack, or earlier unit of the day, is each unit's topic?"""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -12,12 +14,13 @@ from stack_pipeline.analysis.networks.signals import (
     Signals,
     named,
 )
-from stack_pipeline.analysis.networks.traits import CUES, TERMS
-from stack_pipeline.analysis.networks.window import best_columns, log_minutes
+from stack_pipeline.analysis.networks.traits import CUES, TERMS, Traits
+from stack_pipeline.analysis.networks.window import best_columns, distinct, log_minutes, unit_rows
 from stack_pipeline.analysis.stacks.board import Board
 from stack_pipeline.analysis.stacks.profiles import ENDING, Profiles, name_code, terms_in
 
 _OPTIONS = 16
+_LIKENESSES = ("cosine", "distinct", "opening")
 _UNITS_IN_VIEW = 1000  # of the day's earlier ones, which keeps the cost of a huge day linear
 
 
@@ -31,11 +34,19 @@ def stack_choices(board: Board, asked: Indexes) -> tuple[Choices, Indexes]:
     here = board.conversations[asked, None] == board.conversations[seen]
     silence = log_minutes(np.maximum(board.starts[asked, None] - board.ends[seen], 0))
     between = np.where(here, board.first_place[asked, None] - board.last_place[seen], 300)
-    words, meaning = _words(profiles, own), _meaning(profiles, own)
+    units = [board.units[entry - board.first_unit] for entry in asked]
+    first = [board.telling[entry - board.first_unit][0] for entry in asked]
+    openings = [board.profiler.extractor.traits(message.content) for message in first]
+    first_sentences = [board.profiler.sentence_vector(message) for message in first]
+    words = _words(profiles, own, openings)
+    meaning = _meaning(profiles["vector"], own, [opening.vector for opening in openings])
+    sentences = _meaning(profiles["sentence"], own, first_sentences)
     hints = _hints(board, asked, seen)
     took_part = _took_part(profiles, profiles["opener"][own]) & earlier
 
-    priority = 8 * words[0] + 2 * meaning[1] + 5 * hints[0] + took_part + 0.5 * here
+    priority = (
+        8 * words[0] + 2 * meaning[1] + 4 * sentences[1] + 5 * hints[0] + took_part + 0.5 * here
+    )
     priority -= 0.2 * silence + 0.3 * np.log1p(np.abs(between))
     options = best_columns(np.where(earlier, priority, -np.inf), _OPTIONS)
     at = np.arange(len(asked))[:, None], options
@@ -43,7 +54,7 @@ def stack_choices(board: Board, asked: Indexes) -> tuple[Choices, Indexes]:
     mine, theirs = profiles[own], profiles[options]
 
     def among_rivals(names: tuple[str, ...], likenesses: list[Floats]) -> Named:
-        found = {}
+        found: Named = {}
         for name, alike in zip(names, likenesses, strict=True):
             best = np.where(offered, alike[at], 0).max(axis=1, keepdims=True)
             found |= {name: alike[at], f"{name}_behind_best": alike[at] - best}
@@ -53,8 +64,10 @@ def stack_choices(board: Board, asked: Indexes) -> tuple[Choices, Indexes]:
         ahead = silence[at][:, None] < silence[at][..., None]
         return np.asarray(np.log1p((ahead & (kind & offered)[:, None]).sum(axis=-1)))
 
-    units = [board.units[entry - board.first_unit] for entry in asked]
-    openings = [board.openings[entry - board.first_unit] for entry in asked]
+    recent = [board.recent_entries(entry) for entry in asked]
+    turns = np.array(
+        [[past.count(e) for e in row] for past, row in zip(recent, entries.tolist(), strict=True)]
+    )
     called = np.array([[*map(name_code, o.addressed[:3]), -1, -1, -1][:3] for o in openings])
     choices = Choices(
         subjects=board.keys[asked],
@@ -66,15 +79,22 @@ def stack_choices(board: Board, asked: Indexes) -> tuple[Choices, Indexes]:
                 "pause": board.pause[asked],
                 "pace": board.pace[asked],
                 "size": np.log1p(board.sizes[asked]),
+                "span": log_minutes(board.ends[asked] - board.starts[asked]),
             },
             people={
                 "openers_stacks": np.log1p(took_part.sum(axis=1)),
                 "openers_stacks_here": np.log1p((took_part & here).sum(axis=1)),
             },
+            place={
+                "is_small_team": np.array([vector is not None for vector in first_sentences]),
+                "speakers": np.log(board.speakers[asked]),
+                "length": np.log1p(board.length[asked]),
+                "recent_messages": np.log1p([len(past) for past in recent]),
+                "recent_entries": np.log1p([len(set(past)) for past in recent]),
+            },
             groups={
-                "runner_up": np.array(
-                    [u.links[0].runner_up_chance * (not u.messages[0].is_bot) for u in units]
-                ),
+                "runner_up": np.array([unit.links[0].runner_up_chance for unit in units])
+                * [not message.is_bot for message in first],
                 "speakers": np.log1p((mine["people"] > 0).sum(axis=1)),
                 "substance": np.log1p(terms_in(mine)[1].sum(axis=1)),
                 "earlier_entries": np.log1p(np.minimum(earlier.sum(axis=1), 100)),
@@ -95,10 +115,13 @@ def stack_choices(board: Board, asked: Indexes) -> tuple[Choices, Indexes]:
                 "fresher_of_opener": more_recent(took_part[at]),
             },
             people=_people(mine, theirs, called),
-            words=among_rivals(("cosine", "shared", "rare"), words),
-            meaning=among_rivals(("cosine", "distinct"), meaning),
+            words=among_rivals(("cosine", "shared", "rare", "opening"), words),
+            meaning=among_rivals(_LIKENESSES, meaning),
+            sentences=among_rivals(_LIKENESSES, sentences)
+            | {"has_one": theirs["sentence_scale"] > 0},
             groups={
                 **named("hint_of_{}", ("first", "rest"), np.sqrt(hints[:, at[0], options])),
+                "recent_turns": np.log1p(turns),
                 "is_unit": entries >= board.first_unit,
                 "continues": board.continues[entries],
                 "size": np.log1p(np.minimum(board.sizes[entries], 200)),
@@ -111,9 +134,9 @@ def stack_choices(board: Board, asked: Indexes) -> tuple[Choices, Indexes]:
     return choices, entries
 
 
-def _words(profiles: Profiles, own: Indexes) -> list[Floats]:
+def _words(profiles: Profiles, own: Indexes, openings: Sequence[Traits]) -> list[Floats]:
     """The cosine of terms, each weighed by how few entries have it; the weight of the shared
-    terms; and that of the very rare ones among them."""
+    terms; that of the very rare ones among them; and that of those in the first message."""
     terms, weights = terms_in(profiles)
     uses = np.bincount(terms.ravel(), minlength=TERMS)[terms].astype(np.float32)
     rarity = np.maximum(1 - np.log(uses) / np.float32(np.log(len(profiles) + 30)), 0)
@@ -128,29 +151,34 @@ def _words(profiles: Profiles, own: Indexes) -> list[Floats]:
     starts = np.searchsorted(found, np.arange(len(terms) + 1) * terms.shape[1])
     shape = len(terms), terms[own].size + 1
 
-    def products(values: Floats) -> Floats:
+    def products(values: Floats, asking: Floats) -> Floats:
         index = csr_array((values.ravel()[found], numbered.ravel()[found], starts), shape)
         query = np.zeros((shape[1], len(own)), np.float32)
-        query[numbered[own], np.arange(len(own))[:, None]] = values[own]
+        query[numbered[own], np.arange(len(own))[:, None]] = asking
         result: Floats = (index @ query).T
         return result
 
-    capped = np.minimum(weights, rarity)
-    shared, rare = products(weights), products(capped * capped * capped)
-    return [shared / lengths[own, None] / lengths, np.log1p(shared), np.log1p(4 * rare)]
+    cubed = np.minimum(weights, rarity)
+    cubed *= cubed * cubed
+    opens = [
+        (row[:, None] == first.terms).any(axis=1)
+        for row, first in zip(terms[own], openings, strict=True)
+    ]
+    shared, rare = products(weights, weights[own]), products(cubed, cubed[own])
+    opening = products(weights, cubed[own] * opens)
+    cosine = shared / lengths[own, None] / lengths
+    return [cosine, np.log1p(shared), np.log1p(4 * rare), np.log1p(4 * opening)]
 
 
-def _meaning(profiles: Profiles, own: Indexes) -> list[Floats]:
-    """The cosine of vectors, and again without what all topics of this community have in common."""
-    vectors = _unit_rows(profiles["vector"].astype(np.float32))
-    common = vectors.sum(axis=0) / (len(vectors) + 10)
-    distinct = _unit_rows((vectors - common) * (profiles["vector_scale"] > 0)[:, None])
-    return [vectors[own] @ vectors.T, distinct[own] @ distinct.T]
-
-
-def _unit_rows(vectors: Floats) -> Floats:
-    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-9)[:, None]
-    return vectors
+def _meaning(stored: Indexes, own: Indexes, openings: Sequence[Floats | None]) -> list[Floats]:
+    """The cosine of vectors; again without what all topics of this community have in common; and
+    that of the unit's first message alone."""
+    if not stored[own].any():
+        return [np.zeros((len(own), len(stored)), np.float32)] * len(_LIKENESSES)
+    vectors = unit_rows(stored.astype(np.float32))
+    apart = distinct(vectors)
+    first = np.array([np.zeros(stored.shape[1]) if v is None else v for v in openings], np.float32)
+    return [vectors[own] @ vectors.T, apart[own] @ apart.T, first @ apart.T]
 
 
 def _hints(board: Board, asked: Indexes, seen: Indexes) -> Floats:

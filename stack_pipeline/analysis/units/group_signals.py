@@ -14,9 +14,9 @@ from stack_pipeline.analysis.networks.window import Window, best_columns
 _OPTIONS = 10
 _TIES = (
     *("size", "same_author", "names", "named_by", "name_the_same"),
-    *("words", "strong_words", "meaning", "strong_meaning"),
+    *("words", "strong_words", "rare_words", "meaning", "sentences"),
 )
-_MEANS = ("same_author", "words", "meaning")
+_MEANS = ("same_author", "words", "meaning", "sentences")
 
 
 def group_choices(
@@ -73,8 +73,9 @@ class _Groups:
                 window.name_the_same,
                 window.overlap,
                 window.overlap**2 * 4,
-                np.maximum(window.meaning, 0),
-                window.meaning**4 * 4,
+                window.rare,
+                np.maximum(window.meaning, 0) ** 2 * 4,
+                np.maximum(window.sentences, 0) ** 2 * 4,
             ],
             np.float32,
         )

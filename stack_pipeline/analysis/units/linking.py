@@ -157,7 +157,7 @@ def _why(window: Window, row: int, parent: int) -> str:
         (same_author, "continues its author's own message"),
         (window.traits[parent].asks and not same_author, "follows its question"),
         (window.shared[at] > 0.3, "shares its words"),
-        (window.meaning[at] > 0.4, "is close to it in meaning"),
+        (max(window.meaning[at], window.sentences[at]) > 0.3, "is close to it in meaning"),
         (window.distance[at] == 1, "comes right after it"),
     )
     reasons = [reason for holds, reason in evidence if holds]

@@ -23,8 +23,13 @@ def pair_choices(window: Window) -> tuple[Choices, Indexes]:
         time=_time(window, at),
         people=_people(window, at),
         words=_likeness(window, at, window.overlap)
-        | {"shared": np.log1p(window.shared[at]), "quotes": window.quotes[at]},
+        | {
+            "shared": np.log1p(window.shared[at]),
+            "rare": window.rare[at],
+            "quotes": window.quotes[at],
+        },
         meaning=_likeness(window, at, window.meaning),
+        sentences=_likeness(window, at, window.sentences),
     )
     choices = Choices(
         subjects=window.keys[window.start :],
@@ -48,6 +53,7 @@ def _shortlist(window: Window) -> Indexes:
         + still_latest * (0.7 + involved)
         + 4 * window.overlap
         + 1.5 * window.meaning
+        + 1.5 * window.sentences
         + 4 * window.quotes
         - np.log(np.maximum(window.distance, 1))
     )
@@ -95,6 +101,9 @@ def _pace(window: Window) -> Named:
         "same_author_runs": share @ (people.before.own == window.index - 1),
         "speakers": np.log(1 + first_turns.sum(axis=1)),
         "authors_share": (share * window.same_author).sum(axis=1),
+        "is_small_team": np.full(len(index), window.is_small_team),
+        "length": share @ np.log1p([len(own.words) for own in window.traits]),
+        "everyday_share": share @ [own.cues[CUES.index("everyday_share")] for own in window.traits],
         "messages_before": np.log1p(np.minimum(index, _PACE)),
         "messages_after": np.log1p(np.minimum(index[-1] - index, 15)),
     }

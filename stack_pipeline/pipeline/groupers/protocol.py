@@ -1,6 +1,6 @@
 """What the stages ask of a grouper. Each answer depends on its arguments alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from stack_pipeline.core.records import (
@@ -12,6 +12,8 @@ from stack_pipeline.core.records import (
     UnitsOfDay,
 )
 
+ExtendProfile = Callable[[bytes, Sequence[Message]], bytes]
+
 
 class Grouper(Protocol):
     def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
@@ -20,8 +22,8 @@ class Grouper(Protocol):
     def assign(self, day: UnitsOfDay) -> list[Placement]:
         """A placement for each unit, in order."""
 
-    def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
-        """A stack's `StackState.profile` once a day has added these messages to it."""
+    def profiler(self, day: UnitsOfDay) -> ExtendProfile:
+        """What adds some of the day's messages to a stack's `StackState.profile`."""
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         """The day's messages that start an episode. `stack_of` covers the context too."""

@@ -7,12 +7,12 @@ from stack_pipeline.core import ids
 from stack_pipeline.core.records import (
     Boundary,
     Link,
-    Message,
     Placement,
     Transcript,
     UnitsOfDay,
 )
 from stack_pipeline.core.settings import Settings
+from stack_pipeline.pipeline.groupers.protocol import ExtendProfile
 
 
 class RulesGrouper:
@@ -41,8 +41,8 @@ class RulesGrouper:
             for unit in day.units
         ]
 
-    def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
-        return b""
+    def profiler(self, day: UnitsOfDay) -> ExtendProfile:
+        return lambda previous, messages: b""
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         return formula_boundaries(transcript, self._settings.episodes, None)

@@ -47,8 +47,9 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
                 stack_of[message.key] = stack
                 where = {"unit_id": unit.id, "stack_id": stack, "reason": placement.reason}
                 rows.append({"key": message.key, **where})
+        profiler = batch.engine.grouper.profiler(question)
         states = [
-            memory.add(stack, own, batch.engine.grouper.profile, follows.get(stack))
+            memory.add(stack, own, profiler, follows.get(stack))
             for stack, own in grouped(messages, lambda message: stack_of[message.key]).items()
         ]
         new = sum(state.started_at >= messages[0].created_at for state in states)

@@ -1,26 +1,46 @@
-from stack_pipeline.analysis.stacks.profiles import extended, read_profiles, terms_in
+import pytest
+
+from stack_pipeline.analysis.stacks.profiles import Profiler, read_profiles, terms_in
+from stack_pipeline.core.records import Link, Unit, UnitsOfDay
 from stack_pipeline_tests.chat import message
 
 
-def test_a_profile_stays_under_a_kilobyte_and_holds_no_text(extractor):
+@pytest.fixture
+def extended(extractor):
+    def extend(previous, messages):
+        unit = Unit("u", messages, [Link(one.key, None, "") for one in messages])
+        return Profiler(UnitsOfDay([unit], [], {}, {}, dict), extractor)(previous, messages)
+
+    return extend
+
+
+def test_a_profile_stays_near_a_kilobyte_and_holds_no_text(extended):
     profile = b""
     for day in range(30):
         transcript = [
             message(f"{day}.{n}", n, f"zeppelin{day}x{n} hangar", f"pilot{n}") for n in range(20)
         ]
-        profile = extended(profile, transcript, extractor)
+        profile = extended(profile, transcript)
     assert len(profile) < 1024
     assert b"hangar" not in profile and b"pilot" not in profile
 
 
-def test_a_profile_keeps_the_word_that_recurs(extractor):
-    transcript = [message(str(n), n, f"the zeppelin and thing{n}") for n in range(300)]
-    terms, weights = terms_in(read_profiles([extended(b"", transcript, extractor)]))
+def test_a_profile_keeps_the_word_that_recurs(extended, extractor):
+    transcript = [message(str(n), n, f"the zeppelin and thing{n}", f"p{n}") for n in range(300)]
+    terms, weights = terms_in(read_profiles([extended(b"", transcript)]))
     assert terms[0, weights[0].argmax()] == extractor.traits("zeppelin").terms[0]
 
 
-def test_a_bots_notices_leave_no_mark_beside_peoples_messages(extractor):
+def test_a_bots_notices_leave_no_mark_beside_peoples_messages(extended):
     notice = message("1", 0, "Build 17 passed on main", "ci", is_bot=True)
     remark = message("2", 9, "the zeppelin is ready")
-    assert extended(b"", [notice, remark], extractor) == extended(b"", [remark], extractor)
-    assert read_profiles([extended(b"", [notice], extractor)])["terms"].any()
+    assert extended(b"", [notice, remark]) == extended(b"", [remark])
+    assert read_profiles([extended(b"", [notice])])["terms"].any()
+
+
+@pytest.mark.parametrize(
+    ("people", "times", "is_read"), [(3, 1, True), (13, 1, False), (3, 9, False)]
+)
+def test_only_a_small_teams_short_messages_get_sentence_vectors(extended, people, times, is_read):
+    talk = [message(str(n), n, "the oven is cold " * times, f"p{n}") for n in range(people)]
+    assert read_profiles([extended(b"", talk)])["sentence"].any() == is_read

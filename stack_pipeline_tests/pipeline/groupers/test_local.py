@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.corpora import cyrillic
-from stack_pipeline.analysis.networks.model_version import MODEL_FILE
+from stack_pipeline.analysis.networks.network import MODEL_FILE
 from stack_pipeline.analysis.units.source_links import IN_THREAD, REPLY
 from stack_pipeline.core.records import Link, Transcript, Unit, UnitsOfDay
 from stack_pipeline.core.settings import Settings
@@ -200,6 +200,44 @@ def test_any_talk_gets_well_formed_answers(engine, lines, data):
     validated = Transcript(context, today, links={link.key: link for link in links})
     found = engine.boundaries(validated, {m.key: m.author for m in transcript})
     assert {boundary.key for boundary in found} <= {m.key for m in today}
+
+
+def test_each_round_of_a_meeting_is_a_stack_that_follows_the_last(stacks, workspace):
+    records = []
+    for week, item in enumerate(("the budget", "the website", "the budget again", "elections")):
+        lines = [
+            ("marta", "Reminder: the parish working group meeting is today at noon, on Zoom"),
+            ("kofi", f"For the working group meeting's agenda: {item}"),
+        ]
+        records += said(f"w{week}.", lines, 7 * week * DAY)
+    stack = grouped(workspace, records, "stack_id")
+    assert len(set(stack.values())) == 4
+    related = stacks("show", stack["w2.0"], "--json").json["related"]
+    assert [one["id"] for one in related] == [stack["w1.0"], stack["w3.0"]]
+
+
+def test_no_stack_goes_on_for_years(workspace):
+    records = [r for n in range(8) for r in said(f"{n}.", INVOICES[n % 2 :], 40 * n * DAY)]
+    stack = grouped(workspace, records, "stack_id")
+    assert stack["0.0"] == stack["1.0"] != stack["7.0"]
+
+
+def test_a_feed_is_grouped_by_subject_and_is_news_only_if_people_take_it_up(stacks, workspace):
+    bugs = {71: "Login crashes", 72: "Fonts blur", 73: "Exporter drops the Norwegian VAT rate"}
+    records = [
+        record(
+            f"{bug}.{n}", n * 9 * HOUR + bug * 60, f"Bug {bug}: {title} https://b.io/{bug}", "bz"
+        )
+        for n in range(4)
+        for bug, title in bugs.items()
+    ]
+    records += said("talk", INVOICES, 27 * HOUR + 74 * 60, reply_to="73.3")
+    stack = grouped(workspace, records, "stack_id")
+    for bug in bugs:
+        assert len({stack[f"{bug}.{n}"] for n in range(4)}) == 1
+    assert len(set(stack.values())) == 3 and stack["talk0"] == stack["73.0"]
+    digest = stacks("digest", "--since", "2026-03-01").out
+    assert "VAT" in digest and "Fonts" not in digest and "2 from bots" in digest
 
 
 def test_the_model_is_small():

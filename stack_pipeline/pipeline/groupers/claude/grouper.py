@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from stack_pipeline.core.records import (
     Boundary,
     Link,
-    Message,
     Placement,
     Transcript,
     UnitsOfDay,
@@ -16,7 +15,7 @@ from stack_pipeline.pipeline.groupers.claude.linking import review_links
 from stack_pipeline.pipeline.groupers.claude.pairing import review_pairs
 from stack_pipeline.pipeline.groupers.claude.placing import review_placements
 from stack_pipeline.pipeline.groupers.claude.splitting import review_subjects
-from stack_pipeline.pipeline.groupers.protocol import Grouper
+from stack_pipeline.pipeline.groupers.protocol import ExtendProfile, Grouper
 from stack_pipeline.pipeline.writers.protocol import Writer
 
 
@@ -37,8 +36,8 @@ class ClaudeGrouper:
         placements = review_placements(day, self._local.assign(day), self._judge, self._titler)
         return review_subjects(day, placements, self._judge)
 
-    def profile(self, previous: bytes, messages: Sequence[Message]) -> bytes:
-        return self._local.profile(previous, messages)
+    def profiler(self, day: UnitsOfDay) -> ExtendProfile:
+        return self._local.profiler(day)
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         return self._local.boundaries(transcript, stack_of)

@@ -10,7 +10,7 @@ KAFKA = ["Bo: The Kafka consumers are lagging", "Cy: Kafka consumers lag here to
 
 
 def test_a_title_follows_a_stack_that_has_moved_on():
-    found = summary(OPENING, KAFKA * 3, KAFKA * 3)
+    found = summary(OPENING, KAFKA * 5, KAFKA * 5)
     assert "Kafka consumers" in found.title
     assert "Kafka" in found.summary
 

@@ -70,9 +70,10 @@ def test_the_title_that_the_source_gave_wins():
 
 def test_the_summary_is_where_the_topic_stands_and_the_news_is_the_day():
     days = ["Ana: The invoice export is broken", "Bo: We decided to rewrite the exporter."]
-    found = summary(*days, "Ana: The new exporter was deployed to production this morning.")
-    assert found.summary == "We decided to rewrite the exporter."
-    assert found.news == "The new exporter was deployed to production this morning."
+    deployed = "The new exporter was deployed to production this morning."
+    assert summary(*days, "Ana: ok").summary == "We decided to rewrite the exporter."
+    found = summary(*days, f"Ana: {deployed}")
+    assert found.summary == found.news == deployed
 
 
 def test_an_old_stack_carries_no_more_than_a_young_one():

@@ -17,7 +17,7 @@ _LONGEST_PAUSE_SECONDS = 600
 
 
 def build_archive(corpora: Path, size: int, days: float) -> list[Row]:
-    """Transcript keeps its real pace, and the breaks shrink or grow to fill the days."""
+    """Talk keeps its real pace, and the breaks shrink or grow to fill the days."""
     streams = []
     for names, share in _SOURCES.items():
         rows = [row for name in names for row in without_labels(read_corpus(corpora, name))]
@@ -47,8 +47,8 @@ def write_rows(rows: Iterable[Row], path: Path) -> Path:
 def _spread(rows: Sequence[Row], days: float) -> Iterator[Row]:
     times = (datetime.fromisoformat(row["created_at"]) for row in rows)
     gaps = [0.0, *(min(abs((b - a).total_seconds()), 86_400) for a, b in pairwise(times))]
-    transcript = sum(gap for gap in gaps if gap <= _LONGEST_PAUSE_SECONDS)
-    stretch = (days * 86_400 - 1 - transcript) / (sum(gaps) - transcript)
+    talking = sum(gap for gap in gaps if gap <= _LONGEST_PAUSE_SECONDS)
+    stretch = (days * 86_400 - 1 - talking) / (sum(gaps) - talking)
     elapsed = 0.0
     for row, gap in zip(rows, gaps, strict=True):
         elapsed += gap if gap <= _LONGEST_PAUSE_SECONDS else gap * stretch

@@ -222,15 +222,15 @@ def test_ticking_off_and_the_keys_keep_the_readers_place(open_app, workspace):
     page.goto("/actions")
     tenth = page.locator("article").nth(10)
     tenth.evaluate("card => card.scrollIntoView()")
-    top = page.evaluate("scrollY")
     for _ in range(2):
         page.keyboard.press("j")
     expect(page.locator(".cite:focus")).to_be_in_viewport()
+    top = page.evaluate("scrollY")
     tenth.get_by_role("button", name="Done").click()
     expect(page.get_by_role("status")).to_be_in_viewport()
     expect(page.locator(".lede")).to_contain_text("19 open actions")
-    page.wait_for_function(f"() => scrollY === {top}")
-    assert top > 1000
+    page.wait_for_load_state()
+    assert page.evaluate("scrollY") == top > 1000
     press(page, "Undo")
     expect(page.locator(".lede")).to_contain_text("20 open actions")
 

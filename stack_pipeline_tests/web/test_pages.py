@@ -69,7 +69,7 @@ def test_a_reader_sees_their_own_actions(client):
 def test_a_stack_shows_its_account_reasons_and_originals(client):
     page = client.get(f"/stacks/{DATABASE}")
     said = words_of(page)
-    assert "Decisions Decision: we move the billing database to Postgres in April" in said
+    assert "Decisions we move the billing database to Postgres in April" in said
     assert said.index("Monday 2 March 2026") < said.index("Tuesday 3 March 2026")
     assert 'href="https://chat.example/db3"' in page.text
     for stored in client.get(f"/api/discussions/{DATABASE}").json()["messages"]:

@@ -17,7 +17,7 @@ from training.grouping.chats import Chat
 from training.grouping.replay import Replay
 from training.grouping.trainer import as_first_answered
 
-_FAMILIES = ("people", "time", "cues", "words", "meaning")
+_FAMILIES = ("people", "time", "cues", "words", "meaning", "sentences")
 _NETWORKS = ("pairs", "groups", "stacks")
 _BANDS = (0, 0.5, 0.7, 0.9, 0.99, 1.01)
 

@@ -72,10 +72,5 @@ def _coverage(sentence: Sentence, chances: Mapping[str, float]) -> float:
     return covered / math.sqrt(len(sentence.words) + 10)
 
 
-def opens_with(text: str, line: str) -> bool:
-    """Whether the line is this text, or its start."""
-    return " ".join(readable(text).split()).startswith(readable(line).removesuffix("…"))
-
-
 def one_line(text: str, limit: int) -> str:
     return shorten(readable(text[: 8 * limit]), limit)

@@ -179,10 +179,10 @@ def _filtered(vector: Floats, rows: Floats) -> Floats:
     others, in which the messages of one topic differ. Zeros stay zeros."""
     if not vector.any():
         return vector
-    vector = vector - rows[0]
-    vector -= rows[1:] @ vector @ rows[1:]
-    vector /= math.sqrt(vector @ vector)
-    return vector
+    filtered: Floats = vector - rows[0]
+    filtered -= rows[1:] @ filtered @ rows[1:]
+    filtered /= math.sqrt(filtered @ filtered)
+    return filtered
 
 
 def code(text: str) -> int:

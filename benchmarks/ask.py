@@ -1,6 +1,6 @@
 """Whether `ask` cites the answer among its first three messages, and says when there is none.
 
-python -m benchmarks.ask CORPORA [--split dev] [--engine rules]
+python -m benchmarks.ask CORPORA [--split dev] [--engine rules] [--keep FOLDER]
 
 All the questions are model-written. Those in `ask_questions.tsv` use the chat's own words; one with
 no source is about something absent.
@@ -11,6 +11,7 @@ import csv
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from benchmarks.corpora import Row, read_corpus
@@ -21,7 +22,15 @@ from stack_pipeline.services.finding.ask import ask
 from stack_pipeline.store.workspace import Workspace
 
 RARE = 0.02  # A word is rare if at most this share of a chat's messages have it.
-_COLUMNS = ("questions", "cited", "cited first", "cited and found", "found")
+_ENDINGS = 3  # of a chat
+_COLUMNS = (
+    "questions",
+    "right first",
+    "right in three",
+    "wrong",
+    "not found",
+    "right among closest",
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ def quizzes(corpora: Path, split: str) -> Iterator[Quiz]:
         questions = [
             *_reworded(sort, group),
             *(Question(f"{sort}near miss", miss, set()) for miss in group["near_misses"]),
+            *islice(_endings(f"{sort}how it ended", group), _ENDINGS),
             *_listed(group["name"], f"{sort}own words"),
         ]
         yield Quiz(group["name"], group["messages"], questions, group["language"], is_team=True)
@@ -64,7 +74,9 @@ def tally(quiz: Quiz, workspace: Workspace) -> Iterator[tuple[str, Counter[str]]
     for question in quiz.questions:
         answer = ask(workspace, question.text)
         cited = [citation.message.id in question.right for citation in answer.citations[:3]]
-        facts = (True, any(cited), any(cited[:1]), answer.found and any(cited), answer.found)
+        found, is_right = answer.found, any(cited)
+        answered = (found and any(cited[:1]), found and is_right, found and not is_right)
+        facts = (True, *answered, not found, is_right and not found)
         yield question.sort, Counter(dict(zip(_COLUMNS, map(int, facts), strict=True)))
 
 
@@ -79,6 +91,22 @@ def _reworded(sort: str, group: Row) -> Iterator[Question]:
         yield Question(sort + ("own words" if is_easy else "other words"), one["question"], right)
 
 
+def _endings(sort: str, group: Row) -> Iterator[Question]:
+    """Questions made from the labels, on topics that the chat calls by their label's name.
+
+    The last decision or outcome that matters is right, and so is the last that matters most.
+    """
+    topics = defaultdict(list)
+    for message in group["messages"]:
+        topics[message["gold"].rpartition(" > ")[2]].append(message)
+    for name, own in topics.items():
+        turns = [m for m in own if m["importance"] > 1 and {"d", "o"} & set(m["kinds"])]
+        uses = sum(name in message["content"].lower().split() for message in own)
+        if group["language"] == "en" and len(turns) > 1 and uses > 1:
+            right = {turns[-1]["id"], max(turns[::-1], key=lambda m: m["importance"])["id"]}
+            yield Question(sort, f"What happened with the {name}?", right)
+
+
 def _listed(corpus: str, sort: str) -> list[Question]:
     with Path(__file__).with_name("ask_questions.tsv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["corpus"] == corpus]
@@ -90,11 +118,13 @@ def main() -> None:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--split", choices=("train", "dev", "test"), default="test")
     parser.add_argument("--engine", choices=("local", "rules"), default="local")
+    parser.add_argument("--keep", type=Path, help="a folder for the workspaces, to use them again")
     arguments = parser.parse_args()
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for quiz in quizzes(arguments.corpora, arguments.split):
         model = "english" if quiz.language == "en" else "multilingual"
-        with analysed(quiz.messages, arguments.engine, model) as workspace:
+        keep = arguments.keep and arguments.keep / quiz.name
+        with analysed(quiz.messages, arguments.engine, model, keep) as workspace:
             for sort, counts in tally(quiz, workspace):
                 totals[sort].update(counts)
     print(f"| | {' | '.join(_COLUMNS)} |\n| --- |{' --: |' * len(_COLUMNS)}")

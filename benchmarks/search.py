@@ -12,11 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpora import Row, read_corpus, write_input
-from benchmarks.process import stacks
+from benchmarks.corpora import Row, read_corpus, without_labels
 from stack_pipeline.analysis.search.index import Embed
 from stack_pipeline.analysis.search.terms import stems
+from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.pipeline.plan import STAGES
+from stack_pipeline.pipeline.run import Run
 from stack_pipeline.services.export import EXPORTS
 from stack_pipeline.services.finding.search import search
 from stack_pipeline.store.workspace import Workspace
@@ -28,11 +30,16 @@ Ranker = Callable[[str], list[str]]  # from a query to ids of messages, best fir
 def analysed(
     rows: Sequence[Row], engine: str = "local", model: str = "english", keep: Path | None = None
 ) -> Iterator[Workspace]:
+    """A workspace with these messages through all stages. A kept one is only brought up to date."""
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(keep or Path(folder, "workspace"))
         workspace.change_settings({"engine": engine, "embedding.model": model})
         workspace.save_settings()
-        stacks(workspace.root, "run", write_input(rows, Path(folder, "chat.jsonl")))
+        import_records(workspace, without_labels(rows))
+        with workspace.writing(), Run(workspace) as run:
+            for days in run.plan.batches(set(run.plan.days), False):
+                for stage in STAGES.values():
+                    run.catch_up(stage, days[-1])
         yield workspace
 
 

@@ -33,11 +33,21 @@ from training.search import fit_softmax
 
 _PENALTY = 0.3
 _STRANGERS = 3  # questions of other team chats, which a chat says nothing about
+_ABSENT = 20  # of the questions on what the Zulip chats never speak of, which are all easy
+_REFUSAL_COST = 2  # of a right answer, beside answering wrongly; at 1, most rewordings are refused
 _COSINES = ("cosine", "cosine_in_context")
 _ORDER = ("shortlist", "length", "asks", "settles", "weight")
 # Near misses are in the chat's words more often than the answerable questions are. Were the signs
 # free, the fit would learn to refuse whatever matches well.
-_FOR_FOUND = ("near_words", "coverage", "stack_meaning", "stack_weakest_word", "settles", "weight")
+_FOR_FOUND = (
+    "stack_focus",
+    "near_words",
+    "coverage",
+    "stack_meaning",
+    "stack_weakest_word",
+    "settles",
+    "weight",
+)
 _AGAINST_FOUND = ("lacks_form", "asks")
 
 
@@ -94,7 +104,7 @@ def _found(
             best.append(case.signals[ranks[0]])
             signs.append(1 if case.right else -1)
     x, y = _matrix(best, names), np.array(signs)
-    balance = np.where(y > 0, (y < 0).mean(), (y > 0).mean()) * 2
+    balance = np.where(y > 0, _REFUSAL_COST * (y < 0).mean(), (y > 0).mean()) * 2
 
     def loss(w: np.ndarray) -> float:
         return float(balance @ np.logaddexp(0, -y * (x @ w[1:] + w[0])) + 0.05 * w[1:] @ w[1:])
@@ -112,11 +122,16 @@ def _named(names: Sequence[str], weights: np.ndarray) -> answers.Weights:
 
 
 def tuning_quizzes(corpora: Path) -> list[Quiz]:
-    english = [q for s in ("train", "dev") for q in quizzes(corpora, s) if q.language == "en"]
+    """The English team chats, and catch-up-dev. Catch-up-train would double the time."""
+    trained = [quiz for quiz in quizzes(corpora, "train") if quiz.is_team]
+    english = [quiz for quiz in (*trained, *quizzes(corpora, "dev")) if quiz.language == "en"]
     teams = [quiz for quiz in english if quiz.is_team]
     for place, quiz in enumerate(teams):
         for back in range(1, _STRANGERS + 1):
             quiz.questions.append(replace(teams[place - back].questions[back], right=set()))
+    for quiz in (quiz for quiz in english if not quiz.is_team):
+        for question in [one for one in quiz.questions if not one.right][_ABSENT:]:
+            quiz.questions.remove(question)
     return english
 
 

@@ -27,6 +27,13 @@ CHAT = [
     Said("new1", "The board meeting is on 14 March at 6pm", day=5),
     Said("job1", "I'll order the paint", "action", day=5, author="Bo Li", owner="Bo Li"),
     Said("job2", "I'll book the van", "action", day=5, author="Cy", owner="Cy"),
+    Said("oven1", "The oven keeps tripping the fuse", "key_point", day=1),
+    Said(
+        "oven2", "Found it: the oven shared a fuse with the kettle", "outcome", day=1, author="Bo"
+    ),
+    Said("oven3", "We will get the oven serviced every spring", "decision", day=2),
+    Said("lease1", "We will offer Dunmore £900 a month for the lease", "decision", day=1),
+    Said("lease2", "Dunmore has signed the lease at £950", "outcome", day=4, author="Bo"),
     Said("uk1", "Реліз мобільного застосунку перенесли на п'ятницю", day=6),
     Said("zh1", "我们星期三升级数据库服务器", day=7),
 ]
@@ -59,6 +66,8 @@ def cited(answer):
         ("Do we host the wiki on Linode?", "answered", ["wiki2"]),
         ("Where do we keep the spare projector?", "answered", ["av3"]),
         ("When is the next board meeting?", "answered", ["new1"]),
+        ("Why did the oven trip the fuse?", "answered", ["oven2"]),
+        ("the Dunmore lease", "answered", ["lease2"]),
         ("Коли реліз мобільного застосунку?", "answered", ["uk1"]),
         ("我们什么时候升级数据库？", "answered", ["zh1"]),
         ("What did we decide about gift cards?", "unanswered", ["gift1"]),
@@ -76,6 +85,14 @@ def test_the_current_answer_leads_or_it_says_that_there_is_none(chat, question, 
     assert set(quotations) == expected
 
 
+def test_a_near_miss_cites_only_what_it_shows_as_closest(chat):
+    answer = ask(chat, "How much does the paint cost?")
+    assert answer.status == "not_found"
+    if cited(answer):
+        assert answer.text.startswith("Not found") and "These come closest" in answer.text
+    assert len(re.findall("“", answer.text)) == len(cited(answer))
+
+
 def test_a_period_gives_the_decision_of_that_time(chat):
     answer = ask(chat, "Where do we host the wiki?", Filters(until=date(2026, 3, 3)))
     assert cited(answer) == ["wiki1"]
@@ -89,7 +106,7 @@ def test_questions_with_no_subject_give_the_digest_and_the_lists(chat):
     assert cited(ask(chat, "What are Cy's open action items?")) == ["job2"]
     assert "--for NAME" in ask(chat, "What do I need to do?").note
     assert cited(ask(chat, "Any open questions?")) == ["gift1"]
-    assert cited(ask(chat, "Що ми вирішили?")) == ["gift2", "wiki2", "wiki1"]
+    assert cited(ask(chat, "Що ми вирішили?")) == ["gift2", "wiki2", "oven3", "lease1", "wiki1"]
 
 
 def test_decide_quotes_only_what_bears_on_the_question(chat):

@@ -16,6 +16,7 @@ CHAT = [
     record("zh", 13 * DAY, "我们明天升级数据库服务器"),
     record("photo", 15 * DAY, "Can someone send me the photos from the wedding?"),
     record("sign", 17 * DAY, "To be or not to be 🥖 \x1b[31m zebra"),
+    record("tada", 18 * DAY, "We shipped it 🎉"),
     record("cpp", 19 * DAY, "The parser is in C++ now", "Zoë Núñez"),
     record("c", 21 * DAY, "Plan C is to port it to C#, see bug 40120"),
 ]
@@ -46,6 +47,7 @@ def test_words_identifiers_names_and_any_script_are_found(chat, stacks):
         "сервер Львові": "uk",
         "数据库": "zh",
         "🥖": "sign",
+        ":tada:": "tada",
         '"to be or not"': "sign",
         "bob ray": "db2",
     }

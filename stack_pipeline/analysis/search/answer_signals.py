@@ -3,14 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stack_pipeline.analysis.search.excerpts import excerpt
 from stack_pipeline.analysis.search.passages import plain_words
-from stack_pipeline.analysis.search.questions import form_of_answer
+from stack_pipeline.analysis.search.questions import Wanted, explains, wanted_by
 from stack_pipeline.analysis.search.ranking import Query, Ranked
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import STOP_WORDS, words
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 Signals = dict[str, float]
 
 _SETTLING = ("decision", "outcome", "answer", "announcement")
-_READ_CHARACTERS = 280
+_READ_CHARACTERS = 220
 _CONTEXT_CHARACTERS = 120
 _COMPARED_CHARACTERS = 3000
 _WORDS_COMPARED = 60
@@ -41,7 +43,7 @@ class Contender:
     def message(self) -> Message:
         return self.ranked.message
 
-    @property
+    @cached_property
     def is_question(self) -> bool:
         return _asks(self.message) and not any(point.kind in _SETTLING for point in self.points)
 
@@ -66,19 +68,22 @@ def cheap_signals(
     # A question may name the speaker, whom the message itself does not.
     has = np.array([query.has_words(f"{one.message.author} {_text(one)}") for one in contenders])
     near = np.maximum(has, _near_words(query, contenders, embedder))
+    wanted = wanted_by(query.text)
     signals = [
-        _of_message(one, query)
+        _of_message(one, wanted)
         | {"coverage": float(has[row] @ shares), "near_words": float(near[row] @ shares)}
         | {"rarest_word": float((has[row] * shares).max() / shares.max())}
         for row, one in enumerate(contenders)
     ]
     stacks = defaultdict(list)
-    for row, one in sorted(enumerate(contenders), key=lambda pair: pair[1].message.created_at):
-        stacks[one.ranked.stack_id].append(row)
+    in_time = sorted(range(len(contenders)), key=lambda row: contenders[row].message.created_at)
+    for row in in_time:
+        stacks[contenders[row].ranked.stack_id].append(row)
     for rows in stacks.values():
         together = {
             "stack_coverage": float(has[rows].max(axis=0) @ shares),
             "stack_weakest_word": float(near[rows].max(axis=0).min()),
+            "stack_focus": float(near[rows, 0].max()),
             "stack_meaning": max(signals[row]["passage_meaning"] for row in rows),
             "stack_words": max(signals[row]["passage_words"] for row in rows),
         }
@@ -89,6 +94,10 @@ def cheap_signals(
         for place, row in enumerate(rows):
             before = [(contenders[r], fits[r]) for r in rows[max(0, place - _LOOK_BACK) : place]]
             signals[row] |= _of_reply(contenders[row], before[::-1])
+    # How much of the talk on the subject, in any stack, had been had by then.
+    talk = np.cumsum([max(fits[row], 0) ** 4 for row in in_time])
+    for row, progress in zip(in_time, (talk / (talk[-1] or 1)).tolist(), strict=True):
+        signals[row] |= _of_story(contenders[row], signals[row], wanted, progress)
     return signals
 
 
@@ -99,13 +108,16 @@ def dear_signals(
     said = [excerpt(one.message.content, query, _READ_CHARACTERS) for one in contenders]
     told = [f"{_context(one, query)} {text}" for one, text in zip(contenders, said, strict=True)]
     (asked,) = embedder.encode([query.text])
-    cosines = zip(embedder.encode(said) @ asked, embedder.encode(told) @ asked, strict=True)
+    with ThreadPoolExecutor(2) as threads:  # This is half of a question's time.
+        cosines = zip(
+            *(one @ asked for one in threads.map(embedder.encode, (said, told))), strict=True
+        )
     return [{"cosine": float(own), "cosine_in_context": float(whole)} for own, whole in cosines]
 
 
-def _of_message(one: Contender, query: Query) -> Signals:
+def _of_message(one: Contender, wanted: Wanted) -> Signals:
     match, kinds = one.ranked.match, {point.kind for point in one.points}
-    form, length = form_of_answer(query.text), len(plain_words(one.message.content))
+    form, length = wanted.form, len(plain_words(one.message.content))
     return {
         "words": match.words,
         "meaning": one.ranked.signals["meaning"],
@@ -119,8 +131,25 @@ def _of_message(one: Contender, query: Query) -> Signals:
         "opens_unit": match.opens_unit,
         "lacks_form": bool(form and not form.search(_text(one))),
         "settles": not kinds.isdisjoint(_SETTLING),
+        "is_replaced": any(point.status == "superseded" for point in one.points),
         "is_point": bool(kinds - {"open_question"}),
         "weight": max((p.weight for p in one.points if p.kind != "open_question"), default=0),
+    }
+
+
+def _of_story(one: Contender, own: Signals, wanted: Wanted, progress: float) -> Signals:
+    """A cause is no plan, and a matter stands as its last decision or outcome left it."""
+    kinds = {point.kind for point in one.points}
+    concludes = not kinds.isdisjoint(("decision", "outcome"))
+    return {
+        "cause_explains": wanted.cause and explains(_text(one)),
+        "cause_plans": wanted.cause and not kinds.isdisjoint(("decision", "action")),
+        "cause_restates": wanted.cause * own["coverage"],
+        "cause_follows": wanted.cause * own["follows_question"],
+        "cause_progress": wanted.cause * progress,
+        "state_concludes": wanted.state and concludes,
+        "state_progress": wanted.state * progress,
+        "state_concludes_late": (wanted.state and concludes) * progress,
     }
 
 
@@ -164,7 +193,12 @@ def _near_words(
     near = np.zeros((len(contenders), len(query.words)), np.float32)
     if embedder:
         asked = embedder.embed([word.text for word in query.words])
-        for row, one in enumerate(contenders):
-            own = [word for word in dict.fromkeys(words(_text(one))) if word not in STOP_WORDS]
-            near[row] = (embedder.embed(own[:_WORDS_COMPARED]) @ asked.T).max(axis=0, initial=0)
+        owns = [
+            [w for w in dict.fromkeys(words(_text(one))) if w not in STOP_WORDS][:_WORDS_COMPARED]
+            for one in contenders
+        ]
+        place_of = {word: place for place, word in enumerate({w for own in owns for w in own})}
+        cosines = embedder.embed(list(place_of)) @ asked.T
+        for row, own in enumerate(owns):
+            near[row] = cosines[[place_of[word] for word in own]].max(axis=0, initial=0)
     return near

@@ -21,6 +21,7 @@ from stack_pipeline.analysis.search.answer_signals import (
     cheap_signals,
     dear_signals,
 )
+from stack_pipeline.analysis.search.questions import is_about_decisions, wanted_by
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.core.records import Message
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 Weights = Mapping[str, float]
 
 WEIGHTS_FILE = "answers.json"
-SHORTLIST = 14
+SHORTLIST = 12
 _QUESTIONS_READ = 2
 _ANSWERS_SHOWN = 3
 _NEARLY_AS_LIKELY = 3.0  # in log odds, beside the best
@@ -100,7 +101,10 @@ def weigh(
         for one, own in zip(short, signals, strict=True)
     ]
     is_on_the_present = bool(_ON_THE_PRESENT.search(query.text))
-    return _the_current_first(_answers_above_questions(weighed), is_on_the_present)
+    weighed = _the_current_first(_answers_above_questions(weighed), is_on_the_present)
+    if wanted_by(query.text).state and not is_about_decisions(query.text):
+        return _the_last_word_first(weighed)
+    return weighed
 
 
 def shortlist(
@@ -141,11 +145,13 @@ def unanswered_question(weighed: Sequence[Weighed]) -> Weighed | None:
     for asked in sorted(weighed, key=lambda one: -one.signals["near_words"]):
         is_followed = any(
             one.is_answer
+            and (one.signals["is_point"] or one.is_like(_BEARS_BY_MEANING, _BEARS_BY_WORDS))
             and one.ranked.stack_id == asked.ranked.stack_id
             and one.message.created_at > asked.message.created_at
             for one in weighed
         )
-        is_left = asked.is_question and not asked.points and not is_followed
+        is_closed = any(point.status != "current" for point in asked.points)
+        is_left = asked.is_question and not is_closed and not is_followed
         if asked.is_the_same and (asked.is_open or is_left):
             return asked
     return None
@@ -162,6 +168,21 @@ def _answers_above_questions(weighed: Sequence[Weighed]) -> list[Weighed]:
             one = replace(one, score=score + _ANSWER_BONUS * (score > one.score), odds=odds)
         lifted.append(one)
     return lifted
+
+
+def _the_last_word_first(weighed: list[Weighed]) -> list[Weighed]:
+    """An opening offer names the matter in full, so it fits better than the deal that ends it."""
+    best = weighed[0]
+    endings = [
+        one
+        for one in weighed
+        if one.ranked.stack_id == best.ranked.stack_id
+        and one.is_answer
+        and one.signals["state_concludes"]
+        and one.signals["coverage"]
+    ]
+    last = max([best, *endings], key=lambda one: one.message.created_at)
+    return [replace(last, score=best.score), *(one for one in weighed if one is not last)]
 
 
 def _the_current_first(weighed: Sequence[Weighed], is_on_the_present: bool) -> list[Weighed]:

@@ -61,7 +61,7 @@ def research(
     evidence = gather(workspace, question, Filters())
     # Only the question chooses the stacks: an approach has words that would lead anywhere.
     bearing = [one for one in evidence.weighed if one.is_like(_ON_THE_SUBJECT, _HAS_THE_WORDS)]
-    around = _messages_around(workspace, bearing)
+    around = _messages_around(workspace, bearing, evidence)
     made = {one.message.key: one for one in evidence.decisions if one.message.key in around}
     nearest = _most_like(question, {key: one.text for key, one in made.items()}, count, embedder)
     decisions = evidence.decisions_among(around[key] for key in nearest)
@@ -111,10 +111,15 @@ def _reasons(decisions: Sequence[Decision], around: Mapping[int, Message]) -> It
             yield max(before, key=lambda message: len(prose(message.content))).key
 
 
-def _messages_around(workspace: Workspace, bearing: Sequence[Weighed]) -> dict[int, Message]:
-    """These messages and the latest in their stacks, but none from a bot."""
+def _messages_around(
+    workspace: Workspace, bearing: Sequence[Weighed], evidence: Evidence
+) -> dict[int, Message]:
+    """These messages, and the latest of their stacks and of those that reversed them; no bot's."""
     found = {one.message.key: one.message for one in bearing}
     stacks = list(dict.fromkeys(one.ranked.stack_id for one in bearing))[:_STACKS_READ]
+    made = (one.message for one in evidence.decisions if one.stack_id in stacks)
+    later = dict.fromkeys(one.stack_id for one in evidence.decisions_among(made))
+    stacks += [stack_id for stack_id in later if stack_id not in stacks][:_STACKS_READ]
     with workspace.database.read() as connection:
         for stack_id in stacks:
             latest = latest_of_stack(connection, stack_id, Scope(), _MESSAGES_OF_A_STACK)

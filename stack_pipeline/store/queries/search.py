@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from hashlib import sha256
+from itertools import groupby
+from operator import itemgetter
 
 from stack_pipeline.analysis.search.index import IndexedDay
 from stack_pipeline.analysis.search.scanning import Scope
@@ -46,13 +48,14 @@ def stored_days(connection: Connection) -> list[StoredDay]:
 
 
 def indexed_days(connection: Connection, first: date, last: date) -> list[IndexedDay]:
-    sql = """
-        SELECT day, list(entries ORDER BY piece), list(terms ORDER BY piece),
-            list(vectors ORDER BY piece)
-        FROM search_index WHERE day BETWEEN ? AND ? GROUP BY day ORDER BY day
-    """
-    rows = connection.execute(sql, [first, last]).fetchall()
-    return [IndexedDay(day, *map(b"".join, arrays)) for day, *arrays in rows]
+    sql = "SELECT day, piece, entries, terms, vectors FROM search_index WHERE day BETWEEN ? AND ?"
+    # Sorted here, as DuckDB takes twice as long to put blobs in order.
+    rows = sorted(connection.execute(sql, [first, last]).fetchall())
+    days = (
+        (day, zip(*(row[2:] for row in own), strict=True))
+        for day, own in groupby(rows, itemgetter(0))
+    )
+    return [IndexedDay(day, *map(b"".join, arrays)) for day, arrays in days]
 
 
 def waiting_days(connection: Connection) -> tuple[int, int]:

@@ -9,23 +9,24 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from stack_pipeline.cli import correct, recipients
-from stack_pipeline.cli.backup import backup_command
-from stack_pipeline.cli.config import config_command
+from stack_pipeline.cli import recipients
 from stack_pipeline.cli.connect import connect_command, disconnect_command, sync_command
 from stack_pipeline.cli.dagster_ui import dagster_command
-from stack_pipeline.cli.decide import decide_command
-from stack_pipeline.cli.digest import digest_command
-from stack_pipeline.cli.export import export_command
-from stack_pipeline.cli.forget import forget_command
 from stack_pipeline.cli.importing import import_command, set_aside_command
-from stack_pipeline.cli.lists import actions_command, decisions_command, questions_command
+from stack_pipeline.cli.keeping import correct
+from stack_pipeline.cli.keeping.backup import backup_command
+from stack_pipeline.cli.keeping.config import config_command
+from stack_pipeline.cli.keeping.export import export_command
+from stack_pipeline.cli.keeping.forget import forget_command
 from stack_pipeline.cli.mcp import mcp_command
 from stack_pipeline.cli.output import warn
+from stack_pipeline.cli.reading.decide import decide_command
+from stack_pipeline.cli.reading.digest import digest_command
+from stack_pipeline.cli.reading.lists import actions_command, decisions_command, questions_command
+from stack_pipeline.cli.reading.search import ask_command, search_command
+from stack_pipeline.cli.reading.show import show_command
 from stack_pipeline.cli.run import run_command
-from stack_pipeline.cli.search import ask_command, search_command
 from stack_pipeline.cli.serve import serve_command
-from stack_pipeline.cli.show import show_command
 from stack_pipeline.cli.status import preview_command, status_command
 from stack_pipeline.core.errors import StacksError, explain
 

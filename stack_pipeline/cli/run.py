@@ -144,7 +144,7 @@ def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:
 
 def _print_result(workspace: "Workspace", record: "RunRecord") -> None:
     if record.days:
-        from stack_pipeline.cli.digest import print_digest
+        from stack_pipeline.cli.reading.digest import print_digest
 
         warn(describe_run(record) + "\n")
         print_digest(workspace, record.first_day)

@@ -18,7 +18,8 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import counted, dollars, duration
 from stack_pipeline.services.digest.quoting import excerpt, raised_in
 from stack_pipeline.services.digest.wording import asked, asked_label, left_out, line, said
-from stack_pipeline.web import limits, markup
+from stack_pipeline.web import limits
+from stack_pipeline.web.drawing import markup
 from stack_pipeline.web.site import Site
 from stack_pipeline.web.visit.reader import reader_of
 from stack_pipeline.web.visit.returning import NOTICE_COOKIE, Notice

@@ -7,7 +7,7 @@ import pytest
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.markup import as_plain, dialect_of, spellings, with_emoji
-from stack_pipeline.web.markup import chat_html
+from stack_pipeline.web.drawing.markup import chat_html
 
 WHATSAPP, IRC = "chat-" + digest("whatsapp", "ovens"), "chat-" + digest("irc", "", "ovens")
 CODE = "<pre><code>{}\n</code></pre>"

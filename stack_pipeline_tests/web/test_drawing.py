@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack_pipeline.services.finding.citations import Footnote
-from stack_pipeline.web.charts import Axis
-from stack_pipeline.web.markup import chat_html, cited_html, line_html, marked_html
-from stack_pipeline.web.paging import Paging
-from stack_pipeline.web.strands import weave
+from stack_pipeline.web.drawing.charts import Axis
+from stack_pipeline.web.drawing.markup import chat_html, cited_html, line_html, marked_html
+from stack_pipeline.web.drawing.paging import Paging
+from stack_pipeline.web.drawing.strands import weave
 from stack_pipeline_tests.chat import message
 
 seeded = settings(derandomize=True, deadline=None, database=None)

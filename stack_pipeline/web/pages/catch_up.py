@@ -18,7 +18,7 @@ from stack_pipeline.store.readers import markings
 from stack_pipeline.store.readers.choices import choices_of
 from stack_pipeline.store.readers.ticks import Ticks
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline.web.charts import Axis
+from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import Offset, Text
 from stack_pipeline.web.intake import Received

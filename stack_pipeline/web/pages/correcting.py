@@ -19,8 +19,8 @@ from stack_pipeline.store.queries.timeline import place_in_stack, unit_opening
 from stack_pipeline.store.readers.ticks import Ticks
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.correcting import CorrectionRequest
+from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import PageNumber, Text
-from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
 

@@ -11,12 +11,12 @@ from stack_pipeline.store.queries import channel_days, channels
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers import markings
-from stack_pipeline.web.charts import Axis
+from stack_pipeline.web.drawing.charts import Axis
+from stack_pipeline.web.drawing.paging import Paging
+from stack_pipeline.web.drawing.strands import weave
 from stack_pipeline.web.fields import ChannelId, Day, Key, PageNumber, Text
-from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
-from stack_pipeline.web.strands import weave
 from stack_pipeline.web.visit.reader import ThisReader
 
 router = APIRouter()

@@ -8,9 +8,9 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.services.finding.ask import Answer, ask
 from stack_pipeline.services.finding.search import Filters, search
 from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import Day, PageNumber, Text
-from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from stack_pipeline.core.errors import AmbiguousDatesError, BusyError, InputError
 from stack_pipeline.store.archive import set_aside
 from stack_pipeline.web import intake, limits
+from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import DateOrder, PageNumber, Text
 from stack_pipeline.web.intake import Held, Received
-from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import Site, ThisSite
 

@@ -16,9 +16,9 @@ from stack_pipeline.services.digest.records import PointList
 from stack_pipeline.store.queries.activity import analysed_span
 from stack_pipeline.store.queries.channels import channel_names
 from stack_pipeline.store.readers.ticks import Ticks
+from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import PageNumber
-from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader

@@ -17,9 +17,9 @@ from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.store.readers import markings
 from stack_pipeline.store.readers.choices import choices_of
 from stack_pipeline.store.readers.ticks import Ticks
-from stack_pipeline.web.charts import Axis
+from stack_pipeline.web.drawing.charts import Axis
+from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
-from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader

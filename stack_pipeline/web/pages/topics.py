@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Request, Response
 
 from stack_pipeline.store.queries import activity
 from stack_pipeline.store.queries.stacks import StackFilter, list_stacks, stack_titles
-from stack_pipeline.web.charts import Axis
+from stack_pipeline.web.drawing.charts import Axis
+from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import Day, PageNumber, Text
-from stack_pipeline.web.paging import Paging
 from stack_pipeline.web.rendering import render, see
 from stack_pipeline.web.site import ThisSite
 

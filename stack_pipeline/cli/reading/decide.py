@@ -8,7 +8,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
-from stack_pipeline.cli.search import with_sources
+from stack_pipeline.cli.reading.search import with_sources
 from stack_pipeline.core.errors import InputError, StacksError, explain
 from stack_pipeline.core.text import dollars, shorten
 

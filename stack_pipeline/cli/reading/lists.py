@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.digest import (
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.cli.reading.digest import (
     ConversationOption,
     DuringOption,
     UntilOption,
     ends,
     screen,
 )
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
-from stack_pipeline.cli.output import say, say_json, warn
 
 
 def _list_command(

@@ -16,14 +16,14 @@ from stack_pipeline.core.markup import MARKDOWN, Dialect, as_plain, dialect_of
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.finding.citations import Footnote
 from stack_pipeline.web import limits
-from stack_pipeline.web.dialects import as_markdown
+from stack_pipeline.web.drawing.dialects import as_markdown
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
 _DEEP = re.compile(r"^ *(?:> ?|[-*+] +|\d+[.)] +){9}|^ {16,}[-*+] ", re.MULTILINE)
 # Our own quotations follow a colon, and end at the last mark that has a number after it.
 _QUOTATION_OR_NUMBER = re.compile(r"(: “.*”(?= \[[0-9]+\])|“[^“”]*”|\[[0-9]+\])")
-_MOST_BRACKETS = _MOST_BRACKETS = 200
+_MOST_BRACKETS = 200
 _MOST_CELLS = 10_000
 _TAGS = "a blockquote br code del em hr li ol p pre s strong table tbody td th thead tr ul"
 

@@ -12,12 +12,12 @@ from stack_pipeline.core.text import duration
 _SECONDS_BETWEEN_LINES = 15
 
 
-class Report(Protocol):
+class OnProgress(Protocol):
     def __call__(self, share: float, detail: str = "", /) -> None: ...
 
 
 @contextmanager
-def progress_shown(work: str = "Analysing") -> Iterator[Report]:
+def progress_shown(work: str = "Analysing") -> Iterator[OnProgress]:
     """Gives a function to call with the share of the work that is done."""
     if not sys.stderr.isatty():
         yield _lines(work)
@@ -32,7 +32,7 @@ def progress_shown(work: str = "Analysing") -> Iterator[Report]:
         )
 
 
-def _lines(work: str) -> Report:
+def _lines(work: str) -> OnProgress:
     started = said = monotonic()
 
     def report(share: float, detail: str = "") -> None:

@@ -14,7 +14,7 @@ from stack_pipeline.models.llm.citing import (
 )
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.prompt import ReplyT, Request, Turn
+from stack_pipeline.models.llm.prompt import PromptTurn, ReplyT, Request
 from stack_pipeline.models.llm.quoting import plain_line, quote
 
 _ADVISE = f"""
@@ -97,9 +97,9 @@ def _fitted(request: Request[ReplyT], gateway: Gateway) -> Request[ReplyT]:
     return request
 
 
-def _turns(so_far: Exchanges, said: str) -> list[Turn]:
+def _turns(so_far: Exchanges, said: str) -> list[PromptTurn]:
     turns = []
     for asked, reply in so_far:
         # An earlier reply may quote chat, so it is quoted in turn.
-        turns += [Turn("user", asked), Turn("assistant", quote(reply))]
-    return [*turns, Turn("user", said)]
+        turns += [PromptTurn("user", asked), PromptTurn("assistant", quote(reply))]
+    return [*turns, PromptTurn("user", said)]

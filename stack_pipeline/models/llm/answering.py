@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from stack_pipeline.models.llm.citing import HOW_TO_CITE, Archive, Claim, WrittenClaim
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.outcomes import UNSUPPORTED, Failure
-from stack_pipeline.models.llm.prompt import Request, Turn
+from stack_pipeline.models.llm.prompt import PromptTurn, Request
 
 _TASK = f"""
 Answer the user's question about their chat archive from the numbered messages alone. They are what
@@ -17,7 +17,7 @@ stands now, then say what it replaced.
 """
 
 
-class Answer(BaseModel):
+class WrittenAnswer(BaseModel):
     found: bool
     sentences: list[WrittenClaim]
 
@@ -25,14 +25,14 @@ class Answer(BaseModel):
 def answer_question(gateway: Gateway, question: str, archive: Archive) -> list[Claim] | Failure:
     """No claims if the messages hold no answer. A sentence that they do not bear out is dropped."""
 
-    def objection(reply: Answer) -> str | None:
+    def objection(reply: WrittenAnswer) -> str | None:
         return (
             UNSUPPORTED if reply.found and not archive.claims(reply.sentences, question) else None
         )
 
-    turns = [Turn("user", question)]
+    turns = [PromptTurn("user", question)]
     reply = gateway.ask(
-        Request("ask", _TASK, turns, Answer, 800, archive.text, objection=objection)
+        Request("ask", _TASK, turns, WrittenAnswer, 800, archive.text, objection=objection)
     )
     if isinstance(reply, Failure):
         return reply

@@ -15,7 +15,7 @@ from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.gateway.budget import CostLimitError
 from stack_pipeline.models.llm.gateway.replies import key_of
 from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.prompt import Request, Turn, assemble
+from stack_pipeline.models.llm.prompt import PromptTurn, Request, assemble
 from stack_pipeline.models.llm.servers import Job
 
 TRIES = 3  # runs in which a case may fail for its content before the local result stands
@@ -23,11 +23,11 @@ _REQUEST_CHARACTERS = 24_000
 _REQUEST_REPLY_TOKENS = 6_000
 
 
-class Answer(BaseModel):
+class CaseAnswer(BaseModel):
     case: int
 
 
-AnswerT = TypeVar("AnswerT", bound=Answer)
+AnswerT = TypeVar("AnswerT", bound=CaseAnswer)
 
 
 class Answers(BaseModel, Generic[AnswerT]):
@@ -58,7 +58,7 @@ class Task(Generic[AnswerT]):
         return Request(
             self.purpose,
             self.instructions,
-            [Turn("user", text)],
+            [PromptTurn("user", text)],
             self.reply,
             reply_tokens=sum(case.reply_tokens for case in cases),
             job=self.job,

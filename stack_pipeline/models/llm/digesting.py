@@ -11,7 +11,7 @@ from stack_pipeline.core.records import Message
 from stack_pipeline.models.llm.citing import HOW_TO_CITE, Claim, WrittenClaim, checked_claim
 from stack_pipeline.models.llm.gateway import Gateway
 from stack_pipeline.models.llm.outcomes import UNSUPPORTED, Failure
-from stack_pipeline.models.llm.prompt import Request, Turn
+from stack_pipeline.models.llm.prompt import PromptTurn, Request
 from stack_pipeline.models.llm.quoting import left_out, plain_line, quote, quote_name
 from stack_pipeline.models.llm.servers import server_for
 from stack_pipeline.models.llm.support import Context, has_figures, shares_a_word
@@ -85,7 +85,7 @@ class _Pack:
 
     def request(self, language: str, sentences: int, zone: ZoneInfo) -> Request[WrittenDigest]:
         task = _TASK.format(language=language, sentences=sentences, how_to_cite=HOW_TO_CITE)
-        turns = [Turn("user", "\n".join(self._lines(zone)).strip())]
+        turns = [PromptTurn("user", "\n".join(self._lines(zone)).strip())]
         tokens = _TOKENS_A_REPLY + _TOKENS_A_SENTENCE * sentences
         return Request("digest", task, turns, WrittenDigest, tokens, objection=self._objection)
 

@@ -25,7 +25,7 @@ ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class PromptTurn:
     role: Literal["user", "assistant"]
     text: str
 
@@ -36,7 +36,7 @@ class Request(Generic[ReplyT]):
 
     purpose: str  # a word for the log
     task: str
-    turns: Sequence[Turn]
+    turns: Sequence[PromptTurn]
     reply: type[ReplyT]  # every field is asked for; a default only mends a reply that lacks it
     reply_tokens: int  # the longest useful reply; room to think is added
     archive: str | None = None  # what a search found; "" if it found nothing
@@ -52,7 +52,7 @@ class Prompt:
 
     server: Server
     system: str
-    turns: Sequence[Turn]
+    turns: Sequence[PromptTurn]
     schema: dict[str, Any]
     max_tokens: int
     effort: str | None
@@ -96,16 +96,18 @@ def tokens_in(text: str) -> int:
     return math.ceil(plain / 3 + (len(text.encode(errors="replace")) - plain) / 2)
 
 
-def _turns(turns: Sequence[Turn], archive: str | None) -> list[Turn]:
+def _turns(turns: Sequence[PromptTurn], archive: str | None) -> list[PromptTurn]:
     # Half a surrogate pair, which a terminal can hand us, cannot be sent.
     spoken = [
-        Turn(t.role, t.text.encode(errors="replace").decode()) for t in turns if t.text.strip()
+        PromptTurn(t.role, t.text.encode(errors="replace").decode())
+        for t in turns
+        if t.text.strip()
     ]
     roles = [turn.role for turn in spoken]
     if roles != ["user", "assistant"] * (len(roles) // 2) + ["user"]:
         raise ValueError(f"turns must alternate from a user turn to a user turn, not {roles}")
     if archive:
-        spoken[-1] = Turn("user", f"<archive>\n{archive}\n</archive>\n\n{spoken[-1].text}")
+        spoken[-1] = PromptTurn("user", f"<archive>\n{archive}\n</archive>\n\n{spoken[-1].text}")
     return spoken
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.text import words
-from stack_pipeline.models.llm.cases import Answer, Answers, Case, Task
+from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Task
 from stack_pipeline.models.llm.quoting import left_out, message_line, plain_line, quote, quote_name
 
 _POINT_CHARACTERS = 240
@@ -38,7 +38,7 @@ class Closing(BaseModel):
     how: How = ""
 
 
-class Update(Answer):
+class Update(CaseAnswer):
     title: str
     summary: str
     news: str

@@ -36,8 +36,8 @@ def list_discussions(
     """The most recently active first. Both dates are included; `title` is any part of one."""
     wanted = StackFilter(since, until, conversation, person, title, include_muted)
     with site.workspace.database.read() as connection:
-        topics, total = list_stacks(connection, wanted, limit, offset)
-        found = _described(site.workspace, connection, topics)
+        stacks, total = list_stacks(connection, wanted, limit, offset)
+        found = _described(site.workspace, connection, stacks)
     return shapes.Discussions(discussions=found, total=total, limit=limit, offset=offset)
 
 
@@ -47,11 +47,11 @@ def get_discussion(
 ) -> shapes.DiscussionInFull:
     """A stack with a page of its messages. A merged stack's id gives the one that took it in."""
     with site.workspace.database.read() as connection:
-        topic = get_stack(connection, id)
-        [found] = _described(site.workspace, connection, [topic])
-        placed = stack_messages(connection, topic.id, limit, offset)
+        stack = get_stack(connection, id)
+        [found] = _described(site.workspace, connection, [stack])
+        placed = stack_messages(connection, stack.id, limit, offset)
         related = [
-            shapes.RelatedDiscussion(**vars(one)) for one in related_stacks(connection, topic.id)
+            shapes.RelatedDiscussion(**vars(one)) for one in related_stacks(connection, stack.id)
         ]
     messages = [shapes.DiscussionMessage(**placed_json(one)) for one in placed]
     return shapes.DiscussionInFull(
@@ -60,10 +60,10 @@ def get_discussion(
 
 
 def _described(
-    workspace: Workspace, connection: Connection, topics: Sequence[Stack]
+    workspace: Workspace, connection: Connection, stacks: Sequence[Stack]
 ) -> list[shapes.Discussion]:
-    cited, since = cited_messages(connection, topics), active_since(workspace, connection)
+    cited, since = cited_messages(connection, stacks), active_since(workspace, connection)
     return [
-        shapes.Discussion(**stack_json(workspace, topic, cited), active=topic.ended_at > since)
-        for topic in topics
+        shapes.Discussion(**stack_json(workspace, stack, cited), active=stack.ended_at > since)
+        for stack in stacks
     ]

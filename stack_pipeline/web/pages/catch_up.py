@@ -26,7 +26,7 @@ from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import Reader, ThisReader
 from stack_pipeline.web.visit.returning import Notice, go_back
-from stack_pipeline.web.visit.scope import Scope, ThisScope, recent_periods
+from stack_pipeline.web.visit.scope import PageScope, ThisScope, recent_periods
 
 router = APIRouter()
 
@@ -103,12 +103,14 @@ def have_it_written(
     return go_back(request, Notice(outcome + cost, is_bad=bool(digest.warning)))
 
 
-def _since(scope: Scope) -> str:
+def _since(scope: PageScope) -> str:
     """With only an end, the period is all that came before it."""
     return scope.since or (str(date.min) if scope.until else UNREAD)
 
 
-def _digest(workspace: Workspace, reader: Reader, scope: Scope, more: bool) -> tuple[Digest, str]:
+def _digest(
+    workspace: Workspace, reader: Reader, scope: PageScope, more: bool
+) -> tuple[Digest, str]:
     """And why it has no part for the reader, if several people now have their name."""
     build = partial(
         build_digest,

@@ -53,16 +53,16 @@ def destination_page(
 ) -> Response:
     """Choose the stack to merge `stack` into, or to move its `unit` to."""
     with site.workspace.database.read() as connection:
-        topic = get_stack(connection, stack)
+        found = get_stack(connection, stack)
         key = unit_opening(connection, unit) if unit else None
         if unit and key is None:
             raise NotFoundError("a later run has regrouped these messages; open the stack again")
         opening = None if key is None else fetch_messages(connection, [key])[key]
-    likeness = opening.content[:500] if opening else " ".join([topic.title, *topic.keywords])
-    found = _likely_stacks(site.workspace, q.strip(), likeness.strip())
-    choices = [one for one in found if one.id != topic.id][:_CHOICES]
+    likeness = opening.content[:500] if opening else " ".join([found.title, *found.keywords])
+    likely = _likely_stacks(site.workspace, q.strip(), likeness.strip())
+    choices = [one for one in likely if one.id != found.id][:_CHOICES]
     return render(
-        request, "destination.html", topic=topic, unit=unit, opening=opening, q=q, choices=choices
+        request, "destination.html", stack=found, unit=unit, opening=opening, q=q, choices=choices
     )
 
 

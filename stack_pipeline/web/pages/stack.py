@@ -44,25 +44,25 @@ def stack_page(
     """A stack's summary and a page of its messages. What is new begins at the message `new`."""
     workspace = site.workspace
     with workspace.database.read() as connection:
-        topic = get_stack(connection, id)
-        if topic.id != id:
-            return see(f"/stacks/{topic.id}", corrected=corrected)
-        paging = Paging(page, PAGE_MESSAGES, topic.message_count)
-        placed = timeline.stack_messages(connection, topic.id, paging.size, paging.offset)
-        days = timeline.stack_days(connection, topic.id)
-        related = timeline.related_stacks(connection, topic.id)
-        cited = cited_messages(connection, [topic])
-        muting = muting_corrections(connection, topic.id) if topic.muted else []
-        is_active = topic.ended_at > active_since(workspace, connection)
-        choice = choices_of(connection, reader.key).get(topic.id)
+        stack = get_stack(connection, id)
+        if stack.id != id:
+            return see(f"/stacks/{stack.id}", corrected=corrected)
+        paging = Paging(page, PAGE_MESSAGES, stack.message_count)
+        placed = timeline.stack_messages(connection, stack.id, paging.size, paging.offset)
+        days = timeline.stack_days(connection, stack.id)
+        related = timeline.related_stacks(connection, stack.id)
+        cited = cited_messages(connection, [stack])
+        muting = muting_corrections(connection, stack.id) if stack.muted else []
+        is_active = stack.ended_at > active_since(workspace, connection)
+        choice = choices_of(connection, reader.key).get(stack.id)
         ticks, through = Ticks(connection), markings.unread(connection, reader.key).through
     made = list_corrections(workspace) if corrected else []
     axis = Axis(days[0].day, days[-1].day).widened(_SHORTEST_TIMELINE_DAYS).coarse()
     return render(
         request,
         "stack.html",
-        topic=topic,
-        points=[point for point in topic.points if point.keys[0] in cited],
+        stack=stack,
+        points=[point for point in stack.points if point.keys[0] in cited],
         cited=cited,
         is_active=is_active,
         muting=muting,
@@ -99,11 +99,11 @@ def stack_from_news(site: ThisSite, reader: ThisReader, scope: ThisScope, id: Te
 def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
     """Go to a stack's first messages on or after a day."""
     with site.workspace.database.read() as connection:
-        topic = get_stack(connection, id)
-        days = timeline.stack_days(connection, topic.id)
+        stack = get_stack(connection, id)
+        days = timeline.stack_days(connection, stack.id)
     landing = next((one.day for one in days if one.day >= day), days[-1].day)
     before = sum(one.message_count for one in days if one.day < landing)
-    return see(f"/stacks/{topic.id}", f"d{landing}", page=before // PAGE_MESSAGES + 1)
+    return see(f"/stacks/{stack.id}", f"d{landing}", page=before // PAGE_MESSAGES + 1)
 
 
 @router.get("/messages/{key}", status_code=303)

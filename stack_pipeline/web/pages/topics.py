@@ -72,5 +72,5 @@ def stacks_page(
     wanted = StackFilter(title=title, with_muted=True)
     with site.workspace.database.read() as connection:
         paging = Paging(page, _PAGE_ITEMS, list_stacks(connection, wanted, limit=0)[1])
-        topics, _ = list_stacks(connection, wanted, paging.size, paging.offset)
-    return render(request, "stacks.html", topics=topics, title=title, paging=paging)
+        stacks, _ = list_stacks(connection, wanted, paging.size, paging.offset)
+    return render(request, "stacks.html", stacks=stacks, title=title, paging=paging)

@@ -12,7 +12,7 @@ _SPANS = {"Day": 1, "Week": 7, "Month": 30}
 
 
 @dataclass(frozen=True)
-class Scope:
+class PageScope:
     since: str
     until: str
     channels: list[str]
@@ -27,9 +27,9 @@ def _scope_of(
     until: Text = "",
     conversation: Annotated[list[ChannelId] | None, Query(max_length=500)] = None,
     otherwise: Text = "",
-) -> Scope:
+) -> PageScope:
     """`otherwise` is the `since` of a form whose dates were left empty."""
-    return Scope(
+    return PageScope(
         since or ("" if until else otherwise), until, list(filter(None, conversation or ()))
     )
 
@@ -39,4 +39,4 @@ def recent_periods(last: date) -> dict[str, str]:
     return {name: str(last - timedelta(days - 1)) for name, days in _SPANS.items()}
 
 
-ThisScope = Annotated[Scope, Depends(_scope_of)]
+ThisScope = Annotated[PageScope, Depends(_scope_of)]

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.models.llm.gateway import OUTAGE_AFTER, UNUSABLE_AFTER, Gateway
 from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.prompt import Request, Turn
+from stack_pipeline.models.llm.prompt import PromptTurn, Request
 from stack_pipeline_tests.claude_stand_in import DROP, KEY, Hang, Page, Reply, Status
 
 
@@ -20,7 +20,7 @@ RED = Colour(name="red")
 
 
 def question(text="Which colour?"):
-    return Request("test", "Name a colour.", [Turn("user", text)], Colour, reply_tokens=50)
+    return Request("test", "Name a colour.", [PromptTurn("user", text)], Colour, reply_tokens=50)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.models.llm.cases import Case
 from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.prompt import Turn, assemble
+from stack_pipeline.models.llm.prompt import PromptTurn, assemble
 from stack_pipeline.models.llm.providers.anthropic import body_of
 from stack_pipeline.models.llm.quoting import own_words, quote
 from stack_pipeline.pipeline.groupers.claude import linking, pairing, placing, splitting
@@ -85,7 +85,12 @@ def test_a_cut_is_stated():
 
 
 def test_empty_turns_are_dropped_and_no_turn_is_invented():
-    turns = [Turn("user", "a"), Turn("assistant", "b"), Turn("user", " "), Turn("user", "c")]
+    turns = [
+        PromptTurn("user", "a"),
+        PromptTurn("assistant", "b"),
+        PromptTurn("user", " "),
+        PromptTurn("user", "c"),
+    ]
     sent = sent_as(replace(REQUEST, turns=turns), DEFAULTS)["messages"]
     assert [turn["content"] for turn in sent] == ["a", "b", "c"]
     for broken in (turns[:2], turns[1:], [turns[0], turns[3]], []):

@@ -20,8 +20,8 @@ def excerpt(messages: Sequence[Message], total: int, settings: ClaudeSettings) -
     return lines
 
 
-def duration(time: timedelta) -> str:
-    minutes = max(0, int(time.total_seconds()) // 60)
+def gap_in_words(gap: timedelta) -> str:
+    minutes = max(0, int(gap.total_seconds()) // 60)
     if minutes < 120:
         return f"{minutes} min"
     return f"{minutes // 60} hours" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"

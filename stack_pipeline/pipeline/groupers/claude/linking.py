@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.quoting import left_out, message_line
 from stack_pipeline.pipeline.groupers.claude import doubts
 from stack_pipeline.pipeline.groupers.claude.draft import Draft
-from stack_pipeline.pipeline.groupers.claude.excerpts import duration
+from stack_pipeline.pipeline.groupers.claude.excerpts import gap_in_words
 
 _MOST_CHECKS = 60  # in a stretch, however few units they are in
 _MOST_SHARED = 6  # checks, between a stretch and the next
@@ -24,7 +24,7 @@ _LEAD_IN = {"unsure": 1, "all": 20}  # messages shown before each doubtful one
 _NOTABLE_GAP = timedelta(minutes=10)
 
 
-class Relink(Answer):
+class Relink(CaseAnswer):
     message: int
     follows: int
     reason: str
@@ -117,7 +117,7 @@ def _case(stretch: _Stretch, settings: ClaudeSettings) -> Case:
         if at - before > 1:
             lines.append(left_out(at - before - 1))
         if (gap := message.created_at - draft.messages[before].created_at) >= _NOTABLE_GAP:
-            lines.append(f"[{duration(gap)} later]")
+            lines.append(f"[{gap_in_words(gap)} later]")
         unit = units.setdefault(draft.units[at], len(units) + 1)
         lines.append(message_line(f"{number[at]} u{unit}", message, settings.grouping_characters))
     checks = [

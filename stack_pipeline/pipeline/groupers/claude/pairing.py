@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.pipeline.groupers.claude import doubts
 from stack_pipeline.pipeline.groupers.claude.draft import Draft
-from stack_pipeline.pipeline.groupers.claude.excerpts import duration, excerpt
+from stack_pipeline.pipeline.groupers.claude.excerpts import excerpt, gap_in_words
 
 _REACH = 120
 
 
-class Merge(Answer):
+class Merge(CaseAnswer):
     reason: str
 
 
@@ -61,7 +61,7 @@ def _pairs(draft: Draft, settings: ClaudeSettings) -> Iterator[tuple[int, int, C
         ]
         if unseen:
             earlier = [at for at in members[draft.units[unseen[-1]]] if at < opener]
-            gap = duration(message.created_at - draft.messages[earlier[-1]].created_at)
+            gap = gap_in_words(message.created_at - draft.messages[earlier[-1]].created_at)
             later = members[draft.units[opener]]
             lines = ["Earlier:", *part(earlier), f"Later, by {gap}:", *part(later)]
             yield opener, earlier[-1], Case("\n".join(lines), 35, usual_reply_tokens=4)

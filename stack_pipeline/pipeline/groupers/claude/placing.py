@@ -8,15 +8,15 @@ from dataclasses import replace
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Link, Message, Placement, StackDay, Unit, UnitsOfDay
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.quoting import quote_name
 from stack_pipeline.pipeline.groupers.claude import doubts
-from stack_pipeline.pipeline.groupers.claude.excerpts import duration, excerpt
+from stack_pipeline.pipeline.groupers.claude.excerpts import excerpt, gap_in_words
 from stack_pipeline.pipeline.writers.protocol import Writer
 
 
-class Choice(Answer):
+class Choice(CaseAnswer):
     stack: int
     reason: str
 
@@ -120,7 +120,7 @@ def _case(
         last = messages[-1]
         here = last.conversation_id == first.conversation_id
         where = "there" if here else f"in {quote_name(last.conversation_name)}"
-        when = duration(first.created_at - last.created_at)
+        when = gap_in_words(first.created_at - last.created_at)
         title = quote_name(titles[_opening(messages)])
         lines += [
             f"Stack {number}, {title}, last {where} {when} before:",

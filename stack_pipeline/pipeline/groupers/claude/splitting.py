@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Placement, UnitsOfDay
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answer, Answers, Case, Judge, Task
+from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.quoting import left_out, message_line
 from stack_pipeline.pipeline.groupers.claude import doubts
@@ -16,7 +16,7 @@ _MESSAGES_A_UNIT = 3
 _STACKS_IN_A_REQUEST = 10
 
 
-class Subject(Answer):
+class OtherSubject(CaseAnswer):
     exchanges: list[int]
     reason: str
 
@@ -27,7 +27,7 @@ TASK = Task(
 one specific topic, such as one problem, plan or decision, with all its turns and details. Answer
 only where a stack holds several unrelated subjects: once for each subject but the one that the
 stack began with, giving the numbers of its exchanges and a reason of a few words.""",
-    Answers[Subject],
+    Answers[OtherSubject],
 )
 
 

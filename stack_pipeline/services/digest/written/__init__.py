@@ -12,7 +12,7 @@ from stack_pipeline.models.llm.outcomes import Failure
 from stack_pipeline.models.llm.servers import server_for
 from stack_pipeline.services.digest.gathering import Candidate, gather
 from stack_pipeline.services.digest.records import Citation, Digest, DigestPoint, DigestStack
-from stack_pipeline.services.digest.written.extracts import Budget, choose_extracts
+from stack_pipeline.services.digest.written.extracts import Allowance, choose_extracts
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.queries.digest import rank_stacks
 from stack_pipeline.store.queries.period import Period
@@ -49,8 +49,8 @@ def written_digest(
     try:
         server = server_for("writing", settings)
         tokens = max(_FEWEST_TOKENS, _TOKENS_A_LINE * digest.most_lines)
-        budget = Budget(tokens, server.context_tokens // 3)
-        ranked, stacks, extracts = _read(workspace, digest.period, digest, budget)
+        allowance = Allowance(tokens, server.context_tokens // 3)
+        ranked, stacks, extracts = _read(workspace, digest.period, digest, allowance)
         language = language or settings.writer.language
         stories = write_stories(gateway, extracts, language, digest.most_lines, stored_only)
     except StacksError as error:
@@ -65,7 +65,7 @@ def written_digest(
 
 
 def _read(
-    workspace: Workspace, period: Period, digest: Digest, budget: Budget
+    workspace: Workspace, period: Period, digest: Digest, allowance: Allowance
 ) -> tuple[list[Row], dict[str, Candidate], list[Extract]]:
     """What looks like small talk is read too, where there is room: the writer may know better."""
     settings = workspace.settings
@@ -76,7 +76,7 @@ def _read(
         )
         ranked = [row for row in ranked if row["sort"] in ("news", "chatter")]
         stacks, sources = gather(connection, period, settings.zone, ranked)
-        extracts = choose_extracts(connection, period, stacks, sources, budget)
+        extracts = choose_extracts(connection, period, stacks, sources, allowance)
     return ranked, {stack.id: stack for stack in stacks}, extracts
 
 
@@ -86,9 +86,9 @@ def _retold(
     told, room = [], digest.most_lines
     for story in stories:
         if room > 0:
-            told.append(_topic(story, stacks[story.stack_id], room))
+            told.append(_told_stack(story, stacks[story.stack_id], room))
             room -= len(told[-1].points)
-    shown = {topic.stack_id for topic in told}
+    shown = {stack.stack_id for stack in told}
     left = Counter({row["sort"]: row["stacks"] for row in ranked})
     left.subtract(row["sort"] for row in ranked if row["stack_id"] in shown)
     left_out = replace(
@@ -108,7 +108,7 @@ def _retold(
     )
 
 
-def _topic(story: Story, stack: Candidate, room: int) -> DigestStack:
+def _told_stack(story: Story, stack: Candidate, room: int) -> DigestStack:
     points = tuple(
         DigestPoint("key_point", claim.text, tuple(map(Citation.of, claim.messages)))
         for claim in story.sentences[:room]

@@ -1,4 +1,4 @@
-"""Chooses what the writer is shown: the messages likeliest to hold news, up to a budget."""
+"""Chooses what the writer is shown: the messages likeliest to hold news, up to an allowance."""
 
 import re
 from collections import Counter
@@ -32,7 +32,7 @@ _CODE = re.compile(r"(```.{80}).+?(?:```|\Z)", re.DOTALL)
 _ADDRESS = re.compile(r"https?://(\S{1,60})(\S*)")
 
 
-class Budget(NamedTuple):
+class Allowance(NamedTuple):
     """In tokens, as `tokens_in` counts them."""
 
     total: int
@@ -51,7 +51,7 @@ def choose_extracts(
     period: Period,
     stacks: Sequence[Candidate],
     sources: Sources,
-    budget: Budget,
+    allowance: Allowance,
 ) -> list[Extract]:
     """The stacks with the likeliest message come first."""
     rows = places(connection, period, [stack.id for stack in stacks], sources.covered, _ENDS)
@@ -75,7 +75,10 @@ def choose_extracts(
         }
         cost = sum(tokens_in(messages[k].author + text) + _TOKENS_A_LINE for k, text in new.items())
         cost += 0 if shown else _TOKENS_A_HEADING
-        if spent.total() + cost <= budget.total and spent[offer.stack_id] + cost <= budget.each:
+        if (
+            spent.total() + cost <= allowance.total
+            and spent[offer.stack_id] + cost <= allowance.each
+        ):
             chosen[offer.stack_id] = shown | new
             spent[offer.stack_id] += cost
     titles = {stack.id: stack.title for stack in stacks}

@@ -90,6 +90,13 @@ def exports(
             continue
         if owners and not (isinstance(result, Export) and result.refusal):
             result = None
+        # A wrong encoding also garbles what a format is known by, so it goes before other causes.
+        if isinstance(result, Export):
+            needs_one_encoding = not (result.mixes_encodings or result.refusal)
+        else:
+            needs_one_encoding = result is not None or neighbours.is_alone
+        if needs_one_encoding:
+            file.check_encoding()
         if isinstance(result, InputError):
             raise result
         if result and not file.encoding.startswith(("utf", "cp1252")):

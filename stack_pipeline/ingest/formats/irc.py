@@ -54,7 +54,9 @@ def recognise(source: Source) -> Export | None:
         return None
     conversation, name = _channel(source.file.path)
     items = _read(source.file, conversation, name)
-    return Export(items, may_be_renamed=conversation.startswith(NAMED_BY_GUESS))
+    return Export(
+        items, may_be_renamed=conversation.startswith(NAMED_BY_GUESS), mixes_encodings=True
+    )
 
 
 def _read(file: File, conversation: str, name: str) -> Items:

@@ -19,7 +19,7 @@ from typing import IO
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import limits
-from stack_pipeline.ingest.parsing.decoding import SAMPLE_BYTES, encoding_of
+from stack_pipeline.ingest.parsing.decoding import SAMPLE_BYTES, doubt_about, encoding_of
 
 _WORTH_READING = re.compile(
     r"(\.(jsonl?|ndjson|csv|tsv|tab|txt|text|log|weechatlog|html?|md|sqlite"
@@ -44,8 +44,17 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
+        return encoding_of(self._sample())
+
+    def check_encoding(self) -> None:
+        """Refuse a file whose letters may be read wrongly."""
+        is_unicode = self.encoding.startswith("utf")
+        if not is_unicode and (doubt := doubt_about(self._sample(), self.encoding)):
+            raise self.error(doubt)
+
+    def _sample(self) -> bytes:
         with self.explained(), self.open() as stream:
-            return encoding_of(stream.read(SAMPLE_BYTES))
+            return stream.read(SAMPLE_BYTES)
 
     @contextmanager
     def text(self, encoding: str = "") -> Iterator[IO[str]]:

@@ -22,7 +22,7 @@ from stack_pipeline.ingest.parsing.times import DATE_ORDERS
 from stack_pipeline.ingest.renaming import Renamings
 from stack_pipeline.ingest.staging import Spool
 from stack_pipeline.store.archive import identity as archive
-from stack_pipeline.store.archive import merging, set_aside
+from stack_pipeline.store.archive import merging, set_aside, twins
 from stack_pipeline.store.archive.pairing import Known
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.delivery import privacy
@@ -69,9 +69,7 @@ def import_paths(
     """Import files, folders and archives. If one is refused, none is imported."""
     if not paths:
         return ImportReport()
-    with _spool(workspace) as spool:
-        with spool:
-            skipped = _read(workspace, paths, spool, date_order)
+    with spooled(workspace, paths, date_order) as (spool, skipped):
         return _store_in_turn(workspace, spool) + ImportReport(skipped_files=skipped)
 
 
@@ -132,11 +130,26 @@ def import_inbox(workspace: Workspace, date_order: str | None = None) -> ImportR
 
 
 @contextmanager
-def spooled(workspace: Workspace, path: Path) -> Iterator[tuple[Spool, list[str]]]:
-    """What an import of the path would read, and the files that it would skip."""
+def spooled(
+    workspace: Workspace, paths: Sequence[Path], date_order: str | None = None
+) -> Iterator[tuple[Spool, list[str]]]:
+    """All the chat at the paths, and the names of the files that are not chat."""
+    if date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}")
+
+    def stored(first: datetime, last: datetime) -> dict[str, Known]:
+        with workspace.database.read() as connection:
+            return archive.named_by_files(connection, first, last)
+
+    renamings = Renamings(workspace.settings.zone, stored)
     with _spool(workspace) as spool:
         with spool:
-            skipped = _read(workspace, [path], spool, None)
+            skipped = [name for path in paths for name in _read(path, spool, renamings, date_order)]
+        if any(one.startswith(twins.TELEGRAM) for one in spool.conversations):
+            with workspace.database.read() as connection:
+                homes = twins.homes(connection, spool.posts_file)
+            if homes:
+                spool.rehome(homes)
         yield spool, skipped
 
 
@@ -146,9 +159,7 @@ def _consume(
     try:
         if not (entry.is_file() or entry.is_dir()):  # Reading a pipe would wait for ever.
             raise InputError(f"{entry}: neither a file nor a folder, nor a link to one")
-        with _spool(workspace) as spool:
-            with spool:
-                skipped = _read(workspace, [entry], spool, date_order)
+        with spooled(workspace, [entry], date_order) as (spool, skipped):
             if _state(entry) != state:
                 return ImportReport()
             report = _store(workspace, spool) + ImportReport(skipped_files=skipped)
@@ -165,22 +176,7 @@ def _consume(
     return report
 
 
-def _read(
-    workspace: Workspace, paths: Sequence[Path], spool: Spool, date_order: str | None
-) -> list[str]:
-    """Spool all the chat at the paths, and return the names of the files that are not chat."""
-    if date_order not in (None, *DATE_ORDERS):
-        raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}")
-
-    def stored(first: datetime, last: datetime) -> dict[str, Known]:
-        with workspace.database.read() as connection:
-            return archive.named_by_files(connection, first, last)
-
-    renamings = Renamings(workspace.settings.zone, stored)
-    return [name for path in paths for name in _read_path(path, spool, renamings, date_order)]
-
-
-def _read_path(path: Path, spool: Spool, renamings: Renamings, date_order: str | None) -> list[str]:
+def _read(path: Path, spool: Spool, renamings: Renamings, date_order: str | None) -> list[str]:
     posts, unusable = spool.posts, spool.set_aside
     skipped, refusals = [], []
     with ExitStack() as cleanup:

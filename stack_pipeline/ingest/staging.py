@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -28,7 +29,7 @@ _MOST_REACTIONS = 2**31 - 1  # what the column holds
 
 
 class Spool:
-    """Two files of JSON lines, whose columns `store.merging` names."""
+    """Two files of JSON lines, whose columns `store.archive.merging` names."""
 
     def __init__(self, folder: Path, zone: ZoneInfo) -> None:
         self.posts_file = folder / "posts.jsonl"
@@ -37,6 +38,7 @@ class Spool:
         self.set_aside = 0
         self.last_reason = ""
         self.sources: list[str] = []  # A post's part counts these, from 1.
+        self.conversations: set[str] = set()
         self.is_private: dict[str, bool] = {}  # of conversations and threads, by id
         self.zone = zone
         self._horizon = horizon()
@@ -74,11 +76,27 @@ class Spool:
                 aside = SetAside(f"id {item.id}", reason, record, item.author, item.conversation_id)
                 self._put_aside(source, aside)
 
+    def rehome(self, homes: Mapping[int, str]) -> None:
+        """Once closed, give these posts other conversations. Their ids begin with theirs."""
+        moved = self.posts_file.with_suffix(".moved")
+        with self.posts_file.open("rb") as lines, moved.open("wb") as written:
+            for row in map(json.loads, lines):
+                if home := homes.get(row["sequence"]):
+                    former, row["conversation_id"] = row["conversation_id"], home
+                    for name in row.keys() & {"id", "thread_id", "reply_to"}:
+                        row[name] = home + row[name].removeprefix(former)
+                    row["key"] = row["family"] = message_key(home, row["id"])
+                    if self.is_private.get(former):
+                        self.is_private[home] = True
+                written.write(_line(row))
+        moved.replace(self.posts_file)
+
     def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
         check_sizes(source, post)
         own_id, conversation = clean(post.id), clean(post.conversation_id)
         author, moment = display_name(post.author), in_utc(post.created_at, self.zone)
         content = _stored_text(post.content)
+        self.conversations.add(conversation)
         if post.id_scope == "moment":
             family, words = self._moment_and_words(post)
             repeats[words] += 1

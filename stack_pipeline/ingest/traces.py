@@ -54,7 +54,10 @@ def files_holding(workspace: Workspace, subject: Subject, entries: list[Path]) -
 
 def _read(workspace: Workspace, subject: Subject, entry: Path) -> _Reading:
     try:
-        with spooled(workspace, entry) as (spool, skipped), workspace.database.read() as connection:
+        with (
+            spooled(workspace, [entry]) as (spool, skipped),
+            workspace.database.read() as connection,
+        ):
             parts = stored.parts_holding(connection, subject, spool.posts_file)
     except InputError:
         return _Reading([], [], [], is_whole=False)

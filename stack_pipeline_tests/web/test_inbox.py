@@ -72,6 +72,14 @@ def test_an_old_page_cannot_undo_a_later_marking(client):
     assert stacks_on(client.get("/")) == [PRINTER]
 
 
+def test_a_second_undo_does_not_take_back_the_next_marking(client):
+    first = mark(client, stack=DATABASE)
+    undo(client, first)
+    mark(client, stack=QUIZ)
+    assert "can no longer be undone" in words_of(undo(client, first), 422)
+    assert QUIZ not in stacks_on(client.get("/"))
+
+
 def test_a_first_marking_does_not_make_all_history_unread(workspace):
     tell(workspace, *(Said(f"s{day}.1", f"The news of day {day}", day=day) for day in range(12)))
     reading.mark_shown(workspace, "ann", 12, "last", stack_id="s9")

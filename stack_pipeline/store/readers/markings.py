@@ -49,7 +49,7 @@ def add(
     first_unread = (arrival - 1 for arrival, is_marked in rows if not is_marked)
     after = next(first_unread, min(through, waiting.through))
     listed = [arrival for arrival, is_marked in rows if is_marked and arrival > after]
-    number = int(scalar(connection, "SELECT coalesce(max(number), 0) + 1 FROM markings"))
+    number = _next_number(connection)
     connection.execute(
         "DELETE FROM markings WHERE reader = ? AND coalesce(list_max(arrivals), 0) <= ?",
         [reader, before or 0],
@@ -90,3 +90,13 @@ def first_message(connection: Connection, period: Period, stack_id: str) -> int 
     """
     key: int | None = scalar(connection, sql, [stack_id])
     return key
+
+
+def _next_number(connection: Connection) -> int:
+    """One that no marking has had, so that Undo on an old page cannot hit another."""
+    sql = """
+        INSERT OR REPLACE INTO facts SELECT 'markings', 1 + greatest(
+            0, max(number), (SELECT value::INTEGER FROM facts WHERE name = 'markings')
+        ) FROM markings RETURNING value
+    """
+    return int(scalar(connection, sql))

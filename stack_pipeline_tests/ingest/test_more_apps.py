@@ -243,3 +243,9 @@ def test_a_few_western_accents_are_read_as_written_or_refused(parse, row):
 def test_refusals_name_the_cause_and_the_way_on(workspace, tmp_path, files, cause):
     with pytest.raises(InputError, match=cause):
         import_paths(workspace, [x.write(tmp_path / "export", files)])
+
+
+def test_a_telegram_poll_keeps_the_words_that_came_with_it(parse):
+    poll = {"question": "Rye?", "answers": [{"text": "Yes"}]}
+    chat = x.telegram(x.telegram_message(1, "Vote by noon", poll=poll))
+    assert said(parse({"result.json": chat})) == [("Ann", "Vote by noon\nPoll: Rye?\n- Yes")]

@@ -80,7 +80,8 @@ def _said(record: Any) -> str:
     said = _joined(at(record, "text") or at(record, "text_entities") or at(record, "rich_message"))
     if poll := at(record, "poll"):
         answers = map(_joined, elements(poll, "answers"))
-        said = listed(f"Poll: {_joined(at(poll, 'question'))}", answers)
+        question = listed(f"Poll: {_joined(at(poll, 'question'))}", answers)
+        said = f"{said}\n{question}".lstrip()
     if tasks := at(record, "todo_list"):
         items = map(_joined, elements(tasks, "answers"))
         checklist = listed(f"Checklist: {_joined(at(tasks, 'title'))}", items)

@@ -219,7 +219,8 @@ def _store(
     with workspace.writing():
         workspace.save_settings()
         with workspace.database.write() as connection:
-            archive.apply_timezone(connection, workspace.settings.zone)
+            # The setting may have changed since the spool's days were worked out.
+            archive.apply_timezone(connection, spool.zone)
             outcomes = merging.merge(connection, spool.posts_file)
             if spool.set_aside:
                 set_aside.add(connection, spool.set_aside_file)

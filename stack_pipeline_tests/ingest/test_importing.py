@@ -3,11 +3,13 @@
 import os
 import random
 import re
+from datetime import UTC, date, datetime
 
 import pytest
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.ingest.importing import import_inbox, import_paths, import_records
+from stack_pipeline.core.post import Post
+from stack_pipeline.ingest.importing import import_inbox, import_items, import_paths, import_records
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, record, write_lines
 from stack_pipeline_tests.ingest import exports as x
@@ -269,3 +271,15 @@ def test_each_inbox_entry_succeeds_or_fails_by_itself(workspace):
 def test_a_column_called_id_that_never_changes_loses_nothing(workspace):
     records = [record("7", 61 * number, f"text {number}") for number in range(300)]
     assert import_records(workspace, records).new == import_records(workspace, records).known == 300
+
+
+def test_a_change_of_zone_during_an_import_reaches_its_messages(workspace):
+    def items():
+        other = Workspace(workspace.root)
+        other.change_settings({"timezone": "Pacific/Honolulu"})
+        other.save_settings()
+        yield Post("1", datetime(2026, 3, 2, 9, tzinfo=UTC), "Ann", "Rye?", "ovens", "ovens")
+
+    import_items(workspace, "slow", items(), also=lambda connection: None)
+    import_items(workspace, "next", [], also=lambda connection: None)
+    assert archived(workspace)[0].day == date(2026, 3, 1)

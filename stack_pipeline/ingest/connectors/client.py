@@ -11,6 +11,7 @@ import httpx2
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.text import duration, shorten
 from stack_pipeline.ingest.parsing.fields import at, label
+from stack_pipeline.ingest.parsing.waits import asked_wait, seconds
 
 TIMEOUT_SECONDS = 30.0  # of silence; a whole answer may take four times as long
 RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0)
@@ -70,7 +71,8 @@ class Client:
             if status == 401 or error in _BAD_TOKEN:
                 raise HaltError(f"the token is wrong or was revoked: {said}")
             if status == 429 or error == "ratelimited":
-                wait, limited = _asked_wait(reply), limited + 1
+                asked = asked_wait(reply.answer, reply.headers.get("Retry-After"))
+                wait, limited = RETRY_SECONDS[-1] if asked is None else asked, limited + 1
                 if wait > LONGEST_WAIT_SECONDS or limited == RATE_LIMIT_TRIES:
                     raise HaltError(f"{self._host} limits the rate, and asks for {duration(wait)}")
                 sleep(wait)
@@ -83,7 +85,7 @@ class Client:
             else:
                 # Discord blocks an address that runs into its limits too often.
                 if reply.headers.get("X-RateLimit-Remaining") == "0":
-                    wait = _seconds(reply.headers.get("X-RateLimit-Reset-After")) or 0
+                    wait = seconds(reply.headers.get("X-RateLimit-Reset-After")) or 0
                     sleep(min(wait, LONGEST_WAIT_SECONDS))
                 return reply.answer
 
@@ -114,24 +116,6 @@ class Client:
         for secret in self._secrets:
             text = text.replace(secret, "[token]")
         return shorten(text, 200)
-
-
-def _asked_wait(reply: _Reply) -> float:
-    """The first that is given, of Discord's, Zulip's, Matrix's and the header."""
-    asked = (
-        _seconds(at(reply.answer, "retry_after")),
-        _seconds(at(reply.answer, "retry-after")),
-        _seconds(at(reply.answer, "retry_after_ms"), per_second=1000),
-        _seconds(reply.headers.get("Retry-After")),
-    )
-    return next((seconds for seconds in asked if seconds is not None), RETRY_SECONDS[-1])
-
-
-def _seconds(value: Any, per_second: int = 1) -> float | None:
-    try:
-        return float(value) / per_second if float(value) >= 0 else None
-    except (TypeError, ValueError):
-        return None
 
 
 def listed(answer: Any, *path: str) -> list[Any]:

@@ -9,13 +9,14 @@ from uuid import uuid4
 from pydantic import ValidationError
 
 from stack_pipeline.core.errors import InputError, NotFoundError
+from stack_pipeline.core.secrets import secret_in
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.connections import NAME
 from stack_pipeline.core.settings.recipients import WEBHOOK, RecipientService, RecipientSettings
 from stack_pipeline.services.delivery import chat
 from stack_pipeline.services.delivery.layout import Item, Layout, note
 from stack_pipeline.services.delivery.mail import Mail
-from stack_pipeline.services.delivery.sender import Sender, secret_in
+from stack_pipeline.services.delivery.sender import Sender
 from stack_pipeline.services.delivery.splitting import split
 from stack_pipeline.services.names import find_conversations, find_person
 from stack_pipeline.store.db.database import Connection
@@ -58,7 +59,7 @@ def recipients_of(settings: Settings) -> dict[str, RecipientSettings]:
 
 def sender_for(settings: Settings, name: str) -> Sender:
     own = recipients_of(settings)[name]
-    secret = settings.digest.webhook_url if name == WEBHOOK else secret_in(own.secret_env)
+    secret = settings.digest.webhook_url if name == WEBHOOK else _secret(own)
     return SENDERS[own.service](own, secret, settings.digest.webhook_timeout_seconds)
 
 
@@ -117,7 +118,7 @@ def add_recipient(
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]}: {first['msg']}") from None
-    SENDERS[own.service](own, secret_in(own.secret_env), timeout=0)
+    SENDERS[own.service](own, _secret(own), timeout=0)
     with workspace.writing():
         if name in workspace.settings.recipients and not replace:
             raise InputError(f"there is a recipient called {name}; give --name, or --replace it")
@@ -144,6 +145,10 @@ def send_test(workspace: Workspace, name: str) -> None:
     layout = Layout("A test from Stacks", [Item("test", note("Digests will arrive here."))])
     [part] = split(layout, sender.fits)
     sender.send(part.rows, uuid4().hex)
+
+
+def _secret(own: RecipientSettings) -> str:
+    return own.secret_env and secret_in(own.secret_env)
 
 
 def _named(connection: Connection, names: Sequence[str]) -> tuple[str, ...]:

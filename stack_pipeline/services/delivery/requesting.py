@@ -16,6 +16,7 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.ingest.parsing.fields import at, label
+from stack_pipeline.ingest.parsing.waits import asked_wait
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 LONGEST_WAIT_SECONDS = 60
@@ -53,7 +54,7 @@ def request(
         status, answer, retry_after = _ask(method, url, body, headers, timeout)
         if status < 300 and at(answer, "ok") is not False:  # Slack refuses under status 200.
             return answer
-        wait = _asked_wait(answer, retry_after) if pauses else None
+        wait = asked_wait(answer, retry_after)
         if status not in _TRY_AGAIN or not pauses or (wait or 0) > LONGEST_WAIT_SECONDS:
             code = _code(answer, f"{url} {headers}")
             raise StacksError(f"{host} answered with status {status}{code and f' ({code})'}")
@@ -84,20 +85,6 @@ def _ask(
         else:
             cause = f"was not reached: {getattr(reason, 'strerror', None) or 'the request failed'}"
     raise StacksError(f"{urlsplit(url).hostname} {cause}")  # Here, it chains no other error.
-
-
-def _asked_wait(answer: Any, header: str | None) -> float | None:
-    """The first that is given, of Discord's, Zulip's, Matrix's and the header."""
-    for value, per_second in (
-        (at(answer, "retry_after"), 1),
-        (at(answer, "retry-after"), 1),
-        (at(answer, "retry_after_ms"), 1000),
-        (header, 1),
-    ):
-        with suppress(TypeError, ValueError):
-            if float(value or "") >= 0:
-                return float(value or "") / per_second
-    return None
 
 
 def _code(answer: Any, secrets: str) -> str:

@@ -1,6 +1,5 @@
-"""What each kind of recipient must be able to do, and where its secret comes from."""
+"""What each kind of recipient must be able to do."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -33,16 +32,3 @@ class Sender(ABC):
             if not getattr(self.settings, name):
                 flag = name.replace("_", "-")
                 raise InputError(f"{self.settings.service} needs --{flag}: {meaning}")
-
-
-def secret_in(variable: str) -> str:
-    if not variable:
-        return ""
-    if secret := os.environ.get(variable, "").strip():
-        if not (secret.isascii() and secret.isprintable()):
-            raise InputError(f"the secret in {variable} must be one line of ASCII")
-        return secret
-    # Anything but a usual name may be the secret itself, given by mistake.
-    if variable.replace("_", "").isalnum() and variable.isupper():
-        raise InputError(f"the variable {variable} is not set; it should hold the secret")
-    raise InputError("no variable has that name; --secret-env takes a name, not the secret")

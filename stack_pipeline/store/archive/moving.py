@@ -8,7 +8,7 @@ from datetime import date
 
 from stack_pipeline.store.db.database import Connection, scalar
 
-_PLACE = ("conversation_id", "conversation_name", "thread_id", "thread_title", "url")
+_PLACE = ("conversation_id", "conversation_name", "thread_id", "thread_title")
 
 
 def follow(connection: Connection) -> tuple[set[int], set[date]]:
@@ -31,7 +31,6 @@ def _mark(table: str) -> str:
 
 
 def _to_other_channels(connection: Connection) -> None:
-    place = {name: f"p.{name}" for name in _PLACE} | {"url": "coalesce(p.url, messages.url)"}
     connection.execute(
         f"""
         -- An archive that is kept up to date may hold a message in both places.
@@ -66,7 +65,8 @@ def _to_other_channels(connection: Connection) -> None:
         WHERE may_move AND kind = 'message' AND {_mark("p")} = {_mark("m")}
             AND (p.conversation_id != m.conversation_id OR p.thread_id != m.thread_id)
             AND coalesce(p.edited_at, 'epoch') >= coalesce(m.edited_at, 'epoch');
-        UPDATE messages SET {", ".join(f"{name} = {value}" for name, value in place.items())}
+        UPDATE messages SET {", ".join(f"{name} = p.{name}" for name in _PLACE)},
+            url = coalesce(p.url, messages.url)
         FROM (FROM posts QUALIFY sequence = max(sequence) OVER (PARTITION BY family, created_at)) p
         WHERE messages.key IN (SELECT key FROM moves) AND {_mark("p")} = {_mark("messages")};
         """

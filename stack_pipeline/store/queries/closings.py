@@ -13,7 +13,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from stack_pipeline.core.records import CLOSED_AS, LooseEnd, Point, PointKind
-from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.db.database import Connection, stored_json
 from stack_pipeline.store.readers.ticks import Ticks
 
 _REACH: dict[PointKind, timedelta] = {
@@ -75,7 +75,7 @@ def stacks_closed_by(
 
 def loose_ends_json(ends: Iterable[LooseEnd]) -> str | None:
     rows = [asdict(end) for end in ends]
-    return json.dumps(rows, ensure_ascii=False, separators=(",", ":")) if rows else None
+    return stored_json(rows) if rows else None
 
 
 def _rows(

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.ids import key_bits
 from stack_pipeline.core.records import Point, Summary
-from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, column, scalar, select, stored_json
 from stack_pipeline.store.queries.closings import Closings
 
 # With `ids_parameter`. One JSON text binds far faster than a list of strings.
@@ -47,7 +47,7 @@ def ids_parameter(ids: Iterable[str]) -> str:
 
 def points_to_json(points: Iterable[Point]) -> str:
     rows = [{name: getattr(point, name) for name in Point.__slots__} for point in points]
-    return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))
+    return stored_json(rows)
 
 
 def points_from_json(text: str) -> tuple[Point, ...]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from stack_pipeline.core.text import STOP_WORDS, words
-from stack_pipeline.store.db.database import Connection, Row, among, insert, select
+from stack_pipeline.store.db.database import Connection, Row, among, insert, select, stored_json
 from stack_pipeline.store.results import ledger
 
 UNTITLED = "Changed since the last run"
@@ -62,8 +62,5 @@ def _clear(row: Row, lost: Mapping[int, set[str]], gone: set[str], unsaid: set[s
     if "points" in row:
         points = [p for p in json.loads(row["points"]) if lost.keys().isdisjoint(p["keys"])]
         ends = [one for one in json.loads(row["loose_ends"] or "[]") if one["key"] not in lost]
-        row.update(points=_packed(points), loose_ends=_packed(ends) if ends else None, notes="")
-
-
-def _packed(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        row.update(points=stored_json(points), notes="")
+        row["loose_ends"] = stored_json(ends) if ends else None

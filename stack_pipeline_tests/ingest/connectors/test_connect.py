@@ -60,7 +60,7 @@ def test_a_wrong_token_is_not_kept(service, connect, workspace, monkeypatch):
     [
         (["--token-env", TOKEN], "takes a name, not the token"),
         (["--token-env", "NOT_SET"], "NOT_SET is not set"),
-        (["--token-env", "BROKEN"], "characters that no token has"),
+        (["--token-env", "BROKEN"], "must be one line of ASCII"),
         (["--url", f"http://ann:{TOKEN}@127.0.0.1:9"], "a plain address"),
         (["--name", "a.b"], "--name takes"),
         (["--channel", "garden"], "the token sees #general, #kitchen"),

@@ -1,4 +1,4 @@
--- The search index: each day's packed arrays, which `searching/index.py` describes, in pieces.
+-- The search index: each day's packed arrays, which analysis/search/index.py describes, in pieces.
 -- It knows nothing of stacks, so a merge or a move needs no new index.
 
 CREATE TABLE search_index (

@@ -15,6 +15,6 @@ CREATE TABLE deliveries (
 -- Conversations and threads. An id can be a name, so only its hash may outlive `forget`.
 CREATE TABLE private_places (hash VARCHAR NOT NULL);
 
--- The written digests said what had been posted. services/delivery/files.py carries that over.
+-- The written digests said what had been posted. services/delivery/upgrading.py carries that over.
 INSERT INTO facts SELECT 'arrivals_before_outbox', value FROM facts
 WHERE name = 'arrivals' AND value != '0';

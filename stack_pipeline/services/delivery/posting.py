@@ -21,6 +21,7 @@ from stack_pipeline.services.delivery.upgrading import carry_over
 from stack_pipeline.services.digest.building import digest_of_period
 from stack_pipeline.services.digest.records import Digest
 from stack_pipeline.services.digest.written import written_digest
+from stack_pipeline.store.archive.arrivals import waiting_count
 from stack_pipeline.store.delivery import outbox
 from stack_pipeline.store.delivery.outbox import Delivery
 from stack_pipeline.store.workspace import Workspace
@@ -107,9 +108,10 @@ def _next(
         if last and not last.finished_at:
             return last
         arrivals = covering.next_arrivals(connection, last)
+        # A quiet week is noted too, or the next message would be posted on whatever day it came.
+        is_quiet_week = own.weekly and not waiting_count(connection)
         since = None if last else covering.first_day(connection, own, arrivals, unfinished)
-    # A quiet week is noted too, or the next message would be posted on whatever day it came.
-    is_worth_noting = arrivals.through > arrivals.after or own.weekly
+    is_worth_noting = arrivals.through > arrivals.after or is_quiet_week
     if not (is_worth_noting and (last or since)):
         return None
     with workspace.database.write() as connection:

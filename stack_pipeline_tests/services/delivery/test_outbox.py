@@ -154,3 +154,16 @@ def test_a_released_workspace_goes_on_from_its_last_written_day(workspace, hook,
     tell(workspace, decided(1, day=-1))
     assert post_digests(workspace)[0].messages == 1
     assert len(hook.posts) == 1 + days_behind
+
+
+def test_a_week_that_is_not_analysed_yet_is_not_quiet(workspace, hook):
+    workspace.change_settings({"engine": "rules"})
+    add_recipient(workspace, "slack", secret_env="HOOK", weekly="monday")
+    analyse(workspace, [record("a", 0, "We decided to buy gadget1 for the mill.")])
+    post_digests(workspace, on(1))
+    late = record("b", 3 * DAY, "We decided to sell gadget2 to the farm.", conversation_name="b")
+    import_records(workspace, [late])
+    post_digests(workspace, on(7))
+    analyse(workspace, [late])
+    post_digests(workspace, on(8))
+    assert [set(gadgets) for gadgets in posted(hook)] == [{1}, {2}]

@@ -22,10 +22,10 @@ from stack_pipeline.ingest.parsing.times import DATE_ORDERS
 from stack_pipeline.ingest.renaming import Renamings
 from stack_pipeline.ingest.staging import Spool
 from stack_pipeline.store.archive import identity as archive
-from stack_pipeline.store.archive import merging, set_aside, twins
-from stack_pipeline.store.archive.pairing import Known
+from stack_pipeline.store.archive import set_aside
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.delivery import privacy
+from stack_pipeline.store.merge import merging, twins
 from stack_pipeline.store.workspace import Workspace
 
 SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still being copied.
@@ -137,7 +137,7 @@ def spooled(
     if date_order not in (None, *DATE_ORDERS):
         raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}")
 
-    def stored(first: datetime, last: datetime) -> dict[str, Known]:
+    def stored(first: datetime, last: datetime) -> dict[str, archive.Known]:
         with workspace.database.read() as connection:
             return archive.named_by_files(connection, first, last)
 

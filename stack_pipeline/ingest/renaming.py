@@ -8,7 +8,8 @@ from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.parsing.times import in_utc
 from stack_pipeline.ingest.staging import clean, display_name
-from stack_pipeline.store.archive.pairing import Known, Mark, text_hash
+from stack_pipeline.store.archive.identity import Known, Mark
+from stack_pipeline.store.merge.pairing import text_hash
 
 _SHARED_DESPITE_NAMES = 20  # People do send the same few lines to two groups.
 

@@ -29,7 +29,7 @@ _MOST_REACTIONS = 2**31 - 1  # what the column holds
 
 
 class Spool:
-    """Two files of JSON lines, whose columns `store.archive.merging` names."""
+    """Two files of JSON lines, whose columns `store.merge.merging` names."""
 
     def __init__(self, folder: Path, zone: ZoneInfo) -> None:
         self.posts_file = folder / "posts.jsonl"

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from stack_pipeline.services.forgetting import find_subject, forget
-from stack_pipeline.store.archive import moving
+from stack_pipeline.store.merge import moving
 from stack_pipeline.store.results import ledger
 from stack_pipeline_tests.ingest import exports as x
 

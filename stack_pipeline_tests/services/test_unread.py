@@ -10,9 +10,10 @@ from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.ingest.staging import Spool
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.services.digest import build_digest, mark_read
-from stack_pipeline.store.archive import arrivals, merging
+from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.archive.messages import messages_by_day
 from stack_pipeline.store.db import schema
+from stack_pipeline.store.merge import merging
 from stack_pipeline_tests.chat import START, analyse, record
 
 DAY = 86_400

@@ -1,13 +1,13 @@
 """What holds for the whole archive: its time zone, and what it must not take in again."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.post import NAMED_BY_APP, NAMED_BY_GUESS
 from stack_pipeline.store.archive import days
-from stack_pipeline.store.archive.pairing import Known
 from stack_pipeline.store.db.database import Connection, column, insert, scalar, stored_time
 from stack_pipeline.store.results import ledger
 
@@ -21,6 +21,16 @@ IS_FORGOTTEN = f"""(
 NAMED_BY_FILE = (
     f"regexp_full_match(conversation_id, '({NAMED_BY_APP}|{NAMED_BY_GUESS})[0-9a-f]{{24}}')"
 )
+
+
+Mark = tuple[datetime, str, str]  # a message's time, and hashes of its author and its text
+
+
+@dataclass(slots=True)
+class Known:
+    name: str
+    marks: set[Mark] = field(default_factory=set)
+    authors: dict[str, str] = field(default_factory=dict)  # by hash, unless they were forgotten
 
 
 def apply_timezone(connection: Connection, zone: ZoneInfo) -> None:

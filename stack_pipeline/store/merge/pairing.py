@@ -79,13 +79,3 @@ def pair_up(posts: Sequence[Row], members: Sequence[Member]) -> dict[int, Member
                     paired[post["sequence"]] = match
                     taken.add(match)
     return paired
-
-
-Mark = tuple[datetime, str, str]  # a message's time, and hashes of its author and its text
-
-
-@dataclass(slots=True)
-class Known:
-    name: str
-    marks: set[Mark] = field(default_factory=set)
-    authors: dict[str, str] = field(default_factory=dict)  # by hash, unless they were forgotten

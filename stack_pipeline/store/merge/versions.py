@@ -13,15 +13,15 @@ from operator import itemgetter
 
 from stack_pipeline.core.ids import message_key
 from stack_pipeline.core.post import UNKNOWN_AUTHOR
-from stack_pipeline.store.archive.pairing import (
+from stack_pipeline.store.archive.postponing import horizon
+from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.merge.pairing import (
     Member,
     are_attachments,
     is_change,
     pair_up,
     text_hash,
 )
-from stack_pipeline.store.archive.postponing import horizon
-from stack_pipeline.store.db.database import Row
 
 LEARNT_LATER = ("thread_id", "reply_to", "thread_title", "url")
 _NEVER = datetime.min.replace(tzinfo=UTC)

@@ -5,19 +5,12 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from pathlib import Path
 
-from stack_pipeline.store.archive import (
-    arrivals,
-    days,
-    moving,
-    positions,
-    postponing,
-    rereading,
-    set_aside,
-)
+from stack_pipeline.store.archive import arrivals, days, postponing, set_aside
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
-from stack_pipeline.store.archive.pairing import Member, text_hash
-from stack_pipeline.store.archive.versions import LEARNT_LATER, Family
 from stack_pipeline.store.db.database import Connection, Row, among, column, insert, scalar, select
+from stack_pipeline.store.merge import moving, positions, rereading
+from stack_pipeline.store.merge.pairing import Member, text_hash
+from stack_pipeline.store.merge.versions import LEARNT_LATER, Family
 from stack_pipeline.store.results.withdrawing import withdraw
 
 _POST_COLUMNS = {

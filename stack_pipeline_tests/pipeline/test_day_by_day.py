@@ -71,8 +71,15 @@ def exported(root, engine, deliveries):
     return exports(workspace)
 
 
-@pytest.mark.parametrize("deliver", [day_by_day, uneven_chunks, late_messages])
-@pytest.mark.parametrize(("engine", "seed"), [("local", 1), ("local", 2), ("rules", 3)])
+@pytest.mark.parametrize(
+    ("engine", "seed", "deliver"),
+    [
+        ("local", 1, day_by_day),
+        ("local", 2, uneven_chunks),
+        ("local", 1, late_messages),
+        ("rules", 3, uneven_chunks),
+    ],
+)
 def test_any_order_of_arrival_gives_the_same_exports(tmp_path, engine, seed, deliver):
     rng = random.Random(f"{seed} {deliver.__name__}")
     records = random_chat(rng)

@@ -32,7 +32,7 @@ def test_nothing_new_analyses_no_day(three_days):
 
 def test_one_new_day_analyses_one_and_keeps_the_ids(three_days):
     before = exports(three_days)["messages"]
-    later = analyse(three_days, [record("new", 400 * DAY)])
+    later = analyse(three_days, [record("new", 200 * DAY)])
     assert (later.days, later.new_messages, later.context_messages) == (1, 1, 6)
     assert exports(three_days)["messages"][:-1] == before
 

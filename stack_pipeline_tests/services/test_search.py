@@ -142,7 +142,7 @@ def test_corrections_show_at_once(chat, stacks):
 @without_a_model
 def test_a_process_that_stays_up_sees_new_and_edited_messages(chat):
     assert not search(chat, "aardvark").hits
-    edit = CHAT[-3] | {"content": "aardvark", "edited_at": "2026-06-01T00:00:00Z"}
+    edit = CHAT[-4] | {"content": "aardvark", "edited_at": "2026-06-01T00:00:00Z"}
     analyse(chat, [edit, record("new", 30 * DAY, "another aardvark")])
     assert {m.id for hit in search(chat, "aardvark").hits for m in hit.messages} == {"sign", "new"}
     assert not search(chat, "zebra").hits

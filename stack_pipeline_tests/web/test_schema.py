@@ -8,6 +8,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from stack_pipeline.core.errors import BusyError
+from stack_pipeline.web.app import create_app
 from stack_pipeline.web.launcher import Launcher
 from stack_pipeline_tests.web.serving import listening
 
@@ -18,7 +19,7 @@ def schema(threads, monkeypatch):
         raise BusyError("a real run would turn every later write into a 409")
 
     monkeypatch.setattr(Launcher, "start", busy)
-    with listening(threads) as address:
+    with listening(create_app(threads.root)) as address:
         yield schemathesis.openapi.from_url(f"{address}/openapi.json")
 
 

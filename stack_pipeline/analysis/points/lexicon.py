@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -79,11 +80,15 @@ def everyday_words(said: Iterable[str]) -> frozenset[str]:
 
     One list for all languages would take "van", "hat" and "vim" from an English chat.
     """
-    votes: Counter[str] = Counter()
-    for word in set(said):  # one plain word may be chance, but not one in letters of its own
-        votes.update(_languages().get(word, []) * (1 if word.isascii() else 2))
-    english = votes.pop("en", 0)
-    language, most = max(sorted(votes.items()), key=itemgetter(1), default=("", 0))
+    said = set(said)
+    english = len(_english_words().intersection(said))
+    # One plain word may be chance, but not one in letters of its own.
+    voters = [word for word in said if word in _languages()]
+    voters += [word for word in voters if not word.isascii()]
+    if len(voters) <= max(english, 1):
+        return frozenset()
+    votes = Counter(chain.from_iterable(map(_languages().__getitem__, voters)))
+    language, most = max(sorted(votes.items()), key=itemgetter(1))
     return _function_words(language) if most > max(english, 1) else frozenset()
 
 
@@ -93,15 +98,23 @@ def _function_words(language: str) -> frozenset[str]:
 
 
 @cache
+def _english_words() -> frozenset[str]:
+    """Any common word speaks for English."""
+    return frozenset(filter(_tells_a_language, {*STOP_WORDS, *_FILLERS, *learned_weights()}))
+
+
+@cache
 def _languages() -> dict[str, list[str]]:
-    """For each function word, the languages that have it. Any common word speaks for English."""
+    """For each function word, the other languages that have it."""
     found = defaultdict(list)
-    for language in stopwordsiso.langs():
-        english = language == "en" and {*STOP_WORDS, *_FILLERS, *learned_weights()}
-        for word in english or _function_words(language):
-            if word.isalpha() and (len(word) > 1 or not word.isascii()):
-                found[word].append(language)
+    for language in stopwordsiso.langs() - {"en"}:
+        for word in filter(_tells_a_language, _function_words(language)):
+            found[word].append(language)
     return dict(found)
+
+
+def _tells_a_language(word: str) -> bool:
+    return word.isalpha() and (len(word) > 1 or not word.isascii())
 
 
 def weight_by_shape(word: str) -> float:

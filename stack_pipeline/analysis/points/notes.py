@@ -25,7 +25,8 @@ class Notes:
 
     def dump(self) -> str:
         vectors = {name: b64encode(getattr(self, name)).decode() for name in ("opening", "last")}
-        return json.dumps(asdict(self) | vectors, ensure_ascii=False, separators=(",", ":"))
+        fields = vars(self) | vectors | {"history": asdict(self.history)}
+        return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
     def load(cls, text: str) -> "Notes":

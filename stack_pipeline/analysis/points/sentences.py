@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 from stack_pipeline.analysis.points.lexicon import TELLING, everyday_words, learned_weights, term
@@ -82,22 +83,25 @@ def sentences(message: Message, people: Names) -> list[Sentence]:
     return [_sentence(message, *span, people, everyday) for span in spans(message.content)]
 
 
-def spans(content: str) -> list[tuple[int, int]]:
+@lru_cache(maxsize=20_000)
+def spans(content: str) -> tuple[tuple[int, int], ...]:
     """Where each of those sentences starts and ends."""
-    return list(islice(_spans(content[:_CHARACTERS_READ]), _MOST_SENTENCES))
+    return tuple(islice(_spans(content[:_CHARACTERS_READ]), _MOST_SENTENCES))
 
 
+@lru_cache(maxsize=20_000)
 def own_words(content: str) -> tuple[str, ...]:
     """The words of a message's start, without its code, quoted lines and links."""
     text = prose(content[:_CHARACTERS_SKIMMED])
     return words(_NOT_WORDS.sub("", text) if "/" in text or "[" in text or "@" in text else text)
 
 
-def stems(text: str, lightest: float = TELLING) -> set[str]:
+@lru_cache(maxsize=2000)
+def stems(text: str, lightest: float = TELLING) -> frozenset[str]:
     """The telling stems of a quotation."""
     said = set(words(_NOT_WORDS.sub("", text)))
     found = map(term, said - everyday_words(said))
-    return {stem for stem, weight in found if weight and weight >= lightest}
+    return frozenset(stem for stem, weight in found if weight and weight >= lightest)
 
 
 def readable(text: str) -> str:

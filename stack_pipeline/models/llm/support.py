@@ -17,6 +17,7 @@ from stack_pipeline.core.text import STOP_WORDS, words
 _CITED, _AROUND = 0.3, 0.45
 _STEM = 4  # letters, which does for most languages
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_DATE = re.compile(r"\b(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)|\d(?:st|nd|rd|th)|\d{4}")
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 # A summary says these of any chat.
 _REPORTING = frozenset(
@@ -42,9 +43,8 @@ def bears_out(
     Any of `people` that it names must have written, or be named in, a cited message.
     """
     said = " ".join(f"{m.author} {m.conversation_name} {m.content}" for m in cited)
-    # In the reader's zone, or as "tomorrow", a day may be the next or the one before.
-    days = (m.created_at + timedelta(days=away) for m in cited for away in (-1, 0, 1))
-    if not has_figures(f"{said} {context.given} {' '.join(f'{d:%Y %d}' for d in days)}", text):
+    may_give_a_date = _DATE.search(text) or not _is_english(text)
+    if not has_figures(f"{said} {context.given} {_dates(cited) if may_give_a_date else ''}", text):
         return False
     names = {word for person in people for word in words(person) if len(word) > 2} - STOP_WORDS
     named = {word.lower() for word in re.findall(r"\w+", text) if word.istitle()} & names
@@ -71,6 +71,12 @@ def has_figures(source: str, text: str) -> bool:
         known.update(parts, ("".join(parts[:end]) for end in range(1, len(parts[:5]) + 1)))
     known = {figure.lstrip("0") for figure in known} | {""}
     return all(re.sub("[.,]", "", one).lstrip("0") in known for one in _FIGURE.findall(text))
+
+
+def _dates(cited: Sequence[Message]) -> str:
+    """In the reader's zone, or as "tomorrow", a day may be the next or the one before."""
+    days = (m.created_at + timedelta(days=away) for m in cited for away in (-1, 0, 1))
+    return " ".join(f"{day:%Y %d}" for day in days)
 
 
 def _stems(text: str, but: Collection[str] = ()) -> set[str]:

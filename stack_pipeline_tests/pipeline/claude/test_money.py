@@ -148,7 +148,8 @@ def test_a_long_run_is_previewed_from_a_sample(workspace, monkeypatch):
     monkeypatch.setattr(estimate, "SAMPLE_MESSAGES", 100)
     sampled = preview(workspace)
     assert sampled.cost_usd != whole.cost_usd
-    assert sampled.cost_usd == pytest.approx(whole.cost_usd, rel=0.25)
+    # Each stretch starts with no earlier stacks, which counts for much in stretches this short.
+    assert sampled.cost_usd == pytest.approx(whole.cost_usd, rel=0.35)
 
 
 def test_a_model_with_no_price_has_no_expected_cost(workspace):

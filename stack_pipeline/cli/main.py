@@ -18,6 +18,7 @@ from stack_pipeline.cli.keeping.backup import backup_command
 from stack_pipeline.cli.keeping.config import config_command
 from stack_pipeline.cli.keeping.export import export_command
 from stack_pipeline.cli.keeping.forget import forget_command
+from stack_pipeline.cli.keeping.tick import tick_command
 from stack_pipeline.cli.mcp import mcp_command
 from stack_pipeline.cli.output import warn
 from stack_pipeline.cli.reading.decide import decide_command
@@ -36,6 +37,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "decisions": decisions_command,
     "actions": actions_command,
     "questions": questions_command,
+    "tick": tick_command,
     "show": show_command,
     "search": search_command,
     "ask": ask_command,

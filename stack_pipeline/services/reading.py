@@ -1,4 +1,4 @@
-"""What a reader does with a digest: mark as read, follow or mute a stack, and tick a point off.
+"""What a reader does with a digest: mark as read, and follow or mute a stack.
 
 A `reader` is a name in lower case, or `arrivals.OWNER`. None of this waits for a run.
 """
@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
-from stack_pipeline.core.errors import InputError, NotFoundError
+from stack_pipeline.core.errors import InputError
 from stack_pipeline.services.digest.period import asked_period, choose_period, is_unread
 from stack_pipeline.services.names import find_conversations
 from stack_pipeline.store.archive import arrivals
-from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.stacks import get_stack
-from stack_pipeline.store.readers import choices, markings, ticks
+from stack_pipeline.store.readers import choices, markings
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -80,15 +79,3 @@ def choose_stack(
         before = choices.choices_of(connection, reader).get(stack_id)
         choices.choose(connection, reader, stack_id, choice)
     return before
-
-
-def tick_point(
-    workspace: Workspace, key: int, kind: ticks.TickedKind, verdict: ticks.Verdict | None, name: str
-) -> None:
-    """Close or strike out, for everyone, the point that quotes a message. None takes that back."""
-    if (kind, verdict) == ("decision", "done"):
-        raise InputError("only an action or a question can be ticked off")
-    with workspace.database.write() as connection:
-        if (message := fetch_messages(connection, [key]).get(key)) is None:
-            raise NotFoundError("this message is no longer in the archive")
-        ticks.tick(connection, message.arrival, kind, verdict, name)

@@ -47,3 +47,27 @@ def test_the_api_gives_the_same_in_pages(bakery):
         assert (page["total"], page["questions"][0]["text"]) == (2, "Who has the keys?")
         assert client.get("/api/actions?for=bo").json()["actions"][0]["owner"] == "bo"
         assert client.get("/api/digest?until=2026-03-02").json()["message_count"] == 6
+
+
+def test_a_command_ticks_off_strikes_out_and_takes_back(bakery, stacks):
+    def left(name):
+        return [row["message_ids"][0] for row in stacks(name, "--json").json]
+
+    assert stacks("tick", "a").out == "Ticked off: Bo, please fix the sign\n"
+    assert stacks("tick", "a", "SEVEN", "--wrong").status == 0
+    assert (left("actions"), left("decisions")) == ([], ["a.0"])
+    assert "no such open action" in stacks("tick", "a").err
+    assert "2 points match" in stacks("tick", "a", "--undo").err
+    stacks("tick", "a", "a.2", "--undo")
+    stacks("tick", "a", "--undo")
+    assert (left("actions"), left("decisions")) == (["a.2"], ["a.4", "a.0"])
+
+
+def test_the_api_ticks_off_a_row_of_a_list(bakery):
+    with client_of(bakery) as client:
+        [row] = client.get("/api/questions").json()["questions"]
+        point = {"stack_id": row["stack_id"], "message_id": row["message_ids"][0]}
+        assert client.post("/api/ticks", json=point | {"message_id": "keys"}).status_code == 404
+        for verdict, left in (({}, 0), ({"verdict": None}, 1)):
+            assert client.post("/api/ticks", json=point | verdict).status_code == 204
+            assert client.get("/api/questions").json()["total"] == left

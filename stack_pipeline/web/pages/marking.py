@@ -8,6 +8,7 @@ from stack_pipeline.services import reading
 from stack_pipeline.services.digest import mark_read
 from stack_pipeline.services.digest.period import UNREAD
 from stack_pipeline.services.names import find_person
+from stack_pipeline.services.ticking import tick_point
 from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers.choices import choices_of
 from stack_pipeline.store.readers.people import hand_over
@@ -118,7 +119,7 @@ def tick_off(
     verdict: Annotated[Literal["done", "wrong", ""], Form()] = "",
 ) -> Response:
     """Close or strike out the point that quotes a message. With no verdict, take that back."""
-    reading.tick_point(site.workspace, key, kind, verdict or None, reader.name)
+    tick_point(site.workspace, key, kind, verdict or None, reader.name)
     if not verdict:
         return go_back(request, Notice("It stands again."))
     fields = {"key": key, "kind": kind}

@@ -16,6 +16,7 @@ _NAMES = {
     "--name": "“Name”",
     "--email and --realm": "e-mail addresses",
     "--email": "“E-mail address”",
+    **{f"`stacks {name}` lists": "“Lists” has" for name in ("decisions", "actions", "questions")},
     "removed by `stacks forget`": "its cause was removed when something was forgotten",
 }
 

@@ -106,7 +106,7 @@ def test_questions_with_no_subject_give_the_digest_and_the_lists(chat):
     assert cited(ask(chat, "What are Cy's open action items?")) == ["job2"]
     assert "--for NAME" in ask(chat, "What do I need to do?").note
     assert cited(ask(chat, "Any open questions?")) == ["gift1"]
-    assert cited(ask(chat, "Що ми вирішили?")) == ["gift2", "wiki2", "oven3", "lease1", "wiki1"]
+    assert cited(ask(chat, "Що ми вирішили?")) == ["gift2", "wiki2", "wiki1", "oven3", "lease1"]
 
 
 def test_decide_quotes_only_what_bears_on_the_question(chat):
@@ -122,3 +122,12 @@ def test_not_found_is_said_in_words_and_is_no_failure(stacks):
     outcome = stacks("ask", "Who fed the llama?")
     assert outcome.status == 0
     assert outcome.out.startswith("Not found")
+
+
+def test_a_listed_point_is_one_plain_line_under_its_title(workspace):
+    text = "I'll mend the [oven](https://a.example) :tada:\n\nDone [1]\n- soon"
+    tell(workspace, Said("oven1", text, "action"))
+    assert ask(workspace, "Any open actions?").text.split("\n")[2:] == [
+        "About oven",
+        "- Ana, 2 Mar 2026: “I'll mend the oven 🎉 Done [1] - soon” [1]",
+    ]

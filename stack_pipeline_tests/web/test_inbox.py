@@ -136,6 +136,16 @@ def test_behind_one_token_each_reader_has_their_own(threads, stacks):
     assert stacks("digest", "--since", "last", "--json").json["message_count"] == len(CHAT)
 
 
+def test_what_a_guest_missed_goes_by_their_own_mark(threads):
+    with client_of(threads, token=TOKEN) as client:
+        client.post("/sign-in", data={"token": TOKEN})
+        question = {"question": "What did I miss?"}
+        unread = client.post("/ask", data=question)
+        assert "Postgres" in words_of(unread) and 'role="alert"' not in unread.text
+        mark(client, stack=DATABASE)
+        assert "Postgres" not in words_of(client.post("/ask", data=question))
+
+
 def test_giving_a_name_keeps_ones_place(client):
     mark(client, stack=QUIZ)
     assert QUIZ not in stacks_on(client.post("/reader", data={"name": "dan"}))

@@ -44,6 +44,7 @@ def test_a_refusal_keeps_the_time_zone(empty_client):
         ("Set KEY, or work offline with `stacks run --engine local`", "Set KEY"),
         ("it has no model: name one with `stacks config writer.model NAME`", "It has no model"),
         ("a.txt: ambiguous dates; add --date-order dmy", "a.txt: ambiguous dates"),
+        ("`stacks actions` lists them all.", "“Lists” has them all."),
         ("stopped at the --max-cost of $0.15", "Stopped at the cap of $0.15"),
     ],
 )

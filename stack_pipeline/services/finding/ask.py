@@ -35,11 +35,16 @@ class Answer:
 
 
 def ask(
-    workspace: Workspace, question: str, filters: Filters | None = None, reader: str | None = None
+    workspace: Workspace,
+    question: str,
+    filters: Filters | None = None,
+    reader: str | None = None,
+    mark_of: str | None = None,
 ) -> Answer:
     """Offline the answer is made of quotations. With a writer set, the model writes it.
 
-    `reader` is who "I" is in "What are my actions?".
+    `reader` is who "I" is in "What are my actions?". What they missed goes by the read mark of
+    `mark_of`, as in a digest.
     """
     question, filters = checked_text(question, "question", LONGEST_QUERY), filters or Filters()
     footnotes = Footnotes(workspace.settings.zone)
@@ -48,7 +53,7 @@ def ask(
         with workspace.database.read() as connection:
             return Answer(status, text, citations_of(connection, footnotes.keys), cost_usd, note)
 
-    if listed := overview(workspace, question, filters, reader, footnotes):
+    if listed := overview(workspace, question, filters, footnotes, reader, mark_of):
         return answer("answered" if footnotes.keys else "not_found", *listed)
     evidence = gather(workspace, question, filters)
     if not workspace.settings.llm_writes or not (sources := evidence.sources()):

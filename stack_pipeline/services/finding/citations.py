@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.core.markup import as_plain
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import shorten
 from stack_pipeline.services.digest.records import Citation
+from stack_pipeline.services.digest.wording import line
 from stack_pipeline.services.finding.search import message_json
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.search import stacks_of
+
+_LONGEST_QUOTATION = 600
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,10 @@ class Footnotes:
         return "".join(f"[{number}]" for number in dict.fromkeys(numbers))
 
     def quote(self, message: Message | Citation, text: str) -> str:
+        """Always one line, or the rest of the message would pass for our own words."""
         day = message.created_at.astimezone(self._zone)
-        who = shorten(message.author, 40)
-        return f"{who}, {day.day} {day:%b %Y}: “{text}” {self.mark(message)}"
+        who, said = shorten(message.author, 40), line(as_plain(text), _LONGEST_QUOTATION)
+        return f"{who}, {day.day} {day:%b %Y}: “{said}” {self.mark(message)}"
 
 
 def citations_of(connection: Connection, keys: Sequence[int]) -> tuple[Footnote, ...]:

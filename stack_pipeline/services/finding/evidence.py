@@ -10,7 +10,6 @@ from stack_pipeline.analysis.search.excerpts import excerpt
 from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.analysis.search.scanning import Scope
-from stack_pipeline.core.markup import as_plain
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.models.llm.citing import Reference
 from stack_pipeline.services.finding.filters import Filters, scope_of
@@ -46,7 +45,7 @@ class Evidence:
     decisions: Sequence[Decision]  # of their stacks, with all that superseded them
 
     def quotable(self, message: Message) -> str:
-        return as_plain(excerpt(message.content, self.query, QUOTED_CHARACTERS))
+        return excerpt(message.content, self.query, QUOTED_CHARACTERS)
 
     def sources(self) -> list[Reference]:
         """All that may bear on the question, for a reader that can judge for itself."""

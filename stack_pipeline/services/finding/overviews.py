@@ -33,7 +33,12 @@ _NAMES: dict[ListKind, tuple[str, str]] = {
 
 
 def overview(
-    workspace: Workspace, question: str, filters: Filters, reader: str | None, footnotes: Footnotes
+    workspace: Workspace,
+    question: str,
+    filters: Filters,
+    footnotes: Footnotes,
+    reader: str | None,
+    mark_of: str | None,
 ) -> tuple[str, str] | None:
     """The answer's text and a note on it, or None if the question has a subject of its own."""
     period = _PERIOD.search(question)
@@ -59,7 +64,12 @@ def overview(
         kind = "decision"
     elif is_all(_NEWS):
         digest = build_digest(
-            workspace, since or "last", reader, until=until, conversations=conversations
+            workspace,
+            since or "last",
+            reader,
+            until=until,
+            conversations=conversations,
+            mark_of=mark_of,
         )
         lines = [*digest.for_reader, *digest.lines]
         return _by_stack(lines, footnotes) or digest.note, digest.note if lines else ""
@@ -73,8 +83,8 @@ def overview(
     if found.total > _LISTED:
         heading += ". These are the latest"
         note += f" `stacks {command}` lists them all."
-    current = [_line(one, footnotes) for one in found.points]
-    return "\n".join([f"{heading}.", *current]), f"{note} {found.note}".strip()
+    text = f"{heading}.\n\n{_by_stack(found.points, footnotes)}"
+    return text.strip(), f"{note} {found.note}".strip()
 
 
 def _by_stack(lines: Sequence[ListedPoint], footnotes: Footnotes) -> str:

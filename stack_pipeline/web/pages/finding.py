@@ -62,5 +62,5 @@ def answer_page(
     site: ThisSite, reader: ThisReader, question: Annotated[Text, Form()] = ""
 ) -> Response:
     """Find an answer, and go to it."""
-    answer = ask(site.workspace, question, reader=reader.name or None)
+    answer = ask(site.workspace, question, reader=reader.name or None, mark_of=reader.key)
     return see("/ask", q=question, answer=site.kept.keep(answer))

@@ -1,5 +1,6 @@
 """Chat as HTML, and the geometry of charts and strands."""
 
+import re
 from datetime import date, timedelta
 from html import escape
 from html.parser import HTMLParser
@@ -48,6 +49,20 @@ def test_chat_is_shown_as_it_was_meant(text, expected):
 )
 def test_tangled_markup_is_shown_as_typed(text):
     assert chat_html(text) == f"<pre>{escape(text)}</pre>"
+
+
+@pytest.mark.parametrize(
+    ("text", "linked"),
+    [
+        ("It is out (https://a.example/v1?a&b).", ["https://a.example/v1?a&amp;b"]),
+        ("Ann: “see https://a.example/x” [2]", ["https://a.example/x"]),
+        ("`curl https://a.example`, or https://a.example/cut/sho…", []),
+    ],
+)
+def test_a_quotation_links_its_whole_addresses(text, linked):
+    for html in (line_html(text), cited_html(text, [])):
+        assert re.findall(r'href="([^"]*)', html) == linked
+        assert "`" not in html
 
 
 class Inert(HTMLParser):

@@ -23,6 +23,8 @@ _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
 _DEEP = re.compile(r"^ *(?:> ?|[-*+] +|\d+[.)] +){9}|^ {16,}[-*+] ", re.MULTILINE)
 # Our own quotations follow a colon, and end at the last mark that has a number after it.
 _QUOTATION_OR_NUMBER = re.compile(r"(: “.*”(?= \[[0-9]+\])|“[^“”]*”|\[[0-9]+\])")
+_CODE_OR_ADDRESS = re.compile(r"(`[^`]+`|https?://[^\s<>\"`“”]*[^\s<>\"`“”.,:;!?')\]])")
+_LINK_RELATION = "noopener noreferrer nofollow"
 _MOST_BRACKETS = 200
 _MOST_CELLS = 10_000
 _TAGS = "a blockquote br code del em hr li ol p pre s strong table tbody td th thead tr ul"
@@ -71,7 +73,7 @@ _cleaner = nh3.Cleaner(
     tags=set(_TAGS.split()),
     attributes={"a": {"href"}, "ol": {"start"}},
     url_schemes={"http", "https", "mailto"},
-    link_rel="noopener noreferrer nofollow",
+    link_rel=_LINK_RELATION,
     set_tag_attribute_values={"a": {"target": "_blank"}},
 )
 
@@ -99,8 +101,19 @@ def _is_too_tangled(text: str) -> bool:
 
 
 def line_html(text: str) -> Markup:
-    """A quotation or a note: one line in which only `code` is marked up."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(as_plain(text)))))
+    """A quotation or a note: one line in which only `code` and web addresses are marked up."""
+    return Markup().join(
+        _piece_html(piece) if index % 2 else piece
+        for index, piece in enumerate(_CODE_OR_ADDRESS.split(as_plain(text)))
+    )
+
+
+def _piece_html(piece: str) -> Markup:
+    if piece.startswith("`"):
+        return Markup("<code>{}</code>").format(piece[1:-1])
+    if piece.endswith("…"):  # It was cut, and would lead somewhere else.
+        return escape(piece)
+    return Markup('<a href="{0}" rel="{1}" target="_blank">{0}</a>').format(piece, _LINK_RELATION)
 
 
 def marked_html(text: str, query: str) -> Markup:
@@ -117,7 +130,7 @@ def cited_html(text: str, citations: Sequence[Footnote]) -> Markup:
     keys = {f"[{citation.number}]": citation.message.key for citation in citations}
     anchor = Markup('<a class="footnote" href="/messages/{}">{}</a>')
     return Markup().join(
-        anchor.format(keys[part], part) if part in keys else part
+        anchor.format(keys[part], part) if part in keys else line_html(part)
         for part in _QUOTATION_OR_NUMBER.split(text)
     )
 

@@ -213,6 +213,13 @@ def test_all_that_waits_for_a_reader_can_be_opened(workspace, empty_client):
     assert re.findall(r"shelf (\d+)", pages) == [str(n) for n in reversed(range(45))]
 
 
+def test_a_section_names_each_stack_once(workspace, empty_client):
+    news = ("The shop is shut on Monday.", "Wages come a day early in May.")
+    tell(workspace, *(Said(f"shop{n}", text, "announcement", 0.9) for n, text in enumerate(news)))
+    said = words_of(empty_client.get("/"))
+    assert re.search(f"All announcements About shop {news[0]} Ana, 2 Mar[ :0-9]+{news[1]}", said)
+
+
 def test_a_bad_period_is_explained_beside_the_form(client):
     for address in ("/", "/actions"):
         page = words_of(client.get(f"{address}?since=2026-03-05&until=2026-03-01"), 422)
@@ -233,6 +240,21 @@ def test_the_written_version_is_paid_for_by_a_button_and_never_by_a_page(workspa
         assert "Write it up" in words_of(empty_client.get("/"))
         assert not model.requests
         empty_client.post("/written")
-        assert re.search("Written by small.* Ana chose Postgres", words_of(empty_client.get("/")))
+        written = words_of(empty_client.get("/"))
+        assert re.search("Written by small.* Ana chose Postgres", written)
+        assert "Said" not in written
         assert "We go with Postgres" in words_of(empty_client.get("/?quoted=1"))
         assert len(model.requests) == 1
+
+
+def test_a_readers_action_can_be_ticked_off_beside_the_written_version(workspace, empty_client):
+    said = {"messages": [1], "original": "", "text": "Ana will order flour."}
+    reply = {"topics": [{"title": "Flour", "matters": 3, "sentences": [said]}]}
+    tell(workspace, Said("shop1", "I'll order flour.", "action", owner="Ana"))
+    with StandIn(answer=lambda body: reply) as model:
+        writer = {"provider": "openai", "base_url": f"{model.url}/v1", "model": "small"}
+        empty_client.post("/settings/writer", data=writer)
+        empty_client.post("/reader", data={"name": "ana"})
+        page = empty_client.post("/written")
+    assert said["text"] in page.text
+    assert page.text.count('value="done"') == 1

@@ -67,7 +67,7 @@ def catch_up_page(
             "through": markings.unread(connection, reader.key).through,
             "marking": markings.latest(connection, reader.key),
             "choices": choices_of(connection, reader.key),
-            "ticks": None if digest.written_by else Ticks(connection),  # A sentence is no point.
+            "ticks": Ticks(connection),
             "channels": channel_names(connection),
         }
         is_by_mark = is_unread and read_mark(connection, reader.key) is not None

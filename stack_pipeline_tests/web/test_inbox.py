@@ -185,7 +185,7 @@ def test_a_tick_counts_in_every_door(workspace, empty_client, stacks, kind, name
     empty_client.post("/ticks", data=tick | {"verdict": verdict})
     left = [closed] if verdict == "done" else []
     assert list(statuses().values()) == [left, False, 0, left]
-    assert said.text in words_of(empty_client.get("/corrections"))
+    assert f"About oven {said.text}" in words_of(empty_client.get("/corrections"))
     empty_client.post("/ticks", data=tick)
     assert statuses() == before
 

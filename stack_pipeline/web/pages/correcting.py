@@ -8,12 +8,14 @@ from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.services import corrections
 from stack_pipeline.services.finding.search import search
 from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.queries.search import stacks_of
 from stack_pipeline.store.queries.stacks import (
     Stack,
     StackFilter,
     get_stack,
     get_stacks,
     list_stacks,
+    stack_titles,
 )
 from stack_pipeline.store.queries.timeline import place_in_stack, unit_opening
 from stack_pipeline.store.readers.ticks import Ticks
@@ -38,11 +40,14 @@ def corrections_page(request: Request, site: ThisSite, page: PageNumber = 1) -> 
         paging = Paging(page, _PAGE_TICKS, len(ticks))
         ticks = ticks[paging.offset :][: paging.size]
         messages = fetch_messages(connection, [tick.key for tick in ticks])
+        stack_of = stacks_of(connection, messages)
+        titles = stack_titles(connection, stack_of.values())
     return render(
         request,
         "corrections.html",
         made=corrections.list_corrections(site.workspace),
-        ticked=[(tick, messages[tick.key]) for tick in ticks],
+        ticked=[(tick, messages[tick.key], stack_of.get(tick.key)) for tick in ticks],
+        titles=titles,
         paging=paging,
     )
 

@@ -6,7 +6,7 @@ import re
 import shutil
 import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -19,6 +19,7 @@ from fastapi import UploadFile
 from stack_pipeline.core.errors import AmbiguousDatesError, BusyError, InputError
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest.importing import ImportReport, import_paths, import_records
+from stack_pipeline.ingest.parsing.files import files_at, on_disk
 from stack_pipeline.ingest.parsing.times import read_date
 from stack_pipeline.store.workspace import Workspace
 
@@ -105,7 +106,8 @@ def take_files(
         try:
             paths = saved if len(saved) == 1 else [folder]
             report = import_paths(workspace, paths, date_order or None)
-            return replace(report, skipped_files=list(map(as_uploaded, report.skipped_files)))
+            skipped = report.skipped_files + (_passed_over(folder, saved) if saved[1:] else [])
+            return replace(report, skipped_files=list(map(as_uploaded, skipped)))
         except AmbiguousDatesError as error:
             raise AmbiguousDatesError(as_uploaded(error.source), error.example) from None
         except InputError as error:
@@ -115,6 +117,15 @@ def take_files(
                 raise
             _queue(workspace, folder)
             return None
+
+
+def _passed_over(folder: Path, saved: Sequence[Path]) -> list[str]:
+    """An import takes these for a folder's attachments and says nothing, but a user chose them."""
+    with ExitStack() as cleanup:
+        found = [file.path for file in files_at(folder, cleanup)]
+    opened = {place for path in found for place in (path, *path.parents)}
+    chosen = (on_disk(file).path for file in saved)
+    return [str(path) for path in chosen if path not in opened and path.suffix.lower() != ".gz"]
 
 
 def _save(upload: UploadFile, folder: Path) -> Path:

@@ -38,7 +38,7 @@ def test_every_link_leads_somewhere(client):
 
 
 def test_every_page_of_an_empty_workspace_answers(empty_client):
-    assert "Drop an export here" in words_of(empty_client.get("/"))
+    assert re.search("Drop an export here.* connect Slack", words_of(empty_client.get("/")))
     lists = ("/decisions", "/mentions", "/following", "/corrections", "/import/set-aside")
     for address in ("/days", "/topics", "/stacks", "/search?q=a", "/decide", "/settings", *lists):
         assert empty_client.get(address).status_code == 200

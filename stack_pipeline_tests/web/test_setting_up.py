@@ -18,10 +18,10 @@ WRITER = {"provider": "openai", "base_url": "http://127.0.0.1:9/v1", "model": "s
 
 def test_an_upload_names_what_it_could_not_read(client):
     chat = json.dumps([*CHAT, record("odd", 5) | {"created_at": "soon"}])
-    page = client.post("/import", files=[("files", ("chat.json", chat)), ("files", ("a.txt", "x"))])
-    said = words_of(page)
+    files = {"chat.json": chat, "a.txt": "x", "chat.xlsx": "PK"}
+    said = words_of(client.post("/import", files=[("files", file) for file in files.items()]))
     assert f"0 new messages, {len(CHAT)} already known, 1 set aside." in said
-    assert "Skipped 1 file with no chat that Stacks can read: a.txt" in said
+    assert "Skipped 2 files with no chat that Stacks can read: a.txt, chat.xlsx" in said
     listed = words_of(client.get("/import/set-aside"))
     assert re.search(r"time.* chat.json .*soon", listed)
     assert "inbox" not in said + listed

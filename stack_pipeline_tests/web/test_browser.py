@@ -301,6 +301,9 @@ def test_on_a_phone_controls_are_near_the_top_and_bars_are_wide(open_app, worksp
     page.goto("/stacks/s3")
     for name in ("Follow", "Rename", "Mute for everyone"):
         expect(page.get_by_role("button", name=name)).to_be_in_viewport()
+    page.goto("/days?day=2026-03-06")
+    before, after = (page.locator(f"[rel={way}]").bounding_box() for way in ("prev", "next"))
+    assert before["y"] == after["y"]
     page.goto("/topics")
     assert page.locator("rect:visible").first.bounding_box()["width"] > 8
     page.get_by_role("link", name="2 weeks").click()

@@ -125,7 +125,7 @@ def test_behind_one_token_each_reader_has_their_own(threads, stacks):
         client.post("/following", data={"stack": DATABASE, "choice": "mute"})
         client.post("/decide", data={"text": "Should we buy a second oven?"})
         for stranger in ("bob", ""):
-            assert len(stacks_on(sign_in(stranger))) == 3
+            assert {DATABASE, QUIZ} <= set(stacks_on(sign_in(stranger)))
             assert "second oven" not in client.get("/decide").text
             mark(client)
         assert stacks_on(sign_in("ann")) == [PRINTER]

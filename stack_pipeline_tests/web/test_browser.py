@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -291,6 +291,16 @@ def test_during_a_run_a_correction_waits_and_a_lost_server_is_noticed(open_app, 
         expect(page.get_by_role("status")).to_contain_text("The server does not answer")
         page.unroute("**/status")
         expect(page.get_by_role("status")).to_contain_text("the run goes on")
+
+
+def test_a_stopped_run_leaves_room_for_the_navigation(open_app, threads):
+    with suppress(KeyboardInterrupt), threads.writing(), Run(threads, full=True):
+        raise KeyboardInterrupt
+    page = open_app(threads, viewport={"width": 1000, "height": 700})
+    page.request.post("/reader", form={"name": "Wolfgang Amadeus"})
+    page.goto("/")
+    expect(page.get_by_role("link", name="Last run stopped")).to_be_visible()
+    assert page.get_by_label("Main").evaluate("nav => nav.scrollWidth == nav.clientWidth")
 
 
 def test_on_a_phone_controls_are_near_the_top_and_bars_are_wide(open_app, workspace):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
-from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.cli.progress import progress_shown
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.text import counted
@@ -143,8 +143,6 @@ def _described(access: "Access", settings: "ConnectionSettings") -> list[str]:
         groups.setdefault(group, []).append(name)
     lines = [f"The token belongs to {access.account}."]
     for (verb, why), names in groups.items():
-        more = len(names) - _NAMES_SHOWN
-        shown = ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
         heading = f"{verb} {counted(len(names), 'channel')}{why and f' ({why})'}"
-        lines += [f"{heading}: {shown}"] if names else []
+        lines += [f"{heading}: {first_few(names, _NAMES_SHOWN)}"] if names else []
     return lines + access.notes

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stack_pipeline.cli.options import JsonOption, TimezoneOption, WorkspaceOption
-from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.cli.output import first_few, say, say_json, warn
 
 DateOrderOption = Annotated[
     str | None,
@@ -41,9 +41,7 @@ def import_command(
         say_json({name: value for name, value in asdict(report).items() if name != "failures"})
         return
     if skipped := [Path(name).name for name in report.skipped_files]:
-        more = len(skipped) - _SKIPPED_SHOWN
-        names = ", ".join(skipped[:_SKIPPED_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
-        warn(f"Not chat, so skipped: {names}")
+        warn(f"Not chat, so skipped: {first_few(skipped, _SKIPPED_SHOWN)}")
     say(report.describe())
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
-from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.text import counted
 
@@ -175,5 +175,4 @@ def _described(one: "Recipient") -> str:
 
 
 def _names(names: tuple[str, ...]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return "; ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+    return first_few(names, _NAMES_SHOWN, "; ")

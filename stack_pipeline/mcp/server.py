@@ -1,4 +1,4 @@
-"""The archive as read-only tools for an assistant. None of them writes, or calls Claude."""
+"""The archive as read-only tools for an assistant. None of them writes, or calls a model."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -69,7 +69,7 @@ def build_server(root: Path) -> MCPServer[Any]:
         return {
             "stacks": list(map(searching.hit_json, found.hits)),
             "total": found.stack_count,
-            "next_offset": offset + limit if offset + limit < found.stack_count else None,
+            "next_offset": _next_offset(offset, limit, found.stack_count),
         }
 
     @server.tool(annotations=_READ_ONLY)
@@ -96,8 +96,8 @@ def build_server(root: Path) -> MCPServer[Any]:
             summary = stack_json(workspace, found, cited_messages(connection, [found]))
             page = [one.message for one in stack_messages(connection, found.id, limit, offset)]
         messages = [searching.message_json(one) | {"content": _cut(one.content)} for one in page]
-        more = offset + limit < found.message_count
-        return summary | {"messages": messages, "next_offset": offset + limit if more else None}
+        following = _next_offset(offset, limit, found.message_count)
+        return summary | {"messages": messages, "next_offset": following}
 
     for name, (kind, description) in _LISTS.items():
         server.add_tool(_list_tool(root, name, kind), name, None, description, _READ_ONLY)
@@ -131,10 +131,14 @@ def _list_tool(root: Path, name: str, kind: ListKind) -> Callable[..., Json]:
             | {"superseded_by": _message_json(one.point.superseded_by)}
             for one in found.points
         ]
-        following = offset + limit if offset + limit < found.total else None
+        following = _next_offset(offset, limit, found.total)
         return {name: listed, "next_offset": following, "note": found.note}
 
     return tool
+
+
+def _next_offset(offset: int, limit: int, total: int) -> int | None:
+    return offset + limit if offset + limit < total else None
 
 
 def _message_json(cited: Citation | None) -> Json | None:

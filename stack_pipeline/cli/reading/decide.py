@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -105,11 +106,11 @@ def _say_reply(workspace: "Workspace", reply: "Reply") -> None:
 
 
 def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
-    from stack_pipeline.services.decide.history import deliberation_json, history
+    from stack_pipeline.services.decide.history import history
 
     found = history(workspace, user)
     if as_json:
-        say_json(list(map(deliberation_json, found)))
+        say_json(list(map(asdict, found)))
         return
     lines = (
         f"{one.id:<5} {one.updated_at.astimezone(workspace.settings.zone):%Y-%m-%d}  "
@@ -120,7 +121,7 @@ def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
 
 
 def _show(workspace: "Workspace", user: str, deliberation_id: str, as_json: bool) -> None:
-    from stack_pipeline.services.decide.history import deliberation_json, transcript
+    from stack_pipeline.services.decide.history import transcript
     from stack_pipeline.services.finding.citations import citation_json
 
     deliberation, exchanges = transcript(workspace, user, deliberation_id)
@@ -133,7 +134,7 @@ def _show(workspace: "Workspace", user: str, deliberation_id: str, as_json: bool
             }
             for one in exchanges
         ]
-        say_json(deliberation_json(deliberation) | {"turns": turns})
+        say_json(asdict(deliberation) | {"turns": turns})
         return
     for one in exchanges:
         say(f"> {one.said}\n\n{with_sources(one.reply, one.citations, workspace.settings.zone)}\n")

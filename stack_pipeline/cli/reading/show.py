@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
-from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.cli.output import first_few, say, say_json
 from stack_pipeline.core.text import shorten
 
 if TYPE_CHECKING:
@@ -64,9 +64,7 @@ def _summary(
     """`tag` gives what follows a message to say its id."""
     yield f"{stack.title}  ({stack.id})"
     yield stack.summary
-    people = ", ".join(stack.participants[:_PEOPLE]) + (
-        ", …" if stack.participants[_PEOPLE:] else ""
-    )
+    people = first_few(stack.participants, _PEOPLE)
     yield f"Messages: {stack.message_count}, in {', '.join(stack.conversations)}. With {people}."
     points = [point for point in stack.points if point.keys[0] in cited]
     # An answer is shown under its question, and so only once.

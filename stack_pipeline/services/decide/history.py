@@ -1,7 +1,6 @@
 """A user's past decisions, and each one's dialogue."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from stack_pipeline.services.decide.routing import find
 from stack_pipeline.services.decide.turns import checked_user
@@ -34,7 +33,3 @@ def transcript(
             Exchange(turn.said, turn.reply, citations_of(connection, turn.cited))
             for turn in turns_of(connection, deliberation.id)
         ]
-
-
-def deliberation_json(deliberation: Deliberation) -> dict[str, Any]:
-    return asdict(deliberation)

@@ -55,7 +55,11 @@ def browser():
 def server():
     """One for all the tests. Each gives it its own `app`."""
     shared = SimpleNamespace()
-    with listening(lambda *call: shared.app(*call)) as shared.address:
+
+    async def current(scope, receive, send):
+        await shared.app(scope, receive, send)
+
+    with listening(current) as shared.address:
         yield shared
 
 
@@ -225,8 +229,10 @@ def test_ticking_off_and_the_keys_keep_the_readers_place(open_app, workspace):
     for _ in range(2):
         page.keyboard.press("j")
     expect(page.locator(".cite:focus")).to_be_in_viewport()
+    done = tenth.get_by_role("button", name="Done")
+    done.hover()  # Or the click itself may scroll, depending on the fonts.
     top = page.evaluate("scrollY")
-    tenth.get_by_role("button", name="Done").click()
+    done.click()
     expect(page.get_by_role("status")).to_be_in_viewport()
     expect(page.locator(".lede")).to_contain_text("19 open actions")
     page.wait_for_load_state()

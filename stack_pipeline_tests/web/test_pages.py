@@ -62,7 +62,7 @@ def test_what_arrives_after_the_page_was_shown_stays_unread(client, threads):
 
 def test_a_reader_sees_their_own_actions(client):
     page = words_of(client.post("/reader", data={"name": "bob"}))
-    assert re.search(r"For bob Action .{0,60} I'll write the Postgres migration plan", page)
+    assert re.search(r"For bob .{0,60} Action I'll write the Postgres migration plan", page)
     assert "For bob" not in words_of(client.post("/reader", data={"name": ""}))
 
 

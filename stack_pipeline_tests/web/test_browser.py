@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -55,7 +55,11 @@ def browser():
 def server():
     """One for all the tests. Each gives it its own `app`."""
     shared = SimpleNamespace()
-    with listening(lambda *call: shared.app(*call)) as shared.address:
+
+    async def current(scope, receive, send):
+        await shared.app(scope, receive, send)
+
+    with listening(current) as shared.address:
         yield shared
 
 
@@ -225,8 +229,10 @@ def test_ticking_off_and_the_keys_keep_the_readers_place(open_app, workspace):
     for _ in range(2):
         page.keyboard.press("j")
     expect(page.locator(".cite:focus")).to_be_in_viewport()
+    done = tenth.get_by_role("button", name="Done")
+    done.hover()  # Or the click itself may scroll, depending on the fonts.
     top = page.evaluate("scrollY")
-    tenth.get_by_role("button", name="Done").click()
+    done.click()
     expect(page.get_by_role("status")).to_be_in_viewport()
     expect(page.locator(".lede")).to_contain_text("19 open actions")
     page.wait_for_load_state()
@@ -293,6 +299,16 @@ def test_during_a_run_a_correction_waits_and_a_lost_server_is_noticed(open_app, 
         expect(page.get_by_role("status")).to_contain_text("the run goes on")
 
 
+def test_a_stopped_run_leaves_room_for_the_navigation(open_app, threads):
+    with suppress(KeyboardInterrupt), threads.writing(), Run(threads, full=True):
+        raise KeyboardInterrupt
+    page = open_app(threads, viewport={"width": 1000, "height": 700})
+    page.request.post("/reader", form={"name": "Wolfgang Amadeus"})
+    page.goto("/")
+    expect(page.get_by_role("link", name="Last run stopped")).to_be_visible()
+    assert page.get_by_label("Main").evaluate("nav => nav.scrollWidth == nav.clientWidth")
+
+
 def test_on_a_phone_controls_are_near_the_top_and_bars_are_wide(open_app, workspace):
     many_actions(workspace)
     page = open_app(workspace, viewport=PHONE)
@@ -301,6 +317,9 @@ def test_on_a_phone_controls_are_near_the_top_and_bars_are_wide(open_app, worksp
     page.goto("/stacks/s3")
     for name in ("Follow", "Rename", "Mute for everyone"):
         expect(page.get_by_role("button", name=name)).to_be_in_viewport()
+    page.goto("/days?day=2026-03-06")
+    before, after = (page.locator(f"[rel={way}]").bounding_box() for way in ("prev", "next"))
+    assert before["y"] == after["y"]
     page.goto("/topics")
     assert page.locator("rect:visible").first.bounding_box()["width"] > 8
     page.get_by_role("link", name="2 weeks").click()

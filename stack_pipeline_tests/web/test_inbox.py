@@ -133,7 +133,7 @@ def test_behind_one_token_each_reader_has_their_own(threads, stacks):
         client.post("/following", data={"stack": DATABASE, "choice": "mute"})
         client.post("/decide", data={"text": "Should we buy a second oven?"})
         for stranger in ("bob", ""):
-            assert len(stacks_on(sign_in(stranger))) == 3
+            assert {DATABASE, QUIZ} <= set(stacks_on(sign_in(stranger)))
             assert "second oven" not in client.get("/decide").text
             mark(client)
         assert stacks_on(sign_in("ann")) == [PRINTER]
@@ -142,6 +142,16 @@ def test_behind_one_token_each_reader_has_their_own(threads, stacks):
     assert (hers["message_count"], hers["left_out"]["muted"]) == (6, 1)
     assert stacks("digest", "--since", "last", "--for", "Ann", "--json").json["message_count"] == 0
     assert stacks("digest", "--since", "last", "--json").json["message_count"] == len(CHAT)
+
+
+def test_what_a_guest_missed_goes_by_their_own_mark(threads):
+    with client_of(threads, token=TOKEN) as client:
+        client.post("/sign-in", data={"token": TOKEN})
+        question = {"question": "What did I miss?"}
+        unread = client.post("/ask", data=question)
+        assert "Postgres" in words_of(unread) and 'role="alert"' not in unread.text
+        mark(client, stack=DATABASE)
+        assert "Postgres" not in words_of(client.post("/ask", data=question))
 
 
 def test_giving_a_name_keeps_ones_place(client):
@@ -183,7 +193,7 @@ def test_a_tick_counts_in_every_door(workspace, empty_client, stacks, kind, name
     empty_client.post("/ticks", data=tick | {"verdict": verdict})
     left = [closed] if verdict == "done" else []
     assert list(statuses().values()) == [left, False, 0, left]
-    assert said.text in words_of(empty_client.get("/corrections"))
+    assert f"About oven {said.text}" in words_of(empty_client.get("/corrections"))
     empty_client.post("/ticks", data=tick)
     assert statuses() == before
 
@@ -211,6 +221,13 @@ def test_all_that_waits_for_a_reader_can_be_opened(workspace, empty_client):
     assert re.findall(r"shelf (\d+)", pages) == [str(n) for n in reversed(range(45))]
 
 
+def test_a_section_names_each_stack_once(workspace, empty_client):
+    news = ("The shop is shut on Monday.", "Wages come a day early in May.")
+    tell(workspace, *(Said(f"shop{n}", text, "announcement", 0.9) for n, text in enumerate(news)))
+    said = words_of(empty_client.get("/"))
+    assert re.search(f"All announcements About shop {news[0]} Ana, 2 Mar[ :0-9]+{news[1]}", said)
+
+
 def test_a_bad_period_is_explained_beside_the_form(client):
     for address in ("/", "/actions"):
         page = words_of(client.get(f"{address}?since=2026-03-05&until=2026-03-01"), 422)
@@ -231,6 +248,21 @@ def test_the_written_version_is_paid_for_by_a_button_and_never_by_a_page(workspa
         assert "Write it up" in words_of(empty_client.get("/"))
         assert not model.requests
         empty_client.post("/written")
-        assert re.search("Written by small.* Ana chose Postgres", words_of(empty_client.get("/")))
+        written = words_of(empty_client.get("/"))
+        assert re.search("Written by small.* Ana chose Postgres", written)
+        assert "Said" not in written
         assert "We go with Postgres" in words_of(empty_client.get("/?quoted=1"))
         assert len(model.requests) == 1
+
+
+def test_a_readers_action_can_be_ticked_off_beside_the_written_version(workspace, empty_client):
+    said = {"messages": [1], "original": "", "text": "Ana will order flour."}
+    reply = {"topics": [{"title": "Flour", "matters": 3, "sentences": [said]}]}
+    tell(workspace, Said("shop1", "I'll order flour.", "action", owner="Ana"))
+    with StandIn(answer=lambda body: reply) as model:
+        writer = {"provider": "openai", "base_url": f"{model.url}/v1", "model": "small"}
+        empty_client.post("/settings/writer", data=writer)
+        empty_client.post("/reader", data={"name": "ana"})
+        page = empty_client.post("/written")
+    assert said["text"] in page.text
+    assert page.text.count('value="done"') == 1

@@ -38,7 +38,7 @@ def test_every_link_leads_somewhere(client):
 
 
 def test_every_page_of_an_empty_workspace_answers(empty_client):
-    assert "Drop an export here" in words_of(empty_client.get("/"))
+    assert re.search("Drop an export here.* connect Slack", words_of(empty_client.get("/")))
     lists = ("/decisions", "/mentions", "/following", "/corrections", "/import/set-aside")
     for address in ("/days", "/topics", "/stacks", "/search?q=a", "/decide", "/settings", *lists):
         assert empty_client.get(address).status_code == 200
@@ -62,7 +62,7 @@ def test_what_arrives_after_the_page_was_shown_stays_unread(client, threads):
 
 def test_a_reader_sees_their_own_actions(client):
     page = words_of(client.post("/reader", data={"name": "bob"}))
-    assert re.search(r"For bob Action .{0,60} I'll write the Postgres migration plan", page)
+    assert re.search(r"For bob .{0,60} Action I'll write the Postgres migration plan", page)
     assert "For bob" not in words_of(client.post("/reader", data={"name": ""}))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from benchmarks.corpora import Row, as_messages
-from stack_pipeline.analysis.points.stacks import summarise_stack
+from stack_pipeline.analysis.points.stacks import summarise_stacks
 from stack_pipeline.core.records import Message, StackDay, Summary
 from stack_pipeline.core.settings.summaries import SummarySettings
 
@@ -35,7 +35,6 @@ def summary_of(days: Sequence[Sequence[Message]]) -> Summary:
     account = Summary("", "", "")
     for own in days:
         previous = account if account.title else None
-        account = summarise_stack(
-            StackDay("", own[0].created_at.date(), own, {}, previous), _SETTINGS
-        )
+        day = StackDay("", own[0].created_at.date(), own, {}, previous)
+        (account,) = summarise_stacks([day], _SETTINGS)
     return account

@@ -39,7 +39,10 @@ class BusyError(StacksError):
 
 def explain(error: BaseException) -> str:
     """One line on any failure."""
-    if isinstance(error, StacksError):
+    # A library that is being imported turns Ctrl-C into an error of its own.
+    if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        text = INTERRUPTED
+    elif isinstance(error, StacksError):
         text = str(error)
     elif isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror

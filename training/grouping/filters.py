@@ -22,7 +22,7 @@ def vector_filters(chats: Sequence[Chat], embedder: Embedder) -> Floats:
     texts = {kind: _topics(chats, kind) for kind in ("irc", "zulip", "team")}
     every = [topic for topics in texts.values() for topic in topics]
     words = [[plain.traits(text).vector for text in topic] for topic in every]
-    sentences = [[plain.sentence_vector(text) for text in topic] for topic in texts["team"]]
+    sentences = [plain.sentence_vectors(topic) for topic in texts["team"]]
     return np.array([_filter(words), _filter(sentences)], np.float16).astype(np.float32)
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from stack_pipeline.analysis.points.inputs import FEATURES
 from stack_pipeline.models.encoder import WIDTH
+from training.points.layers import write_layers
 from training.points.network import ContextNetwork, MessageNetwork
 from training.points.topics import LABELS
 
@@ -45,17 +46,18 @@ class _Chances(nn.Module):
 
 def write_networks(message: MessageNetwork, context: ContextNetwork, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        exact = Path(scratch) / "message.onnx"
+        exact, small = Path(scratch) / "exact.onnx", Path(scratch) / "small.onnx"
         _export(message, {"ids": torch.arange(9)}, exact)
         # Seven bits, as eight overflow on CPUs that have AVX2 and no VNNI.
         quantize_dynamic(
             exact,
-            folder / "message.onnx",
+            small,
             op_types_to_quantize=["MatMul", "Gather"],
             per_channel=True,
             reduce_range=True,
             weight_type=QuantType.QInt8,
         )
+        write_layers(small, folder)
     inputs = {"vectors": torch.zeros(2, 4, WIDTH), "features": torch.zeros(2, len(FEATURES))}
     _export(_Chances(context).eval(), inputs, path := folder / "context.onnx")
     model = onnx.load(path)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from statistics import median
@@ -17,6 +17,7 @@ from stack_pipeline.core.records import Message
 from stack_pipeline.core.text import prose, words
 from stack_pipeline.models.embedding import Embedder
 from stack_pipeline.models.embedding.transformer import WIDTH
+from stack_pipeline.models.memo import Memo
 
 TERMS = 1 << 18  # words are hashed into this many terms
 PHRASES = 1 << 15  # and everyday words and pairs of them into this many rows of the role table
@@ -74,7 +75,7 @@ class TraitExtractor:
         self._role_table = role_table
         self._word_filter, self._sentence_filter = filters
         self._remembered = lru_cache(maxsize=remember)(self._traits)
-        self._sentence = lru_cache(maxsize=remember)(self._encoded)
+        self._sentences = Memo(self._encoded, remember)
         self._term = lru_cache(maxsize=100_000)(self._weighted_term)
         self._codes = {word: code(word) % PHRASES for word in embedder.common}
 
@@ -87,12 +88,13 @@ class TraitExtractor:
     def traits(self, content: str) -> Traits:
         return self._remembered(content[:_MAX_CHARACTERS])
 
-    def sentence_vector(self, content: str) -> Floats:
-        """The transformer's vector, which costs as much as ten messages' traits."""
-        return self._sentence(self.traits(content).said)
+    def sentence_vectors(self, contents: Iterable[str]) -> list[Floats]:
+        """The transformer's vectors, each of which costs as much as ten messages' traits."""
+        return self._sentences([self.traits(content).said for content in contents])
 
-    def _encoded(self, said: str) -> Floats:
-        return _filtered(self.embedder.encode([said], _SENTENCE_TOKENS)[0], self._sentence_filter)
+    def _encoded(self, said: Sequence[str]) -> list[Floats]:
+        vectors = self.embedder.encode(said, _SENTENCE_TOKENS)
+        return [_filtered(vector, self._sentence_filter) for vector in vectors]
 
     def phrases(self, text: str) -> list[int]:
         """The rows of the role table that a text's wording selects."""

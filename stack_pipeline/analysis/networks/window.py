@@ -64,7 +64,7 @@ def vector_likeness(
     by_words = alike([own.vector for own in traits])
     if not by_sentence:
         return by_words, np.zeros_like(by_words)
-    return by_words, alike([extractor.sentence_vector(message.content) for message in messages])
+    return by_words, alike(extractor.sentence_vectors(message.content for message in messages))
 
 
 def distinct(vectors: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import chain, compress
 
 import numpy as np
 
@@ -41,12 +41,22 @@ class Reading:
         return {stem for sentence in self.sentences for stem in sentence.telling}
 
 
-def read(messages: Sequence[Message], names: Names, notes: Notes) -> list[Reading]:
+def encode(stacks: Sequence[Sequence[Message]]) -> list[list[Encoding | None]]:
+    """For each message of each stack, or None if it is not in English."""
+    encoder = load_encoder()
+    texts = [[tuple(sentence_texts(message.content)) for message in own] for own in stacks]
+    english = [in_english([" ".join(one) for one in own], encoder.vocabulary) for own in texts]
+    found = iter(encoder.encode(list(compress(chain(*texts), chain(*english)))))
+    return [[next(found) if ok else None for ok in own] for own in english]
+
+
+def read(
+    messages: Sequence[Message], encoded: Sequence[Encoding | None], names: Names, notes: Notes
+) -> list[Reading]:
     """A reading of each of the day's messages. `notes` holds the days before, and is updated."""
     encoder = load_encoder()
-    texts = [tuple(sentence_texts(message.content)) for message in messages]
-    english = in_english([" ".join(own) for own in texts], encoder.vocabulary)
-    encodings = [_encode(own) if ok else _UNREAD for own, ok in zip(texts, english, strict=True)]
+    english = [encoding is not None for encoding in encoded]
+    encodings = [encoding or _UNREAD for encoding in encoded]
     own = np.stack([encoding.vector for encoding in encodings])
     before = np.vstack([_vector(notes.last), own[:-1]])
     after = np.vstack([own[1:], _UNREAD.vector])
@@ -62,11 +72,6 @@ def read(messages: Sequence[Message], names: Names, notes: Notes) -> list[Readin
             messages, encodings, rows.tolist(), english, strict=True
         )
     ]
-
-
-@lru_cache(maxsize=10_000)
-def _encode(texts: tuple[str, ...]) -> Encoding:
-    return load_encoder().encode(texts)
 
 
 def _vector(stored: bytes) -> np.ndarray:

@@ -9,28 +9,44 @@ from stack_pipeline.analysis.points.headline import headline, one_line
 from stack_pipeline.analysis.points.lexicon import term
 from stack_pipeline.analysis.points.notes import Notes, keywords, leading_words
 from stack_pipeline.analysis.points.quoting import quotation
-from stack_pipeline.analysis.points.reading import read
+from stack_pipeline.analysis.points.reading import encode, read
 from stack_pipeline.analysis.points.salience import carried, subject_of
 from stack_pipeline.analysis.points.sentences import Names, sentences
 from stack_pipeline.analysis.points.tracking import Tracker
-from stack_pipeline.core.records import Point, StackDay, Summary
+from stack_pipeline.core.records import Message, Point, StackDay, Summary
 from stack_pipeline.core.settings.summaries import SummarySettings
+from stack_pipeline.models.encoder import Encoding
 
+_STACKS_AT_ONCE = 200
 _KEYWORDS = 6
 _MOST_OF_A_KIND = 25
 _TRIMMED_EVERY = 200  # messages, so that a huge day costs no more for each than a small one
 _ENDINGS = ("decision", "outcome")
 
 
-def summarise_stack(day: StackDay, settings: SummarySettings) -> Summary:
-    """Only the day's messages are read, so a day costs the same however old the stack is."""
+def summarise_stacks(days: Sequence[StackDay], settings: SummarySettings) -> list[Summary]:
+    """Only the day's messages are read, so a day costs the same however old its stack is."""
+    summaries = []
+    for start in range(0, len(days), _STACKS_AT_ONCE):
+        part = days[start : start + _STACKS_AT_ONCE]
+        encoded = encode([_spoken(day) for day in part])
+        summaries += [_summary(day, own, settings) for day, own in zip(part, encoded, strict=True)]
+    return summaries
+
+
+def _spoken(day: StackDay) -> list[Message]:
+    return [message for message in day.messages if not message.is_bot]
+
+
+def _summary(
+    day: StackDay, encoded: Sequence[Encoding | None], settings: SummarySettings
+) -> Summary:
     before = day.previous or Summary("", "", "")
     notes = Notes.load(before.notes)
     names = Names([*(message.author for message in reversed(day.messages)), *notes.history.people])
-    spoken = [message for message in day.messages if not message.is_bot]
-    today = {message.key for message in day.messages}
+    spoken, today = _spoken(day), {message.key for message in day.messages}
 
-    readings = read(spoken, names, notes) if spoken else []
+    readings = read(spoken, encoded, names, notes) if spoken else []
     tracker = Tracker(before.points, notes.asked, names)
     for number, reading in enumerate(readings, start=1):
         link = day.links.get(reading.message.key) if reading.message.reply_to else None

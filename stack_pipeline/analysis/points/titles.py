@@ -18,6 +18,7 @@ _FUNCTION_WORD = 0.11  # its chance of being in one
 _LATER_MESSAGE = 0.7  # a reply mostly names a detail, not the subject
 _SENTENCES_TRIED = 12
 _TERM = 0.55  # lighter words are mostly verbs and adjectives
+_LONGEST_LABEL = 2  # words
 _WORTH_A_LABEL = 1.2  # how much better a title must fit to be given two parts
 _CLAUSE_END = re.compile(
     rf"[,;:.!?]+(?:\s|$)|\s[-–—]+\s|\s\(|(?<!\()\)(?:\s|$)|\.\.+|[{BREAK}—…，。！？、：；¿¡؟،]"
@@ -68,18 +69,21 @@ def choose_title(said: Said, chances: Mapping[str, float], limit: int) -> str:
         return (1.0 if sentence.is_prose else 0.6) * (1.0 if is_first else _LATER_MESSAGE)
 
     tried = nlargest(_SENTENCES_TRIED, telling, lambda one: fitness(one) * _most(one, chances))
-    phrases = [
-        _Phrase(fitness(sentence) * score, tokens[start:end], sentence.is_question)
-        for sentence in tried
-        for tokens in _clauses(sentence, chances)
-        for score, start, end in _phrases(tokens, chances, limit, sentence.is_question)
-    ]
-    if not phrases:
+    leading, short = _Phrase(-1, (), False), []
+    for sentence in tried:
+        worth, asks = fitness(sentence), sentence.is_question
+        for tokens in _clauses(sentence, chances):
+            for score, start, end in _phrases(tokens, chances, limit, asks, leading.score / worth):
+                if end - start <= _LONGEST_LABEL:
+                    short.append(_Phrase(worth * score, tokens[start:end], asks))
+                if worth * score > leading.score:
+                    leading = _Phrase(worth * score, tokens[start:end], asks)
+    if not leading.tokens:
         return ""
-    title = shorten(_written(max(phrases, key=lambda phrase: phrase.score)), limit)
+    title = shorten(_written(leading), limit)
     uses = Counter(stem for own in said for stem in {stem for one in own for stem in one.terms})
     spare = {stem for stem, count in uses.items() if count > 1}.difference(_token(title).stems)
-    labels = dict.fromkeys(_written(phrase) for phrase in phrases if _is_label(phrase, spare))
+    labels = dict.fromkeys(_written(phrase) for phrase in short if _is_label(phrase, spare))
     labelled = (f"{label}: {title}" for label in labels if len(label) + 2 + len(title) <= limit)
     best = max(labelled, key=lambda text: fit(text, chances), default=title)
     return best if fit(best, chances) > _WORTH_A_LABEL * fit(title, chances) else title
@@ -99,8 +103,8 @@ def _most(sentence: Sentence, chances: Mapping[str, float]) -> float:
 
 
 def _is_label(phrase: _Phrase, spare: set[str]) -> bool:
-    """Whether it is one or two terms, with only these stems."""
-    return len(phrase.tokens) <= 2 and all(
+    """Whether it is all terms, with only these stems."""
+    return all(
         token.weight >= _TERM and spare.issuperset(token.stems) and not token.word.endswith("ed")
         for token in phrase.tokens
     )
@@ -123,9 +127,14 @@ def _token(text: str) -> _Token:
 
 
 def _phrases(
-    tokens: Sequence[_Token], chances: Mapping[str, float], limit: int, asks: bool
+    tokens: Sequence[_Token], chances: Mapping[str, float], limit: int, asks: bool, to_beat: float
 ) -> Iterator[tuple[float, int, int]]:
-    """Each phrase that fits, with the F score to expect of it, less for a ragged edge."""
+    """Each phrase that fits, with the F score to expect of it, less for a ragged edge.
+
+    Those that are too long for a label and cannot reach `to_beat` are passed over.
+    """
+    worths = [sum(chances.get(stem, _FUNCTION_WORD) for stem in token.stems) for token in tokens]
+    to_come = list(accumulate(reversed(worths)))[::-1]
     ends = [_ends_well(tokens, at) for at in range(len(tokens))]
     for start in range(len(tokens)):
         if not (form := _starts_well(tokens, start)):
@@ -140,6 +149,9 @@ def _phrases(
             if length > limit and at > start:
                 break
             size += count
+            at_most = form * (hits + to_come[at]) / (size + _USUAL_WORDS)
+            if at_most < to_beat and at - start >= _LONGEST_LABEL:
+                break
             for stem in stems:
                 hits += 0 if stem in seen else chances.get(stem, _FUNCTION_WORD)
                 seen.add(stem)

@@ -120,7 +120,7 @@ class Profiler:
         """Only the messages of a small team's people have one."""
         if message.is_bot or message.conversation_id not in self.small_teams:
             return None
-        return self.extractor.sentence_vector(message.content)
+        return self.extractor.sentence_vectors([message.content])[0]
 
 
 def terms_in(profiles: Profiles) -> tuple[Indexes, Floats]:

@@ -1,20 +1,20 @@
 """A MiniLM of any depth, run by onnxruntime from its safetensors.
 
 `layer.onnx`, from `training/layer_graph.py`, has no weights: each layer's are given to a copy of
-it. Each text has a call of its own, as 8-bit arithmetic would make it depend on its batch.
+it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
+from stack_pipeline.models.layers import TEXTS_AT_ONCE, session, through
 
 Matrix = NDArray[np.float32]
 
@@ -22,7 +22,6 @@ GRAPH = "layer.onnx"
 WIDTH = 384
 TOKEN_TABLE = "embeddings.word_embeddings.weight"
 _LARGEST_WEIGHT = 63  # With all 8 bits, sums overflow on processors without VNNI.
-_TEXTS_AT_ONCE = 32
 
 
 class Tokens(NamedTuple):
@@ -42,40 +41,28 @@ class Transformer:
             own = (name for name in names if name.startswith(part) and name != TOKEN_TABLE)
             return {name.removeprefix(part): file.get_tensor(prefix + name) for name in own}
 
-        self._table = file.get_slice(prefix + TOKEN_TABLE)
+        table = file.get_slice(prefix + TOKEN_TABLE)
+        self._row = lru_cache(maxsize=10_000)(lambda token: table[token : token + 1])
         self._embeddings = under("embeddings.")
         depth = sum(name.endswith("query.weight") for name in names)
-        self._layers = [_layer(under(f"encoder.layer.{number}.")) for number in range(depth)]
+        graph = files(__package__).joinpath(GRAPH).read_bytes()
+        layers = (under(f"encoder.layer.{number}.") for number in range(depth))
+        self._layers = [session(graph, dict(_quantised(layer))) for layer in layers]
 
     def __call__(self, texts: Sequence[Tokens]) -> Iterator[Matrix]:
         """For each text, the last layer's vector of each token."""
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            states = [self._embedded(text) for text in texts[start : start + _TEXTS_AT_ONCE]]
-            for layer in self._layers:  # in this order, a layer's weights stay in the cache
-                states = [layer.run(None, {"tokens": state})[0] for state in states]
-            yield from states
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            embedded = [self._embedded(text) for text in texts[start : start + TEXTS_AT_ONCE]]
+            yield from (state for (state,) in through(self._layers, embedded))
 
     def _embedded(self, text: Tokens) -> Matrix:
-        tokens = [*text.first, *text.second]
-        x: Matrix = np.concatenate([self._table[token : token + 1] for token in tokens])
+        x: Matrix = np.concatenate([self._row(token) for token in (*text.first, *text.second)])
         x += self._embeddings["position_embeddings.weight"][: len(x)]
         segments = self._embeddings["token_type_embeddings.weight"]
         x += np.repeat(segments, [len(text.first), len(text.second)], axis=0)
         x -= x.mean(axis=1, keepdims=True)
         x /= np.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-12)
         return x * self._embeddings["LayerNorm.weight"] + self._embeddings["LayerNorm.bias"]
-
-
-def _layer(weights: Mapping[str, Matrix]) -> "InferenceSession":
-    from onnxruntime import InferenceSession, OrtValue, SessionOptions
-
-    tensors = dict(_quantised(weights))
-    values = list(map(OrtValue.ortvalue_from_numpy, tensors.values()))
-    options = SessionOptions()
-    options.intra_op_num_threads = 1  # A short text is too little work to share out.
-    options.add_external_initializers(list(tensors), values)
-    graph = files(__package__).joinpath(GRAPH).read_bytes()
-    return InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def _quantised(weights: Mapping[str, Matrix]) -> Iterator[tuple[str, NDArray[Any]]]:

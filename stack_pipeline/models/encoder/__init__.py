@@ -8,16 +8,15 @@ import json
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from stack_pipeline.core.errors import StacksError
-
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
+from stack_pipeline.models.layers import session, through
+from stack_pipeline.models.memo import Memo
 
 Floats = NDArray[np.float32]
 Vector = NDArray[np.int8]  # whole numbers, so that one that was stored equals one just made
@@ -73,26 +72,18 @@ class Vocabulary:
 
 
 class Encoder:
-    """It reads one message at a time, as an int8 network's answer would vary with its batch."""
-
     def __init__(self, folder: Path = FOLDER) -> None:
         self.vocabulary = Vocabulary(folder)
-        self._message = _session(folder / "message.onnx")
-        self._context = _session(folder / "context.onnx")
+        self._layers = [session(file) for file in sorted(folder.glob("layer-*.onnx"))]
+        self._context = session(folder / "context.onnx")
         names = self._context.get_modelmeta().custom_metadata_map
         self.labels: list[str] = names["labels"].split()
         self._features = names["features"].split()
+        self._remembered = Memo(self._encodings, 10_000)
 
-    def encode(self, sentences: Sequence[str]) -> Encoding:
-        ids, owners = self.vocabulary.tokens(sentences)
-        vector, scores = self._message.run(None, {"ids": np.array(ids, np.int64)})
-        places = np.array(owners[1:-1], np.int64)
-        means = np.bincount(places, scores[1:-1, 0]) / np.maximum(np.bincount(places), 1)
-        chances = (1 / (1 + np.exp(-scores[:, 1]))).tolist()
-        title_words: dict[str, float] = {}
-        for at, word in self.vocabulary.words(ids).items():
-            title_words[word] = max(chances[at], title_words.get(word, 0))
-        return Encoding(np.rint(vector[0] * 127).astype(np.int8), means.tolist(), title_words)
+    def encode(self, messages: Sequence[tuple[str, ...]]) -> list[Encoding]:
+        """Of each message, given as its sentences."""
+        return self._remembered(messages)
 
     def chances(self, vectors: Vector, features: Floats, names: Sequence[str]) -> Floats:
         """A row of `labels` for each message, from its own vector and its three neighbours'."""
@@ -102,15 +93,21 @@ class Encoder:
         chances: Floats = self._context.run(None, inputs)[0]
         return chances
 
+    def _encodings(self, messages: Sequence[tuple[str, ...]]) -> list[Encoding]:
+        tokens = [self.vocabulary.tokens(sentences) for sentences in messages]
+        outputs = through(self._layers, [np.array(own.ids, np.int64) for own in tokens])
+        return [self._encoding(own, *output) for own, output in zip(tokens, outputs, strict=True)]
+
+    def _encoding(self, tokens: Tokens, vector: Floats, scores: Floats) -> Encoding:
+        places = np.array(tokens.sentences[1:-1], np.int64)
+        means = np.bincount(places, scores[1:-1, 0]) / np.maximum(np.bincount(places), 1)
+        chances = (1 / (1 + np.exp(-scores[:, 1]))).tolist()
+        title_words: dict[str, float] = {}
+        for at, word in self.vocabulary.words(tokens.ids).items():
+            title_words[word] = max(chances[at], title_words.get(word, 0))
+        return Encoding(np.rint(vector[0] * 127).astype(np.int8), means.tolist(), title_words)
+
 
 @cache
 def load_encoder() -> Encoder:
     return Encoder()
-
-
-def _session(file: Path) -> "InferenceSession":
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # a run spreads its days over the cores
-    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])

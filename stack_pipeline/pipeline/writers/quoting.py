@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stack_pipeline.analysis.points.stacks import summarise_stack
+from stack_pipeline.analysis.points.stacks import summarise_stacks
 from stack_pipeline.core.records import StackDay, Summary
 from stack_pipeline.core.settings import Settings
 
@@ -12,4 +12,4 @@ class QuotingWriter:
         self._settings = settings
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        return [summarise_stack(day, self._settings.summaries) for day in stacks]
+        return summarise_stacks(stacks, self._settings.summaries)

@@ -18,7 +18,7 @@ from stack_pipeline.services.export import EXPORTS
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.workspace import Workspace
 
-MESSAGES = 1000
+MESSAGES = 1200  # enough for several processes to share
 
 
 def finished_within(seconds: float, workspace: Path, *arguments: object) -> float | None:

@@ -1,6 +1,6 @@
-"""Times whole `stacks` processes with the default engine, and prints each figure and its target.
+"""Times whole `stacks` processes with the default engine.
 
-python -m benchmarks.speed CORPORA [--only PART...] [--bertopic PYTHON] [--keep FOLDER]
+python -m benchmarks.speed CORPORA [--only PART...] [--beside CHECKOUT] [--bertopic PYTHON]
 """
 
 import argparse
@@ -11,7 +11,9 @@ import shutil
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -23,12 +25,14 @@ from benchmarks.archives import START, build_archive, in_one_thread, on_one_day,
 from benchmarks.corpora import Row, read_corpus, without_labels
 from benchmarks.process import STACKS, Measured, measured, stacks
 from benchmarks.web import milliseconds, served
+from stack_pipeline.services.digest.building import build_digest
+from stack_pipeline.store.workspace import Workspace
 
 THREE_YEARS = 3 * 365
 
 
-def report(work: str, figure: str, target: str = "") -> None:
-    print(f"| {work} | {figure} | {target} |", flush=True)
+def report(work: str, figure: str) -> None:
+    print(f"| {work} | {figure} |", flush=True)
 
 
 def median_seconds(measure: Callable[[], Measured], times: int = 5) -> float:
@@ -62,45 +66,59 @@ def write_inputs(corpora: Path, folder: Path) -> None:
 
 
 class Speed:
-    def __init__(self, folder: Path, bertopic: Path | None) -> None:
-        self.folder, self.bertopic = folder, bertopic
+    def __init__(self, folder: Path, beside: Path | None, bertopic: Path | None) -> None:
+        self.folder, self.beside, self.bertopic = folder, beside, bertopic
 
     def short(self) -> None:
         seconds = median_seconds(lambda: self._from_nothing("month"), times=3)
-        report("6,000 messages over a month", f"{seconds:.1f} s", "15 s")
+        report("6,000 messages over a month", f"{seconds:.1f} s")
         idle = median_seconds(lambda: stacks(self.folder / "month", "run"))
-        report("a run with nothing new", f"{idle:.2f} s", "1.5 s")
+        report("a run with nothing new", f"{idle:.2f} s")
         helped = median_seconds(lambda: measured(STACKS, "--help"))
-        report("`stacks --help`", f"{helped:.2f} s", "0.3 s")
+        report("`stacks --help`", f"{helped:.2f} s")
         spread, packed = (self._from_nothing(name).seconds for name in ("ten-years", "packed"))
         figure = f"{spread:.1f} s; {spread / packed:.2f} times"
-        report("ten logs over ten years; beside the same in a month", figure, "60 s; 1.5 times")
+        report("ten logs over ten years; beside the same in a month", figure)
 
     def zulip(self) -> None:
-        run = self._from_nothing("zulip-train")
+        with tempfile.TemporaryDirectory() as clocks:
+            path = f"PYTHONPATH={Path(__file__).with_name('clock')}"
+            run = self._from_nothing("zulip-train", path, f"CLOCK_FOLDER={clocks}")
+            inside = sum(float(file.read_text()) for file in Path(clocks).iterdir())
         figure = f"{run.json['new_messages'] / run.seconds:.0f} messages/s, {run.peak_mb:.0f} MB"
-        report("`zulip-train`", f"{run.seconds:.1f} s, {figure}", "700 messages/s, 1,500 MB")
+        report("`zulip-train`", f"{run.seconds:.0f} s, {figure}")
+        rest = run.seconds - inside / (os.cpu_count() or 1)
+        report("the same, less the transformers' time on all cores", f"{rest:.0f} s")
+        if self.beside:
+            theirs = self._from_nothing("zulip-train", f"PYTHONPATH={self.beside}").seconds
+            report(f"the same with {self.beside.name}", f"{theirs:.0f} s")
         if self.bertopic:
             script = Path(__file__).with_name("bertopic_baseline.py")
             theirs = measured(self.bertopic, script, self.folder / "zulip-train.jsonl").seconds
             figure = f"{theirs:.0f} s, so we are {theirs / run.seconds:.1f} times as fast"
-            report("BERTopic on the same", figure, "10 times")
+            report("BERTopic on the same", figure)
 
     def shapes(self) -> None:
         for shape, small, large in (("day", 25_000, 100_000), ("thread", 5_000, 20_000)):
             few, many = (self._from_nothing(f"{shape}-{size}") for size in (small, large))
             ratio = many.seconds / few.seconds
             figure = f"{many.seconds:.0f} s, {many.peak_mb:.0f} MB; {ratio:.1f} times"
-            report(f"one {shape} of {large:,}; beside one of {small:,}", figure, "4 times")
+            report(f"one {shape} of {large:,}; beside one of {small:,}", figure)
 
     def million(self) -> None:
-        tenth = self._from_nothing("archive-100000").seconds
-        report("100,000 messages", f"{tenth:.0f} s")
-        report("only reading and tokenising those", f"{self._reading_seconds():.1f} s")
+        shutil.rmtree(self.folder / "archive-100000", ignore_errors=True)
+        with ThreadPoolExecutor(1) as runner:
+            started = time.perf_counter()
+            run = runner.submit(self._from_nothing, "archive-100000")
+            time.sleep(1)
+            while not (run.done() or build_digest(Workspace(self.folder / "archive-100000")).lines):
+                time.sleep(1)
+            first, tenth = time.perf_counter() - started, run.result().seconds
+        report("100,000 messages; the first digest", f"{tenth:.0f} s; {first:.0f} s")
         whole = self._from_nothing("archive-1000000")
         ratio = whole.seconds / tenth
         figure = f"{whole.seconds / 60:.1f} min, {whole.peak_mb:.0f} MB; {ratio:.1f} times"
-        report("1,000,000 over three years; beside 100,000", figure, "30 min, 2,000 MB; 12 times")
+        report("1,000,000 over three years; beside 100,000", figure)
 
     def daily(self) -> None:
         """After `million`, whose workspace it uses."""
@@ -110,11 +128,9 @@ class Speed:
             for size in (10_000, 1_000_000)
         )
         figure = f"{large:.1f} s; {large / small:.2f} times"
-        report(
-            "100 new messages on 1,000,000; beside the same on 10,000", figure, "10 s; 1.5 times"
-        )
+        report("100 new messages on 1,000,000; beside the same on 10,000", figure)
         idle = median_seconds(lambda: stacks(self.folder / "archive-1000000", "run"))
-        report("a run with nothing new on 1,000,000", f"{idle:.2f} s", "1.5 s")
+        report("a run with nothing new on 1,000,000", f"{idle:.2f} s")
 
     def search(self) -> None:
         """After `million`. Each query is a run of one to eight words from a message."""
@@ -130,11 +146,13 @@ class Speed:
                 times.append(milliseconds(client, f"/api/search?{query}"))
         *_, slow = statistics.quantiles(times[1:], n=20)
         figure = f"median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms"
-        report("search on 1,000,000, in the server", f"{figure}; first {times[0]:.0f} ms", "500 ms")
+        report("search on 1,000,000, in the server", f"{figure}; first {times[0]:.0f} ms")
 
-    def _from_nothing(self, name: str) -> Measured:
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-        return stacks(self.folder / name, "run", self.folder / f"{name}.jsonl", "--json")
+    def _from_nothing(self, name: str, *environment: str) -> Measured:
+        root, chat = self.folder / name, self.folder / f"{name}.jsonl"
+        shutil.rmtree(root, ignore_errors=True)
+        command = sys.executable, "-P", "-m", "stack_pipeline", "run", chat, "--json"
+        return measured("env", *environment, *command, "--workspace", root)
 
     def _hundred_more(self, size: int) -> Measured:
         shutil.rmtree(self.folder / "copy", ignore_errors=True)
@@ -142,22 +160,7 @@ class Speed:
         os.sync()  # Or the run's first commit would wait for the copy to reach the disk.
         return stacks(self.folder / "copy", "run", self.folder / f"new-{size}.jsonl")
 
-    def _reading_seconds(self) -> float:
-        return measured(
-            sys.executable, "-c", READ_AND_TOKENISE, self.folder / "archive-100000.jsonl"
-        ).seconds
 
-
-READ_AND_TOKENISE = """
-import json, sys, tokenizers
-from stack_pipeline.embedding.files import model_files
-from stack_pipeline.settings import Settings
-description = tokenizers.Tokenizer.from_file(model_files(Settings().embedding).tokenizer)
-description.padding = description.truncation = None
-tokenizer = description.compile()
-for line in open(sys.argv[1], encoding="utf-8"):
-    tokenizer.encode(json.loads(line)["content"])
-"""
 PARTS = ("short", "zulip", "shapes", "million", "daily", "search")
 
 
@@ -165,6 +168,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="of another version")
     parser.add_argument("--bertopic", type=Path, metavar="PYTHON", help="one that has BERTopic")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for inputs and workspaces")
     options = parser.parse_args()
@@ -173,10 +177,10 @@ def main() -> None:
         if not (folder / "thread-20000.jsonl").exists():
             folder.mkdir(parents=True, exist_ok=True)
             write_inputs(options.corpora, folder)
-        report("work", "measured", "target")
-        report("---", "---", "---")
+        report("work", "measured")
+        report("---", "---")
         for part in options.only:
-            getattr(Speed(folder, options.bertopic), part)()
+            getattr(Speed(folder, options.beside, options.bertopic), part)()
 
 
 if __name__ == "__main__":

@@ -323,3 +323,21 @@ def test_any_period_can_be_asked_of_any_archive(workspace, stacks):
     for since in ("99999w", "0001-01-01", "24h", "last"):
         assert stacks("digest", "--since", since, "--json").json["message_count"] == 1
     assert "Nothing is new" in stacks("digest", "--since", "last").out
+
+
+def test_a_line_that_names_no_subject_ranks_lower_and_comes_with_what_was_raised(workspace):
+    tell(
+        workspace,
+        Said("kiln.0", "The kiln controller resets during every glaze firing", "key_point", 0.1),
+        Said("kiln.1", "Oh yes, now it works, thanks", "outcome", 0.7),
+        Said("clay.0", "The porcelain order arrived from Limoges", "outcome", 0.6),
+    )
+    digest = build_digest(workspace, limit=1)
+    assert cited(digest.lines) == [["clay.0"], ["kiln.0"], ["kiln.1"]]
+
+
+def test_a_mention_in_a_reply_quotes_the_reply(workspace):
+    reply = "@Ana said:\n> Shall we buy a kiln?\nOnly if the wiring can take it"
+    tell(workspace, Said("a.0", "Shall we buy a kiln?"), Said("a.1", reply, author="Bo"))
+    (mention,) = build_digest(workspace, reader="Ana").for_reader
+    assert mention.point.text == "Only if the wiring can take it"

@@ -78,7 +78,7 @@ def test_a_stack_shows_its_account_reasons_and_originals(client):
 
 
 def test_a_decision_that_another_stack_reversed_is_struck_out(client, threads):
-    text = "Decision: we reverse the billing database move to Postgres, it is cancelled."
+    text = "Decision: we reverse the billing move to Postgres in April, it is cancelled."
     analyse(threads, [record("undo", 8 * DAY, text, conversation_name="board")])
     for address in ("/decisions", f"/stacks/{DATABASE}"):
         page = client.get(address)

@@ -51,6 +51,15 @@ def quotation(reading: Reading) -> Quotation | None:
     return quote
 
 
+def with_its_question(quote: Quotation, reading: Reading) -> Quotation:
+    """The best sentence of a request often gives the matter, and the next one asks."""
+    own = reading.sentences
+    first, last = own.index(quote.sentences[0]), own.index(quote.sentences[-1])
+    if any(one.is_question for one in quote.sentences) or last + 1 == len(own):
+        return quote
+    return (own[last + 1].is_question and _stretch(own, first, last + 1, _ROOMY)) or quote
+
+
 def _stretch(own: Sequence[Sentence], first: int, last: int, limit: int) -> Quotation | None:
     """From one sentence to another, if no code or quoted line lies between them."""
     text = own[first].message.content[own[first].start : own[last].end]

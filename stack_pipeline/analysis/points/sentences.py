@@ -21,7 +21,7 @@ _END = re.compile(
     r"(?=[\n.!?。！？؟।])(?:\n|[。！？؟।]+|[.!?](?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\b[MD]r\.)(?<!\.\.)"
     r"[!?]{0,9}[\"”')]{0,2}(?=\s))"
 )
-_BULLET = re.compile(r"\s*(?:[-*•] +)?")
+_BULLET = re.compile(r"\s*(?:(?:[-*•]|#{1,6}) +)?")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^\s()]{1,500}\)")
 _NOT_WORDS = re.compile(
     r"[a-z]{2,8}://\S+|\[(?:attachment[^\]]{0,200}|link|email)\]|<-?[A-Z]+->|==[A-Z ]+=="

@@ -1,14 +1,17 @@
 """Turns a stack's readings into points, and closes the earlier points that they settle."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import pairwise
 
-from stack_pipeline.analysis.points.quoting import Quotation, quotation
+from stack_pipeline.analysis.points.quoting import Quotation, quotation, with_its_question
 from stack_pipeline.analysis.points.reading import Reading
 from stack_pipeline.analysis.points.sentences import Names, sentences, stems
 from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind
+from stack_pipeline.core.text import STOP_WORDS
 
 # The chance from which a message is told as each kind, tuned on the dev sets.
 SURE: dict[str, float] = {
@@ -27,7 +30,7 @@ _TOLD: tuple[PointKind, ...] = ("decision", "announcement", "outcome", "action",
 _KINDS_A_MESSAGE = 2
 _QUESTIONS_KEPT = 6
 _OVERHEARD = 12  # messages of the conversation after a question
-_FIGURE = re.compile(r"(?<![\w/#.-])\d+")
+_FIGURE_OR_UNIT = re.compile(r"(?<![\w/#.-])\d+(?:[.,:]\d+)*|[^\W\d]+|[$£€%]")
 _SOON = timedelta(hours=1)
 _SHARED_TO_TAKE_UP = 3  # stems, with a message of another stack
 _FIRST_PERSON = frozenset({"i", "i'll", "i'm", "i've", "i'd", "ill", "im", "me", "my", "mine"})
@@ -47,6 +50,8 @@ class Tracker:
         """`parent` is the message that the source says this one replies to."""
         if quote := quotation(reading):
             kinds = _kinds(reading, quote)
+            if kinds == ["open_question"]:
+                quote = with_its_question(quote, reading)
             question = self._settle_question(reading, kinds, parent)
             for kind in kinds or (["key_point"] if is_opening else []):
                 self._add(kind, reading, quote, question)
@@ -178,10 +183,20 @@ class Tracker:
 
 def _changes_a_figure(new: Point, old: Point) -> bool:
     """Whether it says the same thing with another date or amount."""
-    now, before = (set(_FIGURE.findall(point.text)) for point in (new, old))
+    now, before = _figures(new.text), _figures(old.text)
+    is_changed = any(now[of].isdisjoint(before[of]) for of in now.keys() & before.keys())
     said, earlier = ({s for s in stems(point.text) if s.isalpha()} for point in (new, old))
-    is_same_subject = len(said & earlier) >= max(1, min(len(said), len(earlier)) / 2)
-    return bool(now - before and before - now) and is_same_subject
+    return is_changed and len(said & earlier) >= max(1, min(len(said), len(earlier)) / 2)
+
+
+def _figures(text: str) -> dict[str, set[str]]:
+    """The figures by the word or sign beside them, as 45 minutes cannot replace 2 o'clock."""
+    found = defaultdict(set)
+    for pair in pairwise(_FIGURE_OR_UNIT.findall(text.lower())):
+        for figure, unit in (pair, pair[::-1]):
+            if figure[0].isdigit() and not unit[0].isdigit() and unit not in STOP_WORDS:
+                found[unit].add(figure)
+    return found
 
 
 def _after(message: Message, following: Mapping[int, Message]) -> Iterator[Message]:

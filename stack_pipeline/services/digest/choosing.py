@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
+from stack_pipeline.analysis.points.sentences import stems
 from stack_pipeline.services.digest.lines import ONE_MATTER, Line
-from stack_pipeline.services.digest.quoting import repeats, shared_words
+from stack_pipeline.services.digest.quoting import is_vague, repeats
 from stack_pipeline.services.digest.records import DigestPoint
 
 _LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
@@ -32,16 +33,18 @@ def choose(
 ) -> tuple[list[Line], list[str]]:
     """The lines to show, the best first and the openings last; and the stacks to tell in full.
 
-    `opening` gives the line that a stack needs before these, if it needs one.
+    `opening` gives the line that a stack needs before these, if it needs one. A stack that is
+    told in full gets it, and so does one with a line that does not say what it is about.
     """
     chosen = _best(lines, room)
     while True:
         apart = announced(chosen)
         told = [line for line in chosen if line not in apart]
         main = list(dict.fromkeys(line.stack_id for line in told))[: room.main]
+        vague = [o.stack_id for o in told if is_vague(f"{o.point.question} {o.point.text}")]
         openings = [
             line
-            for stack in main
+            for stack in dict.fromkeys([*main, *vague])
             if (
                 line := opening(stack, [p for o in chosen if o.stack_id == stack for p in o.points])
             )
@@ -58,7 +61,7 @@ def announced(lines: Sequence[Line]) -> set[Line]:
 
     def follows(line: Line, news: Line) -> bool:
         is_later = line.point.citations[0].created_at > news.point.citations[0].created_at
-        is_about_it = shared_words(line.point.text, news.point.text) > 0
+        is_about_it = not stems(line.point.text).isdisjoint(stems(news.point.text))
         return line.stack_id == news.stack_id and is_later and is_about_it
 
     plain = [line for line in lines if not line.replaced]

@@ -27,7 +27,7 @@ _SURE = 0.98
 _PROMPT = timedelta(minutes=15)
 # Each of these multiplies a line's odds of being needed.
 _KIND: dict[PointKind, float] = {
-    "decision": 1.5,
+    "decision": 2.5,
     "announcement": 1.5,
     "outcome": 1.5,
     "answer": 0.75,  # mostly of use to the one who asked
@@ -37,6 +37,7 @@ _REVERSAL = 3.0  # Whoever misses one goes on acting on the old decision.
 _RESOLVED = 1.3
 _OVERTAKEN = 0.3
 _TERSE, _MUTE = 0.6, 0.1  # says little by itself, or nothing
+_VAGUE = 0.5
 # The powers to which these counts are raised.
 _REACTIONS, _REPLIERS, _PEOPLE = 0.5, 0.15, 0.3
 
@@ -118,7 +119,8 @@ def _line(
     """`own` are the points of one message, and `closed` those that any message closed."""
     point = min(own, key=lambda one: (one.status != "current", list(_UNRATED).index(one.kind)))
     key, shown = point.keys[0], _shown(point, sources)
-    if asked := _question(stack, own, closed, sources):
+    asked = _question(stack, own, closed, sources)
+    if asked and (point.kind == "answer" or not quoting.trails_off(asked.text)):
         cited = (*shown.citations, Citation.of(sources.messages[asked.keys[0]]))
         shown = replace(shown, question=asked.text, citations=cited)
     replaced = [old for old in closed if old.closed_by == key and old.status == "superseded"]
@@ -137,6 +139,8 @@ def _line(
         odds *= _MUTE
     elif not quoting.stands_alone(shown.text) or quoting.trails_off(shown.text):
         odds *= _TERSE
+    if quoting.is_vague(f"{shown.question} {shown.text}"):
+        odds *= _VAGUE
     old = _shown(replaced[-1], sources) if replaced else None
     return Line(stack.id, shown, odds, stack.message_count, old)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from stack_pipeline.analysis.points.sentences import readable
+from stack_pipeline.analysis.points.sentences import readable, stems
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.text import STOP_WORDS, prose, shorten, words
 
@@ -11,6 +11,7 @@ LONGEST_QUOTATION = 240
 _SHORT, _ROOMY = 80, 200  # characters
 _SENTENCE_END = re.compile(r"[.!?](?= )")
 _FEWEST_WORDS = 3
+_NAMING, _FEWEST_NAMING = 0.4, 2  # the weight of a word that names a thing, and how many it takes
 _SAME = 0.75  # of two texts' words, shared
 _NOT_WORDS = re.compile(
     r"https?://\S+|\[(?:attachment[^\]]{0,200}|link)\]|@\S+|:\w+:|(?<!\S)[\w-]+\.[a-z]\w{1,3}(?!\S)"
@@ -44,6 +45,11 @@ def raised_in(point: Point, messages: Mapping[int, Message]) -> Message | None:
 def stands_alone(text: str) -> bool:
     """False of a greeting, a bare link or a file's name."""
     return len(words(_NOT_WORDS.sub(" ", readable(text)))) >= _FEWEST_WORDS
+
+
+def is_vague(text: str) -> bool:
+    """As "Now it works, thanks" and "I opened a PR" are, which do not say what they are about."""
+    return len(stems(_NOT_WORDS.sub(" ", readable(text)), _NAMING)) < _FEWEST_NAMING
 
 
 def trails_off(text: str) -> bool:

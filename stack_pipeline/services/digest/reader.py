@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import shorten
+from stack_pipeline.core.text import prose, shorten
 from stack_pipeline.services.digest.lists import cited, is_theirs, listed_period, still_open
 from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
 from stack_pipeline.services.names import Person, find_person
@@ -20,6 +20,7 @@ from stack_pipeline.store.workspace import Workspace
 _OF_A_KIND = 5
 _MOST_MENTIONS = 200
 _EXCERPT = 200
+_QUOTE_HEADING = re.compile(r"^@[^\n]{1,60} said:$", re.MULTILINE)
 
 
 def for_reader(
@@ -92,8 +93,10 @@ def _pattern(person: Person) -> str:
 
 
 def _mention(message: Message, name: str) -> DigestPoint:
-    found = re.search(re.escape(name), message.content, re.IGNORECASE)
+    # A reply that quotes them would else show readers their own words.
+    said = _QUOTE_HEADING.sub("", prose(message.content)).strip() or message.content
+    found = re.search(re.escape(name), said, re.IGNORECASE)
     at = found.start() if found else 0
-    start = 0 if at < _EXCERPT // 2 else message.content.rfind(" ", 0, at - _EXCERPT // 4) + 1
-    text = ("…" if start else "") + message.content[start : start + 4 * _EXCERPT]
+    start = 0 if at < _EXCERPT // 2 else said.rfind(" ", 0, at - _EXCERPT // 4) + 1
+    text = ("…" if start else "") + said[start : start + 4 * _EXCERPT]
     return DigestPoint("mention", shorten(text, _EXCERPT), (Citation.of(message),))

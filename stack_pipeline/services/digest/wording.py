@@ -22,7 +22,6 @@ from stack_pipeline.services.digest.records import (
     PointList,
 )
 
-_LONGEST_QUESTION = 160
 _LONGEST_NAME = 40
 _LONGEST_ID = 12  # A longer one helps nobody to find its message.
 _NAMES_SHOWN = 2
@@ -117,7 +116,8 @@ def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
     for stack, own in by_stack.items():
         points = tuple(sorted((one.point for one in own), key=lambda p: p.citations[0].created_at))
         where = _names(list(dict.fromkeys(point.citations[0].conversation for point in points)))
-        found.append(Entry(stack, _title(own[0].title, points), where, "", points))
+        is_said = len(points) == 1 and repeats(own[0].title, points[0].text)
+        found.append(Entry(stack, "" if is_said else line(own[0].title), where, "", points))
     return found
 
 
@@ -157,7 +157,7 @@ def asked_label(point: DigestPoint) -> str:
 
 def asked(point: DigestPoint) -> str:
     """What it responds to, if anything."""
-    return line(_quoted(point.question), _LONGEST_QUESTION)
+    return line(_quoted(point.question))
 
 
 def sources(
@@ -190,9 +190,10 @@ def left_out(digest: Digest) -> str:
         f"{out.bots:,} from bots" if out.bots else "",
         f"{out.muted:,} muted" if out.muted else "",
     ]
-    stacks = counted(out.lesser + out.chatter + out.bots + out.muted, "stack")
+    total = out.lesser + out.chatter + out.bots + out.muted
     reasons = ", ".join(filter(None, parts))
-    return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks} ({reasons})."
+    stacks = reasons if total == out.lesser else f"{counted(total, 'stack')} ({reasons})"
+    return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks}."
 
 
 def _quoted(text: str) -> str:

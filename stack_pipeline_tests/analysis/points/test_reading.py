@@ -63,3 +63,13 @@ def test_features_that_the_weights_do_not_know_are_refused(monkeypatch):
     monkeypatch.setattr(reading, "FEATURES", reading.FEATURES[::-1])
     with pytest.raises(StacksError, match="trained on other features"):
         summary([RAISED])
+
+
+def test_a_request_is_quoted_with_the_sentence_that_asks():
+    asking = "The boiler in the east wing loses pressure every night. Has anyone seen this?"
+    found = summary([f"Ana: {asking} {'I have looked all over and am out of ideas. ' * 4}"])
+    assert found.points[0].text.startswith(asking)
+
+
+def test_the_marks_of_a_heading_are_not_quoted():
+    assert summary(["Ana: ### The pool closes in May"]).points[0].text == "The pool closes in May"

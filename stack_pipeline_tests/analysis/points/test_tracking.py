@@ -126,3 +126,16 @@ def test_with_nothing_to_close_here_a_point_may_close_one_elsewhere(labels, clos
 )
 def test_whose_action_it_is(text, owner):
     assert tracked(("Ana Ash", "The gate is broken", ""), ("Cy", text, "action"))[-1][4] == owner
+
+
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [
+        ("Boat inspections now last 30 minutes", "superseded"),
+        ("Boat inspections are at 11 and 2 today", "current"),
+        ("Boat inspections last 45 minutes, in bay 3", "current"),
+    ],
+)
+def test_only_another_figure_for_the_same_thing_replaces_a_decision(later, status):
+    decided = ("Cy", "Boat inspections last 45 minutes each", "decision")
+    assert tracked(decided, ("Cy", later, "announcement"))[0][2] == status

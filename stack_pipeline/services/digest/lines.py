@@ -139,7 +139,7 @@ def _line(
         odds *= _MUTE
     elif not quoting.stands_alone(shown.text) or quoting.trails_off(shown.text):
         odds *= _TERSE
-    if quoting.is_vague(f"{shown.question} {shown.text}"):
+    if not replaced and quoting.is_vague(f"{shown.question} {shown.text}"):
         odds *= _VAGUE
     old = _shown(replaced[-1], sources) if replaced else None
     return Line(stack.id, shown, odds, stack.message_count, old)

@@ -183,7 +183,7 @@ def test_points_that_nothing_has_rated_go_by_their_kind(workspace):
     assert cited(build_digest(workspace).lines) == [["b.0"], ["a.0"]]
 
 
-@pytest.mark.parametrize(("days", "most"), [(1, 18), (7, 26), (60, 30)])
+@pytest.mark.parametrize(("days", "most"), [(1, 24), (7, 26), (60, 30)])
 def test_the_length_grows_gently_and_all_else_is_counted(workspace, days, most):
     chat = busy(days, seed=days)
     tell(workspace, *chat)
@@ -341,3 +341,24 @@ def test_a_mention_in_a_reply_quotes_the_reply(workspace):
     tell(workspace, Said("a.0", "Shall we buy a kiln?"), Said("a.1", reply, author="Bo"))
     (mention,) = build_digest(workspace, reader="Ana").for_reader
     assert mention.point.text == "Only if the wiring can take it"
+
+
+def test_a_question_is_not_repeated_beside_each_line_that_it_led_to(workspace):
+    tell(
+        workspace,
+        Said("a.0", "Should the kiln move to the barn?", "key_point", 0.1),
+        Said("a.1", "The barn it is, from March", "decision", to="a.0"),
+        Said("a.2", "The electrician has wired the barn", "outcome", to="a.0"),
+    )
+    assert cited(build_digest(workspace).lines) == [["a.1", "a.0"], ["a.2"]]
+
+
+@pytest.mark.parametrize(("others", "lines"), [(0, 1), (30, 2)])
+def test_a_busy_period_has_room_for_less_certain_lines(workspace, others, lines):
+    tell(
+        workspace,
+        Said("a.0", "The porcelain order arrived from Limoges", "outcome", 0.3),
+        Said("a.1", "Two crates of saucers cracked in Calais", "outcome", 0.1),
+        *(Said(f"a.{number + 2}", "hm") for number in range(others)),
+    )
+    assert len(build_digest(workspace).lines) == lines

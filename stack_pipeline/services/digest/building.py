@@ -1,7 +1,7 @@
 """What happened in a period: the lines that matter most, laid out in sections."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
@@ -20,7 +20,13 @@ from stack_pipeline.services.digest.period import (
 )
 from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.reader import for_reader
-from stack_pipeline.services.digest.records import Digest, DigestStack, LeftOut, ListedPoint
+from stack_pipeline.services.digest.records import (
+    Digest,
+    DigestPoint,
+    DigestStack,
+    LeftOut,
+    ListedPoint,
+)
 from stack_pipeline.services.digest.withholding import shown_to_reader
 from stack_pipeline.services.names import Person, find_conversations, find_person
 from stack_pipeline.store.archive import arrivals
@@ -153,10 +159,12 @@ def _digest(
     if not ranked:
         return Digest(settings.timezone, "There were no messages.")
     first_day = min(row["since"] for row in ranked)
-    usual = round(stretch * lines_for((period.last - first_day).days + 1))
-    room = Space(lines or min(usual, MOST_LINES), main, floor)
+    totals = {row["sort"]: row for row in ranked}
+    said = totals["news"]["messages"] if "news" in totals else 0
+    usual = round(stretch * lines_for((period.last - first_day).days + 1, said))
+    room = Space(lines or min(usual, MOST_LINES), main, floor, said)
     # Where there was only small talk, that is the news.
-    sort = "news" if any(row["sort"] == "news" for row in ranked) else "chatter"
+    sort = "news" if said else "chatter"
     found, sources = gather(
         connection, period, settings.zone, [r for r in ranked if r["sort"] == sort]
     )
@@ -168,7 +176,6 @@ def _digest(
     ]
     chosen, in_full = choose(possible, room, lambda id_, own: opening_of(stacks[id_], own, sources))
     shown = [stacks[id_] for id_ in {line.stack_id for line in chosen}]
-    totals = {row["sort"]: row for row in ranked}
     digest = Digest(
         timezone=settings.timezone,
         first_day=first_day,
@@ -225,9 +232,18 @@ def _story(stack: Candidate, lines: Sequence[Line], left: int, settings: Setting
         message_count=stack.message_count,
         participants=stack.participants,
         conversations=stack.conversations,
-        points=tuple(sorted(points, key=lambda point: point.citations[0].created_at)),
+        points=tuple(_raised_once(sorted(points, key=lambda one: one.citations[0].created_at))),
         points_left_out=left,
     )
+
+
+def _raised_once(points: Sequence[DigestPoint]) -> Iterator[DigestPoint]:
+    """A question stands beside its answers, and else only beside the first line that it led to."""
+    shown = set()
+    for point in points:
+        is_repeated = point.question and point.question in shown and point.kind != "answer"
+        yield replace(point, question="", citations=point.citations[:1]) if is_repeated else point
+        shown.add(point.question)
 
 
 def _laid_out(digest: Digest, stories: Sequence[DigestStack], in_full: Sequence[str]) -> Digest:

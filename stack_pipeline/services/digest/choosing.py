@@ -11,7 +11,9 @@ from stack_pipeline.services.digest.quoting import is_vague, repeats
 from stack_pipeline.services.digest.records import DigestPoint
 
 _LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
+_MESSAGES_A_LINE = 10
 _LINES_A_STACK = 4
+_LENIENCE = 0.3  # multiplies the floor, until there is a line for every so many messages
 _SAME_STACK = 0.7  # multiplies a line's odds for each line that its stack already has
 _SHARE_OF_A_KIND = {"announcement": 0.4, "open_question": 0.15}  # of the lines, at most
 
@@ -21,11 +23,13 @@ class Space:
     lines: int
     main: int  # stacks that are told in full
     floor: float  # the chance of being needed under which a line is not worth reading
+    messages: int  # of the period, without small talk and bots
 
 
-def lines_for(days: int) -> int:
-    """A digest's usual length: 18 lines for a day, 26 for a week, and 30 from a fortnight on."""
-    return min(_MOST_LINES, _LINES_FOR_A_DAY + math.ceil(_LINES_A_DOUBLING * math.log2(days) - 0.5))
+def lines_for(days: int, messages: int) -> int:
+    """18 lines for a day, 26 for a week and 30 from a fortnight on, or more if it was busy."""
+    by_days = _LINES_FOR_A_DAY + math.ceil(_LINES_A_DOUBLING * math.log2(days) - 0.5)
+    return min(_MOST_LINES, max(by_days, messages // _MESSAGES_A_LINE))
 
 
 def choose(
@@ -80,7 +84,9 @@ def _best(lines: Sequence[Line], room: Space) -> list[Line]:
         # The longer a stack, the likelier its lines are to tell of different things.
         odds = line.odds * _SAME_STACK ** (beside * min(1, ONE_MATTER / line.stack_size))
         fills_main = not beside and len({one.stack_id for one in chosen}) < room.main
-        if beside >= _LINES_A_STACK or (odds / (1 + odds) < room.floor and not fills_main):
+        # The encoder is less sure of a community that it does not know, where as much happens.
+        floor = room.floor * (_LENIENCE if len(chosen) < room.messages / _MESSAGES_A_LINE else 1)
+        if beside >= _LINES_A_STACK or (odds / (1 + odds) < floor and not fills_main):
             continue
         if odds < -hoped:
             heappush(waiting, (-odds, at))

@@ -18,7 +18,7 @@ from stack_pipeline.store.queries.digest import rank_stacks
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.workspace import Workspace
 
-_TOKENS_A_LINE = 480  # of chat that the writer reads, which is what bounds the cost
+_TOKENS_A_LINE = 400  # of chat that the writer reads, which is what bounds the cost
 _FEWEST_TOKENS = 2500
 _STACKS_A_LINE = 4
 

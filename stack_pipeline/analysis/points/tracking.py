@@ -15,10 +15,10 @@ from stack_pipeline.core.text import STOP_WORDS
 
 # The chance from which a message is told as each kind, tuned on the dev sets.
 SURE: dict[str, float] = {
-    "decision": 0.35,
-    "announcement": 0.35,
-    "outcome": 0.35,
-    "action": 0.45,
+    "decision": 0.55,
+    "announcement": 0.5,
+    "outcome": 0.5,
+    "action": 0.5,
     "answer": 0.48,
     "question": 0.5,
     "open": 0.05,

@@ -8,6 +8,8 @@ import pytest
 from stack_pipeline.cli.main import main
 from stack_pipeline.defs.launch import launch_run
 from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.store.db import schema
+from stack_pipeline.store.db.database import Database
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import SAMPLE
 
@@ -23,6 +25,24 @@ def sealed_environment(tmp_path_factory):
         patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9")
         patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
         patch.setenv("STACKS_WORKSPACE", str(tmp_path_factory.mktemp("default") / "workspace"))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ready_made_databases(tmp_path_factory):
+    """Copying an empty database is much faster than migrating one for every test."""
+    empty, migrations = Database(tmp_path_factory.mktemp("empty") / "db"), schema.MIGRATIONS
+    create = Database._create
+    create(empty)
+
+    def copy(database):
+        if schema.MIGRATIONS is migrations:
+            shutil.copy(empty.path, database.path)
+        else:
+            create(database)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Database, "_create", copy)
         yield
 
 

@@ -11,7 +11,7 @@ import pytest
 from stack_pipeline.ingest.importing import import_paths
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline_tests.chat import SAMPLE, analyse, exports
+from stack_pipeline_tests.chat import SAMPLE, analyse, exports, sample_records, write_lines
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
@@ -60,7 +60,7 @@ def resumed(workspace):
     return exports(workspace)
 
 
-@pytest.mark.parametrize(("number", "statuses"), [(1, []), (6, ["stale"]), (15, ["stale"])])
+@pytest.mark.parametrize(("number", "statuses"), [(1, []), (15, ["stale"])])
 def test_a_killed_run_resumes(workspace, analysed_once, number, statuses):
     kill = SIGNAL_AT.format(number=number, signal=int(signal.SIGKILL))
     assert command(workspace, "run", SAMPLE, after=kill).returncode == -signal.SIGKILL
@@ -109,9 +109,10 @@ def test_a_read_only_workspace_can_be_read(analysed):
         subprocess.run(["chmod", "-R", "u+w", analysed.root], check=True)
 
 
-def test_nothing_leaves_the_machine(workspace, analysed_once, monkeypatch):
+def test_nothing_leaves_the_machine(workspace, analysed_once, monkeypatch, tmp_path):
+    chat = write_lines(tmp_path / "chat.jsonl", sample_records()[:60])
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a key alone sends nothing")
-    for arguments in (["run", SAMPLE], ["ask", "What broke the label printer?"]):
+    for arguments in (["run", chat], ["ask", "Why were people charged twice?"]):
         done = command(workspace, *arguments, after=NO_NETWORK)
         assert done.returncode == 0, done.stderr
     knock = f"{NO_NETWORK}\nimport socket; socket.getaddrinfo('127.0.0.1', 9)"

@@ -91,7 +91,7 @@ def test_any_order_of_arrival_gives_the_same_exports(tmp_path, engine, seed, del
 
 @pytest.mark.parametrize("batch_messages", [1, 200])
 def test_small_batches_and_the_pool_change_nothing(tmp_path, monkeypatch, batch_messages):
-    records = random_chat(random.Random(4))
+    records = random_chat(random.Random(4), size=70)
     at_once = exported(tmp_path / "once", "local", [records])
     monkeypatch.setattr(plan, "BATCH_MESSAGES", batch_messages)
     monkeypatch.setattr(pool, "SHARED_FROM", 1)

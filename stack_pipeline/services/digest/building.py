@@ -39,7 +39,7 @@ from stack_pipeline.store.workspace import Workspace
 
 MOST_STACKS = 500
 MOST_LINES = 1500
-_RUNNERS_UP = 120  # stacks that are read beyond one for each line
+_RUNNERS_UP = 50  # stacks that are read beyond one for each line
 _DAYS_AFTER_RUN = 14
 _FOLLOWED = 1e6  # odds that no line reaches by itself
 

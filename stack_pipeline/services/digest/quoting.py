@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from stack_pipeline.analysis.points.sentences import readable, stems
 from stack_pipeline.core.records import Message, Point
@@ -42,11 +43,13 @@ def raised_in(point: Point, messages: Mapping[int, Message]) -> Message | None:
     return other if is_earlier else None
 
 
+@lru_cache(maxsize=5000)
 def stands_alone(text: str) -> bool:
     """False of a greeting, a bare link or a file's name."""
     return len(words(_NOT_WORDS.sub(" ", readable(text)))) >= _FEWEST_WORDS
 
 
+@lru_cache(maxsize=5000)
 def is_vague(text: str) -> bool:
     """As "Now it works, thanks" and "I opened a PR" are, which do not say what they are about."""
     return len(stems(_NOT_WORDS.sub(" ", readable(text)), _NAMING)) < _FEWEST_NAMING

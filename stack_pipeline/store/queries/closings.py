@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from stack_pipeline.core.records import CLOSED_AS, LooseEnd, Point, PointKind
@@ -69,7 +70,8 @@ def stacks_closed_by(
     """The other stacks with a point that one of these closed on these days."""
     if not (later := _rows(connection, first, last, stacks, closing=True)):
         return set()
-    since = later[0].day - min(_FARTHEST, later[0].day - date.min)
+    reach = max(_REACH[row.end.closes] for row in later if row.end.closes) + timedelta(days=1)
+    since = later[0].day - min(reach, later[0].day - date.min)
     return {old.stack_id for old, _ in _matched(_rows(connection, since, later[-1].day), later)}
 
 
@@ -93,28 +95,38 @@ def _rows(
         parameters.append(json.dumps(list(stacks)))
         sql += " AND stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
     rows = (
-        _Row(stack, day, LooseEnd(**fields))
+        _Row(stack, day, end)
         for stack, day, ends in connection.execute(sql, parameters).fetchall()
-        for fields in json.loads(ends)
-        if fields["closes"] or not closing
+        for end in _loose_ends(ends)
+        if end.closes or not closing
     )
     return sorted(rows, key=lambda row: (row.end.made_at, row.end.key, row.end.kind))
+
+
+@lru_cache(maxsize=20_000)
+def _loose_ends(stored: str) -> tuple[LooseEnd, ...]:
+    return tuple(LooseEnd(**fields) for fields in json.loads(stored))
 
 
 def _matched(earlier: Iterable[_Row], later: Sequence[_Row]) -> Iterator[tuple[_Row, _Row]]:
     """Each earlier point with the first that closes it. Only those with its words are tried."""
     times = [row.end.made_at for row in later]
-    places: dict[tuple[PointKind | None, str], list[int]] = defaultdict(list)
+    places: dict[PointKind | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, new in enumerate(later):
         for stem in new.end.subject:
-            places[new.end.closes, stem].append(at)
-    for old in (row for row in earlier if later and row.end.kind in _REACH):
+            places[new.end.closes][stem].append(at)
+    for old in earlier:
+        of_its_kind = places[old.end.kind]
+        found = [of_its_kind[stem] for stem in old.end.subject if stem in of_its_kind]
+        if len(found) < _FEWEST_NEARBY:
+            continue
         start = bisect_right(times, old.end.made_at)
         end = bisect_right(times, old.end.made_at + _REACH[old.end.kind].total_seconds())
-        shared: Counter[int] = Counter()
-        for own in (places[old.end.kind, stem] for stem in old.end.subject):
+        tried: list[int] = []
+        for own in found:
             first = bisect_left(own, start)
-            shared.update(own[first : min(first + _TRIED_FOR_A_WORD, bisect_left(own, end))])
+            tried += own[first : min(first + _TRIED_FOR_A_WORD, bisect_left(own, end))]
+        shared = Counter(tried) if len(set(tried)) < len(tried) else {}
         for at, count in sorted(shared.items()):
             if later[at].stack_id != old.stack_id and _is_close(old.end, later[at].end, count):
                 yield old, later[at]

@@ -8,7 +8,7 @@ demo: .venv/installed
 	@printf '\nTo read it in a browser: $(BIN)/stacks serve --workspace data/demo\n'
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check

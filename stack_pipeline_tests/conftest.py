@@ -1,9 +1,11 @@
+import gc
 import json
 import os
 import shutil
 from dataclasses import dataclass
 
 import pytest
+from filelock import FileLock
 
 from stack_pipeline.cli.main import main
 from stack_pipeline.defs.launch import launch_run
@@ -12,6 +14,8 @@ from stack_pipeline.store.db import schema
 from stack_pipeline.store.db.database import Database
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import SAMPLE
+
+gc.set_threshold(100_000)  # As the command does: walking all that is imported is slow.
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -85,10 +89,13 @@ def stacks(workspace, capsys):
 @pytest.fixture(scope="session")
 def analysed_once(tmp_path_factory, sealed_environment):
     """The sample, analysed with the defaults. Shared, so only read it."""
-    shared = Workspace(tmp_path_factory.mktemp("sample") / "workspace")
-    import_paths(shared, [SAMPLE])
-    launch_run(shared)
-    return shared
+    own = tmp_path_factory.getbasetemp()
+    root = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "sample"
+    with FileLock(root.with_suffix(".lock")):  # The first worker to ask makes it for all.
+        if not root.exists():
+            import_paths(Workspace(root), [SAMPLE])
+            launch_run(Workspace(root))
+    return Workspace(root)
 
 
 @pytest.fixture

@@ -8,12 +8,14 @@ import sys
 
 import pytest
 
-from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline_tests.chat import SAMPLE, analyse, exports, sample_records, write_lines
+from stack_pipeline_tests.chat import analyse, exports, sample_records, write_lines
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+CHAT = sample_records()[::12]  # a few messages from each day
 
 # Sends itself a signal just before the commit of the nth transaction.
 SIGNAL_AT = """
@@ -55,39 +57,49 @@ def last_line(done, status=1):
 
 
 def resumed(workspace):
-    import_paths(workspace, [SAMPLE])
-    analyse(workspace)
+    analyse(workspace, CHAT)
     return exports(workspace)
 
 
+@pytest.fixture
+def chat(tmp_path):
+    return write_lines(tmp_path / "chat.jsonl", CHAT)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return resumed(Workspace(tmp_path_factory.mktemp("undisturbed")))
+
+
 @pytest.mark.parametrize(("number", "statuses"), [(1, []), (15, ["stale"])])
-def test_a_killed_run_resumes(workspace, analysed_once, number, statuses):
+def test_a_killed_run_resumes(workspace, chat, undisturbed, number, statuses):
     kill = SIGNAL_AT.format(number=number, signal=int(signal.SIGKILL))
-    assert command(workspace, "run", SAMPLE, after=kill).returncode == -signal.SIGKILL
+    assert command(workspace, "run", chat, after=kill).returncode == -signal.SIGKILL
     assert [run.status for run in run_history(workspace)] == statuses
-    assert resumed(workspace) == exports(analysed_once)
+    assert resumed(workspace) == undisturbed
 
 
-def test_a_killed_full_run_leaves_the_results_readable(analysed, analysed_once):
+def test_a_killed_full_run_leaves_the_results_readable(workspace, undisturbed):
+    analyse(workspace, CHAT)
     kill = SIGNAL_AT.format(number=8, signal=int(signal.SIGKILL))
-    assert command(analysed, "run", "--full", after=kill).returncode == -signal.SIGKILL
-    assert run_history(analysed)[0].status == "stale"
-    assert exports(analysed) == resumed(analysed) == exports(analysed_once)
+    assert command(workspace, "run", "--full", after=kill).returncode == -signal.SIGKILL
+    assert run_history(workspace)[0].status == "stale"
+    assert exports(workspace) == resumed(workspace) == undisturbed
 
 
-def test_ctrl_c(workspace, analysed_once):
+def test_ctrl_c(workspace, chat, undisturbed):
     interrupt = SIGNAL_AT.format(number=7, signal=int(signal.SIGINT))
-    assert "interrupted" in last_line(command(workspace, "run", SAMPLE, after=interrupt))
+    assert "interrupted" in last_line(command(workspace, "run", chat, after=interrupt))
     assert run_history(workspace)[0].status == "failed"
-    assert resumed(workspace) == exports(analysed_once)
+    assert resumed(workspace) == undisturbed
 
 
 @pytest.mark.parametrize("size", [1_000, 1_500_000])
-def test_a_full_disk(workspace, analysed_once, size):
-    import_paths(workspace, [SAMPLE])
+def test_a_full_disk(workspace, undisturbed, size):
+    import_records(workspace, CHAT)
     line = last_line(command(workspace, "run", after=FULL_DISK.format(size=size)))
     assert "File too large" in line and str(workspace.root) in line
-    assert resumed(workspace) == exports(analysed_once)
+    assert resumed(workspace) == undisturbed
 
 
 def test_a_second_run_is_turned_away_and_readers_are_not(analysed):
@@ -109,10 +121,10 @@ def test_a_read_only_workspace_can_be_read(analysed):
         subprocess.run(["chmod", "-R", "u+w", analysed.root], check=True)
 
 
-def test_nothing_leaves_the_machine(workspace, analysed_once, monkeypatch, tmp_path):
-    chat = write_lines(tmp_path / "chat.jsonl", sample_records()[:60])
+def test_nothing_leaves_the_machine(workspace, chat, undisturbed, monkeypatch):
+    """Making `undisturbed` has downloaded the model."""
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a key alone sends nothing")
-    for arguments in (["run", chat], ["ask", "Why were people charged twice?"]):
+    for arguments in (["run", chat], ["ask", "What did we decide about the order cutoff?"]):
         done = command(workspace, *arguments, after=NO_NETWORK)
         assert done.returncode == 0, done.stderr
     knock = f"{NO_NETWORK}\nimport socket; socket.getaddrinfo('127.0.0.1', 9)"

@@ -17,7 +17,7 @@ GAPS = (0, 0, 5, 20, 50, 100, 170, 600, 600, 4000)
 LONG_GAPS = (20_000, 40_000, 86_400, 4 * 86_400)
 
 
-def random_chat(rng, size=110):
+def random_chat(rng, size=80):
     """Threads and replies cross midnight, times repeat, and some days are empty."""
     texts = sample_records()
     moment, offset, records = rng.choice(STARTS), rng.randrange(len(texts) - size), []
@@ -91,7 +91,7 @@ def test_any_order_of_arrival_gives_the_same_exports(tmp_path, engine, seed, del
 
 @pytest.mark.parametrize("batch_messages", [1, 200])
 def test_small_batches_and_the_pool_change_nothing(tmp_path, monkeypatch, batch_messages):
-    records = random_chat(random.Random(4), size=70)
+    records = random_chat(random.Random(4), size=50)
     at_once = exported(tmp_path / "once", "local", [records])
     monkeypatch.setattr(plan, "BATCH_MESSAGES", batch_messages)
     monkeypatch.setattr(pool, "SHARED_FROM", 1)

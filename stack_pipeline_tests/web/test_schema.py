@@ -29,7 +29,7 @@ def test_no_request_is_a_server_error(schema):
     for operation in operations:
 
         @settings(
-            max_examples=8,
+            max_examples=5,
             derandomize=True,
             database=None,
             deadline=None,

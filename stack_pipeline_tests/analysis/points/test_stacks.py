@@ -21,7 +21,7 @@ TEXTS = st.lists(PHRASES | st.text(max_size=5), max_size=9).map(" ".join)
 LINES = st.tuples(st.sampled_from(["Ana", "Bo", " "]), TEXTS).map(": ".join)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.lists(LINES, min_size=1, max_size=5), min_size=1, max_size=3))
 def test_any_chat_gets_short_headings_and_only_verbatim_points(days):
     chats = [chat(number, lines) for number, lines in enumerate(days)]

@@ -143,7 +143,7 @@ def test_the_preview_is_close_sends_nothing_and_knows_what_is_paid_for(workspace
 
 
 def test_a_long_run_is_previewed_from_a_sample(workspace, monkeypatch):
-    import_records(workspace, sample_records())
+    import_records(workspace, DAYS)
     whole = preview(workspace)
     monkeypatch.setattr(estimate, "SAMPLE_MESSAGES", 100)
     sampled = preview(workspace)

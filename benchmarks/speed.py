@@ -1,6 +1,6 @@
 """Times whole `stacks` processes with the default engine.
 
-python -m benchmarks.speed CORPORA [--only PART...] [--beside CHECKOUT] [--bertopic PYTHON]
+python -m benchmarks.speed CORPORA [--only PART...] [--replay] [--beside CHECKOUT] [--bertopic PYTHON]
 """
 
 import argparse
@@ -29,6 +29,7 @@ from stack_pipeline.services.digest.building import build_digest
 from stack_pipeline.store.workspace import Workspace
 
 THREE_YEARS = 3 * 365
+REPLAY = f"PYTHONPATH={Path(__file__).with_name('replay')}"
 
 
 def report(work: str, figure: str) -> None:
@@ -66,8 +67,9 @@ def write_inputs(corpora: Path, folder: Path) -> None:
 
 
 class Speed:
-    def __init__(self, folder: Path, beside: Path | None, bertopic: Path | None) -> None:
-        self.folder, self.beside, self.bertopic = folder, beside, bertopic
+    def __init__(self, folder: Path, options: argparse.Namespace) -> None:
+        self.folder, self.beside, self.bertopic = folder, options.beside, options.bertopic
+        self.environment = [REPLAY] if options.replay else []
 
     def short(self) -> None:
         seconds = median_seconds(lambda: self._from_nothing("month"), times=3)
@@ -152,7 +154,7 @@ class Speed:
         root, chat = self.folder / name, self.folder / f"{name}.jsonl"
         shutil.rmtree(root, ignore_errors=True)
         command = sys.executable, "-P", "-m", "stack_pipeline", "run", chat, "--json"
-        return measured("env", *environment, *command, "--workspace", root)
+        return measured("env", *self.environment, *environment, *command, "--workspace", root)
 
     def _hundred_more(self, size: int) -> Measured:
         shutil.rmtree(self.folder / "copy", ignore_errors=True)
@@ -168,6 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--replay", action="store_true", help="first runs skip the transformers")
     parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="of another version")
     parser.add_argument("--bertopic", type=Path, metavar="PYTHON", help="one that has BERTopic")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for inputs and workspaces")
@@ -180,7 +183,7 @@ def main() -> None:
         report("work", "measured")
         report("---", "---")
         for part in options.only:
-            getattr(Speed(folder, options.beside, options.bertopic), part)()
+            getattr(Speed(folder, options), part)()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.text import shorten
@@ -104,6 +105,7 @@ def _bare(name: str) -> str:
     return " ".join(_ADDITION.sub(" ", name).split()) or name
 
 
+@lru_cache(maxsize=100_000)  # A page looks its reader up among all authors.
 def _folded(name: str) -> str:
     return _words(_bare(name))
 

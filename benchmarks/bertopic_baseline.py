@@ -1,6 +1,11 @@
 """BERTopic with its defaults and MiniLM in ONNX, on a JSON lines file.
 
-It runs in an environment of its own; docs/performance.md says how to make one.
+It runs in an environment of its own, whose Python `benchmarks.speed --bertopic` takes:
+
+python -m venv baseline
+baseline/bin/pip install hdbscan umap-learn pandas plotly tqdm
+baseline/bin/pip install onnxruntime tokenizers huggingface-hub
+baseline/bin/pip install --no-deps bertopic==0.17.4
 """
 
 import json

@@ -1,6 +1,6 @@
 """Times whole `stacks` processes with the default engine.
 
-python -m benchmarks.speed CORPORA [--only PART...] [--replay] [--beside CHECKOUT] [--bertopic PYTHON]
+python -m benchmarks.speed CORPORA [--only PART...] [--replay] [--beside CHECKOUT]
 """
 
 import argparse

@@ -18,8 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import Row, read_corpus, score, write_input
-from stack_pipeline.models.llm.gateway.prices import PRICES, cost
-from stack_pipeline.models.llm.outcomes import TokenCounts
+from stack_pipeline.llm.gateway.prices import PRICES, cost
+from stack_pipeline.llm.outcomes import TokenCounts
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.claude_answers import LabelledJudge
 from stack_pipeline_tests.claude_stand_in import StandIn

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks.corpora import read_corpus
-from stack_pipeline.core.masking import find_secrets
 from stack_pipeline.ingest.limits import MESSAGE_CHARACTERS
+from stack_pipeline.text.masking import find_secrets
 
 HOSTILE = ("word ", "a", ".", "key=", "pw=a1 ", "password for ", "://a:", "curl -u ", "eyJaB3dE5-")
 

@@ -22,7 +22,8 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from benchmarks.corpora import Row, read_corpus, write_input
 from benchmarks.process import stacks
-from stack_pipeline.core.text import STOP_WORDS, shorten, words
+from stack_pipeline.text.cleaning import shorten
+from stack_pipeline.text.words import STOP_WORDS, words
 
 VERDICTS = Path(__file__).with_name("title_verdicts.tsv")
 _FEWEST_MESSAGES = 3

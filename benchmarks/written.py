@@ -18,9 +18,9 @@ from benchmarks.corpora import Row, write_input
 from stack_pipeline.cli.output import to_json
 from stack_pipeline.core.ids import digest as hashed
 from stack_pipeline.ingest.importing import import_paths
-from stack_pipeline.models.llm.gateway.prices import PRICES, cost
-from stack_pipeline.models.llm.outcomes import TokenCounts
-from stack_pipeline.models.llm.prompt import tokens_in
+from stack_pipeline.llm.gateway.prices import PRICES, cost
+from stack_pipeline.llm.outcomes import TokenCounts
+from stack_pipeline.llm.prompt import tokens_in
 from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.digest.formats import as_json, as_text
 from stack_pipeline.services.digest.written import written_digest

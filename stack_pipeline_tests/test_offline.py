@@ -26,7 +26,7 @@ STACKS = [sys.executable, "-m", "stack_pipeline"]
 VISITOR = """
 import asyncio, os, sys
 from mcp import Client, StdioServerParameters
-from stack_pipeline.core.masking import mask_secrets
+from stack_pipeline.text.masking import mask_secrets
 
 async def assistant():
     arguments = ["-m", "stack_pipeline", "mcp"]

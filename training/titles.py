@@ -11,7 +11,7 @@ from benchmarks.topics import NamedTopic, named_topics
 from stack_pipeline.analysis.points import lexicon
 from stack_pipeline.analysis.points.headline import opening
 from stack_pipeline.analysis.points.sentences import Names, Sentence, sentences
-from stack_pipeline.core.text import words
+from stack_pipeline.text.words import words
 
 FEWEST_AUTHORS = 10  # in a second community, so that the first one's jargon is left out
 FEWEST_TOPICS = 4

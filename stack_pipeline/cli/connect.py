@@ -11,7 +11,7 @@ from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.cli.progress import progress_shown
 from stack_pipeline.core.errors import InputError, StacksError
-from stack_pipeline.core.text import counted
+from stack_pipeline.core.formatting import counted
 
 if TYPE_CHECKING:
     from stack_pipeline.core.settings.connections import ConnectionSettings

@@ -47,9 +47,9 @@ def import_command(
 
 def set_aside_command(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """List the records that imports could not use, with the reasons."""
-    from stack_pipeline.core.text import shorten
     from stack_pipeline.store.archive import set_aside
     from stack_pipeline.store.workspace import Workspace
+    from stack_pipeline.text.cleaning import shorten
 
     with Workspace(workspace).database.read() as connection:
         records = set_aside.listed(connection)

@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Protocol
 
 from stack_pipeline.cli.output import warn
-from stack_pipeline.core.text import duration
+from stack_pipeline.core.formatting import duration
 
 _SECONDS_BETWEEN_LINES = 15
 

@@ -114,8 +114,8 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
     if is_new_choice:
         workspace.change_settings({"engine": engine})
     if workspace.settings.uses_llm:
-        from stack_pipeline.models.llm.consent import what_the_engine_gets
-        from stack_pipeline.models.llm.servers import server_for
+        from stack_pipeline.llm.consent import what_the_engine_gets
+        from stack_pipeline.llm.servers import server_for
 
         plan = make_plan(workspace, full)
         if plan.days:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stack_pipeline.cli.options import EngineOption, FullOption, JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
-from stack_pipeline.core.text import counted, dollars, duration
+from stack_pipeline.core.formatting import counted, dollars, duration
 
 if TYPE_CHECKING:
     from stack_pipeline.services.status import Preview
@@ -31,7 +31,7 @@ def preview_command(
         say_json(asdict(expected) | {"inbox_files": waiting})
         return
     if engine and opened.settings.uses_llm:
-        from stack_pipeline.models.llm.consent import what_the_engine_gets
+        from stack_pipeline.llm.consent import what_the_engine_gets
 
         say(what_the_engine_gets(opened.settings))
     say(describe_preview(expected))

@@ -13,7 +13,7 @@ from dagster_duckdb import DuckDBResource
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.defs.checks import check_results
 from stack_pipeline.defs.resources import LAUNCHER_TAG
-from stack_pipeline.models.llm.consent import PAID_AGAIN
+from stack_pipeline.llm.consent import PAID_AGAIN
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.pipeline.run import SPENDING, Run
 from stack_pipeline.pipeline.stages.stage import Stage

@@ -1,1 +1,1 @@
-"""Pretrained models: vectors for text, the encoder, and language models."""
+"""Pretrained models: vectors for text, and the encoder."""

@@ -11,8 +11,8 @@ from stack_pipeline.pipeline.writers.protocol import Writer
 from stack_pipeline.store.workspace import Workspace
 
 if TYPE_CHECKING:
+    from stack_pipeline.llm.cases import Judge
     from stack_pipeline.models.embedding import Embedder
-    from stack_pipeline.models.llm.cases import Judge
     from stack_pipeline.store.sharing.screen import Screen
 
 
@@ -67,9 +67,9 @@ class Engine:
     @cached_property
     def judge(self) -> "Judge":
         """The way to the language model. It raises if there is no key."""
-        from stack_pipeline.models.llm.cases import Judge
-        from stack_pipeline.models.llm.gateway import Gateway
-        from stack_pipeline.models.llm.servers import server_for
+        from stack_pipeline.llm.cases import Judge
+        from stack_pipeline.llm.gateway import Gateway
+        from stack_pipeline.llm.servers import server_for
 
         server_for("grouping", self.workspace.settings).key()
         gateway = Gateway(self.workspace, self._max_cost)

@@ -9,11 +9,11 @@ from itertools import accumulate
 from typing import Any
 
 from stack_pipeline.core.records import Link
-from stack_pipeline.models.llm.cases import AnswerT, Case, Judge, Results, Task
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.gateway.prices import cost, price_of
-from stack_pipeline.models.llm.outcomes import TokenCounts
-from stack_pipeline.models.llm.prompt import CHARACTERS_PER_TOKEN, assemble
+from stack_pipeline.llm.cases import AnswerT, Case, Judge, Results, Task
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.gateway.prices import cost, price_of
+from stack_pipeline.llm.outcomes import TokenCounts
+from stack_pipeline.llm.prompt import CHARACTERS_PER_TOKEN, assemble
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import Plan

@@ -8,7 +8,6 @@ from stack_pipeline.analysis.stacks.anchoring import reanchored
 from stack_pipeline.analysis.stacks.overlay import overlay_of
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.records import Correction, CorrectionKind
-from stack_pipeline.core.text import shorten
 from stack_pipeline.pipeline.correcting import apply_corrections, taught_overlay
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import corrections as stored
@@ -17,6 +16,7 @@ from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.search import stacks_of
 from stack_pipeline.store.queries.stacks import find_stack, stack_titles
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.cleaning import shorten
 
 NO_SUCH_CORRECTION = "there is no such correction; it may have been taken back already"
 

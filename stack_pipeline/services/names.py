@@ -8,9 +8,9 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from stack_pipeline.core.errors import InputError, NotFoundError
-from stack_pipeline.core.text import shorten
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
+from stack_pipeline.text.cleaning import shorten
 
 _LONGEST_NAME = 200
 _CHOICES = 5

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from itertools import combinations
 
 from stack_pipeline.core.errors import InputError, NotFoundError
-from stack_pipeline.core.text import counted
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.store.archive.authors import ACCOUNT, LEFTOVERS, Author, authors
 from stack_pipeline.store.archive.forgetting import Subject
 from stack_pipeline.store.db.database import Connection

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stack_pipeline.core.errors import InputError, NotFoundError
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.settings.recipients import WEBHOOK, RecipientSettings
 from stack_pipeline.core.settings.sharing import Grant, SharingSettings
 from stack_pipeline.core.sharing import AUDIENCES, Audience, AudienceName, Visibility
-from stack_pipeline.core.text import counted
 from stack_pipeline.services.names import find_conversations
 from stack_pipeline.store.archive import places
 from stack_pipeline.store.sharing.screen import Conversation, list_conversations

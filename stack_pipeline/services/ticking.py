@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import cast, get_args
 
 from stack_pipeline.core.errors import InputError, NotFoundError
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import counted, shorten
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.search import stacks_of
 from stack_pipeline.store.queries.stacks import Stack
 from stack_pipeline.store.readers.ticks import TickedKind, Ticks, Verdict, tick
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.cleaning import shorten
 
 _CHOICES = 5
 _NOUNS: dict[Verdict | None, str] = {

@@ -13,11 +13,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from stack_pipeline.core.errors import INTERRUPTED
-from stack_pipeline.core.markup import as_plain
+from stack_pipeline.core.formatting import counted, dollars, duration
 from stack_pipeline.core.records import Message, Point
-from stack_pipeline.core.text import counted, dollars, duration
 from stack_pipeline.services.digest.quoting import excerpt, raised_in
 from stack_pipeline.services.digest.wording import asked, asked_label, left_out, line, said
+from stack_pipeline.text.markup import as_plain
 from stack_pipeline.web import limits
 from stack_pipeline.web.drawing import markup
 from stack_pipeline.web.site import site_of

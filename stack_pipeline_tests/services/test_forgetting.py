@@ -9,10 +9,10 @@ from datetime import timedelta
 import pytest
 
 from stack_pipeline.ingest.importing import import_inbox, import_paths, import_records
-from stack_pipeline.models.llm.gateway.log import Log
-from stack_pipeline.models.llm.gateway.replies import Replies, key_of
-from stack_pipeline.models.llm.prompt import Prompt
-from stack_pipeline.models.llm.servers import server_for
+from stack_pipeline.llm.gateway.log import Log
+from stack_pipeline.llm.gateway.replies import Replies, key_of
+from stack_pipeline.llm.prompt import Prompt
+from stack_pipeline.llm.servers import server_for
 from stack_pipeline.pipeline.plan import RESULT_TABLES
 from stack_pipeline.services import corrections
 from stack_pipeline.services.delivery.files import write_digests

@@ -5,7 +5,6 @@ from random import Random
 import pytest
 
 from stack_pipeline.core.post import Place
-from stack_pipeline.core.text import words
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.services import corrections
 from stack_pipeline.services.digest import build_digest
@@ -14,6 +13,7 @@ from stack_pipeline.store.archive import places
 from stack_pipeline.store.db.database import column, scalar, select
 from stack_pipeline.store.sharing import secret_keys, seen_by
 from stack_pipeline.store.sharing.redaction import Secrets
+from stack_pipeline.text.words import words
 from stack_pipeline_tests.chat import analyse, message, record
 from stack_pipeline_tests.sharing.tangled import leaks
 

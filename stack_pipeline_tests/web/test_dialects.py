@@ -6,7 +6,7 @@ import re
 import pytest
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.markup import as_plain, dialect_of, spellings, with_emoji
+from stack_pipeline.text.markup import as_plain, dialect_of, spellings, with_emoji
 from stack_pipeline.web.drawing.markup import chat_html
 
 WHATSAPP, IRC = "chat-" + digest("whatsapp", "ovens"), "chat-" + digest("irc", "", "ovens")

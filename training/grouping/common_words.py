@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from benchmarks.corpora import Row
 from stack_pipeline.analysis.networks.speakers import aliases
-from stack_pipeline.core.text import STOP_WORDS, prose, words
+from stack_pipeline.text.cleaning import prose
+from stack_pipeline.text.words import STOP_WORDS, words
 
 FEWEST_AUTHORS = 8  # in each corpus, so that a word is nobody's own
 RAREST_SHARE = 2e-6

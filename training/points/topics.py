@@ -22,8 +22,8 @@ from stack_pipeline.analysis.points.inputs import (
 from stack_pipeline.analysis.points.lexicon import term
 from stack_pipeline.analysis.points.sentences import spans
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import words
 from stack_pipeline.models.encoder import Floats, Tokens, Vocabulary
+from stack_pipeline.text.words import words
 
 LABELS_FILE = Path(__file__).with_name("labels.tsv")
 EXCHANGES_FILE = Path(__file__).with_name("exchanges.txt")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stack_pipeline.core.records import Boundary, Message, Transcript
 from stack_pipeline.core.settings.rules import EpisodeSettings
-from stack_pipeline.core.text import words
+from stack_pipeline.text.words import words
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,7 +7,7 @@ import numpy as np
 
 from stack_pipeline.analysis.networks.signals import Indexes
 from stack_pipeline.analysis.networks.traits import Traits
-from stack_pipeline.core.text import words
+from stack_pipeline.text.words import words
 
 NOBODY = -1
 _IN_PASSING = 0.5  # a name in the middle of a sentence, beside 1 for one that is addressed

@@ -14,10 +14,11 @@ import numpy as np
 
 from stack_pipeline.analysis.networks.signals import Floats, Indexes
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import prose, words
 from stack_pipeline.models.embedding import Embedder
 from stack_pipeline.models.embedding.transformer import WIDTH
 from stack_pipeline.models.memo import Memo
+from stack_pipeline.text.cleaning import prose
+from stack_pipeline.text.words import words
 
 TERMS = 1 << 18  # words are hashed into this many terms
 PHRASES = 1 << 15  # and everyday words and pairs of them into this many rows of the role table

@@ -9,7 +9,7 @@ from stack_pipeline.analysis.points.sentences import Sentence, readable
 from stack_pipeline.analysis.points.titles import choose_title, fit
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings.summaries import SummarySettings
-from stack_pipeline.core.text import shorten
+from stack_pipeline.text.cleaning import shorten
 
 _OPENING_WORDS = 110
 _OPENING_MESSAGES = 5

@@ -9,9 +9,9 @@ import numpy as np
 
 from stack_pipeline.analysis.points.sentences import readable, spans
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import STOP_WORDS, words
 from stack_pipeline.models.embedding.language import mostly_latin
 from stack_pipeline.models.encoder import Floats, Vocabulary
+from stack_pipeline.text.words import STOP_WORDS, words
 
 FEATURES = (
     *("opens", "position", "by_opener", "by_newcomer", "follows_own", "gap_before"),

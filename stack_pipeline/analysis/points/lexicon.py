@@ -12,7 +12,7 @@ from typing import NamedTuple
 import Stemmer
 import stopwordsiso
 
-from stack_pipeline.core.text import STOP_WORDS
+from stack_pipeline.text.words import STOP_WORDS
 
 TELLING = 0.3  # from this weight up, two texts that share a word have something in common
 

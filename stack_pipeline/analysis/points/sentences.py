@@ -8,7 +8,8 @@ from itertools import islice
 
 from stack_pipeline.analysis.points.lexicon import TELLING, everyday_words, learned_weights, term
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import prose, words
+from stack_pipeline.text.cleaning import prose
+from stack_pipeline.text.words import words
 
 LONGEST_QUOTE = 320
 _CHARACTERS_READ = 6000

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from stack_pipeline.analysis.points.lexicon import TELLING, learned_weights, term, word_set
 from stack_pipeline.analysis.points.salience import Said
 from stack_pipeline.analysis.points.sentences import BREAK, Sentence
-from stack_pipeline.core.text import shorten, words
+from stack_pipeline.text.cleaning import shorten
+from stack_pipeline.text.words import words
 
 _USUAL_WORDS = 8  # more than people's titles have, as a quoted phrase needs more to be clear
 _FUNCTION_WORD = 0.11  # its chance of being in one

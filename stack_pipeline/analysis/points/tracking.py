@@ -11,7 +11,7 @@ from stack_pipeline.analysis.points.quoting import Quotation, quotation, with_it
 from stack_pipeline.analysis.points.reading import Reading
 from stack_pipeline.analysis.points.sentences import Names, sentences, stems
 from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind
-from stack_pipeline.core.text import STOP_WORDS
+from stack_pipeline.text.words import STOP_WORDS
 
 # The chance from which a message is told as each kind, tuned on the dev sets.
 SURE: dict[str, float] = {

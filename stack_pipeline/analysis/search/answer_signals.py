@@ -15,7 +15,7 @@ from stack_pipeline.analysis.search.passages import plain_words
 from stack_pipeline.analysis.search.questions import Wanted, explains, wanted_by
 from stack_pipeline.analysis.search.ranking import Query, Ranked
 from stack_pipeline.core.records import Message, Point
-from stack_pipeline.core.text import STOP_WORDS, words
+from stack_pipeline.text.words import STOP_WORDS, words
 
 if TYPE_CHECKING:
     from stack_pipeline.models.embedding import Embedder

@@ -5,7 +5,7 @@ import re
 from stack_pipeline.analysis.search.index import INDEXED_CHARACTERS
 from stack_pipeline.analysis.search.literals import literal_patterns
 from stack_pipeline.analysis.search.ranking import Query
-from stack_pipeline.core.text import prose, shorten
+from stack_pipeline.text.cleaning import prose, shorten
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stack_pipeline.analysis.search.terms import is_form_of, query_words
-from stack_pipeline.core.text import words
+from stack_pipeline.text.words import words
 
 Span = tuple[int, int]
 

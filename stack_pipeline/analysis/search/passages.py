@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import STOP_WORDS, prose, words
+from stack_pipeline.text.cleaning import prose
+from stack_pipeline.text.words import STOP_WORDS, words
 
 if TYPE_CHECKING:
     from stack_pipeline.models.embedding import Embedder

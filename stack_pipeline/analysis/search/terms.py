@@ -10,7 +10,7 @@ from zlib import crc32
 
 import Stemmer
 
-from stack_pipeline.core.text import STOP_WORDS, words
+from stack_pipeline.text.words import STOP_WORDS, words
 
 # Stems that begin with the same letters are a family: "config" and "configuration". It also
 # stands in for a stemmer in the languages that share the Latin script with English.

@@ -11,7 +11,8 @@ from datetime import date
 from typing import NamedTuple
 
 from stack_pipeline.analysis.stacks.overlay import Overlay
-from stack_pipeline.core.text import STOP_WORDS, prose, words
+from stack_pipeline.text.cleaning import prose
+from stack_pipeline.text.words import STOP_WORDS, words
 
 _STEM, _SHORTEST_WORD, _CHARACTERS = 5, 4, 1500
 _FEWEST_SHARED = 2

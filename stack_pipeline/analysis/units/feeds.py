@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from stack_pipeline.core.ids import message_key
 from stack_pipeline.core.records import Link, Message, Transcript
-from stack_pipeline.core.text import words
+from stack_pipeline.text.words import words
 
 _FEWEST_POSTS, _FEWEST_OF_A_BOT = 6, 3
 _NEARLY_ALL = 0.9

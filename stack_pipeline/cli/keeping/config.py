@@ -19,7 +19,7 @@ def config_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show the settings, or change one."""
-    from stack_pipeline.models.llm.consent import what_the_engine_gets, what_the_writer_gets
+    from stack_pipeline.llm.consent import what_the_engine_gets, what_the_writer_gets
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)

@@ -7,7 +7,7 @@ import typer
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption
 from stack_pipeline.cli.output import confirm, say, say_json, warn
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.text import counted
+from stack_pipeline.core.formatting import counted
 
 _WHAT = {
     "message": "{} with the id {}",

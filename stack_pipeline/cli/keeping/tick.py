@@ -8,7 +8,7 @@ from stack_pipeline.cli.keeping.correct import Stack
 from stack_pipeline.cli.options import WorkspaceOption
 from stack_pipeline.cli.output import say
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.text import shorten
+from stack_pipeline.text.cleaning import shorten
 
 _OUTCOMES = {"done": "Ticked off", "wrong": "Marked as wrong", None: "It stands again"}
 

@@ -11,7 +11,8 @@ from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.reading.search import with_sources
 from stack_pipeline.core.errors import InputError, StacksError, explain
-from stack_pipeline.core.text import dollars, shorten
+from stack_pipeline.core.formatting import dollars
+from stack_pipeline.text.cleaning import shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.services.decide import Reply

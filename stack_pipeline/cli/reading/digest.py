@@ -13,7 +13,7 @@ from stack_pipeline.cli import recipients
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.text import dollars
+from stack_pipeline.core.formatting import dollars
 
 if TYPE_CHECKING:
     from stack_pipeline.services.digest import Digest

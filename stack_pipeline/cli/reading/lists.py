@@ -38,7 +38,7 @@ def _list_command(
         as_json: JsonOption = False,
         workspace: WorkspaceOption = None,
     ) -> None:
-        from stack_pipeline.core.text import counted
+        from stack_pipeline.core.formatting import counted
         from stack_pipeline.services.digest import formats, list_points, terminal, wording
         from stack_pipeline.store.workspace import Workspace
 

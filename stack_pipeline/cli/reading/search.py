@@ -8,7 +8,8 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json, warn
-from stack_pipeline.core.text import dollars, shorten
+from stack_pipeline.core.formatting import dollars
+from stack_pipeline.text.cleaning import shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.core.records import Message

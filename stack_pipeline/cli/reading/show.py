@@ -8,7 +8,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import first_few, say, say_json
-from stack_pipeline.core.text import shorten
+from stack_pipeline.text.cleaning import shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.core.records import Message, Point

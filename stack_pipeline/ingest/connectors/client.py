@@ -9,9 +9,10 @@ from typing import Any
 import httpx2
 
 from stack_pipeline.core.errors import StacksError
-from stack_pipeline.core.text import duration, shorten
+from stack_pipeline.core.formatting import duration
 from stack_pipeline.ingest.parsing.fields import at, label
 from stack_pipeline.ingest.parsing.waits import asked_wait, seconds
+from stack_pipeline.text.cleaning import shorten
 
 TIMEOUT_SECONDS = 30.0  # of silence; a whole answer may take four times as long
 RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0)

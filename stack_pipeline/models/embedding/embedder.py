@@ -14,10 +14,10 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.text import words
 from stack_pipeline.models.embedding.files import ModelFiles
 from stack_pipeline.models.embedding.language import is_latin, mostly_latin
 from stack_pipeline.models.embedding.transformer import TOKEN_TABLE, WIDTH, Tokens, Transformer
+from stack_pipeline.text.words import words
 
 Vectors = NDArray[np.float32]
 

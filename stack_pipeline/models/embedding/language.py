@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.core.text import STOP_WORDS, prose, words
+from stack_pipeline.text.cleaning import prose
+from stack_pipeline.text.words import STOP_WORDS, words
 
 _OTHER_SCRIPT = re.compile(r"[^\x00-\u024f\u1e00-\u1eff]")
 # English stop words that are everyday words of other languages too.

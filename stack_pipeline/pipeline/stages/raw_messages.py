@@ -30,5 +30,5 @@ STAGE = Stage(
     tables=("raw_messages",),
     analyse=analyse,
     depends_on=lambda settings: (settings.timezone, settings.context_messages),
-    code=("analysis/units/source_links.py", "pipeline/batch.py", "core/markup.py", "core/text.py"),
+    code=("analysis/units/source_links.py", "pipeline/batch.py", "text"),
 )

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind, Summary
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.core.text import words
-from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Task
-from stack_pipeline.models.llm.quoting import left_out, message_line, plain_line, quote, quote_name
+from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Task
+from stack_pipeline.llm.quoting import left_out, message_line, plain_line, quote, quote_name
+from stack_pipeline.text.words import words
 
 _POINT_CHARACTERS = 240
 _POINTS_SHOWN = 25

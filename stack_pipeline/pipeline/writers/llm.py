@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 from stack_pipeline.core.records import Message, StackDay, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Judge
-from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.llm.cases import Judge
+from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.pipeline.writers.instalment import Instalment, closed, writing_task
 from stack_pipeline.pipeline.writers.protocol import Writer
 from stack_pipeline.pipeline.writers.screening import StackScreen

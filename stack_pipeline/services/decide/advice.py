@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import shorten
-from stack_pipeline.models.llm import advising
-from stack_pipeline.models.llm.citing import Archive, Claim, without_marks
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.llm import advising
+from stack_pipeline.llm.citing import Archive, Claim, without_marks
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.services.decide.research import Research, research
 from stack_pipeline.services.decide.routing import Route
 from stack_pipeline.services.finding.citations import Footnotes
 from stack_pipeline.store.archive.deliberations import Deliberation, Turn, turns_of
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.cleaning import shorten
 
 _NOTHING = "The archive has nothing relevant to this decision."
 _ECHOED_CHARACTERS = 300

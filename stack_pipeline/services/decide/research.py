@@ -11,9 +11,8 @@ from stack_pipeline.analysis.search.answers import Weighed
 from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import prose
+from stack_pipeline.llm.citing import Reference
 from stack_pipeline.models.embedding import Embedder
-from stack_pipeline.models.llm.citing import Reference
 from stack_pipeline.services.finding.evidence import Decision, Evidence, decision_source, gather
 from stack_pipeline.services.finding.filters import Filters
 from stack_pipeline.services.finding.retrieval import reading_embedder
@@ -21,6 +20,7 @@ from stack_pipeline.store.archive.deliberations import Deliberation
 from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.queries.search import latest_of_stack
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.cleaning import prose
 
 # Cosines with the question, or shares of its words.
 _ON_THE_SUBJECT = 0.45  # for a message to show that its stack bears on the question

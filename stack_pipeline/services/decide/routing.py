@@ -7,8 +7,8 @@ from typing import Literal
 
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.core.settings.decide import DecideSettings
-from stack_pipeline.core.text import shorten
 from stack_pipeline.store.archive.deliberations import Deliberation, TurnKind
+from stack_pipeline.text.cleaning import shorten
 
 # What a form or an option can say that a turn is.
 StatedKind = Literal["question", "approach", "condition"]

@@ -9,7 +9,6 @@ from typing import Any, Literal, cast
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings.decide import DecideSettings
-from stack_pipeline.core.text import shorten
 from stack_pipeline.services.decide.advice import Dialogue, advice_turn, summary_turn
 from stack_pipeline.services.decide.routing import Route, StatedKind, find, listing, route
 from stack_pipeline.services.finding.citations import Footnote, citation_json, citations_of
@@ -17,6 +16,7 @@ from stack_pipeline.services.finding.filters import checked_text
 from stack_pipeline.store.archive import deliberations as store
 from stack_pipeline.store.archive.deliberations import Deliberation, State, Turn
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.cleaning import shorten
 
 Change = Literal["undo", "close", "reopen"]
 

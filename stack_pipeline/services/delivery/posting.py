@@ -10,9 +10,9 @@ from filelock import FileLock, Timeout
 
 from stack_pipeline.core import ids
 from stack_pipeline.core.errors import BusyError, StacksError
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.core.sharing import Audience
-from stack_pipeline.core.text import counted
 from stack_pipeline.services.connections import sources_behind
 from stack_pipeline.services.delivery import covering
 from stack_pipeline.services.delivery.layout import lay_out

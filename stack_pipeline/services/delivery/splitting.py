@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from stack_pipeline.core.text import counted, shorten
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.ingest.own_posts import SIGNATURE
 from stack_pipeline.services.delivery.layout import Item, Layout, Row, Span, note
+from stack_pipeline.text.cleaning import shorten
 
 Fits = Callable[[Sequence[Row]], bool]
 

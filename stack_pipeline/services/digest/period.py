@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.text import counted
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.services.names import Person
 from stack_pipeline.store.archive.arrivals import OWNER, Arrivals, read_mark
 from stack_pipeline.store.db.database import Connection

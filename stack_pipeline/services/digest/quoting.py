@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from stack_pipeline.analysis.points.sentences import readable, stems
 from stack_pipeline.core.records import Message, Point
-from stack_pipeline.core.text import STOP_WORDS, prose, shorten, words
+from stack_pipeline.text.cleaning import prose, shorten
+from stack_pipeline.text.words import STOP_WORDS, words
 
 LONGEST_QUOTATION = 240
 _SHORT, _ROOMY = 80, 200  # characters

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import prose, shorten
 from stack_pipeline.services.digest.lists import cited, is_theirs, listed_period, still_open
 from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
 from stack_pipeline.services.names import Person, find_person
@@ -16,6 +15,7 @@ from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.points import points_of_kind
 from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.cleaning import prose, shorten
 
 _OF_A_KIND = 5
 _MOST_MENTIONS = 200

@@ -9,9 +9,8 @@ from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.analysis.points.sentences import readable
-from stack_pipeline.core.markup import as_plain
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Point
-from stack_pipeline.core.text import counted, shorten
 from stack_pipeline.services.digest.quoting import LONGEST_QUOTATION, repeats
 from stack_pipeline.services.digest.records import (
     Citation,
@@ -21,6 +20,8 @@ from stack_pipeline.services.digest.records import (
     ListedPoint,
     PointList,
 )
+from stack_pipeline.text.cleaning import shorten
+from stack_pipeline.text.markup import as_plain
 
 _LONGEST_NAME = 40
 _LONGEST_ID = 12  # A longer one helps nobody to find its message.

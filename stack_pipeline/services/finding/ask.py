@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stack_pipeline.models.llm.answering import answer_question
-from stack_pipeline.models.llm.citing import Archive
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.llm.answering import answer_question
+from stack_pipeline.llm.citing import Archive
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.services.finding.citations import (
     Footnote,
     Footnotes,

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.core.markup import as_plain
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import shorten
 from stack_pipeline.services.digest.records import Citation
 from stack_pipeline.services.digest.wording import line
 from stack_pipeline.services.finding.search import message_json
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.search import stacks_of
+from stack_pipeline.text.cleaning import shorten
+from stack_pipeline.text.markup import as_plain
 
 _LONGEST_QUOTATION = 600
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from stack_pipeline.analysis.search.questions import is_about_decisions, subject_words
-from stack_pipeline.core.text import counted
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.services.digest import build_digest, list_points
 from stack_pipeline.services.digest.lists import ListKind
 from stack_pipeline.services.digest.records import ListedPoint

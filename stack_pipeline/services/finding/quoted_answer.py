@@ -4,9 +4,9 @@ from typing import Literal
 
 from stack_pipeline.analysis.search.answers import Weighed, likely, unanswered_question
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import shorten
 from stack_pipeline.services.finding.citations import Footnotes
 from stack_pipeline.services.finding.evidence import Evidence
+from stack_pipeline.text.cleaning import shorten
 
 Status = Literal["answered", "unanswered", "not_found"]
 

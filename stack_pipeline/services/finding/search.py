@@ -12,9 +12,8 @@ from stack_pipeline.analysis.search.rereading import worth_showing
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.analysis.search.terms import query_words
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.markup import as_plain, with_emoji
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import counted
 from stack_pipeline.services.finding.filters import Filters, checked_text, scope_of
 from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
 from stack_pipeline.store.archive.messages import messages_on
@@ -22,6 +21,7 @@ from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
 from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.markup import as_plain, with_emoji
 
 __all__ = ["Filters", "Hit", "Results", "hit_json", "search"]
 

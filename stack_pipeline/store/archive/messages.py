@@ -5,9 +5,9 @@ from dataclasses import fields
 from datetime import UTC, date, datetime
 from typing import Any
 
-from stack_pipeline.core.markup import dialect_of, with_emoji
 from stack_pipeline.core.records import Message
 from stack_pipeline.store.db.database import Connection, among
+from stack_pipeline.text.markup import dialect_of, with_emoji
 
 MESSAGE_COLUMNS = ", ".join(field.name for field in fields(Message))
 # Conversations break ties before positions do, so the order of imports cannot change an analysis.

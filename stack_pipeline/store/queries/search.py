@@ -11,9 +11,9 @@ from operator import itemgetter
 
 from stack_pipeline.analysis.search.index import IndexedDay
 from stack_pipeline.analysis.search.scanning import Scope
-from stack_pipeline.core.markup import spellings
 from stack_pipeline.store.archive.messages import located
 from stack_pipeline.store.db.database import Connection, Row, among, column, scalar
+from stack_pipeline.text.markup import spellings
 
 MOST_MESSAGES_READ = 200_000
 # DuckDB rewrites a table's last 122,880 rows at each commit. With one row a day, that would be

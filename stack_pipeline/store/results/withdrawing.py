@@ -7,9 +7,9 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from stack_pipeline.core.text import STOP_WORDS, words
 from stack_pipeline.store.db.database import Connection, Row, among, insert, select, stored_json
 from stack_pipeline.store.results import ledger
+from stack_pipeline.text.words import STOP_WORDS, words
 
 UNTITLED = "Changed since the last run"
 

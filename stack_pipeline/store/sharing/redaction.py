@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from stack_pipeline.core.markup import as_plain
-from stack_pipeline.core.masking import MASK, find_secrets
 from stack_pipeline.core.records import Message, Point, Summary
-from stack_pipeline.core.text import prose, shorten, words
 from stack_pipeline.store.sharing.screen import Screen
+from stack_pipeline.text.cleaning import prose, shorten
+from stack_pipeline.text.markup import as_plain
+from stack_pipeline.text.masking import MASK, find_secrets
+from stack_pipeline.text.words import words
 
 _TITLE, _LINE = 50, 240  # characters of a message that stand in for a title, or for a line
 _FRAGMENT = 4  # letters of a secret; fewer are in many ordinary words

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from urllib.parse import unquote
 
-from stack_pipeline.core.masking import mask_secrets
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings.sharing import SharingSettings
 from stack_pipeline.core.sharing import Audience, Visibility, visibility_of
-from stack_pipeline.core.text import replace_spans
 from stack_pipeline.store.archive import places
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.merge.pairing import text_hash
 from stack_pipeline.store.queries.channels import channel_names
+from stack_pipeline.text.cleaning import replace_spans
+from stack_pipeline.text.masking import mask_secrets
 
 PRIVATE_NAME = "[private]"
 # Where a channel's name may begin, for Python and DuckDB alike. A bare number is a ticket's.

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from datetime import date
 
-from stack_pipeline.core.masking import find_secrets, rules_version
 from stack_pipeline.store.db.database import Connection, Database, among, column, insert, scalar
+from stack_pipeline.text.masking import find_secrets, rules_version
 
 _ROWS_AT_ONCE = 10_000
 _Part = tuple[date, str]  # one day of one conversation

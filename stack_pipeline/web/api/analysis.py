@@ -5,7 +5,7 @@ from dataclasses import asdict
 from fastapi import APIRouter
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.models.llm.consent import PAID_AGAIN
+from stack_pipeline.llm.consent import PAID_AGAIN
 from stack_pipeline.services.status import preview
 from stack_pipeline.store.results.runs import Mode, RunRecord
 from stack_pipeline.web.api import shapes

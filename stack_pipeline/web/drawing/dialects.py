@@ -2,7 +2,7 @@
 
 import re
 
-from stack_pipeline.core.markup import LITERAL, MARKDOWN, Dialect, with_emoji
+from stack_pipeline.text.markup import LITERAL, MARKDOWN, Dialect, with_emoji
 
 _FENCED = re.compile(r"(?<!`)```(?!`)(.+?)```(?!`)|`{3,}|~{3,}", re.DOTALL)
 _WORD_JOINER = "\u2060"

@@ -12,9 +12,9 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
 from stack_pipeline.analysis.search.literals import matching_spans
-from stack_pipeline.core.markup import MARKDOWN, Dialect, as_plain, dialect_of
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.finding.citations import Footnote
+from stack_pipeline.text.markup import MARKDOWN, Dialect, as_plain, dialect_of
 from stack_pipeline.web import limits
 from stack_pipeline.web.drawing.dialects import as_markdown
 

@@ -6,7 +6,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.text import dollars
+from stack_pipeline.core.formatting import dollars
 from stack_pipeline.services.digest import Digest, build_digest
 from stack_pipeline.services.digest.building import MOST_STACKS
 from stack_pipeline.services.digest.period import UNREAD

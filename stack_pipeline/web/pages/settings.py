@@ -9,11 +9,11 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
 from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.settings.connections import Service
 from stack_pipeline.core.settings.recipients import RecipientService
 from stack_pipeline.core.sharing import AUDIENCES
-from stack_pipeline.core.text import counted
-from stack_pipeline.models.llm.servers import server_for
+from stack_pipeline.llm.servers import server_for
 from stack_pipeline.services import sharing
 from stack_pipeline.services.connections import disconnect, list_connections
 from stack_pipeline.services.delivery import recipients

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.topics import summary_of
 from stack_pipeline.analysis.points.lexicon import everyday_words
-from stack_pipeline.core.text import words
+from stack_pipeline.text.words import words
 from stack_pipeline_tests.analysis.points.chats import chat, summary
 
 OPENING = "Ana: The invoice export is broken"

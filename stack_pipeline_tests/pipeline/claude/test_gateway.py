@@ -6,9 +6,9 @@ import pytest
 from pydantic import BaseModel
 
 from stack_pipeline.core.errors import StacksError
-from stack_pipeline.models.llm.gateway import OUTAGE_AFTER, UNUSABLE_AFTER, Gateway
-from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.prompt import PromptTurn, Request
+from stack_pipeline.llm.gateway import OUTAGE_AFTER, UNUSABLE_AFTER, Gateway
+from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.prompt import PromptTurn, Request
 from stack_pipeline_tests.claude_stand_in import DROP, KEY, Hang, Page, Reply, Status
 
 
@@ -173,5 +173,5 @@ def test_a_refused_connection_spends_nothing(workspace, monkeypatch):
 
 
 def test_the_sdk_is_not_imported_until_something_is_sent():
-    code = "import sys, stack_pipeline.models.llm.gateway; sys.exit('anthropic' in sys.modules)"
+    code = "import sys, stack_pipeline.llm.gateway; sys.exit('anthropic' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stack_pipeline.models.llm.cases import Case
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.gateway.mending import read_reply
-from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.llm.cases import Case
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.gateway.mending import read_reply
+from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.pipeline.groupers.claude.placing import TASK, Choice
 
 GOOD = '{"answers": [{"case": 1, "stack": 2, "reason": "same bug"}]}'

@@ -5,9 +5,9 @@ import pytest
 
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.ingest.importing import import_records
-from stack_pipeline.models.llm.cases import Case, Judge
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.gateway.budget import CostLimitError
+from stack_pipeline.llm.cases import Case, Judge
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.gateway.budget import CostLimitError
 from stack_pipeline.pipeline import estimate
 from stack_pipeline.pipeline.groupers.claude.pairing import TASK
 from stack_pipeline.services.status import preview, run_history

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.models.llm.cases import Case
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.prompt import PromptTurn, assemble
-from stack_pipeline.models.llm.providers.anthropic import body_of
-from stack_pipeline.models.llm.quoting import own_words, quote
+from stack_pipeline.llm.cases import Case
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.prompt import PromptTurn, assemble
+from stack_pipeline.llm.providers.anthropic import body_of
+from stack_pipeline.llm.quoting import own_words, quote
 from stack_pipeline.pipeline.groupers.claude import linking, pairing, placing, splitting
 from stack_pipeline.pipeline.writers.instalment import writing_task
 from stack_pipeline_tests.chat import analyse, exports, record

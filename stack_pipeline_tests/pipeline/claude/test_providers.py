@@ -3,10 +3,10 @@
 import pytest
 
 from stack_pipeline.core.errors import InputError, StacksError
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.gateway.budget import CostLimitError
-from stack_pipeline.models.llm.prompt import assemble
-from stack_pipeline.models.llm.providers.openai import body_of
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.gateway.budget import CostLimitError
+from stack_pipeline.llm.prompt import assemble
+from stack_pipeline.llm.providers.openai import body_of
 from stack_pipeline.store.own_files import files_with_chat_text
 from stack_pipeline_tests.claude_stand_in import DROP, KEY, Page, Reply, StandIn, Status
 from stack_pipeline_tests.pipeline.claude.test_gateway import RED, logged, question

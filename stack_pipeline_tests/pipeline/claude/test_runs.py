@@ -6,8 +6,8 @@ import dagster as dg
 import pytest
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.models.llm.cases import TRIES, Case
-from stack_pipeline.models.llm.gateway import Gateway
+from stack_pipeline.llm.cases import TRIES, Case
+from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.pipeline.groupers.claude.pairing import TASK
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, exports, sample_records, write_lines

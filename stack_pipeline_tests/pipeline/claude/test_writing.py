@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from stack_pipeline.core.records import Link, StackDay, Summary
-from stack_pipeline.models.llm.cases import TRIES
+from stack_pipeline.llm.cases import TRIES
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 from stack_pipeline_tests.chat import START, message

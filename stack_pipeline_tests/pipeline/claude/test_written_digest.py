@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 
-from stack_pipeline.models.llm.prompt import tokens_in
+from stack_pipeline.llm.prompt import tokens_in
 from stack_pipeline.services.delivery.files import write_digests
 from stack_pipeline.services.delivery.posting import post_digests
 from stack_pipeline.services.digest import build_digest

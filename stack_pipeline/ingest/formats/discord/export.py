@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from stack_pipeline.core.markup import LITERAL
 from stack_pipeline.core.post import Items, Post
 from stack_pipeline.ingest.formats.discord.message import Channel, posts
 from stack_pipeline.ingest.formats.mentions import mentioned_channel
@@ -11,6 +10,7 @@ from stack_pipeline.ingest.parsing.fields import has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, Source
+from stack_pipeline.text.markup import LITERAL
 
 COMPANIONS = r"[^/]+_Files/.*"
 # A channel's name is in lower case. Numbers and colours begin with the same sign.

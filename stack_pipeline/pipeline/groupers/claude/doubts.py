@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.quoting import plain_line
+from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.quoting import plain_line
 
 REVIEWED_CONFIDENCE = 0.9
 BLOCK = 100  # messages

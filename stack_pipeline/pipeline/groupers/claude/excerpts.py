@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.quoting import left_out, message_line
+from stack_pipeline.llm.quoting import left_out, message_line
 
 
 def excerpt(messages: Sequence[Message], total: int, settings: ClaudeSettings) -> list[str]:

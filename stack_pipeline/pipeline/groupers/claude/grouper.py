@@ -11,7 +11,7 @@ from stack_pipeline.core.records import (
     Transcript,
     UnitsOfDay,
 )
-from stack_pipeline.models.llm.cases import Judge
+from stack_pipeline.llm.cases import Judge
 from stack_pipeline.pipeline.groupers.claude.draft import Draft
 from stack_pipeline.pipeline.groupers.claude.linking import review_links
 from stack_pipeline.pipeline.groupers.claude.pairing import review_pairs

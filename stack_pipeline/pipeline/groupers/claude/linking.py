@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
-from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.quoting import left_out, message_line
+from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
+from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.quoting import left_out, message_line
 from stack_pipeline.pipeline.groupers.claude import doubts
 from stack_pipeline.pipeline.groupers.claude.draft import Draft
 from stack_pipeline.pipeline.groupers.claude.excerpts import gap_in_words

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
-from stack_pipeline.models.llm.outcomes import Failure
+from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
+from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.pipeline.groupers.claude import doubts
 from stack_pipeline.pipeline.groupers.claude.draft import Draft
 from stack_pipeline.pipeline.groupers.claude.excerpts import excerpt, gap_in_words

@@ -8,9 +8,9 @@ from dataclasses import replace
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Link, Message, Placement, StackDay, Unit, UnitsOfDay
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
-from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.quoting import quote_name
+from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
+from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.quoting import quote_name
 from stack_pipeline.pipeline.groupers.claude import doubts
 from stack_pipeline.pipeline.groupers.claude.excerpts import excerpt, gap_in_words
 from stack_pipeline.pipeline.writers.protocol import Writer

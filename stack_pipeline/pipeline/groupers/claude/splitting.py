@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Placement, UnitsOfDay
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.models.llm.cases import Answers, Case, CaseAnswer, Judge, Task
-from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.quoting import left_out, message_line
+from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
+from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.quoting import left_out, message_line
 from stack_pipeline.pipeline.groupers.claude import doubts
 
 _MOST_UNITS = 20  # of a stack, in its case

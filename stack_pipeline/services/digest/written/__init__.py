@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.settings.writer import is_language_name
-from stack_pipeline.models.llm.digesting import Extract, Story, write_stories
-from stack_pipeline.models.llm.gateway import Gateway
-from stack_pipeline.models.llm.outcomes import Failure
-from stack_pipeline.models.llm.servers import server_for
+from stack_pipeline.llm.digesting import Extract, Story, write_stories
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.servers import server_for
 from stack_pipeline.services.digest.gathering import Candidate, gather
 from stack_pipeline.services.digest.records import (
     Citation,

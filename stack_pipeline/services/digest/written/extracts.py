@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from stack_pipeline.analysis.points.sentences import readable
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.text import shorten
-from stack_pipeline.models.llm.digesting import Extract, Passage
-from stack_pipeline.models.llm.prompt import tokens_in
-from stack_pipeline.models.llm.quoting import own_words
+from stack_pipeline.llm.digesting import Extract, Passage
+from stack_pipeline.llm.prompt import tokens_in
+from stack_pipeline.llm.quoting import own_words
 from stack_pipeline.services.digest.gathering import Candidate, Sources
 from stack_pipeline.services.digest.lines import lines_of
 from stack_pipeline.services.digest.quoting import stands_alone
@@ -20,6 +19,7 @@ from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries.extracts import places
 from stack_pipeline.store.queries.period import Period
+from stack_pipeline.text.cleaning import shorten
 
 _CHARACTERS = 230  # of a message
 _BEST, _BEST_CHARACTERS = 15, 460  # The likeliest messages are shown at more length.

@@ -1,0 +1,130 @@
+"""What every provider shares: the connection, the caps on each try, and what an error means."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+
+from stack_pipeline.core.errors import StacksError
+from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.llm.gateway.budget import Budget, Hold
+from stack_pipeline.llm.gateway.prices import cost, price_of
+from stack_pipeline.llm.outcomes import RATE_LIMITED, Completion, Failure, TokenCounts
+from stack_pipeline.llm.prompt import Prompt
+from stack_pipeline.llm.servers import Server, without_key
+from stack_pipeline.text.cleaning import shorten
+
+TIMED_OUT = Failure("the request timed out", of_content=False)
+
+_FRAMING_TOKENS = 500  # what an API may add to a prompt, for turns and structured output
+_NO_CREDIT = re.compile("credit balance|billing|usage limit|spend limit", re.IGNORECASE)
+_SPEND_LIMIT = re.compile("spend_limit_reached|insufficient_quota")  # in the codes of some 429s
+_BAD_SETTING = re.compile(r"\bmodel\b|effort|output_config", re.IGNORECASE)
+_TOO_LONG = re.compile("too long|context (window|limit|length|size)", re.IGNORECASE)
+_PLAIN_HEADERS = re.compile(
+    r"host|accept.*|content-.*|connection|user-agent|anthropic-version|x-stainless-.*"
+)
+
+
+class Provider(ABC):
+    def __init__(self, server: Server, settings: ClaudeSettings, budget: Budget) -> None:
+        self.server, self.settings, self._budget = server, settings, budget
+        self._price = price_of(server.model, settings)
+
+    @abstractmethod
+    def send(self, prompt: Prompt) -> Completion | Failure:
+        """Raises where no other request could fare better."""
+
+    @abstractmethod
+    def completion(self, response: httpx2.Response) -> Completion | Failure:
+        """What a successful response says. SDKs take any body on trust, also a proxy's page."""
+
+    def connection(self) -> dict[str, Any]:
+        """For `httpx2.Client`. Chat follows no redirect, and takes no proxy to this machine."""
+        seconds = self.server.timeout_seconds
+        return {
+            "timeout": httpx2.Timeout(seconds, connect=min(10, seconds)),
+            "follow_redirects": False,
+            "trust_env": not self.server.is_local,
+            "event_hooks": {"request": [] if self.server.key() else [_drop_credentials]},
+        }
+
+    @contextmanager
+    def attempt(self, prompt: Prompt) -> Iterator[Hold]:
+        """One try inside an SDK's retries. Each can be billed, even if its reply never comes."""
+        most = len(prompt.text.encode()) + _FRAMING_TOKENS  # A token is at least a byte.
+        worst_case = max(
+            cost(TokenCounts(input=most, output=prompt.max_tokens), self._price),
+            cost(TokenCounts(cache_write=most, output=prompt.max_tokens), self._price),
+        )
+        with self._budget.holding(worst_case) as hold:
+            try:
+                yield hold
+            except Exception as error:
+                unsent = httpx2.ConnectError | httpx2.ConnectTimeout
+                if isinstance(error, unsent) or isinstance(error.__cause__, unsent):
+                    hold.dollars = 0
+                raise
+
+    def settle(self, hold: Hold, response: httpx2.Response) -> None:
+        """Charge what the try cost, and keep the SDK from a retry that waiting does not cure."""
+        if response.is_success:
+            completion = self.completion(response)
+            if isinstance(completion, Completion) and completion.tokens != TokenCounts():
+                hold.dollars = cost(completion.tokens, self._price)
+            return
+        hold.dollars = 0
+        if _SPEND_LIMIT.search(response.read().decode(errors="replace")):
+            response.headers["x-should-retry"] = "false"
+        for name, seconds_each in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            try:
+                wait = float(response.headers.get(name, 0)) * seconds_each
+            except ValueError:
+                del response.headers[name]  # a date: the SDK's own short back-off will do
+                continue
+            if wait > self.settings.longest_wait_seconds:
+                response.headers["x-should-retry"] = "false"
+
+    def failure(self, status: int, message: object, code: str | None) -> Failure:
+        said, model = shorten(without_key(str(message)), 300), self.server.model
+        hopeless = ""
+        if status == 401:
+            raise self.server.key_refused() from None
+        if _SPEND_LIMIT.search(str(code)):
+            hopeless = f"the account behind the API key is at its spend limit: {said}"
+        elif status == 402 or (status in (400, 403) and _NO_CREDIT.search(said)):
+            hopeless = f"the account behind the API key has no credit left: {said}"
+        elif status == 403:
+            hopeless = f"the API key has no permission to use {model}: {said}"
+        elif status == 404:
+            hopeless = (
+                f"the API at {self.server.place} knows no model {model}: check "
+                f"{self.server.model_setting}, and the server's address if you set it"
+            )
+        elif status == 400 and _BAD_SETTING.search(said) and not _TOO_LONG.search(said):
+            hopeless = f"the API rejects the settings for {model}: {said}"
+        if hopeless:
+            raise StacksError(hopeless) from None
+        if status in (400, 413, 422):
+            why = " as too long" if _TOO_LONG.search(said) else ""
+            return Failure(f"the request was rejected{why}", True, said)
+        causes = {429: RATE_LIMITED, 529: "the service was overloaded"}
+        return Failure(causes.get(status, f"the service failed with status {status}"), False, said)
+
+
+def disconnected(error: Exception) -> Failure:
+    return Failure("the connection failed", False, str(error.__cause__ or error))
+
+
+def not_the_api(response: httpx2.Response) -> Failure:
+    return Failure("the server did not answer as the API does", False, response.text[:2000])
+
+
+def _drop_credentials(request: httpx2.Request) -> None:
+    """The SDKs add headers from the environment, which were set for another server."""
+    for name in list(request.headers):
+        if not _PLAIN_HEADERS.fullmatch(name):
+            del request.headers[name]

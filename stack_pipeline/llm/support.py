@@ -1,0 +1,88 @@
+"""Whether the messages that a model's sentence cites bear it out.
+
+It goes by figures, names and words. That catches what is invented or cited wrongly, and cannot
+catch the right words with their sense reversed.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from stack_pipeline.core.records import Message
+from stack_pipeline.text.words import STOP_WORDS, words
+
+# Of a sentence's telling words, the share that the cited messages must have, alone and with what
+# stands around them.
+_CITED, _AROUND = 0.3, 0.45
+_STEM = 4  # letters, which does for most languages
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_DATE = re.compile(r"\b(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)|\d(?:st|nd|rd|th)|\d{4}")
+_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+# A summary says these of any chat.
+_REPORTING = frozenset(
+    """advised agreed announced answer answered asked asks confirmed decided explained found noted
+    nobody offered open proposed question replied reported reports said says suggested unanswered
+    wants""".split()  # noqa: SIM905
+)
+_PLAINLY_ENGLISH = frozenset({"the", "and", "that", "with", "this", "have", "you", "are", "it's"})
+
+
+class Context(NamedTuple):
+    """What a sentence may lean on beside the messages that it cites."""
+
+    given: str  # its words and figures: the user's question, or the stack's title
+    around: str = ""  # its words alone: the rest of the stack
+
+
+def bears_out(
+    cited: Sequence[Message], text: str, original: str, people: Collection[str], context: Context
+) -> bool:
+    """`original` is the sentence in its messages' language, where `text` is a translation.
+
+    Any of `people` that it names must have written, or be named in, a cited message.
+    """
+    said = " ".join(f"{m.author} {m.conversation_name} {m.content}" for m in cited)
+    may_give_a_date = _DATE.search(text) or not _is_english(text)
+    if not has_figures(f"{said} {context.given} {_dates(cited) if may_give_a_date else ''}", text):
+        return False
+    names = {word for person in people for word in words(person) if len(word) > 2} - STOP_WORDS
+    named = {word.lower() for word in re.findall(r"\w+", text) if word.istitle()} & names
+    if named - {word.removesuffix("'s") for word in words(said)}:
+        return False
+    is_translated = original.strip() and not (_is_english(text) and _is_english(said))
+    claimed = _stems(original if is_translated else text, but=_REPORTING | names)
+    own = _stems(said)
+    return bool(cited) and (
+        len(claimed & own) >= _CITED * len(claimed)
+        and len(claimed & (own | _stems(" ".join(context)))) >= _AROUND * len(claimed)
+    )
+
+
+def shares_a_word(text: str, other: str) -> bool:
+    return not _stems(text).isdisjoint(_stems(other))
+
+
+def has_figures(source: str, text: str) -> bool:
+    """1,000 may be 1000 or 1.000, 07 may be 7, and 2.1 may be the start of 2.1.0."""
+    known = {str(number) for number, word in enumerate(_NUMBERS, 1) if word in words(source)}
+    for figure in _FIGURE.findall(source):
+        parts = re.split("[.,]", figure)
+        known.update(parts, ("".join(parts[:end]) for end in range(1, len(parts[:5]) + 1)))
+    known = {figure.lstrip("0") for figure in known} | {""}
+    return all(re.sub("[.,]", "", one).lstrip("0") in known for one in _FIGURE.findall(text))
+
+
+def _dates(cited: Sequence[Message]) -> str:
+    """In the reader's zone, or as "tomorrow", a day may be the next or the one before."""
+    days = (m.created_at + timedelta(days=away) for m in cited for away in (-1, 0, 1))
+    return " ".join(f"{day:%Y %d}" for day in days)
+
+
+def _stems(text: str, but: Collection[str] = ()) -> set[str]:
+    telling = (word for word in words(text.replace("_", " ")) if word not in STOP_WORDS)
+    return {word.removesuffix("s")[:_STEM] for word in telling if word not in but}
+
+
+def _is_english(text: str) -> bool:
+    return not _PLAINLY_ENGLISH.isdisjoint(words(text))

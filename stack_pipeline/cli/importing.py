@@ -17,6 +17,12 @@ DateOrderOption = Annotated[
         help="How to read a date such as 03/04/24, where the file does not settle it.",
     ),
 ]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding", metavar="NAME", help="How to read files that are not Unicode, such as cp1252."
+    ),
+]
 _SKIPPED_SHOWN = 5
 
 
@@ -26,6 +32,7 @@ def import_command(
     ],
     timezone: TimezoneOption = None,
     date_order: DateOrderOption = None,
+    encoding: EncodingOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -36,8 +43,10 @@ def import_command(
     opened = Workspace(workspace)
     if timezone is not None:
         opened.change_settings({"timezone": timezone})
-    report = import_paths(opened, paths, date_order)
+    report = import_paths(opened, paths, date_order, encoding)
     if as_json:
+        if guesses := report.describe_guesses():
+            warn(guesses)
         say_json({name: value for name, value in asdict(report).items() if name != "failures"})
         return
     if skipped := [Path(name).name for name in report.skipped_files]:

@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 
 import typer
 
-from stack_pipeline.cli.importing import DateOrderOption
+from stack_pipeline.cli.importing import DateOrderOption, EncodingOption
 from stack_pipeline.cli.options import (
     EngineOption,
     FullOption,
@@ -35,6 +35,7 @@ def run_command(
     ] = None,
     timezone: TimezoneOption = None,
     date_order: DateOrderOption = None,
+    encoding: EncodingOption = None,
     engine: EngineOption = None,
     full: FullOption = False,
     max_cost: Annotated[
@@ -58,7 +59,7 @@ def run_command(
         opened.change_settings({"timezone": timezone})
     # Without --wait the lock is taken late, so that a bad file leaves no workspace behind.
     with opened.writing(wait) if wait else nullcontext():
-        set_aside = _import(opened, paths or [], date_order) + _sync(opened)
+        set_aside = _import(opened, paths or [], date_order, encoding) + _sync(opened)
         try:
             with opened.writing():
                 _settle_engine(opened, engine, full, yes)
@@ -78,7 +79,9 @@ def run_command(
     say_json(asdict(record) | {"set_aside": set_aside})
 
 
-def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -> int:
+def _import(
+    workspace: "Workspace", paths: list[Path], date_order: str | None, encoding: str | None
+) -> int:
     from stack_pipeline.ingest.importing import import_inbox, import_paths, inbox_files
 
     def told(report: "ImportReport") -> int:
@@ -86,8 +89,8 @@ def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -
         return report.set_aside
 
     # The inbox's files came before these paths, and what comes later wins.
-    waited = told(import_inbox(workspace, date_order)) if inbox_files(workspace) else 0
-    return waited + (told(import_paths(workspace, paths, date_order)) if paths else 0)
+    waited = told(import_inbox(workspace, date_order, encoding)) if inbox_files(workspace) else 0
+    return waited + (told(import_paths(workspace, paths, date_order, encoding)) if paths else 0)
 
 
 def _sync(workspace: "Workspace") -> int:

@@ -10,11 +10,16 @@ ATTACHMENT = "[attachment"
 NO_ID_OR_TIME = "no id or no readable time"
 # How the id of a conversation begins, if a file's name gave it: as the app writes it, or any other.
 NAMED_BY_APP, NAMED_BY_GUESS = "chat-", "file-"
+# What editors and spreadsheets save in, apart from Unicode. Rarer ones would only match by chance.
+CODE_PAGES = (
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("koi8-r", "cp932", "gb18030", "big5hkscs", "cp949"),
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Misreading:
-    """What an earlier release made of a message, by which the archive finds its copy."""
+    """What format 6 made of a WhatsApp message, by which the archive finds its copy."""
 
     author: str
     content: str

@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.post import Items, Misreading, Post
 from stack_pipeline.ingest.formats import (
     chatgpt,
     claude,
@@ -90,18 +89,9 @@ def exports(
             continue
         if owners and not (isinstance(result, Export) and result.refusal):
             result = None
-        # A wrong encoding also garbles what a format is known by, so it goes before other causes.
-        if isinstance(result, Export):
-            needs_one_encoding = not (result.mixes_encodings or result.refusal)
-        else:
-            needs_one_encoding = result is not None or neighbours.is_alone
-        if needs_one_encoding:
-            file.check_encoding()
         if isinstance(result, InputError):
             raise result
-        if result and not file.encoding.startswith(("utf", "cp1252")):
-            yield file, replace(result, items=_once_read_as_western(result.items, file.encoding))
-        elif result or file.path.suffix.lower() not in _DOCUMENT_SUFFIXES:
+        if result or file.path.suffix.lower() not in _DOCUMENT_SUFFIXES:
             yield file, result
 
 
@@ -136,13 +126,3 @@ def _recognise(source: Source) -> Export | None:
 
 def _first(formats: Sequence[ModuleType], source: Source) -> Export | None:
     return next(filter(None, (one.recognise(source) for one in formats)), None)
-
-
-def _once_read_as_western(items: Items, encoding: str) -> Items:
-    """The first release took most code pages for the Western one."""
-    for item in items:
-        if isinstance(item, Post) and not item.formerly:
-            right = (item.author, item.content, item.conversation_name)
-            wrong = [text.encode(encoding, "replace").decode("cp1252", "replace") for text in right]
-            item.formerly = Misreading(*wrong)
-        yield item

@@ -19,6 +19,7 @@ from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import detection
 from stack_pipeline.ingest.formats.generic import records as generic
 from stack_pipeline.ingest.parsing.files import files_at
+from stack_pipeline.ingest.parsing.html import NestingError
 from stack_pipeline.ingest.parsing.times import DATE_ORDERS
 from stack_pipeline.ingest.renaming import Renamings
 from stack_pipeline.ingest.staging import Spool
@@ -46,6 +47,7 @@ class ImportReport:
     forgotten: int = 0  # skipped, because the user had them forgotten
     skipped_files: list[str] = field(default_factory=list)  # in a folder or zip, and not chat
     failures: list[str] = field(default_factory=list)  # of inbox entries, one line each
+    guessed_encodings: list[str] = field(default_factory=list)  # such as "a.csv as cp1250"
 
     def __add__(self, other: "ImportReport") -> "ImportReport":
         return ImportReport(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
@@ -62,17 +64,31 @@ class ImportReport:
             "not imported (see inbox/failed)": len(self.failures),
         }
         counts = [f"{number:,} {what}" for what, number in rest.items() if number]
-        return ", ".join([f"{self.new:,} new message{'s' * (self.new != 1)}", *counts]) + "."
+        text = ", ".join([f"{self.new:,} new message{'s' * (self.new != 1)}", *counts]) + "."
+        return f"{text} {self.describe_guesses()}".rstrip()
+
+    def describe_guesses(self) -> str:
+        """Say which files were read in a guessed encoding. Empty if none was."""
+        if not (guesses := self.guessed_encodings):
+            return ""
+        others = f" and {len(guesses) - 3:,} more" if len(guesses) > 3 else ""
+        return (
+            f"Not UTF-8, so read by a guess: {', '.join(guesses[:3])}{others}. "
+            "If letters look wrong, import again with --encoding."
+        )
 
 
 def import_paths(
-    workspace: Workspace, paths: Sequence[Path], date_order: str | None = None
+    workspace: Workspace,
+    paths: Sequence[Path],
+    date_order: str | None = None,
+    encoding: str | None = None,
 ) -> ImportReport:
     """Import files, folders and archives. If one is refused, none is imported."""
     if not paths:
         return ImportReport()
-    with spooled(workspace, paths, date_order) as (spool, skipped):
-        return _store_in_turn(workspace, spool) + ImportReport(skipped_files=skipped)
+    with spooled(workspace, paths, date_order, encoding) as (spool, report):
+        return _store_in_turn(workspace, spool) + report
 
 
 def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -> ImportReport:
@@ -116,28 +132,33 @@ def inbox_files(workspace: Workspace) -> list[Path]:
     ]
 
 
-def import_inbox(workspace: Workspace, date_order: str | None = None) -> ImportReport:
+def import_inbox(
+    workspace: Workspace, date_order: str | None = None, encoding: str | None = None
+) -> ImportReport:
     """Import each waiting entry by itself, and move it to `imported` or `failed`."""
     report = ImportReport()
     if not inbox_files(workspace):
         return report
+    _check_options(date_order, encoding)
     with workspace.writing():
         states = {entry: _state(entry) for entry in inbox_files(workspace)}
         newest = max((changed for state in states.values() for *_, changed in state), default=0)
         time.sleep(min(max(newest + SETTLE_SECONDS - time.time(), 0), SETTLE_SECONDS))
         for entry, state in states.items():
             if state and _state(entry) == state:
-                report += _consume(workspace, entry, state, date_order)
+                report += _consume(workspace, entry, state, date_order, encoding)
     return report
 
 
 @contextmanager
 def spooled(
-    workspace: Workspace, paths: Sequence[Path], date_order: str | None = None
-) -> Iterator[tuple[Spool, list[str]]]:
-    """All the chat at the paths, and the names of the files that are not chat."""
-    if date_order not in (None, *DATE_ORDERS):
-        raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}")
+    workspace: Workspace,
+    paths: Sequence[Path],
+    date_order: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[tuple[Spool, ImportReport]]:
+    """Read the chat at the paths into a spool. The report has only its remarks on the files."""
+    _check_options(date_order, encoding)
 
     def stored(first: datetime, last: datetime) -> dict[str, archive.Known]:
         with workspace.database.read() as connection:
@@ -146,25 +167,38 @@ def spooled(
     renamings = Renamings(workspace.settings.zone, stored)
     with _spool(workspace) as spool:
         with spool:
-            skipped = [name for path in paths for name in _read(path, spool, renamings, date_order)]
+            reports = [_read_path(path, spool, renamings, date_order, encoding) for path in paths]
         if any(one.startswith(twins.TELEGRAM) for one in spool.conversations):
             with workspace.database.read() as connection:
                 homes = twins.homes(connection, spool.posts_file)
             if homes:
                 spool.rehome(homes)
-        yield spool, skipped
+        yield spool, sum(reports, ImportReport())
+
+
+def _check_options(date_order: str | None, encoding: str | None) -> None:
+    if date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}")
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding takes a name such as cp1252, not {encoding!r}") from None
 
 
 def _consume(
-    workspace: Workspace, entry: Path, state: object, date_order: str | None
+    workspace: Workspace,
+    entry: Path,
+    state: object,
+    date_order: str | None = None,
+    encoding: str | None = None,
 ) -> ImportReport:
     try:
         if not (entry.is_file() or entry.is_dir()):  # Reading a pipe would wait for ever.
             raise InputError(f"{entry}: neither a file nor a folder, nor a link to one")
-        with spooled(workspace, [entry], date_order) as (spool, skipped):
+        with spooled(workspace, [entry], date_order, encoding) as (spool, report):
             if _state(entry) != state:
                 return ImportReport()
-            report = _store(workspace, spool) + ImportReport(skipped_files=skipped)
+            report += _store(workspace, spool)
     except InputError as error:
         if _state(entry) != state:
             return ImportReport()
@@ -179,21 +213,29 @@ def _consume(
     return report
 
 
-def _read(path: Path, spool: Spool, renamings: Renamings, date_order: str | None) -> list[str]:
+def _read_path(
+    path: Path, spool: Spool, renamings: Renamings, date_order: str | None, encoding: str | None
+) -> ImportReport:
+    """Add the chat at one path to the spool. Raise if it holds no message."""
     posts, unusable = spool.posts, spool.set_aside
-    skipped, refusals = [], []
+    report, refusals = ImportReport(), []
     with ExitStack() as cleanup:
-        files = files_at(path, cleanup)
+        files = files_at(path, cleanup, encoding)
         for file, export in detection.exports(files, date_order, spool.zone):
             if export is None or export.refusal:
-                skipped.append(str(file))
+                report.skipped_files.append(str(file))
                 refusals += [file.error(export.refusal)] if export else []
-            elif export.may_be_renamed:
-                spool.add(str(file), renamings.followed(export.items))
-            else:
-                spool.add(str(file), export.items)
+                continue
+            items = renamings.followed(export.items) if export.may_be_renamed else export.items
+            code_page = None if file.encoding.startswith("utf") else file.encoding
+            if code_page and not encoding:
+                report.guessed_encodings.append(f"{file.path.name} as {code_page}")
+            try:
+                spool.add(str(file), items, code_page)
+            except NestingError as error:
+                raise file.error(str(error)) from None
         if spool.posts > posts:
-            return skipped
+            return report
         if refusals:
             raise refusals[0]
         if spool.set_aside > unusable:
@@ -212,7 +254,7 @@ def _store_in_turn(workspace: Workspace, spool: Spool) -> ImportReport:
     with workspace.writing():
         for entry in inbox_files(workspace):
             if _QUEUED.fullmatch(entry.name):
-                _consume(workspace, entry, _state(entry), None)
+                _consume(workspace, entry, _state(entry))
         return _store(workspace, spool)
 
 

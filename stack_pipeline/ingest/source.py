@@ -63,5 +63,4 @@ class Export:
     companions: str = ""
     folder: PurePosixPath | None = None  # where their paths start, if not beside the file
     may_be_renamed: bool = False  # only the file's name says which conversation this is
-    mixes_encodings: bool = False  # its reader tells the encoding of each line
     refusal: str = ""  # of a format that is known and cannot be read: why, and what to do

@@ -54,8 +54,8 @@ class Spool:
         self._posts.close()
         self._set_aside.close()
 
-    def add(self, source: str, items: Items) -> None:
-        """Add one file's items, in its order."""
+    def add(self, source: str, items: Items, code_page: str | None = None) -> None:
+        """Add one file's items in order. `code_page` is its encoding, unless that is Unicode."""
         self.sources.append(source)
         repeats: Counter[str] = Counter()
         for item in items:
@@ -66,7 +66,8 @@ class Spool:
             elif is_own_post(item):
                 continue
             elif limits.is_plausible(item.created_at):
-                self._posts.write(_line(self._row(source, item, repeats)))
+                row = self._row(source, item, repeats)
+                self._posts.write(_line(row | {"code_page": code_page} if code_page else row))
                 self.posts += 1
             else:
                 reason = f"its time, in the year {item.created_at.year}, cannot be right"

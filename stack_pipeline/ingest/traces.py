@@ -55,14 +55,16 @@ def files_holding(workspace: Workspace, subject: Subject, entries: list[Path]) -
 def _read(workspace: Workspace, subject: Subject, entry: Path) -> _Reading:
     try:
         with (
-            spooled(workspace, [entry]) as (spool, skipped),
+            spooled(workspace, [entry]) as (spool, report),
             workspace.database.read() as connection,
         ):
             parts = stored.parts_holding(connection, subject, spool.posts_file)
     except InputError:
         return _Reading([], [], [], is_whole=False)
     chat = [*map(Path, spool.sources)]
-    return _Reading([chat[n - 1] for n in parts], chat, [*map(Path, skipped)], not spool.set_aside)
+    return _Reading(
+        [chat[n - 1] for n in parts], chat, [*map(Path, report.skipped_files)], not spool.set_aside
+    )
 
 
 def _is_zip_of_chat(file: Path, reading: _Reading) -> bool:
@@ -85,7 +87,7 @@ def _repeats(path: Path, openings: Openings) -> bool:
 
 def _says(file: File, openings: Openings) -> bool:
     lengths, tail = {len(opening) for opening in openings}, ""
-    with suppress(InputError), file.text() as text:
+    with suppress(InputError), file.text(errors="replace") as text:
         while lengths and (block := text.read(_BLOCK)):
             found = _words(tail + block)
             runs = (zip(*(found[n:] for n in range(size)), strict=False) for size in lengths)

@@ -50,6 +50,12 @@ def _empty_database():
         return database.path.read_bytes()
 
 
+def mark_as_upgraded(workspace):
+    """Does what migration 021 does to a workspace that an earlier release filled."""
+    with workspace.database.write() as connection:
+        connection.execute("INSERT INTO facts VALUES ('needs_repairs', 'true')")
+
+
 def archived(workspace):
     with workspace.database.read() as connection:
         rows = select(connection, "FROM messages ORDER BY created_at, position, key")

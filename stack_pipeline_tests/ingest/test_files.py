@@ -6,7 +6,7 @@ import pytest
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest import limits
-from stack_pipeline_tests.ingest.exports import ONE_OF_EACH, T, said, zipped
+from stack_pipeline_tests.ingest.exports import ONE_OF_EACH, T, said, zipped, zulip_archive
 
 ROWS = f"created_at,author,content\n{T},Ann,hi\n".encode()
 
@@ -54,6 +54,7 @@ def nested(depth):
         (lambda: {"a.zip": zipped({"a.csv": ROWS})[:40]}, "damaged"),
         (lambda: {"a.json": "[" * 100_000}, "nested deeper"),
         (lambda: {"a.json": '{"a":[' + '{"a":' * 600 + "1" + "}" * 600 + "]}"}, "nested deeper"),
+        (lambda: zulip_archive("<div>" * 100_000), r"\.json: HTML nested deeper"),
         (lambda: {"a.json": '{"a":' * 100_000}, "nested deeper"),
         (lambda: {"a.json": [{"created_at": T, "content": "x" * 2_000_001}]}, "over the limit"),
         (lambda: {"a.csv": ROWS + b"x" * 5_000_000}, "over the limit"),

@@ -12,7 +12,6 @@ TABLE = "id,created_at,author,content\n0,2026-03-02 09:00,NA,Grüße\n"
     [
         TABLE.encode("utf-8-sig"),
         TABLE.replace("\n", "\r\n").encode("utf-16"),
-        TABLE.encode("cp1252"),
         TABLE.replace(",", ";"),
         TABLE.replace(",", "\t"),
         f"Chat of March\n\n{TABLE}\n,,,\n",

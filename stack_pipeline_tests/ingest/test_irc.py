@@ -74,3 +74,12 @@ def test_a_log_in_another_alphabet_may_mix_its_code_page_with_utf_8(parse):
 def test_a_few_accents_in_a_row_are_still_latin_1(parse):
     log = "[10:01] <ann> hyvää päivää, ääää\n".encode("latin-1")
     assert said(parse({"#ovens/2026-03-02.log": log})) == [("ann", "hyvää päivää, ääää")]
+
+
+@pytest.mark.parametrize(
+    ("name", "month"),
+    [("Mar", 3), ("juil.", 7), ("marras", 11), ("lis", 11), ("čec", 7), ("мая", 5), ("3月", 3)],
+)
+def test_the_month_may_be_in_the_loggers_language(parse, name, month):
+    log = f"--- Day changed Mo {name} 02 2026\n10:01 < ann> hi\n"
+    assert clocks(parse({"#ovens.log": log})) == [f"2026-{month:02}-02 10:01:00"]

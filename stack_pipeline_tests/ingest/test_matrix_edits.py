@@ -58,6 +58,7 @@ def test_a_forgery_that_format_14_applied_is_taken_back(texts, workspace):
     texts([named_ann("@ann:x.org"), ORIGINAL, EDIT])
     with workspace.database.write() as connection:
         connection.execute("UPDATE messages SET author_id = NULL, edit_key = NULL")
+    x.mark_as_upgraded(workspace)
     assert texts([EDIT | {"sender": BOB}], [ORIGINAL]) == ["six"]
 
 

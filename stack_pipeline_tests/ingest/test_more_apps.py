@@ -186,43 +186,6 @@ def test_generic_replies_inside_a_message_are_its_thread(parse):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "row"),
-    [
-        ("cp1250", ("Jiří Dvořák", "Příliš brzy, sejdeme se ve čtvrtek u řeky.")),
-        ("cp1254", ("Ayşe Yılmaz", "Yarın sabah toplantı için buluşalım, değil mi?")),
-        ("cp1251", ("Иван", "Привет, как у вас дела?")),
-        ("utf-8", ("Ann", "hyvää päivää")),
-    ],
-)
-def test_spreadsheets_in_their_countrys_code_page(parse, encoding, row):
-    table = f"created_at;author;content\n{x.T};{';'.join(row)}\n"
-    assert said(parse({"a.csv": table.encode(encoding)})) == [row]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("a.csv", f"created_at,content\n{x.T},Привет\n{x.T},caf", "UTF-8 with .* line 3"),
-        ("a.jsonl", f'{{"created_at": {x.T}, "content": "déjà vu, caf', "UTF-8 with .* line 1"),
-        ("a.txt", "3/14/26, 9:00\u202fPM - Ann: Привет, caf", "UTF-8 with .* line 1"),
-    ],
-)
-def test_a_stray_byte_does_not_garble_the_rest(parse, name, content, cause):
-    with pytest.raises(InputError, match=cause):
-        parse({name: content.encode() + b'\xe9 au lait"}\n'})
-
-
-@pytest.mark.parametrize("row", ["Ann,à demain", "Ann,è così", "Åsa,hej då", "José,café", "Bo,£5"])
-def test_a_few_western_accents_are_read_as_written_or_refused(parse, row):
-    table = f"created_at,author,content\n2024-03-04T10:00:00Z,{row}\n".encode("cp1252")
-    if row.startswith(("José", "Bo")):
-        assert said(parse({"a.csv": table})) == [tuple(row.split(","))]
-    else:
-        with pytest.raises(InputError, match=r"too few accents .* line 2 .* save it as UTF-8"):
-            parse({"a.csv": table})
-
-
-@pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"a.pdf": "x", "b/c.docx": "x"}, r"no messages found among its \.docx, \.pdf files"),

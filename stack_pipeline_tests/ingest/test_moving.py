@@ -2,9 +2,9 @@
 
 from datetime import date
 
-import pytest
-
 from stack_pipeline.services.forgetting import find_subject, forget
+from stack_pipeline.store.db.database import column
+from stack_pipeline.store.db.schema import MIGRATIONS
 from stack_pipeline.store.merge import moving
 from stack_pipeline.store.results import ledger
 from stack_pipeline_tests.ingest import exports as x
@@ -58,19 +58,27 @@ def test_one_import_with_a_message_in_both_channels_keeps_one(read):
     assert [message.conversation_name for message in read(both)] == ["vans"]
 
 
-@pytest.mark.parametrize("app", ["zulip", "whatsapp"])
-def test_what_an_earlier_version_doubled_becomes_one_again(read, monkeypatch, app):
+def test_a_chat_that_is_stored_in_both_date_orders_becomes_one_again(read, monkeypatch):
     def both_ways():
-        if app == "zulip":
-            return [read(zulip(x.zulip_message(1, "Late", recipient=to))) for to in (20, 30)]
         chat = whatsapp(("03/04", "Morning"), ("03/04", "Rye is out"))
-        return [read(chat, date_order=order) for order in ("dmy", "mdy")]
+        return [len(read(chat, date_order=order)) for order in ("dmy", "mdy")]
 
     with monkeypatch.context() as earlier:
         earlier.setattr(moving, "follow", lambda *_: (set(), set()))
-        single, doubled = both_ways()
-    assert len(doubled) == 2 * len(single)
-    assert [len(messages) for messages in both_ways()] == [len(single)] * 2
+        assert both_ways() == [2, 4]
+    assert both_ways() == [2, 2]
+
+
+def test_the_upgrade_keeps_one_copy_of_a_moved_zulip_message(read, workspace, monkeypatch):
+    exports = [zulip(x.zulip_message(1, "Late", recipient=to)) for to in (20, 30)]
+    with monkeypatch.context() as earlier:
+        earlier.setattr(moving, "follow", lambda *_: (set(), set()))
+        assert [len(read(files)) for files in exports] == [1, 2]
+    with workspace.database.write() as connection:
+        connection.execute(next(m for m in MIGRATIONS if m.stem == "021_repairs").read_text())
+        assert column(connection, "SELECT message_count FROM conversation_days") == [1]
+    assert [message.conversation_name for message in x.archived(workspace)] == ["vans"]
+    assert [len(read(files)) for files in exports] == [1, 1]
 
 
 def test_a_forgotten_message_does_not_come_back_by_moving(read, workspace):

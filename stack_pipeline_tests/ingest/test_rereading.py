@@ -16,7 +16,7 @@ MISREAD = {
     "code page": (CZECH, [(x.T, *GARBLED, "chat")] * 2, [RIGHT] * 2),
     "slackdump": (
         x.ONE_OF_EACH["slackdump"],
-        [(x.ts(0), "U1", "Hi", "C2")],
+        [(x.ts(0), "U1", "Hi", "C2"), (x.ts(9), "U1", "<@U1> has joined the channel", "C2")],
         [("U1", "Hi"), ("U1", "Yo")],
     ),
     "messenger": (
@@ -47,6 +47,7 @@ MISREAD = {
 def store(workspace, rows):
     names = ("created_at", "author", "content", "conversation_name")
     import_records(workspace, [dict(zip(names, row, strict=True)) for row in rows])
+    x.mark_as_upgraded(workspace)
     return x.archived(workspace)
 
 
@@ -61,10 +62,26 @@ def test_a_misread_message_is_mended_under_its_key(workspace, read, files, misre
     assert (read.report.new, read.report.edited) == (0, 0)
 
 
-def test_what_was_forgotten_as_misread_stays_forgotten(workspace, read):
+@pytest.mark.parametrize("case", ["code page", "slackdump", "messenger"])
+def test_what_was_forgotten_as_misread_stays_forgotten(workspace, read, case):
+    files, misread, expected = MISREAD[case]
+    first, *_ = store(workspace, misread[:1])
+    forget(workspace, find_subject(workspace, message=first.id)[0])
+    assert said(read(files)) == expected[1:]
+
+
+def test_a_person_who_was_forgotten_under_a_garbled_name_stays_forgotten(workspace, read):
     store(workspace, [(x.T, *GARBLED, "chat")] * 2)
     forget(workspace, find_subject(workspace, person=GARBLED[0])[0])
     assert read(CZECH) == []
+
+
+def test_a_matrix_edit_that_waits_without_its_senders_id_applies_by_name(workspace, read):
+    read({"a.json": [x.matrix_edit(2, 1, "seven"), x.matrix_edit(3, 1, "no", sender="@bo:x.org")]})
+    with workspace.database.write() as connection:
+        connection.execute("UPDATE set_aside SET author_id = NULL")
+    x.mark_as_upgraded(workspace)
+    assert [one.content for one in read({"a.json": [x.matrix_event(1, "six")]})] == ["seven"]
 
 
 def test_slack_ids_give_way_to_names_and_never_the_reverse(read):

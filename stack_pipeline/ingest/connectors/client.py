@@ -11,7 +11,6 @@ import httpx2
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.formatting import duration
 from stack_pipeline.ingest.parsing.fields import at, label
-from stack_pipeline.ingest.parsing.waits import asked_wait, seconds
 from stack_pipeline.text.cleaning import shorten
 
 TIMEOUT_SECONDS = 30.0  # of silence; a whole answer may take four times as long
@@ -76,7 +75,7 @@ class Client:
             if status == 401 or error in _BAD_TOKEN:
                 raise HaltError(f"the token is wrong or was revoked: {said}")
             if status == 429 or error == "ratelimited":
-                asked = asked_wait(reply.answer, reply.headers.get("Retry-After"))
+                asked = retry_delay(reply.answer, reply.headers.get("Retry-After"))
                 wait, limited = RETRY_SECONDS[-1] if asked is None else asked, limited + 1
                 if wait > LONGEST_WAIT_SECONDS or limited == RATE_LIMIT_TRIES:
                     raise HaltError(f"{self._host} limits the rate, and asks for {duration(wait)}")
@@ -90,7 +89,7 @@ class Client:
             else:
                 # Discord blocks an address that runs into its limits too often.
                 if reply.headers.get("X-RateLimit-Remaining") == "0":
-                    wait = seconds(reply.headers.get("X-RateLimit-Reset-After")) or 0
+                    wait = _parse_seconds(reply.headers.get("X-RateLimit-Reset-After")) or 0
                     sleep(min(wait, LONGEST_WAIT_SECONDS))
                 return reply.answer
 
@@ -121,6 +120,24 @@ class Client:
         for secret in self._secrets:
             text = text.replace(secret, "[token]")
         return shorten(text, 200)
+
+
+def retry_delay(answer: Any, header: str | None) -> float | None:
+    """Return the seconds to wait, from a service's JSON answer or its Retry-After header."""
+    delays = (
+        _parse_seconds(at(answer, "retry_after")),  # Discord
+        _parse_seconds(at(answer, "retry-after")),  # Zulip
+        _parse_seconds(at(answer, "retry_after_ms"), per_second=1000),  # Matrix
+        _parse_seconds(header),
+    )
+    return next((delay for delay in delays if delay is not None), None)
+
+
+def _parse_seconds(value: Any, per_second: int = 1) -> float | None:
+    try:
+        return float(value) / per_second if float(value) >= 0 else None
+    except (TypeError, ValueError):
+        return None
 
 
 def listed(answer: Any, *path: str) -> list[Any]:

@@ -8,9 +8,8 @@ from pathlib import PurePosixPath
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NAMED_BY_APP, NAMED_BY_GUESS, Items, Place, Post, SetAside
-from stack_pipeline.ingest.parsing.decoding import encoding_of
 from stack_pipeline.ingest.parsing.files import File
-from stack_pipeline.ingest.parsing.months import month_number
+from stack_pipeline.ingest.parsing.spelled_dates import month_number
 from stack_pipeline.ingest.parsing.times import WallClock
 from stack_pipeline.ingest.source import Export, Source
 
@@ -38,7 +37,6 @@ _UBUNTU_PATH = re.compile(r"/\d{4}/\d\d/\d\d/(#|%23)[^/]+\.txt$")
 # People quote each other in the same way, so only a nick that says so counts as a bridge.
 _BRIDGE = re.compile(r"bridge|relay|discord|slack|telegram|matrix|gitter|bot\d*_*$", re.IGNORECASE)
 _RELAYED = re.compile(r"(?:\[\w+\] )?<@?([^<>]{1,64})> ")
-_TELLING_LENGTH = 1000
 _BOT = re.compile(r"(?:^bot|[-_]bot|Bot|Serv)\d*_*$|^ubot")
 
 
@@ -56,8 +54,8 @@ def recognise(source: Source) -> Export | None:
     items = _read(source.file, conversation, name)
     if conversation.startswith(NAMED_BY_GUESS):
         items = _noting_a_query(items, source.file.path, conversation, name)
-        return Export(items, may_be_renamed=True, mixes_encodings=True)
-    return Export(items, mixes_encodings=True)
+        return Export(items, may_be_renamed=True)
+    return Export(items)
 
 
 def _noting_a_query(items: Items, path: PurePosixPath, conversation: str, name: str) -> Items:
@@ -113,18 +111,24 @@ def _read(file: File, conversation: str, name: str) -> Items:
 
 
 def _lines(file: File) -> Iterator[str]:
-    """Without colours. Each client writes in its own encoding, so each line is read by itself."""
+    """Yield the lines without their colour and style codes.
+
+    A log holds the bytes that each speaker's client sent. By IRC's convention they are UTF-8 where
+    that is valid, and otherwise in the channel's code page.
+    """
     if file.encoding.startswith(("utf-16", "utf-32")):  # An editor has saved the whole log.
         yield from (_STYLE.sub("", line) for line in file.lines())
         return
-    # One line is too little to tell code pages apart, and so is a short log.
-    among = ("utf-8", file.encoding if len(file.head()) > _TELLING_LENGTH else "utf-8", "cp1252")
-    for line in file.lines("latin-1"):  # which gives each byte as it is
-        line = _STYLE.sub("", line)
-        if not line.isascii():
-            raw = line.encode("latin-1")
-            line = raw.decode(encoding_of(raw, among), errors="replace").removeprefix("\ufeff")
-        yield line
+    code_page = file.encoding if file.encoding[:3] != "utf" else file.code_page or "cp1252"
+    for line in file.lines("latin-1"):  # This codec gives each byte as it is.
+        raw = _STYLE.sub("", line).encode("latin-1")
+        try:
+            yield raw.decode("utf-8-sig")
+        except UnicodeError:
+            try:
+                yield raw.decode(code_page)
+            except UnicodeError:
+                raise file.wrong_encoding() from None
 
 
 def _said(rest: str) -> tuple[str, str] | None:

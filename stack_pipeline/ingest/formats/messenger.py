@@ -9,16 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.post import (
-    NO_ID_OR_TIME,
-    Items,
-    Misreading,
-    Post,
-    SetAside,
-    link,
-    with_attachments,
-)
-from stack_pipeline.ingest.formats.generic.records import DEFAULT_CONVERSATION
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link, with_attachments
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
@@ -65,8 +56,7 @@ def _download(file: File, top: Any) -> Items:
     own_id = re.split("[_/]", label(top, "thread_path") or file.path.parent.name)[-1]
     name = _mended(label(top, "title")) or file.path.parent.name
     records = [_mended(record) for record in find(file, "messages", EACH)]
-    for _, item in _items(reversed(records), f"messenger-{own_id}", name):
-        yield item
+    yield from _items(reversed(records), f"messenger-{own_id}", name)
 
 
 def _encrypted(file: File, top: Any) -> Items:
@@ -74,16 +64,10 @@ def _encrypted(file: File, top: Any) -> Items:
     name = re.sub(r"_\d+$", "", label(top, "threadName"))
     people = sorted(map(label, find(file, "participants", EACH)))
     conversation = f"messenger-{digest(name, *(people if len(people) < 3 else []))}"
-    for record, item in _items(find(file, "messages", EACH), conversation, name):
-        if isinstance(item, Post):
-            item.formerly = Misreading(item.author, text(record, "text"), DEFAULT_CONVERSATION)
-        yield item
+    yield from _items(find(file, "messages", EACH), conversation, name)
 
 
-def _items(
-    records: Iterator[Any], conversation: str, name: str
-) -> Iterator[tuple[Any, Post | SetAside]]:
-    """Each record that is no notice, with what it holds."""
+def _items(records: Iterator[Any], conversation: str, name: str) -> Items:
     repeats: Counter[str] = Counter()
     for number, record in enumerate(records, start=1):
         author = label(record, "sender_name") or label(record, "senderName")
@@ -93,7 +77,7 @@ def _items(
         if not is_unsent and _is_notice(record, author, said):
             continue
         if not created_at:
-            yield record, SetAside(f"record {number}", NO_ID_OR_TIME, record, author, conversation)
+            yield SetAside(f"record {number}", NO_ID_OR_TIME, record, author, conversation)
             continue
         # A time to the millisecond is as good as an id, and outlasts a change of name.
         repeats[moment := digest(created_at)] += 1
@@ -102,7 +86,7 @@ def _items(
         post.edited_at = created_at if said.endswith(_EDITED) else None
         post.reactions = total(record, "reactions")
         post.kind = "deletion" if is_unsent else "message"
-        yield record, post
+        yield post
 
 
 def _is_notice(record: Any, author: str, said: str) -> bool:

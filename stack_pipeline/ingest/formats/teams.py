@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Place, Post, SetAside, with_attachments
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
 from stack_pipeline.ingest.parsing.files import File
-from stack_pipeline.ingest.parsing.html import Element, parse_html
+from stack_pipeline.ingest.parsing.html import Element, parse_html, render
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.parsing.layout import forwarded
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
@@ -161,15 +161,15 @@ def _whole_mentions(html: str, mentions: list[Any]) -> str:
 
 
 def _readable(html: str) -> str:
-    return parse_html(html).text(_meaning).replace("\xa0", " ").strip()
+    return render(parse_html(html), _meaning).replace("\xa0", " ").strip()
 
 
 def _meaning(element: Element, inner: str) -> str | None:
     if element.tag == "at":
         return f"@{inner}"
     if element.tag in ("emoji", "customemoji"):
-        return element.get("alt") + inner
-    if element.tag == "img" and "emoji" not in element.get("itemtype").lower():
+        return element.get("alt", "") + inner
+    if element.tag == "img" and "emoji" not in element.get("itemtype", "").lower():
         return with_attachments("", [""]) + "\n"
     return f"```\n{inner.rstrip()}\n```\n" if element.tag == "codeblock" else None
 

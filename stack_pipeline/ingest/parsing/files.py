@@ -10,22 +10,28 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import chardet
+
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.post import CODE_PAGES
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import limits
-from stack_pipeline.ingest.parsing.decoding import SAMPLE_BYTES, doubt_about, encoding_of
 
 _WORTH_READING = re.compile(
     r"(\.(jsonl?|ndjson|csv|tsv|tab|txt|text|log|weechatlog|html?|md|sqlite"
     r"|zip|tar|tgz|gz|bz2|xz|\d+))?",
     re.IGNORECASE,
 )
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_SAMPLE_BYTES = 1 << 23
+_MIN_CONFIDENCE = 0.06  # Below this, as with one or two accents, chardet is often wrong.
+_BLANK_IRC_STYLES = bytes.maketrans(b"\x02\x03\x0f\x16\x1d\x1f", b" " * 6)  # They look binary.
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError)
@@ -35,6 +41,7 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError
 class File:
     path: PurePosixPath  # an archive counts as a folder
     open: Callable[[], IO[bytes]]
+    code_page: str | None = None  # the user's --encoding, which counts unless the file is Unicode
 
     def __str__(self) -> str:
         return str(self.path)
@@ -44,26 +51,32 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
-        return encoding_of(self._sample())
-
-    def check_encoding(self) -> None:
-        """Refuse a file whose letters may be read wrongly."""
-        is_unicode = self.encoding.startswith("utf")
-        if not is_unicode and (doubt := doubt_about(self._sample(), self.encoding)):
-            raise self.error(doubt)
-
-    def _sample(self) -> bytes:
+        """The codec to read it with."""
         with self.explained(), self.open() as stream:
-            return stream.read(SAMPLE_BYTES)
+            sample = stream.read(_SAMPLE_BYTES).translate(_BLANK_IRC_STYLES)
+        found = chardet.detect(
+            sample,
+            max_bytes=_SAMPLE_BYTES,
+            include_encodings=("ascii", *_UNICODE, *CODE_PAGES),
+            compat_names=False,
+        )
+        name = found["encoding"] if found["confidence"] >= _MIN_CONFIDENCE else None
+        if name in _UNICODE:
+            return name
+        return self.code_page or (name if name in CODE_PAGES else "utf-8")
 
     @contextmanager
-    def text(self, encoding: str = "") -> Iterator[IO[str]]:
-        """Every kind of line end reads as a line feed."""
+    def text(self, encoding: str = "", errors: str = "strict") -> Iterator[IO[str]]:
+        """Open it as text. Every kind of line end reads as a line feed."""
         with self.explained(), self.open() as stream:
-            yield io.TextIOWrapper(stream, encoding or self.encoding, errors="replace")
+            try:
+                yield io.TextIOWrapper(stream, encoding or self.encoding, errors)
+            except UnicodeError:
+                raise self.wrong_encoding() from None
 
     def head(self) -> str:
-        with self.text() as text:
+        """Return its start, to recognise it by. This never fails, as the file may not be text."""
+        with self.text(errors="replace") as text:
             return text.read(1 << 16)
 
     def whole(self) -> str:
@@ -81,6 +94,12 @@ class File:
                 if len(line) == longest:
                     raise self.too_long()
                 yield line
+
+    def wrong_encoding(self) -> InputError:
+        return self.error(
+            f"its text is not valid {self.encoding}; save it as UTF-8, or name its encoding, "
+            "as in --encoding cp1252"
+        )
 
     def too_long(self) -> InputError:
         return self.error(
@@ -102,8 +121,11 @@ def on_disk(path: Path) -> File:
     return File(PurePosixPath(_composed(path.absolute().as_posix())), lambda: path.open("rb"))
 
 
-def files_at(path: Path, cleanup: ExitStack) -> list[File]:
-    """No member of an archive is ever written under its own name, so none can escape."""
+def files_at(path: Path, cleanup: ExitStack, code_page: str | None = None) -> list[File]:
+    """List the text files at a path, with those in its archives. `cleanup` closes the archives.
+
+    No member of an archive is written to disk under its own name, so none can escape its folder.
+    """
     with on_disk(path).explained():
         if path.is_dir():
             found = [on_disk(file) for file in sorted(_files_under(path))]
@@ -120,7 +142,7 @@ def files_at(path: Path, cleanup: ExitStack) -> list[File]:
         with file.explained(), file.open() as stream:
             size = stream.seek(0, 2)
         files.extend(_Unpacker(file, size, cleanup).unpack(file))
-    return files
+    return [replace(file, code_page=code_page) for file in files]
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

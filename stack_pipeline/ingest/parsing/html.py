@@ -1,97 +1,90 @@
-"""HTML as a tree of bounded depth, and as readable text."""
+"""Parses HTML with lxml, and renders its elements as readable text."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from html.parser import HTMLParser
+import re
+from collections.abc import Callable
 
+from lxml import etree
+
+from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.post import link
 from stack_pipeline.ingest import limits
 
-_BLOCKS = ("p", "div", "li", "tr", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6")
-_EMPTY = ("br", "hr", "img", "meta", "link", "source", "col", "input", "wbr")
+Element = etree._Element
+# Takes an element and its rendered content. Returns an app's own text for it, or None.
+Renderer = Callable[[Element, str], str | None]
 
-# Given an element and the text in it: what an app means by it, or None for the usual meaning.
-Meaning = Callable[["Element", str], str | None]
+_DROPPED = re.compile(
+    r"\0|</(body|html)\s*>", re.IGNORECASE
+)  # Text after these tags would be lost.
+_BLOCKS = ("p", "div", "tr", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6")
 
 
-@dataclass(slots=True)
-class Element:
-    tag: str
-    attributes: dict[str, str | None]
-    children: list["Element | str"] = field(default_factory=list)
-
-    def get(self, attribute: str) -> str:
-        return self.attributes.get(attribute) or ""
-
-    def is_a(self, *classes: str) -> bool:
-        return set(classes).issubset(self.get("class").split())
-
-    def child(self, *classes: str) -> "Element | None":
-        elements = (one for one in self.children if isinstance(one, Element))
-        return next((one for one in elements if one.is_a(*classes)), None)
-
-    def find(self, *classes: str) -> Iterator["Element"]:
-        """The outermost elements within it that have all these classes."""
-        for child in self.children:
-            if isinstance(child, Element):
-                yield from [child] if child.is_a(*classes) else child.find(*classes)
-
-    def text(self, meaning: Meaning = lambda element, inner: None) -> str:
-        """Links read `label (address)`, quotations begin with `>`, and code is fenced."""
-        return self._inner(meaning, is_code=False).strip()
-
-    def _inner(self, meaning: Meaning, is_code: bool) -> str:
-        parts: list[str] = []
-        for child in self.children:
-            if isinstance(child, str):
-                is_layout = (not parts or parts[-1].endswith("\n")) and not is_code
-                parts.append(child.removeprefix("\n") if is_layout else child)
-            else:
-                inner = child._inner(meaning, is_code or child.tag == "pre")
-                meant = meaning(child, inner)
-                parts.append(child._usual(inner) if meant is None else meant)
-        return "".join(parts)
-
-    def _usual(self, inner: str) -> str:
-        if self.tag in ("br", "hr"):
-            return "\n"
-        if self.tag == "img":
-            return self.get("alt")
-        if self.tag == "a":
-            return link(inner, self.get("href"))
-        if self.tag == "blockquote":
-            return "".join(f"> {line}\n" for line in inner.strip().split("\n"))
-        if self.tag == "pre":
-            return f"```\n{inner.rstrip()}\n```\n"
-        if self.tag in _BLOCKS:
-            return f"{'- ' if self.tag == 'li' else ''}{inner.strip()}\n"
-        return f"{inner} " if self.tag in ("td", "th") else inner
+class NestingError(InputError):
+    """The HTML is nested too deeply. The caller knows the file, and adds its name."""
 
 
 def parse_html(source: str) -> Element:
-    """An element that holds the whole source. Tags past the limit of nesting are ignored."""
-    builder = _Builder()
-    # The parser gives up on marked sections that it does not know, and no chat app writes any.
-    builder.feed(source.replace("<![", "&lt;!["))
-    builder.close()
-    return builder.open[0]
+    """Return the body of a page, or a body that holds a fragment."""
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    source = _DROPPED.sub("", source)
+    root = etree.fromstring(f"<body>{source}".encode(errors="replace"), parser)
+    # The parser has a higher limit of its own, at which it silently drops the rest.
+    if root.xpath("body" + "/*" * (limits.NESTING + 1)):
+        raise NestingError(f"HTML nested deeper than the limit of {limits.NESTING} levels")
+    return root[0]
 
 
-class _Builder(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.open = [Element("", {})]
+def has_class(element: Element, name: str) -> bool:
+    return name in element.get("class", "").split()
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _EMPTY or len(self.open) < limits.NESTING:
-            self.open[-1].children.append(element := Element(tag, dict(attrs)))
-            self.open += [] if tag in _EMPTY else [element]
 
-    def handle_endtag(self, tag: str) -> None:
-        for depth in range(len(self.open) - 1, 0, -1):
-            if self.open[depth].tag == tag:
-                del self.open[depth:]
-                return
+def find_child(element: Element, name: str) -> Element | None:
+    """Return the first child that has this class."""
+    return next((child for child in element if has_class(child, name)), None)
 
-    def handle_data(self, data: str) -> None:
-        self.open[-1].children.append(data)
+
+def find_all(element: Element, name: str) -> list[Element]:
+    """Return the descendants that have this class."""
+    return [one for one in element.iterdescendants() if has_class(one, name)]
+
+
+def render(element: Element, custom: Renderer = lambda element, inner: None) -> str:
+    """Return its text. Links read `label (address)`, quotations begin with `>`, code is fenced."""
+    return _render_content(element, custom, is_code=False).strip()
+
+
+def _render_content(element: Element, custom: Renderer, is_code: bool) -> str:
+    parts: list[str] = []
+
+    def add_text(text: str | None) -> None:
+        if text:  # At the start of a line, a line feed only lays out the source.
+            is_layout = (not parts or parts[-1].endswith("\n")) and not is_code
+            parts.append(text.removeprefix("\n") if is_layout else text)
+
+    add_text(element.text)
+    for child in element:
+        inner = _render_content(child, custom, is_code or child.tag == "pre")
+        own = custom(child, inner)
+        parts.append(render_tag(child, inner) if own is None else own)
+        add_text(child.tail)
+    return "".join(parts)
+
+
+def render_tag(element: Element, inner: str) -> str:
+    """Return the usual text for an element whose content renders as `inner`."""
+    match element.tag:
+        case "br" | "hr":
+            return "\n"
+        case "img":
+            return element.get("alt", "")
+        case "a":
+            return link(inner, element.get("href", ""))
+        case "blockquote":
+            return "".join(f"> {line}\n" for line in inner.strip().split("\n"))
+        case "pre":
+            return f"```\n{inner.rstrip()}\n```\n"
+        case "td" | "th":
+            return f"{inner} "
+        case "li":
+            return f"- {inner.strip()}\n"
+    return f"{inner.strip()}\n" if element.tag in _BLOCKS else inner

@@ -10,7 +10,9 @@ from babel import Locale
 from stack_pipeline.ingest.parsing.times import read_date
 
 _LANGUAGES = """en es pt de fr it nl pl ru uk tr id vi th ja ko zh zh_Hant ar he hi cs sk hu ro bg
-    el sv da nb fi et lv lt sl hr sr sr_Latn ca eu gl ms fil sw af is bn ta te mr gu kn ml ur"""
+    el de_AT sv da nb fi et lv lt sl hr sr sr_Latn ca eu gl ms fil sw af is bn ta te mr gu kn ml
+    ur"""
+_GLIBC_MONTHS = {"mrz": 3, "aou": 8, "čen": 6, "čec": 7}  # Babel spells these differently.
 # In lower case, and without spaces or dots.
 _PERIODS = {
     "morning": """am vorm morgens ap fm de dop sa öö pg πμ ص قظ לפנהצ 上午 早上 清晨 凌晨 午前 오전
@@ -42,6 +44,24 @@ def spelled_date(text: str) -> date | None:
             return day
         found.add(day)
     return found.pop() if len(found) == 1 else None
+
+
+@cache
+def month_number(name: str) -> int:
+    """Return the month that a short name such as "Mär" or "3月" stands for, or 0 if unknown."""
+    name = name.casefold().rstrip(".")
+    if numbered := re.fullmatch(r"(\d\d?)[月월]?", name):
+        return int(numbered[1])
+    if name in _GLIBC_MONTHS:
+        return _GLIBC_MONTHS[name]
+    # A short name is a better match than the start of a long one: "mar" also begins "marraskuu".
+    for width in ("abbreviated", "wide"):
+        for language in _LANGUAGES.split() if len(name) > 2 else ():
+            forms = Locale.parse(language).months.values()
+            names = [(n, one.casefold()) for form in forms for n, one in form[width].items()]
+            if len(found := {number for number, one in names if one.startswith(name)}) == 1:
+                return found.pop()
+    return 0
 
 
 def _readings(text: str) -> Iterator[tuple[date, bool]]:

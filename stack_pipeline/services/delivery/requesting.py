@@ -1,37 +1,36 @@
-"""Sends one request to a chat service. The address may be a secret, so errors name only its host.
-
-It uses urllib, because httpx logs every address that it calls.
-"""
+"""Sends a request to a chat service. The address may be a secret, so errors name only its host."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from http.client import HTTPException
 from time import sleep
 from typing import Any
-from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+import httpx2
 
 from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.ingest.connectors.client import retry_delay
 from stack_pipeline.ingest.parsing.fields import at, label
-from stack_pipeline.ingest.parsing.waits import asked_wait
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 LONGEST_WAIT_SECONDS = 60
 # Only these say that nothing was posted. After any other failure, the next delivery tries again.
 _TRY_AGAIN = (429, 503)
 _LONGEST_ANSWER = 1_000_000
+_HEADERS = {
+    "Content-Type": "application/json; charset=utf-8",
+    "User-Agent": "stacks",
+    "Accept-Encoding": "identity",  # so that the limit on an answer's size holds
+}
 # An answer's own words may repeat the chat or the secret, so only a code is taken from it.
 _CODE = re.compile(r"[a-z]+(_[a-z]+)+|[A-Z]+(_[A-Z]+)+|[0-9]{5}")
 
-
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirected POST turns into a GET, and would look like a success."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
+# Below this level they log each address and header, and a webhook's address is its secret.
+for _library in ("httpx2", "httpcore2"):
+    logging.getLogger(_library).setLevel(logging.WARNING)
 
 
 def host_of(url: str, what: str) -> str:
@@ -49,12 +48,12 @@ def request(
 ) -> Any:
     """The answer, as JSON if it is that. The body is JSON unless a header says otherwise."""
     host, pauses = urlsplit(url).hostname, list(RETRY_SECONDS)
-    headers = {"Content-Type": "application/json; charset=utf-8", "User-Agent": "stacks", **headers}
+    headers = {**_HEADERS, **headers}
     while True:
-        status, answer, retry_after = _ask(method, url, body, headers, timeout)
+        status, answer, retry_after = _send(method, url, body, headers, timeout)
         if status < 300 and at(answer, "ok") is not False:  # Slack refuses under status 200.
             return answer
-        wait = asked_wait(answer, retry_after)
+        wait = retry_delay(answer, retry_after)
         if status not in _TRY_AGAIN or not pauses or (wait or 0) > LONGEST_WAIT_SECONDS:
             code = _code(answer, f"{url} {headers}")
             raise StacksError(f"{host} answered with status {status}{code and f' ({code})'}")
@@ -62,29 +61,38 @@ def request(
         sleep(pause if wait is None else wait)
 
 
-def _ask(
+def _send(
     method: str, url: str, body: str | None, headers: Mapping[str, str], timeout: float
 ) -> tuple[int, Any, str | None]:
+    """Send the request once. Return the status, the answer and the Retry-After header."""
     try:
-        asked = Request(url, body.encode() if body else None, dict(headers), method=method)
-        try:
-            response = build_opener(_NoRedirects).open(asked, timeout=timeout)
-        except HTTPError as refusal:
-            response = refusal
-        with response:
-            answer = ""
-            with suppress(OSError, HTTPException):  # The status has said whether it was posted.
-                answer = response.read(_LONGEST_ANSWER).decode(errors="replace")
-            with suppress(ValueError, RecursionError):
-                answer = json.loads(answer)
-            return response.status, answer, response.headers.get("Retry-After")
-    except (OSError, HTTPException, ValueError) as error:
-        reason = error.reason if isinstance(error, URLError) else error
-        if isinstance(reason, TimeoutError):
-            cause = f"gave no answer in {timeout:g} s"
-        else:
-            cause = f"was not reached: {getattr(reason, 'strerror', None) or 'the request failed'}"
-    raise StacksError(f"{urlsplit(url).hostname} {cause}")  # Here, it chains no other error.
+        # Redirects are not followed: a redirected POST turns into a GET, and looks like a success.
+        with httpx2.stream(
+            method, url, content=body or None, headers=headers, timeout=timeout
+        ) as response:
+            return response.status_code, _read_answer(response), response.headers.get("Retry-After")
+    except httpx2.TimeoutException:
+        cause = f"gave no answer in {timeout:g} s"
+    except (httpx2.ConnectError, ImportError) as error:  # These name no path, and no header.
+        cause = f"was not reached: {error}"
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError):
+        cause = "was not reached: the request failed"
+    # It is raised out here, so that it chains no error that holds the address.
+    raise StacksError(f"{urlsplit(url).hostname} {cause}")
+
+
+def _read_answer(response: httpx2.Response) -> Any:
+    """Return the start of the body, as JSON if it is that and otherwise as text."""
+    body = bytearray()
+    with suppress(httpx2.HTTPError):  # The status has already said whether it was posted.
+        for chunk in response.iter_raw():
+            body += chunk
+            if len(body) >= _LONGEST_ANSWER:
+                break
+    text = body[:_LONGEST_ANSWER].decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text
 
 
 def _code(answer: Any, secrets: str) -> str:

@@ -33,7 +33,7 @@ def take_back(connection: Connection) -> dict[int, date]:
     """Put the waiting messages into `messages`, and return their days by key."""
     records = column(connection, "DELETE FROM set_aside WHERE created_at NOT NULL RETURNING record")
     zone = ZoneInfo(scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") or "UTC")
-    # A record of an earlier format lacks the columns that came later.
+    # A migration may have added columns while the record waited.
     columns = connection.execute("FROM messages LIMIT 0").description
     rows = [{name: None for name, *_ in columns} | json.loads(record) for record in records]
     for row in rows:

@@ -43,10 +43,7 @@ def add_orphaned_edits(connection: Connection, posts: Sequence[Row]) -> None:
 
 
 def release_edits(connection: Connection) -> None:
-    """Move the edits whose messages have now come to the end of `posts`.
-
-    Those that format 14 set aside lack their sender's id, and have only a name to go by.
-    """
+    """Move the edits whose messages have now come to the end of `posts`."""
     connection.execute(
         """
         INSERT INTO posts
@@ -54,9 +51,7 @@ def release_edits(connection: Connection) -> None:
             (SELECT max(sequence) FROM posts) + row_number() OVER () AS sequence, 0 AS part,
             if(p.kind = 'deletion', p.kind, 'edit') AS kind, record AS content,
             s.edited_at AS edited_at, s.edit_key AS edit_key,
-            coalesce(
-                s.author_id, if(s.author = p.author, p.author_id, 'matrix-' || s.author)
-            ) AS author_id
+            s.author AS author, s.author_id AS author_id
         )
         FROM set_aside s JOIN posts p USING (key) WHERE p.kind != 'edit';
         DELETE FROM set_aside WHERE key IN (SELECT key FROM posts WHERE kind != 'edit');

@@ -8,7 +8,7 @@ from pathlib import Path
 from stack_pipeline.store.archive import arrivals, days, postponing, set_aside
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.db.database import Connection, Row, among, column, insert, scalar, select
-from stack_pipeline.store.merge import moving, positions, rereading, retracting
+from stack_pipeline.store.merge import moving, positions, repairs, rereading, retracting
 from stack_pipeline.store.merge.pairing import Member, text_hash
 from stack_pipeline.store.merge.versions import LEARNT_LATER, Family
 from stack_pipeline.store.results.withdrawing import withdraw
@@ -16,7 +16,8 @@ from stack_pipeline.store.results.withdrawing import withdraw
 _POST_COLUMNS = {
     "BIGINT": "sequence part family key root_key reactions swapped_family edit_key",
     "VARCHAR": "kind id_scope id author content conversation_id conversation_name thread_id "
-    "author_id reply_to thread_title url former_author former_content former_conversation",
+    "author_id reply_to thread_title url former_author former_content former_conversation "
+    "code_page",
     "TIMESTAMP": "created_at edited_at swapped_at",
     "BOOLEAN": "on_wall_clock is_bot is_resolved may_move is_inferred",
     "DATE": "day swapped_day",
@@ -35,10 +36,16 @@ def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Co
     waited = postponing.take_back(connection)
     set_aside.release_edits(connection)
     outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
+    forged: set[int] = set()
+    if needs_repairs := repairs.are_needed(connection):
+        repairs.match_generic_records(connection)
+        repairs.identify_edit_senders(connection)
+        forged = repairs.find_forged_edits(connection)
     mended, mended_days = rereading.mend(connection)
-    retracted, retracted_days = retracting.take_back(connection)
+    retracted, retracted_days = retracting.take_back(connection, forged)
     moved, changed_days = moving.follow(connection, is_live)
-    _judge_earlier_deletions(connection, is_live)
+    if needs_repairs:  # Only now do moved posts have the families of their past texts.
+        repairs.mark_inferred_deletions(connection, is_live)
     _classify(connection)
     outcomes.update(
         dict(connection.execute("SELECT outcome, count(*) FROM plain GROUP BY 1").fetchall())
@@ -71,22 +78,6 @@ def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Co
     days.refresh(connection, changed_days | mended_days | retracted_days | set(waited.values()))
     days.reopen_for_roots(connection, roots)
     return outcomes
-
-
-def _judge_earlier_deletions(connection: Connection, is_live: bool) -> None:
-    """Format 14 did not note which were inferred, and the archive has no app for a past text.
-
-    Discord and Zulip never state a deletion, and what a service still has was not deleted.
-    """
-    connection.execute(
-        f"""
-        UPDATE past_texts SET is_inferred = true
-        WHERE is_inferred IS NULL AND fate = 'deleted' AND family IN (
-            SELECT family FROM posts WHERE kind = 'message'
-                AND ({is_live} OR may_move OR id_scope = 'global' AND id ^@ 'discord-')
-        )
-        """
-    )
 
 
 def _classify(connection: Connection) -> None:

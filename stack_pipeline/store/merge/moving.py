@@ -67,12 +67,6 @@ def _to_other_channels(connection: Connection, is_live: bool) -> None:
             AND posts.family NOT IN (SELECT family FROM messages)
             AND posts.family NOT IN (SELECT family FROM past_texts);
 
-        -- An earlier version kept both places.
-        INSERT INTO moves
-        SELECT m.key, m.day, m.day FROM posts p JOIN messages m ON {_mark("p")} = {_mark("m")}
-        WHERE may_move AND m.family != p.family AND p.family IN (SELECT family FROM messages);
-        DELETE FROM messages WHERE key IN (SELECT key FROM moves);
-
         INSERT INTO moves
         SELECT m.key, m.day, m.day FROM posts p JOIN messages m USING (family)
         WHERE may_move AND kind = 'message' AND {_mark("p")} = {_mark("m")}
@@ -145,7 +139,7 @@ def _to_swapped_dates(connection: Connection) -> None:
 
         INSERT INTO moves
         SELECT key, m.day, r.day FROM messages m JOIN redated r ON m.family = old_family;
-        -- An earlier version kept both readings.
+        -- A file that was too short to move its messages has left them under both dates.
         DELETE FROM messages WHERE key IN (
             SELECT m.key FROM messages m JOIN redated r ON m.family = old_family
             JOIN messages twin ON twin.family = r.family AND twin.content = m.content

@@ -1,4 +1,4 @@
-"""Mends the messages that an earlier release misread, when their file is imported again.
+"""Corrects stored messages when a new import reads the same file better, as in another encoding.
 
 They keep their keys, so corrections and read marks hold. The merge then finds them known.
 """
@@ -6,7 +6,9 @@ They keep their keys, so corrections and read marks hold. The merge then finds t
 from collections import Counter
 from datetime import date
 
-from stack_pipeline.store.db.database import Connection, among, scalar
+from stack_pipeline.core.post import CODE_PAGES
+from stack_pipeline.store.db.database import Connection, among, column, insert, scalar
+from stack_pipeline.store.merge.pairing import text_hash
 
 _SLACK_ID = "[UWBCDG][A-Z0-9]{2,}"
 
@@ -14,6 +16,8 @@ _SLACK_ID = "[UWBCDG][A-Z0-9]{2,}"
 def mend(connection: Connection) -> tuple[set[int], set[date]]:
     """Call with `posts` loaded. Returns the keys that were mended, and their days."""
     day_of = _fill_in(connection)
+    if scalar(connection, "SELECT count(code_page) FROM posts"):
+        _find_garbled_copies(connection)
     if scalar(connection, "SELECT count(former_content) FROM posts"):
         day_of |= _replace_misread(connection)
     return set(day_of), set(day_of.values())
@@ -24,6 +28,44 @@ def count_as_edited(connection: Connection, outcomes: Counter[str], mended: set[
     sql = f"SELECT count(*) FROM placed WHERE outcome = 'known' AND {among('key', mended)}"
     number = scalar(connection, sql)
     outcomes.update(known=-number, edited=number)
+
+
+def _find_garbled_copies(connection: Connection) -> None:
+    """Fill in the `former_` columns of posts that the archive holds in a wrong code page."""
+    at_these_times = "created_at IN (SELECT created_at FROM posts WHERE code_page NOT NULL)"
+    sql = f"""
+        SELECT created_at, md5(author), md5(content) FROM messages WHERE {at_these_times}
+        UNION SELECT created_at, author_hash, text_hash FROM past_texts WHERE {at_these_times}
+    """
+    if not (stored := set(connection.execute(sql).fetchall())):
+        return
+    names = set(column(connection, "SELECT DISTINCT conversation_name FROM messages"))
+    sql = """
+        SELECT sequence, created_at, code_page, author, content, conversation_name FROM posts
+        ANTI JOIN messages USING (family, author, content)
+        WHERE code_page NOT NULL AND former_content IS NULL
+    """
+    times, rows = {time for time, *_ in stored}, []
+    for sequence, time, code_page, *texts in connection.execute(sql).fetchall():
+        if time not in times or "".join(texts).isascii():
+            continue
+        raw = [text.encode(code_page, "replace") for text in texts]
+        readings = ([one.decode(wrong, "replace") for one in raw] for wrong in CODE_PAGES)
+        found = [one for one in readings if (time, *map(text_hash, one[:2])) in stored]
+        if found:
+            author, content, name = max(found, key=lambda one: one[2] in names)
+            rows.append({"sequence": sequence, "author": author, "content": content, "name": name})
+    connection.execute(
+        "CREATE TEMP TABLE garbled (sequence BIGINT, author VARCHAR, content VARCHAR, name VARCHAR)"
+    )
+    insert(connection, "garbled", rows)
+    connection.execute(
+        """
+        UPDATE posts
+        SET former_author = g.author, former_content = g.content, former_conversation = g.name
+        FROM garbled g WHERE posts.sequence = g.sequence
+        """
+    )
 
 
 def _replace_misread(connection: Connection) -> dict[int, date]:

@@ -16,7 +16,7 @@ _IS_DELETED = """edit_key IN (
 )"""
 
 
-def take_back(connection: Connection) -> tuple[set[int], set[date]]:
+def take_back(connection: Connection, forged: set[int]) -> tuple[set[int], set[date]]:
     """Call with `posts` loaded. Returns the keys of the messages that changed, and their days."""
     if not connection.execute("FROM posts WHERE kind != 'message' OR edit_key NOTNULL").fetchone():
         return set(), set()
@@ -30,19 +30,14 @@ def take_back(connection: Connection) -> tuple[set[int], set[date]]:
         DELETE FROM posts WHERE kind = 'edit' AND {_IS_DELETED};
         DELETE FROM set_aside WHERE {_IS_DELETED};
 
-        -- Format 14 kept only an edit's time, and applied some whose sender it could not check.
+        -- An edit whose id the archive lacks is known by its time.
         CREATE TEMP TABLE retracted AS
-        SELECT key FROM messages WHERE {_IS_DELETED}
+        SELECT key FROM messages WHERE {_IS_DELETED} OR {among("key", forged)}
         UNION SELECT m.key FROM messages m JOIN posts p
             ON p.conversation_id = m.conversation_id
             AND coalesce(p.edited_at, p.created_at) = m.edited_at
-        WHERE m.edit_key IS NULL AND m.conversation_id ^@ 'matrix-' AND (
-            p.kind = 'deletion' AND p.key != m.key AND p.key NOT IN (SELECT key FROM messages)
-            OR p.kind = 'edit' AND p.key = m.key AND p.content = m.content
-                AND p.author_id != coalesce(m.author_id, (
-                    SELECT any_value(author_id) FROM posts WHERE kind = 'message' AND key = m.key
-                ))
-        );
+        WHERE m.edit_key IS NULL AND m.conversation_id ^@ 'matrix-'
+            AND p.kind = 'deletion' AND p.key != m.key AND p.key NOT IN (SELECT key FROM messages);
         """
     )
     if not (before := select(connection, "FROM messages SEMI JOIN retracted USING (key)")):

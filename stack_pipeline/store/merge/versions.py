@@ -223,10 +223,7 @@ def _is_by_author(edit: Row, member: Member | None) -> bool | None:
         return None
     if member.row is None or not edit["author_id"]:
         return True
-    if member.row["author_id"]:
-        return bool(member.row["author_id"] == edit["author_id"])
-    # A message that was stored without its author's id may have that for a name.
-    return edit["author_id"].partition("-")[2] == member.row["author"] or None
+    return member.row["author_id"] == edit["author_id"] if member.row["author_id"] else None
 
 
 def _is_last(post: Row, member: Member) -> bool:

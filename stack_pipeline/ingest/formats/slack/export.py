@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from stack_pipeline.core.post import Items, Misreading, Post
+from stack_pipeline.core.post import Items
 from stack_pipeline.ingest.formats.slack.directory import Directory
 from stack_pipeline.ingest.formats.slack.message import posts
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
@@ -70,15 +70,7 @@ def _dump(file: File, outline: Any, neighbours: NearbyFiles) -> Items:
     if channel.startswith(("D", "G")) and channel not in directory.public:
         directory.private.add(channel)  # So begin the ids of direct chats and groups.
     for number, record in enumerate(_records(file, "messages", EACH), start=1):
-        # The first release took a dump for generic records, and so stored its notices too.
-        author = label(record, "username") or label(record, "user")
-        items = list(posts(record, channel, directory, f"record {number}"))
-        if not items:
-            items += posts({"subtype": "tombstone", "ts": at(record, "ts")}, channel, directory)
-        for item in items:
-            if isinstance(item, Post):
-                item.formerly = Misreading(author, text(record, "text"), channel)
-            yield item
+        yield from posts(record, channel, directory, f"record {number}")
 
 
 def _records(file: File, *path: str) -> Iterator[Any]:

@@ -7,7 +7,15 @@ from pathlib import PurePosixPath
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Place, Post, SetAside, with_attachments
 from stack_pipeline.ingest.parsing.files import File
-from stack_pipeline.ingest.parsing.html import Element, parse_html
+from stack_pipeline.ingest.parsing.html import (
+    Element,
+    find_all,
+    find_child,
+    has_class,
+    parse_html,
+    render,
+    render_tag,
+)
 from stack_pipeline.ingest.parsing.layout import listed
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
@@ -28,22 +36,22 @@ def _read(file: File, zone: tzinfo, neighbours: NearbyFiles) -> Items:
     if "</html>" not in source[-100:]:
         raise file.error("it ends too early, so the file is probably truncated")
     page = parse_html(source)
-    titles = (title for header in page.find("page_header") for title in header.find("text", "bold"))
-    name = _line(next(titles, None)) or _NAMELESS
+    titles = (one for header in find_all(page, "page_header") for one in find_all(header, "bold"))
+    name = _line(next((one for one in titles if has_class(one, "text")), None)) or _NAMELESS
     conversation = f"telegram-{name}"
     author, authors, notices = "", set(), set()
-    for message in page.find("message"):
-        own_id, body = _number(message.get("id")), message.child("body")
-        if not message.is_a("default") or not body:
+    for message in find_all(page, "message"):
+        own_id, body = _number(message.get("id", "")), find_child(message, "body")
+        if not has_class(message, "default") or body is None:
             notices.add(own_id)
             continue
-        if not message.is_a("joined"):  # Otherwise it is by the author of the one before.
-            author = _VIA_BOT.sub("", _line(body.child("from_name")))
+        if not has_class(message, "joined"):  # Otherwise it is by the author of the one before.
+            author = _VIA_BOT.sub("", _line(find_child(body, "from_name")))
             authors.add(author)
-        stamp = body.child("date")
-        created_at = _time(stamp.get("title"), zone) if stamp else None
+        stamp = find_child(body, "date")
+        created_at = _time(stamp.get("title", ""), zone) if stamp is not None else None
         if not own_id or not created_at:
-            yield SetAside(f"message {own_id}", NO_ID_OR_TIME, body.text(), author, conversation)
+            yield SetAside(f"message {own_id}", NO_ID_OR_TIME, render(body), author, conversation)
             continue
         parent = _parent(body)
         yield Post(
@@ -51,11 +59,11 @@ def _read(file: File, zone: tzinfo, neighbours: NearbyFiles) -> Items:
             id_scope="local",  # Two chats may have one name.
             created_at=created_at,
             author=author,
-            content=_said(body.child("forwarded") or body),
+            content=_said(body),
             conversation_id=conversation,
             conversation_name=name,
             reply_to=f"{conversation}-{parent}" if parent and parent not in notices else None,
-            reactions=sum(map(_reactors, body.find("reaction"))),
+            reactions=sum(map(_reactors, find_all(body, "reaction"))),
         )
     folder = file.path.parent
     is_listed = folder.name in neighbours.once(_direct_chats, folder.parent.parent)
@@ -68,9 +76,10 @@ def _direct_chats(neighbours: NearbyFiles, root: PurePosixPath) -> set[str]:
     """Their folders, by an account's list. It does not tell private groups from public ones."""
     listing = neighbours.file(root / "lists" / "chats.html")
     return {
-        PurePosixPath(entry.get("href")).parent.name
-        for entry in (parse_html(listing.whole()).find("entry") if listing else ())
-        if entry.get("href") and any(one.text() in ("private", "bot") for one in entry.find("info"))
+        PurePosixPath(entry.get("href", "")).parent.name
+        for entry in (find_all(parse_html(listing.whole()), "entry") if listing else ())
+        if entry.get("href", "")
+        and any(render(one) in ("private", "bot") for one in find_all(entry, "info"))
     }
 
 
@@ -88,50 +97,54 @@ def _time(title: str, zone: tzinfo) -> datetime | None:
 
 
 def _parent(body: Element) -> str:
-    links = (one for reply in body.find("reply_to") for one in reply.find())
-    return next((_number(link.get("href")) for link in links), "")
+    links = (one for reply in find_all(body, "reply_to") for one in reply)
+    return next((_number(link.get("href", "")) for link in links), "")
 
 
 def _said(body: Element) -> str:
-    text, media = body.child("text"), body.child("media_wrap")
-    said = re.sub(r"\n{3,}", "\n\n", text.text(_meaning)) if text else ""
-    if not media:
+    if (forwarded := find_child(body, "forwarded")) is not None:
+        body = forwarded
+    text, media = find_child(body, "text"), find_child(body, "media_wrap")
+    said = re.sub(r"\n{3,}", "\n\n", render(text, _meaning)) if text is not None else ""
+    if media is None:
         return said
-    if poll := media.child("media_poll"):
-        question = _line(poll.child("question"))
-        answers = (_line(answer).removeprefix("- ") for answer in poll.find("answer"))
+    if (poll := find_child(media, "media_poll")) is not None:
+        question = _line(find_child(poll, "question"))
+        answers = (_line(answer).removeprefix("- ") for answer in find_all(poll, "answer"))
         return "\n".join(filter(None, [said, listed(f"Poll: {question}", answers)]))
     return with_attachments(said, [_file_name(media)])
 
 
 def _file_name(media: Element) -> str:
     for kind in ("media_file", "media_audio_file"):
-        for file in media.find(kind):
-            return _line(next(file.find("title"), None))
-    paths = (one.get("href") for one in media.find())
+        for file in find_all(media, kind):
+            return _line(next(iter(find_all(file, "title")), None))
+    paths = (one.get("href", "") for one in media)
     return next((PurePosixPath(path).name for path in paths if path and ":" not in path), "")
 
 
 def _meaning(element: Element, inner: str) -> str | None:
     if element.tag == "a":  # Mentions, hashtags and custom emoji are links too.
-        return None if "://" in element.get("href") and not inner.startswith("@") else inner
+        return None if "://" in element.get("href", "") and not inner.startswith("@") else inner
     if element.tag in ("pre", "blockquote"):
-        return "\n" + Element("", {}, [Element(element.tag, {}, [inner])]).text() + "\n"
+        return "\n" + render_tag(element, inner)
     return None
 
 
 def _reactors(reaction: Element) -> int:
     """A few are shown by their pictures, and more by a number."""
-    count = _line(reaction.child("count"))
+    count = _line(find_child(reaction, "count"))
     is_number = count.isdecimal() and len(count) < 10
-    return int(count) if is_number else len(list(reaction.find("userpic"))) or 1
+    return int(count) if is_number else len(find_all(reaction, "userpic")) or 1
 
 
 def _line(element: Element | None) -> str:
     """Its words, without the dates and tallies in it."""
-    if not element:
+    if element is None:
         return ""
-    return " ".join(element.text(lambda one, inner: "" if one.is_a("details") else inner).split())
+    return " ".join(
+        render(element, lambda one, inner: "" if has_class(one, "details") else inner).split()
+    )
 
 
 def _number(reference: str) -> str:

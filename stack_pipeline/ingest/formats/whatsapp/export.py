@@ -52,7 +52,7 @@ class _Survey:
     authors: Counter[str] = field(default_factory=Counter)
     attachments: set[str] = field(default_factory=set)
     title: str = ""
-    former_name: str = ""  # that the first release gave the chat, where it was wrong
+    former_name: str = ""  # the name that format 6 gave the chat, if that was another
     has_marks: bool = False  # An iPhone's export has, and the web's, which looks like it, has not.
 
 
@@ -142,7 +142,8 @@ def _read(file: File, survey: _Survey, date_order: str | None) -> Items:
         post = Post("", clock.read(created_at), _name(author), said, conversation, name)
         post.is_private = True  # Groups too are by invitation.
         post.id_scope, post.edited_at = "moment", post.created_at if edited else None
-        # The first release stored the web's notices, so they are deleted and not passed over.
+        # Format 6 stored lines as written, notices included. Of forgotten ones it kept only
+        # hashes, so the merge needs that reading to find them.
         if is_web_notice or words.DELETED.fullmatch(text.strip(MARKS)):
             post.kind, post.content = "deletion", ""
         if post.content != as_written or survey.former_name:

@@ -3,7 +3,7 @@
 import re
 
 from stack_pipeline.core.post import link, with_attachments
-from stack_pipeline.ingest.parsing.html import Element, parse_html
+from stack_pipeline.ingest.parsing.html import Element, parse_html, render
 
 _MENTION = re.compile(r"@_?\*\*([^*|\n]+)(?:\|\d+)?\*\*|@_?\*([^*\n]+)\*")
 _STREAM = re.compile(r"#\*\*([^*\n]+)\*\*")
@@ -44,7 +44,7 @@ def from_markdown(source: str) -> str:
 
 
 def from_html(source: str) -> str:
-    return parse_html(source).text(_meaning)
+    return render(parse_html(source), _meaning)
 
 
 def _link(label: str, url: str) -> str:
@@ -52,9 +52,9 @@ def _link(label: str, url: str) -> str:
 
 
 def _meaning(element: Element, inner: str) -> str | None:
-    kind = element.get("class")
+    kind = element.get("class", "")
     if _REPEATS.search(kind) or element.tag == "mrow":
         return ""
     if element.tag == "a":
-        return inner if kind.startswith("stream") else _link(inner, element.get("href"))
+        return inner if kind.startswith("stream") else _link(inner, element.get("href", ""))
     return None

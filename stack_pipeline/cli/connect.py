@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _NAMES_SHOWN = 30
 _UNENCRYPTED = re.compile(r"http://(?!(localhost|127\.0\.0\.1|\[::1\])(:|/|$))")
-_NONE = "There are no connections; `stacks connect --help` says how to add one."
+_NO_CONNECTIONS = "There are no connections; `stacks connect --help` says how to add one."
 
 
 def connect_command(
@@ -56,22 +56,22 @@ def connect_command(
 
     opened = Workspace(workspace)
     if service is None:
-        _list(opened, as_json)
+        _print_connections(opened, as_json)
         return
     if not token_env:
         raise InputError("put the token in an environment variable, and name it with --token-env")
-    from stack_pipeline.ingest.connectors.connecting import keep, survey
+    from stack_pipeline.ingest.connectors.connecting import check_connection, save_connection
 
     if _UNENCRYPTED.match(url or ""):
         warn("The address has no https, so the token and the chat travel unencrypted.")
     name = name or service
     texts = {"token_env": token_env, "url": url, "email": email, "realm": realm}
     options = {**texts, "since": since and since.date(), "direct": direct or None}
-    access = survey(opened, name, service, options, channel or ())
+    access = check_connection(opened, name, service, options, channel or ())
     settings = opened.settings.connections[name]
-    lines = "\n".join(_described(access, settings))
+    lines = "\n".join(_describe_access(access, settings))
     warn(lines) if as_json else say(lines)
-    keep(opened, name, access)
+    save_connection(opened, name, access)
     if as_json:
         say_json({"name": name, **asdict(access)})
     else:
@@ -97,7 +97,7 @@ def sync_command(
     if as_json:
         say_json([{"name": one.name, "error": one.error, **one.counts()} for one in reports])
     else:
-        say("\n".join(one.describe() for one in reports) or _NONE)
+        say("\n".join(one.describe() for one in reports) or _NO_CONNECTIONS)
     if behind := [f"{one.name} is behind: {one.error}" for one in reports if one.error]:
         raise StacksError("; ".join(behind))
 
@@ -114,7 +114,7 @@ def disconnect_command(
     say(f"Disconnected {name}. Its messages stay; `stacks forget` removes them.")
 
 
-def _list(workspace: "Workspace", as_json: bool) -> None:
+def _print_connections(workspace: "Workspace", as_json: bool) -> None:
     from stack_pipeline.services.connections import list_connections
 
     connections = list_connections(workspace)
@@ -127,11 +127,11 @@ def _list(workspace: "Workspace", as_json: bool) -> None:
         if one.error:
             say(f"  behind: {one.error}")
     if not connections:
-        say(_NONE)
+        say(_NO_CONNECTIONS)
 
 
-def _described(access: "Access", settings: "ConnectionSettings") -> list[str]:
-    from stack_pipeline.ingest.connectors.opening import is_wanted
+def _describe_access(access: "Access", settings: "ConnectionSettings") -> list[str]:
+    from stack_pipeline.ingest.connectors.connecting import is_wanted
 
     groups: dict[tuple[str, str], list[str]] = {("Will read", ""): []}
     for one in sorted(access.channels, key=lambda channel: channel.name.casefold()):

@@ -61,7 +61,7 @@ def set_aside_command(workspace: WorkspaceOption = None, as_json: JsonOption = F
     from stack_pipeline.text.cleaning import shorten
 
     with Workspace(workspace).database.read() as connection:
-        records = set_aside.listed(connection)
+        records = set_aside.list_records(connection)
     if as_json:
         say_json(records)
         return

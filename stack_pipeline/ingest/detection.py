@@ -35,7 +35,7 @@ from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import outline
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
-LOOKED_FOR = (
+_SUPPORTED_FORMATS = (
     "an export of Slack, Discord, Teams, Google Chat, Mattermost, Zulip, Matrix, IRC, Telegram, "
     "WhatsApp, Messenger, Instagram, ChatGPT or Claude, "
     "or CSV or JSON with the fields created_at, author and content"
@@ -49,12 +49,12 @@ _LOGS, _TABLES = (whatsapp, irc), (discord_csv, generic)
 _DOCUMENTS = (unreadable, telegram_html, whatsapp_web)
 # An export may bring any number of these along, so only their own readers look at them.
 _DOCUMENT_SUFFIXES = (".html", ".htm", ".md", ".sqlite")
-_WAYS_ON = {
+_ADVICE_BY_SUFFIX = {
     (".xlsx", ".xls", ".ods", ".numbers"): "a spreadsheet cannot be read, so save it as CSV",
     (".7z", ".rar"): "this kind of archive cannot be read, so unpack it first",
     (".crypt14", ".crypt15"): "WhatsApp's backup is encrypted, so use Export chat in the app",
 }
-_FILES_LOOKED_AT = 1000
+_MAX_FILES_LISTED = 1000
 _JSON_START = re.compile(r"[\s\ufeff]*(\{\s*(\"|\}|$)|\[\s*([\[{\]]|$))")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
@@ -62,10 +62,13 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 def exports(
     files: Sequence[File], date_order: str | None, zone: tzinfo = UTC
 ) -> Iterator[tuple[File, Export | None]]:
-    """Each file with its chat, or with None. An export's own lists and uploads are left out."""
+    """Yield each file with its export, or with None if it is not chat.
+
+    Files that only accompany an export, such as its list of users and its uploads, are left out.
+    """
     neighbours = NearbyFiles(files)
     found: list[tuple[File, Export | InputError | None]] = []
-    # By folder: each pattern, and whether its export is refused.
+    # For each folder: the patterns of its companion files, and whether their export is refused.
     companions: defaultdict[PurePosixPath, set[tuple[str, bool]]] = defaultdict(set)
     for file in files:
         try:
@@ -95,34 +98,39 @@ def exports(
             yield file, result
 
 
-def nothing_read(path: Path, files: Sequence[File]) -> InputError:
-    """Why a path with these text files gave no message."""
+def no_messages_error(path: Path, files: Sequence[File]) -> InputError:
+    """Build the error for a path whose files gave no message."""
     others = (one for one in path.rglob("[!.]*") if one.is_file()) if path.is_dir() else [path]
-    held = list(islice(others, _FILES_LOOKED_AT))
-    kinds = sorted({one.suffix.lower() for one in (*held, *(file.path for file in files))} - {""})
-    if not held or (len(files) == len(held) == 1 and not files[0].head().strip()):
-        return InputError(f"{path}: it is empty; looked for {LOOKED_FOR}")
+    present = list(islice(others, _MAX_FILES_LISTED))
+    kinds = sorted(
+        {one.suffix.lower() for one in (*present, *(file.path for file in files))} - {""}
+    )
+    if not present or (len(files) == len(present) == 1 and not files[0].head().strip()):
+        return InputError(f"{path}: it is empty; looked for {_SUPPORTED_FORMATS}")
     among = f" among its {', '.join(kinds[:8])} files" if path.is_dir() and kinds else ""
-    advice = next((how for known, how in _WAYS_ON.items() if set(known) & set(kinds)), "")
-    return InputError(f"{path}: no messages found{among}; {advice or f'looked for {LOOKED_FOR}'}")
+    advice = next((how for known, how in _ADVICE_BY_SUFFIX.items() if set(known) & set(kinds)), "")
+    return InputError(
+        f"{path}: no messages found{among}; {advice or f'looked for {_SUPPORTED_FORMATS}'}"
+    )
 
 
 def _recognise(source: Source) -> Export | None:
+    """Return the export of the first format that recognises the file, or None."""
     suffix = source.file.path.suffix.lower()
-    if suffix in _DOCUMENT_SUFFIXES and (export := _first(_DOCUMENTS, source)):
+    if suffix in _DOCUMENT_SUFFIXES and (export := _first_match(_DOCUMENTS, source)):
         return export
     if suffix in _DOCUMENT_SUFFIXES and not source.neighbours.is_alone:
         return None
     if not _JSON_START.match(source.head):
         # A cell may hold a pasted log, and a line of a log may look like a header.
         formats = (*_TABLES, *_LOGS) if suffix in (".csv", ".tsv") else (*_LOGS, *_TABLES)
-        export = _first((unreadable, whatsapp_web, *formats), source)
+        export = _first_match((unreadable, whatsapp_web, *formats), source)
         if export or not source.head.strip() or suffix not in _JSON_SUFFIXES:
             return export
     top = outline(source.file)  # For a file that only its name calls JSON, this says what is wrong.
     is_a_collection = isinstance(top, dict | list)
-    return _first(_JSON_FORMATS, replace(source, outline=top)) if is_a_collection else None
+    return _first_match(_JSON_FORMATS, replace(source, outline=top)) if is_a_collection else None
 
 
-def _first(formats: Sequence[ModuleType], source: Source) -> Export | None:
+def _first_match(formats: Sequence[ModuleType], source: Source) -> Export | None:
     return next(filter(None, (one.recognise(source) for one in formats)), None)

@@ -1,4 +1,4 @@
-"""Brings exports into a workspace: read everything first, then change the archive at once."""
+"""Imports exports into a workspace. It reads everything first, then writes one transaction."""
 
 import os
 import re
@@ -21,22 +21,24 @@ from stack_pipeline.ingest.formats.generic import records as generic
 from stack_pipeline.ingest.parsing.files import files_at
 from stack_pipeline.ingest.parsing.html import NestingError
 from stack_pipeline.ingest.parsing.times import DATE_ORDERS
-from stack_pipeline.ingest.renaming import Renamings
+from stack_pipeline.ingest.renaming import RenameDetector
 from stack_pipeline.ingest.staging import Spool
 from stack_pipeline.store.archive import identity as archive
 from stack_pipeline.store.archive import places, set_aside
 from stack_pipeline.store.db.database import Connection
-from stack_pipeline.store.merge import merging, twins
+from stack_pipeline.store.merge import merging, telegram
 from stack_pipeline.store.workspace import Workspace
 
 SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still being copied.
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".tmp", ".filepart", ".swp", "~")
-_NOT_WAITING = ("imported", "failed", "thumbs.db", "desktop.ini")
+_IGNORED_NAMES = ("imported", "failed", "thumbs.db", "desktop.ini")
 _QUEUED = re.compile(r"\d{8}T\d{12}-[0-9a-f]{6}-(messages\.jsonl|upload)")  # by the web app
 
 
 @dataclass(slots=True)
 class ImportReport:
+    """The counts of what one import did, and its remarks on the files."""
+
     new: int = 0
     known: int = 0
     edited: int = 0
@@ -88,7 +90,7 @@ def import_paths(
     if not paths:
         return ImportReport()
     with spooled(workspace, paths, date_order, encoding) as (spool, report):
-        return _store_in_turn(workspace, spool) + report
+        return _store_after_queue(workspace, spool) + report
 
 
 def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -> ImportReport:
@@ -101,7 +103,7 @@ def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -
             spool.add("records", generic.read(lambda: numbered, "records", None))
         if not spool.posts:
             raise InputError(f"no message could be read; {spool.last_reason}")
-        return _store_in_turn(workspace, spool)
+        return _store_after_queue(workspace, spool)
 
 
 def import_items(
@@ -110,7 +112,7 @@ def import_items(
     items: Sequence[Item],
     also: Callable[[Connection], None],
 ) -> ImportReport:
-    """Import what a connector fetched. `also` writes in the same transaction."""
+    """Import what a connector fetched. `also` is called in the same transaction."""
     with _spool(workspace) as spool:
         with spool:
             spool.add(source, iter(items))
@@ -118,7 +120,7 @@ def import_items(
 
 
 def inbox_files(workspace: Workspace) -> list[Path]:
-    """The files and folders that wait in the inbox, by name."""
+    """List the files and folders that wait in the inbox, sorted by name."""
     entries = sorted(workspace.inbox.iterdir()) if workspace.inbox.is_dir() else []
     # Firefox makes an empty file under the final name, beside the one that it is filling.
     unfinished = {entry.stem for entry in entries if entry.name.lower().endswith(_UNFINISHED)}
@@ -127,7 +129,7 @@ def inbox_files(workspace: Workspace) -> list[Path]:
         for entry in entries
         if not entry.name.startswith((".", "~$"))
         and not entry.name.lower().endswith(_UNFINISHED)
-        and entry.name.lower() not in _NOT_WAITING
+        and entry.name.lower() not in _IGNORED_NAMES
         and entry.name not in unfinished
     ]
 
@@ -141,12 +143,12 @@ def import_inbox(
         return report
     _check_options(date_order, encoding)
     with workspace.writing():
-        states = {entry: _state(entry) for entry in inbox_files(workspace)}
+        states = {entry: _snapshot(entry) for entry in inbox_files(workspace)}
         newest = max((changed for state in states.values() for *_, changed in state), default=0)
         time.sleep(min(max(newest + SETTLE_SECONDS - time.time(), 0), SETTLE_SECONDS))
         for entry, state in states.items():
-            if state and _state(entry) == state:
-                report += _consume(workspace, entry, state, date_order, encoding)
+            if state and _snapshot(entry) == state:
+                report += _import_entry(workspace, entry, state, date_order, encoding)
     return report
 
 
@@ -160,19 +162,19 @@ def spooled(
     """Read the chat at the paths into a spool. The report has only its remarks on the files."""
     _check_options(date_order, encoding)
 
-    def stored(first: datetime, last: datetime) -> dict[str, archive.Known]:
+    def stored(first: datetime, last: datetime) -> dict[str, archive.KnownConversation]:
         with workspace.database.read() as connection:
             return archive.named_by_files(connection, first, last)
 
-    renamings = Renamings(workspace.settings.zone, stored)
+    renames = RenameDetector(workspace.settings.zone, stored)
     with _spool(workspace) as spool:
         with spool:
-            reports = [_read_path(path, spool, renamings, date_order, encoding) for path in paths]
-        if any(one.startswith(twins.TELEGRAM) for one in spool.conversations):
+            reports = [_read_path(path, spool, renames, date_order, encoding) for path in paths]
+        if any(one.startswith(telegram.ID_PREFIX) for one in spool.conversations):
             with workspace.database.read() as connection:
-                homes = twins.homes(connection, spool.posts_file)
-            if homes:
-                spool.rehome(homes)
+                targets = telegram.match_conversations(connection, spool.posts_file)
+            if targets:
+                spool.change_conversations(targets)
         yield spool, sum(reports, ImportReport())
 
 
@@ -185,22 +187,23 @@ def _check_options(date_order: str | None, encoding: str | None) -> None:
         raise InputError(f"--encoding takes a name such as cp1252, not {encoding!r}") from None
 
 
-def _consume(
+def _import_entry(
     workspace: Workspace,
     entry: Path,
     state: object,
     date_order: str | None = None,
     encoding: str | None = None,
 ) -> ImportReport:
+    """Import one inbox entry and move it away. An entry that is still changing is left alone."""
     try:
         if not (entry.is_file() or entry.is_dir()):  # Reading a pipe would wait for ever.
             raise InputError(f"{entry}: neither a file nor a folder, nor a link to one")
         with spooled(workspace, [entry], date_order, encoding) as (spool, report):
-            if _state(entry) != state:
+            if _snapshot(entry) != state:
                 return ImportReport()
             report += _store(workspace, spool)
     except InputError as error:
-        if _state(entry) != state:
+        if _snapshot(entry) != state:
             return ImportReport()
         moved = _move(entry, workspace.inbox / "failed")
         cause_file(moved).touch(0o600)
@@ -208,13 +211,13 @@ def _consume(
         return ImportReport(failures=[str(error)])
     if _QUEUED.fullmatch(entry.name):  # Our own copy, which would only outlive its messages.
         shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-    elif _state(entry) == state:
+    elif _snapshot(entry) == state:
         _move(entry, workspace.inbox / "imported")
     return report
 
 
 def _read_path(
-    path: Path, spool: Spool, renamings: Renamings, date_order: str | None, encoding: str | None
+    path: Path, spool: Spool, renames: RenameDetector, date_order: str | None, encoding: str | None
 ) -> ImportReport:
     """Add the chat at one path to the spool. Raise if it holds no message."""
     posts, unusable = spool.posts, spool.set_aside
@@ -226,7 +229,7 @@ def _read_path(
                 report.skipped_files.append(str(file))
                 refusals += [file.error(export.refusal)] if export else []
                 continue
-            items = renamings.followed(export.items) if export.may_be_renamed else export.items
+            items = renames.apply(export.items) if export.may_be_renamed else export.items
             code_page = None if file.encoding.startswith("utf") else file.encoding
             if code_page and not encoding:
                 report.guessed_encodings.append(f"{file.path.name} as {code_page}")
@@ -240,7 +243,7 @@ def _read_path(
             raise refusals[0]
         if spool.set_aside > unusable:
             raise InputError(f"{path}: no message could be read; {spool.last_reason}")
-        raise detection.nothing_read(path, files)
+        raise detection.no_messages_error(path, files)
 
 
 @contextmanager
@@ -249,12 +252,12 @@ def _spool(workspace: Workspace) -> Iterator[Spool]:
         yield Spool(folder, workspace.settings.zone)
 
 
-def _store_in_turn(workspace: Workspace, spool: Spool) -> ImportReport:
-    """What had to queue came first, so it goes in first and cannot have the last word."""
+def _store_after_queue(workspace: Workspace, spool: Spool) -> ImportReport:
+    """Import what the web app queued, then the spool, so that the later one wins."""
     with workspace.writing():
         for entry in inbox_files(workspace):
             if _QUEUED.fullmatch(entry.name):
-                _consume(workspace, entry, _state(entry))
+                _import_entry(workspace, entry, _snapshot(entry))
         return _store(workspace, spool)
 
 
@@ -264,6 +267,7 @@ def _store(
     also: Callable[[Connection], None] | None = None,
     is_live: bool = False,
 ) -> ImportReport:
+    """Merge the spool into the archive in one transaction, and count the outcomes."""
     with workspace.writing():
         workspace.save_settings()
         with workspace.database.write() as connection:
@@ -272,7 +276,7 @@ def _store(
             outcomes = merging.merge(connection, spool.posts_file, is_live)
             if spool.set_aside:
                 set_aside.add(connection, spool.set_aside_file)
-            places.note(connection, spool.places, is_live)
+            places.save_privacy(connection, spool.places, is_live)
             if also:
                 also(connection)
     return ImportReport(
@@ -287,8 +291,8 @@ def _store(
     )
 
 
-def _state(entry: Path) -> list[tuple[Path, int, float]]:
-    """What changes while an entry is being copied. Empty if it has gone."""
+def _snapshot(entry: Path) -> list[tuple[Path, int, float]]:
+    """Return the sizes and times of an entry's files. The list is empty if it has gone."""
     try:
         paths = [entry, *sorted(entry.rglob("*"))] if entry.is_dir() else [entry]
         stats = [(path, os.lstat(path)) for path in paths]
@@ -298,6 +302,7 @@ def _state(entry: Path) -> list[tuple[Path, int, float]]:
 
 
 def _move(entry: Path, folder: Path) -> Path:
+    """Move an entry into a folder under a free name, and return its new path."""
     folder.mkdir(mode=0o700, exist_ok=True)
     names = (f"{entry.stem} ({n}){entry.suffix}" if n > 1 else entry.name for n in count(1))
     targets = (folder / name for name in names)
@@ -306,5 +311,5 @@ def _move(entry: Path, folder: Path) -> Path:
 
 
 def cause_file(entry: Path) -> Path:
-    """Where it says why an entry of `inbox/failed` was not imported."""
+    """Return the path of the file that says why an entry of `inbox/failed` failed."""
     return entry.with_name(f"{entry.name}.error.txt")

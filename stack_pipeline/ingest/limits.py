@@ -1,4 +1,4 @@
-"""How much an import takes. Each is far above real use, and input past it is refused."""
+"""The limits on what an import accepts. Each is far above real use."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""Tells the digests that Stacks posted from chat, so that none is summarised in the next."""
+"""Recognises the digests that Stacks posted, so that the next digest does not summarise them."""
 
 from stack_pipeline.core.post import Post
 
@@ -7,5 +7,5 @@ SIGNATURE = "Digest by Stacks"
 
 
 def is_own_post(post: Post) -> bool:
-    """A person who quotes a digest is still heard."""
+    """Check whether a bot posted this digest. A person who quotes one is still imported."""
     return post.is_bot and SIGNATURE in post.content

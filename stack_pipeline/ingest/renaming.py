@@ -1,4 +1,4 @@
-"""Recognises a known conversation or person under another name, by the messages that they share."""
+"""Detects a renamed conversation or contact by the messages that it shares with the archive."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -9,81 +9,96 @@ from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.parsing.times import in_utc
 from stack_pipeline.ingest.staging import clean, display_name
-from stack_pipeline.store.archive.identity import FORGOTTEN_AUTHOR, Known, Mark
+from stack_pipeline.store.archive.identity import FORGOTTEN_AUTHOR, Fingerprint, KnownConversation
 from stack_pipeline.store.merge.pairing import text_hash
 
-_SHARED_DESPITE_NAMES = 20  # People do send the same few lines to two groups.
-_TELLING = 12  # characters. Two people may write a shorter text in the same minute.
+_MIN_SHARED_MESSAGES = 20  # People do send the same few lines to two groups.
+_MIN_DISTINCTIVE_LENGTH = 12  # characters. Two people may write a shorter text in the same minute.
 
 
-class Renamings:
-    """`stored` gives the archive's conversations between two times, by id."""
+class RenameDetector:
+    """Matches files to known conversations. `stored` loads those between two times, by id."""
 
     def __init__(
-        self, zone: ZoneInfo, stored: Callable[[datetime, datetime], dict[str, Known]]
+        self, zone: ZoneInfo, stored: Callable[[datetime, datetime], dict[str, KnownConversation]]
     ) -> None:
         self._zone = zone
         self._stored = stored
-        self._read: dict[str, Known] = {}
+        self._read: dict[str, KnownConversation] = {}
 
-    def followed(self, items: Items) -> Items:
-        """One file's items, moved into the conversation that they continue, if there is one."""
+    def apply(self, items: Items) -> Items:
+        """Yield one file's items, moved into the known conversation that they continue, if any."""
         all_items = list(items)
         posts = [item for item in all_items if isinstance(item, Post)]
-        if marks := {self._mark(post) for post in posts if _can_match(post)}:
+        if fingerprints := {self._fingerprint(post) for post in posts if _can_match(post)}:
             own_id, name = posts[0].conversation_id, posts[0].conversation_name
             # One misnamed conversation may hold several chats. Their messages are moved out of it.
             misnamed = posts[0].formerly.conversation if posts[0].formerly else None
-            known = [*self._stored(min(marks)[0], max(marks)[0]).items(), *self._read.items()]
+            known = [
+                *self._stored(min(fingerprints)[0], max(fingerprints)[0]).items(),
+                *self._read.items(),
+            ]
             matches = [
-                (other_id == own_id, len(marks & other.marks), other_id, other.name or name)
+                (
+                    other_id == own_id,
+                    len(fingerprints & other.fingerprints),
+                    other_id,
+                    other.name or name,
+                )
                 for other_id, other in known
                 if (not misnamed or other.name != misnamed or misnamed == name)
-                and _is_same(marks, other.marks, own_id, other_id)
+                and _is_same_conversation(fingerprints, other.fingerprints, own_id, other_id)
             ]
             *_, own_id, name = max(matches, default=(False, 0, own_id, name))
             for post in posts:
                 post.conversation_id, post.conversation_name = own_id, name
             for other_id, other in known:
-                if other_id == own_id and self._restore_authors(posts, marks, other):
-                    marks = {self._mark(post) for post in posts if _can_match(post)}
-            read = self._read.setdefault(own_id, Known(name))
-            read.marks |= marks
+                if other_id == own_id and self._restore_authors(posts, fingerprints, other):
+                    fingerprints = {self._fingerprint(post) for post in posts if _can_match(post)}
+            read = self._read.setdefault(own_id, KnownConversation(name))
+            read.fingerprints |= fingerprints
             names = {display_name(author) for author in {post.author for post in posts}}
             read.authors |= {text_hash(author): author for author in names}
         yield from all_items
 
-    def _restore_authors(self, posts: Sequence[Post], ours: set[Mark], known: Known) -> bool:
-        """An export names people as the phone does that day. Known messages keep their author.
+    def _restore_authors(
+        self, posts: Sequence[Post], ours: set[Fingerprint], known: KnownConversation
+    ) -> bool:
+        """Give renamed contacts their stored names again. Return whether any were found.
 
-        Both names get one id, by which `forget` finds them. What it forgot stays forgotten.
+        An export names people as the phone does that day. Both names get one author id, by which
+        `forget` finds them. Posts of a forgotten contact are marked as forgotten.
         """
-        gone = {author for _, author, _ in known.marks} - {author for _, author, _ in ours}
-        theirs = {(time, text): author for time, author, text in known.marks if author in gone}
+        gone = {author for _, author, _ in known.fingerprints} - {author for _, author, _ in ours}
+        theirs = {
+            (time, text): author for time, author, text in known.fingerprints if author in gone
+        }
         # A file may hold only a part of its first and last minute.
         edges = (min(ours)[0], max(ours)[0])
         former = {
             author: theirs[time, text]
-            for time, author, text in sorted(ours - known.marks)
+            for time, author, text in sorted(ours - known.fingerprints)
             if (time, text) in theirs and time not in edges
         }
-        until = {author: time for time, author, _ in sorted(known.marks) if author in gone}
+        until = {author: time for time, author, _ in sorted(known.fingerprints) if author in gone}
         for post in posts if theirs else ():
             if not limits.is_plausible(post.created_at):
                 continue
-            time, author, text = self._mark(post)
+            time, author, text = self._fingerprint(post)
             old, writer = former.get(author), theirs.get((time, text))
             if old in known.authors:
                 own_id = f"renamed-{digest(post.conversation_id, old)[:12]}"
                 post.author_id = post.author_id or own_id
                 post.author = known.authors[old] if time <= until[old] else post.author
             elif old in known.forgotten or (
-                writer and writer not in known.authors and (old or len(post.content) >= _TELLING)
+                writer
+                and writer not in known.authors
+                and (old or len(post.content) >= _MIN_DISTINCTIVE_LENGTH)
             ):
                 post.author_id = FORGOTTEN_AUTHOR
         return bool(former)
 
-    def _mark(self, post: Post) -> Mark:
+    def _fingerprint(self, post: Post) -> Fingerprint:
         author, text = display_name(post.author), clean(post.content)
         return in_utc(post.created_at, self._zone), text_hash(author), text_hash(text)
 
@@ -92,14 +107,14 @@ def _can_match(post: Post) -> bool:
     return post.kind == "message" and not post.edited_at and limits.is_plausible(post.created_at)
 
 
-def _is_same(ours: set[Mark], theirs: set[Mark], *ids: str) -> bool:
-    """Whether they agree on most of the time that both cover."""
+def _is_same_conversation(ours: set[Fingerprint], theirs: set[Fingerprint], *ids: str) -> bool:
+    """Check whether two sets of messages agree on most of the time that both cover."""
     shared = len(ours & theirs)
     # Renaming a contact renames their chat too, and changes the author of half of it.
     by_words = len({(time, text) for time, _, text in ours} & {(t, text) for t, _, text in theirs})
-    shared = max(shared, by_words) if by_words >= _SHARED_DESPITE_NAMES else shared
+    shared = max(shared, by_words) if by_words >= _MIN_SHARED_MESSAGES else shared
     is_guess = any(one.startswith(NAMED_BY_GUESS) for one in ids)
-    if shared < (1 if is_guess or ids[0] == ids[1] else _SHARED_DESPITE_NAMES):
+    if shared < (1 if is_guess or ids[0] == ids[1] else _MIN_SHARED_MESSAGES):
         return False
     start, end = max(min(ours)[0], min(theirs)[0]), min(max(ours)[0], max(theirs)[0])
     return 2 * shared > min(sum(start <= m[0] <= end for m in side) for side in (ours, theirs))

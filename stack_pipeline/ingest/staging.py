@@ -20,16 +20,16 @@ from stack_pipeline.core.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Place, P
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.own_posts import is_own_post
 from stack_pipeline.ingest.parsing.times import in_utc
-from stack_pipeline.store.archive.postponing import horizon
+from stack_pipeline.store.archive.postponing import latest_accepted_day
 
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_KEPT_OF_A_RECORD = 10_000
-_MOST_REACTIONS = 2**31 - 1  # what the column holds
+_MAX_RECORD_CHARACTERS = 10_000
+_MAX_REACTIONS = 2**31 - 1  # what the column holds
 
 
 class Spool:
-    """Two files of JSON lines, whose columns `store.merge.merging` names."""
+    """Writes posts and set-aside records to two JSON lines files, which the merge loads."""
 
     def __init__(self, folder: Path, zone: ZoneInfo) -> None:
         self.posts_file = folder / "posts.jsonl"
@@ -41,7 +41,7 @@ class Spool:
         self.conversations: set[str] = set()
         self.places: set[Place] = set()
         self.zone = zone
-        self._horizon = horizon()
+        self._latest_day = latest_accepted_day()
 
     def __enter__(self) -> Self:
         self._posts = self.posts_file.open("wb")
@@ -60,7 +60,7 @@ class Spool:
         repeats: Counter[str] = Counter()
         for item in items:
             if isinstance(item, SetAside):
-                self._put_aside(source, item)
+                self._add_set_aside(source, item)
             elif isinstance(item, Place):
                 self.places.add(Place(clean(item.id), item.is_private, clean(item.name)))
             elif is_own_post(item):
@@ -76,34 +76,35 @@ class Spool:
                     "author": item.author,
                     "text": item.content,
                 }
-                whose = (item.author, item.conversation_id, item.author_id)
-                self._put_aside(source, SetAside(f"id {item.id}", reason, record, *whose))
+                origin = (item.author, item.conversation_id, item.author_id)
+                self._add_set_aside(source, SetAside(f"id {item.id}", reason, record, *origin))
 
-    def rehome(self, homes: Mapping[int, str]) -> None:
-        """Once closed, give these posts other conversations. Their ids begin with theirs."""
+    def change_conversations(self, targets: Mapping[int, str]) -> None:
+        """Move posts, by sequence, to other conversations. Call it after closing the spool."""
         moved = self.posts_file.with_suffix(".moved")
         with self.posts_file.open("rb") as lines, moved.open("wb") as written:
             for row in map(json.loads, lines):
-                if home := homes.get(row["sequence"]):
-                    former, row["conversation_id"] = row["conversation_id"], home
+                if target := targets.get(row["sequence"]):
+                    former, row["conversation_id"] = row["conversation_id"], target
                     for name in row.keys() & {"id", "thread_id", "reply_to"}:
-                        row[name] = home + row[name].removeprefix(former)
-                    row["key"] = row["family"] = message_key(home, row["id"])
+                        row[name] = target + row[name].removeprefix(former)
+                    row["key"] = row["family"] = message_key(target, row["id"])
                     if Place(former, is_private=True) in self.places:
-                        self.places.add(Place(home, is_private=True))
+                        self.places.add(Place(target, is_private=True))
                 written.write(_line(row))
         moved.replace(self.posts_file)
 
     def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
+        """Check a post and return its row for the table `posts`."""
         check_sizes(source, post)
         own_id, conversation = clean(post.id), clean(post.conversation_id)
         author, moment = display_name(post.author), in_utc(post.created_at, self.zone)
         content = _stored_text(post.content)
         self.conversations.add(conversation)
         if post.id_scope == "moment":
-            family, words = self._moment_and_words(post)
-            repeats[words] += 1
-            own_id = f"{words}-{repeats[words]}"
+            family, prefix = self._family_and_id_prefix(post)
+            repeats[prefix] += 1
+            own_id = f"{prefix}-{repeats[prefix]}"
             key = message_key(conversation, own_id)
         else:
             key = family = message_key(conversation, own_id)
@@ -128,7 +129,7 @@ class Spool:
             if value := getattr(post, name):
                 row[name] = clean(value)
         if post.answers:
-            row["reply_to"] = f"{self._moment_and_words(post.answers)[1]}-1"
+            row["reply_to"] = f"{self._family_and_id_prefix(post.answers)[1]}-1"
         if post.formerly:
             row["former_author"] = display_name(post.formerly.author)
             row["former_content"] = _stored_text(post.formerly.content)
@@ -145,7 +146,7 @@ class Spool:
             if post.id_scope == "moment":
                 row["swapped_family"] = _family(conversation, swapped, author, clean(post.id))
         if post.reactions is not None:
-            row["reactions"] = min(max(post.reactions, 0), _MOST_REACTIONS)
+            row["reactions"] = min(max(post.reactions, 0), _MAX_REACTIONS)
         if post.is_private is not None:
             self.places.add(Place(conversation, post.is_private))
         if post.in_private_thread and post.thread_id:
@@ -157,7 +158,7 @@ class Spool:
         if post.url and post.url.startswith(("https://", "http://")):
             row["url"] = clean(post.url)
         # An edit from the future would outrank every real one.
-        latest = max(self._horizon, post.created_at.date())
+        latest = max(self._latest_day, post.created_at.date())
         if (
             post.edited_at
             and limits.is_plausible(post.edited_at)
@@ -166,8 +167,8 @@ class Spool:
             row["edited_at"] = in_utc(post.edited_at, self.zone).replace(tzinfo=None)
         return row
 
-    def _moment_and_words(self, post: Post) -> tuple[int, str]:
-        """The family of a post without an id, and the start of the id that it gets."""
+    def _family_and_id_prefix(self, post: Post) -> tuple[int, str]:
+        """Return the family of a post that has no id, and the start of the id that it gets."""
         # A wall clock stays as written, so that correcting the zone does not double the chat.
         written = post.created_at.astimezone(UTC) if post.created_at.tzinfo else post.created_at
         conversation, content = clean(post.conversation_id), _stored_text(post.content)
@@ -175,7 +176,7 @@ class Spool:
         # Only equal texts are counted, so an export may begin in the middle of a minute.
         return family, digest(family, ATTACHMENT if content.startswith(ATTACHMENT) else content)
 
-    def _put_aside(self, source: str, item: SetAside) -> None:
+    def _add_set_aside(self, source: str, item: SetAside) -> None:
         record = item.record
         if not isinstance(record, str):
             record = json.dumps(record, ensure_ascii=False, default=str)
@@ -190,7 +191,7 @@ class Spool:
         }
         if item.author_id:
             row["author_id"] = item.author_id
-        self._set_aside.write(_line({k: clean(v[:_KEPT_OF_A_RECORD]) for k, v in row.items()}))
+        self._set_aside.write(_line({k: clean(v[:_MAX_RECORD_CHARACTERS]) for k, v in row.items()}))
         self.set_aside += 1
         self.last_reason = f"{item.place}: {item.reason}"
 
@@ -200,13 +201,14 @@ def _family(conversation: str, written: datetime, author: str, own_id: str) -> i
 
 
 def _with_day_as_month(clock: datetime) -> datetime | None:
-    """What the other date order makes of a wall clock, if that is another date."""
+    """Return the time with day and month swapped, or None if that changes nothing."""
     if clock.tzinfo or clock.day > 12 or clock.day == clock.month:
         return None
     return clock.replace(day=clock.month, month=clock.day)
 
 
 def check_sizes(source: str, post: Post) -> None:
+    """Raise an InputError if the post's text or one of its names is over the limit."""
     if len(post.content) > limits.MESSAGE_CHARACTERS:
         raise InputError(
             f"{source}: a message is over the limit of {limits.MESSAGE_CHARACTERS:,} characters"
@@ -228,13 +230,14 @@ def _stored_text(text: str) -> str:
 
 
 def clean(text: str) -> str:
-    """Without what a database or an encoder cannot hold."""
+    """Remove NUL characters and replace lone surrogates, which the database cannot hold."""
     text = text.replace("\0", "")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 @lru_cache(maxsize=4096)
 def display_name(name: str) -> str:
+    """Normalise a name's spaces, accents and direction marks."""
     if not name.isascii():
         name = unicodedata.normalize("NFC", _DIRECTION_MARKS.sub("", name))
     return " ".join(clean(name).split()) or UNKNOWN_AUTHOR

@@ -77,7 +77,7 @@ class Run:
         record.mode = plan.mode
         with self.workspace.database.write() as connection:
             runs.mark_stale(connection)
-            corrections.pass_to_heirs(connection)
+            corrections.reanchor_corrections(connection)
             if self.full:
                 ledger.drop_former_first_day(connection)
             if plan.reopen_from:

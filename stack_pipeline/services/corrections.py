@@ -68,7 +68,7 @@ def undo(workspace: Workspace, correction_id: int | None = None) -> Change:
         with workspace.database.read() as connection:
             corrections = stored.list_corrections(connection)
             found = stored.anchor_places(connection, corrections)
-            is_unplaced = stored.await_analysis(connection)
+            is_unplaced = stored.has_unanalysed_targets(connection)
         matching = [c for c in corrections if correction_id in (None, c.id)]
         if not matching:
             raise NotFoundError(NO_SUCH_CORRECTION)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.scratch import sweep
 from stack_pipeline.ingest.importing import cause_file, import_inbox
+from stack_pipeline.ingest.inbox_search import files_holding
 from stack_pipeline.ingest.staging import clean, display_name
-from stack_pipeline.ingest.traces import files_holding
 from stack_pipeline.pipeline.plan import RESULT_TABLES
 from stack_pipeline.services.delivery.upgrading import carry_over
 from stack_pipeline.services.namesakes import find_people

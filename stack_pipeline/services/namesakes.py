@@ -7,7 +7,7 @@ from itertools import combinations
 
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.formatting import counted
-from stack_pipeline.store.archive.authors import ACCOUNT, LEFTOVERS, Author, authors
+from stack_pipeline.store.archive.authors import ACCOUNT, UNATTRIBUTED, Author, authors
 from stack_pipeline.store.archive.forgetting import Subject
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.merge.pairing import text_hash
@@ -30,7 +30,7 @@ class AmbiguousPersonError(InputError):
 
 def find_people(connection: Connection, wanted: Sequence[str]) -> Subject:
     """Each of `wanted` is a name, an id, or a choice as `AmbiguousPersonError` spells it."""
-    known = authors(connection, [*wanted, *(one.removeprefix(LEFTOVERS) for one in wanted)])
+    known = authors(connection, [*wanted, *(one.removeprefix(UNATTRIBUTED) for one in wanted)])
     chosen = list(dict.fromkeys(_meant(known, one) for one in wanted))
     names = list(dict.fromkeys(name for one in chosen for name in one.names))
     namesakes = [one for one in known if one not in chosen and one.is_called(*names)]
@@ -87,7 +87,7 @@ def _may_be_two(author: Author) -> bool:
 
 
 def _is_leftovers(author: Author) -> bool:
-    return author.who.startswith(LEFTOVERS)
+    return author.who.startswith(UNATTRIBUTED)
 
 
 def _described(author: Author) -> str:

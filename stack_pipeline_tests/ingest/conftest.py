@@ -11,7 +11,7 @@ import pytest
 from stack_pipeline.ingest import detection
 from stack_pipeline.ingest.importing import import_paths
 from stack_pipeline.ingest.parsing.files import File
-from stack_pipeline.ingest.renaming import Renamings
+from stack_pipeline.ingest.renaming import RenameDetector
 from stack_pipeline.ingest.staging import Spool
 from stack_pipeline_tests.ingest.exports import archived, as_bytes, with_empty_archive, write
 
@@ -25,11 +25,11 @@ def parse(tmp_path):
             File(PurePosixPath(tmp_path, name), partial(io.BytesIO, as_bytes(content)))
             for name, content in files.items()
         ]
-        renamings = Renamings(ZoneInfo(zone), lambda first, last: {})
+        renames = RenameDetector(ZoneInfo(zone), lambda first, last: {})
         with Spool(tmp_path, ZoneInfo(zone)) as spool:
             for file, export in detection.exports(opened, date_order, ZoneInfo(zone)):
                 if export and export.may_be_renamed:
-                    spool.add(str(file), renamings.followed(export.items))
+                    spool.add(str(file), renames.apply(export.items))
                 elif export:
                     spool.add(str(file), export.items)
         rows = map(json.loads, spool.posts_file.read_bytes().splitlines())

@@ -153,7 +153,7 @@ def test_matrix_links_name_a_server_and_reactions_are_counted():
         x.matrix_event(5, {}, "m.room.redaction", redacts="$4"),
     ]
     room = matrix.Room(name="Ovens")
-    room.survey(events)
+    room.scan(events)
     [post] = matrix.posts(events[0], room)
     assert (post.url, post.reactions) == ("https://matrix.to/#/!r:x.org/$1?via=y.org&via=x.org", 2)
 

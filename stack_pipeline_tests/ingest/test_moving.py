@@ -64,7 +64,7 @@ def test_a_chat_that_is_stored_in_both_date_orders_becomes_one_again(read, monke
         return [len(read(chat, date_order=order)) for order in ("dmy", "mdy")]
 
     with monkeypatch.context() as earlier:
-        earlier.setattr(moving, "follow", lambda *_: (set(), set()))
+        earlier.setattr(moving, "move_messages", lambda *_: (set(), set()))
         assert both_ways() == [2, 4]
     assert both_ways() == [2, 2]
 
@@ -72,7 +72,7 @@ def test_a_chat_that_is_stored_in_both_date_orders_becomes_one_again(read, monke
 def test_the_upgrade_keeps_one_copy_of_a_moved_zulip_message(read, workspace, monkeypatch):
     exports = [zulip(x.zulip_message(1, "Late", recipient=to)) for to in (20, 30)]
     with monkeypatch.context() as earlier:
-        earlier.setattr(moving, "follow", lambda *_: (set(), set()))
+        earlier.setattr(moving, "move_messages", lambda *_: (set(), set()))
         assert [len(read(files)) for files in exports] == [1, 2]
     with workspace.database.write() as connection:
         connection.execute(next(m for m in MIGRATIONS if m.stem == "021_repairs").read_text())

@@ -39,7 +39,7 @@ def stored(workspace):
     with workspace.database.read() as connection:
         sql = "SELECT conversation_id FROM messages UNION SELECT conversation_id FROM set_aside"
         ids = column(connection, sql)
-        return dict.fromkeys(ids) | places.stated(connection, ids)
+        return dict.fromkeys(ids) | places.stated_privacy(connection, ids)
 
 
 def dump(channel, name="", **flags):
@@ -184,7 +184,7 @@ def test_an_import_stores_it_and_brings_back_no_digest(read, workspace):
     expected = {"slack-C1": False, "slack-C2": True, "slack-D1": True, "discord-5": None}
     assert stored(workspace) == expected
     with workspace.database.read() as connection:
-        assert places.stated(connection, ["discord-50"]) == {"discord-50": True}
+        assert places.stated_privacy(connection, ["discord-50"]) == {"discord-50": True}
 
 
 def test_slack_withholds_each_name_that_is_not_known_to_be_public(said_of):
@@ -329,7 +329,7 @@ def test_an_upgrade_marks_what_a_release_shows_to_be_private(workspace, version,
         )
         assert column(connection, sql) == [True]
     with workspace.database.write() as connection:  # A file overrules only what was presumed.
-        places.note(connection, [Place("telegram-8", False), Place("telegram-9", False)])
+        places.save_privacy(connection, [Place("telegram-8", False), Place("telegram-9", False)])
     assert stored(workspace) == expected | {"telegram-8": False}
 
 

@@ -21,7 +21,7 @@ def span(workspace):
 
 def waiting(workspace):
     with workspace.database.read() as connection:
-        return set_aside.listed(connection)
+        return set_aside.list_records(connection)
 
 
 @pytest.fixture

@@ -144,7 +144,7 @@ def test_a_namesakes_deleted_messages_records_and_marks_stay(workspace, take):
     forget_now(workspace, person="slack-U1")
     assert find_subject(workspace, person="Alex")[1] == 2
     with workspace.database.read() as connection:
-        assert ["U2" in row["record"] for row in set_aside.listed(connection)] == [True]
+        assert ["U2" in row["record"] for row in set_aside.list_records(connection)] == [True]
         assert column(connection, "SELECT reader FROM read_marks") == ["alex"]
 
 
@@ -212,4 +212,4 @@ def test_nothing_is_set_aside_of_a_forgotten_person_who_has_a_new_name(workspace
     late = record("b", 0, "Hello again", "Sasha", author_id="u1") | {"created_at": "9000-01-01"}
     import_records(workspace, [record("c", 0), late, late | {"id": "d", "author_id": "u2"}])
     with workspace.database.read() as connection:
-        assert [row["place"] for row in set_aside.listed(connection)] == ["id d"]
+        assert [row["place"] for row in set_aside.list_records(connection)] == ["id d"]

@@ -22,7 +22,7 @@ _FROM_CHAT = ("title", "summary", "news", "keywords", "participants", "conversat
 
 def state(workspace, *stated):
     with workspace.database.write() as connection:
-        places.note(connection, stated)
+        places.save_privacy(connection, stated)
 
 
 def contents(workspace):

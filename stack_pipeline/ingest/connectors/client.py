@@ -1,4 +1,4 @@
-"""Reads JSON from a chat service, with bounded patience. It can only GET."""
+"""Reads JSON from a chat service, with retries and time limits. It only sends GET requests."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,23 +21,23 @@ LONGEST_WAIT_SECONDS = 120
 _AGENT = "DiscordBot (stack-pipeline, 1)"
 # Slack reports these under HTTP 200.
 _BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
-_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_TEMPORARY_ERRORS = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 
 
 class ServiceError(StacksError):
-    """The service failed, and may do better another time or for another channel."""
+    """The service failed. Another try or another channel may still work."""
 
 
-class HaltError(ServiceError):
+class FatalServiceError(ServiceError):
     """No further request can succeed for now."""
 
 
-class ShutOutError(HaltError):
-    """The token is good, and there is no channel that it may see."""
+class NoChannelsError(FatalServiceError):
+    """The token is valid, but it may see no channel."""
 
 
 class RefusalError(ServiceError):
-    """The service understood, and said no."""
+    """The service understood the request and refused it."""
 
     def __init__(self, text: str, status: int, answer: Any) -> None:
         super().__init__(text)
@@ -54,7 +54,7 @@ class _Reply:
 
 
 class Client:
-    """`authorization` is the header, and `token` what no error may repeat."""
+    """`authorization` is the header's value. `token` is hidden in all error messages."""
 
     def __init__(self, url: str, authorization: str, token: str) -> None:
         headers = {"Authorization": authorization, "User-Agent": _AGENT}
@@ -66,21 +66,23 @@ class Client:
         self._http.close()
 
     def get(self, path: str, **query: str | int | None) -> Any:
-        """The answer, after any retries. Parameters that are None are left out."""
+        """Return the JSON answer, after any retries. Parameters that are None are left out."""
         pauses, limited = list(RETRY_SECONDS), 0
         while True:
-            reply = self._ask(path, {k: v for k, v in query.items() if v is not None})
+            reply = self._send(path, {k: v for k, v in query.items() if v is not None})
             status, error = reply.status, label(reply.answer, "error")
             said = f"{self._host} {reply.cause}"
             if status == 401 or error in _BAD_TOKEN:
-                raise HaltError(f"the token is wrong or was revoked: {said}")
+                raise FatalServiceError(f"the token is wrong or was revoked: {said}")
             if status == 429 or error == "ratelimited":
                 asked = retry_delay(reply.answer, reply.headers.get("Retry-After"))
                 wait, limited = RETRY_SECONDS[-1] if asked is None else asked, limited + 1
                 if wait > LONGEST_WAIT_SECONDS or limited == RATE_LIMIT_TRIES:
-                    raise HaltError(f"{self._host} limits the rate, and asks for {duration(wait)}")
+                    raise FatalServiceError(
+                        f"{self._host} limits the rate, and asks for {duration(wait)}"
+                    )
                 sleep(wait)
-            elif status in (0, 408) or status >= 500 or error in _PASSING:
+            elif status in (0, 408) or status >= 500 or error in _TEMPORARY_ERRORS:
                 if not pauses:
                     raise ServiceError(said)
                 sleep(pauses.pop(0))
@@ -93,7 +95,7 @@ class Client:
                     sleep(min(wait, LONGEST_WAIT_SECONDS))
                 return reply.answer
 
-    def _ask(self, path: str, query: dict[str, str | int]) -> _Reply:
+    def _send(self, path: str, query: dict[str, str | int]) -> _Reply:
         deadline, body = monotonic() + 4 * TIMEOUT_SECONDS, bytearray()
         try:
             with self._http.stream("GET", path, params=query) as response:
@@ -104,7 +106,9 @@ class Client:
         except httpx2.TimeoutException:
             return _Reply(0, None, httpx2.Headers(), "did not answer in time")
         except httpx2.RequestError as error:
-            return _Reply(0, None, httpx2.Headers(), f"cannot be reached: {self._safe(str(error))}")
+            return _Reply(
+                0, None, httpx2.Headers(), f"cannot be reached: {self._hide_token(str(error))}"
+            )
         status, answer = response.status_code, None
         with suppress(ValueError, RecursionError):
             answer = loads(body)
@@ -113,10 +117,10 @@ class Client:
         words = next(filter(None, (label(answer, key) for key in ("error", "message", "msg"))), "")
         if response.has_redirect_location:  # Following it would take the token elsewhere.
             words = f"moved to {response.headers['Location']}"
-        parts = ("" if response.is_success else f"HTTP {status}", self._safe(words))
+        parts = ("" if response.is_success else f"HTTP {status}", self._hide_token(words))
         return _Reply(status, answer, response.headers, f"said {', '.join(filter(None, parts))}")
 
-    def _safe(self, text: str) -> str:
+    def _hide_token(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[token]")
         return shorten(text, 200)
@@ -140,17 +144,17 @@ def _parse_seconds(value: Any, per_second: int = 1) -> float | None:
         return None
 
 
-def listed(answer: Any, *path: str) -> list[Any]:
-    """The list that an answer must hold. Taking a missing one for empty would skip messages."""
+def require_list(answer: Any, *path: str) -> list[Any]:
+    """Return the list at a path. Raise if it is missing, as messages would be skipped."""
     if isinstance(found := at(answer, *path), list):
         return found
     raise ServiceError(f"the answer has no list of {path[-1] if path else 'results'}; check --url")
 
 
-class Trail:
-    """The positions of one walk through pages, so that a server cannot keep it going forever."""
+class PagingGuard:
+    """Raises when a server repeats a page, or keeps sending empty ones."""
 
-    _MOST_EMPTY = 1000
+    _MAX_EMPTY_PAGES = 1000
 
     def __init__(self) -> None:
         self._seen: set[object] = set()
@@ -158,6 +162,6 @@ class Trail:
 
     def step(self, position: object, is_empty: bool = False) -> None:
         self._empty = self._empty + 1 if is_empty else 0
-        if position in self._seen or self._empty > self._MOST_EMPTY:
+        if position in self._seen or self._empty > self._MAX_EMPTY_PAGES:
             raise ServiceError("the service's pages never end")
         self._seen.add(position)

@@ -1,22 +1,33 @@
-"""Checks a new connection against its service, and stores it."""
+"""Opens connectors, checks a new connection against its service, and stores it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.settings.connections import NAME, Service
+from stack_pipeline.core.secrets import secret_in
+from stack_pipeline.core.settings.connections import NAME, ConnectionSettings, Service
 from stack_pipeline.ingest.connectors.client import RefusalError
-from stack_pipeline.ingest.connectors.connector import Access, Channel, Connector, Memory
-from stack_pipeline.ingest.connectors.opening import CONNECTORS, is_wanted, opened
+from stack_pipeline.ingest.connectors.connector import Access, Channel, Connector, SyncState
+from stack_pipeline.ingest.connectors.discord import Discord
+from stack_pipeline.ingest.connectors.matrix import Matrix
+from stack_pipeline.ingest.connectors.slack import Slack
+from stack_pipeline.ingest.connectors.zulip import Zulip
 from stack_pipeline.store.workspace import Workspace
 
 _HOSTED_ZULIP = ".zulipchat.com"
+CONNECTORS: dict[Service, type[Connector]] = {
+    "slack": Slack,
+    "discord": Discord,
+    "zulip": Zulip,
+    "matrix": Matrix,
+}
 
 
-def survey(
+def check_connection(
     workspace: Workspace,
     name: str,
     service: Service,
@@ -31,7 +42,7 @@ def survey(
         raise InputError(
             "--name takes a lower-case word such as work_slack, of up to 40 characters"
         )
-    key, values = f"connections.{name}", _completed(service, options)
+    key, values = f"connections.{name}", _complete_options(service, options)
     if earlier := workspace.settings.connections.get(name):
         if (earlier.service, earlier.url) != (service, values["url"]):
             raise InputError(
@@ -42,9 +53,9 @@ def survey(
         values |= earlier.model_dump(include=tuning, exclude_defaults=True)
     workspace.change_settings({key: values})
     settings = workspace.settings.connections[name]
-    with opened(settings, Memory(workspace, name, settings)) as connector:
+    with open_connector(settings, SyncState(workspace, name, settings)) as connector:
         try:
-            access = connector.survey()
+            access = connector.list_channels()
         except RefusalError as refusal:
             if refusal.status in (200, 400, 403):
                 raise
@@ -53,12 +64,12 @@ def survey(
             workspace.change_settings({key: values | {"channels": _ids(access, channels)}})
         settings = workspace.settings.connections[name]
         wanted = [one for one in access.channels if is_wanted(one, settings)]
-        refused = _refused(connector, wanted)
+        refused = _find_unreadable(connector, wanted)
     return replace(access, channels=[refused.get(one.id, one) for one in access.channels])
 
 
-def keep(workspace: Workspace, name: str, access: Access) -> None:
-    """Store the connection that was surveyed, unless it could not do what was asked."""
+def save_connection(workspace: Workspace, name: str, access: Access) -> None:
+    """Store a checked connection. Raise if it cannot read the channels that were asked for."""
     settings = workspace.settings.connections[name]
     wanted = [one for one in access.channels if is_wanted(one, settings)]
     for one in wanted:
@@ -70,7 +81,8 @@ def keep(workspace: Workspace, name: str, access: Access) -> None:
         workspace.save_settings()
 
 
-def _completed(service: Service, options: Mapping[str, Any]) -> dict[str, Any]:
+def _complete_options(service: Service, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate the options, and return them as settings with the defaults filled in."""
     values = {key: value for key, value in options.items() if value is not None}
     url = values.get("url", "").strip() or CONNECTORS[service].default_url
     if not url:
@@ -94,6 +106,7 @@ def _completed(service: Service, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _ids(access: Access, names: Sequence[str]) -> list[str]:
+    """Return the ids of channels given by name or id. Raise for an unknown or ambiguous one."""
     ids = []
     for name in names:
         plain = name.lstrip("#").casefold()
@@ -109,8 +122,8 @@ def _ids(access: Access, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def _refused(connector: Connector, channels: Sequence[Channel]) -> dict[str, Channel]:
-    """The channels that cannot be read after all. One that can stands for all of its kind."""
+def _find_unreadable(connector: Connector, channels: Sequence[Channel]) -> dict[str, Channel]:
+    """Return the channels that refuse a trial read. One success counts for its whole kind."""
     readable_kinds, refused = set(), {}
     for channel in channels:
         kind = (channel.is_private, channel.is_direct)
@@ -121,3 +134,19 @@ def _refused(connector: Connector, channels: Sequence[Channel]) -> dict[str, Cha
             except RefusalError as refusal:
                 refused[channel.id] = replace(channel, obstacle=str(refusal))
     return refused
+
+
+@contextmanager
+def open_connector(settings: ConnectionSettings, state: SyncState) -> Iterator[Connector]:
+    """Open a connection's connector, with the token from the environment."""
+    token = secret_in(settings.token_env, "--token-env", "token")
+    connector = CONNECTORS[settings.service](settings, token, state)
+    with closing(connector.client):
+        yield connector
+
+
+def is_wanted(channel: Channel, settings: ConnectionSettings) -> bool:
+    """Check whether the settings ask for this channel."""
+    if channel.id in settings.channels:
+        return True
+    return settings.direct if channel.is_direct else not settings.channels

@@ -1,14 +1,15 @@
-"""What a connector is given, and what it answers."""
+"""The base class of connectors, with the state that they read and the pages that they yield."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from stack_pipeline.core.ids import digest, message_key
-from stack_pipeline.core.post import Item
+from stack_pipeline.core.post import Item, Post
 from stack_pipeline.core.settings.connections import ConnectionSettings
 from stack_pipeline.ingest.connectors.client import Client
 from stack_pipeline.store.archive import syncs
@@ -38,14 +39,14 @@ class Access:
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """Items, and the cursors that may be saved once those are. A cursor holds no chat text."""
+    """Fetched items, and the cursors to save with them. A cursor holds no chat text."""
 
     items: Iterable[Item] = ()
     cursors: dict[str, Any] = field(default_factory=dict)
-    is_of_held: bool = False  # whether it mends stored messages, even from before the starting date
+    updates_stored: bool = False  # If so, it applies even before the starting date.
 
 
-class Memory:
+class SyncState:
     """What the archive knows of one connection as a sync begins. Times are Unix seconds."""
 
     def __init__(self, workspace: Workspace, name: str, settings: ConnectionSettings) -> None:
@@ -60,16 +61,16 @@ class Memory:
             self._conversations = syncs.conversations(connection)
 
     def window_before(self, read_at: float) -> float:
-        """From when to read again, in a place that was last read at this time."""
+        """Return the time from which to read again a place that was last read at `read_at`."""
         read_at = min(read_at, self.now)  # The clock may have been ahead then.
         return max(read_at - self._settings.window_days * DAY, self.since)
 
     def deletable_from(self, cursor: dict[str, Any]) -> float:
-        """From when to look for deletions. A first sync goes back no further than any other."""
+        """Return the time from which to look for deletions. A first sync uses the same window."""
         return self.window_before(cursor.get("read_at", self.now))
 
     def thread_cursor(self, mark: str, active_at: float) -> dict[str, Any]:
-        """`mark` is whatever changes with a new reply."""
+        """Return the cursor of a thread that was just read. `mark` changes with each reply."""
         return {"mark": mark, "active_at": active_at, "read_at": self.now}
 
     def should_read_thread(self, place: str, mark: str) -> bool:
@@ -77,7 +78,7 @@ class Memory:
 
     @cached_property
     def _threads_to_check(self) -> set[str]:
-        """No list shows that a reply was edited, so recent threads take turns at being read."""
+        """The recent threads whose turn it is to be read, as no list shows an edited reply."""
         recent = sorted(
             (cursor["read_at"], -cursor["active_at"], place)
             for place, cursor in self.cursors.items()
@@ -85,17 +86,17 @@ class Memory:
         )
         return {place for *_, place in recent[: self._settings.thread_checks]}
 
-    def held(self, conversation: str, start: float, end: float) -> list[Row]:
+    def stored(self, conversation: str, start: float, end: float) -> list[Row]:
         if conversation not in self._conversations:
             return []
         with self._database.read() as connection:
-            return syncs.held_between(connection, conversation, moment(start), moment(end))
+            return syncs.stored_between(connection, conversation, moment(start), moment(end))
 
-    def held_in_threads(self, conversation: str, threads: Collection[str]) -> list[Row]:
+    def stored_in_threads(self, conversation: str, threads: Collection[str]) -> list[Row]:
         if not threads or conversation not in self._conversations:
             return []
         with self._database.read() as connection:
-            return syncs.held_in_threads(connection, conversation, threads)
+            return syncs.stored_in_threads(connection, conversation, threads)
 
     def newest_in_threads(self, conversation: str) -> dict[str, int]:
         if conversation not in self._conversations:
@@ -104,7 +105,7 @@ class Memory:
             return syncs.newest_in_threads(connection, conversation)
 
     def edited_by(self, conversation: str, edits: Mapping[str, datetime | None]) -> list[str]:
-        """The stored messages whose text one of these events gave. Each has its time, if known."""
+        """Return the ids of the stored messages whose text came from one of these edits."""
         if not edits or conversation not in self._conversations:
             return []
         keys = [message_key(conversation, one) for one in edits]
@@ -113,15 +114,15 @@ class Memory:
 
 
 class Connector(ABC):
-    """Reads one service. `survey` is called once, before any `pages`."""
+    """Reads one service. `list_channels` is called once, before any `pages`."""
 
     default_url = ""
     api_path = ""  # what follows the address that the user gives
 
-    def __init__(self, settings: ConnectionSettings, token: str, memory: Memory) -> None:
+    def __init__(self, settings: ConnectionSettings, token: str, state: SyncState) -> None:
         self.settings = settings
-        self.memory = memory
-        self.unoffered: list[Channel] = []  # listed by `survey`, though nobody could choose them
+        self.state = state
+        self.skipped_channels: list[Channel] = []  # They exist, but cannot be chosen.
         url = settings.url.removesuffix(self.api_path) + self.api_path
         self.client = Client(url, self.authorization(token), token)
 
@@ -129,20 +130,55 @@ class Connector(ABC):
         return f"Bearer {token}"
 
     @abstractmethod
-    def survey(self) -> Access:
-        """Raises if no channel at all could be read."""
+    def list_channels(self) -> Access:
+        """Return the account and its channels. Raise if no channel at all can be read."""
 
     @abstractmethod
     def conversation(self, channel_id: str) -> str:
-        """The archive's id for a channel."""
+        """Return the archive's id for a channel."""
 
     def check(self, channel: Channel) -> None:  # noqa: B027 (most services need no such check)
-        """Raise for an obstacle that only an attempt to read shows. Only `connect` asks."""
+        """Raise if a trial read of the channel is refused. Only `connect` calls this."""
 
     @abstractmethod
     def pages(self, channel: Channel) -> Iterator[Page]:
-        """What is new or may have changed. The sync may be cut short after any page."""
+        """Yield what is new or may have changed. The sync may stop after any page."""
 
 
 def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
+
+
+class OldestMessage:
+    """Finds out whether a channel or thread still shows a message before a position.
+
+    Expiry and lost access remove messages from the oldest on. So a missing message counts as
+    deleted only while the service shows an older one. Positions are times, or ids that grow with
+    time. `search` returns some earlier positions, of messages that expiry would not spare.
+    """
+
+    def __init__(self, search: Callable[[float], Iterable[float]]) -> None:
+        self._search = search
+        self._oldest = inf
+        self._empty_until = -inf
+
+    def is_before(self, position: float) -> bool:
+        if self._empty_until < position <= self._oldest:
+            self._oldest = min([self._oldest, *self._search(position)])
+            if position <= self._oldest:
+                self._empty_until = position
+        return self._oldest < position
+
+
+def inferred_deletion(stored: Row) -> Post:
+    """Return the deletion of a stored message that the service lacks. It can be undone."""
+    return Post(
+        id=stored["id"],
+        created_at=stored["created_at"],
+        author=stored["author"],
+        content="",
+        conversation_id=stored["conversation_id"],
+        conversation_name="",
+        kind="deletion",
+        is_inferred=True,
+    )

@@ -1,4 +1,4 @@
-"""Slack's Web API. History comes newest first, and holds no replies."""
+"""Syncs Slack through its Web API. History comes newest first, and holds no replies."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,9 +6,20 @@ from itertools import islice
 from typing import Any
 
 from stack_pipeline.core.post import Item, Post
-from stack_pipeline.ingest.connectors.absence import Horizon, deletion
-from stack_pipeline.ingest.connectors.client import HaltError, RefusalError, Trail, listed
-from stack_pipeline.ingest.connectors.connector import Access, Channel, Connector, Page
+from stack_pipeline.ingest.connectors.client import (
+    FatalServiceError,
+    PagingGuard,
+    RefusalError,
+    require_list,
+)
+from stack_pipeline.ingest.connectors.connector import (
+    Access,
+    Channel,
+    Connector,
+    OldestMessage,
+    Page,
+    inferred_deletion,
+)
 from stack_pipeline.ingest.formats.slack.directory import Directory
 from stack_pipeline.ingest.formats.slack.message import posts
 from stack_pipeline.ingest.parsing.fields import at, label
@@ -29,13 +40,13 @@ class Slack(Connector):
     api_path = "/api"
     _app = ""  # the name that the token goes by
 
-    def survey(self) -> Access:
+    def list_channels(self) -> Access:
         me = self._call("auth.test")
         self._app, self._is_bot = label(me, "user"), bool(at(me, "bot_id"))
         self._directory = Directory(host=label(me, "url").partition("://")[2].strip("/"))
         self._directory.add_people(self._all("users.list", "members"))
         self._shared: set[str] = set()  # the channels that another organisation is in
-        self._horizons: dict[tuple[str, str | None], Horizon] = {}
+        self._oldest_messages: dict[tuple[str, str | None], OldestMessage] = {}
         channels: list[Channel] = []
         notes = []
         for kind, scope in list(_KINDS.items())[: None if self.settings.direct else 2]:
@@ -50,7 +61,7 @@ class Slack(Connector):
                 for one in found:
                     channel = self._channel(one, label(me, "user_id"))
                     is_closed = channel.obstacle and at(one, "is_archived")  # Nobody can join it.
-                    (self.unoffered if is_closed else channels).append(channel)
+                    (self.skipped_channels if is_closed else channels).append(channel)
         return Access(f"{self._app} in {label(me, 'team')}", channels, notes)
 
     def _channel(self, one: Any, own_user: str) -> Channel:
@@ -62,8 +73,8 @@ class Slack(Connector):
         self._directory.add_conversation(one, is_direct)
         if at(one, "is_ext_shared"):
             self._shared.add(own_id)
-        is_shut_out = self._is_bot and not is_direct and not at(one, "is_member")
-        obstacle = _ADVICE["not_in_channel"].format(app=self._app) if is_shut_out else ""
+        is_not_member = self._is_bot and not is_direct and not at(one, "is_member")
+        obstacle = _ADVICE["not_in_channel"].format(app=self._app) if is_not_member else ""
         name = self._directory.names[own_id]
         return Channel(own_id, name, is_direct or bool(at(one, "is_private")), is_direct, obstacle)
 
@@ -74,15 +85,15 @@ class Slack(Connector):
         self._call("conversations.history", channel=channel.id, limit=1)
 
     def pages(self, channel: Channel) -> Iterator[Page]:
-        """Down from the newest message to the window's start, then one more page of older ones.
+        """Yield pages from the newest message to the window's start, then one page of older ones.
 
         That page moves on with each sync, which is how a reply to a very old thread is found.
         """
-        memory, own_id = self.memory, channel.id
-        saved = dict(memory.cursors.get(own_id, {}))
+        state, own_id = self.state, channel.id
+        saved = dict(state.cursors.get(own_id, {}))
         # A walk that was cut short goes on first, and is followed by one from the top.
-        for began, latest in [*saved.pop("unfinished", []), (memory.now, None)]:
-            start = memory.window_before(saved.get("read_at", 0))
+        for began, latest in [*saved.pop("unfinished", []), (state.now, None)]:
+            start = state.window_before(saved.get("read_at", 0))
             older = None
             for messages, older in self._history(own_id, latest):
                 yield from self._page(own_id, messages, start, latest, older)
@@ -99,7 +110,7 @@ class Slack(Connector):
             yield Page(cursors={own_id: saved | {"swept_to": older}})
 
     def _history(self, channel: str, latest: str | None) -> Iterator[tuple[list[Any], str | None]]:
-        """Each page before `latest`, with its oldest ts if there is more. The last may be empty."""
+        """Yield each page before `latest` with its oldest ts, or with None if it is the last."""
         walk = self._walk("conversations.history", "messages", channel=channel, latest=latest)
         for messages, has_more in walk:
             if not has_more:
@@ -110,48 +121,48 @@ class Slack(Connector):
     def _page(
         self, channel: str, messages: list[Any], start: float, top: str | None, bottom: str | None
     ) -> Iterator[Page]:
-        """One page of history, which is all there is between `bottom` and `top`."""
-        memory, conversation = self.memory, self.conversation(channel)
-        between = (float(bottom or 0), float(top or memory.now))
-        held = {_ts(row["id"]): row for row in memory.held(conversation, *between)}
+        """Yield the changes in the page of history from `bottom` to `top`, and its threads."""
+        state, conversation = self.state, self.conversation(channel)
+        between = (float(bottom or 0), float(top or state.now))
+        stored = {_ts(row["id"]): row for row in state.stored(conversation, *between)}
         changed = [
             one
             for one in messages
-            if label(one, "ts") not in held
+            if label(one, "ts") not in stored
             or float(label(one, "edited", "ts") or label(one, "ts")) >= start
             or at(one, "subtype") == "tombstone"
         ]
         shown = {label(one, "ts"): one for one in messages}
         missing = [
             row
-            for ts, row in held.items()
+            for ts, row in stored.items()
             if ts not in shown and row["thread_id"] in (None, row["id"])
         ]
-        deleted = [deletion(row) for row in missing if self._is_deleted(channel, row)]
-        yield Page([*self._posts(channel, changed, list(held.values())), *deleted])
+        deleted = [inferred_deletion(row) for row in missing if self._is_deleted(channel, row)]
+        yield Page([*self._posts(channel, changed, list(stored.values())), *deleted])
         threads = {}
         for ts in [*shown, *(_ts(row["id"]) for row in missing)]:
             place, active_at = f"{channel}/{ts}", label(shown.get(ts), "latest_reply")
             mark = f"{active_at} {label(shown.get(ts), 'reply_count')}"
-            has_replies = at(shown.get(ts), "reply_count") or place in memory.cursors
-            is_too_old = active_at and float(active_at) < memory.since
-            if has_replies and not is_too_old and memory.should_read_thread(place, mark):
-                threads[f"{conversation}-{ts}"] = memory.thread_cursor(mark, float(active_at or 0))
-        replies = memory.held_in_threads(conversation, threads)
+            has_replies = at(shown.get(ts), "reply_count") or place in state.cursors
+            is_too_old = active_at and float(active_at) < state.since
+            if has_replies and not is_too_old and state.should_read_thread(place, mark):
+                threads[f"{conversation}-{ts}"] = state.thread_cursor(mark, float(active_at or 0))
+        replies = state.stored_in_threads(conversation, threads)
         for thread, cursor in threads.items():
             own = [row for row in replies if row["thread_id"] == thread]
             yield self._thread(channel, _ts(thread), own, cursor)
 
-    def _thread(self, channel: str, ts: str, held: Sequence[Row], cursor: dict[str, Any]) -> Page:
+    def _thread(self, channel: str, ts: str, stored: Sequence[Row], cursor: dict[str, Any]) -> Page:
         messages = self._replies(channel, ts) or []
         shown = {label(one, "ts") for one in messages}
-        items = self._posts(channel, messages, held)
-        for row in held:
+        items = self._posts(channel, messages, stored)
+        for row in stored:
             # Replies can go with their parent, so then it is the parent's age that counts.
             if _ts(row["id"]) not in shown and self._is_deleted(
                 channel, row, messages, None if messages else ts
             ):
-                items.append(deletion(row))
+                items.append(inferred_deletion(row))
         # If the newest reply was not among them, the next sync asks again.
         is_whole = max(map(float, shown), default=0) >= cursor["active_at"]
         return Page(items, {f"{channel}/{ts}": cursor} if is_whole else {})
@@ -159,42 +170,51 @@ class Slack(Connector):
     def _is_deleted(
         self, channel: str, row: Row, thread: Sequence[Any] = (), root: str | None = None
     ) -> bool:
-        """For a stored message that a list lacked. `thread` is what its thread still shows."""
-        memory, ts = self.memory, _ts(row["id"])
+        """Check whether an unlisted stored message was deleted. `thread` is its current thread."""
+        state, ts = self.state, _ts(row["id"])
         return (
-            float(ts) > memory.deletable_from(memory.cursors.get(channel, {}))
-            and self._is_outlived(channel, root or ts, row["author"], thread)
+            float(ts) > state.deletable_from(state.cursors.get(channel, {}))
+            and self._has_older_message(channel, root or ts, row["author"], thread)
             and self._replies(channel, ts) is None
         )
 
-    def _is_outlived(self, channel: str, ts: str, author: str, thread: Sequence[Any] = ()) -> bool:
-        """Whether Slack shows a message that would have expired, or been hidden, before this one.
+    def _has_older_message(
+        self, channel: str, ts: str, author: str, thread: Sequence[Any] = ()
+    ) -> bool:
+        """Check whether Slack shows a message that would have expired before this one.
 
         In a shared channel each organisation's policy takes only its own people's messages.
         """
-        whose = author if channel in self._shared else None
-        if any(age < float(ts) for age in self._ages(thread, whose)):
+        only_author = author if channel in self._shared else None
+        if any(age < float(ts) for age in self._expiry_times(thread, only_author)):
             return True
-        search = partial(self._ages_before, channel, whose)
-        return self._horizons.setdefault((channel, whose), Horizon(search)).is_before(float(ts))
+        search = partial(self._expiry_times_before, channel, only_author)
+        return self._oldest_messages.setdefault(
+            (channel, only_author), OldestMessage(search)
+        ).is_before(float(ts))
 
-    def _ages_before(self, channel: str, whose: str | None, latest: float) -> Iterator[float]:
+    def _expiry_times_before(
+        self, channel: str, only_author: str | None, latest: float
+    ) -> Iterator[float]:
         for messages, _ in islice(self._history(channel, f"{latest:.6f}"), _PAGES_SEARCHED):
-            if ages := [age for age in self._ages(messages, whose) if age < latest]:
+            if ages := [age for age in self._expiry_times(messages, only_author) if age < latest]:
                 yield from ages
                 return
 
-    def _ages(self, messages: Sequence[Any], whose: str | None) -> Iterator[float]:
-        """The latest time that a policy could count from, for each message that it would take."""
+    def _expiry_times(self, messages: Sequence[Any], only_author: str | None) -> Iterator[float]:
+        """Yield the latest time that a retention policy could count from, for each message."""
         for one in messages:
             is_notice = label(one, "subtype") not in ("", "bot_message")
             is_spared = is_notice or at(one, "pinned_to") or at(one, "is_starred")
-            if not is_spared and whose in (None, self._directory.names.get(label(one, "user"))):
+            if not is_spared and only_author in (
+                None,
+                self._directory.names.get(label(one, "user")),
+            ):
                 times = (label(one, "ts"), label(one, "edited", "ts"), label(one, "latest_reply"))
                 yield max(float(time or 0) for time in times)
 
     def _replies(self, channel: str, ts: str) -> list[Any] | None:
-        """A message and its replies, or None if there is no such message."""
+        """Return a message and its replies, or None if there is no such message."""
         try:
             return self._all("conversations.replies", "messages", channel=channel, ts=ts)
         except RefusalError as refusal:
@@ -202,18 +222,18 @@ class Slack(Connector):
                 return None
             raise
 
-    def _posts(self, channel: str, messages: Sequence[Any], held: Sequence[Row]) -> list[Item]:
+    def _posts(self, channel: str, messages: Sequence[Any], stored: Sequence[Row]) -> list[Item]:
         items: list[Item] = []
         for message in messages:
-            self._directory.overhear(message)
-        authors = {row["id"]: row["author"] for row in held}
+            self._directory.learn_names(message)
+        authors = {row["id"]: row["author"] for row in stored}
         for message in messages:
             for item in posts(message, channel, self._directory):
                 # A parent that expires before its replies leaves the same tombstone.
                 if (
                     not isinstance(item, Post)
                     or item.kind != "deletion"
-                    or self._is_outlived(channel, _ts(item.id), authors.get(item.id, ""))
+                    or self._has_older_message(channel, _ts(item.id), authors.get(item.id, ""))
                 ):
                     items.append(item)
         return items
@@ -222,15 +242,18 @@ class Slack(Connector):
         return [one for page, _ in self._walk(method, key, **query) for one in page]
 
     def _walk(self, method: str, key: str, **query: str | None) -> Iterator[tuple[list[Any], bool]]:
-        """Each page, and whether another follows. A short or empty one is not the end."""
-        cursor, trail = None, Trail()
+        """Yield each page, and whether another follows. A short or empty page is not the end."""
+        cursor, guard = None, PagingGuard()
         while True:
             answer = self._call(method, **query, limit=_PAGE, cursor=cursor)
-            page, cursor = listed(answer, key), label(answer, "response_metadata", "next_cursor")
+            page, cursor = (
+                require_list(answer, key),
+                label(answer, "response_metadata", "next_cursor"),
+            )
             yield page, bool(cursor)
             if not cursor:
                 return
-            trail.step(cursor, is_empty=not page)
+            guard.step(cursor, is_empty=not page)
 
     def _call(self, method: str, **query: str | int | None) -> Any:
         try:
@@ -241,7 +264,7 @@ class Slack(Connector):
                 refusal.args = (advice.format(app=self._app, needed=needed),)
             raise
         if at(answer, "ok") is not True:
-            raise HaltError(f"{self.settings.url} does not answer as Slack does")
+            raise FatalServiceError(f"{self.settings.url} does not answer as Slack does")
         return answer
 
 

@@ -8,13 +8,13 @@ from typing import Any
 from stack_pipeline.core.errors import InputError, StacksError, explain
 from stack_pipeline.core.post import Item, Place, Post, SetAside
 from stack_pipeline.ingest.connectors.client import (
-    HaltError,
+    FatalServiceError,
+    NoChannelsError,
     RefusalError,
     ServiceError,
-    ShutOutError,
 )
-from stack_pipeline.ingest.connectors.connector import Channel, Connector, Memory, Page, moment
-from stack_pipeline.ingest.connectors.opening import is_wanted, opened
+from stack_pipeline.ingest.connectors.connecting import is_wanted, open_connector
+from stack_pipeline.ingest.connectors.connector import Channel, Connector, Page, SyncState, moment
 from stack_pipeline.ingest.importing import ImportReport, import_items
 from stack_pipeline.ingest.staging import check_sizes
 from stack_pipeline.store.archive import syncs
@@ -27,7 +27,7 @@ UNFINISHED = "its last sync has not finished"
 _FAILURES_IN_A_ROW = 3  # of channels; then it is the service that is down
 _PROBLEMS_SHOWN = 3
 
-# Is told the share of the channels that is done, and what is being read.
+# Receives the share of the channels that is done, and what is being read.
 Progress = Callable[[float, str], None]
 
 
@@ -51,13 +51,13 @@ def sync_all(workspace: Workspace, progress: Progress | None = None) -> list[Syn
 
 
 def sync(workspace: Workspace, name: str, progress: Progress | None = None) -> SyncReport:
-    """A failure of the connection is reported and stored, not raised. What came before is kept."""
+    """Sync one connection. A failure is reported and stored, and what was fetched is kept."""
     settings = workspace.settings.connections[name]
     with workspace.writing():
-        batch = _Batch(workspace, name, Memory(workspace, name, settings))
+        batch = _Batch(workspace, name, SyncState(workspace, name, settings))
         problems = [UNFINISHED]
         try:
-            with opened(settings, batch.memory) as connector:
+            with open_connector(settings, batch.state) as connector:
                 problems = _read(connector, batch, progress or (lambda *_: None))
         except Exception as error:  # Whatever one service answers, the others get their turn.
             problems = [explain(error)]
@@ -70,10 +70,10 @@ def sync(workspace: Workspace, name: str, progress: Progress | None = None) -> S
 
 
 class _Batch:
-    """Whole pages that wait to be saved."""
+    """Collects whole pages, and saves them with their cursors in one transaction."""
 
-    def __init__(self, workspace: Workspace, name: str, memory: Memory) -> None:
-        self.memory = memory
+    def __init__(self, workspace: Workspace, name: str, state: SyncState) -> None:
+        self.state = state
         self.report = SyncReport(name)
         self.fetched = 0
         self._workspace = workspace
@@ -82,7 +82,11 @@ class _Batch:
         self._saved_at = monotonic()
 
     def add(self, page: Page) -> None:
-        items = [_fitting(item) for item in page.items if page.is_of_held or self._is_kept(item)]
+        items = [
+            _set_aside_if_too_large(item)
+            for item in page.items
+            if page.updates_stored or self._is_kept(item)
+        ]
         for item in items:
             if isinstance(item, Post):  # Only the listing makes a channel public.
                 item.is_private = item.is_private or None
@@ -100,8 +104,8 @@ class _Batch:
         name = self.report.name
 
         def note(connection: Connection) -> None:
-            syncs.save_cursors(connection, name, self.memory.origin, cursors)
-            syncs.record(connection, name, moment(self.memory.now), error)
+            syncs.save_cursors(connection, name, self.state.origin, cursors)
+            syncs.record(connection, name, moment(self.state.now), error)
 
         self.report.imported += import_items(self._workspace, name, items, also=note)
         self._pages, self._saved, self._saved_at = [], self.fetched, monotonic()
@@ -109,11 +113,11 @@ class _Batch:
     def _is_kept(self, item: Item) -> bool:
         if not isinstance(item, Post) or item.kind != "message":
             return True
-        return item.created_at.timestamp() >= self.memory.since
+        return item.created_at.timestamp() >= self.state.since
 
 
-def _fitting(item: Item) -> Item:
-    """An import refuses an oversized post, but a sync would then never get past it."""
+def _set_aside_if_too_large(item: Item) -> Item:
+    """Set an oversized post aside. If it were refused, no sync could get past it."""
     if not isinstance(item, Post):
         return item
     try:
@@ -124,9 +128,9 @@ def _fitting(item: Item) -> Item:
     return item
 
 
-def _listing(connector: Connector, channels: Sequence[Channel]) -> Page:
-    """Who may see each channel. One that is no longer listed may have been made private."""
-    listed = [*channels, *connector.unoffered]
+def _privacy_page(connector: Connector, channels: Sequence[Channel]) -> Page:
+    """Return each channel's privacy. One that is no longer listed counts as private."""
+    listed = [*channels, *connector.skipped_channels]
     ids = sorted({one.id for one in listed})
     places = [
         Place(
@@ -136,7 +140,7 @@ def _listing(connector: Connector, channels: Sequence[Channel]) -> Page:
         )
         for one in listed
     ]
-    for own_id in set(connector.memory.listed).difference(ids):
+    for own_id in set(connector.state.listed).difference(ids):
         places.append(Place(connector.conversation(own_id), is_private=True))
     return Page(places, {syncs.LISTED: ids})
 
@@ -145,11 +149,11 @@ def _read(connector: Connector, batch: _Batch, progress: Progress) -> list[str]:
     """Read every wanted channel, and return what kept any from being read."""
     chosen, name = connector.settings.channels, batch.report.name
     try:
-        channels = connector.survey().channels
-    except ShutOutError:
-        batch.add(_listing(connector, []))
+        channels = connector.list_channels().channels
+    except NoChannelsError:
+        batch.add(_privacy_page(connector, []))
         raise
-    batch.add(_listing(connector, channels))
+    batch.add(_privacy_page(connector, channels))
     wanted = [one for one in channels if is_wanted(one, connector.settings)]
     unlisted = sorted(set(chosen) - {one.id for one in wanted})
     problems = [f"the channel {own_id} can no longer be seen" for own_id in unlisted]
@@ -167,7 +171,7 @@ def _read(connector: Connector, batch: _Batch, progress: Progress) -> list[str]:
                 batch.add(page)
                 progress(done / len(readable), f"{name}, {batch.fetched:,} messages read")
             failures = 0
-        except HaltError:
+        except FatalServiceError:
             raise
         except ServiceError as error:
             problems.append(f"#{channel.name}: {error}")

@@ -1,1 +1,1 @@
-"""One module or folder an app: bytes in, posts out."""
+"""The readers of exports. Each app has one module or folder, which turns files into posts."""

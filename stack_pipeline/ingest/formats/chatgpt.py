@@ -1,4 +1,4 @@
-"""ChatGPT's conversations.json, in which each conversation is a tree of drafts."""
+"""Reads ChatGPT's conversations.json, in which each conversation is a tree of drafts."""
 
 import re
 from datetime import datetime, timedelta
@@ -34,8 +34,8 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
         title = label(chat, "title") or "Untitled"
         conversation = f"chatgpt-{chat_id or digest(title, at(chat, 'create_time'))}"
         created_at, question = None, None
-        for node_id, message in _shown_branch(chat):
-            if not _is_visible(message) or not (said := _said(message)):
+        for node_id, message in _visible_branch(chat):
+            if not _is_visible(message) or not (body := _message_text(message)):
                 continue
             role = label(message, "author", "role")
             created_at = _time_after(created_at, message) or time(chat, "create_time")
@@ -46,7 +46,7 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
                 id=f"chatgpt-{node_id}",
                 created_at=created_at,
                 author=role,
-                content=said,
+                content=body,
                 conversation_id=conversation,
                 conversation_name=title,
                 reply_to=None if role == "user" else question,
@@ -57,14 +57,15 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
 
 
 def _time_after(before: datetime | None, message: Any) -> datetime | None:
-    """Questions and answers are timed by different clocks, so an answer can seem to come first."""
+    """Return a turn's time, corrected if clock drift puts it just before the previous turn."""
     own = time(message, "create_time")
     if own and before and own.tzinfo == before.tzinfo and before - own < _CLOCK_ERROR:
         return max(own, before)
     return own or before
 
 
-def _shown_branch(chat: Any) -> list[tuple[str, Any]]:
+def _visible_branch(chat: Any) -> list[tuple[str, Any]]:
+    """Return the ids and messages of the branch that the app shows, in order."""
     nodes = at(chat, "mapping")
     if not isinstance(nodes, dict):
         return []
@@ -94,13 +95,13 @@ def _is_visible(message: Any) -> bool:
     )
 
 
-def _said(message: Any) -> str:
+def _message_text(message: Any) -> str:
     parts = elements(message, "content", "parts") or [at(message, "content")]
-    said = "\n".join(filter(None, (text(part) or text(part, "text") for part in parts)))
+    body = "\n".join(filter(None, (text(part) or text(part, "text") for part in parts)))
     files = [label(file, "name") for file in elements(message, "metadata", "attachments")]
     pictures = [""] * sum(
         has(part, "asset_pointer") and "audio" not in label(part, "content_type") for part in parts
     )
     return with_attachments(
-        _CITATION.sub("", _NAMED_THING.sub(r"\1", said)).strip(), files or pictures
+        _CITATION.sub("", _NAMED_THING.sub(r"\1", body)).strip(), files or pictures
     )

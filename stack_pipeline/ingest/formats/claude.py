@@ -1,4 +1,4 @@
-"""Claude's conversations.json."""
+"""Reads Claude's conversations.json."""
 
 from datetime import UTC
 from typing import Any
@@ -27,16 +27,16 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
         conversation = f"claude-{chat_id or digest(title, at(chat, 'created_at'))}"
         url = f"https://claude.ai/chat/{chat_id}" if chat_id else None
         posts = []
-        for number, record in enumerate(_shown_branch(chat), start=1):
+        for number, record in enumerate(_visible_branch(chat), start=1):
             own_id, sender = label(record, "uuid"), label(record, "sender")
-            created_at, said = time(record, "created_at"), _said(record)
+            created_at, body = time(record, "created_at"), _message_text(record)
             if not own_id or not created_at:
                 yield SetAside(
                     f"{title}, turn {number}", NO_ID_OR_TIME, record, sender, conversation
                 )
-            elif said:
+            elif body:
                 moment = created_at.replace(tzinfo=created_at.tzinfo or UTC)
-                post = Post(f"claude-{own_id}", moment, sender, said, conversation, title)
+                post = Post(f"claude-{own_id}", moment, sender, body, conversation, title)
                 post.url, post.is_private = url, True
                 posts.append(post)
         question = None
@@ -48,8 +48,8 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
             yield post
 
 
-def _shown_branch(chat: Any) -> list[Any]:
-    """Edits and retries make branches. Older exports name no parents, and hold only one."""
+def _visible_branch(chat: Any) -> list[Any]:
+    """Return the turns that the app shows. Older exports name no parents, and have one branch."""
     turns = elements(chat, "chat_messages")
     parents = {label(turn, "uuid"): label(turn, "parent_message_uuid") for turn in turns}
     if not all(parents.values()) or not parents.keys() & parents.values():
@@ -67,8 +67,8 @@ def _shown_branch(chat: Any) -> list[Any]:
     return [turn for turn in turns if label(turn, "uuid") in shown] if own_id == _START else turns
 
 
-def _said(record: Any) -> str:
+def _message_text(record: Any) -> str:
     blocks = [text(b, "text") for b in elements(record, "content") if at(b, "type") == "text"]
-    said = "\n\n".join(filter(None, map(str.strip, blocks))) or text(record, "text").strip()
+    body = "\n\n".join(filter(None, map(str.strip, blocks))) or text(record, "text").strip()
     uploads = [*elements(record, "attachments"), *elements(record, "files")]
-    return with_attachments(said, dict.fromkeys(label(file, "file_name") for file in uploads))
+    return with_attachments(body, dict.fromkeys(label(file, "file_name") for file in uploads))

@@ -1,4 +1,4 @@
-"""Google Chat, from Google Takeout: a folder for each space or direct chat."""
+"""Reads Google Chat from Google Takeout, which has a folder for each space or direct chat."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.parsing.layout import quoted
+from stack_pipeline.ingest.parsing.layout import format_quote
 from stack_pipeline.ingest.parsing.spelled_dates import PERIOD_OF, hour_of_day, spelled_date
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
@@ -40,7 +40,7 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
     # Every message has a topic, which is a thread only if another shares it.
     sizes = Counter(label(record, "topic_id") for record in find(file, "messages", EACH))
     repeats: Counter[str] = Counter()
-    said_in: dict[str, str] = {}
+    id_by_text: dict[str, str] = {}
     for number, record in enumerate(find(file, "messages", EACH), start=1):
         path, topic = label(record, "message_id"), label(record, "topic_id")
         conversation = f"gchat-{path.partition('/')[0] if '/' in path else folder.split(' ')[-1]}"
@@ -52,20 +52,20 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
             repeats[moment := digest(author, created_at)] += 1
             own_id = f"{moment}-{repeats[moment]}"
         quotation = at(record, "quoted_message_metadata")
-        parent = said_in.get(_words(quotation)) if quotation else None
-        said_in[_words(record)] = f"{conversation}-{own_id}"
+        parent = id_by_text.get(_quote_key(quotation)) if quotation else None
+        id_by_text[_quote_key(record)] = f"{conversation}-{own_id}"
         kind = "dm" if folder.startswith("DM") else "room"
         address = label(record, "creator", "email").lower()
         yield Post(
             id=f"{conversation}-{own_id}",
             created_at=created_at,
             author=author,
-            content=_said(record, "" if parent else text(quotation, "text")),
+            content=_message_text(record, "" if parent else text(quotation, "text")),
             conversation_id=conversation,
             conversation_name=name,
             thread_id=f"{conversation}-{topic}" if topic and sizes[topic] > 1 else None,
             reply_to=parent,
-            edited_at=_time(text(record, "updated_date")),
+            edited_at=_parse_stamp(text(record, "updated_date")),
             url=f"https://chat.google.com/{kind}/{path}" if "/" in path else None,
             is_bot=at(record, "creator", "user_type") == "Bot",
             author_id=f"gchat-{address}" if address else None,
@@ -77,28 +77,28 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
         )
 
 
-def _words(record: Any) -> str:
-    """A quotation gives no id, so its message is found by these."""
+def _quote_key(record: Any) -> str:
+    """Hash a message's author and text. A quotation has no id, so this finds its message."""
     return digest(label(record, "creator", "name"), text(record, "text"))
 
 
-def _said(record: Any, quotation: str) -> str:
+def _message_text(record: Any, quotation: str) -> str:
     files = [label(file, "original_name") for file in elements(record, "attached_files")]
     linked = (label(note, "drive_metadata", "title") for note in elements(record, "annotations"))
-    said = "\n".join(filter(None, [quotation and quoted(quotation), text(record, "text")]))
-    return with_attachments(said, [*files, *filter(None, linked)])
+    body = "\n".join(filter(None, [quotation and format_quote(quotation), text(record, "text")]))
+    return with_attachments(body, [*files, *filter(None, linked)])
 
 
 def _first_time(record: Any) -> datetime | None:
-    """An edited message may give the time of its writing only in its earlier versions."""
+    """Return when a message was written, which an edited one states only in earlier versions."""
     versions = [record, *elements(record, "previous_message_versions")]
     names = ("created_date", "updated_date", "deleted_date")
     stamps = filter(None, (text(version, name) for version in versions for name in names))
-    return min(filter(None, map(_time, stamps)), default=None)
+    return min(filter(None, map(_parse_stamp, stamps)), default=None)
 
 
-def _time(stamp: str) -> datetime | None:
-    """In UTC and in the account's language, as in "Friday, May 29, 2026 at 3:00:29 AM UTC"."""
+def _parse_stamp(stamp: str) -> datetime | None:
+    """Parse a time such as "Friday, May 29, 2026 at 3:00:29 AM UTC", in any language."""
     if len(stamp) > _LONGEST_TIME or not (clock := _CLOCK.search(stamp)):
         return None
     before, after = stamp[: clock.start()], stamp[clock.end() :]

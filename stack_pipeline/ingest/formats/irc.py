@@ -1,4 +1,4 @@
-"""IRC logs of irssi, WeeChat, ZNC and irclogs.ubuntu.com, and of loggers that write like them."""
+"""Reads the IRC logs of irssi, WeeChat, ZNC, irclogs.ubuntu.com and similar loggers."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from stack_pipeline.ingest.source import Export, Source
 _STAMP = re.compile(
     r"\[?(?:(?P<day>\d{4}-\d\d-\d\d)[ T])?(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?P<utc>Z)?\]?"
 )
-_SAID = re.compile(r"\s{0,4}<[ @+%~&]?(?P<nick>[^\s<>]+)>(?:\s|$)")
+_MESSAGE = re.compile(r"\s{0,4}<[ @+%~&]?(?P<nick>[^\s<>]+)>(?:\s|$)")
 _ACTION = re.compile(r"\s{0,4}\*\s[@+%~&]?(?P<nick>\S+)\s?")
 # mIRC and HexChat write their notices as they write actions.
 _STARRED_NOTICE = re.compile(
@@ -24,7 +24,7 @@ _STARRED_NOTICE = re.compile(
     r"\(\S+@\S+\) (?:has joined|has left|Quit)|has quit (?:IRC )?\("
     r"|is now known as \S+$|sets mode))"
 )
-_WEECHAT_SAID = re.compile(r"\t[ @+%~&]?(?P<nick>[\w\[\]\\`^{|}]\S*)\t")
+_WEECHAT_MESSAGE = re.compile(r"\t[ @+%~&]?(?P<nick>[\w\[\]\\`^{|}]\S*)\t")
 _NOTICE = re.compile(r"\s*($|---|===|\*\*\*|Session )")
 _NEW_DAY = re.compile(
     r"(?:--- (?:Log opened|Day changed)|Session (?:Start|Time):) +\S+ +"
@@ -44,8 +44,8 @@ def recognise(source: Source) -> Export | None:
     lines = [line for line in _STYLE.sub("", source.head).split("\n") if line.strip()]
     rests = [line[stamp.end() :] for line in lines if (stamp := _STAMP.match(line))]
     unstamped_notices = sum(bool(_NOTICE.match(line)) for line in lines)
-    has_talk = any(_SAID.match(rest) or _ACTION.match(rest) for rest in rests)
-    is_weechat = bool(rests and _STAMP.match(lines[0])) and any(map(_WEECHAT_SAID.match, rests))
+    has_talk = any(_MESSAGE.match(rest) or _ACTION.match(rest) for rest in rests)
+    is_weechat = bool(rests and _STAMP.match(lines[0])) and any(map(_WEECHAT_MESSAGE.match, rests))
     has_notices = any(rest.lstrip().startswith(("-!-", "***", "-->")) for rest in rests)
     is_log = has_talk or is_weechat or has_notices or unstamped_notices == len(lines) > 0
     if not is_log or 2 * (len(rests) + unstamped_notices) <= len(lines):
@@ -53,13 +53,13 @@ def recognise(source: Source) -> Export | None:
     conversation, name = _channel(source.file.path)
     items = _read(source.file, conversation, name)
     if conversation.startswith(NAMED_BY_GUESS):
-        items = _noting_a_query(items, source.file.path, conversation, name)
+        items = _detect_direct_chat(items, source.file.path, conversation, name)
         return Export(items, may_be_renamed=True)
     return Export(items)
 
 
-def _noting_a_query(items: Items, path: PurePosixPath, conversation: str, name: str) -> Items:
-    """A log that names no #channel is a direct chat, unless it is a channel's that was renamed."""
+def _detect_direct_chat(items: Items, path: PurePosixPath, conversation: str, name: str) -> Items:
+    """Yield the items, then a private place if the log looks like a direct chat."""
     nicks = set()
     for item in items:
         if isinstance(item, Post):
@@ -82,7 +82,7 @@ def _read(file: File, conversation: str, name: str) -> Items:
             day, last = _new_day(file, number, header), None
             continue
         stamp = _STAMP.match(line)
-        moment = _moment(stamp, day or date.min) if stamp else None
+        moment = _parse_time(stamp, day or date.min) if stamp else None
         if not stamp or not moment:
             if not _NOTICE.match(line):
                 yield SetAside(f"line {number}", "no readable time", line, "", conversation)
@@ -90,14 +90,14 @@ def _read(file: File, conversation: str, name: str) -> Items:
         if day and last and not stamp["day"] and last - moment > timedelta(hours=12):
             day, moment = day + timedelta(days=1), moment + timedelta(days=1)
         last = moment = clock.read(moment)
-        if not (said := _said(line[stamp.end() :])):
+        if not (message := _parse_message(line[stamp.end() :])):
             continue
         if not (day or stamp["day"]):
             raise file.error(
                 "this IRC log has times but no date; put the day in the file's name, "
                 "as in #channel_2024-03-19.log"
             )
-        nick, text = said
+        nick, text = message
         yield Post(
             id=digest(text),
             id_scope="moment",
@@ -131,19 +131,19 @@ def _lines(file: File) -> Iterator[str]:
                 raise file.wrong_encoding() from None
 
 
-def _said(rest: str) -> tuple[str, str] | None:
-    """The nick and the text, or nothing for a notice."""
+def _parse_message(rest: str) -> tuple[str, str] | None:
+    """Return the nick and the text of a line after its time, or None for a notice."""
     if (action := _ACTION.match(rest)) and not _STARRED_NOTICE.match(rest):
         return action["nick"], f"{action['nick']} {rest[action.end() :]}"
-    if not (said := _SAID.match(rest) or _WEECHAT_SAID.match(rest)):
+    if not (message := _MESSAGE.match(rest) or _WEECHAT_MESSAGE.match(rest)):
         return None
-    nick, text = said["nick"], rest[said.end() :]
+    nick, text = message["nick"], rest[message.end() :]
     if _BRIDGE.search(nick) and (relayed := _RELAYED.match(text)):
         return relayed[1].replace("\u200b", ""), text[relayed.end() :]
     return nick, text
 
 
-def _moment(stamp: re.Match[str], day: date) -> datetime | None:
+def _parse_time(stamp: re.Match[str], day: date) -> datetime | None:
     with suppress(ValueError):
         hour, minute, second = map(int, f"{stamp['clock']}:0".split(":")[:3])
         own_day = date.fromisoformat(stamp["day"]) if stamp["day"] else day
@@ -159,7 +159,7 @@ def _new_day(file: File, number: int, header: re.Match[str]) -> date:
 
 
 def _day_before_first_change(file: File) -> date | None:
-    """For an irssi log that has lost its top."""
+    """Infer the first day of an irssi log that has lost its opening line."""
     for number, line in enumerate(_lines(file), start=1):
         if header := _NEW_DAY.match(line):
             is_change = "Day changed" in header[0]
@@ -168,7 +168,7 @@ def _day_before_first_change(file: File) -> date | None:
 
 
 def _day_in(path: PurePosixPath) -> date | None:
-    """From the file's name, or from the folders next above it."""
+    """Return the date in the file's name or in the nearest folders, or None."""
     nearby = "/".join(path.with_suffix("").parts[-4:]) if path.stem.strip(".") else ""
     for pattern, text in ((_DATE, path.name), (rf"{_DATE}(?:/[^/]*)?$", nearby)):
         for parts in re.findall(pattern, text):
@@ -178,7 +178,7 @@ def _day_in(path: PurePosixPath) -> date | None:
 
 
 def _channel(path: PurePosixPath) -> tuple[str, str]:
-    """Its id and name. Folders get copied and renamed, so only a file's name gives a network."""
+    """Return the channel's id and name. Folders get renamed, so only a file names the network."""
     stem = re.sub(r"(\.(log|txt|weechatlog))?(\.\d)?$", "", path.name).replace("%23", "#")
     stem = re.sub(rf"{_DATE}| \(\d+\)$|[-_.]\d{{4}}-\d\d$", "", stem).strip("-_. ")
     for name in (stem, path.parent.name):

@@ -1,4 +1,4 @@
-"""Matrix rooms, as Element exports them or as a plain list of events."""
+"""Reads Matrix rooms, as Element exports them or as a plain list of events."""
 
 import re
 from collections import defaultdict
@@ -14,7 +14,7 @@ from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, Source
 
 _POLLS = ("m.poll.start", "org.matrix.msc3381.poll.start")
-_SAID = ("m.room.message", "m.sticker", "m.room.encrypted", *_POLLS)
+_MESSAGE_TYPES = ("m.room.message", "m.sticker", "m.room.encrypted", *_POLLS)
 _MEDIA = ("m.image", "m.file", "m.video", "m.audio")
 _CLOSED_HISTORY = ("invited", "joined")  # Whoever joins later cannot read it.
 _QUOTED_PARENT = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n")
@@ -22,14 +22,14 @@ _QUOTED_PARENT = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n")
 
 @dataclass(slots=True)
 class Privacy:
-    """What a room's events say of who can read it. Give them to `note` in their order."""
+    """Works out who can read a room. Pass its events to `add` in order."""
 
     join_rule: str = ""
     history: str = ""  # its visibility from here on
     is_closed: bool = False  # It is encrypted or direct, or has messages that newcomers cannot see.
     seems_closed: bool = False  # by signs that any member can give, which a join rule outranks
 
-    def note(self, event: Any) -> None:
+    def add(self, event: Any) -> None:
         kind, content = label(event, "type"), at(event, "content")
         # Any member can send an event of these types, but only as a message, without a state key.
         is_state = has(event, "state_key")
@@ -38,7 +38,7 @@ class Privacy:
         elif kind == "m.room.history_visibility" and is_state:
             self.history = label(content, "history_visibility")
         self.is_closed |= kind == "m.room.encryption" and is_state
-        self.is_closed |= kind in _SAID and self.history in _CLOSED_HISTORY
+        self.is_closed |= kind in _MESSAGE_TYPES and self.history in _CLOSED_HISTORY
         self.seems_closed |= kind == "m.room.encrypted"
         self.seems_closed |= kind == "m.room.member" and at(content, "is_direct") is True
 
@@ -51,7 +51,7 @@ class Privacy:
 
 @dataclass(slots=True)
 class Room:
-    """What only other events say about an event. What is not given, `survey` finds."""
+    """The names, reactions and privacy of a room. `scan` fills in what is not given."""
 
     id: str = ""
     name: str = ""
@@ -61,14 +61,17 @@ class Room:
     # By room, as a list of events may hold several.
     privacy: defaultdict[str, Privacy] = field(default_factory=lambda: defaultdict(Privacy))
 
-    def survey(self, events: Iterable[Any]) -> None:
-        """Look through events before `posts` is given them. Members get their earliest name."""
+    def scan(self, events: Iterable[Any]) -> None:
+        """Collect those facts from events, before `posts` reads them.
+
+        A member's first name wins.
+        """
         latest_name = ""
         for event in events:
             kind, content = at(event, "type"), at(event, "content")
             own_id, relation = label(event, "event_id"), at(content, "m.relates_to")
             self.id = self.id or label(event, "room_id")
-            self.privacy[label(event, "room_id") or self.id].note(event)
+            self.privacy[label(event, "room_id") or self.id].add(event)
             if kind == "m.direct" and has(content):
                 for room in (one for person in content for one in elements(content, person)):
                     self.privacy[label(room)].is_closed = True
@@ -96,7 +99,7 @@ def recognise(source: Source) -> Export | None:
 
 def _read(file: File, path: tuple[str, ...], name: str) -> Items:
     room = Room(name=name)
-    room.survey(find(file, *path))
+    room.scan(find(file, *path))
     room.name = room.name or file.path.stem
     for room_id, privacy in room.privacy.items():
         if privacy.is_private is not None:
@@ -107,11 +110,11 @@ def _read(file: File, path: tuple[str, ...], name: str) -> Items:
 
 
 def posts(event: Any, room: Room, place: str = "") -> Items:
-    """The message, edit or deletion in one event. Give a room's events in their order."""
+    """Yield the message, edit or deletion in one event. Pass a room's events in order."""
     kind = label(event, "type")
     if kind == "m.room.member" and (renamed := label(event, "content", "displayname")):
         room.names[label(event, "state_key")] = renamed
-    elif kind in _SAID or kind == "m.room.redaction":
+    elif kind in _MESSAGE_TYPES or kind == "m.room.redaction":
         yield from _items(event, place or f"event {label(event, 'event_id')}", room)
 
 
@@ -142,7 +145,7 @@ def _items(event: Any, place: str, room: Room) -> Items:
         post.id, post.kind = label(relation, "event_id"), "edit"
         post.edited_at, post.edit_id = created_at, own_id
         new = at(content, "m.new_content")
-        post.content = _said(new, author) or text(content, "body").removeprefix("* ")
+        post.content = _message_text(new, author) or text(content, "body").removeprefix("* ")
     elif label(content, "msgtype").startswith("m.key."):
         return
     else:
@@ -157,7 +160,7 @@ def _items(event: Any, place: str, room: Room) -> Items:
 
 
 def _with_bundled_edit(post: Post, event: Any) -> Items:
-    """The message, and apart from it any edit that the server has put with it."""
+    """Yield the message, and then any edit that the server has bundled with it."""
     edit = at(event, "unsigned", "m.relations", "m.replace")
     new = at(edit, "content", "m.new_content")
     # Older servers give no content there, having put the edit's in place of the message's.
@@ -169,7 +172,7 @@ def _with_bundled_edit(post: Post, event: Any) -> Items:
         post, edited_at=time(edit, "origin_server_ts"), edit_id=label(edit, "event_id")
     )
     if new:
-        edited.content = _text(new, event, post.author)
+        edited.content = _text_without_quote(new, event, post.author)
     if edited.content != post.content:
         yield post
         edited.kind = "edit"
@@ -181,7 +184,7 @@ def _redacts(event: Any) -> str:
 
 
 def _url(room_id: str, event_id: str, sender: str) -> str:
-    """A room's id leads nowhere without a server that is in the room, such as the sender's."""
+    """Build a link to an event. It names the sender's server, as a room's id is not enough."""
     servers = dict.fromkeys(filter(None, (one.partition(":")[2] for one in (sender, room_id))))
     path = "/".join(quote(part, safe="!$:", errors="replace") for part in (room_id, event_id))
     via = urlencode({"via": list(servers)}, doseq=True, errors="replace")
@@ -190,7 +193,7 @@ def _url(room_id: str, event_id: str, sender: str) -> str:
 
 def _fill(post: Post, event: Any) -> None:
     content, relation = event["content"], at(event, "content", "m.relates_to")
-    post.content = _text(at(content, "m.new_content") or content, event, post.author)
+    post.content = _text_without_quote(at(content, "m.new_content") or content, event, post.author)
     post.is_bot = at(content, "msgtype") == "m.notice"
     if at(relation, "rel_type") == "m.thread":
         post.thread_id, post.names_root = label(relation, "event_id"), True
@@ -198,14 +201,14 @@ def _fill(post: Post, event: Any) -> None:
         post.reply_to = None if at(relation, "is_falling_back") else parent
 
 
-def _text(content: Any, event: Any, author: str) -> str:
-    """What a message says with this content, which is its own or an edit's."""
-    said = _said(content, author, is_sticker=event["type"] == "m.sticker")
+def _text_without_quote(content: Any, event: Any, author: str) -> str:
+    """Return the text of a message's or an edit's content, without the quoted parent."""
+    plain = _message_text(content, author, is_sticker=event["type"] == "m.sticker")
     is_reply = label(event, "content", "m.relates_to", "m.in_reply_to", "event_id")
-    return _QUOTED_PARENT.sub("", said) if is_reply else said
+    return _QUOTED_PARENT.sub("", plain) if is_reply else plain
 
 
-def _said(content: Any, author: str, is_sticker: bool = False) -> str:
+def _message_text(content: Any, author: str, is_sticker: bool = False) -> str:
     body, kind = text(content, "body"), label(content, "msgtype")
     if kind in _MEDIA or is_sticker:
         name = text(content, "filename") or body

@@ -1,4 +1,4 @@
-"""Mattermost's bulk export: JSON lines with no ids, and replies inside their root."""
+"""Reads Mattermost's bulk export: JSON lines with no ids, and replies inside their root."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from typing import Any
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Place, Post, SetAside, with_attachments
-from stack_pipeline.ingest.formats.slack.text import readable
+from stack_pipeline.ingest.formats.slack.text import message_text
 from stack_pipeline.ingest.parsing.fields import at, elements, has, label, text, time, total
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import find
@@ -33,7 +33,7 @@ def recognise(source: Source) -> Export | None:
 
 
 class _Server:
-    """The names in an export, wherever its lines give them."""
+    """The people and channels that an export lists."""
 
     def __init__(self, file: File) -> None:
         self.people: dict[str, str] = {}
@@ -63,12 +63,15 @@ class _Server:
         return self.people.get(user) or user
 
     def author_id(self, user: str) -> str | None:
-        """The export has no ids. An address outlasts a new short name, and is no other server's."""
+        """Return a user's id.
+
+        The export has none, so this is the address or else the short name.
+        """
         own = self._addresses.get(user) or f"{self._team}/{user}"
         return f"mattermost-{own}" if user else None
 
     def conversation(self, root: Any) -> tuple[str, str]:
-        """Its id and its name."""
+        """Return the id and the name of a post's conversation."""
         if members := sorted(map(label, elements(root, "channel_members"))):
             return f"mattermost-dm-{digest(*members)}", ", ".join(sorted(map(self.name, members)))
         team, channel = label(root, "team"), label(root, "channel")
@@ -107,7 +110,7 @@ def _read(file: File) -> Items:
                 id=own_id,
                 created_at=created_at,
                 author=author,
-                content=_said(record, server),
+                content=_message_text(record, server),
                 conversation_id=conversation,
                 conversation_name=name,
                 thread_id=thread,
@@ -126,11 +129,13 @@ def _is_notice(record: Any) -> bool:
     return label(record, "type").startswith("system_")
 
 
-def _said(record: Any, server: _Server) -> str:
+def _message_text(record: Any, server: _Server) -> str:
     def named(found: re.Match[str]) -> str:
         return f"@{server.name(found[1])}" if found[1] else found[0]
 
-    cards = readable({"attachments": at(record, "props", "attachments")}, {})  # They are Slack's.
-    said = "\n".join(filter(None, [text(record, "message"), cards]))
+    cards = message_text(
+        {"attachments": at(record, "props", "attachments")}, {}
+    )  # They are Slack's.
+    body = "\n".join(filter(None, [text(record, "message"), cards]))
     files = (PurePosixPath(text(file, "path")).name for file in elements(record, "attachments"))
-    return with_attachments(_MENTION.sub(named, said), files)
+    return with_attachments(_MENTION.sub(named, body), files)

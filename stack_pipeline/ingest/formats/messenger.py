@@ -1,4 +1,4 @@
-"""Meta's downloads: Messenger and Instagram, and Messenger's own one of encrypted chats."""
+"""Reads Meta's downloads of Messenger and Instagram, and Messenger's of encrypted chats."""
 
 import re
 import unicodedata
@@ -22,8 +22,8 @@ _REST_OF_A_DOWNLOAD = (
 )
 _MEDIA = ("photos", "videos", "gifs", "files", "audio_files", "media")
 _EDITED = " (edited)"
-# What the app says that a person did. It follows their name, or "You".
-_DEED = re.compile(
+# A notice of something that a person did. It follows their name, or "You".
+_ACTION_NOTICE = re.compile(
     r"(?:reacted \S+ to (?:your|\S+) message|liked a message|(?:left|joined|created) the "
     r"(?:group|(?:video |audio )?(?:call|chat))|(?:added|removed) .+ (?:to|from) the group"
     r"|named the group .+|changed the (?:group (?:photo|name)|(?:chat )?theme)\b.*"
@@ -32,7 +32,7 @@ _DEED = re.compile(
     r"|missed (?:an?|your) (?:video |audio )?(?:call|chat)(?: from .+)?"
     r"|are now connected on Messenger)\.?"
 )
-_BARE_DEED = re.compile(r"Reacted \S+ to your message|Liked a message")
+_BARE_NOTICE = re.compile(r"Reacted \S+ to your message|Liked a message")
 _SENT_SOMETHING = re.compile(r".{1,80} (sent|shared) an? (attachment|link|photo|story|post)\.")
 
 
@@ -54,8 +54,8 @@ def recognise(source: Source) -> Export | None:
 def _download(file: File, top: Any) -> Items:
     # The number in a chat's folder stays when the chat is renamed or archived.
     own_id = re.split("[_/]", label(top, "thread_path") or file.path.parent.name)[-1]
-    name = _mended(label(top, "title")) or file.path.parent.name
-    records = [_mended(record) for record in find(file, "messages", EACH)]
+    name = _fix_mojibake(label(top, "title")) or file.path.parent.name
+    records = [_fix_mojibake(record) for record in find(file, "messages", EACH)]
     yield from _items(reversed(records), f"messenger-{own_id}", name)
 
 
@@ -72,50 +72,50 @@ def _items(records: Iterator[Any], conversation: str, name: str) -> Items:
     for number, record in enumerate(records, start=1):
         author = label(record, "sender_name") or label(record, "senderName")
         created_at = time(record, "timestamp_ms") or time(record, "timestamp")
-        said = text(record, "content") or text(record, "text")
+        body = text(record, "content") or text(record, "text")
         is_unsent = at(record, "is_unsent") or at(record, "isUnsent")
-        if not is_unsent and _is_notice(record, author, said):
+        if not is_unsent and _is_notice(record, author, body):
             continue
         if not created_at:
             yield SetAside(f"record {number}", NO_ID_OR_TIME, record, author, conversation)
             continue
         # A time to the millisecond is as good as an id, and outlasts a change of name.
         repeats[moment := digest(created_at)] += 1
-        own_id, content = f"messenger-{moment}-{repeats[moment]}", _said(record, said)
+        own_id, content = f"messenger-{moment}-{repeats[moment]}", _message_text(record, body)
         post = Post(own_id, created_at, author, content, conversation, name, is_private=True)
-        post.edited_at = created_at if said.endswith(_EDITED) else None
+        post.edited_at = created_at if body.endswith(_EDITED) else None
         post.reactions = total(record, "reactions")
         post.kind = "deletion" if is_unsent else "message"
         yield post
 
 
-def _is_notice(record: Any, author: str, said: str) -> bool:
+def _is_notice(record: Any, author: str, body: str) -> bool:
     kinds = ("Call", "Subscribe", "Unsubscribe", "placeholder")
     if has(record, "call_duration") or label(record, "type") in kinds:
         return True
-    said = said.strip()
+    body = body.strip()
     subjects = (f"{name} " for name in (author, author.partition(" ")[0], "You"))
-    deeds = (said.removeprefix(subject) for subject in subjects if said.startswith(subject))
-    return bool(_BARE_DEED.fullmatch(said)) or any(map(_DEED.fullmatch, deeds))
+    actions = (body.removeprefix(subject) for subject in subjects if body.startswith(subject))
+    return bool(_BARE_NOTICE.fullmatch(body)) or any(map(_ACTION_NOTICE.fullmatch, actions))
 
 
-def _said(record: Any, said: str) -> str:
+def _message_text(record: Any, body: str) -> str:
     media = [*(one for kind in _MEDIA for one in elements(record, kind)), at(record, "sticker")]
     files = [PurePosixPath(text(one, "uri").partition("?")[0]).name for one in media if one]
     url, caption = text(record, "share", "link"), text(record, "share", "share_text")
-    shared = "" if url and url in said else link(caption, url)
-    if (shared or files) and _SENT_SOMETHING.fullmatch(said):
-        said = ""
-    said = "\n".join(filter(None, [said.removesuffix(_EDITED), shared]))
-    return with_attachments(said, files if said or files else [""])
+    shared = "" if url and url in body else link(caption, url)
+    if (shared or files) and _SENT_SOMETHING.fullmatch(body):
+        body = ""
+    body = "\n".join(filter(None, [body.removesuffix(_EDITED), shared]))
+    return with_attachments(body, files if body or files else [""])
 
 
-def _mended(value: Any) -> Any:
-    """Meta escapes each byte of UTF-8 as if it were a character."""
+def _fix_mojibake(value: Any) -> Any:
+    """Decode a value's strings, in which Meta escapes each byte of UTF-8 as a character."""
     if isinstance(value, dict):
-        return {key: _mended(inner) for key, inner in value.items()}
+        return {key: _fix_mojibake(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_mended(inner) for inner in value]
+        return [_fix_mojibake(inner) for inner in value]
     if isinstance(value, str):
         with suppress(UnicodeError):
             return unicodedata.normalize("NFC", value).encode("latin-1").decode()

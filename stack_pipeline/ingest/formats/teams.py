@@ -1,4 +1,4 @@
-"""Microsoft Teams: Graph's messages, in its own pages or as the admin export tool saves them."""
+"""Reads Microsoft Teams: pages of Graph's messages, or the files of the admin export tool."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.html import Element, parse_html, render
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.parsing.layout import forwarded
+from stack_pipeline.ingest.parsing.layout import format_forward
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 _COMPANIONS = r"(teams|users)/((teams|users)\w+|[^/]+/(team|channel|meeting)\w*_[^/]+)\.json"
@@ -52,7 +52,7 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
             id=f"{conversation}-{own_id}",
             created_at=created_at,
             author=_author(message),
-            content=_said(message, "" if root else subject),
+            content=_message_text(message, "" if root else subject),
             conversation_id=conversation,
             conversation_name=names.get(place, place),
             thread_id=f"{conversation}-{root}" if root else None,
@@ -76,14 +76,14 @@ def _records(file: File) -> Iterator[Any]:
 
 
 def _camel_case(value: Any) -> Any:
-    """The export tool capitalises every key."""
+    """Lower the first letter of every key, which the export tool capitalises."""
     if isinstance(value, dict):
         return {key[:1].lower() + key[1:]: _camel_case(inner) for key, inner in value.items()}
     return [_camel_case(inner) for inner in value] if isinstance(value, list) else value
 
 
 def _names(neighbours: NearbyFiles, folder: PurePosixPath) -> dict[str, str]:
-    """Of channels and chats, by id. One that no list names is named after those who write in it."""
+    """Map the ids of channels and chats to names. An unlisted one is named after its writers."""
     listed, writers = {}, defaultdict(set)
     channels = neighbours.json(folder / f"channels_{folder.name}.json")
     files = neighbours.matching(folder, r"[^/]+\.json")
@@ -97,7 +97,7 @@ def _names(neighbours: NearbyFiles, folder: PurePosixPath) -> dict[str, str]:
 
 
 def _channels(neighbours: NearbyFiles, folder: PurePosixPath) -> list[Place]:
-    """A standard channel is as open as its team. Any other has members of its own."""
+    """Return the privacy of a team's channels. Only a standard one is as open as its team."""
     teams = elements(_camel_case(neighbours.json(folder.parent / "teamsList.json")))
     team = next((one for one in teams if label(one, "groupsId") == folder.name), None)
     privacy = label(team, "privacy").lower()
@@ -134,13 +134,17 @@ def _url(message: Any) -> str | None:
     return f"https://teams.microsoft.com/l/message/{path}?{query}" if _place(message) else None
 
 
-def _said(message: Any, subject: str) -> str:
+def _message_text(message: Any, subject: str) -> str:
     body = text(message, "body", "content")
     if label(message, "body", "contentType").lower() == "html":
         body = _readable(_whole_mentions(body, elements(message, "mentions")))
     original = _attached(message, "forwardedMessageReference")
     sender = label(original, "originalMessageSender", "user", "displayName")
-    parts = [subject, body, forwarded(sender, _readable(text(original, "originalMessageContent")))]
+    parts = [
+        subject,
+        body,
+        format_forward(sender, _readable(text(original, "originalMessageContent"))),
+    ]
     files = []
     for attachment in elements(message, "attachments"):
         kind = text(attachment, "contentType")
@@ -161,10 +165,10 @@ def _whole_mentions(html: str, mentions: list[Any]) -> str:
 
 
 def _readable(html: str) -> str:
-    return render(parse_html(html), _meaning).replace("\xa0", " ").strip()
+    return render(parse_html(html), _render_element).replace("\xa0", " ").strip()
 
 
-def _meaning(element: Element, inner: str) -> str | None:
+def _render_element(element: Element, inner: str) -> str | None:
     if element.tag == "at":
         return f"@{inner}"
     if element.tag in ("emoji", "customemoji"):
@@ -186,7 +190,7 @@ def _content(attachment: Any) -> Any:
 
 
 def _card(card: Any) -> list[str]:
-    """Its words in reading order, without those of its buttons."""
+    """Return a card's texts in reading order, without those of its buttons."""
     words, waiting = [], [card]
     while waiting:
         part = waiting.pop()

@@ -1,4 +1,4 @@
-"""Exports that are known and cannot be read. Each refusal says what to export instead."""
+"""Recognises exports that cannot be read, and says what to export instead."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Files, text, JSON, tables and times, whichever app wrote them."""
+"""Parsers for files, JSON, HTML, tables and times, which all formats share."""

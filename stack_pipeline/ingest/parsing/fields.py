@@ -7,6 +7,7 @@ from stack_pipeline.ingest.parsing.times import parse_time
 
 
 def at(value: object, *path: str) -> Any:
+    """Return the value at a path of keys, or None."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value
@@ -22,7 +23,7 @@ def text(value: object, *path: str) -> str:
 
 
 def label(value: object, *path: str) -> str:
-    """An id or a name, which a file may write as a number."""
+    """Return an id or a name as a string, even if the file writes it as a number."""
     found = at(value, *path) if path else value
     if type(found) is str:
         return found.strip()
@@ -41,12 +42,12 @@ def elements(value: object, *path: str) -> list[Any]:
 
 
 def first(value: object, *path: str) -> Any:
-    """The first element of a list, or the value itself if it is not a list."""
+    """Return the first element of a list, or the value itself if it is not a list."""
     found = at(value, *path)
     return next(iter(found), None) if isinstance(found, list) else found
 
 
 def total(value: object, *path: str) -> int:
-    """The sum over a list of tallies, such as reactions. One with no `count` stands for one."""
+    """Sum the `count` of each element of a list, such as reactions. A missing count is 1."""
     counts = (at(tally, "count") for tally in elements(value, *path))
     return sum(count if type(count) is int and 0 <= count < 10**6 else 1 for count in counts)

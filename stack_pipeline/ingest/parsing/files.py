@@ -1,4 +1,4 @@
-"""The text files at a path, be it a file, a folder, a zip, a tar or a gzip."""
+"""Lists and opens the text files in a file, a folder, a zip, a tar or a gzip."""
 
 import gzip
 import io
@@ -23,14 +23,14 @@ from stack_pipeline.core.post import CODE_PAGES
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import limits
 
-_WORTH_READING = re.compile(
+_READABLE_SUFFIX = re.compile(
     r"(\.(jsonl?|ndjson|csv|tsv|tab|txt|text|log|weechatlog|html?|md|sqlite"
     r"|zip|tar|tgz|gz|bz2|xz|\d+))?",
     re.IGNORECASE,
 )
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SAMPLE_BYTES = 1 << 23
-_MIN_CONFIDENCE = 0.06  # Below this, as with one or two accents, chardet is often wrong.
+_MIN_CONFIDENCE = 0.08  # Below this, as with one or two accents, chardet is often wrong.
 _BLANK_IRC_STYLES = bytes.maketrans(b"\x02\x03\x0f\x16\x1d\x1f", b" " * 6)  # They look binary.
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
@@ -52,7 +52,7 @@ class File:
     @cached_property
     def encoding(self) -> str:
         """The codec to read it with."""
-        with self.explained(), self.open() as stream:
+        with self.reporting_errors(), self.open() as stream:
             sample = stream.read(_SAMPLE_BYTES).translate(_BLANK_IRC_STYLES)
         found = chardet.detect(
             sample,
@@ -68,7 +68,7 @@ class File:
     @contextmanager
     def text(self, encoding: str = "", errors: str = "strict") -> Iterator[IO[str]]:
         """Open it as text. Every kind of line end reads as a line feed."""
-        with self.explained(), self.open() as stream:
+        with self.reporting_errors(), self.open() as stream:
             try:
                 yield io.TextIOWrapper(stream, encoding or self.encoding, errors)
             except UnicodeError:
@@ -79,7 +79,7 @@ class File:
         with self.text(errors="replace") as text:
             return text.read(1 << 16)
 
-    def whole(self) -> str:
+    def read_page(self) -> str:
         with self.text() as text:
             whole = text.read(limits.PAGE_CHARACTERS + 1)
         if len(whole) > limits.PAGE_CHARACTERS:
@@ -87,7 +87,7 @@ class File:
         return whole
 
     def lines(self, encoding: str = "") -> Iterator[str]:
-        """Each line with its line feed."""
+        """Yield each line with its line feed. Raise if one is over the limit."""
         longest = 2 * limits.MESSAGE_CHARACTERS
         with self.text(encoding) as text:
             while line := text.readline(longest):
@@ -107,7 +107,8 @@ class File:
         )
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def reporting_errors(self) -> Iterator[None]:
+        """Turn errors of reading and unpacking into an InputError that names the file."""
         try:
             yield
         except OSError as error:
@@ -118,7 +119,7 @@ class File:
 
 
 def on_disk(path: Path) -> File:
-    return File(PurePosixPath(_composed(path.absolute().as_posix())), lambda: path.open("rb"))
+    return File(PurePosixPath(_to_nfc(path.absolute().as_posix())), lambda: path.open("rb"))
 
 
 def files_at(path: Path, cleanup: ExitStack, code_page: str | None = None) -> list[File]:
@@ -126,7 +127,7 @@ def files_at(path: Path, cleanup: ExitStack, code_page: str | None = None) -> li
 
     No member of an archive is written to disk under its own name, so none can escape its folder.
     """
-    with on_disk(path).explained():
+    with on_disk(path).reporting_errors():
         if path.is_dir():
             found = [on_disk(file) for file in sorted(_files_under(path))]
         elif path.is_file():
@@ -139,7 +140,7 @@ def files_at(path: Path, cleanup: ExitStack, code_page: str | None = None) -> li
             raise InputError(f"{path}: no such file or folder")
     files: list[File] = []
     for file in found:
-        with file.explained(), file.open() as stream:
+        with file.reporting_errors(), file.open() as stream:
             size = stream.seek(0, 2)
         files.extend(_Unpacker(file, size, cleanup).unpack(file))
     return [replace(file, code_page=code_page) for file in files]
@@ -155,18 +156,18 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 
 class _Unpacker:
-    """Opens one archive, and the archives in it, within one allowance of bytes."""
+    """Opens one archive, and the archives in it, within one limit of bytes."""
 
     def __init__(self, archive: File, size: int, cleanup: ExitStack) -> None:
         self._archive = archive
         self._cleanup = cleanup
         by_ratio = max(size * limits.PACKING_RATIO, limits.PACKING_RATIO_FROM_BYTES)
-        self._allowance = min(by_ratio, limits.UNPACKED_BYTES)
+        self._byte_limit = min(by_ratio, limits.UNPACKED_BYTES)
         self._bytes = self._members = 0
         self._scratch: Path | None = None
 
     def unpack(self, file: File, depth: int = 0) -> Iterator[File]:
-        with file.explained():
+        with file.reporting_errors():
             with file.open() as stream:
                 start = stream.read(262)
             if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -184,7 +185,7 @@ class _Unpacker:
                 try:
                     yield from self.unpack(member, depth + 1)
                 except InputError as error:
-                    if self._bytes > self._allowance or self._members > limits.ARCHIVE_MEMBERS:
+                    if self._bytes > self._byte_limit or self._members > limits.ARCHIVE_MEMBERS:
                         raise
                     # It may be an attachment, which nobody will open.
                     yield File(member.path, partial(_fail, error))
@@ -193,45 +194,45 @@ class _Unpacker:
         self._scratch = self._scratch or self._cleanup.enter_context(scratch_folder())
         with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as copy:
             while block := stream.read(1 << 20):
-                self._spend(size=len(block))
+                self._count(size=len(block))
                 copy.write(block)
         return on_disk(Path(copy.name)).open
 
     def _zip(self, file: File) -> Iterator[File]:
         archive = zipfile.ZipFile(self._cleanup.enter_context(file.open()))
-        self._spend(members=len(archive.infolist()))
+        self._count(members=len(archive.infolist()))
         for member in archive.infolist():
             name = member.filename
             if not member.flag_bits & _UTF8_NAMES:
                 with suppress(UnicodeError):  # Slack writes UTF-8 names without saying so.
                     name = name.encode("cp437").decode()
-            if not name.endswith(("/", "\\")) and _is_wanted(parts := _parts(name)):
+            if not name.endswith(("/", "\\")) and _is_wanted(parts := _safe_parts(name)):
                 if member.flag_bits & _ENCRYPTED:
                     raise file.error("needs a password; unzip it first")
-                self._spend(size=member.file_size)
+                self._count(size=member.file_size)
                 yield File(file.path.joinpath(*parts), partial(archive.open, member))
 
     def _tar(self, file: File) -> Iterator[File]:
         with file.open() as stream, tarfile.open(fileobj=stream) as archive:
             for member in archive:
-                self._spend(members=1)
-                wanted = member.isfile() and _is_wanted(parts := _parts(member.name))
+                self._count(members=1)
+                wanted = member.isfile() and _is_wanted(parts := _safe_parts(member.name))
                 if wanted and (content := archive.extractfile(member)):
                     yield File(file.path.joinpath(*parts), self.copy(content))
                 else:
-                    self._spend(size=member.size)  # Skipping it still means unpacking it.
+                    self._count(size=member.size)  # Skipping it still means unpacking it.
 
     def _gzip(self, file: File) -> Iterator[File]:
         with file.open() as stream, gzip.GzipFile(fileobj=stream) as content:
             is_named_so = file.path.suffix.lower() == ".gz"
             yield File(file.path.with_suffix("") if is_named_so else file.path, self.copy(content))
 
-    def _spend(self, size: int = 0, members: int = 0) -> None:
+    def _count(self, size: int = 0, members: int = 0) -> None:
         self._bytes += size
         self._members += members
-        if self._bytes > self._allowance:
+        if self._bytes > self._byte_limit:
             raise self._archive.error(
-                f"unpacks to over {self._allowance // 10**6:,} MB, the limit for an archive of "
+                f"unpacks to over {self._byte_limit // 10**6:,} MB, the limit for an archive of "
                 "its size; if you trust it, unpack it and import the folder"
             )
         if self._members > limits.ARCHIVE_MEMBERS:
@@ -242,12 +243,12 @@ def _fail(error: InputError) -> IO[bytes]:
     raise error
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return tuple(part for part in re.split(r"[/\\]", _composed(name)) if part.strip("."))
+def _safe_parts(name: str) -> tuple[str, ...]:
+    return tuple(part for part in re.split(r"[/\\]", _to_nfc(name)) if part.strip("."))
 
 
-def _composed(name: str) -> str:
-    """macOS stores accents apart from their letters."""
+def _to_nfc(name: str) -> str:
+    """Compose a name's accents, which macOS stores apart from their letters."""
     return unicodedata.normalize("NFC", name)
 
 
@@ -259,4 +260,4 @@ def _is_hidden(name: str) -> bool:
 def _is_wanted(parts: tuple[str, ...]) -> bool:
     if not parts or any(map(_is_hidden, parts)):
         return False
-    return bool(_WORTH_READING.fullmatch(PurePosixPath(parts[-1]).suffix))
+    return bool(_READABLE_SUFFIX.fullmatch(PurePosixPath(parts[-1]).suffix))

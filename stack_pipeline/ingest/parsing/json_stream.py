@@ -1,7 +1,7 @@
-"""JSON and JSON lines, one record at a time, as chat apps really write them.
+"""Reads JSON and JSON lines one record at a time.
 
 Streaming parsers refuse what exports hold: lone surrogates, raw control characters, Telegram's
-`\\x0C`. So this walks the outer brackets, and leaves each record to the standard decoder.
+`\x0c`. So this walks the outer brackets, and leaves each record to the standard decoder.
 """
 
 import json
@@ -15,7 +15,7 @@ from stack_pipeline.ingest.parsing.files import File
 
 EACH = "*"
 _BLOCK = 1 << 18
-_MARGIN = 64  # A fault or a number this near the end of a block may be the block's doing.
+_MARGIN = 64  # An error or a number this near the end of a block may only be cut off.
 _OUTLINE_DEPTH = 5
 _DECODER = json.JSONDecoder(strict=False)
 _TOKEN = re.compile(r"[^\s\ufeff]")
@@ -23,12 +23,12 @@ _ESCAPE = re.compile(r"\\(?:\\|x([0-9A-Fa-f]{2}))")
 
 
 def find(file: File, *path: str) -> Iterator[Any]:
-    """The values at a path of keys, where EACH stands for every element of a list."""
+    """Yield the values at a path of keys, where EACH stands for every element of a list."""
     return (value for _, value in find_numbered(file, *path))
 
 
 def find_numbered(file: File, *path: str) -> Iterator[tuple[tuple[int, ...], Any]]:
-    """As `find`, with the index of each list element on the way, after that of the top value."""
+    """Yield what `find` does, each with the indexes of the top value and the lists above it."""
     with file.text() as text:
         cursor = _Cursor(file, text)
         count = 0
@@ -38,7 +38,7 @@ def find_numbered(file: File, *path: str) -> Iterator[tuple[tuple[int, ...], Any
 
 
 def outline(file: File, *path: str) -> Any:
-    """The file's first value, with each list cut to its first element, except those on `path`."""
+    """Return the file's first value, with each list off `path` cut to its first element."""
     with file.text() as text:
         cursor = _Cursor(file, text)
         if cursor.peek() == "[":
@@ -77,10 +77,10 @@ class _Cursor:
             length = end - self._at
             if len(self._buffer) - end > _MARGIN or not self._read_more():
                 break
-        return self._taken(value, length)
+        return self._advance(value, length)
 
     def elements(self, closer: str = "]") -> Iterator[int]:
-        """Stops before each element, which the caller must read."""
+        """Yield the index before each element of a list. The caller must read the element."""
         self._at += 1
         index = 0
         while self.peek() != closer:
@@ -133,16 +133,16 @@ class _Cursor:
         return first
 
     def skim(self, depth: int) -> Any:
-        """An element, or only its outline if it is large, as one chat of a whole account is."""
+        """Return the next element, or only its outline if it does not fit in the buffer."""
         if self.peek() == "{" and depth < _OUTLINE_DEPTH:
             try:
                 value, end = _DECODER.raw_decode(self._buffer, self._at)
             except (ValueError, RecursionError):
                 return self.outline(None, depth)
-            return self._taken(value, end - self._at)
+            return self._advance(value, end - self._at)
         return self.value()
 
-    def _taken(self, value: Any, length: int) -> Any:
+    def _advance(self, value: Any, length: int) -> Any:
         start, self._at = self._at, self._at + length
         if length > 2 * limits.NESTING:
             brackets = sum(self._buffer.count(bracket, start, self._at) for bracket in "[{")

@@ -1,25 +1,25 @@
-"""One spelling, for every format, of the parts that a message may have beside its own words."""
+"""Formats quotations, forwards, lists and tables in the same way for every app."""
 
 from collections.abc import Iterable, Sequence
 
 
-def quoted(text: str) -> str:
+def format_quote(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.strip("\n").split("\n"))
 
 
-def forwarded(author: str, text: str) -> str:
-    """Not a quotation, which summaries pass over: the words are often all that a post says."""
+def format_forward(author: str, text: str) -> str:
+    """Label a forwarded text. It is not made a quotation, because summaries skip those."""
     gap = "\n" if "\n" in text else " "
     return text and f"Forwarded{f' from {author}' if author else ''}:{gap}{text}"
 
 
-def listed(title: str, items: Iterable[str]) -> str:
-    """A poll or a checklist."""
+def format_list(title: str, items: Iterable[str]) -> str:
+    """Format a poll or a checklist as its title and a line for each item."""
     return "\n".join([title, *(f"- {item}" for item in items)])
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """In Markdown, with the first row as its header, and a blank line to end it."""
+def format_table(rows: Sequence[Sequence[str]]) -> str:
+    """Format rows as a Markdown table whose header is the first row."""
     cells = [[" ".join(cell.replace("|", r"\|").split()) for cell in row] for row in rows if row]
     if not cells:
         return ""

@@ -1,4 +1,4 @@
-"""Dates with the month in words, and the words for the halves of a day, in any language."""
+"""Parses dates with the month in words, and the words for a.m. and p.m., in many languages."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ _FIRST_HOUR = {"morning": 0, "afternoon": 12, "noon": 10, "night": 18}  # of the
 
 
 def hour_of_day(hour: int, period: str) -> int:
-    """From a 12-hour clock, if there is a period."""
+    """Convert an hour of a 12-hour clock to the 24-hour clock. Without a period it stays."""
     if not period or hour > 12:
         return hour
     first = _FIRST_HOUR[period]
@@ -36,10 +36,10 @@ def hour_of_day(hour: int, period: str) -> int:
 
 @lru_cache(maxsize=4096)
 def spelled_date(text: str) -> date | None:
-    """Such as "Friday, May 29, 2026" or "2026年5月29日". None unless it has just one reading."""
+    """Parse a date such as "Friday, May 29, 2026". Return None unless it has one reading."""
     text = " ".join(text.casefold().split())
     found = set()
-    for day, weekday_agrees in _readings(text):
+    for day, weekday_agrees in _possible_dates(text):
         if weekday_agrees:  # It settles what "listopad" is: November in Prague, October in Zagreb.
             return day
         found.add(day)
@@ -60,15 +60,15 @@ def month_number(name: str) -> int:
             forms = Locale.parse(language).months.values()
             names = [(n, one.casefold()) for form in forms for n, one in form[width].items()]
             if len(found := {number for number, one in names if one.startswith(name)}) == 1:
-                return found.pop()
+                return int(found.pop())
     return 0
 
 
-def _readings(text: str) -> Iterator[tuple[date, bool]]:
+def _possible_dates(text: str) -> Iterator[tuple[date, bool]]:
     for language in _LANGUAGES.split():
         weekdays, months = _names(language)
-        weekday, rest = _without(text, weekdays)
-        month, rest = _without(rest, months)
+        weekday, rest = _extract_name(text, weekdays)
+        month, rest = _extract_name(rest, months)
         numbers = sorted(map(int, re.findall(r"\d{1,4}", rest)))
         if month is not None and len(numbers) == 2 and numbers[1] > 999:
             day = read_date((numbers[1], month, numbers[0]), "ymd")
@@ -76,7 +76,7 @@ def _readings(text: str) -> Iterator[tuple[date, bool]]:
                 yield day, weekday is not None
 
 
-def _without(text: str, names: dict[re.Pattern[str], int]) -> tuple[int | None, str]:
+def _extract_name(text: str, names: dict[re.Pattern[str], int]) -> tuple[int | None, str]:
     for name, number in names.items():
         if name.search(text):
             return number, name.sub(" ", text, count=1)
@@ -94,7 +94,7 @@ def _names(language: str) -> tuple[dict[re.Pattern[str], int], dict[re.Pattern[s
 
 
 def _patterns(names: Iterable[tuple[int, str]]) -> dict[re.Pattern[str], int]:
-    """Each stands apart from Latin and Cyrillic letters, and from more digits."""
+    """Compile patterns that match each name as a whole word, the longest name first."""
     apart = r"(?<![a-zà-žа-я\d]){}(?![a-zà-žа-я])(?!(?<=\d)\d)"
     longest_first = sorted(names, key=lambda named: -len(named[1]))
     return {re.compile(apart.format(re.escape(name.casefold()))): n for n, name in longest_first}

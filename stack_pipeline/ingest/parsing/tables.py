@@ -1,4 +1,4 @@
-"""CSV and TSV files as spreadsheets save them: any separator, with titles above the header."""
+"""Reads CSV and TSV files with any separator, and with titles above the header."""
 
 import csv
 from collections import deque
@@ -25,7 +25,7 @@ class Table:
     padded: bool  # with a space after each separator
 
     def rows(self) -> Iterator[tuple[str, dict[str, str]]]:
-        """Each row that is not blank, by column name, after its place in the file."""
+        """Yield the place and the cells, by column name, of each row that is not blank."""
         header = list(self.header)
         # Of two columns with one name, as a join gives them, the first counts.
         names = [
@@ -40,7 +40,7 @@ class Table:
 
     @cached_property
     def _is_quoted(self) -> bool:
-        """Spreadsheets quote the cells of a TSV. From other tools, a quotation mark is text."""
+        """Whether quotation marks enclose cells. In a TSV from most tools they are plain text."""
         if self.separator == "\t":
             try:
                 deque(self._cells(is_quoted=True), maxlen=0)
@@ -71,6 +71,7 @@ class Table:
 
 
 def find_table(file: File, head: str, is_header: Callable[[tuple[str, ...]], bool]) -> Table | None:
+    """Return the table whose header `is_header` accepts, or None if `head` has no such line."""
     for number, line in enumerate(head.split("\n")[:_HEADER_WITHIN_LINES], start=1):
         for separator in ",;\t|":
             with suppress(csv.Error):

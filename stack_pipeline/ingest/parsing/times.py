@@ -1,4 +1,4 @@
-"""Times as files spell them, and the order of day and month."""
+"""Parses times as files spell them, and infers the order of day and month."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -32,7 +32,10 @@ _HOUR = timedelta(hours=1)
 
 
 def parse_time(value: object, date_order: Callable[[], str] = lambda: "ymd") -> datetime | None:
-    """The time, with a zone only if it states one. `date_order` is asked only when it matters."""
+    """Parse a time, or return None. `date_order` is called only if the order matters.
+
+    The result has a zone only if the value states one.
+    """
     try:
         if isinstance(value, str):
             return _from_text(value.strip(), date_order) if len(value) < _LONGEST else None
@@ -63,12 +66,13 @@ class WallClock:
 
 
 def date_parts(value: object) -> DateParts | None:
-    """The three numbers of the date in a time such as 03/04/2024 10:00."""
+    """Return the three numbers of the date in a time such as 03/04/2024 10:00, or None."""
     match = _NUMERIC_DATE.match(value.strip()) if isinstance(value, str) else None
     return (int(match["a"]), int(match["b"]), int(match["c"])) if match else None
 
 
 def read_date(parts: DateParts, order: str) -> date | None:
+    """Return the date that three numbers mean in this order, or None if there is none."""
     order = "ymd" if parts[0] > 31 else order
     year, month, day = (parts[order.index(letter)] for letter in "ymd")
     if year < 100:
@@ -84,7 +88,7 @@ def read_date(parts: DateParts, order: str) -> date | None:
 def infer_date_order(
     dates: Iterable[DateParts], source: object, chosen: str | None, in_sequence: bool
 ) -> str:
-    """The one order that fits all of a file's dates. The user's choice settles a tie."""
+    """Return the order that fits all of a file's dates. Raise if `chosen` cannot break a tie."""
     distinct = list(dict.fromkeys(parts for parts in dates if parts[0] <= 31))
     readings = {order: [read_date(parts, order) for parts in distinct] for order in DATE_ORDERS}
     faults = {order: days.count(None) for order, days in readings.items()}
@@ -110,7 +114,7 @@ def infer_date_order(
 
 
 def _only_years_first_are_close(readings: dict[str, list[date | None]]) -> bool:
-    """Read from the wrong end, 24/03/14, 24/03/15 and 24/03/16 lie a year apart."""
+    """Check for dates such as 24/03/14 and 24/03/15, which other orders put years apart."""
     spans = {
         order: max(known) - min(known)
         for order, days in readings.items()

@@ -1,1 +1,1 @@
-"""What the user gave us: messages, corrections and dialogues."""
+"""Stores the user's inputs: messages, corrections and dialogues."""

@@ -1,4 +1,4 @@
-"""The order in which messages came, and how far each reader has got in it.
+"""Numbers messages in the order of their import, and stores how far each reader has read.
 
 A message gets the next arrival number when it is first imported, whatever its date, and keeps it
 through edits and moves. A mark is such a number: everything above it is news to that reader.
@@ -10,7 +10,7 @@ from datetime import datetime
 from stack_pipeline.store.db.database import Connection, scalar, stored_time
 
 OWNER = ""  # the reader who gives no name
-_WAITING = "messages ANTI JOIN placements USING (day, key)"
+_UNANALYSED = "messages ANTI JOIN placements USING (day, key)"
 
 
 @dataclass(frozen=True)
@@ -19,15 +19,15 @@ class Arrivals:
 
     after: int
     through: int
-    but: frozenset[int] = frozenset()  # those among them that were read out of turn
+    excluded: frozenset[int] = frozenset()  # those among them that were read out of turn
 
     def __contains__(self, arrival: int) -> bool:
-        return self.after < arrival <= self.through and arrival not in self.but
+        return self.after < arrival <= self.through and arrival not in self.excluded
 
 
 def number_new_messages(connection: Connection) -> None:
-    """Call in the transaction that added them. They go by time, the order in which runs go."""
-    last = _last(connection)
+    """Number the new messages in order of time. Call it in the transaction that added them."""
+    last = _last_arrival(connection)
     numbered = scalar(
         connection,
         """
@@ -42,7 +42,7 @@ def number_new_messages(connection: Connection) -> None:
 
 
 def ready_after(connection: Connection, after: int, until: datetime | None = None) -> Arrivals:
-    """The arrivals that a digest can cover next.
+    """Return the arrivals after a number that a digest can cover.
 
     They stop short of the first message that is not analysed yet, or is dated after `until`, so a
     mark at their end skips nothing.
@@ -51,22 +51,22 @@ def ready_after(connection: Connection, after: int, until: datetime | None = Non
         connection,
         f"""
         SELECT min(arrival) FROM (
-            SELECT arrival FROM {_WAITING}
+            SELECT arrival FROM {_UNANALYSED}
             UNION ALL SELECT arrival FROM messages WHERE created_at > ?
         ) WHERE arrival > ?
         """,
         [until and stored_time(until), after],
     )
-    return Arrivals(after, _last(connection) if stop is None else stop - 1)
+    return Arrivals(after, _last_arrival(connection) if stop is None else stop - 1)
 
 
 def waiting_count(connection: Connection) -> int:
-    """How many messages are in the archive and in no stack yet."""
-    return int(scalar(connection, f"SELECT count(*) FROM {_WAITING}"))
+    """Count the messages that are in the archive and in no stack yet."""
+    return int(scalar(connection, f"SELECT count(*) FROM {_UNANALYSED}"))
 
 
 def read_mark(connection: Connection, reader: str = OWNER) -> int | None:
-    """None for a reader who has never marked anything."""
+    """Return a reader's mark, or None if they have never marked anything."""
     mark: int | None = scalar(
         connection, "SELECT arrival FROM read_marks WHERE reader = ?", [reader]
     )
@@ -74,11 +74,11 @@ def read_mark(connection: Connection, reader: str = OWNER) -> int | None:
 
 
 def advance_mark(connection: Connection, arrival: int, reader: str = OWNER) -> None:
-    """Never back, as an old page would have it, and never past what has arrived."""
-    arrival = max(read_mark(connection, reader) or 0, min(arrival, _last(connection)))
+    """Move a reader's mark forward, at most to the last arrival. It never moves back."""
+    arrival = max(read_mark(connection, reader) or 0, min(arrival, _last_arrival(connection)))
     connection.execute("INSERT OR REPLACE INTO read_marks VALUES (?, ?)", [reader, arrival])
 
 
-def _last(connection: Connection) -> int:
+def _last_arrival(connection: Connection) -> int:
     # Not the highest in `messages`: that one may be deleted, and a mark may already have passed it.
     return int(scalar(connection, "SELECT value FROM facts WHERE name = 'arrivals'"))

@@ -1,4 +1,4 @@
-"""The people of the archive: by the source's id, or else by their name in one app."""
+"""Lists the archive's authors, each known by the source's id or else by a name in one app."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,12 +9,12 @@ from stack_pipeline.store.db.database import Connection, select
 from stack_pipeline.store.merge.pairing import text_hash
 
 ACCOUNT = "id:"
-LEFTOVERS = "other:"  # a name's deleted messages and set-aside records, where they have no id
+UNATTRIBUTED = "other:"  # a name's deleted messages and set-aside records, where they have no id
 
 
 @dataclass(slots=True, eq=False)
 class Author:
-    who: str  # as `WHO` gives it, or LEFTOVERS and a name
+    who: str  # as `WHO` gives it, or UNATTRIBUTED and a name
     author_id: str | None = None  # Of someone whose messages are all deleted, only a hash is left.
     names: dict[str, set[str]] = field(default_factory=dict)  # each with where it was used
     messages: int = 0
@@ -27,7 +27,7 @@ class Author:
 
 
 def authors(connection: Connection, guesses: list[str]) -> list[Author]:
-    """A deleted message has only a hash of its author's name, so `guesses` are tried on it too."""
+    """List all authors. `guesses` are names to try on the hashes that deleted messages keep."""
     found: dict[str, Author] = {}
 
     def author(who: str, name: str | None) -> Author:
@@ -48,7 +48,7 @@ def authors(connection: Connection, guesses: list[str]) -> list[Author]:
         one.messages += row["messages"]
     sql = "SELECT author, author_id, count(*) FROM set_aside WHERE created_at IS NULL GROUP BY ALL"
     for name, own_id, records in connection.execute(sql).fetchall():
-        one = author(ACCOUNT + text_hash(own_id) if own_id else LEFTOVERS + name, name)
+        one = author(ACCOUNT + text_hash(own_id) if own_id else UNATTRIBUTED + name, name)
         one.author_id = own_id
         one.set_aside += records
     names = {text_hash(n): n for n in (*guesses, *(n for one in found.values() for n in one.names))}
@@ -60,5 +60,5 @@ def authors(connection: Connection, guesses: list[str]) -> list[Author]:
     for key, name_hash, id_hash in connection.execute(sql).fetchall():
         name = names.get(name_hash)
         if id_hash or name:
-            author(ACCOUNT + id_hash if id_hash else f"{LEFTOVERS}{name}", name).deleted.add(key)
+            author(ACCOUNT + id_hash if id_hash else f"{UNATTRIBUTED}{name}", name).deleted.add(key)
     return list(found.values())

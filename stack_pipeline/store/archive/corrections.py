@@ -20,12 +20,12 @@ def list_corrections(connection: Connection) -> list[Correction]:
 
 
 def next_number(connection: Connection) -> int:
-    """One that no correction has had, so that Undo on an old page cannot hit another."""
+    """Return an id that no correction has had, so that Undo on an old page hits no other."""
     return int(scalar(connection, "SELECT value FROM facts WHERE name = 'corrections'")) + 1
 
 
-def pass_to_heirs(connection: Connection, gone: str = _DELETED) -> None:
-    """A correction that names a message in the table `gone` passes to another of its stack.
+def reanchor_corrections(connection: Connection, gone: str = _DELETED) -> None:
+    """Point corrections that name a message in the table `gone` at another of its stack.
 
     Call it while the engine's rows of those messages are still there.
     """
@@ -41,7 +41,7 @@ def has_labels(connection: Connection) -> bool:
 
 
 def found_places(connection: Connection, corrections: Sequence[Correction]) -> Found:
-    """The unit and the stack that the engine chose for each message that they name."""
+    """Map each message that the corrections name to the unit and stack that the engine chose."""
     keys = [key for c in corrections for key in (*c.keys, c.target) if key is not None]
     sql = f"SELECT key, (unit_id, stack_id) FROM stacks WHERE {among('key', keys)} ORDER BY day"
     return dict(connection.execute(sql).fetchall())
@@ -50,7 +50,7 @@ def found_places(connection: Connection, corrections: Sequence[Correction]) -> F
 def anchor_places(
     connection: Connection, corrections: Sequence[Correction], gone: str = _DELETED
 ) -> Found:
-    """`found_places`, after the first remaining message of each unit in the same stacks."""
+    """Return `found_places`, and the first remaining message of each unit in those stacks."""
     named = found_places(connection, corrections)
     openings = connection.execute(
         f"""
@@ -65,7 +65,7 @@ def anchor_places(
 
 
 def stacks_moved_from(connection: Connection, units: Collection[str]) -> dict[str, list[UnitText]]:
-    """The messages, in order, of each stack in which the engine put one of these units."""
+    """Return the ordered messages of each stack in which the engine put one of these units."""
     rows = connection.execute(
         """
         SELECT stack_id, unit_id, day, content FROM stacks JOIN messages USING (key, day)
@@ -81,25 +81,25 @@ def stacks_moved_from(connection: Connection, units: Collection[str]) -> dict[st
 
 
 def rounds(connection: Connection) -> list[tuple[str, str]]:
-    """Each stack that is the next round of another, with that other; the earliest first."""
+    """List each stack that continues another, together with that other, the earliest first."""
     sql = "SELECT id, follows FROM stack_states WHERE follows NOT NULL GROUP BY ALL"
     return connection.execute(f"{sql} ORDER BY min(started_at), id").fetchall()
 
 
-def await_analysis(connection: Connection) -> bool:
-    """Whether a correction names a message that is in no stack just now, as after forgetting."""
+def has_unanalysed_targets(connection: Connection) -> bool:
+    """Check whether a correction names a message that is in no stack, as after `forget`."""
     sql = f"FROM {_NAMED} SEMI JOIN messages USING (key) ANTI JOIN stacks USING (key) LIMIT 1"
     return bool(connection.execute(sql).fetchall())
 
 
 def unit_keys(connection: Connection, unit: str) -> list[int]:
-    """The published messages of a unit, in order."""
+    """Return the keys of a unit's published messages, in order."""
     sql = "SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ?"
     return column(connection, f"{sql} ORDER BY created_at, position", [unit])
 
 
 def published_places(connection: Connection, stack: str) -> Found:
-    """The unit and the stack that the engine chose for each message of a stack, in order."""
+    """Map each message of a stack, in order, to the unit and stack that the engine chose."""
     rows = connection.execute(
         "SELECT key, (unit_id, found_stack_id) FROM placements JOIN messages USING (key, day) "
         "WHERE stack_id = ? ORDER BY created_at, position",
@@ -109,7 +109,7 @@ def published_places(connection: Connection, stack: str) -> Found:
 
 
 def placements_touched_by(connection: Connection, overlay: Overlay, before: date) -> list[Row]:
-    """The published rows that an earlier overlay changed, or that this one may."""
+    """Return the published rows that an earlier overlay changed, or that this one may."""
     return select(
         connection,
         """

@@ -1,4 +1,4 @@
-"""Keeps `conversation_days` and the ledger true to the archive when messages change."""
+"""Updates `conversation_days` and the ledger when messages change."""
 
 from collections.abc import Collection
 from datetime import date
@@ -8,7 +8,7 @@ from stack_pipeline.store.results import ledger
 
 
 def refresh(connection: Connection, days: Collection[date]) -> None:
-    """Call in the transaction that added, changed or removed messages of these days."""
+    """Recompute these days' counts and hashes. Call it in the transaction that changed them."""
     if not days:
         return
     ledger.keep_first_day(connection)
@@ -33,7 +33,7 @@ def refresh(connection: Connection, days: Collection[date]) -> None:
 
 
 def reopen_for_roots(connection: Connection, keys: Collection[int]) -> None:
-    """Call when known messages become thread roots: a unit that now holds two threads is redone."""
+    """Mark a day as pending if these new thread roots put two threads in one of its units."""
     if not keys:
         return
     for table in ("atomic_units", "validated_units"):

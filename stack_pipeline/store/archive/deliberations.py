@@ -1,4 +1,4 @@
-"""The dialogues of `stacks decide`: each is a list of turns."""
+"""Stores the dialogues of `stacks decide`, each as a list of turns."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
@@ -41,7 +41,7 @@ class Deliberation:
 
 
 def list_deliberations(connection: Connection, user: str) -> list[Deliberation]:
-    """All of one user's, the one last spoken of first."""
+    """List one user's dialogues, the most recently used first."""
     sql = """
         SELECT deliberation_id AS id, arg_min(said, position) AS question,
             any_value(said) FILTER (kind = 'approach') AS approach,
@@ -72,7 +72,7 @@ def next_id(connection: Connection) -> str:
 def add_turn(
     connection: Connection, user: str, deliberation_id: str, turn: Turn, after: int
 ) -> None:
-    """`after` is how many turns the reply was written in view of."""
+    """Append a turn. Raise if the dialogue no longer has exactly `after` turns."""
     if len(turns_of(connection, deliberation_id)) != after:
         raise BusyError(
             f"{deliberation_id} moved on elsewhere meanwhile; read it, and say it again"
@@ -83,7 +83,7 @@ def add_turn(
 
 
 def remove_last_turn(connection: Connection, deliberation_id: str) -> None:
-    """What is left of the dialogue becomes the one last spoken of."""
+    """Remove a dialogue's last turn, and make the dialogue the most recently used."""
     connection.execute(f"DELETE FROM {_STORED} WHERE {_LAST_TURN}", [deliberation_id])
     connection.execute(
         f"UPDATE {_STORED} SET position = ({_NEXT_POSITION}) WHERE {_LAST_TURN}",

@@ -1,4 +1,4 @@
-"""Removes messages and all that the database made of them, and keeps hashes to refuse them by."""
+"""Erases messages and their results, and keeps hashes by which later imports skip them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from typing import Literal
 from stack_pipeline.core.ids import message_key
 from stack_pipeline.core.post import ATTACHMENT
 from stack_pipeline.store.archive import days, deliberations, postponing
-from stack_pipeline.store.archive.authors import ACCOUNT, LEFTOVERS
-from stack_pipeline.store.archive.corrections import pass_to_heirs
+from stack_pipeline.store.archive.authors import ACCOUNT, UNATTRIBUTED
+from stack_pipeline.store.archive.corrections import reanchor_corrections
 from stack_pipeline.store.archive.identity import (
     CONVERSATION_HASH,
     IS_FORGOTTEN,
@@ -24,17 +24,17 @@ from stack_pipeline.store.db.database import Connection, Row, among, column, sca
 from stack_pipeline.store.readers import people
 from stack_pipeline.store.results import ledger
 
-_TELLING_LENGTH = 12  # A shorter text, such as "ok", is in other people's records too.
-_TELLING_ID = 6  # A shorter one may be any number in a record.
+_MIN_DISTINCTIVE_LENGTH = 12  # A shorter text, such as "ok", is in other people's records too.
+_MIN_DISTINCTIVE_ID = 6  # A shorter one may be any number in a record.
 _PEOPLE = "(SELECT lower(unnest($people::VARCHAR[])))"
-_IS_MEANT = {
+_IS_SUBJECT = {
     "message": "id = $name AND conversation_id = $conversation",
     "person": f"{WHO} IN {_PEOPLE}",
     "conversation": "conversation_id = $conversation",
     "deleted": "false",
 }
-_NAMES_THEM = r"""EXISTS (
-    FROM their_names n
+_MENTIONS_PERSON = r"""EXISTS (
+    FROM person_names n
     WHERE NOT is_shared AND regexp_matches({}, '(?i)(^|\PL)' || regexp_escape(n.name) || '(\PL|$)')
 )"""
 _NOT_FORGOTTEN = "key NOT IN (SELECT key FROM past_texts WHERE fate = 'forgotten')"
@@ -53,7 +53,7 @@ class Subject:
 
 
 def conversations_called(connection: Connection, name: str) -> list[Row]:
-    """The conversation with this id, or else those with this name."""
+    """Return the conversation with this id, or else those with this name."""
     sql = f"""
         SELECT conversation_id AS id, max(conversation_name) AS name FROM {MESSAGES_OR_WAITING}
         WHERE conversation_id = $1 OR lower(ltrim(conversation_name, '#')) = lower(ltrim($1, '#'))
@@ -64,6 +64,7 @@ def conversations_called(connection: Connection, name: str) -> list[Row]:
 
 
 def conversations_holding(connection: Connection, message_id: str) -> list[Row]:
+    """Return the conversations that have a message with this id."""
     sql = f"""
         SELECT conversation_id AS id, max(conversation_name) AS name FROM (
             SELECT conversation_id, conversation_name FROM {MESSAGES_OR_WAITING} WHERE id = $1
@@ -75,12 +76,12 @@ def conversations_holding(connection: Connection, message_id: str) -> list[Row]:
 
 
 def deleted_with_id(connection: Connection, message_id: str, conversations: list[str]) -> set[int]:
-    """The keys of deleted messages with this id, in these conversations or else in any."""
+    """Return the keys of deleted messages with this id, in these conversations or in any."""
     # Format 6 kept no hash of the id, only that of the id with its conversation.
     known = column(connection, "SELECT DISTINCT conversation_id FROM conversation_days")
     keys = [message_key(one, message_id) for one in conversations or known]
-    meant = f"{among('key', keys)} OR {among('family', keys)} OR id_hash = md5(?)"
-    sql = f"SELECT key FROM {_DELETED} AND ({meant})"
+    matches = f"{among('key', keys)} OR {among('family', keys)} OR id_hash = md5(?)"
+    sql = f"SELECT key FROM {_DELETED} AND ({matches})"
     return _keys(connection, sql, None if conversations else message_id)
 
 
@@ -93,22 +94,22 @@ def count(connection: Connection, subject: Subject) -> int:
     return int(scalar(connection, sql, _values(subject))) + len(subject.past)
 
 
-def telling_texts(connection: Connection, subject: Subject) -> list[str]:
-    """Its texts by which a file can be known to hold it: long enough, and nobody else's too."""
+def distinctive_texts(connection: Connection, subject: Subject) -> list[str]:
+    """Return the subject's texts that are long enough to search for, and nobody else's."""
     sql = f"""
-        SELECT content {_messages_of(subject)} AND length(content) >= {_TELLING_LENGTH}
-        EXCEPT SELECT content FROM messages WHERE NOT ({_IS_MEANT[subject.kind]})
+        SELECT content {_messages_of(subject)} AND length(content) >= {_MIN_DISTINCTIVE_LENGTH}
+        EXCEPT SELECT content FROM messages WHERE NOT ({_IS_SUBJECT[subject.kind]})
     """
     return column(connection, sql, _values(subject))
 
 
 def parts_holding(connection: Connection, subject: Subject, posts_file: Path) -> list[int]:
-    """The parts of a spool that hold the subject, or anything that was forgotten before."""
+    """Return the parts of a spool that hold the subject, or anything forgotten before."""
     columns = {"BIGINT": "part family", "VARCHAR": "id author author_id content conversation_id"}
     load_lines(connection, "posts", posts_file, columns)
     sql = f"""
         SELECT DISTINCT part FROM posts
-        WHERE {_IS_MEANT[subject.kind]} OR {IS_FORGOTTEN}
+        WHERE {_IS_SUBJECT[subject.kind]} OR {IS_FORGOTTEN}
             OR (family, author) IN (SELECT (family, author) {_messages_of(subject)})
             OR (family, content) IN (SELECT (family, content) {_messages_of(subject)})
             OR (family, md5(content)) IN (
@@ -120,31 +121,31 @@ def parts_holding(connection: Connection, subject: Subject, posts_file: Path) ->
 
 
 def erase(connection: Connection, subject: Subject, results: Iterable[str]) -> None:
-    """`results` are the tables of derived rows, which go from the first affected day on."""
-    postponing.take_back(connection)
+    """Erase the subject, and the rows of the `results` tables from the first affected day on."""
+    postponing.restore(connection)
     connection.execute(
-        f"CREATE TEMP TABLE doomed AS FROM messages WHERE {_IS_MEANT[subject.kind]}",
+        f"CREATE TEMP TABLE erased AS FROM messages WHERE {_IS_SUBJECT[subject.kind]}",
         _values(subject),
     )
-    _gather_names(connection, subject)
-    _keep_hashes(connection, subject)
+    _collect_names(connection, subject)
+    _store_tombstones(connection, subject)
     _erase_set_aside(connection, subject)
     _erase_from_corrections(connection, subject)
-    deliberations.forget(connection, _keys(connection, "SELECT key FROM doomed") | subject.past)
-    for name in column(connection, "SELECT name FROM their_names WHERE NOT is_shared"):
+    deliberations.forget(connection, _keys(connection, "SELECT key FROM erased") | subject.past)
+    for name in column(connection, "SELECT name FROM person_names WHERE NOT is_shared"):
         people.forget(connection, name)
     first_day = _first_day(connection, subject)
     for table in results:
         connection.execute(f"DELETE FROM {table} WHERE day >= ?", [first_day])
     connection.execute(
         """
-        DELETE FROM messages WHERE key IN (SELECT key FROM doomed);
+        DELETE FROM messages WHERE key IN (SELECT key FROM erased);
         UPDATE runs SET error = 'removed by `stacks forget`' WHERE error IS NOT NULL;
         UPDATE syncs SET error = 'removed by `stacks forget`' WHERE error IS NOT NULL;
         """
     )
-    postponing.put_off(connection, every=True)
-    days.refresh(connection, column(connection, "SELECT DISTINCT day FROM doomed"))
+    postponing.postpone(connection, all_restored=True)
+    days.refresh(connection, column(connection, "SELECT DISTINCT day FROM erased"))
 
 
 def _keys(connection: Connection, sql: str, *values: object) -> set[int]:
@@ -152,13 +153,13 @@ def _keys(connection: Connection, sql: str, *values: object) -> set[int]:
 
 
 def _first_day(connection: Connection, subject: Subject) -> date:
-    """The first day whose results may hold the subject, or a message that has been deleted."""
+    """Return the first day whose results may hold the subject or a deleted message."""
     # A message's rows lie on another day if the time zone has changed since the last run.
     sql = """
         SELECT min(day) FROM (
-            SELECT day FROM doomed
+            SELECT day FROM erased
             UNION ALL SELECT day FROM raw_messages
-                WHERE key IN (SELECT key FROM doomed) OR key NOT IN (SELECT key FROM messages)
+                WHERE key IN (SELECT key FROM erased) OR key NOT IN (SELECT key FROM messages)
         )
     """
     first: date = scalar(connection, sql) or date.max
@@ -173,22 +174,24 @@ def _first_outdated_day(connection: Connection) -> date:
 
 
 def _messages_of(subject: Subject) -> str:
-    return f"FROM {MESSAGES_OR_WAITING} WHERE {_IS_MEANT[subject.kind]}"
+    return f"FROM {MESSAGES_OR_WAITING} WHERE {_IS_SUBJECT[subject.kind]}"
 
 
 def _values(subject: Subject) -> dict[str, object]:
     values: dict[str, object] = {"name": subject.name, "conversation": subject.conversation_id}
     values |= {"people": list(subject.people)}
-    return {name: value for name, value in values.items() if f"${name}" in _IS_MEANT[subject.kind]}
+    return {
+        name: value for name, value in values.items() if f"${name}" in _IS_SUBJECT[subject.kind]
+    }
 
 
-def _gather_names(connection: Connection, subject: Subject) -> None:
-    """A name that someone who stays has too says nothing of whose a title or a reader's mark is."""
+def _collect_names(connection: Connection, subject: Subject) -> None:
+    """Fill `person_names`. A name that a remaining author shares identifies nobody."""
     connection.execute(
         """
-        CREATE TEMP TABLE their_names AS
+        CREATE TEMP TABLE person_names AS
         SELECT name, lower(name) IN (
-            SELECT lower(author) FROM messages ANTI JOIN doomed USING (key)
+            SELECT lower(author) FROM messages ANTI JOIN erased USING (key)
         ) AS is_shared
         FROM unnest(?::VARCHAR[]) t(name)
         """,
@@ -196,7 +199,8 @@ def _gather_names(connection: Connection, subject: Subject) -> None:
     )
 
 
-def _keep_hashes(connection: Connection, subject: Subject) -> None:
+def _store_tombstones(connection: Connection, subject: Subject) -> None:
+    """Store the hashes by which later imports skip the subject."""
     # Each message has its own, which also catches it in a renamed file, or by its id alone.
     connection.execute(
         f"""
@@ -207,32 +211,32 @@ def _keep_hashes(connection: Connection, subject: Subject) -> None:
                 edited_at IS NOT NULL OR starts_with(content, '{ATTACHMENT}'),
                 [md5(content), NULL], [md5(content)]
             )) AS text_hash
-        FROM doomed
+        FROM erased
         """
     )
     # Deleted texts may be those of edited messages, which stay. No deletion is undone after this.
     change = "is_inferred = false" if subject.kind == "deleted" else "fate = 'forgotten'"
     connection.execute(f"UPDATE past_texts SET {change} WHERE {among('key', subject.past)}")
     if subject.kind == "person":
-        _refuse_people(connection, subject)
+        _block_people(connection, subject)
     elif subject.kind == "conversation":
         sql = f"INSERT INTO forgotten SELECT {CONVERSATION_HASH} FROM (SELECT ? AS conversation_id)"
         connection.execute(sql, [subject.conversation_id])
 
 
-def _refuse_people(connection: Connection, subject: Subject) -> None:
-    """Store the hashes that `IS_FORGOTTEN` looks for, as far as they catch nobody who stays."""
+def _block_people(connection: Connection, subject: Subject) -> None:
+    """Store the hashes that `IS_FORGOTTEN` looks for, unless they match someone who stays."""
     connection.execute(
         f"""
         INSERT INTO forgotten
         SELECT md5('who ' || who) FROM {_PEOPLE} t(who)
         -- An app may have ids in one format and not in another, or gain them at the next import.
-        UNION SELECT md5(if(author_id IS NULL, 'name ', 'who ') || {NAME_IN_APP}) FROM doomed
-        WHERE {NAME_IN_APP} NOT IN (SELECT {NAME_IN_APP} FROM messages ANTI JOIN doomed USING (key))
-        UNION SELECT md5('no id ' || lower(name)) FROM their_names
+        UNION SELECT md5(if(author_id IS NULL, 'name ', 'who ') || {NAME_IN_APP}) FROM erased
+        WHERE {NAME_IN_APP} NOT IN (SELECT {NAME_IN_APP} FROM messages ANTI JOIN erased USING (key))
+        UNION SELECT md5('no id ' || lower(name)) FROM person_names
         WHERE NOT is_shared AND NOT $has_account
         -- By this a contact is known again under another name.
-        UNION SELECT md5('author ' || md5(author)) FROM doomed WHERE {NAMED_BY_FILE}
+        UNION SELECT md5('author ' || md5(author)) FROM erased WHERE {NAMED_BY_FILE}
         """,
         _values(subject) | {"has_account": any(who.startswith(ACCOUNT) for who in subject.people)},
     )
@@ -241,19 +245,19 @@ def _refuse_people(connection: Connection, subject: Subject) -> None:
 def _erase_set_aside(connection: Connection, subject: Subject) -> None:
     connection.execute(
         f"""
-        CREATE TEMP TABLE doomed_records AS
+        CREATE TEMP TABLE erased_records AS
         SELECT hash FROM set_aside s WHERE {IS_FORGOTTEN}
-            OR {_NAMES_THEM.format("s.record")}
-            OR author_id IS NULL AND '{LEFTOVERS}' || lower(author) IN {_PEOPLE}
+            OR {_MENTIONS_PERSON.format("s.record")}
+            OR author_id IS NULL AND '{UNATTRIBUTED}' || lower(author) IN {_PEOPLE}
             OR $kind = 'person' AND EXISTS (  -- The record holds their id as the app writes it.
-                FROM (SELECT DISTINCT author, split_part(author_id, '-', -1) AS own FROM doomed) d
-                WHERE (d.author = s.author OR length(own) >= {_TELLING_ID})
+                FROM (SELECT DISTINCT author, split_part(author_id, '-', -1) AS own FROM erased) d
+                WHERE (d.author = s.author OR length(own) >= {_MIN_DISTINCTIVE_ID})
                     AND regexp_matches(s.record, '\\b' || regexp_escape(own) || '\\b')
             )
             OR $kind = 'message' AND key IS NOT NULL  -- an edit that waits for its message
                 AND place = 'id ' || $name AND conversation_id = $conversation
             OR $kind = 'message' AND EXISTS (
-                FROM doomed WHERE length(content) >= {_TELLING_LENGTH} AND (
+                FROM erased WHERE length(content) >= {_MIN_DISTINCTIVE_LENGTH} AND (
                     contains(s.record, content)
                     OR contains(s.record, trim(to_json(content)::VARCHAR, '"'))
                 )
@@ -268,45 +272,45 @@ def _erase_set_aside(connection: Connection, subject: Subject) -> None:
     )
     connection.execute(
         """
-        INSERT INTO forgotten FROM doomed_records;
-        DELETE FROM set_aside WHERE hash IN (FROM doomed_records);
+        INSERT INTO forgotten FROM erased_records;
+        DELETE FROM set_aside WHERE hash IN (FROM erased_records);
         """
     )
 
 
 def _erase_from_corrections(connection: Connection, subject: Subject) -> None:
-    """A title may retell its stack, so it goes. Other corrections pass to a message that stays."""
-    past = () if subject.kind == "deleted" else subject.past  # Or a mended typo would cost a title.
+    """Delete titles that may repeat the subject, and reanchor the other corrections."""
+    past = () if subject.kind == "deleted" else subject.past  # An edit removes no title.
     connection.execute(
         f"""
-        CREATE TEMP TABLE told AS
-        SELECT key FROM doomed UNION SELECT key FROM placements WHERE {among("key", past)};
-        CREATE TEMP TABLE doomed_titles AS
+        CREATE TEMP TABLE affected_keys AS
+        SELECT key FROM erased UNION SELECT key FROM placements WHERE {among("key", past)};
+        CREATE TEMP TABLE erased_titles AS
         SELECT id, title FROM corrections c LEFT JOIN placements p ON p.key = c.keys[1]
         WHERE title IS NOT NULL AND (
-            keys[1] IN (SELECT key FROM told)
-            OR stack_id IN (SELECT stack_id FROM placements SEMI JOIN told USING (key))
+            keys[1] IN (SELECT key FROM affected_keys)
+            OR stack_id IN (SELECT stack_id FROM placements SEMI JOIN affected_keys USING (key))
             OR title IN (
                 SELECT title FROM stack_labels JOIN placements USING (stack_id)
-                SEMI JOIN told USING (key)
+                SEMI JOIN affected_keys USING (key)
             )
-            OR {_NAMES_THEM.format("c.title")}
+            OR {_MENTIONS_PERSON.format("c.title")}
         )
         """
     )
     connection.execute(
         """
-        DELETE FROM corrections WHERE id IN (SELECT id FROM doomed_titles);
-        UPDATE stack_labels SET title = NULL WHERE title IN (SELECT title FROM doomed_titles);
+        DELETE FROM corrections WHERE id IN (SELECT id FROM erased_titles);
+        UPDATE stack_labels SET title = NULL WHERE title IN (SELECT title FROM erased_titles);
         """
     )
-    pass_to_heirs(connection)  # from those deleted at the source, whose rows go too
-    pass_to_heirs(connection, gone="doomed")
+    reanchor_corrections(connection)  # from those deleted at the source, whose rows go too
+    reanchor_corrections(connection, gone="erased")
     connection.execute(
         """
-        DELETE FROM corrections WHERE target IN (SELECT key FROM doomed) OR id NOT IN (
+        DELETE FROM corrections WHERE target IN (SELECT key FROM erased) OR id NOT IN (
             SELECT id FROM (SELECT id, unnest(keys) AS key FROM corrections)
-            ANTI JOIN doomed USING (key)
+            ANTI JOIN erased USING (key)
         );
         """
     )

@@ -1,4 +1,4 @@
-"""What holds for the whole archive: its time zone, and what it must not take in again."""
+"""Defines how authors and conversations are identified, and applies the archive's time zone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ WHO = f"coalesce('id:' || md5(author_id), {NAME_IN_APP})"
 FORGOTTEN_AUTHOR = "(forgotten)"
 
 CONVERSATION_HASH = "md5('conversation ' || conversation_id)"
-_REFUSING = (
+_BLOCKED_HASHES = (
     CONVERSATION_HASH,
     f"md5('who ' || {WHO})",
     f"md5('name ' || {NAME_IN_APP})",  # with any id
@@ -35,16 +35,16 @@ _REFUSING = (
 )
 IS_FORGOTTEN = f"""(
     author_id IS NOT DISTINCT FROM '{FORGOTTEN_AUTHOR}'
-    OR {" OR ".join(f"{one} IN (SELECT hash FROM forgotten)" for one in _REFUSING)}
+    OR {" OR ".join(f"{one} IN (SELECT hash FROM forgotten)" for one in _BLOCKED_HASHES)}
 )"""
 
-Mark = tuple[datetime, str, str]  # a message's time, and hashes of its author and its text
+Fingerprint = tuple[datetime, str, str]  # a message's time, and hashes of its author and its text
 
 
 @dataclass(slots=True)
-class Known:
+class KnownConversation:
     name: str
-    marks: set[Mark] = field(default_factory=set)
+    fingerprints: set[Fingerprint] = field(default_factory=set)
     authors: dict[str, str] = field(default_factory=dict)  # by hash, unless they were forgotten
     forgotten: set[str] = field(default_factory=set)  # hashes of the names of forgotten people
 
@@ -70,8 +70,10 @@ def apply_timezone(connection: Connection, zone: ZoneInfo) -> None:
     days.refresh(connection, {row["day"] for row in local_days})
 
 
-def named_by_files(connection: Connection, first: datetime, last: datetime) -> dict[str, Known]:
-    """The conversations that only a file's name told apart, with their messages of this time."""
+def named_by_files(
+    connection: Connection, first: datetime, last: datetime
+) -> dict[str, KnownConversation]:
+    """Return the conversations that only a file's name identifies, with this span's messages."""
     rows = connection.execute(
         f"""
         SELECT conversation_id, conversation_name, created_at, author, md5(author), md5(content),
@@ -84,11 +86,11 @@ def named_by_files(connection: Connection, first: datetime, last: datetime) -> d
         """,
         [stored_time(first), stored_time(last)],
     )
-    known: dict[str, Known] = {}
+    known: dict[str, KnownConversation] = {}
     while batch := rows.fetchmany(10_000):
         for conversation, name, created_at, author, author_hash, text_hash, is_gone in batch:
-            one = known.setdefault(conversation, Known(name))
-            one.marks.add((created_at.replace(tzinfo=UTC), author_hash, text_hash))
+            one = known.setdefault(conversation, KnownConversation(name))
+            one.fingerprints.add((created_at.replace(tzinfo=UTC), author_hash, text_hash))
             if author:
                 one.authors[author_hash] = author
             if is_gone:

@@ -15,7 +15,7 @@ IN_ORDER = "ORDER BY created_at, conversation_id, position, key"
 
 
 def message_from_row(row: tuple[Any, ...]) -> Message:
-    """From the values of `MESSAGE_COLUMNS`. Shortcodes become emoji, as they do in their app."""
+    """Build a message from the values of `MESSAGE_COLUMNS`, with shortcodes as emoji."""
     key, id_, created_at, author, content, conversation, name, thread, reply, title, *rest = row
     edited_at, url, is_bot, reactions, is_resolved, arrival = rest
     if dialect_of(conversation, name).has_shortcodes:
@@ -32,7 +32,7 @@ def message_from_row(row: tuple[Any, ...]) -> Message:
 
 
 def fetch_messages(connection: Connection, keys: Iterable[int]) -> dict[int, Message]:
-    """In time order. A key that is no longer in the archive is left out."""
+    """Return messages by key, in order of time. Keys that are not stored are left out."""
     found = _found(connection, f"SELECT key, day FROM messages WHERE {among('key', keys)}")
     return {message.key: message for message in found}
 
@@ -48,7 +48,7 @@ def messages_by_day(connection: Connection, first: date, last: date) -> dict[dat
 
 
 def context_before(connection: Connection, first: date, last: date, size: int) -> list[Message]:
-    """The last `size` messages before `first`, of each conversation that speaks up to `last`."""
+    """Return the last `size` messages before `first` of each conversation of these days."""
     span = {"first": first, "last": last, "size": size}
     needed = """
         SELECT conversation_id, day FROM conversation_days
@@ -71,7 +71,7 @@ def context_before(connection: Connection, first: date, last: date, size: int) -
 
 
 def parents_before(connection: Connection, first: date, last: date) -> list[Message]:
-    """The older messages that those of these days reply to, or follow in a thread."""
+    """Return the older messages that those of these days reply to, or follow in a thread."""
     days = "SELECT * FROM messages WHERE day BETWEEN $first AND $last"
     return _found(
         connection,
@@ -94,19 +94,19 @@ def parents_before(connection: Connection, first: date, last: date) -> list[Mess
 
 
 def sample_messages(connection: Connection, size: int) -> list[Message]:
-    """An even draw from the whole archive, as keys are hashes."""
+    """Return an even sample of the archive. Keys are hashes, so the lowest will do."""
     return _found(connection, "SELECT key, day FROM messages ORDER BY key LIMIT ?", [size])
 
 
 def messages_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Message]:
-    """The messages with these keys, in time order."""
-    sql = f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE {located(day_of)} {IN_ORDER}"
+    """Return the messages with these keys and days, in order of time."""
+    sql = f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE {among_keys(day_of)} {IN_ORDER}"
     rows = connection.execute(sql).fetchall() if day_of else []
     return {row[0]: message_from_row(row) for row in rows}
 
 
-def located(day_of: Mapping[int, date]) -> str:
-    """A condition on keys. Naming their days lets DuckDB skip the text of every other day."""
+def among_keys(day_of: Mapping[int, date]) -> str:
+    """Return an SQL condition on keys. Naming their days lets DuckDB skip all other days."""
     return f"{among('day', day_of.values())} AND {among('key', day_of)}"
 
 

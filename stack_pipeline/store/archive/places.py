@@ -1,4 +1,4 @@
-"""What their sources say of conversations and threads: public, private, or nothing."""
+"""Stores whether conversations and threads are public or private, as their sources state."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ from stack_pipeline.core.post import Place
 from stack_pipeline.store.db.database import Connection, column
 
 
-def note(connection: Connection, places: Collection[Place], is_live: bool = False) -> None:
+def save_privacy(connection: Connection, places: Collection[Place], is_live: bool = False) -> None:
     """Store the statements of one import or sync. Where they disagree, private wins.
 
     Only a live source makes a private place public again: a file may be old, or a guest's.
@@ -34,7 +34,7 @@ def note(connection: Connection, places: Collection[Place], is_live: bool = Fals
 
 
 def private_keys(connection: Connection) -> set[int]:
-    """The messages that are private, or in a private thread, whatever their conversation is."""
+    """Return the keys of messages that are private themselves, or in a private thread."""
     sql = """
         WITH private AS (SELECT hash FROM places WHERE is_private)
         SELECT key FROM messages WHERE thread_id != conversation_id
@@ -44,12 +44,12 @@ def private_keys(connection: Connection) -> set[int]:
 
 
 def names(connection: Connection) -> list[tuple[str, str, bool]]:
-    """For each name of each channel: the hash of its id, that of the name, and if it is private."""
+    """List each channel name as the id's hash, the name's hash and whether it is private."""
     sql = "SELECT hash, name_hash, is_private FROM place_names JOIN places USING (hash)"
     return connection.execute(sql).fetchall()
 
 
-def stated(connection: Connection, ids: Collection[str]) -> dict[str, bool]:
-    """Whether each of these conversations or threads is private. The unstated are left out."""
+def stated_privacy(connection: Connection, ids: Collection[str]) -> dict[str, bool]:
+    """Map these conversations or threads to whether they are private. The unstated are left out."""
     sql = "SELECT id, is_private FROM unnest(?::VARCHAR[]) t(id) JOIN places ON md5(id) = hash"
     return dict(connection.execute(sql, [list(ids)]).fetchall())

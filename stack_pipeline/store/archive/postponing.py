@@ -24,13 +24,13 @@ MESSAGES_OR_WAITING = """(
 ) messages"""
 
 
-def horizon() -> date:
-    """The last day that the archive takes messages for."""
+def latest_accepted_day() -> date:
+    """Return the last day for which the archive accepts messages."""
     return datetime.now(UTC).date() + timedelta(days=_DAYS_AHEAD)
 
 
-def take_back(connection: Connection) -> dict[int, date]:
-    """Put the waiting messages into `messages`, and return their days by key."""
+def restore(connection: Connection) -> dict[int, date]:
+    """Put the postponed messages back into `messages`, and return their days by key."""
     records = column(connection, "DELETE FROM set_aside WHERE created_at NOT NULL RETURNING record")
     zone = ZoneInfo(scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") or "UTC")
     # A migration may have added columns while the record waited.
@@ -43,20 +43,20 @@ def take_back(connection: Connection) -> dict[int, date]:
     return {row["key"]: row["day"] for row in rows}
 
 
-def put_off(connection: Connection, every: bool = False) -> set[int]:
-    """Take the messages beyond the horizon out of `messages`, and return their keys.
+def postpone(connection: Connection, all_restored: bool = False) -> set[int]:
+    """Set aside the messages dated too far ahead, and return their keys.
 
-    With `every`, also all that were taken back, which is for those who are not importing.
+    `all_restored` also sets aside all that `restore` put back, for callers that do not import.
     """
-    meant = f"day > DATE '{horizon()}'" + " OR arrival IS NULL" * every
+    condition = f"day > DATE '{latest_accepted_day()}'" + " OR arrival IS NULL" * all_restored
     connection.execute(
         f"""
         INSERT INTO set_aside BY NAME
         SELECT key::VARCHAR AS hash, conversation_name AS source, 'id ' || id AS place,
             ? AS reason, to_json(messages) AS record, author, author_id, conversation_id, key,
             created_at
-        FROM messages WHERE {meant} ORDER BY created_at, position
+        FROM messages WHERE {condition} ORDER BY created_at, position
         """,
         [_REASON],
     )
-    return set(column(connection, f"DELETE FROM messages WHERE {meant} RETURNING key"))
+    return set(column(connection, f"DELETE FROM messages WHERE {condition} RETURNING key"))

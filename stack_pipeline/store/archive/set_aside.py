@@ -1,4 +1,4 @@
-"""The records that imports could not use, with the reasons."""
+"""Stores the records that imports could not use, with the reasons."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,10 +12,11 @@ _WAITING_EDIT = (
     "edits a message that the archive lacks, or whose sender it does not know; "
     "it applies when that is imported, if the senders agree"
 )
-_KEPT_OF_AN_EDIT = ("author", "author_id", "conversation_id", "key", "edited_at", "edit_key")
+_EDIT_COLUMNS = ("author", "author_id", "conversation_id", "key", "edited_at", "edit_key")
 
 
 def add(connection: Connection, file: Path) -> None:
+    """Store a spool's set-aside records, except those that are known or forgotten."""
     columns = {"VARCHAR": "hash source place reason record author author_id conversation_id"}
     load_lines(connection, "unusable", file, columns)
     connection.execute(
@@ -28,6 +29,7 @@ def add(connection: Connection, file: Path) -> None:
 
 
 def add_orphaned_edits(connection: Connection, posts: Sequence[Row]) -> None:
+    """Set aside edits that must wait for their message."""
     known = {row["hash"] for row in select(connection, _KNOWN_HASHES)} if posts else set()
     rows = {
         digest(post["key"], post["edited_at"], post["content"]): {
@@ -35,7 +37,7 @@ def add_orphaned_edits(connection: Connection, posts: Sequence[Row]) -> None:
             "place": f"id {post['id']}",
             "reason": _WAITING_EDIT,
             "record": post["content"],
-            **{name: post[name] for name in _KEPT_OF_AN_EDIT},
+            **{name: post[name] for name in _EDIT_COLUMNS},
         }
         for post in posts
     }
@@ -43,7 +45,7 @@ def add_orphaned_edits(connection: Connection, posts: Sequence[Row]) -> None:
 
 
 def release_edits(connection: Connection) -> None:
-    """Move the edits whose messages have now come to the end of `posts`."""
+    """Move the waiting edits whose messages have now come to the end of `posts`."""
     connection.execute(
         """
         INSERT INTO posts
@@ -59,7 +61,7 @@ def release_edits(connection: Connection) -> None:
     )
 
 
-def listed(connection: Connection, limit: int | None = None, offset: int = 0) -> list[Row]:
+def list_records(connection: Connection, limit: int | None = None, offset: int = 0) -> list[Row]:
     sql = "SELECT source, place, reason, record FROM set_aside ORDER BY rowid LIMIT ? OFFSET ?"
     return select(connection, sql, [limit, offset])
 

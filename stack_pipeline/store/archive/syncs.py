@@ -1,4 +1,4 @@
-"""Where each live connection has got to, and how its last sync went."""
+"""Stores each live connection's cursors, and the result of its last sync."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -17,11 +17,11 @@ from stack_pipeline.store.db.database import (
 )
 
 LISTED = "/listed"  # in place of a channel: the ids of all that the service last listed
-_HELD = "SELECT id, created_at, author, conversation_id, thread_id, url FROM messages"
+_MESSAGES = "SELECT id, created_at, author, conversation_id, thread_id, url FROM messages"
 
 
 def cursors(connection: Connection, name: str, origin: str) -> dict[str, Any]:
-    """By place. Those that were saved for another server or starting date are left out."""
+    """Return the cursors by place, except those saved for another server or starting date."""
     rows = connection.execute(
         "SELECT place, position FROM cursors WHERE name = ? AND origin = ? AND place != ?",
         [name, origin, LISTED],
@@ -30,7 +30,7 @@ def cursors(connection: Connection, name: str, origin: str) -> dict[str, Any]:
 
 
 def listed(connection: Connection, name: str) -> list[str]:
-    """The channels at the last sync, even if the starting date has changed since."""
+    """Return the channels of the last sync, even if the starting date has changed since."""
     sql = "SELECT position FROM cursors WHERE name = ? AND place = ?"
     return list(json.loads(scalar(connection, sql, [name, LISTED]) or "[]"))
 
@@ -49,7 +49,7 @@ def save_cursors(connection: Connection, name: str, origin: str, moved: Mapping[
 
 
 def record(connection: Connection, name: str, began: datetime, error: str | None) -> None:
-    """Note how a sync stands. Only one without an error moves `synced_at`."""
+    """Store the result of a sync. Only one without an error moves `synced_at`."""
     connection.execute(
         """
         INSERT INTO syncs VALUES ($1, $2, if($3::VARCHAR IS NULL, $2, NULL), $3)
@@ -65,7 +65,7 @@ def latest(connection: Connection) -> dict[str, Row]:
 
 
 def drop(connection: Connection, name: str) -> None:
-    """Its list of channels stays, so that connecting again shows which of them are gone."""
+    """Delete a connection's state. Its list of channels stays, to show later which are gone."""
     connection.execute("DELETE FROM cursors WHERE name = ? AND place != ?", [name, LISTED])
     connection.execute("DELETE FROM syncs WHERE name = ?", [name])
 
@@ -74,27 +74,27 @@ def conversations(connection: Connection) -> set[str]:
     return set(column(connection, "SELECT DISTINCT conversation_id FROM conversation_days"))
 
 
-def held_between(
+def stored_between(
     connection: Connection, conversation: str, start: datetime, end: datetime
 ) -> list[Row]:
-    """The archive's messages of a conversation, from `start` to just before `end`."""
+    """Return a conversation's messages from `start` to just before `end`."""
     return select(
         connection,
-        f"{_HELD} WHERE conversation_id = ? AND created_at >= ? AND created_at < ?",
+        f"{_MESSAGES} WHERE conversation_id = ? AND created_at >= ? AND created_at < ?",
         [conversation, stored_time(start), stored_time(end)],
     )
 
 
-def held_in_threads(connection: Connection, conversation: str, ids: Collection[str]) -> list[Row]:
+def stored_in_threads(connection: Connection, conversation: str, ids: Collection[str]) -> list[Row]:
     return select(
         connection,
-        f"{_HELD} WHERE conversation_id = ? AND thread_id IN (SELECT unnest(?::VARCHAR[]))",
+        f"{_MESSAGES} WHERE conversation_id = ? AND thread_id IN (SELECT unnest(?::VARCHAR[]))",
         [conversation, list(ids)],
     )
 
 
 def newest_in_threads(connection: Connection, conversation: str) -> dict[str, int]:
-    """By thread, the highest of the numbers that end its messages' ids."""
+    """Map each thread to the highest of the numbers that end its messages' ids."""
     sql = """
         SELECT thread_id, max(try_cast(split_part(id, '-', -1) AS BIGINT)) AS newest FROM messages
         WHERE conversation_id = ? AND thread_id NOTNULL GROUP BY 1 HAVING newest NOTNULL ORDER BY 2
@@ -105,7 +105,7 @@ def newest_in_threads(connection: Connection, conversation: str) -> dict[str, in
 def edited_by(
     connection: Connection, conversation: str, keys: Collection[int], times: Collection[datetime]
 ) -> list[str]:
-    """The ids of the messages whose text is that of one of these edits, known by key or by time."""
+    """Return the ids of messages whose text came from one of these edits, by key or by time."""
     sql = f"""
         SELECT id FROM messages WHERE conversation_id = ? AND (
             {among("edit_key", keys)}

@@ -1,1 +1,1 @@
-"""What an import does to the archive: which posts are new, known, edited, moved or deleted."""
+"""Merges an import into the archive: finds the new, known, edited, moved and deleted posts."""

@@ -10,7 +10,7 @@ from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.db.database import Connection, Row, among, column, insert, scalar, select
 from stack_pipeline.store.merge import moving, positions, repairs, rereading, retracting
 from stack_pipeline.store.merge.pairing import Member, text_hash
-from stack_pipeline.store.merge.versions import LEARNT_LATER, Family
+from stack_pipeline.store.merge.versions import OPTIONAL_COLUMNS, Family
 from stack_pipeline.store.results.withdrawing import withdraw
 
 _POST_COLUMNS = {
@@ -24,16 +24,20 @@ _POST_COLUMNS = {
 }
 _COPIED = (
     *("key", "family", "id", "created_at", "day", "author", "content", "conversation_id"),
-    *("conversation_name", "edited_at", "edit_key", "is_bot", *LEARNT_LATER),
+    *("conversation_name", "edited_at", "edit_key", "is_bot", *OPTIONAL_COLUMNS),
 )
+_TEXT_DIGEST = "md5_number(author || chr(31) || content) AS text_digest"
 _UNNUMBERED = {"arrival": None, "reactions": 0, "is_resolved": False}
 _POSTS_AT_ONCE = 20_000
 
 
 def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Counter[str]:
-    """Call in a transaction. Counts the posts by outcome. Live ones come from a sync."""
+    """Merge a spool's posts, and count them by outcome. Call it in a transaction.
+
+    `is_live` says that they come from a sync, and so show how things stand now.
+    """
     load_lines(connection, "posts", posts_file, _POST_COLUMNS)
-    waited = postponing.take_back(connection)
+    was_postponed = postponing.restore(connection)
     set_aside.release_edits(connection)
     outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
     forged: set[int] = set()
@@ -41,9 +45,9 @@ def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Co
         repairs.match_generic_records(connection)
         repairs.identify_edit_senders(connection)
         forged = repairs.find_forged_edits(connection)
-    mended, mended_days = rereading.mend(connection)
-    retracted, retracted_days = retracting.take_back(connection, forged)
-    moved, changed_days = moving.follow(connection, is_live)
+    corrected, corrected_days = rereading.correct_messages(connection)
+    retracted, retracted_days = retracting.retract_edits(connection, forged)
+    moved, changed_days = moving.move_messages(connection, is_live)
     if needs_repairs:  # Only now do moved posts have the families of their past texts.
         repairs.mark_inferred_deletions(connection, is_live)
     _classify(connection)
@@ -51,7 +55,7 @@ def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Co
         dict(connection.execute("SELECT outcome, count(*) FROM plain GROUP BY 1").fetchall())
     )
     roots = _stored_roots_that_posts_mark(connection)
-    changed_days |= _settle_contested(connection, outcomes, is_live)
+    changed_days |= _merge_conflicts(connection, outcomes, is_live)
     added = "posts JOIN plain USING (sequence) WHERE outcome = 'new'"
     changed_days |= set(column(connection, f"SELECT DISTINCT day FROM {added}"))
     connection.execute(
@@ -66,48 +70,50 @@ def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Co
         ORDER BY created_at, sequence
         """
     )
-    changed_days |= positions.settle(connection)
-    _take_standing(connection)
+    changed_days |= positions.renumber(connection)
+    _update_reactions(connection)
     roots += _mark_roots(connection)
-    waiting = postponing.put_off(connection)
+    postponed = postponing.postpone(connection)
     arrivals.number_new_messages(connection)
-    rereading.count_as_edited(connection, outcomes, mended - moved)
+    rereading.count_as_edited(connection, outcomes, corrected - moved)
     refilled = column(connection, "SELECT key FROM placed WHERE outcome = 'edited'")
     outcomes["edited"] += len(retracted.difference(refilled))
-    _recount(connection, outcomes, moved, waited.keys(), waiting)
-    days.refresh(connection, changed_days | mended_days | retracted_days | set(waited.values()))
+    _recount(connection, outcomes, moved, was_postponed.keys(), postponed)
+    days.refresh(
+        connection, changed_days | corrected_days | retracted_days | set(was_postponed.values())
+    )
     days.reopen_for_roots(connection, roots)
     return outcomes
 
 
 def _classify(connection: Connection) -> None:
-    """Sorts posts into `plain` (new or known as they stand) and `contested` families."""
+    """Sort the posts into `plain` (simply new or known) and the families in `conflicts`."""
     # The span lets DuckDB skip the text of all messages outside it.
     span = connection.execute(
         "SELECT min(created_at), max(created_at) FROM messages SEMI JOIN posts USING (family)"
     ).fetchone()
-    nothing_to_learn = " AND ".join(f"(p.{n} IS NULL OR m.{n} IS NOT NULL)" for n in LEARNT_LATER)
+    adds_nothing = " AND ".join(f"(p.{n} IS NULL OR m.{n} IS NOT NULL)" for n in OPTIONAL_COLUMNS)
     connection.execute(
         f"""
-        CREATE TEMP TABLE kin AS
-        SELECT family, key, created_at, edited_at, md5_number(author || chr(31) || content) AS said,
-            {", ".join(f"nullif({n} IS NOT NULL, false) AS {n}" for n in LEARNT_LATER)}
+        CREATE TEMP TABLE stored AS
+        SELECT family, key, created_at, edited_at, {_TEXT_DIGEST},
+            {", ".join(f"nullif({n} IS NOT NULL, false) AS {n}" for n in OPTIONAL_COLUMNS)}
         FROM messages SEMI JOIN posts USING (family) WHERE created_at BETWEEN ? AND ?
         """,
         span,
     )
     connection.execute(
         f"""
-        CREATE TEMP TABLE contested AS
+        CREATE TEMP TABLE conflicts AS
         WITH unmatched AS (
             SELECT family, kind FROM (
-                SELECT * EXCLUDE (content), md5_number(author || chr(31) || content) AS said
+                SELECT * EXCLUDE (content), {_TEXT_DIGEST}
                 FROM posts
-                WHERE family IN (SELECT family FROM kin UNION SELECT family FROM past_texts)
+                WHERE family IN (SELECT family FROM stored UNION SELECT family FROM past_texts)
             ) p
-            LEFT JOIN kin m USING (family, key, created_at, said)
+            LEFT JOIN stored m USING (family, key, created_at, text_digest)
             WHERE m.key IS NULL OR p.edited_at IS DISTINCT FROM m.edited_at
-                OR NOT ({nothing_to_learn})
+                OR NOT ({adds_nothing})
         )
         SELECT family FROM unmatched
         UNION SELECT family FROM posts WHERE kind != 'message'
@@ -115,8 +121,8 @@ def _classify(connection: Connection) -> None:
         UNION SELECT family FROM posts GROUP BY family HAVING min(part) < max(part);
 
         CREATE TEMP TABLE plain AS
-        SELECT sequence, if(family IN (SELECT family FROM kin), 'known', 'new') AS outcome
-        FROM posts ANTI JOIN contested USING (family);
+        SELECT sequence, if(family IN (SELECT family FROM stored), 'known', 'new') AS outcome
+        FROM posts ANTI JOIN conflicts USING (family);
 
         -- Where each post ended up, for putting equal times in order.
         CREATE TEMP TABLE placed AS
@@ -126,12 +132,13 @@ def _classify(connection: Connection) -> None:
     )
 
 
-def _settle_contested(connection: Connection, outcomes: Counter[str], is_live: bool) -> set[date]:
-    total = scalar(connection, "SELECT count(*) FROM posts SEMI JOIN contested USING (family)")
+def _merge_conflicts(connection: Connection, outcomes: Counter[str], is_live: bool) -> set[date]:
+    """Apply the posts of the conflicting families in batches. Return the changed days."""
+    total = scalar(connection, "SELECT count(*) FROM posts SEMI JOIN conflicts USING (family)")
     batches = -(-total // _POSTS_AT_ONCE)
     changed_days: set[date] = set()
     for batch in range(batches):
-        in_batch = f"family IN (SELECT family FROM contested WHERE family % {batches} = {batch})"
+        in_batch = f"family IN (SELECT family FROM conflicts WHERE family % {batches} = {batch})"
         posts = defaultdict(list)
         for post in select(connection, f"FROM posts WHERE {in_batch} ORDER BY sequence"):
             posts[post["family"]].append(post)
@@ -139,7 +146,7 @@ def _settle_contested(connection: Connection, outcomes: Counter[str], is_live: b
             connection,
             f"FROM messages WHERE {in_batch} AND created_at BETWEEN ? AND ? "
             "ORDER BY created_at, position",
-            connection.execute("SELECT min(created_at), max(created_at) FROM kin").fetchone(),
+            connection.execute("SELECT min(created_at), max(created_at) FROM stored").fetchone(),
         )
         past = select(
             connection,
@@ -151,7 +158,7 @@ def _settle_contested(connection: Connection, outcomes: Counter[str], is_live: b
         )
         families = _families(stored, past, is_live)
         for family, its_posts in posts.items():
-            families[family].receive(its_posts)
+            families[family].apply_posts(its_posts)
             outcomes.update(families[family].outcomes)
         set_aside.add_orphaned_edits(connection, [p for f in families.values() for p in f.orphans])
         changed_days |= _store(connection, list(families.values()), stored)
@@ -173,11 +180,12 @@ def _families(
         members[row["key"]].past_texts.add(row["text_hash"])
         members[row["key"]].is_forgotten |= row["is_forgotten"]
         if row["is_inferred"]:
-            members[row["key"]].absence.append(row)
+            members[row["key"]].inferred_deletion.append(row)
     return families
 
 
 def _store(connection: Connection, families: Sequence[Family], stored: Sequence[Row]) -> set[date]:
+    """Write the families' changes to the archive, and return the changed days."""
     before = {row["key"]: row for row in stored}
     after = {m.key: m.row for family in families for m in family.members.values() if m.row}
     gone = [row for key, row in before.items() if after.get(key) != row]
@@ -190,7 +198,7 @@ def _store(connection: Connection, families: Sequence[Family], stored: Sequence[
         for row in added
     ]
     insert(connection, "messages", rows)
-    ended = among("key", (key for family in families for key in family.ended_absences))
+    ended = among("key", (key for family in families for key in family.ended_deletions))
     connection.execute(f"DELETE FROM past_texts WHERE is_inferred AND {ended}")
     insert(connection, "past_texts", [row for one in families for row in one.new_past_texts])
     withdraw(connection, gone, after)
@@ -208,22 +216,23 @@ def _recount(
     connection: Connection,
     outcomes: Counter[str],
     moved: set[int],
-    waited: Collection[int],
-    waiting: set[int],
+    was_postponed: Collection[int],
+    postponed: set[int],
 ) -> None:
-    """The merge met moved and postponed messages as any others. The user hears what they are."""
-    sql = f"SELECT key, outcome FROM placed WHERE {among('key', {*moved, *waited, *waiting})}"
+    """Count moved and postponed messages as such. The merge counted them as new or known."""
+    keys = {*moved, *was_postponed, *postponed}
+    sql = f"SELECT key, outcome FROM placed WHERE {among('key', keys)}"
     for key, outcome in connection.execute(sql).fetchall():
         outcomes[outcome] -= 1
-        outcomes["postponed"] += key in waiting
-    outcomes["moved"] = len(moved - {*waited, *waiting})
+        outcomes["postponed"] += key in postponed
+    outcomes["moved"] = len(moved - {*was_postponed, *postponed})
     outcomes["new"] += scalar(
-        connection, f"SELECT count(*) FROM messages WHERE {among('key', waited)}"
+        connection, f"SELECT count(*) FROM messages WHERE {among('key', was_postponed)}"
     )
 
 
-def _take_standing(connection: Connection) -> None:
-    """Reactions and ticks are those of the last post that states them. No day is reopened."""
+def _update_reactions(connection: Connection) -> None:
+    """Copy reactions and resolved marks from the last post that states them."""
     for name in ("reactions", "is_resolved"):
         connection.execute(
             f"""
@@ -236,7 +245,7 @@ def _take_standing(connection: Connection) -> None:
 
 
 def _mark_roots(connection: Connection) -> list[int]:
-    """Gives roots their thread, and returns those that the archive already held."""
+    """Give thread roots their thread id, and return those that were already stored."""
     connection.execute(
         """
         INSERT INTO thread_roots
@@ -251,6 +260,6 @@ def _mark_roots(connection: Connection) -> list[int]:
 
 
 def _stored_roots_that_posts_mark(connection: Connection) -> list[int]:
-    """Slack marks a root itself, once it has a reply."""
+    """Return the stored messages that posts mark as roots, as Slack does after a reply."""
     marked = "SELECT key FROM posts WHERE thread_id = id"
-    return column(connection, f"SELECT key FROM kin WHERE thread_id IS NULL INTERSECT {marked}")
+    return column(connection, f"SELECT key FROM stored WHERE thread_id IS NULL INTERSECT {marked}")

@@ -11,39 +11,39 @@ from stack_pipeline.store.db.database import Connection, scalar
 _PLACE = ("conversation_id", "conversation_name", "thread_id", "thread_title")
 
 
-def follow(connection: Connection, is_live: bool) -> tuple[set[int], set[date]]:
-    """Call with `posts` loaded. Returns the keys that moved, and the days that changed."""
+def move_messages(connection: Connection, is_live: bool) -> tuple[set[int], set[date]]:
+    """Move messages to where `posts` has them. Return the moved keys and the changed days."""
     connection.execute("CREATE TEMP TABLE moves (key BIGINT, old_day DATE, new_day DATE)")
     if connection.execute("FROM posts WHERE may_move LIMIT 1").fetchall():
-        _to_other_channels(connection, is_live)
-        _follow_replies(connection)
+        _move_to_other_channels(connection, is_live)
+        _update_replies(connection)
     if connection.execute("FROM posts WHERE id_scope = 'moment' LIMIT 1").fetchall():
-        _to_swapped_dates(connection)
+        _move_to_swapped_dates(connection)
         _avoid_taken_keys(connection)
     moves = connection.execute("SELECT DISTINCT * FROM moves").fetchall()
     return {key for key, *_ in moves}, {day for _, *days in moves for day in days}
 
 
-def _mark(table: str) -> str:
-    """What a message keeps wherever it goes: the two ends of its id, its second and its author."""
+def _identity(table: str) -> str:
+    """Return SQL for what a move keeps: both ends of the id, the second and the author."""
     ends = f"split_part({table}.id, '-', 1), split_part({table}.id, '-', -1)"
     return f"({ends}, date_trunc('second', {table}.created_at), {table}.author)"
 
 
-def _to_other_channels(connection: Connection, is_live: bool) -> None:
-    """A sync knows where a message is. A file takes none out of a private channel on a tie."""
+def _move_to_other_channels(connection: Connection, is_live: bool) -> None:
+    """Apply moves between channels. On a tie, only a sync moves out of a private one."""
     connection.execute(
         f"""
         -- An archive that is kept up to date may hold a message in both places.
         DELETE FROM posts WHERE sequence IN (
             SELECT sequence FROM posts WHERE may_move
             QUALIFY conversation_id != first(conversation_id) OVER (
-                PARTITION BY {_mark("posts")} ORDER BY edited_at DESC NULLS LAST, sequence DESC
+                PARTITION BY {_identity("posts")} ORDER BY edited_at DESC NULLS LAST, sequence DESC
             )
         );
         UPDATE posts SET key = own.key, family = own.family, id = own.id FROM (
             SELECT sequence, m.key, m.family, m.id
-            FROM posts p JOIN messages m ON {_mark("p")} = {_mark("m")} WHERE may_move
+            FROM posts p JOIN messages m ON {_identity("p")} = {_identity("m")} WHERE may_move
             QUALIFY row_number() OVER (
                 PARTITION BY sequence ORDER BY m.conversation_id = p.conversation_id DESC, m.key
             ) = 1
@@ -69,7 +69,7 @@ def _to_other_channels(connection: Connection, is_live: bool) -> None:
 
         INSERT INTO moves
         SELECT m.key, m.day, m.day FROM posts p JOIN messages m USING (family)
-        WHERE may_move AND kind = 'message' AND {_mark("p")} = {_mark("m")}
+        WHERE may_move AND kind = 'message' AND {_identity("p")} = {_identity("m")}
             AND (p.conversation_id != m.conversation_id OR p.thread_id != m.thread_id)
             AND (
                 {is_live} OR coalesce(p.edited_at, 'epoch') > coalesce(m.edited_at, 'epoch')
@@ -81,13 +81,14 @@ def _to_other_channels(connection: Connection, is_live: bool) -> None:
         UPDATE messages SET {", ".join(f"{name} = p.{name}" for name in _PLACE)},
             url = coalesce(p.url, messages.url)
         FROM (FROM posts QUALIFY sequence = max(sequence) OVER (PARTITION BY family, created_at)) p
-        WHERE messages.key IN (SELECT key FROM moves) AND {_mark("p")} = {_mark("messages")};
+        WHERE messages.key IN (SELECT key FROM moves)
+            AND {_identity("p")} = {_identity("messages")};
         """
     )
 
 
-def _follow_replies(connection: Connection) -> None:
-    """A reply names its parent by the id that it would have in the channel where it is now."""
+def _update_replies(connection: Connection) -> None:
+    """Point replies at the id that their parent kept when it moved."""
     connection.execute(
         """
         UPDATE posts SET reply_to = parent.id FROM messages parent
@@ -98,8 +99,8 @@ def _follow_replies(connection: Connection) -> None:
     )
 
 
-def _to_swapped_dates(connection: Connection) -> None:
-    """Without ids, a message is known by its time, which the other date order changes.
+def _move_to_swapped_dates(connection: Connection) -> None:
+    """Move messages without ids that were stored under the other date order.
 
     People do say the same at the same time on 3 April and 4 March. So a stored day moves only if
     the posts have most of it on the other date, and more of it there than where it is.
@@ -107,35 +108,35 @@ def _to_swapped_dates(connection: Connection) -> None:
     connection.execute(
         """
         CREATE TEMP TABLE redated AS
-        WITH said AS (
+        WITH incoming AS (
             SELECT conversation_id, day, created_at, family, swapped_day, swapped_family,
                 md5(content) AS text_hash
             FROM posts WHERE swapped_family IS NOT NULL
         ), known AS (
             SELECT family, md5(content) AS text_hash FROM messages
-            WHERE day IN (SELECT day FROM said UNION SELECT swapped_day FROM said)
+            WHERE day IN (SELECT day FROM incoming UNION SELECT swapped_day FROM incoming)
             UNION SELECT family, text_hash FROM past_texts
         ), swapped AS (
             SELECT conversation_id, swapped_day AS day, count(*) AS swapped,
                 list(text_hash) AS texts
-            FROM said SEMI JOIN known
-                ON known.family = swapped_family AND known.text_hash = said.text_hash
+            FROM incoming SEMI JOIN known
+                ON known.family = swapped_family AND known.text_hash = incoming.text_hash
             GROUP BY ALL
         ), in_place AS (
             SELECT conversation_id, day, count(*) AS in_place
-            FROM said SEMI JOIN known USING (family, text_hash) GROUP BY ALL
-        ), held AS (
-            SELECT conversation_id, day, count(*) AS held
+            FROM incoming SEMI JOIN known USING (family, text_hash) GROUP BY ALL
+        ), stored AS (
+            SELECT conversation_id, day, count(*) AS stored
             FROM messages SEMI JOIN swapped USING (conversation_id, day) GROUP BY ALL
         ), misread AS (
             SELECT conversation_id, list(day) AS days FROM swapped
             LEFT JOIN in_place USING (conversation_id, day)
-            LEFT JOIN held USING (conversation_id, day)
-            WHERE swapped > coalesce(in_place, 0) AND 2 * swapped > coalesce(held, 0)
+            LEFT JOIN stored USING (conversation_id, day)
+            WHERE swapped > coalesce(in_place, 0) AND 2 * swapped > coalesce(stored, 0)
             GROUP BY ALL HAVING list_unique(flatten(list(texts))) > 1
         )
         SELECT DISTINCT ON (swapped_family) swapped_family AS old_family, family, created_at, day
-        FROM said JOIN misread USING (conversation_id) WHERE list_contains(days, swapped_day);
+        FROM incoming JOIN misread USING (conversation_id) WHERE list_contains(days, swapped_day);
 
         INSERT INTO moves
         SELECT key, m.day, r.day FROM messages m JOIN redated r ON m.family = old_family;
@@ -155,7 +156,7 @@ def _to_swapped_dates(connection: Connection) -> None:
 
 
 def _avoid_taken_keys(connection: Connection) -> None:
-    """A moved message keeps the id of its old time, at which its like may really be sent."""
+    """Rename new posts whose id is still in use by a message that moved from their time."""
     rename = """
         UPDATE posts SET id = 'x' || id, key = (md5_number_lower('x' || id) >> 1)::BIGINT
         WHERE sequence IN (

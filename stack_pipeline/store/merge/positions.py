@@ -1,4 +1,4 @@
-"""Keeps messages of equal time in their source's order, however the source was cut up."""
+"""Keeps messages of equal time in their source's order, however the export was split."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -8,11 +8,11 @@ from operator import itemgetter
 from stack_pipeline.store.db.database import Connection, column, insert
 
 
-def settle(connection: Connection) -> set[date]:
-    """Renumber the moments in which this import's messages meet others. Returns their days."""
+def renumber(connection: Connection) -> set[date]:
+    """Reorder the messages that share a time with this import's new ones. Return their days."""
     connection.execute(
         """
-        CREATE TEMP TABLE met AS
+        CREATE TEMP TABLE shared_times AS
         WITH arrivals AS (
             SELECT created_at, key, is_new, position FROM messages
             LEFT JOIN (SELECT DISTINCT key, is_new FROM placed WHERE is_new) USING (key)
@@ -31,10 +31,10 @@ def settle(connection: Connection) -> set[date]:
         """
         SELECT stored, incoming FROM (
             SELECT created_at, list(key ORDER BY position) FILTER (is_new IS NULL) AS stored
-            FROM met GROUP BY 1
+            FROM shared_times GROUP BY 1
         ) JOIN (
-            SELECT met.created_at, list([part, met.key] ORDER BY sequence) AS incoming
-            FROM met JOIN placed USING (key) JOIN posts USING (sequence) GROUP BY 1
+            SELECT s.created_at, list([part, s.key] ORDER BY sequence) AS incoming
+            FROM shared_times s JOIN placed USING (key) JOIN posts USING (sequence) GROUP BY 1
         ) USING (created_at)
         """
     ).fetchall()
@@ -54,13 +54,13 @@ def settle(connection: Connection) -> set[date]:
 
 
 def _interleave(stored: Sequence[int], incoming: Sequence[int]) -> list[int]:
-    """One order for the keys of one moment, which keeps the order of both where it can."""
+    """Merge two orders of keys into one that keeps both where it can."""
     known = set(stored)
     before: dict[int, list[int]] = {}
-    waiting: list[int] = []
+    pending: list[int] = []
     for key in dict.fromkeys(incoming):
         if key in known:
-            before[key], waiting = waiting, []
+            before[key], pending = pending, []
         else:
-            waiting.append(key)
-    return [k for key in stored for k in (*before.get(key, ()), key)] + waiting
+            pending.append(key)
+    return [k for key in stored for k in (*before.get(key, ()), key)] + pending

@@ -13,9 +13,9 @@ from stack_pipeline.store.merge.pairing import text_hash
 _SLACK_ID = "[UWBCDG][A-Z0-9]{2,}"
 
 
-def mend(connection: Connection) -> tuple[set[int], set[date]]:
-    """Call with `posts` loaded. Returns the keys that were mended, and their days."""
-    day_of = _fill_in(connection)
+def correct_messages(connection: Connection) -> tuple[set[int], set[date]]:
+    """Correct stored messages from `posts`. Return the corrected keys and their days."""
+    day_of = _fill_in_names_and_links(connection)
     if scalar(connection, "SELECT count(code_page) FROM posts"):
         _find_garbled_copies(connection)
     if scalar(connection, "SELECT count(former_content) FROM posts"):
@@ -23,9 +23,9 @@ def mend(connection: Connection) -> tuple[set[int], set[date]]:
     return set(day_of), set(day_of.values())
 
 
-def count_as_edited(connection: Connection, outcomes: Counter[str], mended: set[int]) -> None:
-    """Call after the merge, which met them as known."""
-    sql = f"SELECT count(*) FROM placed WHERE outcome = 'known' AND {among('key', mended)}"
+def count_as_edited(connection: Connection, outcomes: Counter[str], corrected: set[int]) -> None:
+    """Count the corrected messages as edited. The merge counted them as known."""
+    sql = f"SELECT count(*) FROM placed WHERE outcome = 'known' AND {among('key', corrected)}"
     number = scalar(connection, sql)
     outcomes.update(known=-number, edited=number)
 
@@ -69,6 +69,7 @@ def _find_garbled_copies(connection: Connection) -> None:
 
 
 def _replace_misread(connection: Connection) -> dict[int, date]:
+    """Replace messages that match a post's `former_` columns. Return their days by key."""
     connection.execute(
         """
         CREATE TEMP TABLE reread AS
@@ -109,8 +110,8 @@ def _replace_misread(connection: Connection) -> dict[int, date]:
     return dict(connection.execute("SELECT stored_key, stored_day FROM misread").fetchall())
 
 
-def _fill_in(connection: Connection) -> dict[int, date]:
-    """Names in place of Slack's ids, and links that have gained a host, a thread or a server."""
+def _fill_in_names_and_links(connection: Connection) -> dict[int, date]:
+    """Replace Slack ids by names, and links by fuller ones. Return the renamed keys' days."""
     connection.execute(
         f"""
         CREATE TEMP TABLE fuller AS

@@ -1,4 +1,4 @@
-"""Takes back the edits that were deleted or forged, in an app where an edit is an event of its own.
+"""Undoes edits that were deleted or forged, in an app where an edit is an event of its own.
 
 This comes before the merge. The archive keeps no earlier texts, so the message says `RETRACTED`
 until a post gives the text before. A sync fetches that post, and a whole export holds it.
@@ -16,8 +16,8 @@ _IS_DELETED = """edit_key IN (
 )"""
 
 
-def take_back(connection: Connection, forged: set[int]) -> tuple[set[int], set[date]]:
-    """Call with `posts` loaded. Returns the keys of the messages that changed, and their days."""
+def retract_edits(connection: Connection, forged: set[int]) -> tuple[set[int], set[date]]:
+    """Undo the deleted edits, and those of the `forged` keys. Return the keys and their days."""
     if not connection.execute("FROM posts WHERE kind != 'message' OR edit_key NOTNULL").fetchone():
         return set(), set()
     connection.execute(

@@ -116,7 +116,7 @@ def known_before(connection: Connection, unread: Arrivals, stacks: Collection[st
     """Those of the stacks that have a message which was read before these."""
     sql = f"""
         SELECT DISTINCT stack_id FROM placements JOIN messages USING (day, key)
-        WHERE (arrival <= ? OR {among("arrival", unread.but)}) AND {AMONG_IDS}
+        WHERE (arrival <= ? OR {among("arrival", unread.excluded)}) AND {AMONG_IDS}
     """
     rows = connection.execute(sql, [unread.after, ids_parameter(stacks)]).fetchall()
     return {row[0] for row in rows}

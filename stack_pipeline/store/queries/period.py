@@ -35,7 +35,7 @@ class Period:
         if self.arrivals:
             after, through = self.arrivals.after, self.arrivals.through
             conditions.append(f"arrival > {after:d} AND arrival <= {through:d}")
-            conditions.append(f"NOT {among('arrival', self.arrivals.but)}")
+            conditions.append(f"NOT {among('arrival', self.arrivals.excluded)}")
         if self.conversation_ids:
             conditions.append(f"conversation_id IN ({_listed(self.conversation_ids)})")
         return " AND ".join(conditions)

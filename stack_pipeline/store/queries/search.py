@@ -11,7 +11,7 @@ from operator import itemgetter
 
 from stack_pipeline.analysis.search.index import IndexedDay
 from stack_pipeline.analysis.search.scanning import Scope
-from stack_pipeline.store.archive.messages import located
+from stack_pipeline.store.archive.messages import among_keys
 from stack_pipeline.store.db.database import Connection, Row, among, column, scalar
 from stack_pipeline.text.markup import spellings
 
@@ -70,7 +70,7 @@ def waiting_days(connection: Connection) -> tuple[int, int]:
 
 
 def stacks_on(connection: Connection, day_of: Mapping[int, date]) -> dict[int, str]:
-    sql = f"SELECT key, stack_id FROM placements WHERE {located(day_of)}"
+    sql = f"SELECT key, stack_id FROM placements WHERE {among_keys(day_of)}"
     return dict(connection.execute(sql).fetchall())
 
 
@@ -80,7 +80,7 @@ def stacks_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
 
 
 def parents_of(connection: Connection, day_of: Mapping[int, date]) -> dict[int, int]:
-    sql = f"SELECT key, parent FROM validated_units WHERE parent NOT NULL AND {located(day_of)}"
+    sql = f"SELECT key, parent FROM validated_units WHERE parent NOT NULL AND {among_keys(day_of)}"
     return dict(connection.execute(sql).fetchall())
 
 
@@ -116,7 +116,7 @@ def matching(
 ) -> dict[int, date]:
     """Those of these messages, in their order, whose text in lower case has all the patterns."""
     tests = ["regexp_matches(lower(concat_ws(' ', thread_title, content)), ?)"] * len(patterns)
-    sql = f"SELECT key FROM messages WHERE {located(day_of)} AND {' AND '.join(tests)}"
+    sql = f"SELECT key FROM messages WHERE {among_keys(day_of)} AND {' AND '.join(tests)}"
     found = set(column(connection, sql, list(patterns)))
     return {key: day for key, day in day_of.items() if key in found}
 

@@ -19,7 +19,7 @@ def unread(connection: Connection, reader: str) -> Arrivals:
     mark = arrivals.read_mark(connection, reader) or 0
     sql = f"SELECT list(arrival) FROM ({_LISTED}) WHERE arrival > {mark:d}"
     read = scalar(connection, sql, {"reader": reader}) or ()
-    return replace(arrivals.ready_after(connection, mark), but=frozenset(read))
+    return replace(arrivals.ready_after(connection, mark), excluded=frozenset(read))
 
 
 def add(

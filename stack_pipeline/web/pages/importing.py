@@ -59,7 +59,7 @@ def set_aside_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Re
     """The records that imports could not use, each with its reason. They may be private."""
     with site.workspace.database.read() as connection:
         paging = Paging(page, _PAGE_ITEMS, set_aside.count(connection))
-        records = set_aside.listed(connection, paging.size, paging.offset)
+        records = set_aside.list_records(connection, paging.size, paging.offset)
     return render(request, "set_aside.html", records=records, paging=paging)
 
 

@@ -72,19 +72,19 @@ def add_connection(
 ) -> Response:
     """Check the token that an environment variable holds, and keep the connection."""
     # Late, as the server need not load each service's client to show a page.
-    from stack_pipeline.ingest.connectors.connecting import keep, survey
+    from stack_pipeline.ingest.connectors.connecting import check_connection, save_connection
 
     workspace, name = site.reopened(), name.strip() or service
     options = {"token_env": _variable(variable), "url": url, "email": email.strip() or None}
     try:
-        access = survey(workspace, name, service, options | {"since": since})
+        access = check_connection(workspace, name, service, options | {"since": since})
     except StacksError as error:  # Whatever the service objects to is mended in this form.
         raise InputError(str(error)) from None
     channels = [one for one in access.channels if not one.is_direct]
     unread = [f"#{one.name} cannot be read: {one.obstacle}." for one in channels if one.obstacle]
     details = " ".join([*unread[:_OBSTACLES_SHOWN], *access.notes])
     try:
-        keep(workspace, name, access)
+        save_connection(workspace, name, access)
     except InputError as error:
         raise InputError(f"{error}. {details}") from None
     readable = counted(len(channels) - len(unread), "channel")

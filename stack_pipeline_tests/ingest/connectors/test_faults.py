@@ -76,7 +76,7 @@ def test_a_revoked_token_keeps_what_was_read(service, workspace):
     [(faults.RATE_LIMIT, "limits the rate"), (faults.SERVER_ERROR, "502"), (faults.EMPTY, "never")],
 )
 def test_a_lasting_fault_ends_the_sync(service, workspace, monkeypatch, fault, cause):
-    monkeypatch.setattr(client.Trail, "_MOST_EMPTY", 5)
+    monkeypatch.setattr(client.PagingGuard, "_MAX_EMPTY_PAGES", 5)
     service.channels = {number: f"room-{number}" for number in range(1, 30)}
     for number in service.channels:
         service.say("hello", channel=number)

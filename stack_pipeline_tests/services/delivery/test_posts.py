@@ -152,6 +152,12 @@ def test_posts_keep_to_the_services_own_descriptions(hook):
     assert slack.json.keys() <= {one["name"] for one in known}
 
 
+def test_no_log_gets_the_address_of_a_webhook(hook, caplog):
+    caplog.set_level("DEBUG")
+    assert len(send(hook, "slack")) == 1
+    assert SECRET not in caplog.text
+
+
 def test_a_rate_limit_is_waited_out(hook, waits):
     hook.faults = [
         (429, {"Retry-After": "7"}, ""),

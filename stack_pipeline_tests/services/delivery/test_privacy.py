@@ -18,7 +18,7 @@ FAMILY = {"conversation_id": "f", "conversation_name": "family", "is_private": N
 
 def state(workspace, *stated):
     with workspace.database.write() as connection:
-        places.note(connection, stated)
+        places.save_privacy(connection, stated)
 
 
 def test_each_recipient_gets_its_own_part(workspace, hook):

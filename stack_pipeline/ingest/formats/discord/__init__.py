@@ -1,1 +1,1 @@
-"""Discord, as DiscordChatExporter writes it."""
+"""Reads the exports of DiscordChatExporter."""

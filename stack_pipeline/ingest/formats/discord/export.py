@@ -1,15 +1,14 @@
-"""DiscordChatExporter's JSON: a file for each channel or thread."""
+"""Reads DiscordChatExporter's JSON, which has a file for each channel or thread."""
 
 import re
 from typing import Any
 
 from stack_pipeline.core.post import Items, Post
 from stack_pipeline.ingest.formats.discord.message import Channel, posts
-from stack_pipeline.ingest.formats.mentions import mentioned_channel
 from stack_pipeline.ingest.parsing.fields import has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.source import Export, Source
+from stack_pipeline.ingest.source import Export, Source, mentioned_channel
 from stack_pipeline.text.markup import LITERAL
 
 COMPANIONS = r"[^/]+_Files/.*"
@@ -21,11 +20,14 @@ _CHANNEL = re.compile(rf"{LITERAL}|(?<![^\W_]|[&#])#(?!(?:\d+|[\da-f]{{6}})(?![\
 def recognise(source: Source) -> Export | None:
     if not has(source.outline, "guild", "channel", "messages"):
         return None
-    return Export(noting_mentions(_read(source.file, _channel(source.outline))), COMPANIONS)
+    return Export(with_mentioned_channels(_read(source.file, _channel(source.outline))), COMPANIONS)
 
 
-def noting_mentions(items: Items) -> Items:
-    """The exporter spells out a mention of any channel, even one that most members cannot see."""
+def with_mentioned_channels(items: Items) -> Items:
+    """Yield the items, and a place for each channel that they mention.
+
+    The exporter spells out every channel's name, even if most members cannot see it.
+    """
     for item in items:
         yield item
         if isinstance(item, Post) and "#" in item.content:

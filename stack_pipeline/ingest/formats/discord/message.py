@@ -1,4 +1,4 @@
-"""One Discord message object, as DiscordChatExporter or the REST API spells it."""
+"""Turns one Discord message object, from DiscordChatExporter or the REST API, into a post."""
 
 import re
 from collections.abc import Mapping
@@ -7,11 +7,11 @@ from typing import Any
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
 from stack_pipeline.ingest.parsing.fields import at, elements, first, label, text, time, total
-from stack_pipeline.ingest.parsing.layout import forwarded, listed
+from stack_pipeline.ingest.parsing.layout import format_forward, format_list
 from stack_pipeline.ingest.parsing.times import parse_time
 
 _REPLY = ("Reply", "19")
-_SAID = ("", "Default", "0", *_REPLY, "ChatInputCommand", "20", "ContextMenuCommand", "23")
+_MESSAGE_TYPES = ("", "Default", "0", *_REPLY, "ChatInputCommand", "20", "ContextMenuCommand", "23")
 _MARKUP = re.compile(r"<(@&|@!?|#|t:|a?:\w+:)(\d+)(?::\w)?>")
 
 
@@ -28,12 +28,12 @@ class Channel:
 
 
 def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = "") -> Items:
-    """The post in a message, and nothing for a notice.
+    """Yield the post in a message, or nothing for a notice.
 
     `known` names members (by their nicknames), roles and channels by id, where `record` does not.
     """
     kind = label(record, "type")
-    if kind not in _SAID:
+    if kind not in _MESSAGE_TYPES:
         return
     conversation, person = f"discord-{channel.id}", at(record, "author")
     own_id, created_at = label(record, "id"), time(record, "timestamp")
@@ -47,7 +47,10 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
     names |= {channel.thread_id: channel.thread_name, channel.id: channel.name}
     is_bot = at(person, "isBot") is True or at(person, "bot") is True
     original = at(record, "forwardedMessage") or at(first(record, "message_snapshots"), "message")
-    parts = (_said(record, is_bot), forwarded("", _said(original, is_bot=False)))
+    parts = (
+        _message_text(record, is_bot),
+        format_forward("", _message_text(original, is_bot=False)),
+    )
     parent = label(record, "reference", "messageId") or label(
         record, "message_reference", "message_id"
     )
@@ -56,7 +59,7 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
         id=f"discord-{own_id}",
         created_at=created_at,
         author=author,
-        content=readable("\n".join(filter(None, parts)), names, known),
+        content=resolve_markup("\n".join(filter(None, parts)), names, known),
         conversation_id=conversation,
         conversation_name=channel.name,
         # A thread has the id of the message that it grew from.
@@ -68,19 +71,19 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
         url=f"https://discord.com/channels/{guild}/{channel.thread_id or channel.id}/{own_id}",
         is_bot=is_bot,
         # A webhook posts for many people under one id, and an export calls it only a bot.
-        author_id=None if is_bot else account(label(person, "id")),
+        author_id=None if is_bot else author_id(label(person, "id")),
         reactions=total(record, "reactions"),
         is_private=channel.guild_id == "0" or None,
         in_private_thread=channel.is_private_thread,
     )
 
 
-def account(user_id: str) -> str | None:
+def author_id(user_id: str) -> str | None:
     return f"discord-{user_id}" if user_id else None
 
 
-def readable(content: str, *names: Mapping[str, str]) -> str:
-    """With mentions, times and custom emoji spelled out. The first to name an id wins."""
+def resolve_markup(content: str, *names: Mapping[str, str]) -> str:
+    """Spell out mentions, times and custom emoji. The first mapping to name an id wins."""
 
     def resolve(match: re.Match[str]) -> str:
         sign, number = match.groups()
@@ -95,17 +98,17 @@ def readable(content: str, *names: Mapping[str, str]) -> str:
     return _MARKUP.sub(resolve, content)
 
 
-def _said(record: Any, is_bot: bool) -> str:
+def _message_text(record: Any, is_bot: bool) -> str:
     content = text(record, "content")
     embeds = [_embed(e) for e in elements(record, "embeds") if not _is_preview(e, content, is_bot)]
     files = [label(f, "fileName") or label(f, "filename") for f in elements(record, "attachments")]
     stickers = elements(record, "stickers") or elements(record, "sticker_items")
-    said = "\n".join(filter(None, [content, _poll(at(record, "poll")), *embeds]))
-    return with_attachments(said, [*files, *(label(sticker, "name") for sticker in stickers)])
+    body = "\n".join(filter(None, [content, _poll(at(record, "poll")), *embeds]))
+    return with_attachments(body, [*files, *(label(sticker, "name") for sticker in stickers)])
 
 
 def _is_preview(embed: Any, content: str, is_bot: bool) -> bool:
-    """Discord makes one of each link. Its address may be the one that the link redirects to."""
+    """Check whether an embed only previews a link, perhaps at the address it redirects to."""
     url = text(embed, "url")
     return bool(url) and (url in content or (not is_bot and "://" in content))
 
@@ -118,7 +121,7 @@ def _embed(embed: Any) -> str:
 
 def _poll(poll: Any) -> str:
     answers = (text(answer, "poll_media", "text") for answer in elements(poll, "answers"))
-    return listed(f"Poll: {text(poll, 'question', 'text')}", answers) if poll else ""
+    return format_list(f"Poll: {text(poll, 'question', 'text')}", answers) if poll else ""
 
 
 def _name(person: Any) -> str:

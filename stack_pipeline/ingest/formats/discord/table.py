@@ -1,4 +1,4 @@
-"""DiscordChatExporter's CSV, which has no ids or replies and names the channel only in its name."""
+"""Reads DiscordChatExporter's CSV. It has no ids or replies, and its name gives the channel."""
 
 import re
 from collections import Counter
@@ -7,8 +7,8 @@ from functools import cache
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post, SetAside, with_attachments
-from stack_pipeline.ingest.formats.discord.export import COMPANIONS, noting_mentions
-from stack_pipeline.ingest.formats.discord.message import account, readable
+from stack_pipeline.ingest.formats.discord.export import COMPANIONS, with_mentioned_channels
+from stack_pipeline.ingest.formats.discord.message import author_id, resolve_markup
 from stack_pipeline.ingest.parsing.tables import SURPLUS, Table, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
 from stack_pipeline.ingest.source import Export, Source
@@ -32,7 +32,7 @@ def recognise(source: Source) -> Export | None:
     conversation = f"discord-{named[2]}" if named else NAMED_BY_GUESS + digest("discord", stem)
     name = (named[1] if named else stem).split(" - ", 2)[-1]
     is_direct = stem.startswith("Direct Messages - ")  # in place of a server's name
-    items = noting_mentions(_read(table, conversation, name, is_direct, source.date_order))
+    items = with_mentioned_channels(_read(table, conversation, name, is_direct, source.date_order))
     return Export(items, COMPANIONS, may_be_renamed=not named)
 
 
@@ -74,10 +74,10 @@ def _read(
             id_scope="global" if is_exact else "moment",
             created_at=created_at,
             author=_author(row),
-            content=with_attachments(readable(content, names), files),
+            content=with_attachments(resolve_markup(content, names), files),
             conversation_id=conversation,
             conversation_name=name,
-            author_id=account(row.get("AuthorID", "")),
+            author_id=author_id(row.get("AuthorID", "")),
             is_private=is_direct or None,
             reactions=sum(map(int, _TALLY.findall(row.get("Reactions", "")))),
         )

@@ -1,1 +1,1 @@
-"""Records of any app, under the usual field names."""
+"""Reads records of any app that use the usual field names."""

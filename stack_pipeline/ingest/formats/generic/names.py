@@ -1,10 +1,12 @@
-"""What people call the fields of a message."""
+"""Maps a record's own field names to ours, and reads what it states about privacy."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
+
+from stack_pipeline.ingest.parsing.fields import label
 
 # Each field's names, the preferred first. Case, spaces and punctuation do not count.
 NAMES = {
@@ -38,10 +40,21 @@ NAMES = {
     "deleted": "deleted is_deleted deleted_at",
 }
 NO_VALUE = ("NULL", "null", "\\N", "None", "NA", "NaN", "nan")  # as tools write an empty cell
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False),
+}
+# The single letters are Mattermost's.
+_PUBLIC = re.compile(r"(web)?public(channel|group|supergroup|room|stream|chat)?|open|o")
+_PRIVATE = re.compile(
+    r".*(private|direct|personal|secret|confidential|inviteonly|closed|restricted).*"
+    r"|(group|mp)?(dm|im|pm)s?|group(chat)?|one(on|to)one|1(on|to)?1|[dgp]"
+)
+_FIELDS = frozenset({"is_private", "is_public", "visibility", "conversation_type", "holder"})
 
 
 @lru_cache(maxsize=256)
-def describe_a_message(names: tuple[str, ...]) -> bool:
+def are_message_fields(names: tuple[str, ...]) -> bool:
     columns = _columns(names)
     if "content" not in columns:
         return columns.keys() >= {"id", "created_at", "deleted"}
@@ -49,7 +62,7 @@ def describe_a_message(names: tuple[str, ...]) -> bool:
 
 
 def fields_of(record: Mapping[str, Any]) -> dict[str, Any]:
-    """The record under the names that are the keys of NAMES."""
+    """Return the record's values under the keys of NAMES."""
     fields = {}
     for field, names in _columns(tuple(record)).items():
         for name in names:
@@ -71,3 +84,39 @@ def _columns(names: tuple[str, ...]) -> dict[str, list[str]]:
 
 def _plain(name: object) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).lower())
+
+
+def stated_privacy(fields: Mapping[str, Any], kind: object = None) -> bool | None:
+    """Return True for private, False for public, or None if nothing is stated.
+
+    `kind` is a conversation's own `type`. Where statements disagree, private wins.
+    """
+    named = fields.get("conversation_name")
+    if not (kind or isinstance(named, dict) or fields.keys() & _FIELDS):
+        return None
+    statements = {*_statements(fields), _by_kind(kind)}
+    if isinstance(named, dict):
+        statements |= {*_statements(fields_of(named)), _by_kind(named.get("type"))}
+    return True if True in statements else False if False in statements else None
+
+
+def _statements(fields: Mapping[str, Any]) -> Iterator[bool | None]:
+    """Yield what each field states. A value that cannot be read counts as private."""
+    for name, when_public in (("is_private", False), ("is_public", True)):
+        if flag := _word(fields.get(name)):
+            yield _BOOLEANS.get(flag) is not when_public
+    for name in ("visibility", "holder"):
+        if word := _word(fields.get(name)):
+            yield _by_kind(word) is not False
+    yield _by_kind(fields.get("conversation_type"))
+
+
+def _by_kind(value: object) -> bool | None:
+    """Return whether a word means private, or None for one such as "text" that says neither."""
+    word = re.sub(r"[\W_]", "", _word(value))
+    return True if _PRIVATE.fullmatch(word) else False if _PUBLIC.fullmatch(word) else None
+
+
+def _word(value: object) -> str:
+    word = str(value) if isinstance(value, bool | dict | list) else label(value)
+    return "" if word in NO_VALUE else word.lower()

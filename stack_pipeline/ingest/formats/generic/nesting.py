@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.ingest.formats.generic.names import describe_a_message, fields_of
-from stack_pipeline.ingest.formats.generic.privacy import stated_privacy
+from stack_pipeline.ingest.formats.generic.names import (
+    are_message_fields,
+    fields_of,
+    stated_privacy,
+)
 from stack_pipeline.ingest.parsing.fields import elements, first, has
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
@@ -17,12 +20,12 @@ _VISIBILITY = "conversation_visibility"
 
 
 def json_records(file: File, outline: Any) -> Iterator[tuple[str, Any]]:
-    """Each record after its place. `outline` is the file's first value, with its lists cut."""
+    """Yield each record's place and value. `outline` is the file's first value, cut short."""
     path: list[str] = []
     shared: dict[str, Any] = {}
     is_lines = file.path.suffix.lower() in (".jsonl", ".ndjson")
     # Follow the only way down, so that a long list is read one record at a time.
-    while not is_lines and len(inner := _holders(outline)) == 1:
+    while not is_lines and len(inner := _container_keys(outline)) == 1:
         shared |= _conversation(outline) | _visibility(outline, shared)
         path, outline = [*path, *inner], outline[inner[0]]
     values = find(file, *path, EACH) if isinstance(outline, list) else find(file, *path)
@@ -31,20 +34,20 @@ def json_records(file: File, outline: Any) -> Iterator[tuple[str, Any]]:
 
 
 def with_visibility(records: list[dict[str, Any]], holder: dict[str, Any]) -> list[dict[str, Any]]:
-    """The records, each with what the object that lists them says of who may read."""
+    """Return the records, each with the privacy that the object around them states."""
     stated = _visibility(holder, {})
     return [record | stated for record in records]
 
 
 def is_message(value: object) -> bool:
-    """A conversation may have an id and a text too, but it lists messages."""
-    if not isinstance(value, dict) or not describe_a_message(tuple(value)):
+    """Check whether a value is a message, and not a conversation that lists messages."""
+    if not isinstance(value, dict) or not are_message_fields(tuple(value)):
         return False
     return "messages" not in value or not is_message(first(value, "messages"))
 
 
 def _unnested(value: Any, shared: dict[str, Any]) -> Iterator[Any]:
-    names = _holders(value)
+    names = _container_keys(value)
     # With a time and an author, it is a message that lacks its text, whatever else it holds.
     if not names or (names != ["messages"] and has(fields_of(value), "created_at", "author")):
         inherits = shared and isinstance(value, dict) and not any(map(fields_of(value).get, shared))
@@ -64,7 +67,7 @@ def _unnested(value: Any, shared: dict[str, Any]) -> Iterator[Any]:
 
 
 def _with_replies(record: Any) -> Iterator[Any]:
-    """A record, then the replies listed in it, as messages of its thread."""
+    """Yield a record, then the replies listed in it as messages of its thread."""
     lists = [n for n in record if n.lower().endswith(_REPLIES)] if isinstance(record, dict) else []
     replies = [reply for name in lists for reply in elements(record, name) if is_message(reply)]
     if not replies:
@@ -84,8 +87,8 @@ def _inheriting(record: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any
     return record | {name: value for name, value in shared.items() if not own.get(name)}
 
 
-def _holders(value: Any) -> list[str]:
-    """The keys under which an object keeps messages, if it is not one itself."""
+def _container_keys(value: Any) -> list[str]:
+    """Return the keys under which an object holds messages. A message itself has none."""
     if not isinstance(value, dict) or is_message(value):
         return []
     if isinstance(value.get("messages"), list):
@@ -93,14 +96,14 @@ def _holders(value: Any) -> list[str]:
     found = [
         name
         for name, one in zip(value, map(first, value.values()), strict=True)
-        if (is_message(one) and "created_at" in fields_of(one)) or _holders(one)
+        if (is_message(one) and "created_at" in fields_of(one)) or _container_keys(one)
     ]
     usual = [n for n in value if n.lower() in _USUAL_LISTS and isinstance(value[n], list)]
     return found or usual[:1]
 
 
 def _visibility(holder: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
-    """What an object says for the messages in it. One that is private makes all within it so."""
+    """Return the privacy that an object passes on to its messages. Private is never undone."""
     is_private = stated_privacy(fields_of(holder), holder.get("type"))
     if is_private is None or shared.get(_VISIBILITY) == "private":
         return {}
@@ -108,7 +111,7 @@ def _visibility(holder: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any
 
 
 def _conversation(holder: dict[str, Any]) -> dict[str, Any]:
-    """A conversation that lists its messages gives them its name and id."""
+    """Return the name and id that a conversation passes on to its messages."""
     if "messages" not in holder:
         return {}
     fields = fields_of(holder)

@@ -1,4 +1,4 @@
-"""CSV, TSV, JSON and JSON lines with the usual field names."""
+"""Reads CSV, TSV, JSON and JSON lines with the usual field names."""
 
 import re
 import unicodedata
@@ -9,9 +9,13 @@ from itertools import islice
 from typing import Any
 
 from stack_pipeline.core.post import UNKNOWN_AUTHOR, Items, Place, Post, SetAside
-from stack_pipeline.ingest.formats.generic.names import NO_VALUE, describe_a_message, fields_of
+from stack_pipeline.ingest.formats.generic.names import (
+    NO_VALUE,
+    are_message_fields,
+    fields_of,
+    stated_privacy,
+)
 from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
-from stack_pipeline.ingest.formats.generic.privacy import stated_privacy
 from stack_pipeline.ingest.parsing.fields import at, first, has, label, total
 from stack_pipeline.ingest.parsing.tables import SURPLUS, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
@@ -46,7 +50,7 @@ def recognise(source: Source) -> Export | None:
             return Export(iter(()), r".*\.[ct]sv", refusal=refusal)
         if not any(map(is_message, sample)):
             return None
-    elif table := find_table(source.file, source.head, describe_a_message):
+    elif table := find_table(source.file, source.head, are_message_fields):
         records = table.rows
     else:
         return None
@@ -54,6 +58,8 @@ def recognise(source: Source) -> Export | None:
 
 
 def read(records: Records, source: object, date_order: str | None) -> Items:
+    """Yield a post or a set-aside record for each record. `source` names it in errors."""
+
     def values(field: str) -> Iterator[Any]:
         return (fields_of(r).get(field) for _, r in records() if isinstance(r, Mapping))
 
@@ -81,7 +87,7 @@ def read(records: Records, source: object, date_order: str | None) -> Items:
 
 
 def _place(fields: dict[str, Any], is_aligned: bool) -> Iterator[Place]:
-    """What the record says of its conversation, even if it is no message itself."""
+    """Yield the privacy that a record states for its conversation, even if it is no message."""
     if (is_private := stated_privacy(fields)) is None or not is_aligned:
         return
     own_id, name = _conversation(fields)
@@ -91,7 +97,7 @@ def _place(fields: dict[str, Any], is_aligned: bool) -> Iterator[Place]:
 
 
 def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
-    """The record's message, or the reason why it has none."""
+    """Return the record's message, or the reason why it has none."""
     stamp = fields.get("created_at")
     if not label(stamp):
         return "no time (created_at)"
@@ -129,7 +135,7 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
 
 
 def _time(stamp: object, clock: object, order: Callable[[], str]) -> datetime | None:
-    """The time of day may have a column of its own."""
+    """Parse a time, whose time of day may be in a column of its own."""
     if clock and clock != stamp and isinstance(clock, str) and isinstance(stamp, str):
         day = _MIDNIGHT.sub("", stamp.strip())
         if ":" not in day and (":" in clock or not day.isdigit()):
@@ -147,7 +153,7 @@ def _edit_time(
 
 
 def _reactions(value: object) -> int | None:
-    """From a total, a list of reactions or of their tallies, or tallies by emoji."""
+    """Count reactions given as a total, as a list, or as counts by emoji."""
     if isinstance(value, dict):
         return sum(_reactions(tally) or 0 for tally in value.values() if not has(tally))
     if isinstance(value, list):
@@ -162,14 +168,14 @@ def _id(value: object) -> str:
 
 
 def _reference(value: object, own_id: str) -> str:
-    """pandas writes a column of whole numbers as 12.0 if some of its cells are empty."""
+    """Return the id that a cell refers to. pandas may have written 12 as 12.0."""
     if value is None or (named := _id(value)) in NO_VALUE:
         return ""
     return named.removesuffix(".0") if own_id.isdigit() else named
 
 
 def _author_id(fields: dict[str, Any]) -> str | None:
-    """As it is given, so that records can name the account of an app: slack-U123."""
+    """Return the author id unchanged, so that a record can name an app's account: slack-U123."""
     given = at(fields, "account", "id"), fields.get("author_id")
     own_id = next((one for one in map(_id, given) if one and one not in NO_VALUE), "")
     return (own_id.removesuffix(".0") if own_id[:-2].isdigit() else own_id) or None

@@ -1,1 +1,1 @@
-"""Slack's exports."""
+"""Reads Slack's exports."""

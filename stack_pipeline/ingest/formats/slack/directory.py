@@ -1,4 +1,4 @@
-"""Who and what a Slack workspace's ids stand for."""
+"""Maps a Slack workspace's ids to the names of people, apps and conversations."""
 
 import json
 import re
@@ -7,24 +7,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stack_pipeline.core.post import Place
-from stack_pipeline.ingest.formats.mentions import mentioned_channel
 from stack_pipeline.ingest.parsing.fields import at, elements, label, text
+from stack_pipeline.ingest.source import mentioned_channel
 
 _NAMED_ID = re.compile(r"<[@#](\w+)\|([^<>]+)>")
 _MENTION = re.compile(r'<#(\w+)(?:\|([^<>]*))?>|"channel_id": "(\w+)"')  # in a message's JSON
 # The id of a direct chat or an old private channel, and the name of a group chat. A channel's name
 # is in lower case, but its folder may have been renamed to "Design" or "DEV".
-_CLOSED = re.compile(
+_PRIVATE_NAME = re.compile(
     r"[DG](?:\d[A-Z0-9]*|[A-Z0-9]{8})(?: .*)?"
     r"|(?:.*[^A-Za-z0-9])?(?:[DG]\d[A-Z0-9]{7,}|mpdm-).*"  # Copy of D024BE91L, D024BE91L_old
 )
-_CLOSED_BY = ("is_private", "is_group", "is_im", "is_mpim")
+_PRIVATE_FLAGS = ("is_private", "is_group", "is_im", "is_mpim")
 _FILE_PAGE = re.compile(r"https://([\w.-]+\.slack\.com)/files/")
 
 
 @dataclass(slots=True)
 class Directory:
-    """Fill it with `add_people`, then `overhear`, then `add_conversation`."""
+    """Fill it with `add_people`, then `learn_names`, then `add_conversation`."""
 
     host: str = ""  # the workspace's own, such as bakery.slack.com
     names: dict[str, str] = field(default_factory=dict)  # of people, apps and conversations, by id
@@ -34,37 +34,37 @@ class Directory:
     public: set[str] = field(default_factory=set)
 
     def add_people(self, people: Iterable[Any]) -> None:
-        """From users.json or `users.list`."""
+        """Add the entries of users.json or `users.list`."""
         for person in people:
             if own_id := label(person, "id"):
                 self.names[own_id] = name_of(person)
                 self.members[own_id] = bool(at(person, "is_bot"))
 
     def add_conversation(self, conversation: Any, is_direct: bool = False) -> None:
-        """From channels.json or `conversations.list`. A direct one is named after its members."""
+        """Add a listed conversation. A direct one is named after its members."""
         if own_id := label(conversation, "id"):
             members = map(label, elements(conversation, "members") if is_direct else [])
             people = ", ".join(sorted(self.names.get(member, member) for member in members))
             self.names[own_id] = people or label(conversation, "name") or own_id
             self.conversations.add(own_id)
-            if is_direct or any(at(conversation, flag) for flag in _CLOSED_BY):
+            if is_direct or any(at(conversation, flag) for flag in _PRIVATE_FLAGS):
                 self.private.add(own_id)
             elif at(conversation, "is_private") is False:
                 self.public.add(own_id)
 
     def is_private(self, channel: str) -> bool | None:
-        """By its id, or by the name of a folder that no list has. None if nothing says."""
+        """Return whether a channel, by id or folder name, is private. None means unstated."""
         if channel in self.private or channel in self.public:
             return channel in self.private
-        return any(map(_CLOSED.fullmatch, (channel, self.names.get(channel, "")))) or None
+        return any(map(_PRIVATE_NAME.fullmatch, (channel, self.names.get(channel, "")))) or None
 
     def places(self) -> Iterator[Place]:
-        """The listed conversations, with or without messages."""
+        """Yield a place for each listed conversation, with or without messages."""
         for channel in sorted(self.private | self.public):
             yield Place(f"slack-{channel}", channel in self.private, self.names[channel])
 
     def mentioned_in(self, message: Any) -> Iterator[Place]:
-        """The channels whose names its text gives away, unless they are known to be public."""
+        """Yield a private place for each mentioned channel that is not known to be public."""
         for marked, shown, in_block in _MENTION.findall(json.dumps(message, ensure_ascii=False)):
             channel = marked or in_block
             name, is_private = self.names.get(channel) or shown, self.is_private(channel)
@@ -73,20 +73,20 @@ class Directory:
             elif name and is_private is None:
                 yield mentioned_channel(f"slack-{channel}", name)
 
-    def overhear(self, message: Any) -> None:
-        """Learn what only messages tell: guests, apps, unlisted channels and the host."""
+    def learn_names(self, message: Any) -> None:
+        """Add what only messages name: guests, apps, unlisted channels and the host."""
         user = label(message, "user")
-        heard = [
+        found = [
             (user, name_of(at(message, "user_profile"))),
             (label(message, "bot_id"), label(message, "bot_profile", "name")),
             *_NAMED_ID.findall(text(message, "text")),
         ]
         for card in elements(message, "attachments"):
-            heard.append((label(card, "author_id"), label(card, "author_name")))
-            heard.append((label(card, "channel_id"), label(card, "channel_name")))
-        if heard[0][1] and user not in self.members:  # A profile outranks a name in passing.
-            self.names[user] = heard[0][1]
-        for own_id, name in heard:
+            found.append((label(card, "author_id"), label(card, "author_name")))
+            found.append((label(card, "channel_id"), label(card, "channel_name")))
+        if found[0][1] and user not in self.members:  # A profile outranks a name in passing.
+            self.names[user] = found[0][1]
+        for own_id, name in found:
             if own_id and name:
                 self.names.setdefault(own_id, name)
         for file in elements(message, "files") if not self.host else ():
@@ -96,7 +96,7 @@ class Directory:
 
 
 def name_of(person: Any) -> str:
-    """From a user object, or from a profile by itself."""
+    """Return the name in a user object or in a profile."""
     if not person:
         return ""
     profile = at(person, "profile") or person

@@ -1,4 +1,4 @@
-"""Slack's own export, a file for each conversation and day, and slackdump's `dump`."""
+"""Reads Slack's own export, with a file for each conversation and day, and slackdump's `dump`."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class _Workspace:
     is_announced: bool = False
 
     def places(self) -> Items:
-        """Only for the first of its files."""
+        """Yield the workspace's places the first time, and nothing after that."""
         if not self.is_announced:
             self.is_announced = True
             yield from self.directory.places()
@@ -90,7 +90,7 @@ def _workspace(neighbours: NearbyFiles, root: PurePosixPath) -> _Workspace:
     for pattern, keys in ((days, [EACH]), (dumps, ["messages", EACH])):
         for file in neighbours.matching(root, pattern):
             for record in _records(file, *keys):
-                directory.overhear(record)
+                directory.learn_names(record)
     for kind in ("channels", "groups", "mpims", "dms"):
         for one in elements(neighbours.json(root / f"{kind}.json")):
             is_direct = kind in ("mpims", "dms") or bool(at(one, "is_im") or at(one, "is_mpim"))

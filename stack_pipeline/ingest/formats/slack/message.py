@@ -1,36 +1,35 @@
-"""One Slack message object, as exports and the Web API both give it."""
+"""Turns one Slack message object, from an export or the Web API, into a post."""
 
 import re
 from typing import Any
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside
 from stack_pipeline.ingest.formats.slack.directory import Directory, name_of
-from stack_pipeline.ingest.formats.slack.text import readable
+from stack_pipeline.ingest.formats.slack.text import message_text
 from stack_pipeline.ingest.parsing.fields import at, has, label, time, total
 from stack_pipeline.ingest.parsing.times import parse_time
 
-_SAID = re.compile(r"|(bot|me)_message|file_(share|comment|mention)|\w+_broadcast|slackbot_\w+")
+_MESSAGE_TYPES = re.compile(
+    r"|(bot|me)_message|file_(share|comment|mention)|\w+_broadcast|slackbot_\w+"
+)
 _NOTICE = re.compile(r"(channel|group|bot|app|reminder|huddle|sh_room|joiner|welcome)_\w+|\w+_item")
 _DELETED = ("tombstone", "message_deleted")
 _SLACKBOT = "USLACKBOT"
 
 
 def posts(record: Any, channel: str, directory: Directory, place: str = "") -> Items:
-    """The post in a message of the channel with this id, then the channels that it gives away.
-
-    Nothing for a notice.
-    """
-    message, edited = _as_it_stands(record)
+    """Yield the post in a message, then the channels that it mentions. A notice gives nothing."""
+    message, edited = _current_version(record)
     subtype, ts = label(message, "subtype"), label(message, "ts")
-    if _NOTICE.fullmatch(subtype) and not _SAID.fullmatch(subtype):
+    if _NOTICE.fullmatch(subtype) and not _MESSAGE_TYPES.fullmatch(subtype):
         return
     conversation = f"slack-{channel}"
     author, created_at = _author(message, directory), parse_time(ts)
-    if not created_at or not (subtype in _DELETED or _SAID.fullmatch(subtype)):
+    if not created_at or not (subtype in _DELETED or _MESSAGE_TYPES.fullmatch(subtype)):
         reason = f"an unknown kind, {subtype!r}" if created_at else NO_ID_OR_TIME
         yield SetAside(place or f"message {ts}", reason, record, author, conversation)
         return
-    thread, content = label(message, "thread_ts"), readable(message, directory.names)
+    thread, content = label(message, "thread_ts"), message_text(message, directory.names)
     yield Post(
         id=f"{conversation}-{ts}",
         created_at=created_at,
@@ -53,8 +52,8 @@ def posts(record: Any, channel: str, directory: Directory, place: str = "") -> I
         yield from directory.mentioned_in(message)
 
 
-def _as_it_stands(record: Any) -> tuple[Any, str]:
-    """The message that an entry of the edit log is about, and the time of the edit."""
+def _current_version(record: Any) -> tuple[Any, str]:
+    """Return the message that an entry of the edit log is about, and the time of the edit."""
     subtype = at(record, "subtype")
     if subtype not in ("message_changed", "message_deleted", "message_replied"):
         return record, ""
@@ -97,7 +96,7 @@ def _author(message: Any, directory: Directory) -> str:
 
 
 def _author_id(message: Any, directory: Directory) -> str | None:
-    """An app that signs each post with a name of its choice may speak for many people."""
+    """Return the author id, or None for an app that posts under many people's names."""
     user = label(message, "user") or label(message, "comment", "user")
     is_signed = user not in directory.members and at(message, "bot_id") and at(message, "username")
     own_id = "" if is_signed else user or label(message, "bot_id")

@@ -1,1 +1,1 @@
-"""Telegram Desktop's exports."""
+"""Reads Telegram Desktop's exports."""

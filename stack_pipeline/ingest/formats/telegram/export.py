@@ -1,4 +1,4 @@
-"""Telegram Desktop's result.json, of one chat or of a whole account."""
+"""Reads Telegram Desktop's result.json, of one chat or of a whole account."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -8,7 +8,7 @@ from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link,
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find, find_numbered, outline
-from stack_pipeline.ingest.parsing.layout import listed
+from stack_pipeline.ingest.parsing.layout import format_list
 from stack_pipeline.ingest.source import Export, Source
 
 _COMPANIONS = r"(chats/chat_\d+/)?files/.*"
@@ -64,7 +64,7 @@ def _chat(chat: Any, records: Iterable[Any]) -> Items:
             id_scope="local",  # Each account numbers its private chats by itself.
             created_at=created_at,
             author=author,
-            content=_said(record),
+            content=_message_text(record),
             conversation_id=conversation,
             conversation_name=name,
             is_private=is_private,
@@ -80,31 +80,31 @@ def _chat(chat: Any, records: Iterable[Any]) -> Items:
 
 
 def _author_id(sender: str) -> str | None:
-    """Old files give a person's number alone."""
+    """Return the author id for `from_id`, which old files give as a bare number."""
     return f"telegram-{'user' * sender.isdigit()}{sender}" if sender else None
 
 
-def _said(record: Any) -> str:
-    said = _joined(at(record, "text") or at(record, "text_entities") or at(record, "rich_message"))
+def _message_text(record: Any) -> str:
+    body = _joined(at(record, "text") or at(record, "text_entities") or at(record, "rich_message"))
     if poll := at(record, "poll"):
         answers = map(_joined, elements(poll, "answers"))
-        question = listed(f"Poll: {_joined(at(poll, 'question'))}", answers)
-        said = f"{said}\n{question}".lstrip()
+        question = format_list(f"Poll: {_joined(at(poll, 'question'))}", answers)
+        body = f"{body}\n{question}".lstrip()
     if tasks := at(record, "todo_list"):
         items = map(_joined, elements(tasks, "answers"))
-        checklist = listed(f"Checklist: {_joined(at(tasks, 'title'))}", items)
-        said = f"{said}\n{checklist}".lstrip()
+        checklist = format_list(f"Checklist: {_joined(at(tasks, 'title'))}", items)
+        body = f"{body}\n{checklist}".lstrip()
     if has(record, "location_information"):
-        return with_attachments(said, [text(record, "place_name") or "location"])
+        return with_attachments(body, [text(record, "place_name") or "location"])
     if has(record, "contact_information"):
-        return with_attachments(said, ["contact"])
+        return with_attachments(body, ["contact"])
     if any(has(record, name) for name in ("photo", "file", "media_type")):
-        return with_attachments(said, [text(record, "sticker_emoji") or text(record, "file_name")])
-    return said
+        return with_attachments(body, [text(record, "sticker_emoji") or text(record, "file_name")])
+    return body
 
 
 def _joined(value: Any) -> str:
-    """Text comes as a string, a list of runs, or blocks that hold either."""
+    """Flatten a text that comes as a string, a list of runs, or blocks that hold either."""
     if isinstance(value, list):
         return "".join(map(_joined, value))
     if not isinstance(value, dict):

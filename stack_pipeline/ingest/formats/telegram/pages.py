@@ -1,4 +1,4 @@
-"""Telegram Desktop's HTML, its default export. It has no edit times and no chat or user ids."""
+"""Reads Telegram Desktop's HTML export, which has no edit times and no chat or user ids."""
 
 import re
 from contextlib import suppress
@@ -16,7 +16,7 @@ from stack_pipeline.ingest.parsing.html import (
     render,
     render_tag,
 )
-from stack_pipeline.ingest.parsing.layout import listed
+from stack_pipeline.ingest.parsing.layout import format_list
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 _COMPANIONS = r"files/.*"
@@ -32,7 +32,7 @@ def recognise(source: Source) -> Export | None:
 
 
 def _read(file: File, zone: tzinfo, neighbours: NearbyFiles) -> Items:
-    source = file.whole()
+    source = file.read_page()
     if "</html>" not in source[-100:]:
         raise file.error("it ends too early, so the file is probably truncated")
     page = parse_html(source)
@@ -59,7 +59,7 @@ def _read(file: File, zone: tzinfo, neighbours: NearbyFiles) -> Items:
             id_scope="local",  # Two chats may have one name.
             created_at=created_at,
             author=author,
-            content=_said(body),
+            content=_message_text(body),
             conversation_id=conversation,
             conversation_name=name,
             reply_to=f"{conversation}-{parent}" if parent and parent not in notices else None,
@@ -73,18 +73,18 @@ def _read(file: File, zone: tzinfo, neighbours: NearbyFiles) -> Items:
 
 
 def _direct_chats(neighbours: NearbyFiles, root: PurePosixPath) -> set[str]:
-    """Their folders, by an account's list. It does not tell private groups from public ones."""
+    """Return the folders of direct chats, from an account's list of its chats."""
     listing = neighbours.file(root / "lists" / "chats.html")
     return {
         PurePosixPath(entry.get("href", "")).parent.name
-        for entry in (find_all(parse_html(listing.whole()), "entry") if listing else ())
+        for entry in (find_all(parse_html(listing.read_page()), "entry") if listing else ())
         if entry.get("href", "")
         and any(render(one) in ("private", "bot") for one in find_all(entry, "info"))
     }
 
 
 def _time(title: str, zone: tzinfo) -> datetime | None:
-    """The offset that Telegram states leaves out daylight saving, though its clock does not."""
+    """Parse a message's time. The stated offset ignores daylight saving, but the clock does not."""
     clock, _, offset = title.partition(" UTC")
     with suppress(ValueError):
         moment = datetime.strptime(clock, "%d.%m.%Y %H:%M:%S")
@@ -101,18 +101,18 @@ def _parent(body: Element) -> str:
     return next((_number(link.get("href", "")) for link in links), "")
 
 
-def _said(body: Element) -> str:
+def _message_text(body: Element) -> str:
     if (forwarded := find_child(body, "forwarded")) is not None:
         body = forwarded
     text, media = find_child(body, "text"), find_child(body, "media_wrap")
-    said = re.sub(r"\n{3,}", "\n\n", render(text, _meaning)) if text is not None else ""
+    plain = re.sub(r"\n{3,}", "\n\n", render(text, _render_element)) if text is not None else ""
     if media is None:
-        return said
+        return plain
     if (poll := find_child(media, "media_poll")) is not None:
         question = _line(find_child(poll, "question"))
         answers = (_line(answer).removeprefix("- ") for answer in find_all(poll, "answer"))
-        return "\n".join(filter(None, [said, listed(f"Poll: {question}", answers)]))
-    return with_attachments(said, [_file_name(media)])
+        return "\n".join(filter(None, [plain, format_list(f"Poll: {question}", answers)]))
+    return with_attachments(plain, [_file_name(media)])
 
 
 def _file_name(media: Element) -> str:
@@ -123,7 +123,7 @@ def _file_name(media: Element) -> str:
     return next((PurePosixPath(path).name for path in paths if path and ":" not in path), "")
 
 
-def _meaning(element: Element, inner: str) -> str | None:
+def _render_element(element: Element, inner: str) -> str | None:
     if element.tag == "a":  # Mentions, hashtags and custom emoji are links too.
         return None if "://" in element.get("href", "") and not inner.startswith("@") else inner
     if element.tag in ("pre", "blockquote"):
@@ -132,14 +132,14 @@ def _meaning(element: Element, inner: str) -> str | None:
 
 
 def _reactors(reaction: Element) -> int:
-    """A few are shown by their pictures, and more by a number."""
+    """Count the people behind a reaction, who are shown as pictures or as a number."""
     count = _line(find_child(reaction, "count"))
     is_number = count.isdecimal() and len(count) < 10
     return int(count) if is_number else len(find_all(reaction, "userpic")) or 1
 
 
 def _line(element: Element | None) -> str:
-    """Its words, without the dates and tallies in it."""
+    """Return an element's text on one line, without the dates and counts in it."""
     if element is None:
         return ""
     return " ".join(

@@ -1,1 +1,1 @@
-"""WhatsApp's exported chats."""
+"""Reads WhatsApp's exported chats."""

@@ -1,4 +1,4 @@
-"""The time that begins each record of a WhatsApp export, in any locale."""
+"""Parses the time that begins each record of a WhatsApp export, in any locale."""
 
 import re
 from dataclasses import dataclass
@@ -66,7 +66,7 @@ def read_stamp(line: str) -> Stamp | None:
 
 @lru_cache(maxsize=256)
 def _period(*around_clock: str) -> tuple[str, str]:
-    """The part of the day, and any word that is not known."""
+    """Return the part of the day, and any unknown word beside the clock."""
     found = [re.sub(rf"[\s{MARKS}.,،\"״-]", "", text).lower() for text in around_clock]
     period = next(filter(None, map(_PERIODS.get, found)), "")
     return period, "" if period else next((w for w in found if w and w not in _PERIODS), "")

@@ -1,4 +1,4 @@
-"""What WhatsApp Web and Desktop add: their own words for media, and a copy in Markdown.
+"""Reads what WhatsApp Web and Desktop add: their own words for media, and a Markdown copy.
 
 Their zip holds one chat twice. Only chat.txt has seconds, and only chat.md a name and replies.
 """
@@ -47,8 +47,8 @@ class _Entry:
     author: str  # none for a notice
     lines: list[str]
 
-    def said(self) -> tuple[re.Match[str] | None, str]:
-        """The quotation that it answers, and its own text."""
+    def split_quote(self) -> tuple[re.Match[str] | None, str]:
+        """Return the quotation that the entry answers, if any, and its own text."""
         text = "".join(self.lines)
         quote = _QUOTE.match(text)
         return quote, text[quote.end() if quote else 0 :].strip().removesuffix("\n\n---")
@@ -61,13 +61,13 @@ def recognise(source: Source) -> Export | None:
 
 
 def title(head: str) -> str:
-    """Empty if this is not the start of a chat.md."""
+    """Return the chat's name, or "" if this is not the start of a chat.md."""
     named = _TITLE.match(head)
     return named[1].strip() if named else ""
 
 
-def with_media(text: str) -> str:
-    """The text with any file in the usual spelling, and without the label of a forward."""
+def normalise_media(text: str) -> str:
+    """Spell an attachment in the usual way, and drop the label of a forward."""
     if label := _FORWARDED.match(text):
         text = text[label.end() :]
     media = _MEDIA.match(text)
@@ -78,13 +78,13 @@ def link_replies(posts: Sequence[Post], markdown: File) -> None:
     """Give each post the one that it quotes in chat.md."""
     quotes = {}
     for entry in _entries(markdown):
-        quote, text = entry.said()
+        quote, text = entry.split_quote()
         if quote:
-            quotes[entry.author, entry.clock[:2], with_media(text)] = quote
+            quotes[entry.author, entry.clock[:2], normalise_media(text)] = quote
     for index, post in enumerate(posts):
         clock = (post.created_at.hour, post.created_at.minute)
         if quote := quotes.get((post.author, clock, post.content)):
-            start = with_media(quote[2].replace("\n> ", "\n")).rstrip(".…").split()
+            start = normalise_media(quote[2].replace("\n> ", "\n")).rstrip(".…").split()
             post.answers = _quoted(posts[max(index - _REPLY_WITHIN, 0) : index], quote[1], start)
 
 
@@ -101,8 +101,8 @@ def _read(file: File, name: str) -> Items:
     for entry in _entries(file):
         if not entry.author:
             continue
-        _, text = entry.said()
-        if not (created_at := _moment(entry)):
+        _, text = entry.split_quote()
+        if not (created_at := _parse_time(entry)):
             yield SetAside(f"line {entry.line}", NO_ID_OR_TIME, text, entry.author, conversation)
             continue
         post = Post("", wall_clock.read(created_at), entry.author, "", conversation, name)
@@ -110,13 +110,13 @@ def _read(file: File, name: str) -> Items:
         if words.DELETED.fullmatch(text.strip(f"_{MARKS}")):
             post.kind = "deletion"
         else:
-            post.content = with_media(text)
+            post.content = normalise_media(text)
         posts.append(post)
     link_replies(posts, file)
     yield from posts
 
 
-def _moment(entry: _Entry) -> datetime | None:
+def _parse_time(entry: _Entry) -> datetime | None:
     with suppress(ValueError):
         day = spelled_date(entry.heading)
         return datetime.combine(day, time(*entry.clock)) if day else None

@@ -1,4 +1,4 @@
-"""What WhatsApp writes into an export in the phone's language."""
+"""Patterns for the texts that WhatsApp itself writes into an export, in many languages."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Zulip's exports and archives."""
+"""Reads Zulip's exports and archives."""

@@ -1,12 +1,12 @@
-"""The JSON of zulip-archive: a folder for each stream, and in it a file for each topic."""
+"""Reads zulip-archive's JSON, which has a folder for each stream and a file for each topic."""
 
 import re
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from stack_pipeline.core.post import Items, Place
+from stack_pipeline.ingest.formats.zulip.export import linked_site
 from stack_pipeline.ingest.formats.zulip.message import posts, stream
-from stack_pipeline.ingest.formats.zulip.site import linked_site
 from stack_pipeline.ingest.parsing.fields import at, first, has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find

@@ -1,7 +1,9 @@
-"""A Zulip server's export, which is its database's tables."""
+"""Reads a Zulip server's export, which is a dump of its database tables."""
 
 import json
+import re
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -10,8 +12,7 @@ from typing import Any
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import Items, Place
 from stack_pipeline.ingest.formats.zulip.message import Conversation, direct, posts, stream
-from stack_pipeline.ingest.formats.zulip.site import linked_site, site_in_addresses
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
@@ -22,6 +23,8 @@ _COMPANIONS = (
 )
 _PEOPLE = ("zerver_userprofile", "zerver_userprofile_mirrordummy", "zerver_userprofile_crossrealm")
 _PERSONAL, _STREAM = 1, 2
+_STREAM_LINK = re.compile(r"(https://[\w.:-]+)/#narrow/(?:stream|channel)/(\d+)-([^/\s\"')]*)")
+_NOT_A_LETTER = re.compile(r"\.[0-9A-F]{2}|[^A-Za-z0-9]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +123,29 @@ def _realm(neighbours: NearbyFiles, folder: PurePosixPath) -> _Realm:
 
 
 def _name(person: Any) -> str:
-    """System bots are listed by address alone, as in notification-bot@zulip.com."""
+    """Return a person's name. A system bot has only an address, like notification-bot@zulip.com."""
     address = label(person, "email").partition("@")[0]
     return label(person, "full_name") or address.replace("-", " ").title()
+
+
+def site_in_addresses(people: Iterable[Any]) -> str:
+    """Infer the server's address from a masked email address such as user8@SERVER."""
+    for person in people:
+        address = rf"user{re.escape(label(person, 'id'))}@([\w-]+(?:\.[\w-]+)+)"
+        if hidden := re.fullmatch(address, label(person, "email")):
+            return f"https://{hidden[1]}"
+    return ""
+
+
+def linked_site(files: Iterable[File], streams: Mapping[str, str], *path: str) -> str:
+    """Infer the server's address from the first link to one of the export's own streams."""
+    for file in files if streams else ():
+        for message in find(file, *path, EACH):
+            for site, stream_id, slug in _STREAM_LINK.findall(text(message, "content")):
+                if stream_id in streams and _letters(slug) == _letters(streams[stream_id]):
+                    return str(site)
+    return ""
+
+
+def _letters(name: str) -> str:
+    return _NOT_A_LETTER.sub("", name).lower()

@@ -1,17 +1,25 @@
-"""One Zulip message object, as the REST API gives it. A topic is a thread."""
+"""Turns one Zulip message object into a post. A topic becomes a thread."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside
-from stack_pipeline.ingest.formats.zulip.text import from_html, from_markdown, split_reply
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link, with_attachments
 from stack_pipeline.ingest.parsing.fields import at, has, label, text, time, total
+from stack_pipeline.ingest.parsing.html import Element, parse_html, render
 
 _ANNOUNCER = "Notification Bot"
 _RESOLVED = "✔ "  # Resolving a topic renames it.
+_MENTION = re.compile(r"@_?\*\*([^*|\n]+)(?:\|\d+)?\*\*|@_?\*([^*\n]+)\*")
+_STREAM = re.compile(r"#\*\*([^*\n]+)\*\*")
+_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\(((?:https?:|[/#])[^\s()]*)\)")
+_FENCE = re.compile(r"(`{3,}|~{3,}) ?(\w*)")
+_QUOTED_PARENT = re.compile(r"\A.{0,200}/near/(\d+)\):\n+(?:>.*(?:\n|\Z))+")
+# Previews repeat a link, and a formula comes both as its source and as glyphs.
+_REPEATS = re.compile(r"message_inline_image|message_embed|katex-html")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +32,7 @@ class Conversation:
 
 
 def stream(realm: str | None, stream_id: str, name: str, site: str) -> Conversation:
-    """`realm` is the organisation's subdomain, which zulip-archive does not record."""
+    """Return a stream's conversation. `realm` is the subdomain, which zulip-archive lacks."""
     own_id = f"zulip-{stream_id}" if realm is None else f"zulip-{realm}-{stream_id}"
     slug = _escaped(f"{stream_id}-{name.replace(' ', '-')}")
     url = site and f"{site.rstrip('/')}/#narrow/stream/{slug}"
@@ -32,7 +40,7 @@ def stream(realm: str | None, stream_id: str, name: str, site: str) -> Conversat
 
 
 def direct(realm: str, group_id: str, people: Mapping[str, str], site: str) -> Conversation:
-    """A chat of these people, by id. Only a group has an id of its own, its recipient's."""
+    """Return the direct chat of these people, by id. Only a group has an id of its own."""
     ids = sorted(people)
     own_id = f"group-{group_id}" if group_id else "dm-" + "-".join(ids)
     name = ", ".join(sorted(people.values())) or "Direct messages"
@@ -41,12 +49,12 @@ def direct(realm: str, group_id: str, people: Mapping[str, str], site: str) -> C
 
 
 def _server(realm: str | None, site: str) -> str:
-    """An organisation that has a server to itself has no subdomain."""
+    """Return the subdomain, or the host if the organisation has a server to itself."""
     return realm or site.partition("://")[2].partition("/")[0].lower()
 
 
 def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "") -> Items:
-    """The post in a message, and nothing for a notice.
+    """Yield the post in a message, or nothing for a notice.
 
     Its `content` is Markdown, unless its `content_type` is text/html.
     """
@@ -57,8 +65,8 @@ def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "
         return
     if author == _ANNOUNCER:
         return
-    readable = from_html if at(message, "content_type") == "text/html" else from_markdown
-    parent, content = split_reply(readable(text(message, "content")))
+    readable = _from_html if at(message, "content_type") == "text/html" else _from_markdown
+    parent, content = _split_reply(readable(text(message, "content")))
     sender = conversation.server and label(message, "sender_id")
     topic = subject.removeprefix(_RESOLVED)
     narrowed = f"{conversation.url}/topic/{_escaped(subject)}" if subject else conversation.url
@@ -85,5 +93,51 @@ def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "
 
 
 def _escaped(name: str) -> str:
-    """Zulip percent-encodes the parts of a link, with a dot in place of the per cent sign."""
+    """Percent-encode a part of a link as Zulip does, with a dot for the per cent sign."""
     return quote(name, safe="", errors="replace").replace(".", "%2E").replace("%", ".")
+
+
+def _split_reply(text: str) -> tuple[str | None, str]:
+    """Split a quote-reply into the id of the message that it answers and its own text."""
+    quoted = _QUOTED_PARENT.match(text)
+    return (quoted[1], text[quoted.end() :].strip() or text) if quoted else (None, text)
+
+
+def _from_markdown(source: str) -> str:
+    lines = []
+    quotes: list[str] = []  # the fences that are open
+    code = ""
+    for line in source.replace("\r\n", "\n").split("\n"):
+        fence = _FENCE.fullmatch(line.strip())
+        if code:
+            code = "" if line.strip() == code else code
+        elif fence and fence[2] == "quote":
+            quotes.append(fence[1])
+            continue
+        elif fence and [fence[0]] == quotes[-1:]:
+            quotes.pop()
+            continue
+        elif fence:
+            code = fence[1]
+        else:
+            line = _MENTION.sub(lambda match: f"@{match[1] or match[2]}", line)
+            line = _LINK.sub(lambda match: _link(*match.groups()), _STREAM.sub(r"#\1", line))
+        lines.append(f"> {line}" if quotes else line)
+    return "\n".join(lines)
+
+
+def _from_html(source: str) -> str:
+    return render(parse_html(source), _render_element)
+
+
+def _link(label: str, url: str) -> str:
+    return with_attachments("", [label]) if url.startswith("/user_uploads/") else link(label, url)
+
+
+def _render_element(element: Element, inner: str) -> str | None:
+    kind = element.get("class", "")
+    if _REPEATS.search(kind) or element.tag == "mrow":
+        return ""
+    if element.tag == "a":
+        return inner if kind.startswith("stream") else _link(inner, element.get("href", ""))
+    return None

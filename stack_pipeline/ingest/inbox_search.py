@@ -16,43 +16,46 @@ from stack_pipeline.store.workspace import Workspace
 
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")  # as JSON has them
 _WORD = re.compile(r"[^\W_]+")
-_MOST_WORDS = 8
+_MAX_WORDS = 8
 _BLOCK, _OVERLAP = 1 << 20, 1 << 12
 
 Openings = Collection[tuple[str, ...]]
 
 
-class _Reading(NamedTuple):
-    """What an import makes of an entry. The members of an archive lie under its path."""
+class _Scan(NamedTuple):
+    """What an import finds in one inbox entry. An archive's members lie under its path."""
 
-    meant: list[Path]  # the files with messages that are to be forgotten
+    matching: list[Path]  # the files with messages that are to be forgotten
     chat: list[Path]
     skipped: list[Path]
     is_whole: bool  # Every record could be read as a message.
 
 
 def files_holding(workspace: Workspace, subject: Subject, entries: list[Path]) -> dict[Path, bool]:
-    """Each with whether it is only chat that an import can read, so that nothing else goes with it.
+    """Map each file that holds the subject to whether it is safe to delete.
+
+    A file is safe to delete if it holds only chat that an import can read. A folder's files are
+    judged one by one, and an archive such as a zip counts as one file.
 
     Of a folder, only the files that hold it. An archive such as a zip counts as one file.
     """
     with workspace.database.read() as connection:
-        texts = stored.telling_texts(connection, subject) if entries else []
-    openings = {tuple(found[:_MOST_WORDS]) for found in map(_words, texts) if found}
+        texts = stored.distinctive_texts(connection, subject) if entries else []
+    openings = {tuple(found[:_MAX_WORDS]) for found in map(_words, texts) if found}
     holding = {}
     for entry in entries:
-        reading = _read(workspace, subject, entry)
-        places = {place for source in reading.meant for place in (source, *source.parents)}
-        chat = set(reading.chat)
+        scan = _scan_entry(workspace, subject, entry)
+        places = {place for source in scan.matching for place in (source, *source.parents)}
+        chat = set(scan.chat)
         for file in filter(Path.is_file, sorted(entry.rglob("*")) if entry.is_dir() else [entry]):
             names = {file, file.with_suffix("") if file.suffix.lower() == ".gz" else file}
             names = {Path(on_disk(name).path) for name in names}
-            if names & places or (not reading.is_whole and _repeats(file, openings)):
-                holding[file] = bool(names & chat) or _is_zip_of_chat(file, reading)
+            if names & places or (not scan.is_whole and _contains_openings(file, openings)):
+                holding[file] = bool(names & chat) or _is_zip_of_chat(file, scan)
     return holding
 
 
-def _read(workspace: Workspace, subject: Subject, entry: Path) -> _Reading:
+def _scan_entry(workspace: Workspace, subject: Subject, entry: Path) -> _Scan:
     try:
         with (
             spooled(workspace, [entry]) as (spool, report),
@@ -60,32 +63,32 @@ def _read(workspace: Workspace, subject: Subject, entry: Path) -> _Reading:
         ):
             parts = stored.parts_holding(connection, subject, spool.posts_file)
     except InputError:
-        return _Reading([], [], [], is_whole=False)
+        return _Scan([], [], [], is_whole=False)
     chat = [*map(Path, spool.sources)]
-    return _Reading(
+    return _Scan(
         [chat[n - 1] for n in parts], chat, [*map(Path, report.skipped_files)], not spool.set_aside
     )
 
 
-def _is_zip_of_chat(file: Path, reading: _Reading) -> bool:
-    """An export's own lists, such as Slack's users.json, count as chat. Photos do not."""
+def _is_zip_of_chat(file: Path, scan: _Scan) -> bool:
+    """Check that a zip holds only chat and an export's own lists, and no photos or the like."""
     place = Path(on_disk(file).path)
-    read = [one for one in reading.chat if place in one.parents]
-    if not (read and is_zipfile(file)) or any(place in one.parents for one in reading.skipped):
+    read = [one for one in scan.chat if place in one.parents]
+    if not (read and is_zipfile(file)) or any(place in one.parents for one in scan.skipped):
         return False
     with ZipFile(file) as archive:
         members = [name for name in archive.namelist() if not name.endswith(("/", ".json"))]
     return len(members) == sum(one.suffix != ".json" for one in read)
 
 
-def _repeats(path: Path, openings: Openings) -> bool:
-    """Whether the opening words of one of the messages stand in it, however they are quoted."""
+def _contains_openings(path: Path, openings: Openings) -> bool:
+    """Check whether a file holds the first words of one of the messages, in any quoting."""
     with ExitStack() as cleanup, suppress(InputError):
-        return any(_says(file, openings) for file in files_at(path, cleanup))
+        return any(_file_contains(file, openings) for file in files_at(path, cleanup))
     return False
 
 
-def _says(file: File, openings: Openings) -> bool:
+def _file_contains(file: File, openings: Openings) -> bool:
     lengths, tail = {len(opening) for opening in openings}, ""
     with suppress(InputError), file.text(errors="replace") as text:
         while lengths and (block := text.read(_BLOCK)):

@@ -124,7 +124,7 @@ def mark(
         unstated = (one.id for one in known if one.visibility == "unstated")
         ids = set(unstated if all_unstated else named_ids(workspace, names))
         with workspace.database.read() as connection:
-            stated = places.stated_privacy(connection, ids)
+            stated = places.load_privacy(connection, ids)
         if visibility == "public" and (kept := [c.name for c in known if stated.get(c.id)]):
             raise InputError(
                 f"its source says that {kept[0]!r} is private, and that stands; "

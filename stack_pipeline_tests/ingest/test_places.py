@@ -39,7 +39,7 @@ def stored(workspace):
     with workspace.database.read() as connection:
         sql = "SELECT conversation_id FROM messages UNION SELECT conversation_id FROM set_aside"
         ids = column(connection, sql)
-        return dict.fromkeys(ids) | places.stated_privacy(connection, ids)
+        return dict.fromkeys(ids) | places.load_privacy(connection, ids)
 
 
 def dump(channel, name="", **flags):
@@ -184,7 +184,7 @@ def test_an_import_stores_it_and_brings_back_no_digest(read, workspace):
     expected = {"slack-C1": False, "slack-C2": True, "slack-D1": True, "discord-5": None}
     assert stored(workspace) == expected
     with workspace.database.read() as connection:
-        assert places.stated_privacy(connection, ["discord-50"]) == {"discord-50": True}
+        assert places.load_privacy(connection, ["discord-50"]) == {"discord-50": True}
 
 
 def test_slack_withholds_each_name_that_is_not_known_to_be_public(said_of):

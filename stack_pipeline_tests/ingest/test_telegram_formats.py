@@ -60,6 +60,6 @@ def test_what_was_forgotten_or_is_private_stays_so(workspace, bring):
     forget(workspace, find_subject(workspace, message=secret.id)[0])
     assert x.said(bring(json("secret", "b", type="personal_chat"))) == [("Ann", "b")]
     with workspace.database.read() as connection:
-        assert places.stated_privacy(connection, [secret.conversation_id]) == {
+        assert places.load_privacy(connection, [secret.conversation_id]) == {
             secret.conversation_id: True
         }

@@ -119,16 +119,14 @@ def _lines(file: File) -> Iterator[str]:
     if file.encoding.startswith(("utf-16", "utf-32")):  # An editor has saved the whole log.
         yield from (_STYLE.sub("", line) for line in file.lines())
         return
-    code_page = file.encoding if file.encoding[:3] != "utf" else file.code_page or "cp1252"
+    code_page = file.code_page or ("cp1252" if file.encoding.startswith("utf") else file.encoding)
     for line in file.lines("latin-1"):  # This codec gives each byte as it is.
         raw = _STYLE.sub("", line).encode("latin-1")
+        is_utf8 = raw.decode(errors="ignore").encode() == raw
         try:
-            yield raw.decode("utf-8-sig")
+            yield raw.decode("utf-8-sig" if is_utf8 else code_page)
         except UnicodeError:
-            try:
-                yield raw.decode(code_page)
-            except UnicodeError:
-                raise file.wrong_encoding() from None
+            raise file.wrong_encoding() from None
 
 
 def _parse_message(rest: str) -> tuple[str, str] | None:

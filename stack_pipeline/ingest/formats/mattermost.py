@@ -133,9 +133,8 @@ def _message_text(record: Any, server: _Server) -> str:
     def named(found: re.Match[str]) -> str:
         return f"@{server.name(found[1])}" if found[1] else found[0]
 
-    cards = message_text(
-        {"attachments": at(record, "props", "attachments")}, {}
-    )  # They are Slack's.
+    # Its cards have the same shape as Slack's.
+    cards = message_text({"attachments": at(record, "props", "attachments")}, {})
     body = "\n".join(filter(None, [text(record, "message"), cards]))
     files = (PurePosixPath(text(file, "path")).name for file in elements(record, "attachments"))
     return with_attachments(_MENTION.sub(named, body), files)

@@ -13,9 +13,8 @@ Element = etree._Element
 # Takes an element and its rendered content. Returns an app's own text for it, or None.
 Renderer = Callable[[Element, str], str | None]
 
-_DROPPED = re.compile(
-    r"\0|</(body|html)\s*>", re.IGNORECASE
-)  # Text after these tags would be lost.
+# The parser would drop all text after these tags.
+_DROPPED = re.compile(r"\0|</(body|html)\s*>", re.IGNORECASE)
 _BLOCKS = ("p", "div", "tr", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6")
 
 

@@ -49,7 +49,7 @@ def names(connection: Connection) -> list[tuple[str, str, bool]]:
     return connection.execute(sql).fetchall()
 
 
-def stated_privacy(connection: Connection, ids: Collection[str]) -> dict[str, bool]:
+def load_privacy(connection: Connection, ids: Collection[str]) -> dict[str, bool]:
     """Map these conversations or threads to whether they are private. The unstated are left out."""
     sql = "SELECT id, is_private FROM unnest(?::VARCHAR[]) t(id) JOIN places ON md5(id) = hash"
     return dict(connection.execute(sql, [list(ids)]).fetchall())

@@ -36,9 +36,7 @@ class Member:
     row: Row | None  # None once it is deleted or forgotten
     past_texts: set[str | None] = field(default_factory=set)
     is_forgotten: bool = False
-    inferred_deletion: list[Row] = field(
-        default_factory=list
-    )  # the past texts of an inferred deletion
+    inferred_deletion: list[Row] = field(default_factory=list)  # its rows in `past_texts`
 
     def has_had_text(self, post: Row) -> bool:
         if self.row and self.row["content"] == post["content"]:
@@ -120,9 +118,7 @@ def has_redaction(text: str) -> bool:
 
 def is_redacted_from(redacted: str, whole: str) -> bool:
     """Check whether `redacted` is `whole` with marks in place of some of it."""
-    return _matches_around_redactions(redacted, whole) and not _matches_around_redactions(
-        whole, redacted
-    )
+    return _matches(redacted, whole) and not _matches(whole, redacted)
 
 
 @lru_cache(maxsize=4096)  # Where a file has no ids, each text of a moment meets every other.
@@ -130,7 +126,7 @@ def _split_at_redactions(text: str) -> tuple[str, ...]:
     return tuple(_REDACTION.split(text.strip()))
 
 
-def _matches_around_redactions(redacted: str, whole: str) -> bool:
+def _matches(redacted: str, whole: str) -> bool:
     first, *others = _split_at_redactions(redacted)
     whole = whole.strip()
     if not others or not whole.startswith(first):

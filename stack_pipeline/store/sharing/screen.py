@@ -38,7 +38,7 @@ class Conversation:
 def list_conversations(connection: Connection, owner: SharingSettings) -> list[Conversation]:
     """All that have messages, by name."""
     names = channel_names(connection)
-    stated = places.stated_privacy(connection, names)
+    stated = places.load_privacy(connection, names)
     return [
         Conversation(id_, names[id_], visibility_of(id_, stated.get(id_), owner))
         for id_ in sorted(names, key=lambda id_: (names[id_].casefold(), id_))

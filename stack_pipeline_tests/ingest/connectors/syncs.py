@@ -52,7 +52,7 @@ def days_ago(days):
 
 def stated(workspace, *ids):
     with workspace.database.read() as connection:
-        return places.stated_privacy(connection, ids)
+        return places.load_privacy(connection, ids)
 
 
 def public(workspace):

@@ -20,7 +20,7 @@ from stack_pipeline.core.ids import digest as hashed
 from stack_pipeline.ingest.importing import import_paths
 from stack_pipeline.llm.gateway.prices import PRICES, cost
 from stack_pipeline.llm.outcomes import TokenCounts
-from stack_pipeline.llm.prompt import tokens_in
+from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.digest.formats import as_json, as_text
 from stack_pipeline.services.digest.written import written_digest
@@ -41,7 +41,11 @@ def replay(period: Row, folder: Path, verdicts: dict[str, Verdicts]) -> None:
             print(f"Answer {request} in {reply.name}")
             return Status(400, "not answered yet")
         said = reply.read_text(encoding="utf-8")
-        spent.append(TokenCounts(tokens_in(asked + str(body["output_config"])), tokens_in(said)))
+        spent.append(
+            TokenCounts(
+                token_upper_bound(asked + str(body["output_config"])), token_upper_bound(said)
+            )
+        )
         return said
 
     if not workspace.root.exists():

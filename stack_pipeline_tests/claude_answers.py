@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
-from stack_pipeline.llm.quoting import own_words
+from stack_pipeline.llm.quoting import shorten_quotations
 
 _CASE = re.compile(r"^<case (\d+)>\n(.*?)\n</case>$", re.MULTILINE | re.DOTALL)
 _STRING = r'("(?:[^"\\]|\\.)*")'
@@ -56,7 +56,9 @@ class LabelledJudge:
         self._labels = [row.get("gold") for row in rows]
         self._places = defaultdict(list)
         for place, row in enumerate(rows):
-            self._places[row["author"], own_words(row["content"])[:_KNOWN_BY]].append(place)
+            self._places[row["author"], shorten_quotations(row["content"])[:_KNOWN_BY]].append(
+                place
+            )
 
     def __call__(self, body: Record) -> Record:
         answer = getattr(self, f"_{purpose_of(body)}")

@@ -114,14 +114,14 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
     if is_new_choice:
         workspace.change_settings({"engine": engine})
     if workspace.settings.uses_llm:
-        from stack_pipeline.llm.consent import what_the_engine_gets
+        from stack_pipeline.llm.consent import engine_notice
         from stack_pipeline.llm.servers import server_for
 
         plan = make_plan(workspace, full)
         if plan.days:
             server_for("grouping", workspace.settings).key()  # Fail before the choice is stored.
         if is_new_choice or plan.mode == "full":
-            warn(what_the_engine_gets(workspace.settings))
+            warn(engine_notice(workspace.settings))
             warn(describe_preview(preview(workspace, full)))
             if plan.replaces_results:
                 confirm("Analyse the whole archive again with Claude?", yes)

@@ -31,9 +31,9 @@ def preview_command(
         say_json(asdict(expected) | {"inbox_files": waiting})
         return
     if engine and opened.settings.uses_llm:
-        from stack_pipeline.llm.consent import what_the_engine_gets
+        from stack_pipeline.llm.consent import engine_notice
 
-        say(what_the_engine_gets(opened.settings))
+        say(engine_notice(opened.settings))
     say(describe_preview(expected))
     if waiting:
         say(f"Not counted: {counted(waiting, 'file')} in the inbox.")

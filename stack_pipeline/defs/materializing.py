@@ -13,7 +13,7 @@ from dagster_duckdb import DuckDBResource
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.defs.checks import check_results
 from stack_pipeline.defs.resources import LAUNCHER_TAG
-from stack_pipeline.llm.consent import PAID_AGAIN
+from stack_pipeline.llm.consent import PAID_REANALYSIS_NOTICE
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.pipeline.run import SPENDING, Run
 from stack_pipeline.pipeline.stages.stage import Stage
@@ -59,7 +59,9 @@ def _refuse_unasked_spending(run: Run) -> None:
     """A run that names one day also does all that is pending before it. Commands have asked."""
     is_unasked = run.workspace.settings.uses_llm and not (run.has_begun or run.full)
     if is_unasked and make_plan(run.workspace).replaces_results:
-        raise StacksError(f"{PAID_AGAIN} Start it with `stacks run`, or with the option `full`.")
+        raise StacksError(
+            f"{PAID_REANALYSIS_NOTICE} Start it with `stacks run`, or with the option `full`."
+        )
 
 
 def named_days(context: dg.AssetExecutionContext) -> tuple[date, date]:

@@ -1,1 +1,1 @@
-"""The gateway to a language model, and the prompts."""
+"""All that concerns a language model: the gateway, the providers and the tasks."""

@@ -1,6 +1,6 @@
-"""Small independent questions, packed several to a request but remembered one by one.
+"""Sends small independent questions, called cases, in batches, and caches each answer by itself.
 
-So a day that gains messages pays only for the cases that changed, however they were packed.
+So a day that gains messages pays only for the cases that changed, however they were batched.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,9 @@ from pydantic import BaseModel
 
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.gateway.budget import CostLimitError
-from stack_pipeline.llm.gateway.replies import key_of
+from stack_pipeline.llm.gateway.cache import cache_key
 from stack_pipeline.llm.outcomes import Failure
-from stack_pipeline.llm.prompt import PromptTurn, Request, assemble
+from stack_pipeline.llm.prompt import PromptTurn, Request, build_prompt
 from stack_pipeline.llm.servers import Job
 
 TRIES = 3  # runs in which a case may fail for its content before the local result stands
@@ -37,9 +37,9 @@ class Answers(BaseModel, Generic[AnswerT]):
 @dataclass(frozen=True, slots=True)
 class Case:
     text: str
-    reply_tokens: int  # at most
+    reply_tokens: int  # the most that its answer may take
     usual_reply_tokens: int  # for estimates
-    size: int = 1  # towards a request's capacity
+    size: int = 1  # how much of a request's capacity it uses
 
 
 Results = dict[Case, list[AnswerT] | Failure]
@@ -47,11 +47,13 @@ Results = dict[Case, list[AnswerT] | Failure]
 
 @dataclass(frozen=True)
 class Task(Generic[AnswerT]):
+    """The instructions and the reply's schema for one kind of case."""
+
     purpose: str
     instructions: str
     reply: type[Answers[AnswerT]]
     job: Job = "grouping"
-    answers_all: bool = False  # else only the cases in which the draft is wrong
+    answers_all: bool = False  # If not, the model answers only where the draft is wrong.
 
     def request(self, cases: Sequence[Case]) -> Request[Answers[AnswerT]]:
         text = "\n".join(f"<case {n}>\n{case.text}\n</case>" for n, case in enumerate(cases, 1))
@@ -67,7 +69,7 @@ class Task(Generic[AnswerT]):
 
 
 class Judge:
-    """Gets each case answered: from the store if it can, else by Claude, side by side."""
+    """Answers cases from the cache where it can, and else by concurrent requests to the model."""
 
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
@@ -76,70 +78,76 @@ class Judge:
     def answer(
         self, task: Task[AnswerT], cases: Sequence[Case], capacity: int
     ) -> list[list[AnswerT] | Failure]:
-        """For each case, all that the reply said of it, which may be nothing."""
+        """Return, for each case, the model's answers to it (perhaps none) or why it failed.
+
+        `capacity` is the largest total `size` of the cases in one request.
+        """
         results: Results[AnswerT] = {}
         tries: dict[Case, int] = {}
         for case in dict.fromkeys(cases):
             key = self._key(task, case)
-            if (stored := self.gateway.replies.get(key, task.reply)) is not None:
+            if (stored := self.gateway.cache.get(key, task.reply)) is not None:
                 results[case] = stored.answers
-            elif len(causes := self.gateway.replies.failures(key)) >= TRIES:
-                results[case] = Failure(causes[-1], of_content=True)
+            elif len(causes := self.gateway.cache.failures(key)) >= TRIES:
+                results[case] = Failure(causes[-1], is_content_error=True)
             else:
                 tries[case] = len(causes)
-        results |= self._settle(task, list(_packs(tries, capacity)))
+        results |= self._send_batches(task, list(_batches(tries, capacity)))
         return [results[case] for case in cases]
 
-    def _settle(self, task: Task[AnswerT], packs: list[list[Case]]) -> Results[AnswerT]:
+    def _send_batches(self, task: Task[AnswerT], batches: list[list[Case]]) -> Results[AnswerT]:
         stopping = Event()
 
-        def work(pack: list[Case]) -> Results[AnswerT]:
+        def work(batch: list[Case]) -> Results[AnswerT]:
             try:
-                return {} if stopping.is_set() else self._ask(task, pack)
+                return {} if stopping.is_set() else self._send_batch(task, batch)
             except BaseException:
                 stopping.set()
                 raise
 
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             try:
-                settled = list(pool.map(work, packs))
+                answered = list(pool.map(work, batches))
             finally:
                 stopping.set()
         self.gateway.usage.fallbacks += sum(
-            any(isinstance(result, Failure) for result in pack.values()) for pack in settled
+            any(isinstance(result, Failure) for result in batch.values()) for batch in answered
         )
-        return {case: result for pack in settled for case, result in pack.items()}
+        return {case: result for batch in answered for case, result in batch.items()}
 
-    def _ask(self, task: Task[AnswerT], pack: list[Case]) -> Results[AnswerT]:
+    def _send_batch(self, task: Task[AnswerT], batch: list[Case]) -> Results[AnswerT]:
         try:
-            reply = self.gateway.ask(task.request(pack))
+            reply = self.gateway.ask(task.request(batch))
         except CostLimitError:
-            if len(pack) == 1:
+            if len(batch) == 1:
                 raise
             # What is left under the cap may still cover a smaller request.
-            half = len(pack) // 2
-            return self._ask(task, pack[:half]) | self._ask(task, pack[half:])
-        store = self.gateway.replies
+            half = len(batch) // 2
+            return self._send_batch(task, batch[:half]) | self._send_batch(task, batch[half:])
+        cache = self.gateway.cache
         if isinstance(reply, Failure):
-            if reply.of_content:
-                for case in pack:
-                    store.note_failure(self._key(task, case), reply.cause)
-            return dict.fromkeys(pack, reply)
+            if reply.is_content_error:
+                for case in batch:
+                    cache.note_failure(self._key(task, case), reply.cause)
+            return dict.fromkeys(batch, reply)
         numbers = [answer.case for answer in reply.answers]
-        counts_from_zero = task.answers_all and numbers == list(range(len(pack)))
+        counts_from_zero = task.answers_all and numbers == list(range(len(batch)))
         results: Results[AnswerT] = {}
-        for number, case in enumerate(pack, 0 if counts_from_zero else 1):
+        for number, case in enumerate(batch, 0 if counts_from_zero else 1):
             results[case] = own = [each for each in reply.answers if each.case == number]
-            store.put(self._key(task, case), task.reply(answers=own))
+            cache.put(self._key(task, case), task.reply(answers=own))
         return results
 
     def _key(self, task: Task[Any], case: Case) -> str:
-        return key_of(assemble(task.request([case]), self.gateway.settings))
+        return cache_key(build_prompt(task.request([case]), self.gateway.settings))
 
 
-def _packs(tries: dict[Case, int], capacity: int) -> Iterator[list[Case]]:
-    """Cases that failed before go in smaller packs, so that one bad case cannot sink the rest."""
-    pack: list[Case] = []
+def _batches(tries: dict[Case, int], capacity: int) -> Iterator[list[Case]]:
+    """Split the cases into batches.
+
+    Cases that failed before go in smaller batches, so that one bad case cannot make the rest fail.
+    """
+    batch: list[Case] = []
     filled = 0.0
     for case, failed in tries.items():
         share = 3**failed * max(
@@ -147,10 +155,10 @@ def _packs(tries: dict[Case, int], capacity: int) -> Iterator[list[Case]]:
             len(case.text) / _REQUEST_CHARACTERS,
             case.reply_tokens / _REQUEST_REPLY_TOKENS,
         )
-        if pack and round(filled + share, 6) > 1:
-            yield pack
-            pack, filled = [], 0.0
-        pack.append(case)
+        if batch and round(filled + share, 6) > 1:
+            yield batch
+            batch, filled = [], 0.0
+        batch.append(case)
         filled += share
-    if pack:
-        yield pack
+    if batch:
+        yield batch

@@ -1,10 +1,10 @@
-"""What can come of sending a request."""
+"""The results of sending a request: a completion or a failure."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 RATE_LIMITED = "the rate limit was reached"
-UNSUPPORTED = "the messages that the reply cited do not bear it out"
+UNSUPPORTED = "the messages that the reply cited do not support it"
 Ending = Literal["finished", "cut off", "declined", "broken"]
 
 
@@ -31,6 +31,6 @@ class Completion:
 class Failure:
     """A request that got no usable reply."""
 
-    cause: str  # in our own words, fit to show: "the reply was cut off"
-    of_content: bool  # it may fail this way again, however well the service is
+    cause: str  # safe to show, such as "the reply was cut off"
+    is_content_error: bool  # The request or its reply is at fault, and not the service.
     detail: str = ""  # the server's words, for the log only

@@ -1,4 +1,4 @@
-"""The one place where a request is put together."""
+"""Builds the prompt that a provider sends from a task's request."""
 
 import json
 import math
@@ -37,13 +37,13 @@ class Request(Generic[ReplyT]):
     purpose: str  # a word for the log
     task: str
     turns: Sequence[PromptTurn]
-    reply: type[ReplyT]  # every field is asked for; a default only mends a reply that lacks it
+    reply: type[ReplyT]  # every field is asked for; a default is for a reply that lacks it
     reply_tokens: int  # the longest useful reply; room to think is added
     archive: str | None = None  # what a search found; "" if it found nothing
     job: Job = "writing"  # chooses the model
     recurring: bool = False  # others with this task follow, so caching its prompt pays
-    # Why a well-formed reply is of no use, if it is. It is then a failure, and is not stored.
-    objection: Callable[[ReplyT], str | None] = lambda reply: None
+    # Returns why a well-formed reply is unusable, or None. An unusable one is not cached.
+    check: Callable[[ReplyT], str | None] = lambda reply: None
 
 
 @dataclass(frozen=True)
@@ -60,25 +60,30 @@ class Prompt:
 
     @property
     def text(self) -> str:
-        """All of it that counts as input."""
-        return "\n".join([self.system, *(turn.text for turn in self.turns), compact(self.schema)])
+        """All the text that counts as input tokens."""
+        return "\n".join(
+            [self.system, *(turn.text for turn in self.turns), compact_json(self.schema)]
+        )
 
 
-def assemble(request: Request[ReplyT], settings: Settings) -> Prompt:
-    """Its `max_tokens` is what the context has left, which may be less than the reply needs."""
-    server, schema = server_for(request.job, settings), _schema(request.reply)
+def build_prompt(request: Request[ReplyT], settings: Settings) -> Prompt:
+    """Return the request's prompt for the model that the settings choose.
+
+    Its `max_tokens` is at most what the context has left, which may be less than the reply needs.
+    """
+    server, schema = server_for(request.job, settings), _reply_schema(request.reply)
     parts = {
         "task": request.task.strip(),
         "quoting": _QUOTING,
         "archive": _NOTHING_FOUND if request.archive == "" else "",
-        "reply": f"Reply with JSON only, shaped as {_shape(schema)}",
+        "reply": f"Reply with JSON only, shaped as {_describe_schema(schema)}",
     }
     effort: str | None = settings.claude.effort
     has_effort = server.provider == "anthropic" and effort != "default"
     prompt = Prompt(
         server=server,
         system="\n\n".join(filter(None, parts.values())),
-        turns=_turns(request.turns, request.archive),
+        turns=_build_turns(request.turns, request.archive),
         schema=schema,
         max_tokens=request.reply_tokens + settings.claude.thinking_tokens,
         effort=effort
@@ -86,65 +91,75 @@ def assemble(request: Request[ReplyT], settings: Settings) -> Prompt:
         else None,
         is_recurring=request.recurring,
     )
-    room = server.context_tokens - tokens_in(prompt.text)
+    room = server.context_tokens - token_upper_bound(prompt.text)
     return replace(prompt, max_tokens=min(prompt.max_tokens, room))
 
 
-def tokens_in(text: str) -> int:
-    """More than a tokenizer is likely to count: 3 ASCII characters each, or 2 other bytes."""
+def token_upper_bound(text: str) -> int:
+    """Return a high estimate of the tokens: one for 3 ASCII characters, or for 2 other bytes."""
     plain = len(text.encode("ascii", "ignore"))
     return math.ceil(plain / 3 + (len(text.encode(errors="replace")) - plain) / 2)
 
 
-def _turns(turns: Sequence[PromptTurn], archive: str | None) -> list[PromptTurn]:
+def _build_turns(turns: Sequence[PromptTurn], archive: str | None) -> list[PromptTurn]:
     # Half a surrogate pair, which a terminal can hand us, cannot be sent.
-    spoken = [
+    kept_turns = [
         PromptTurn(t.role, t.text.encode(errors="replace").decode())
         for t in turns
         if t.text.strip()
     ]
-    roles = [turn.role for turn in spoken]
+    roles = [turn.role for turn in kept_turns]
     if roles != ["user", "assistant"] * (len(roles) // 2) + ["user"]:
         raise ValueError(f"turns must alternate from a user turn to a user turn, not {roles}")
     if archive:
-        spoken[-1] = PromptTurn("user", f"<archive>\n{archive}\n</archive>\n\n{spoken[-1].text}")
-    return spoken
+        kept_turns[-1] = PromptTurn(
+            "user", f"<archive>\n{archive}\n</archive>\n\n{kept_turns[-1].text}"
+        )
+    return kept_turns
 
 
 @cache
-def _schema(reply: type[BaseModel]) -> dict[str, Any]:
-    """The reply's schema, without the names and references that would cost tokens each time."""
+def _reply_schema(reply: type[BaseModel]) -> dict[str, Any]:
+    """Return the reply's JSON schema without titles and references, which would cost tokens."""
     whole = reply.model_json_schema()
 
-    def lean(node: dict[str, Any]) -> dict[str, Any]:
+    def simplify(node: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in node:
-            return lean(whole["$defs"][node["$ref"].rpartition("/")[2]])
+            return simplify(whole["$defs"][node["$ref"].rpartition("/")[2]])
         if "enum" in node or "const" in node:  # with no type, as the SDK's own transform has it
             return {"enum": node.get("enum") or [node["const"]]}
         if "anyOf" in node:
-            return {"anyOf": [lean(choice) for choice in node["anyOf"]]}
+            return {"anyOf": [simplify(choice) for choice in node["anyOf"]]}
         kept = {"type": node["type"]}
         if "items" in node:
-            kept["items"] = lean(node["items"])
+            kept["items"] = simplify(node["items"])
         if "properties" in node:
-            kept["properties"] = {name: lean(field) for name, field in node["properties"].items()}
+            kept["properties"] = {
+                name: simplify(field) for name, field in node["properties"].items()
+            }
             kept |= {"required": list(node["properties"]), "additionalProperties": False}
         return kept
 
-    return lean(whole)
+    return simplify(whole)
 
 
-def _shape(schema: dict[str, Any]) -> str:
-    """The schema in brief, for servers that ignore structured output."""
+def _describe_schema(schema: dict[str, Any]) -> str:
+    """Return the schema in short form, for servers that ignore structured output."""
     if "properties" in schema:
-        fields = (f'"{name}":{_shape(field)}' for name, field in schema["properties"].items())
+        fields = (
+            f'"{name}":{_describe_schema(field)}' for name, field in schema["properties"].items()
+        )
         return "{" + ",".join(fields) + "}"
     if "items" in schema:
-        return f"[{_shape(schema['items'])}]"
+        return f"[{_describe_schema(schema['items'])}]"
     if "enum" in schema:
-        return "|".join(map(compact, schema["enum"]))
-    return "|".join(map(_shape, schema["anyOf"])) if "anyOf" in schema else str(schema["type"])
+        return "|".join(map(compact_json, schema["enum"]))
+    return (
+        "|".join(map(_describe_schema, schema["anyOf"]))
+        if "anyOf" in schema
+        else str(schema["type"])
+    )
 
 
-def compact(value: object) -> str:
+def compact_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))

@@ -1,4 +1,4 @@
-"""Chat text as data in a prompt: always one quoted line, which cannot open or close a tag."""
+"""Puts chat text in a prompt as data: always one quoted line, which cannot open or close a tag."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def quote(text: str, limit: int | None = None) -> str:
-    """The text as a JSON string. A cut is stated after the closing quote."""
+    """Return the text as a JSON string, followed by a note if it was cut to `limit`."""
     kept = text[:limit]
     quoted = _STRUCTURAL.sub(_escaped, json.dumps(kept, ensure_ascii=False))
     return quoted if kept == text else f"{quoted} [{len(text) - len(kept)} characters cut]"
@@ -32,12 +32,14 @@ def quote_name(name: str) -> str:
 
 
 def message_line(label: object, message: Message, limit: int) -> str:
-    """For example `12 "Ann": "Ship it"`. Replies cite the label, never a message's own id."""
-    return f"{label} {quote_name(message.author)}: {quote(own_words(message.content), limit)}"
+    """Return a line such as `12 "Ann": "Ship it"`. Replies cite the label, and never an id."""
+    return (
+        f"{label} {quote_name(message.author)}: {quote(shorten_quotations(message.content), limit)}"
+    )
 
 
-def own_words(content: str) -> str:
-    """A reply with no more than the start of each quotation, which would else fill its room."""
+def shorten_quotations(content: str) -> str:
+    """Cut each quotation in a reply to its start, so that the author's own text has room."""
 
     def start(found: re.Match[str]) -> str:
         quoted = found["fenced"] or found["marked"] or ""
@@ -49,12 +51,12 @@ def own_words(content: str) -> str:
     return _QUOTATION.sub(start, content) if rest.strip() else content
 
 
-def left_out(count: int) -> str:
+def omission_note(count: int) -> str:
     return f"[{count} left out]"
 
 
-def plain_line(written: str, limit: int) -> str:
-    """A model's own text as one short printable line; empty if it has no letter or digit."""
+def clean_model_text(written: str, limit: int) -> str:
+    """Return a model's text as one short printable line, or "" if it has no letter or digit."""
     line = shorten(_CONTROL.sub(" ", written), limit)
     return line if any(map(str.isalnum, line)) else ""
 

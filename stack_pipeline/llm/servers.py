@@ -14,7 +14,7 @@ from stack_pipeline.core.settings.writer import origin_of
 Job = Literal["grouping", "summaries", "writing"]
 
 
-class _Provider(NamedTuple):
+class _ProviderDefaults(NamedTuple):
     name: str  # of its log and its folder of replies
     address: str
     address_variable: str
@@ -23,14 +23,14 @@ class _Provider(NamedTuple):
 
 
 _PROVIDERS = {
-    "anthropic": _Provider(
+    "anthropic": _ProviderDefaults(
         "claude",
         "https://api.anthropic.com",
         "ANTHROPIC_BASE_URL",
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         200_000,
     ),
-    "openai": _Provider(
+    "openai": _ProviderDefaults(
         "openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), 8000
     ),
 }
@@ -49,15 +49,15 @@ class Server:
 
     @property
     def name(self) -> str:
-        return self._known.name
+        return self._defaults.name
 
     @property
     def address(self) -> str:
-        return self.base_url or self._address_of_key
+        return self.base_url or self._environment_address
 
     @property
     def place(self) -> str:
-        """Its host and port, fit to show."""
+        """The host and port, which are safe to show."""
         return urlsplit(self.address).netloc.rpartition("@")[2]
 
     @property
@@ -69,24 +69,26 @@ class Server:
             return host == "localhost"
 
     @property
-    def owns_key(self) -> bool:
-        """Whether it is the server that the environment's key was set for."""
-        return not self.base_url or origin_of(self.base_url) == origin_of(self._address_of_key)
+    def may_get_key(self) -> bool:
+        """Whether this is the server that the environment's API key was set for."""
+        return not self.base_url or origin_of(self.base_url) == origin_of(self._environment_address)
 
     @property
     def key_variable(self) -> str:
-        return self._known.key_variables[0]
+        return self._defaults.key_variables[0]
 
     def key(self) -> str | None:
-        """The key to send, if any. It raises if one is needed and missing."""
-        variables = self._known.key_variables
-        for variable in variables if self.owns_key else ():
+        """Return the API key to send, if any. Raises if one is needed and missing."""
+        variables = self._defaults.key_variables
+        for variable in variables if self.may_get_key else ():
             if key := os.environ.get(variable, "").strip():
                 if not (key.isascii() and key.isprintable()):
                     raise StacksError(f"{variable} holds characters that no API key has")
                 return key
-        is_its_makers = origin_of(self.address) == origin_of(self._known.address)
-        if self.owns_key and (is_its_makers or (self.provider, self.base_url) == ("anthropic", "")):
+        is_official = origin_of(self.address) == origin_of(self._defaults.address)
+        if self.may_get_key and (
+            is_official or (self.provider, self.base_url) == ("anthropic", "")
+        ):
             is_the_engines = self.model_setting.startswith("claude.")
             offline = ", or work offline with `stacks run --engine local`" * is_the_engines
             raise StacksError(f"{self.model} needs an API key: set {variables[0]}{offline}")
@@ -98,24 +100,24 @@ class Server:
             return StacksError(f"the API refused the key: check {variable}")
         return StacksError(
             f"{self.place} wants a key, and a key goes only to the server that it was set for: "
-            f"set {variable}, and {self._known.address_variable} to {self.address}"
+            f"set {variable}, and {self._defaults.address_variable} to {self.address}"
         )
 
     @property
-    def _known(self) -> _Provider:
+    def _defaults(self) -> _ProviderDefaults:
         return _PROVIDERS[self.provider]
 
     @property
-    def _address_of_key(self) -> str:
-        variable = self._known.address_variable
-        address = os.environ.get(variable, "").strip() or self._known.address
+    def _environment_address(self) -> str:
+        variable = self._defaults.address_variable
+        address = os.environ.get(variable, "").strip() or self._defaults.address
         if not (self.base_url or address.lower().startswith(("http://", "https://"))):
             raise StacksError(f"{variable} must be an address that starts with http(s)://")
         return address
 
 
 def server_for(job: Job, settings: Settings) -> Server:
-    """With no writer set, the Claude engine's model writes."""
+    """Return the server and model for a job. With no writer set, the Claude engine's writes."""
     claude, writer = settings.claude, settings.writer
     if job != "writing" or writer.provider == "none":
         name = "grouping_model" if job == "grouping" else "writing_model"
@@ -130,7 +132,7 @@ def server_for(job: Job, settings: Settings) -> Server:
     )
 
 
-def without_key(text: str) -> str:
+def redact_api_keys(text: str) -> str:
     for variable in (name for known in _PROVIDERS.values() for name in known.key_variables):
         if len(key := os.environ.get(variable, "").strip()) >= _SHORTEST_SECRET:
             text = text.replace(key, "[key]")

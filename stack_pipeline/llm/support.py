@@ -1,7 +1,7 @@
-"""Whether the messages that a model's sentence cites bear it out.
+"""Checks whether the messages that a model's sentence cites support it.
 
-It goes by figures, names and words. That catches what is invented or cited wrongly, and cannot
-catch the right words with their sense reversed.
+It compares figures, names and words. That catches what is invented or wrongly cited, but not the
+right words with their sense reversed.
 """
 
 import re
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from stack_pipeline.core.records import Message
 from stack_pipeline.text.words import STOP_WORDS, words
 
-# Of a sentence's telling words, the share that the cited messages must have, alone and with what
+# Of a sentence's content words, the share that the cited messages must have, alone and with what
 # stands around them.
 _CITED, _AROUND = 0.3, 0.45
 _STEM = 4  # letters, which does for most languages
@@ -20,7 +20,7 @@ _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _DATE = re.compile(r"\b(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)|\d(?:st|nd|rd|th)|\d{4}")
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 # A summary says these of any chat.
-_REPORTING = frozenset(
+_REPORTING_WORDS = frozenset(
     """advised agreed announced answer answered asked asks confirmed decided explained found noted
     nobody offered open proposed question replied reported reports said says suggested unanswered
     wants""".split()  # noqa: SIM905
@@ -29,29 +29,32 @@ _PLAINLY_ENGLISH = frozenset({"the", "and", "that", "with", "this", "have", "you
 
 
 class Context(NamedTuple):
-    """What a sentence may lean on beside the messages that it cites."""
+    """Text that a sentence may draw on beside the messages that it cites."""
 
-    given: str  # its words and figures: the user's question, or the stack's title
-    around: str = ""  # its words alone: the rest of the stack
+    given: str  # the user's question or the stack's title, whose figures count too
+    around: str = ""  # the rest of the stack, of which only the words count
 
 
-def bears_out(
+def is_supported(
     cited: Sequence[Message], text: str, original: str, people: Collection[str], context: Context
 ) -> bool:
-    """`original` is the sentence in its messages' language, where `text` is a translation.
+    """Return whether the cited messages have the figures, names and enough words of `text`.
 
-    Any of `people` that it names must have written, or be named in, a cited message.
+    `original` is the sentence in its messages' language, if `text` is a translation. Any of
+    `people` that it names must have written, or be named in, a cited message.
     """
     said = " ".join(f"{m.author} {m.conversation_name} {m.content}" for m in cited)
     may_give_a_date = _DATE.search(text) or not _is_english(text)
-    if not has_figures(f"{said} {context.given} {_dates(cited) if may_give_a_date else ''}", text):
+    if not has_figures(
+        f"{said} {context.given} {_nearby_dates(cited) if may_give_a_date else ''}", text
+    ):
         return False
     names = {word for person in people for word in words(person) if len(word) > 2} - STOP_WORDS
     named = {word.lower() for word in re.findall(r"\w+", text) if word.istitle()} & names
     if named - {word.removesuffix("'s") for word in words(said)}:
         return False
     is_translated = original.strip() and not (_is_english(text) and _is_english(said))
-    claimed = _stems(original if is_translated else text, but=_REPORTING | names)
+    claimed = _stems(original if is_translated else text, but=_REPORTING_WORDS | names)
     own = _stems(said)
     return bool(cited) and (
         len(claimed & own) >= _CITED * len(claimed)
@@ -64,7 +67,10 @@ def shares_a_word(text: str, other: str) -> bool:
 
 
 def has_figures(source: str, text: str) -> bool:
-    """1,000 may be 1000 or 1.000, 07 may be 7, and 2.1 may be the start of 2.1.0."""
+    """Return whether every figure of `text` is in `source`.
+
+    1,000 matches 1000 and 1.000, 07 matches 7, and 2.1 matches the start of 2.1.0.
+    """
     known = {str(number) for number, word in enumerate(_NUMBERS, 1) if word in words(source)}
     for figure in _FIGURE.findall(source):
         parts = re.split("[.,]", figure)
@@ -73,8 +79,8 @@ def has_figures(source: str, text: str) -> bool:
     return all(re.sub("[.,]", "", one).lstrip("0") in known for one in _FIGURE.findall(text))
 
 
-def _dates(cited: Sequence[Message]) -> str:
-    """In the reader's zone, or as "tomorrow", a day may be the next or the one before."""
+def _nearby_dates(cited: Sequence[Message]) -> str:
+    """Return each message's year and day, and the days around it: time zones differ."""
     days = (m.created_at + timedelta(days=away) for m in cited for away in (-1, 0, 1))
     return " ".join(f"{day:%Y %d}" for day in days)
 

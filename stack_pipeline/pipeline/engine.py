@@ -35,7 +35,7 @@ class Engine:
 
         if not settings.llm_groups:
             return LocalGrouper(settings)
-        from stack_pipeline.pipeline.groupers.claude.grouper import ClaudeGrouper
+        from stack_pipeline.pipeline.groupers.claude import ClaudeGrouper
         from stack_pipeline.pipeline.writers.quoting import QuotingWriter
 
         return ClaudeGrouper(
@@ -49,11 +49,10 @@ class Engine:
         settings = self.workspace.settings
         if not settings.llm_summarises:
             return QuotingWriter(settings)
-        from stack_pipeline.pipeline.writers.llm import LLMWriter
-        from stack_pipeline.pipeline.writers.screening import StackScreen
+        from stack_pipeline.llm.summary_writer import LLMWriter, StackScreen
 
         screen = StackScreen(self.workspace.database, self.screen)
-        return LLMWriter(self.judge, QuotingWriter(settings), settings, screen)
+        return LLMWriter(self.judge, QuotingWriter(settings).summarise, settings, screen)
 
     @cached_property
     def screen(self) -> "Screen":

@@ -1,4 +1,4 @@
-"""What a run would cost: the real stages build the real requests, and nothing is sent or kept."""
+"""Estimates a run's cost. The real stages build the real requests, but nothing is sent or kept."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -13,7 +13,7 @@ from stack_pipeline.llm.cases import AnswerT, Case, Judge, Results, Task
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.gateway.prices import cost, price_of
 from stack_pipeline.llm.outcomes import TokenCounts
-from stack_pipeline.llm.prompt import CHARACTERS_PER_TOKEN, assemble
+from stack_pipeline.llm.prompt import CHARACTERS_PER_TOKEN, build_prompt
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import Plan
@@ -22,12 +22,12 @@ from stack_pipeline.pipeline.stages.running_summaries import summaries_before, s
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.workspace import Workspace
 
-# A longer run is judged by so many evenly spaced stretches, with about this many messages in all.
+# A longer run is estimated from evenly spaced ranges of days, with about this many messages in all.
 SAMPLE_MESSAGES = 10_000
-_STRETCHES = 8
+_SAMPLE_RANGES = 8
 # Assumed, not measured.
 _SECONDS_TO_START = 3
-_TOKENS_A_SECOND = 60
+_TOKENS_PER_SECOND = 60
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Estimate:
 
 
 class _CountingJudge(Judge):
-    """Takes stored answers as they are, and goes on as if Claude had nothing to say of the rest."""
+    """Uses cached answers, and counts the other cases as if the model had changed nothing."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(Gateway(workspace))
@@ -59,24 +59,24 @@ class _CountingJudge(Judge):
             seconds=round(tally["seconds"]),
         )
 
-    def _settle(self, task: Task[AnswerT], packs: list[list[Case]]) -> Results[AnswerT]:
-        side_by_side = min(len(packs), self.settings.concurrency)
-        for pack in packs:
-            prompt = assemble(task.request(pack), self.gateway.settings)
+    def _send_batches(self, task: Task[AnswerT], batches: list[list[Case]]) -> Results[AnswerT]:
+        concurrent = min(len(batches), self.settings.concurrency)
+        for batch in batches:
+            prompt = build_prompt(task.request(batch), self.gateway.settings)
             tokens = TokenCounts(
                 input=len(prompt.text) // CHARACTERS_PER_TOKEN,
-                output=sum(case.usual_reply_tokens for case in pack),
+                output=sum(case.usual_reply_tokens for case in batch),
             )
             counts = {
                 "requests": 1,
                 "input": tokens.input,
                 "output": tokens.output,
                 "dollars": cost(tokens, price_of(prompt.server.model, self.settings)),
-                "seconds": (_SECONDS_TO_START + tokens.output / _TOKENS_A_SECOND) / side_by_side,
+                "seconds": (_SECONDS_TO_START + tokens.output / _TOKENS_PER_SECOND) / concurrent,
             }
             for name, count in counts.items():
                 self._tally[name] += self.weight * count
-        return {case: [] for pack in packs for case in pack}
+        return {case: [] for batch in batches for case in batch}
 
 
 def estimate(workspace: Workspace, plan: Plan) -> Estimate:
@@ -85,24 +85,24 @@ def estimate(workspace: Workspace, plan: Plan) -> Estimate:
     sizes = {day: e.message_count for day, e in plan.archive.items() if first <= day <= last}
     engine = Engine(workspace)
     judge = engine.judge = _CountingJudge(workspace)
-    for days, share in _sample(sizes).items():
+    for days, share in _sample_days(sizes).items():
         judge.weight = share * sum(sizes.values()) / sum(sizes[day] for day in days)
         _DryRun(engine, days).analyse()
     return judge.estimate()
 
 
-def _sample(sizes: dict[date, int]) -> dict[tuple[date, ...], float]:
-    """Stretches of whole days, each with the share of the messages that it stands for."""
+def _sample_days(sizes: dict[date, int]) -> dict[tuple[date, ...], float]:
+    """Return ranges of whole days, each with the share of all messages that it stands for."""
     days, ends = tuple(sizes), list(accumulate(sizes.values()))
     if ends[-1] <= SAMPLE_MESSAGES:
         return {days: 1}
-    reach = SAMPLE_MESSAGES / _STRETCHES / 2
-    middles = (ends[-1] * (n + 0.5) / _STRETCHES for n in range(_STRETCHES))
-    stretches = Counter(
+    reach = SAMPLE_MESSAGES / _SAMPLE_RANGES / 2
+    middles = (ends[-1] * (n + 0.5) / _SAMPLE_RANGES for n in range(_SAMPLE_RANGES))
+    ranges = Counter(
         days[bisect_right(ends, middle - reach) : bisect_right(ends, middle + reach) + 1]
         for middle in middles
     )
-    return {stretch: count / _STRETCHES for stretch, count in stretches.items()}
+    return {days_in_range: count / _SAMPLE_RANGES for days_in_range, count in ranges.items()}
 
 
 class _DryRun(Batch):

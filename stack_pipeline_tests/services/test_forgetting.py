@@ -9,8 +9,8 @@ from datetime import timedelta
 import pytest
 
 from stack_pipeline.ingest.importing import import_inbox, import_paths, import_records
+from stack_pipeline.llm.gateway.cache import ReplyCache, cache_key
 from stack_pipeline.llm.gateway.log import Log
-from stack_pipeline.llm.gateway.replies import Replies, key_of
 from stack_pipeline.llm.prompt import Prompt
 from stack_pipeline.llm.servers import server_for
 from stack_pipeline.pipeline.plan import RESULT_TABLES
@@ -48,7 +48,7 @@ def forget_now(workspace, **subject):
 def written_beside_the_database(workspace):
     """A stored reply, a log and a digest in two forms, each by the code that writes it."""
     prompt = Prompt(server_for("grouping", workspace.settings), "", [], {}, 1, None, False)
-    Replies(workspace.cache).note_failure(key_of(prompt), SECRET)
+    ReplyCache(workspace.cache).note_failure(cache_key(prompt), SECRET)
     Log(workspace.logs).write("summary", prompt, "answered", SECRET)
     write_digests(workspace, START.date() + timedelta(days=2))
 

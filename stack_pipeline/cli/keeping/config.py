@@ -19,7 +19,7 @@ def config_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show the settings, or change one."""
-    from stack_pipeline.llm.consent import what_the_engine_gets, what_the_writer_gets
+    from stack_pipeline.llm.consent import engine_notice, writer_notice
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
@@ -30,10 +30,8 @@ def config_command(
         with opened.writing():
             opened.save_settings()
         if opened.settings.uses_llm and not was_sent:
-            warn(
-                f"{what_the_engine_gets(opened.settings)} `stacks preview` says what it will cost."
-            )
-        if name.startswith("writer.") and (notice := what_the_writer_gets(opened.settings)):
+            warn(f"{engine_notice(opened.settings)} `stacks preview` says what it will cost.")
+        if name.startswith("writer.") and (notice := writer_notice(opened.settings)):
             warn(notice)
     everything = _flat(opened.settings.model_dump(mode="json"))
     shown = {key: own for key, own in everything if f"{key}.".startswith(name and f"{name}.")}

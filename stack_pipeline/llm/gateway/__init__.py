@@ -1,4 +1,4 @@
-"""The one way to a model: it assembles, remembers, pays for, checks and logs every request."""
+"""The one way to a model: it builds, caches, pays for, checks and logs every request."""
 
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.records import Usage
 from stack_pipeline.llm.gateway.budget import Budget, CostLimitError
-from stack_pipeline.llm.gateway.home import Home
+from stack_pipeline.llm.gateway.cache import ReplyCache, cache_key
 from stack_pipeline.llm.gateway.log import Log
-from stack_pipeline.llm.gateway.mending import read_reply
+from stack_pipeline.llm.gateway.parsing import parse_reply
 from stack_pipeline.llm.gateway.prices import cost, price_of
-from stack_pipeline.llm.gateway.replies import Replies, key_of
 from stack_pipeline.llm.outcomes import RATE_LIMITED, Completion, Failure, TokenCounts
-from stack_pipeline.llm.prompt import Prompt, ReplyT, Request, assemble
+from stack_pipeline.llm.prompt import Prompt, ReplyT, Request, build_prompt
 from stack_pipeline.llm.servers import Job, Server
+from stack_pipeline.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from stack_pipeline.llm.providers.base import Provider
@@ -26,59 +26,64 @@ _CAUSES = {"cut off": "the reply was cut off", "declined": "the model declined t
 
 
 class Gateway:
-    """Make one for each run or question. Threads may share it."""
+    """Sends the requests of one run or question, under one budget. Threads may share it."""
 
-    def __init__(self, workspace: Home, max_cost: float | None = None) -> None:
+    def __init__(self, workspace: Workspace, max_cost: float | None = None) -> None:
         self.settings = workspace.settings
         self.usage = Usage()
-        self.replies = Replies(workspace.cache)
+        self.cache = ReplyCache(workspace.cache)
         self._budget = Budget(workspace, max_cost)
         self._log = Log(workspace.logs)
         self._providers: dict[Server, Provider] = {}
         self._lock = Lock()
-        self._alone = Lock()  # while it is held, no other request starts
+        self._exclusive = Lock()  # while it is held, no other request starts
         self._has_sent = False
         self._fatal: StacksError | None = None
         self._failures_in_a_row: list[Failure] = []
         self._given_up = False
 
     def stored(self, request: Request[ReplyT]) -> ReplyT | None:
-        """The reply, if it is paid for already. This sends nothing."""
-        return self.replies.get(key_of(assemble(request, self.settings)), request.reply)
+        """Return the cached reply to the request, if there is one. Nothing is sent."""
+        return self.cache.get(cache_key(build_prompt(request, self.settings)), request.reply)
 
     def fits(self, request: Request[ReplyT]) -> bool:
-        """Whether the model's context holds it and its reply. Some servers cut it in silence."""
-        return assemble(request, self.settings).max_tokens >= request.reply_tokens
+        """Return whether the context holds the request and its reply.
+
+        Some servers cut it silently.
+        """
+        return build_prompt(request, self.settings).max_tokens >= request.reply_tokens
 
     def ask(self, request: Request[ReplyT]) -> ReplyT | Failure:
-        """The checked reply, or why there is none.
+        """Return the checked reply, or a `Failure` that says why there is none.
 
         Raises `CostLimitError` at a cap, and `StacksError` for a bad key, model or account.
         """
         if (stored := self.stored(request)) is not None:
             return stored
         if not self.fits(request):
-            return Failure("the request is too long for the model's context", of_content=True)
-        prompt = assemble(request, self.settings)
+            return Failure("the request is too long for the model's context", is_content_error=True)
+        prompt = build_prompt(request, self.settings)
         # The first goes alone: a bad key then costs one request, and the prompt cache is warm.
-        with self._alone:
-            reply = None if self._has_sent else self._exchange(request, prompt)
+        with self._exclusive:
+            reply = None if self._has_sent else self._send(request, prompt)
             self._has_sent = True
         if reply is None:
-            reply = self._exchange(request, prompt)
+            reply = self._send(request, prompt)
             if isinstance(reply, Failure) and reply.cause == RATE_LIMITED:
-                with self._alone:  # It may have been crowded out by our own other requests.
-                    reply = self._exchange(request, prompt)
+                with self._exclusive:  # It may have been crowded out by our own other requests.
+                    reply = self._send(request, prompt)
         if not isinstance(reply, Failure):
-            self.replies.put(key_of(prompt), reply)
-        self._note(reply if isinstance(reply, Failure) else None)
+            self.cache.put(cache_key(prompt), reply)
+        self._track_failures(reply if isinstance(reply, Failure) else None)
         return reply
 
-    def _exchange(self, request: Request[ReplyT], prompt: Prompt) -> ReplyT | Failure:
+    def _send(self, request: Request[ReplyT], prompt: Prompt) -> ReplyT | Failure:
         if self._fatal:
             raise self._fatal
         if self._given_up:
-            return Failure("it was not asked, as earlier requests kept failing", of_content=False)
+            return Failure(
+                "it was not asked, as earlier requests kept failing", is_content_error=False
+            )
         try:
             sent = self._provider(request.job, prompt.server).send(prompt)
         except CostLimitError:
@@ -87,9 +92,9 @@ class Gateway:
             self._fatal = error
             self._log.write(request.purpose, prompt, "stopped", str(error))
             raise
-        reply = sent if isinstance(sent, Failure) else _read(sent, request)
+        reply = sent if isinstance(sent, Failure) else _check_completion(sent, request)
         outcome = reply.cause if isinstance(reply, Failure) else "answered"
-        self._account(request.purpose, prompt, sent, outcome)
+        self._record_usage(request.purpose, prompt, sent, outcome)
         return reply
 
     def _provider(self, job: Job, server: Server) -> "Provider":
@@ -102,12 +107,12 @@ class Gateway:
                 "settings.toml"
             )
         if server not in self._providers:
-            self._providers[server] = _provider_of(server)(
+            self._providers[server] = _provider_class(server)(
                 server, self.settings.claude, self._budget
             )
         return self._providers[server]
 
-    def _account(
+    def _record_usage(
         self, purpose: str, prompt: Prompt, sent: Completion | Failure, outcome: str
     ) -> None:
         tokens = sent.tokens if isinstance(sent, Completion) else TokenCounts()
@@ -121,17 +126,17 @@ class Gateway:
         text = sent.text if isinstance(sent, Completion) else sent.detail
         self._log.write(purpose, prompt, outcome, text)
 
-    def _note(self, failure: Failure | None) -> None:
-        """Give up once requests keep failing."""
+    def _track_failures(self, failure: Failure | None) -> None:
+        """Count failures in a row, and stop sending once there are too many."""
         with self._lock:
             if failure and not self._given_up:
                 self.usage.fallback_cause = failure.cause
             row = self._failures_in_a_row = [*self._failures_in_a_row, failure] if failure else []
-            outages = sum(not each.of_content for each in row)
+            outages = sum(not each.is_content_error for each in row)
             self._given_up |= outages >= OUTAGE_AFTER or len(row) >= UNUSABLE_AFTER
 
 
-def _provider_of(server: Server) -> "type[Provider]":
+def _provider_class(server: Server) -> "type[Provider]":
     if server.provider == "anthropic":
         from stack_pipeline.llm.providers.anthropic import AnthropicProvider
 
@@ -141,9 +146,11 @@ def _provider_of(server: Server) -> "type[Provider]":
     return OpenAIProvider
 
 
-def _read(completion: Completion, request: Request[ReplyT]) -> ReplyT | Failure:
-    reply = read_reply(completion.text, request.reply) if completion.ending == "finished" else None
+def _check_completion(completion: Completion, request: Request[ReplyT]) -> ReplyT | Failure:
+    reply = parse_reply(completion.text, request.reply) if completion.ending == "finished" else None
     if reply is None:
-        return Failure(_CAUSES.get(completion.ending, "the reply was not usable"), of_content=True)
-    objection = request.objection(reply)
-    return Failure(objection, of_content=True) if objection else reply
+        return Failure(
+            _CAUSES.get(completion.ending, "the reply was not usable"), is_content_error=True
+        )
+    check = request.check(reply)
+    return Failure(check, is_content_error=True) if check else reply

@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Lock
 
 from stack_pipeline.llm.prompt import Prompt
-from stack_pipeline.llm.servers import without_key
+from stack_pipeline.llm.servers import redact_api_keys
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -27,4 +27,4 @@ class Log:
         path = self._folder / f"{prompt.server.name}-{now:%Y-%m-%d}.log"
         path.touch(0o600)
         with self._lock, path.open("a", encoding="utf-8") as file:
-            file.write(_UNPRINTABLE.sub("\ufffd", without_key(entry)) + "\n")
+            file.write(_UNPRINTABLE.sub("\ufffd", redact_api_keys(entry)) + "\n")

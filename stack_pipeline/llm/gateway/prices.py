@@ -18,7 +18,7 @@ def price_of(model: str, settings: ClaudeSettings) -> Price | None:
 
 
 def cost(tokens: TokenCounts, price: Price | None) -> float:
-    """In dollars. A model with no known price is counted as free, and cannot run under a cap."""
+    """Return the cost in dollars. A model with no known price counts as free."""
     if price is None:
         return 0.0
     write = price.input * 1.25 if price.cache_write is None else price.cache_write

@@ -8,8 +8,13 @@ import httpx2
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from stack_pipeline.llm.outcomes import Completion, Ending, Failure, TokenCounts
-from stack_pipeline.llm.prompt import CHARACTERS_PER_TOKEN, Prompt, compact
-from stack_pipeline.llm.providers.base import TIMED_OUT, Provider, disconnected, not_the_api
+from stack_pipeline.llm.prompt import CHARACTERS_PER_TOKEN, Prompt, compact_json
+from stack_pipeline.llm.providers.base import (
+    TIMED_OUT,
+    Provider,
+    connection_failure,
+    unexpected_response,
+)
 
 _SMALLEST_CACHED_TOKENS = 512
 _ENDINGS: dict[str | None, Ending] = {
@@ -41,21 +46,21 @@ class AnthropicProvider(Provider):
     def send(self, prompt: Prompt) -> Completion | Failure:
         client = self._client.with_options(middleware=[partial(self._attempt, prompt)])
         try:
-            response = client.messages.with_raw_response.create(**body_of(prompt))
+            response = client.messages.with_raw_response.create(**request_body(prompt))
         except anthropic.APIStatusError as error:
             said = error.api_message or error.message
             return self.failure(error.status_code, said, error.error_code)
         except anthropic.APITimeoutError:
             return TIMED_OUT
         except anthropic.APIError as error:
-            return disconnected(error)
-        return self.completion(response.http_response)
+            return connection_failure(error)
+        return self.parse_completion(response.http_response)
 
-    def completion(self, response: httpx2.Response) -> Completion | Failure:
+    def parse_completion(self, response: httpx2.Response) -> Completion | Failure:
         try:
             message = _Message.model_validate_json(response.read())
         except ValidationError:
-            return not_the_api(response)
+            return unexpected_response(response)
         usage = message.usage
         return Completion(
             text="".join(block.text for block in message.content if block.type == "text"),
@@ -83,16 +88,16 @@ class AnthropicProvider(Provider):
     def _attempt(
         self, prompt: Prompt, request: anthropic.APIRequest, call_next: anthropic.CallNext
     ) -> anthropic.APIResponse[Any]:
-        with self.attempt(prompt) as hold:
+        with self.attempt(prompt) as reservation:
             response = call_next(request)
-            self.settle(hold, response.http_response)
+            self.charge(reservation, response.http_response)
             return response
 
 
-def body_of(prompt: Prompt) -> dict[str, Any]:
+def request_body(prompt: Prompt) -> dict[str, Any]:
     """The arguments of `messages.create`."""
     system: dict[str, Any] = {"type": "text", "text": prompt.system}
-    prefix_tokens = len(prompt.system + compact(prompt.schema)) // CHARACTERS_PER_TOKEN
+    prefix_tokens = len(prompt.system + compact_json(prompt.schema)) // CHARACTERS_PER_TOKEN
     if prompt.is_recurring and prefix_tokens >= _SMALLEST_CACHED_TOKENS:
         system["cache_control"] = {"type": "ephemeral"}
     output: dict[str, Any] = {"format": {"type": "json_schema", "schema": prompt.schema}}

@@ -10,14 +10,14 @@ import httpx2
 
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.settings.claude import ClaudeSettings
-from stack_pipeline.llm.gateway.budget import Budget, Hold
+from stack_pipeline.llm.gateway.budget import Budget, Reservation
 from stack_pipeline.llm.gateway.prices import cost, price_of
 from stack_pipeline.llm.outcomes import RATE_LIMITED, Completion, Failure, TokenCounts
 from stack_pipeline.llm.prompt import Prompt
-from stack_pipeline.llm.servers import Server, without_key
+from stack_pipeline.llm.servers import Server, redact_api_keys
 from stack_pipeline.text.cleaning import shorten
 
-TIMED_OUT = Failure("the request timed out", of_content=False)
+TIMED_OUT = Failure("the request timed out", is_content_error=False)
 
 _FRAMING_TOKENS = 500  # what an API may add to a prompt, for turns and structured output
 _NO_CREDIT = re.compile("credit balance|billing|usage limit|spend limit", re.IGNORECASE)
@@ -36,14 +36,14 @@ class Provider(ABC):
 
     @abstractmethod
     def send(self, prompt: Prompt) -> Completion | Failure:
-        """Raises where no other request could fare better."""
+        """Send the prompt. Raises `StacksError` if no other request could succeed either."""
 
     @abstractmethod
-    def completion(self, response: httpx2.Response) -> Completion | Failure:
-        """What a successful response says. SDKs take any body on trust, also a proxy's page."""
+    def parse_completion(self, response: httpx2.Response) -> Completion | Failure:
+        """Validate a successful response, as the SDKs accept any body, even a proxy's page."""
 
     def connection(self) -> dict[str, Any]:
-        """For `httpx2.Client`. Chat follows no redirect, and takes no proxy to this machine."""
+        """Return the arguments of `httpx2.Client`: no redirects, and no proxy for this machine."""
         seconds = self.server.timeout_seconds
         return {
             "timeout": httpx2.Timeout(seconds, connect=min(10, seconds)),
@@ -53,30 +53,33 @@ class Provider(ABC):
         }
 
     @contextmanager
-    def attempt(self, prompt: Prompt) -> Iterator[Hold]:
-        """One try inside an SDK's retries. Each can be billed, even if its reply never comes."""
+    def attempt(self, prompt: Prompt) -> Iterator[Reservation]:
+        """Reserve the cost of one try within an SDK's retries.
+
+        A try with no reply can be billed.
+        """
         most = len(prompt.text.encode()) + _FRAMING_TOKENS  # A token is at least a byte.
         worst_case = max(
             cost(TokenCounts(input=most, output=prompt.max_tokens), self._price),
             cost(TokenCounts(cache_write=most, output=prompt.max_tokens), self._price),
         )
-        with self._budget.holding(worst_case) as hold:
+        with self._budget.reserving(worst_case) as reservation:
             try:
-                yield hold
+                yield reservation
             except Exception as error:
                 unsent = httpx2.ConnectError | httpx2.ConnectTimeout
                 if isinstance(error, unsent) or isinstance(error.__cause__, unsent):
-                    hold.dollars = 0
+                    reservation.dollars = 0
                 raise
 
-    def settle(self, hold: Hold, response: httpx2.Response) -> None:
-        """Charge what the try cost, and keep the SDK from a retry that waiting does not cure."""
+    def charge(self, reservation: Reservation, response: httpx2.Response) -> None:
+        """Charge what the try cost, and stop the SDK from retrying where waiting will not help."""
         if response.is_success:
-            completion = self.completion(response)
+            completion = self.parse_completion(response)
             if isinstance(completion, Completion) and completion.tokens != TokenCounts():
-                hold.dollars = cost(completion.tokens, self._price)
+                reservation.dollars = cost(completion.tokens, self._price)
             return
-        hold.dollars = 0
+        reservation.dollars = 0
         if _SPEND_LIMIT.search(response.read().decode(errors="replace")):
             response.headers["x-should-retry"] = "false"
         for name, seconds_each in (("retry-after-ms", 0.001), ("retry-after", 1)):
@@ -89,25 +92,26 @@ class Provider(ABC):
                 response.headers["x-should-retry"] = "false"
 
     def failure(self, status: int, message: object, code: str | None) -> Failure:
-        said, model = shorten(without_key(str(message)), 300), self.server.model
-        hopeless = ""
+        """Turn an error response into a `Failure`, or raise if every request would get it."""
+        said, model = shorten(redact_api_keys(str(message)), 300), self.server.model
+        fatal = ""
         if status == 401:
             raise self.server.key_refused() from None
         if _SPEND_LIMIT.search(str(code)):
-            hopeless = f"the account behind the API key is at its spend limit: {said}"
+            fatal = f"the account behind the API key is at its spend limit: {said}"
         elif status == 402 or (status in (400, 403) and _NO_CREDIT.search(said)):
-            hopeless = f"the account behind the API key has no credit left: {said}"
+            fatal = f"the account behind the API key has no credit left: {said}"
         elif status == 403:
-            hopeless = f"the API key has no permission to use {model}: {said}"
+            fatal = f"the API key has no permission to use {model}: {said}"
         elif status == 404:
-            hopeless = (
+            fatal = (
                 f"the API at {self.server.place} knows no model {model}: check "
                 f"{self.server.model_setting}, and the server's address if you set it"
             )
         elif status == 400 and _BAD_SETTING.search(said) and not _TOO_LONG.search(said):
-            hopeless = f"the API rejects the settings for {model}: {said}"
-        if hopeless:
-            raise StacksError(hopeless) from None
+            fatal = f"the API rejects the settings for {model}: {said}"
+        if fatal:
+            raise StacksError(fatal) from None
         if status in (400, 413, 422):
             why = " as too long" if _TOO_LONG.search(said) else ""
             return Failure(f"the request was rejected{why}", True, said)
@@ -115,11 +119,11 @@ class Provider(ABC):
         return Failure(causes.get(status, f"the service failed with status {status}"), False, said)
 
 
-def disconnected(error: Exception) -> Failure:
+def connection_failure(error: Exception) -> Failure:
     return Failure("the connection failed", False, str(error.__cause__ or error))
 
 
-def not_the_api(response: httpx2.Response) -> Failure:
+def unexpected_response(response: httpx2.Response) -> Failure:
     return Failure("the server did not answer as the API does", False, response.text[:2000])
 
 

@@ -9,7 +9,12 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from stack_pipeline.llm.outcomes import Completion, Ending, Failure, TokenCounts
 from stack_pipeline.llm.prompt import Prompt
-from stack_pipeline.llm.providers.base import TIMED_OUT, Provider, disconnected, not_the_api
+from stack_pipeline.llm.providers.base import (
+    TIMED_OUT,
+    Provider,
+    connection_failure,
+    unexpected_response,
+)
 
 _ENDINGS: dict[str | None, Ending] = {
     **dict.fromkeys((None, "stop"), "finished"),
@@ -48,9 +53,9 @@ class OpenAIProvider(Provider):
 
         class Metered(httpx2.Client):
             def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-                with provider.attempt(prompt) as hold:
+                with provider.attempt(prompt) as reservation:
                     response = super().send(request, **options)
-                    provider.settle(hold, response)
+                    provider.charge(reservation, response)
                     return response
 
         with openai.OpenAI(
@@ -61,20 +66,20 @@ class OpenAIProvider(Provider):
             http_client=Metered(**connection),
         ) as client:
             try:
-                response = client.chat.completions.with_raw_response.create(**body_of(prompt))
+                response = client.chat.completions.with_raw_response.create(**request_body(prompt))
             except openai.APIStatusError as error:
                 return self.failure(error.status_code, error.message, error.code)
             except openai.APITimeoutError:
                 return TIMED_OUT
             except openai.APIError as error:
-                return disconnected(error)
-            return self.completion(response.http_response)
+                return connection_failure(error)
+            return self.parse_completion(response.http_response)
 
-    def completion(self, response: httpx2.Response) -> Completion | Failure:
+    def parse_completion(self, response: httpx2.Response) -> Completion | Failure:
         try:
             reply = _Reply.model_validate_json(response.read())
         except ValidationError:
-            return not_the_api(response)
+            return unexpected_response(response)
         choice, usage = reply.choices[0], reply.usage or _Usage()
         ending = _ENDINGS.get(choice.finish_reason, "broken")
         return Completion(
@@ -84,7 +89,7 @@ class OpenAIProvider(Provider):
         )
 
 
-def body_of(prompt: Prompt) -> dict[str, Any]:
+def request_body(prompt: Prompt) -> dict[str, Any]:
     """The arguments of `chat.completions.create`."""
     limit = "max_completion_tokens" if _OPENAIS_OWN.fullmatch(prompt.server.place) else "max_tokens"
     schema = {"name": "reply", "schema": prompt.schema, "strict": True}

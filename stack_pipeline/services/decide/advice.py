@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.llm import advising
-from stack_pipeline.llm.citing import Archive, Claim, without_marks
+from stack_pipeline.llm.citations import Claim, NumberedMessages, strip_citation_marks
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.tasks.decide import Advice, advise, summarise_dialogue
 from stack_pipeline.services.decide.research import Research, research
 from stack_pipeline.services.decide.routing import Route
 from stack_pipeline.services.finding.citations import Footnotes
@@ -34,7 +34,7 @@ class Dialogue:
 
     @property
     def exchanges(self) -> list[tuple[str, str]]:
-        return [(turn.said, without_marks(turn.reply)) for turn in self.in_view]
+        return [(turn.said, strip_citation_marks(turn.reply)) for turn in self.in_view]
 
     @property
     def sources(self) -> set[int]:
@@ -52,9 +52,9 @@ def advice_turn(
     view = seen_by(workspace, "model")
     sent = _as_seen(view, dialogue, step)
     sources = research(view, dialogue.question, step.said, history).sources
-    gateway, archive = Gateway(workspace), Archive(sources, workspace.settings)
+    gateway, archive = Gateway(workspace), NumberedMessages(sources, workspace.settings)
     earlier = [(one.question, one.approach or "") for one in found.earlier]
-    advice = advising.advise(gateway, sent.exchanges, step.said, archive, earlier)
+    advice = advise(gateway, sent.exchanges, step.said, archive, earlier)
     if isinstance(advice, Failure):
         reply = f"{_failed(advice)}\n\n{_side_by_side(dialogue, step, found, footnotes)}"
     else:
@@ -72,7 +72,7 @@ def summary_turn(workspace: Workspace, dialogue: Dialogue, step: Route) -> Turn:
     if not workspace.settings.llm_writes:
         return turn
     gateway, sent = Gateway(workspace), _as_seen(seen_by(workspace, "model"), dialogue, step)
-    summary = advising.sum_up(gateway, sent.exchanges, step.said)
+    summary = summarise_dialogue(gateway, sent.exchanges, step.said)
     if isinstance(summary, Failure):
         return _paid(replace(turn, reply=f"{_failed(summary)}\n\n{turn.reply}"), gateway)
     reply = _going_on(f"{lines[0]}\n{summary}")
@@ -113,7 +113,7 @@ def _side_by_side(dialogue: Dialogue, step: Route, found: Research, footnotes: F
     return _joined([*sections, closing])
 
 
-def _reasoned(advice: advising.Advice, found: Research, footnotes: Footnotes) -> str:
+def _reasoned(advice: Advice, found: Research, footnotes: Footnotes) -> str:
     def written(claims: Sequence[Claim]) -> list[str]:
         return [
             f"{claim.text} {footnotes.mark(*claim.messages) or '(not from the archive)'}"

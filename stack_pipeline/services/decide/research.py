@@ -11,7 +11,7 @@ from stack_pipeline.analysis.search.answers import Weighed
 from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message
-from stack_pipeline.llm.citing import Reference
+from stack_pipeline.llm.citations import Reference
 from stack_pipeline.models.embedding import Embedder
 from stack_pipeline.services.finding.evidence import Decision, Evidence, decision_source, gather
 from stack_pipeline.services.finding.filters import Filters

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stack_pipeline.llm.answering import answer_question
-from stack_pipeline.llm.citing import Archive
+from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.tasks.ask import write_answer
 from stack_pipeline.services.finding.citations import (
     Footnote,
     Footnotes,
@@ -68,7 +68,7 @@ def ask(
     if not (sources := gather(view, question, filters).sources()):
         return answer(*quoted_answer(evidence, footnotes))
     gateway = Gateway(workspace)
-    claims = answer_question(gateway, question, Archive(sources, workspace.settings))
+    claims = write_answer(gateway, question, NumberedMessages(sources, workspace.settings))
     cost_usd = gateway.usage.cost_usd
     if isinstance(claims, Failure):
         note = f"The model gave no answer ({claims.cause}), so this one was made offline."

@@ -11,7 +11,7 @@ from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message, Point
-from stack_pipeline.llm.citing import Reference
+from stack_pipeline.llm.citations import Reference
 from stack_pipeline.services.finding.filters import Filters, scope_of
 from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
 from stack_pipeline.services.stack import cited_messages

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from fastapi import APIRouter
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.llm.consent import PAID_AGAIN
+from stack_pipeline.llm.consent import PAID_REANALYSIS_NOTICE
 from stack_pipeline.services.status import preview
 from stack_pipeline.store.results.runs import Mode, RunRecord
 from stack_pipeline.web.api import shapes
@@ -22,7 +22,7 @@ def analyze(site: ThisSite, mode: Mode = "incremental", max_cost: Dollars = None
     Where Claude would analyse everything again, as after an upgrade, only `mode=full` starts it.
     """
     if mode != "full" and site.workspace.settings.uses_llm and site.backlog().replaces_results:
-        raise InputError(f"{PAID_AGAIN} Agree to it with mode=full.")
+        raise InputError(f"{PAID_REANALYSIS_NOTICE} Agree to it with mode=full.")
     return _described(site, site.launcher.start(site.whole, mode, max_cost))
 
 

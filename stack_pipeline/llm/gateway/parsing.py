@@ -1,0 +1,50 @@
+"""Parses a reply against its schema, and repairs malformed JSON where the meaning is clear."""
+
+import json
+from typing import Any
+
+import json_repair
+from pydantic import ValidationError
+
+from stack_pipeline.llm.prompt import ReplyT
+
+
+def parse_reply(text: str, reply: type[ReplyT]) -> ReplyT | None:
+    """Return the reply without its invalid list items, or None if nothing of it is usable."""
+    try:
+        # The round trip replaces half surrogate pairs, which no database would take.
+        value = json.loads(
+            json.dumps(_load_json(text), ensure_ascii=False).encode(errors="replace")
+        )
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(value, list) and len(reply.model_fields) == 1:
+        value = dict.fromkeys(reply.model_fields, value)
+    while True:
+        try:
+            return reply.model_validate(value)
+        except ValidationError as error:
+            if not _drop_invalid_item(value, error.errors()[0]["loc"]):
+                return None
+
+
+def _load_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        opening, closing = "[]" if text.lstrip("`json \n").startswith("[") else "{}"
+        # Repair would also close a reply that broke off, and pass half of it as the whole.
+        if not 0 < text.count(opening) <= text.count(closing):
+            raise
+        return json_repair.loads(text[text.index(opening) : text.rindex(closing) + 1])
+
+
+def _drop_invalid_item(value: Any, path: tuple[int | str, ...]) -> bool:
+    """Remove the innermost list item on the path. Return whether anything usable is left."""
+    indexes = [depth for depth, step in enumerate(path) if isinstance(step, int)]
+    if not indexes:
+        return False
+    for step in path[: indexes[-1]]:
+        value = value[step]
+    del value[path[indexes[-1]]]
+    return bool(value) or len(indexes) > 1

@@ -1,0 +1,109 @@
+"""The model compares a user's approach to a decision with the archive, or sums up the dialogue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from stack_pipeline.llm.citations import (
+    HOW_TO_CITE,
+    Claim,
+    NumberedMessages,
+    WrittenClaim,
+    strip_citation_marks,
+)
+from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.prompt import PromptTurn, ReplyT, Request
+from stack_pipeline.llm.quoting import clean_model_text, quote
+
+_ADVISE = f"""
+The user has a decision to make, and has said how they would handle it. Set their approach beside
+the numbered messages from their chat archive, which are what a search found, oldest first; ignore
+those that are beside the point. Give where the two agree, where they conflict, what the user
+missed, and a recommendation that merges their approach with the evidence: up to four short points
+each, in the user's language, or none where there is nothing to say. A superseded decision is
+history, not policy. Bear in mind the user's own earlier decisions, if any are listed. If their last
+turn sets a new condition, rework the same decision under it, and say what changes.
+{HOW_TO_CITE}
+"""
+_SUMMARISE = """
+Sum up this dialogue about a decision in at most 300 words, so that it can go on from the summary
+alone: the question, the user's approach, each condition, and the recommendation as it stands.
+"""
+_LONGEST_SUMMARY = 4000
+_EARLIER_CHARACTERS = 600
+
+
+class WrittenAdvice(BaseModel):
+    agree: list[WrittenClaim]
+    conflict: list[WrittenClaim]
+    missed: list[WrittenClaim]
+    recommendation: list[WrittenClaim]
+
+
+class DialogueSummary(BaseModel):
+    summary: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    agree: list[Claim]
+    conflict: list[Claim]
+    missed: list[Claim]
+    recommendation: list[Claim]  # the only part that may stand without a citation
+
+
+Exchanges = Sequence[tuple[str, str]]  # what the user said, and the reply
+
+
+def advise(
+    gateway: Gateway, so_far: Exchanges, said: str, archive: NumberedMessages, earlier: Exchanges
+) -> Advice | Failure:
+    """Return the model's advice on what the user just `said`, checked against `archive`.
+
+    `earlier` holds the questions and approaches of the user's most similar decisions.
+    """
+    lines = [
+        f"[The user's earlier decision] {quote(question, _EARLIER_CHARACTERS)} "
+        f"[and their approach] {quote(approach, _EARLIER_CHARACTERS)}"
+        for question, approach in earlier
+    ]
+    turns = _turns(so_far, "\n".join([*lines, said]))
+    request = Request("decide", _ADVISE, turns, WrittenAdvice, 2000, archive=archive.text)
+    reply = gateway.ask(_trim_to_context(request, gateway))
+    if isinstance(reply, Failure):
+        return reply
+    own = " ".join([*(asked for asked, _ in so_far), said])
+    recommendation = archive.claims(reply.recommendation, own, must_cite=False)
+    if not recommendation:
+        return Failure("the reply had no recommendation", is_content_error=True)
+    agree, conflict, missed = (
+        archive.claims(part, own) for part in (reply.agree, reply.conflict, reply.missed)
+    )
+    return Advice(agree, conflict, missed, recommendation)
+
+
+def summarise_dialogue(gateway: Gateway, so_far: Exchanges, said: str) -> str | Failure:
+    """Return a summary from which the dialogue can go on."""
+    request = Request("decide", _SUMMARISE, _turns(so_far, said), DialogueSummary, 1000)
+    reply = gateway.ask(_trim_to_context(request, gateway))
+    if isinstance(reply, Failure):
+        return reply
+    empty = Failure("the summary was empty", is_content_error=True)
+    return clean_model_text(strip_citation_marks(reply.summary), _LONGEST_SUMMARY) or empty
+
+
+def _trim_to_context(request: Request[ReplyT], gateway: Gateway) -> Request[ReplyT]:
+    """Drop the oldest exchanges until the request fits, but keep the first: it has the question."""
+    while len(request.turns) > 3 and not gateway.fits(request):
+        request = replace(request, turns=[*request.turns[:2], *request.turns[4:]])
+    return request
+
+
+def _turns(so_far: Exchanges, said: str) -> list[PromptTurn]:
+    turns = []
+    for asked, reply in so_far:
+        # An earlier reply may quote chat, so it is quoted in turn.
+        turns += [PromptTurn("user", asked), PromptTurn("assistant", quote(reply))]
+    return [*turns, PromptTurn("user", said)]

@@ -1,0 +1,73 @@
+"""The grouper of the Claude engine: it runs the local grouper, then the reviews in `llm.tasks`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from stack_pipeline.core.records import (
+    Boundary,
+    Link,
+    Message,
+    Placement,
+    Transcript,
+    UnitsOfDay,
+)
+from stack_pipeline.llm.cases import Judge
+from stack_pipeline.llm.tasks.links import review_links
+from stack_pipeline.llm.tasks.pairs import review_pairs
+from stack_pipeline.llm.tasks.placements import review_placements
+from stack_pipeline.llm.tasks.review import Draft
+from stack_pipeline.llm.tasks.subjects import review_subjects
+from stack_pipeline.pipeline.groupers.protocol import ExtendProfile, Grouper
+from stack_pipeline.pipeline.writers.protocol import Writer
+from stack_pipeline.store.sharing.screen import Screen
+
+
+class ClaudeGrouper:
+    """The model gets only the messages that `screen` shows. The others keep the local result."""
+
+    def __init__(self, judge: Judge, local: Grouper, titler: Writer, screen: Screen) -> None:
+        self._screen = screen
+        self._local = local
+        self._judge = judge
+        self._titler = titler
+
+    def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
+        links = {link.key: link for link in self._local.validate(transcripts)}
+        shown = self._screen.shown
+        parts = (
+            replace(t, context=shown(t.context), messages=shown(t.messages)) for t in transcripts
+        )
+        drafts = [Draft(part, links) for part in parts if part.messages]
+        review_links(drafts, self._judge)
+        review_pairs(drafts, self._judge)
+        links |= {link.key: link for draft in drafts for link in draft.links.values()}
+        return list(links.values())
+
+    def assign(self, day: UnitsOfDay) -> list[Placement]:
+        local, shown = self._local.assign(day), self._shown(day)
+        placements = review_placements(shown, local, self._judge, self._titler.summarise)
+        return review_subjects(shown, placements, self._judge)
+
+    def profiler(self, day: UnitsOfDay) -> ExtendProfile:
+        return self._local.profiler(day)
+
+    def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
+        return self._local.boundaries(transcript, stack_of)
+
+    def _shown(self, day: UnitsOfDay) -> UnitsOfDay:
+        """Return the day as the model may see it. A unit with a withheld message is left empty."""
+        screen = self._screen
+
+        def fetch(keys: Iterable[int]) -> dict[int, Message]:
+            return {message.key: message for message in screen.shown(day.fetch(keys).values())}
+
+        units = [
+            replace(
+                unit,
+                messages=screen.shown(unit.messages)
+                if all(map(screen.shows, unit.messages))
+                else [],
+            )
+            for unit in day.units
+        ]
+        return replace(day, units=units, context={}, fetch=fetch)

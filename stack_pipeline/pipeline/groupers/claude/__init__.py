@@ -1,1 +1,0 @@
-"""The grouper in which Claude reviews the local grouping."""

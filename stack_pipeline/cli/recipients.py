@@ -1,6 +1,7 @@
 """`stacks recipients`, and the posting that `stacks digest --post` does."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -64,6 +65,9 @@ def add_command(
             help="The environment variable that holds the webhook's address, token or password.",
         ),
     ] = None,
+    secret_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Or the file that holds it.")
+    ] = None,
     url: Annotated[
         str | None, typer.Option(help="The server: Zulip's, Matrix's, or smtp://USER@HOST:PORT.")
     ] = None,
@@ -110,6 +114,7 @@ def add_command(
         also=also or (),
         replace=replace,
         secret_env=secret_env,
+        secret_file=str(secret_file.absolute()) if secret_file else None,
         url=url,
         to=to,
         sender=sender,

@@ -96,14 +96,12 @@ def mark_command(
 
 def _show(workspace: "Workspace", as_json: bool) -> None:
     from stack_pipeline.core.sharing import AUDIENCES
-    from stack_pipeline.services.delivery.recipients import recipients_of
     from stack_pipeline.services.sharing import conversations_of, reach_among
 
     known, settings = conversations_of(workspace), workspace.settings
     own = {name: reach_among(known, name, settings.sharing) for name in AUDIENCES}
     posts = {
-        name: reach_among(known, one, settings.sharing)
-        for name, one in recipients_of(settings).items()
+        name: reach_among(known, one, settings.sharing) for name, one in settings.recipients.items()
     }
     if as_json:
         say_json(

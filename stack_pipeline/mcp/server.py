@@ -15,7 +15,6 @@ from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.services.digest import build_digest, list_points
 from stack_pipeline.services.digest.formats import as_json, listed_json
 from stack_pipeline.services.digest.lists import ListKind
-from stack_pipeline.services.digest.records import Citation
 from stack_pipeline.services.finding import search as searching
 from stack_pipeline.services.finding.filters import typed_filters
 from stack_pipeline.services.sharing import withheld_note
@@ -127,12 +126,7 @@ def _list_tool(root: Path, name: str, kind: ListKind) -> Callable[..., Json]:
                 limit=limit,
                 offset=offset,
             )
-        listed = [
-            listed_json(one)
-            | {"message": _message_json(one.point.citations[0])}
-            | {"superseded_by": _message_json(one.point.superseded_by)}
-            for one in found.points
-        ]
+        listed = list(map(listed_json, found.points))
         following = _next_offset(offset, limit, found.total)
         return {name: listed, "next_offset": following, "note": found.note} | _withheld(root)
 
@@ -147,13 +141,6 @@ def _withheld(root: Path) -> Json:
 
 def _next_offset(offset: int, limit: int, total: int) -> int | None:
     return offset + limit if offset + limit < total else None
-
-
-def _message_json(cited: Citation | None) -> Json | None:
-    if cited is None:
-        return None
-    who = {"id": cited.id, "author": cited.author, "conversation_name": cited.conversation}
-    return who | {"created_at": cited.created_at, "url": cited.url}
 
 
 @contextmanager

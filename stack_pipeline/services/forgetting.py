@@ -10,7 +10,6 @@ from stack_pipeline.ingest.importing import cause_file, import_inbox
 from stack_pipeline.ingest.staging import clean, display_name
 from stack_pipeline.ingest.traces import files_holding
 from stack_pipeline.pipeline.plan import RESULT_TABLES
-from stack_pipeline.services.delivery.upgrading import carry_over
 from stack_pipeline.services.namesakes import find_people
 from stack_pipeline.store import dagster_history
 from stack_pipeline.store.archive import forgetting as stored
@@ -66,7 +65,6 @@ def forget(workspace: Workspace, subject: Subject) -> Traces:
         import_inbox(workspace)  # so that a file which goes takes no other message with it
         traces = _traces(workspace, subject)
         causes = map(cause_file, (*traces.removed, *traces.left))
-        carry_over(workspace)
         with rewriting(workspace.database) as connection:
             stored.erase(connection, subject, RESULT_TABLES)
             dagster_history.scrub(workspace.dagster_home)

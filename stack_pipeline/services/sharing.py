@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.formatting import counted
-from stack_pipeline.core.settings.recipients import WEBHOOK, RecipientSettings
+from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.core.settings.sharing import Grant, SharingSettings
 from stack_pipeline.core.sharing import AUDIENCES, Audience, AudienceName, Visibility
 from stack_pipeline.services.names import find_conversations
@@ -164,10 +164,7 @@ def _grant_of(workspace: Workspace, who: str) -> tuple[str, Grant]:
         return f"sharing.{who}", getattr(settings.sharing, who)
     if who in settings.recipients:
         return f"recipients.{who}", settings.recipients[who]
-    if who == WEBHOOK:
-        return f"sharing.{WEBHOOK}", settings.webhook_recipient
-    hook = [WEBHOOK] if settings.digest.webhook_url else []
-    known = ", ".join([*AUDIENCES, *settings.recipients, *hook])
+    known = ", ".join([*AUDIENCES, *settings.recipients])
     raise NotFoundError(f"chat goes to nobody called {who!r}; choose one of {known}")
 
 

@@ -19,7 +19,7 @@ _OURS = (
     *("stacks.duckdb", "stacks.duckdb.wal", "stacks.duckdb.wal.checkpoint", "stacks.duckdb.tmp"),
     *("stacks.duckdb.wal.recovery", "stacks.new", "stacks.new.wal", "rewriting.tmp"),
     *("stacks.turnstile", "writer.lock", "delivery.lock", "claude-spend.lock"),
-    *("settings.toml", "claude-spend.json", "inbox"),
+    *("settings.toml", "claude-spend.json", "webhook_url.secret", "inbox"),
 )
 _DAGSTERS = ("dagster.yaml", "history", "schedules", "storage")
 

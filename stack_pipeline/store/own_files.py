@@ -6,6 +6,8 @@ writes a new kind of such file adds it here, or forgetting will not reach it.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from stack_pipeline.core.files import DRAFTS
@@ -37,3 +39,12 @@ def _opens_with(file: Path, pattern: str) -> bool:
         return True
     with file.open("rb") as opened:
         return bool(re.search(pattern.encode(), opened.read(_OPENING_BYTES)))
+
+
+def last_digest_day(workspace: Workspace, before: date = date.max) -> date | None:
+    """Return the latest day before `before` that has a file in `digests/`."""
+    days = []
+    for path in workspace.digests.glob("????-??-??.html"):
+        with suppress(ValueError):
+            days.append(date.fromisoformat(path.stem))
+    return max((day for day in days if day < before), default=None)

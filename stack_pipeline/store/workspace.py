@@ -19,10 +19,10 @@ from stack_pipeline.store.db.database import Database
 
 
 class Workspace:
-    """Its folder is made by the first thing that is stored. Opening one only makes it private."""
+    """The first thing stored makes its folder. Opening one upgrades it and makes it private."""
 
     def __init__(self, root: Path | None = None) -> None:
-        from stack_pipeline.store import closing  # Late, as it imports this module.
+        from stack_pipeline.store import closing, upgrading  # Late, as they import this module.
 
         self.root = (root or default_root()).expanduser().resolve()
         if self.root.exists() and not self.root.is_dir():
@@ -42,7 +42,8 @@ class Workspace:
         self._lock = FileLock(self.root / "writer.lock", mode=0o600)
         self._changes: Mapping[str, object] = {}
         closing.refuse_strangers(self)
-        self.settings: Settings = parse_settings(self._read_settings(), str(self.settings_file))
+        stored = upgrading.upgrade_settings(self, self._read_settings())
+        self.settings: Settings = parse_settings(stored, str(self.settings_file))
         if self.database.path.exists():  # Otherwise nothing here is known to be ours.
             closing.close_workspace(self)
 

@@ -20,7 +20,6 @@ from stack_pipeline.web.api import (
     lists,
     messages,
     reading,
-    shapes,
 )
 from stack_pipeline.web.guard import Guard
 from stack_pipeline.web.pages import (
@@ -65,7 +64,7 @@ _MEANINGS: dict[int | str, str] = {
     "4XX": "Refused",
 }
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": shapes.Problem, "description": text} for status, text in _MEANINGS.items()
+    status: {"model": failures.Problem, "description": text} for status, text in _MEANINGS.items()
 }
 _PROBLEMS[413] = {"description": "The body is too large. This answer may be plain text."}
 _DETOURS: dict[int | str, dict[str, Any]] = {

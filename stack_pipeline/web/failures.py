@@ -3,6 +3,7 @@
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from stack_pipeline.core.errors import BusyError, InputError, NotFoundError, StacksError, explain
@@ -10,6 +11,10 @@ from stack_pipeline.web.rendering import render_plain
 from stack_pipeline.web.visit.returning import Notice, came_from, go_back
 
 _STATUSES = ((NotFoundError, 404), (InputError, 422), (BusyError, 409))
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="One line that names the cause.")
 
 
 def explain_in(app: FastAPI) -> None:

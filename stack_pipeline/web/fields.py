@@ -1,9 +1,9 @@
 """The types of request fields, with their limits."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from stack_pipeline.ingest.limits import NAME_CHARACTERS
 from stack_pipeline.web import limits
@@ -22,6 +22,3 @@ PageNumber = Annotated[int, Field(ge=1, le=limits.OFFSET)]
 Limit = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
 Offset = Annotated[int, Field(ge=0, le=limits.OFFSET)]
 Key = Annotated[int, Field(ge=0, lt=2**63)]
-Moment = Annotated[
-    AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
-]

@@ -10,6 +10,7 @@ import pytest
 from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.services.delivery.files import write_digests
 from stack_pipeline.services.delivery.posting import post_digests
+from stack_pipeline.services.delivery.recipients import add_recipient
 from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.forgetting import find_subject, forget
@@ -176,13 +177,16 @@ def test_only_a_chosen_writer_writes_the_daily_digest(chat, server, provider, re
 
 
 @pytest.mark.parametrize("is_down", [False, True])
-def test_a_post_is_written_without_private_chat_or_else_quoted(writer, server, is_down):
+def test_a_post_is_written_without_private_chat_or_else_quoted(
+    writer, server, is_down, monkeypatch
+):
     board = {"conversation_id": "board", "conversation_name": "board", "is_private": True}
     secret = Said("db0", "The merger needs a database, but which?", "open_question", more=board)
     tell(writer, secret, *CHAT, titles={"db": "Database for the merger"})
     server.answer = (lambda _: Status(500)) if is_down else writing(DECIDED, WARNED)
     with Hook() as hook:
-        writer.change_settings({"digest.webhook_url": hook.url})
+        monkeypatch.setenv("HOOK", hook.url)
+        add_recipient(writer, "webhook", secret_env="HOOK")
         post_digests(writer)
     assert ("We go with Postgres" if is_down else "Bob chose Postgres") in hook.text
     assert server.requests and "merger" not in json.dumps(server.requests) + hook.text
@@ -208,4 +212,4 @@ def test_a_busy_day_is_a_few_requests_that_fit_the_context(writer, server, words
 def test_with_the_claude_engine_a_new_stack_shows_its_summary_and_not_its_last_day(workspace):
     first = Said("db1", "Talk of a database for the orders")
     tell(workspace, first, replace(CHAT[1], day=1, closes=None, text="Postgres it is, then"))
-    assert build_digest(workspace, "2026-03-01").main[0].news == first.text
+    assert build_digest(workspace, "2026-03-01").topics[0].news == first.text

@@ -44,7 +44,7 @@ def test_an_assistant_reads_the_archive_over_stdio_and_changes_nothing(analysed)
 
             decisions = (await call("decisions", since="2026-03-12"))["decisions"]
             assert any("back to 8pm" in one["text"] for one in decisions)
-            assert min(one["message"]["created_at"] for one in decisions) >= "2026-03-12"
+            assert min(one["created_at"] for one in decisions) >= "2026-03-12"
             assert (await call("digest", since="last"))["topics"]
 
     before = fingerprint()

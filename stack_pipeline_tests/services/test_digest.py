@@ -46,7 +46,7 @@ def test_a_stack_reads_from_what_was_raised_to_what_is_still_open(workspace):
         Said("oven.3", "Who pays for the spare one?", "open_question", day=2),
     )
     for since, is_new in ((ALL, True), ("2026-03-04", False)):
-        (stack,) = build_digest(workspace, since).main
+        (stack,) = build_digest(workspace, since).topics
         assert cited(stack.points) == [["oven.0"], ["oven.2"], ["oven.3"]]
         assert (stack.is_new, stack.points[0].is_earlier) == (is_new, not is_new)
 
@@ -110,8 +110,8 @@ def test_a_reversal_comes_first_and_brings_the_old_decision(workspace):
     for since in (ALL, "2026-03-11"):
         lease, _ = formats.as_json(build_digest(workspace, since))["topics"]
         old, new = lease["points"]
-        assert (old["status"], old["superseded_by"]["id"]) == ("superseded", "lease.1")
-        assert (new["status"], new["superseded_by"]) == ("current", None)
+        assert (old["status"], old["closed_by"]["id"]) == ("superseded", "lease.1")
+        assert (new["status"], new["closed_by"]) == ("current", None)
 
 
 def test_what_matters_goes_before_what_was_long(workspace):
@@ -126,9 +126,9 @@ def test_what_matters_goes_before_what_was_long(workspace):
     )
     digest = build_digest(workspace)
     assert cited(digest.announcements) == [["news.0"]]
-    assert [stack.stack_id for stack in digest.main] == ["van", "talk"]
+    assert [stack.stack_id for stack in digest.topics] == ["van", "talk"]
     out = digest.left_out
-    assert (out.lesser, out.chatter, out.bots, out.messages) == (1, 1, 1, 3)
+    assert (out.topics, out.chatter, out.bots, out.messages) == (1, 1, 1, 3)
 
 
 def test_what_became_of_an_announcement_stands_with_it(workspace, stacks):
@@ -141,7 +141,7 @@ def test_what_became_of_an_announcement_stands_with_it(workspace, stacks):
     )
     digest = build_digest(workspace)
     assert sorted(cited(digest.announcements)) == [["a.0"], ["a.1"]]
-    assert cited(digest.main[0].points) == [["a.2"]]
+    assert cited(digest.topics[0].points) == [["a.2"]]
     assert "- the summer party is at example.com/… on 5 June" in stacks("digest").out
 
 
@@ -156,7 +156,7 @@ def test_reactions_replies_and_the_resolved_tick_count(workspace):
         Said("ticked.0", "Kur ir noliktavas atslēga?", "open_question", 0.3, is_resolved=True),
     )
     digest = build_digest(workspace)
-    order = [stack.stack_id for stack in digest.main]
+    order = [stack.stack_id for stack in digest.topics]
     assert order[0] == "liked" and order.index("replied") < order.index("plain")
     assert "unrated" in order
     assert "open_question" not in {line.point.kind for line in digest.lines}
@@ -191,12 +191,12 @@ def test_the_length_grows_gently_and_all_else_is_counted(workspace, days, most):
     assert most - 2 <= len(digest.lines) <= most
     assert len({own[0] for own in cited(digest.lines)}) == len(digest.lines)
     shown = {line.stack_id for line in digest.lines}
-    assert len(shown) + digest.left_out.lesser == digest.stack_count == 60
+    assert len(shown) + digest.left_out.topics == digest.stack_count == 60
     assert digest.left_out.messages == sum(one.stack not in shown for one in chat)
     for width in (40, 110):
         assert max(map(cell_len, formats.as_text(digest, width).split("\n"))) <= width
     assert all(1 <= len(build_digest(workspace, ALL, lines=n).lines) <= n for n in (1, 5, 50))
-    assert len(build_digest(workspace, ALL, limit=20).main) == 20
+    assert len(build_digest(workspace, ALL, limit=20).topics) == 20
 
 
 def test_a_period_and_a_conversation_can_be_chosen(workspace, stacks):
@@ -241,7 +241,7 @@ def test_a_time_stands_for_whole_days(when, first, last):
 def test_an_old_archive_shows_its_latest_days(workspace):
     tell(workspace, *(Said(f"t{day}x.0", "Disk is full", day=day) for day in range(20)))
     digest = build_digest(workspace, "yesterday", now=START + timedelta(days=400))
-    assert digest.main
+    assert digest.topics
     assert digest.last_day == (START + timedelta(days=19)).date()
     assert "There is nothing since" in digest.note
     assert digest_after_run(workspace, START.date()).message_count == 14

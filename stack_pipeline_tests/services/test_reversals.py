@@ -42,13 +42,13 @@ def test_every_door_shows_it(team, stacks, reversal):
     first = stacks("export", "stacks").rows[0]
     assert first["summary"] == reversal
     assert f"superseded by ann: {reversal} [new]" in stacks("show", first["id"]).out
-    assert list_points(team, "decision").points[-1].point.superseded_by.id == "new"
+    assert list_points(team, "decision").points[-1].point.closed_by.id == "new"
     answer = stacks("ask", "What do we use for the notification service?", "--json").json
     assert answer["message_ids"] == ["new", "old"]
     assert "Superseded" in answer["answer"]
     stacks("decide", "Should we use Kafka for the billing service?")
     assert f"Superseded – ann, 2 Mar 2026: “{OLD}”" in stacks("decide", "I would").out
-    (topic,) = build_digest(team, "2026-03-10").main
+    (topic,) = build_digest(team, "2026-03-10").topics
     assert [(p.text, p.status) for p in topic.points] == [
         (OLD, "superseded"),
         (reversal, "current"),
@@ -58,7 +58,7 @@ def test_every_door_shows_it(team, stacks, reversal):
 def test_the_digest_of_an_earlier_day_does_not_know_of_it(team):
     analyse(team, [said("old", 0, OLD), said("new", 8, STATED)])
     for day, status in ((0, "current"), (8, "superseded")):
-        (topic,) = digest_of_day(team, START.date() + timedelta(days=day)).main
+        (topic,) = digest_of_day(team, START.date() + timedelta(days=day)).topics
         assert topic.points[0].status == status
 
 

@@ -1,6 +1,6 @@
 """Unread goes by arrival, whatever a message's date."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import duckdb
 import pytest
@@ -43,7 +43,7 @@ def test_a_message_dated_before_the_mark_is_unread_once(team):
     read(team)
     analyse(team, [VAN])
     digest = read(team)
-    assert (cited(digest), digest.message_count, digest.main[0].is_new) == (["van"], 1, True)
+    assert (cited(digest), digest.message_count, digest.topics[0].is_new) == (["van"], 1, True)
     assert digest.first_day == digest.last_day == START.date()
     analyse(team, [VAN, OVEN | {"content": "We decided to mend the oven."}])
     assert "Nothing is new" in read(team).note
@@ -65,7 +65,7 @@ def test_only_the_new_messages_of_a_day_are_shown(team):
         ],
     )
     digest = read(team)
-    (stack,) = digest.main
+    (stack,) = digest.topics
     assert (cited(digest), stack.participants, stack.news) == (["late"], ("cy",), "")
     assert (stack.is_new, stack.message_count) == (False, 1)
 
@@ -76,7 +76,7 @@ def test_marks_are_each_readers_own_and_never_go_back_or_ahead(team):
     read(team, mark_of="bo")
     analyse(team, [VAN])
     mark_read(team, 10**9)
-    for stale in (old_tab.arrival, old_tab.until, START - timedelta(days=9)):
+    for stale in (old_tab.arrival, 1, 0):
         mark_read(team, stale)
     analyse(team, [record("next", 9, "We decided to paint the shop.", conversation_name="shop")])
     assert cited(read(team)) == ["next"]

@@ -91,6 +91,8 @@ def test_search_and_ask_answer_as_their_commands_do(client, stacks):
 def test_marking_as_read_empties_the_digest(client):
     digest = client.get("/api/digest?since=last").json()
     assert digest["message_count"] == len(CHAT)
+    assert client.post("/api/digest/read", json={"until": digest["until"]}).status_code == 422
+    assert client.get("/api/digest?since=last").json()["message_count"] == len(CHAT)
     assert client.post("/api/digest/read").status_code == 204
     assert client.get("/api/digest?since=last").json()["message_count"] == 0
 

@@ -163,7 +163,7 @@ def test_a_followed_stack_comes_first_however_slight(workspace):
     tell(workspace, *big, Said("cake1", "There is cake in the kitchen"))
     assert "cake" not in [line.stack_id for line in build_digest(workspace).lines]
     reading.choose_stack(workspace, "ana", "cake", "follow")
-    assert build_digest(workspace, reader="Ana").main[0].stack_id == "cake"
+    assert build_digest(workspace, reader="Ana").topics[0].stack_id == "cake"
     assert "cake" not in [line.stack_id for line in build_digest(workspace).lines]
 
 

@@ -53,11 +53,6 @@ class Settings(Section):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
-    @property
-    def webhook_recipient(self) -> RecipientSettings:
-        """The one that `digest.webhook_url` makes, once that is set."""
-        return RecipientSettings(service="webhook", **self.sharing.webhook_url.model_dump())
-
     # What the chosen grouper and writer do. Ask these, and never for a name.
 
     @property

@@ -1,10 +1,9 @@
-"""Where a digest is posted. It names the variable that holds the secret, and no more."""
+"""Where a digest is posted. The settings name where the secret is, and never hold it."""
 
 from typing import Literal
 
 from stack_pipeline.core.settings.sharing import Grant
 
-WEBHOOK = "webhook_url"  # the name of the recipient that the setting `digest.webhook_url` makes
 RecipientService = Literal[
     "slack", "discord", "teams", "mattermost", "zulip", "matrix", "email", "webhook"
 ]
@@ -14,6 +13,7 @@ Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "satur
 class RecipientSettings(Grant):
     service: RecipientService
     secret_env: str = ""  # holds a webhook's address, a token or a password
+    secret_file: str = ""  # holds it instead; a relative path starts at the workspace
     url: str = ""  # the server, where there is no webhook
     to: str = ""  # a channel, a room or an e-mail address
     sender: str = ""  # the e-mail address of the mail's sender, or of Zulip's bot

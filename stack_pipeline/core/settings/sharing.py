@@ -18,4 +18,3 @@ class SharingSettings(Section):
     mcp: Grant = Grant()
     digests: Grant = Grant()
     guests: Grant = Grant()
-    webhook_url: Grant = Grant()  # the recipient that `digest.webhook_url` makes

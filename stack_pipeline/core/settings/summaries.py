@@ -13,5 +13,4 @@ class SummarySettings(Section):
 class DigestSettings(Section):
     topics: int = Field(default=6, ge=1, le=500)
     chatter_below: float = Field(default=0.2, ge=0, le=1)  # of importance
-    webhook_url: str = ""
     webhook_timeout_seconds: float = Field(default=10, gt=0, le=600)

@@ -49,9 +49,8 @@ class _Hook(Sender):
                 "a webhook takes no --url or --to: its address is a secret, so put that in a "
                 "variable and name it with --secret-env"
             )
-        if not self.secret:
-            self.require(secret_env="the variable that holds the webhook's address")
-        host_of(self.secret, self.settings.secret_env or "digest.webhook_url")
+        self.require(secret_env="the variable that holds the webhook's address")
+        host_of(self.secret, self.settings.secret_env or "the secret in the file")
 
     def post(self, body: str, query: str = "") -> None:
         url = self.secret + (query and f"{'&' if '?' in self.secret else '?'}{query}")

@@ -4,24 +4,23 @@ from datetime import date
 from pathlib import Path
 
 from stack_pipeline.core.files import replace_text
-from stack_pipeline.services.delivery.upgrading import carry_over, last_written_day
 from stack_pipeline.services.digest.building import digest_of_day
 from stack_pipeline.services.digest.formats import as_html, as_markdown
 from stack_pipeline.services.digest.written import written_digest
+from stack_pipeline.store.own_files import last_digest_day
 from stack_pipeline.store.queries.digest import finished_days
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
 
-_MOST_DAYS = 7  # caught up on at once
+_MAX_DAYS = 7  # written in one call
 
 
 def write_digests(workspace: Workspace, today: date) -> list[Path]:
-    """The days since the last one that is there, or the latest if there is none."""
-    carry_over(workspace)
+    """Write the days since the last file, or the latest day if there is none. Return the paths."""
     workspace = seen_by(workspace, "digests")
-    last, written = last_written_day(workspace, before=today), []
+    last, written = last_digest_day(workspace, before=today), []
     with workspace.database.read() as connection:
-        days = finished_days(connection, last or date.min, today, _MOST_DAYS if last else 1)
+        days = finished_days(connection, last or date.min, today, _MAX_DAYS if last else 1)
     for day in days:
         digest = digest_of_day(workspace, day)
         if workspace.settings.has_writer:

@@ -16,9 +16,8 @@ from stack_pipeline.core.sharing import Audience
 from stack_pipeline.services.connections import sources_behind
 from stack_pipeline.services.delivery import covering
 from stack_pipeline.services.delivery.layout import lay_out
-from stack_pipeline.services.delivery.recipients import recipients_of, sender_for
+from stack_pipeline.services.delivery.recipients import sender_for
 from stack_pipeline.services.delivery.splitting import split
-from stack_pipeline.services.delivery.upgrading import carry_over
 from stack_pipeline.services.digest.building import digest_of_period
 from stack_pipeline.services.digest.records import Digest
 from stack_pipeline.services.digest.written import written_digest
@@ -63,7 +62,7 @@ def post_digests(
 
     `unfinished` is as `covering.first_day` takes it.
     """
-    if not (recipients := recipients_of(workspace.settings)):
+    if not (recipients := workspace.settings.recipients):
         return []
     now = (now or datetime.now(UTC)).astimezone(workspace.settings.zone)
     known, owner = conversations_of(workspace), workspace.settings.sharing
@@ -72,7 +71,6 @@ def post_digests(
         for name, own in recipients.items()
     ]
     with _alone(workspace):
-        carry_over(workspace)
         for report in reports:
             own = recipients[report.name]
             _cancel_if_empty(workspace, own, report.name)
@@ -150,7 +148,7 @@ def _deliver(
 ) -> None:
     view = _view(workspace, own)
     if (digest := _digest(view, own, delivery)) and digest.lines:
-        sender = sender_for(workspace.settings, delivery.recipient)
+        sender = sender_for(workspace, delivery.recipient)
         if workspace.settings.has_writer:
             digest = written_digest(view, digest)
         for part in split(lay_out(digest).without(delivery.sent), sender.fits):

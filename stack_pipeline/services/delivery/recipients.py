@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from uuid import uuid4
 
 from pydantic import ValidationError
 
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.secrets import secret_in
-from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.connections import NAME
-from stack_pipeline.core.settings.recipients import WEBHOOK, RecipientService, RecipientSettings
+from stack_pipeline.core.settings.recipients import RecipientService, RecipientSettings
 from stack_pipeline.services.delivery import chat
 from stack_pipeline.services.delivery.layout import Item, Layout, note
 from stack_pipeline.services.delivery.mail import Mail
@@ -43,6 +43,7 @@ class Recipient:
     service: str
     to: str  # empty for a webhook
     secret_env: str
+    secret_file: str
     weekly: str | None  # the weekday
     reader: str
     conversations: tuple[str, ...]  # those that it was limited to, if any
@@ -52,19 +53,12 @@ class Recipient:
     error: str | None = None  # of a delivery that will be tried again
 
 
-def recipients_of(settings: Settings) -> dict[str, RecipientSettings]:
-    hook = {WEBHOOK: settings.webhook_recipient} if settings.digest.webhook_url else {}
-    return settings.recipients | hook
-
-
-def sender_for(settings: Settings, name: str) -> Sender:
-    own = recipients_of(settings)[name]
-    secret = settings.digest.webhook_url if name == WEBHOOK else _secret(own)
-    return SENDERS[own.service](own, secret, settings.digest.webhook_timeout_seconds)
+def sender_for(workspace: Workspace, name: str) -> Sender:
+    return _build_sender(workspace, workspace.settings.recipients[name])
 
 
 def list_recipients(workspace: Workspace) -> list[Recipient]:
-    if not (recipients := recipients_of(workspace.settings)):
+    if not (recipients := workspace.settings.recipients):
         return []
     with workspace.database.read() as connection:
         standings = outbox.standings(connection)
@@ -78,6 +72,7 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
             own.service,
             own.to,
             own.secret_env,
+            own.secret_file,
             own.weekly,
             own.reader,
             conversations=tuple(names.get(id_, id_) for id_ in own.conversations),
@@ -104,8 +99,8 @@ def add_recipient(
     One that is replaced goes on from its last delivery.
     """
     name = name or service
-    if not re.fullmatch(NAME, name) or name == WEBHOOK:
-        raise InputError(f"a name is up to 40 small letters, digits and _, and not {WEBHOOK}")
+    if not re.fullmatch(NAME, name):
+        raise InputError("a name is up to 40 small letters, digits and _")
     values: dict[str, object] = {key: own.strip() for key, own in options.items() if own}
     values["conversations" if conversations else "also"] = named_ids(
         workspace, [*conversations, *also]
@@ -121,7 +116,7 @@ def add_recipient(
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]}: {first['msg']}") from None
-    SENDERS[own.service](own, _secret(own), timeout=0)
+    _build_sender(workspace, own)
     with workspace.writing():
         if name in workspace.settings.recipients and not replace:
             raise InputError(f"there is a recipient called {name}; give --name, or --replace it")
@@ -134,8 +129,7 @@ def add_recipient(
 def remove_recipient(workspace: Workspace, name: str) -> None:
     with workspace.writing():
         _check_name(workspace, name)
-        setting = "digest.webhook_url" if name == WEBHOOK else f"recipients.{name}"
-        workspace.change_settings({setting: None})
+        workspace.change_settings({f"recipients.{name}": None})
         workspace.save_settings()
         with workspace.database.write() as connection:
             outbox.drop(connection, name)
@@ -144,17 +138,34 @@ def remove_recipient(workspace: Workspace, name: str) -> None:
 def send_test(workspace: Workspace, name: str) -> None:
     """A short post with no chat in it. A failure is raised, and the outbox is left alone."""
     _check_name(workspace, name)
-    sender = sender_for(workspace.settings, name)
+    sender = sender_for(workspace, name)
     layout = Layout("A test from Stacks", [Item("test", note("Digests will arrive here."))])
     [part] = split(layout, sender.fits)
     sender.send(part.rows, uuid4().hex)
 
 
-def _secret(own: RecipientSettings) -> str:
-    return own.secret_env and secret_in(own.secret_env)
+def _build_sender(workspace: Workspace, own: RecipientSettings) -> Sender:
+    """Raises `InputError` if the recipient's settings or its secret will not do."""
+    if own.secret_env and own.secret_file:
+        raise InputError("give one of --secret-env and --secret-file")
+    secret = own.secret_env and secret_in(own.secret_env)
+    if own.secret_file:
+        secret = _read_secret(workspace.root / own.secret_file)
+    return SENDERS[own.service](own, secret, workspace.settings.digest.webhook_timeout_seconds)
+
+
+def _read_secret(file: Path) -> str:
+    # Errors leave out the path, which may be the secret itself, given by mistake.
+    try:
+        secret = file.read_bytes().decode("ascii", "replace").strip()
+    except OSError as error:
+        raise InputError(f"the secret's file cannot be read: {error.strerror}") from None
+    if not (secret and secret.isascii() and secret.isprintable()):
+        raise InputError("the secret's file must hold one line of ASCII")
+    return secret
 
 
 def _check_name(workspace: Workspace, name: str) -> None:
-    if name not in (known := recipients_of(workspace.settings)):
+    if name not in (known := workspace.settings.recipients):
         names = ", ".join(known) or "none"
         raise NotFoundError(f"there is no recipient called {name!r}; this workspace has {names}")

@@ -29,6 +29,6 @@ class Sender(ABC):
 
     def require(self, **meanings: str) -> None:
         for name, meaning in meanings.items():
-            if not getattr(self.settings, name):
+            if not (self.secret if name == "secret_env" else getattr(self.settings, name)):
                 flag = name.replace("_", "-")
                 raise InputError(f"{self.settings.service} needs --{flag}: {meaning}")

@@ -128,16 +128,13 @@ def digest_after_run(workspace: Workspace, first: date | None) -> Digest:
 
 
 def mark_read(
-    workspace: Workspace, through: int | datetime | None = None, mark_of: str = arrivals.OWNER
+    workspace: Workspace, through: int | None = None, mark_of: str = arrivals.OWNER
 ) -> None:
-    """Move a reader's mark forward: to a `Digest.arrival`, or over all that is analysed.
-
-    A time, such as `Digest.until`, stops the mark before the first message dated after it.
-    """
+    """Move a reader's mark forward: to a `Digest.arrival`, or over all that is analysed."""
     with workspace.database.write() as connection:
-        if not isinstance(through, int):
+        if through is None:
             mark = arrivals.read_mark(connection, mark_of) or 0
-            through = arrivals.ready_after(connection, mark, until=through).through
+            through = arrivals.ready_after(connection, mark).through
         if through:
             arrivals.advance_mark(connection, through, mark_of)
 
@@ -256,7 +253,7 @@ def _laid_out(digest: Digest, stories: Sequence[DigestStack], in_full: Sequence[
             also.append(story)
     return replace(
         digest,
-        main=tuple(story for story in stories if story.stack_id in in_full),
+        topics=tuple(story for story in stories if story.stack_id in in_full),
         decisions=tuple(lone["decision"]),
         also=tuple(also),
         questions=tuple(lone["open_question"]),

@@ -12,7 +12,6 @@ from stack_pipeline.services.digest.terminal import as_text
 __all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown", "listed_json"]
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= |$)")
-_RELEASED_NAMES = {"main": "topics", "lesser": "topics"}
 _PRIVATE = ("key", "period", "most_lines", "choices", "most_main")
 
 
@@ -82,9 +81,4 @@ def escape_markdown(text: str) -> str:
 
 
 def _public(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    named = {
-        _RELEASED_NAMES.get(name, name): value for name, value in fields if name not in _PRIVATE
-    }
-    if "closed_by" in named:
-        named["superseded_by"] = named["closed_by"] if named["status"] == "superseded" else None
-    return named
+    return {name: value for name, value in fields if name not in _PRIVATE}

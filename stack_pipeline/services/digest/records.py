@@ -1,4 +1,4 @@
-"""What a digest holds. `formats.as_json` gives these fields, under their released names."""
+"""What a digest holds. `formats.as_json` gives these fields."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -46,10 +46,6 @@ class DigestPoint:
         closed_by = Citation.of(closer) if closer else None
         return cls(point.kind, point.text, cited, point.owner, point.status, closed_by)
 
-    @property
-    def superseded_by(self) -> Citation | None:
-        return self.closed_by if self.status == "superseded" else None
-
 
 @dataclass(frozen=True)
 class DigestStack:
@@ -79,7 +75,7 @@ class ListedPoint:
 class LeftOut:
     """Numbers of stacks, by the reason that they are not shown, and their messages in all."""
 
-    lesser: int = 0
+    topics: int = 0  # those that mattered less
     chatter: int = 0
     bots: int = 0
     muted: int = 0
@@ -107,7 +103,7 @@ class Digest:
     reader_note: str = ""  # says so, if nobody has that name
     for_reader: tuple[ListedPoint, ...] = ()
     announcements: tuple[ListedPoint, ...] = ()
-    main: tuple[DigestStack, ...] = ()  # each told from what was raised to how it ended
+    topics: tuple[DigestStack, ...] = ()  # each told from what was raised to how it ended
     decisions: tuple[ListedPoint, ...] = ()  # the other stacks whose one line is a decision
     also: tuple[DigestStack, ...] = ()  # the rest, without their openings
     questions: tuple[ListedPoint, ...] = ()  # those whose one line is an unanswered question
@@ -125,7 +121,7 @@ class Digest:
         """Every line but the reader's own, in the order that they are read."""
         main, also = (
             [ListedPoint(one.stack_id, one.title, point) for one in own for point in one.points]
-            for own in (self.main, self.also)
+            for own in (self.topics, self.also)
         )
         return (*self.announcements, *main, *self.decisions, *also, *self.questions)
 

@@ -97,7 +97,7 @@ def sections(digest: Digest) -> list[Section]:
     """Those that have something to say, in the order that they are read."""
     everyone = [
         Section("Announcements", entries(digest.announcements), "announcement"),
-        Section("Main topics", [_entry(stack) for stack in digest.main]),
+        Section("Main topics", [_entry(stack) for stack in digest.topics]),
         Section("Also decided", entries(digest.decisions), "decision"),
         Section("In brief", [_entry(stack) for stack in digest.also]),
         Section("Still unanswered", entries(digest.questions), "open_question"),
@@ -186,14 +186,14 @@ def short_id(message_id: str) -> str:
 def left_out(digest: Digest) -> str:
     out = digest.left_out
     parts = [
-        counted(out.lesser, "lesser topic") if out.lesser else "",
+        counted(out.topics, "lesser topic") if out.topics else "",
         f"{out.chatter:,} of small talk" if out.chatter else "",
         f"{out.bots:,} from bots" if out.bots else "",
         f"{out.muted:,} muted" if out.muted else "",
     ]
-    total = out.lesser + out.chatter + out.bots + out.muted
+    total = out.topics + out.chatter + out.bots + out.muted
     reasons = ", ".join(filter(None, parts))
-    stacks = reasons if total == out.lesser else f"{counted(total, 'stack')} ({reasons})"
+    stacks = reasons if total == out.topics else f"{counted(total, 'stack')} ({reasons})"
     return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks}."
 
 

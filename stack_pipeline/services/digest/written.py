@@ -116,7 +116,7 @@ def _withheld_part(view: Workspace, digest: Digest) -> Digest:
     return replace(
         digest,
         announcements=listed(digest.announcements),
-        main=stacks(digest.main),
+        topics=stacks(digest.topics),
         decisions=listed(digest.decisions),
         also=stacks(digest.also),
         questions=listed(digest.questions),
@@ -206,18 +206,18 @@ def _replace_lines(
     shown = {stack.stack_id for stack in written}
     left = Counter({row["sort"]: row["stacks"] for row in ranked})
     left.subtract(row["sort"] for row in ranked if row["stack_id"] in shown)
-    sizes = {one.stack_id: one.message_count for one in (*written, *quoted.main, *quoted.also)}
+    sizes = {one.stack_id: one.message_count for one in (*written, *quoted.topics, *quoted.also)}
     others = digest.left_out.bots + digest.left_out.muted + left["chatter"]
     shown |= {one.stack_id for one in quoted.lines}
     left_out = replace(
         digest.left_out,
-        lesser=digest.stack_count - len(shown) - others,
+        topics=digest.stack_count - len(shown) - others,
         chatter=left["chatter"],
         messages=digest.message_count - sum(sizes.values()),
     )
     return replace(
         quoted,
-        main=(*written[: digest.most_main], *quoted.main),
+        topics=(*written[: digest.most_main], *quoted.topics),
         also=(*written[digest.most_main :], *quoted.also),
         left_out=left_out,
         note=f"{digest.note} {_PARTLY_QUOTED * bool(quoted.lines)}".strip(),

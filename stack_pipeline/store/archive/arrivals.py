@@ -5,9 +5,8 @@ through edits and moves. A mark is such a number: everything above it is news to
 """
 
 from dataclasses import dataclass
-from datetime import datetime
 
-from stack_pipeline.store.db.database import Connection, scalar, stored_time
+from stack_pipeline.store.db.database import Connection, scalar
 
 OWNER = ""  # the reader who gives no name
 _WAITING = "messages ANTI JOIN placements USING (day, key)"
@@ -41,22 +40,14 @@ def number_new_messages(connection: Connection) -> None:
     connection.execute("UPDATE facts SET value = ? WHERE name = 'arrivals'", [last + numbered])
 
 
-def ready_after(connection: Connection, after: int, until: datetime | None = None) -> Arrivals:
+def ready_after(connection: Connection, after: int) -> Arrivals:
     """The arrivals that a digest can cover next.
 
-    They stop short of the first message that is not analysed yet, or is dated after `until`, so a
-    mark at their end skips nothing.
+    They stop before the first message that is not analysed yet, so a mark at their end skips
+    nothing.
     """
-    stop = scalar(
-        connection,
-        f"""
-        SELECT min(arrival) FROM (
-            SELECT arrival FROM {_WAITING}
-            UNION ALL SELECT arrival FROM messages WHERE created_at > ?
-        ) WHERE arrival > ?
-        """,
-        [until and stored_time(until), after],
-    )
+    sql = f"SELECT min(arrival) FROM (SELECT arrival FROM {_WAITING}) WHERE arrival > ?"
+    stop = scalar(connection, sql, [after])
     return Arrivals(after, _last(connection) if stop is None else stop - 1)
 
 

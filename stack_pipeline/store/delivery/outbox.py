@@ -87,21 +87,6 @@ def drop(connection: Connection, recipient: str) -> None:
     connection.execute("DELETE FROM deliveries WHERE recipient = ?", [recipient])
 
 
-def arrivals_before_outbox(connection: Connection) -> int:
-    """How many messages an upgraded archive had. 0 once `carry_over` has dealt with them."""
-    sql = "SELECT value FROM facts WHERE name = 'arrivals_before_outbox'"
-    return int(scalar(connection, sql) or 0)
-
-
-def carry_over(connection: Connection, recipient: str, posted: date | None, now: datetime) -> None:
-    """Count the days up to `posted` as delivered, with the messages that they had back then."""
-    if posted and (through := arrivals_before_outbox(connection)):
-        sql = "SELECT least(min(arrival) - 1, ?) FROM messages WHERE day > ?"
-        covered = Arrivals(0, scalar(connection, sql, [through, posted]))
-        finish(connection, begin(connection, recipient, covered, None, now), now)
-    connection.execute("DELETE FROM facts WHERE name = 'arrivals_before_outbox'")
-
-
 def _update(connection: Connection, delivery: Delivery, change: str, **values: object) -> None:
     which = {"recipient": delivery.recipient, "number": delivery.number}
     connection.execute(f"UPDATE deliveries SET {change} WHERE {_THIS_ONE}", which | values)

@@ -1,1 +1,1 @@
-"""The JSON routes. Their names are a promise to scripts: add to them, never change them."""
+"""The JSON routes, which docs/api.md describes."""

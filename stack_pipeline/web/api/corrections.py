@@ -1,11 +1,9 @@
 """Rename, mute, merge, move and undo."""
 
-from dataclasses import asdict
-
 from fastapi import APIRouter
 
 from stack_pipeline.services import corrections
-from stack_pipeline.web.api import shapes
+from stack_pipeline.services.corrections import DescribedCorrection
 from stack_pipeline.web.correcting import CorrectionRequest, undo
 from stack_pipeline.web.site import ThisSite
 
@@ -13,23 +11,21 @@ router = APIRouter(prefix="/corrections", tags=["corrections"])
 
 
 @router.get("")
-def list_corrections(site: ThisSite) -> list[shapes.Correction]:
-    """The latest first."""
-    made = corrections.list_corrections(site.workspace)
-    return [shapes.Correction(**asdict(correction)) for correction in made]
+def list_corrections(site: ThisSite) -> list[DescribedCorrection]:
+    """List the corrections, the latest first."""
+    return corrections.list_corrections(site.workspace)
 
 
 @router.post("", status_code=201)
-def add_correction(site: ThisSite, wanted: CorrectionRequest) -> shapes.Correction:
-    """It takes effect at once, and survives later runs."""
+def add_correction(site: ThisSite, wanted: CorrectionRequest) -> DescribedCorrection:
+    """Make a correction. It takes effect at once, and survives later runs."""
     with site.whole.writing():
         made = wanted.apply(site).correction
         seen = (one for one in list_corrections(site) if one.id == made.id)
-        # A guest's may be anchored in a message that is withheld from them.
-        bare = corrections.DescribedCorrection(
-            made.id, made.created_at, made.kind, made.kind, False
+        # A guest's correction may be stored against a message that is withheld from them.
+        return next(
+            seen, DescribedCorrection(made.id, made.created_at, made.kind, made.kind, False)
         )
-        return next(seen, shapes.Correction(**asdict(bare)))
 
 
 @router.delete("/{id}", status_code=204)

@@ -1,9 +1,12 @@
 """Stacks, which the API calls discussions."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from fastapi import APIRouter
+from pydantic import BaseModel, Field
 
+from stack_pipeline.core.records import PointKind, PointStatus
 from stack_pipeline.services.stack import (
     active_since,
     cited_messages,
@@ -12,13 +15,64 @@ from stack_pipeline.services.stack import (
 )
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.stacks import Stack, StackFilter, get_stack, list_stacks
-from stack_pipeline.store.queries.timeline import related_stacks, stack_messages
+from stack_pipeline.store.queries.timeline import RelatedStack, related_stacks, stack_messages
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import Day, Limit, Offset, Text
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(tags=["discussions"])
+
+
+class Point(BaseModel):
+    kind: PointKind
+    text: str
+    message_ids: list[str]
+    author: str
+    owner: str | None
+    status: PointStatus
+    closed_by: str | None = Field(description="The message that superseded, answered or did it.")
+
+
+class Discussion(BaseModel):
+    id: str
+    title: str
+    summary: str
+    started_at: datetime
+    ended_at: datetime
+    message_count: int
+    participants: list[str]
+    conversations: list[str]
+    keywords: list[str]
+    points: list[Point]
+    muted: bool
+    active: bool = Field(description="False if it was dormant by the last analysed message.")
+
+
+class DiscussionMessage(BaseModel):
+    id: str
+    created_at: datetime
+    author: str
+    content: str
+    conversation_id: str
+    conversation_name: str
+    url: str | None
+    unit_id: str
+    unit_reason: str = Field(description="Why the message is in its unit.")
+    stack_reason: str = Field(description="Why the unit is in this stack.")
+
+
+class DiscussionInFull(Discussion):
+    related: list[RelatedStack] = Field(description="The rounds just before and after it.")
+    messages: list[DiscussionMessage] = Field(description="One page of them, in time order.")
+    limit: int
+    offset: int
+
+
+class Discussions(BaseModel):
+    discussions: list[Discussion]
+    total: int
+    limit: int
+    offset: int
 
 
 @router.get("/discussions")
@@ -32,38 +86,36 @@ def list_discussions(
     person: Text = "",
     title: Text = "",
     include_muted: bool = False,
-) -> shapes.Discussions:
+) -> Discussions:
     """The most recently active first. Both dates are included; `title` is any part of one."""
     wanted = StackFilter(since, until, conversation, person, title, include_muted)
     with site.workspace.database.read() as connection:
         stacks, total = list_stacks(connection, wanted, limit, offset)
         found = _described(site.workspace, connection, stacks)
-    return shapes.Discussions(discussions=found, total=total, limit=limit, offset=offset)
+    return Discussions(discussions=found, total=total, limit=limit, offset=offset)
 
 
 @router.get("/discussions/{id}")
 def get_discussion(
     site: ThisSite, id: Text, limit: Limit = 500, offset: Offset = 0
-) -> shapes.DiscussionInFull:
+) -> DiscussionInFull:
     """A stack with a page of its messages. A merged stack's id gives the one that took it in."""
     with site.workspace.database.read() as connection:
         stack = get_stack(connection, id)
         [found] = _described(site.workspace, connection, [stack])
         placed = stack_messages(connection, stack.id, limit, offset)
-        related = [
-            shapes.RelatedDiscussion(**vars(one)) for one in related_stacks(connection, stack.id)
-        ]
-    messages = [shapes.DiscussionMessage(**placed_json(one)) for one in placed]
-    return shapes.DiscussionInFull(
+        related = related_stacks(connection, stack.id)
+    messages = [DiscussionMessage(**placed_json(one)) for one in placed]
+    return DiscussionInFull(
         **dict(found), related=related, messages=messages, limit=limit, offset=offset
     )
 
 
 def _described(
     workspace: Workspace, connection: Connection, stacks: Sequence[Stack]
-) -> list[shapes.Discussion]:
+) -> list[Discussion]:
     cited, since = cited_messages(connection, stacks), active_since(workspace, connection)
     return [
-        shapes.Discussion(**stack_json(workspace, stack, cited), active=stack.ended_at > since)
+        Discussion(**stack_json(workspace, stack, cited), active=stack.ended_at > since)
         for stack in stacks
     ]

@@ -13,7 +13,7 @@ from stack_pipeline.services.ticking import only, tick_point, tickable
 from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.store.readers.ticks import TickedKind, Verdict
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline.web.api import shapes
+from stack_pipeline.web.api.discussions import Point
 from stack_pipeline.web.fields import Limit, Offset, Text
 from stack_pipeline.web.site import ThisSite
 
@@ -38,7 +38,7 @@ class Citation(BaseModel):
     url: str | None
 
 
-class ListedPoint(shapes.Point):
+class ListedPoint(Point):
     stack_id: str
     title: str
     created_at: datetime

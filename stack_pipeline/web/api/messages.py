@@ -4,16 +4,28 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
+from pydantic import BaseModel, Field
 
 from stack_pipeline.ingest.importing import ImportReport
 from stack_pipeline.web import intake, limits
-from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import DateOrder, Text
 from stack_pipeline.web.site import ThisSite
 
+
+class Intake(BaseModel):
+    queued: bool = Field(description="It waits in the inbox for the next run, not yet counted.")
+    new: int = 0
+    known: int = 0
+    edited: int = 0
+    deleted: int = 0
+    moved: int = 0
+    set_aside: int = 0
+    forgotten: int = 0
+
+
 router = APIRouter(
     tags=["messages"],
-    responses={202: {"model": shapes.Intake, "description": "Queued, as the workspace is busy"}},
+    responses={202: {"model": Intake, "description": "Queued, as the workspace is busy"}},
 )
 
 _OPTIONAL = "id author author_id conversation_id conversation_name thread_id reply_to edited_at url"
@@ -44,7 +56,7 @@ async def _raw_body(request: Request) -> bytes:
 @router.post("/messages", max_body_size=limits.MESSAGES_BYTES, openapi_extra={"requestBody": _BODY})
 def post_messages(
     site: ThisSite, response: Response, body: Annotated[bytes, Depends(_raw_body)]
-) -> shapes.Intake:
+) -> Intake:
     """Generic records, also as JSON lines. Sending one twice adds it once."""
     return _outcome(intake.take_records(site.whole, intake.parse_records(body)), response)
 
@@ -56,13 +68,13 @@ def post_upload(
     files: list[UploadFile],
     timezone: Annotated[Text, Form()] = "",
     date_order: Annotated[DateOrder, Form()] = "",
-) -> shapes.Intake:
+) -> Intake:
     """Exports in any format that `stacks import` reads."""
     return _outcome(intake.take_files(site.reopened(), files, timezone, date_order), response)
 
 
-def _outcome(report: ImportReport | None, response: Response) -> shapes.Intake:
+def _outcome(report: ImportReport | None, response: Response) -> Intake:
     if report is None:
         response.status_code = 202
-        return shapes.Intake(queued=True)
-    return shapes.Intake(queued=False, **asdict(report))
+        return Intake(queued=True)
+    return Intake(queued=False, **asdict(report))

@@ -17,15 +17,16 @@ from stack_pipeline.services.digest.formats import as_json
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.finding.ask import answer_json, ask
 from stack_pipeline.services.finding.search import MOST_HITS, Filters, hit_json, search
-from stack_pipeline.web.fields import Day, Dollars, Key, Moment, Offset, Text
+from stack_pipeline.web.fields import Day, Dollars, Key, Offset, Text
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(tags=["reading"])
 
 
-class ReadMark(BaseModel):
+class ReadMark(BaseModel, extra="forbid"):
+    """Unknown fields are refused, because ignoring one would mark everything as read."""
+
     arrival: Key | None = Field(None, description="A digest's `arrival`. Default: everything.")
-    until: Moment | None = Field(None, description="In its place: nothing dated after this.")
     mark_of: Text = Field("", description="A digest's `mark_of`, or a reader's name.")
 
 
@@ -94,9 +95,8 @@ def post_written_digest(
 @router.post("/digest/read", status_code=204)
 def post_read_mark(site: ThisSite, mark: ReadMark | None = None) -> None:
     """Mark as read. The mark never moves back."""
-    mark = mark or ReadMark(arrival=None, until=None, mark_of="")
-    through = mark.until if mark.arrival is None else mark.arrival
-    mark_read(site.workspace, through, mark.mark_of.strip().lower())
+    mark = mark or ReadMark(arrival=None, mark_of="")
+    mark_read(site.workspace, mark.arrival, mark.mark_of.strip().lower())
 
 
 @router.get("/search")

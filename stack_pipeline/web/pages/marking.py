@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.services import reading
-from stack_pipeline.services.digest import mark_read
 from stack_pipeline.services.digest.period import UNREAD
 from stack_pipeline.services.names import find_person
 from stack_pipeline.services.ticking import tick_point
@@ -13,7 +12,7 @@ from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers.choices import choices_of
 from stack_pipeline.store.readers.people import hand_over
 from stack_pipeline.store.readers.ticks import TickedKind
-from stack_pipeline.web.fields import Key, Moment, Offset, Text
+from stack_pipeline.web.fields import Key, Offset, Text
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import Site, ThisSite
 from stack_pipeline.web.visit.reader import LONGEST_NAME, Reader, ThisReader
@@ -61,15 +60,10 @@ def mark_as_read(
     site: ThisSite,
     reader: ThisReader,
     scope: ThisScope,
-    arrival: Annotated[Key | None, Form()] = None,
+    arrival: Annotated[Key, Form()],
     stack: Annotated[Text, Form()] = "",
-    moment: Annotated[Moment | None, Form(alias="until")] = None,
 ) -> Response:
     """What the page covered, or one stack of it. Whatever came after `arrival` stays unread."""
-    if arrival is None:
-        if moment:
-            mark_read(site.workspace, moment, reader.key)
-        return go_back(request)
     period = (scope.since or UNREAD, scope.until or None, scope.channels)
     number = reading.mark_shown(site.workspace, reader.key, arrival, *period, stack or None)
     if number is None:

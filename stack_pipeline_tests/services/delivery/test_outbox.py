@@ -12,10 +12,7 @@ from stack_pipeline.services.delivery.files import write_digests
 from stack_pipeline.services.delivery.posting import post_digests
 from stack_pipeline.services.delivery.recipients import add_recipient, list_recipients
 from stack_pipeline.services.forgetting import find_subject, forget
-from stack_pipeline.services.sharing import mark
-from stack_pipeline.store.workspace import Workspace
-from stack_pipeline_tests.chat import analyse, record, sample_records
-from stack_pipeline_tests.release.workspaces import FOLDER, unpack
+from stack_pipeline_tests.chat import analyse, record
 from stack_pipeline_tests.services.delivery.hook import HANG_UP, SECRET
 from stack_pipeline_tests.services.told import DAY, PUBLIC, Said, tell
 
@@ -137,29 +134,6 @@ def test_each_finished_day_is_written_once(workspace):
     assert "gadget3" in (workspace.digests / "2026-03-05.html").read_text(encoding="utf-8")
     (workspace.digests / "2027-03-05.html").touch()  # as a clock that was ahead would leave it
     assert written(7)[::2] == ["2026-03-06.md"]
-
-
-@pytest.mark.parametrize("days_behind", [0, 1])
-def test_a_released_workspace_goes_on_from_its_last_written_day(workspace, hook, days_behind):
-    unpack(FOLDER / "6.zip", workspace.root)
-    workspace = Workspace(workspace.root)
-    workspace.change_settings({"digest.webhook_url": hook.url})
-    with workspace.database.read() as connection:
-        sql = "SELECT day, count(*) FROM messages GROUP BY 1 ORDER BY 1 DESC"
-        days = connection.execute(sql).fetchall()
-    mark(workspace, "public", (), all_unstated=True)
-    workspace.digests.mkdir()
-    (workspace.digests / f"{days[days_behind][0]}.html").write_text("<title>Digest of a day")
-
-    if not days_behind:
-        forget(workspace, find_subject(workspace, message=sample_records()[0]["id"])[0])
-        assert not list(workspace.digests.iterdir())
-        workspace.change_settings({"engine": "rules"})
-        analyse(workspace)
-    assert post_digests(workspace)[0].messages == days[0][1] * days_behind
-    tell(workspace, decided(1, day=-1))
-    assert post_digests(workspace)[0].messages == 1
-    assert len(hook.posts) == 1 + days_behind
 
 
 def test_a_week_that_is_not_analysed_yet_is_not_quiet(workspace, hook):

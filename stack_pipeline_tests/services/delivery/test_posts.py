@@ -54,7 +54,7 @@ def stack(title, *texts, question=""):
 
 def digest(*stacks):
     day = date(2026, 3, 2)
-    return Digest("UTC", "", day, day, message_count=9, stack_count=len(stacks), main=stacks)
+    return Digest("UTC", "", day, day, message_count=9, stack_count=len(stacks), topics=stacks)
 
 
 OVEN = digest(stack("The new oven", "We buy the Bongard."))

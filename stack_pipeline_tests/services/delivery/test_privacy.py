@@ -114,11 +114,3 @@ def test_a_digest_that_waits_for_a_retry_also_waits_to_be_allowed(workspace, hoo
     assert "nothing new" in stacks("digest", "--post").out
     stacks("sharing", "allow", "mattermost", "ops")
     assert stacks("digest", "--post").status == 0 and "disks" in hook.text
-
-
-def test_the_webhook_of_the_settings_can_be_allowed_more_too(workspace, hook, stacks):
-    tell(workspace, Said("pay1", "The merger doubles your pay.", "announcement", more=BOARD))
-    stacks("config", "digest.webhook_url", hook.url)
-    assert stacks("digest", "--post").status == 0 and not hook.posts
-    assert stacks("sharing", "allow", "webhook_url", "board room").status == 0
-    assert stacks("digest", "--post").status == 0 and "doubles your pay" in hook.text

@@ -3,7 +3,7 @@ import pytest
 from stack_pipeline_tests.services.delivery.hook import SECRET
 
 
-def test_one_is_added_tested_changed_and_removed(hook, stacks):
+def test_one_is_added_tested_changed_and_removed(hook, stacks, tmp_path):
     add = ("recipients", "add", "discord", "--secret-env", "HOOK")
     assert "no recipients" in stacks("digest", "--post").err
     assert stacks(*add).out.startswith("Added discord: discord, daily\n") and not hook.posts
@@ -13,9 +13,11 @@ def test_one_is_added_tested_changed_and_removed(hook, stacks):
     assert SECRET not in stacks("config").out
     assert stacks("digest", "--post", "--since", "7d").status == 2
 
-    stacks("config", "digest.webhook_url", hook.url)
+    (tmp_path / "address").write_text(f"{hook.url}\n")
+    stacks("recipients", "add", "webhook", "--secret-file", tmp_path / "address")
+    assert stacks("recipients", "test", "webhook").status == 0 and len(hook.posts) == 2
     listed = stacks("recipients", "--json")
-    assert [one["name"] for one in listed.json] == ["discord", "webhook_url"]
+    assert [one["name"] for one in listed.json] == ["discord", "webhook"]
     assert SECRET not in listed.out
     assert [stacks("recipients", "remove", one["name"]).status for one in listed.json] == [0, 0]
     assert stacks("recipients", "--json").json == []
@@ -27,6 +29,8 @@ def test_one_is_added_tested_changed_and_removed(hook, stacks):
         ("slack", "needs --secret-env"),
         ("slack --secret-env UNSET", "UNSET is not set"),
         ("slack --secret-env {url}", "takes a name, not the secret"),
+        ("slack --secret-file {url}", "file cannot be read"),
+        ("slack --secret-file a --secret-env HOOK", "give one of"),
         ("teams --url {url}", "its address is a secret"),
         ("teams --secret-env WORD", "WORD must be an http(s) address"),
         ("slack --secret-env HOOK --to news", "leave out --to"),

@@ -1,0 +1,51 @@
+"""Upgrades the settings that an earlier release stored. The database has its own migrations."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import tomli_w
+
+from stack_pipeline.core.files import replace_text
+from stack_pipeline.store.archive.arrivals import Arrivals
+from stack_pipeline.store.db.database import scalar
+from stack_pipeline.store.delivery import outbox
+from stack_pipeline.store.own_files import last_digest_day
+from stack_pipeline.store.workspace import Workspace
+
+_NAME = "webhook_url"  # of the old setting, and of its recipient in the outbox
+
+
+def upgrade_settings(workspace: Workspace, values: dict[str, Any]) -> dict[str, Any]:
+    """Turn a stored `digest.webhook_url` into a recipient, and return the settings as they now are.
+
+    The address moves to a private file. The settings are written last, so an upgrade that is
+    interrupted is done again from the start.
+    """
+    address, grant = _pop(values, "digest"), _pop(values, "sharing")
+    if address is None and grant is None:
+        return values
+    if address:
+        _record_earlier_posts(workspace)
+        replace_text(workspace.root / f"{_NAME}.secret", f"{address}\n")
+        recipient = {"service": "webhook", "secret_file": f"{_NAME}.secret", **(grant or {})}
+        values.setdefault("recipients", {})[_NAME] = recipient
+    replace_text(workspace.settings_file, tomli_w.dumps(values))
+    return values
+
+
+def _pop(values: dict[str, Any], section: str) -> Any:
+    table = values.get(section)
+    return table.pop(_NAME, None) if isinstance(table, dict) else None
+
+
+def _record_earlier_posts(workspace: Workspace) -> None:
+    """Count the days up to the last digest file as delivered. Format 6 kept no other record."""
+    if not workspace.database.path.exists():
+        return
+    posted, now = last_digest_day(workspace), datetime.now(UTC)
+    with workspace.database.write() as connection:
+        sql = "DELETE FROM facts WHERE name = 'arrivals_before_outbox' RETURNING value"
+        if (arrivals := scalar(connection, sql)) and posted:
+            sql = "SELECT least(min(arrival) - 1, ?) FROM messages WHERE day > ?"
+            covered = Arrivals(0, scalar(connection, sql, [int(arrivals), posted]))
+            outbox.finish(connection, outbox.begin(connection, _NAME, covered, None, now), now)

@@ -11,15 +11,12 @@ import typer
 
 from stack_pipeline.cli import recipients, sharing
 from stack_pipeline.cli.connect import connect_command, disconnect_command, sync_command
-from stack_pipeline.cli.dagster_ui import dagster_command
 from stack_pipeline.cli.importing import import_command, set_aside_command
-from stack_pipeline.cli.keeping import correct
-from stack_pipeline.cli.keeping.backup import backup_command
-from stack_pipeline.cli.keeping.config import config_command
-from stack_pipeline.cli.keeping.export import export_command
-from stack_pipeline.cli.keeping.forget import forget_command
-from stack_pipeline.cli.keeping.tick import tick_command
-from stack_pipeline.cli.mcp import mcp_command
+from stack_pipeline.cli.manage import correct
+from stack_pipeline.cli.manage.config import config_command
+from stack_pipeline.cli.manage.correct import tick_command
+from stack_pipeline.cli.manage.export import backup_command, export_command
+from stack_pipeline.cli.manage.forget import forget_command
 from stack_pipeline.cli.output import warn
 from stack_pipeline.cli.reading.decide import decide_command
 from stack_pipeline.cli.reading.digest import digest_command
@@ -27,7 +24,7 @@ from stack_pipeline.cli.reading.lists import actions_command, decisions_command,
 from stack_pipeline.cli.reading.search import ask_command, search_command
 from stack_pipeline.cli.reading.show import show_command
 from stack_pipeline.cli.run import run_command
-from stack_pipeline.cli.serve import serve_command
+from stack_pipeline.cli.serve import dagster_command, mcp_command, serve_command
 from stack_pipeline.cli.status import preview_command, status_command
 from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.core.private import owner_only

@@ -36,13 +36,13 @@ def to_json(value: object, indent: int | None = None) -> str:
     return _RAW_IN_JSON.sub(lambda raw: f"\\u{ord(raw.group()):04x}", text)
 
 
-def first_few(names: Sequence[str], most: int, joint: str = ", ") -> str:
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
     more = len(names) - most
-    return joint.join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+    return separator.join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def confirm(question: str, yes: bool) -> None:
-    """Go on only if the user agrees, now or with --yes."""
+    """Raise unless the user agrees, at the prompt or with --yes."""
     if yes:
         return
     if not sys.stdin.isatty():

@@ -18,9 +18,9 @@ class OnProgress(Protocol):
 
 @contextmanager
 def progress_shown(work: str = "Analysing") -> Iterator[OnProgress]:
-    """Gives a function to call with the share of the work that is done."""
+    """Yield a function to call with the share of the work that is done."""
     if not sys.stderr.isatty():
-        yield _lines(work)
+        yield _log_progress(work)
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -32,14 +32,18 @@ def progress_shown(work: str = "Analysing") -> Iterator[OnProgress]:
         )
 
 
-def _lines(work: str) -> OnProgress:
-    started = said = monotonic()
+def _log_progress(work: str) -> OnProgress:
+    started = last_logged = monotonic()
 
     def report(share: float, detail: str = "") -> None:
-        nonlocal said
-        if monotonic() - said >= _SECONDS_BETWEEN_LINES:
-            said = monotonic()
-            left = f", about {duration((said - started) * (1 / share - 1))} to go" if share else ""
+        nonlocal last_logged
+        if monotonic() - last_logged >= _SECONDS_BETWEEN_LINES:
+            last_logged = monotonic()
+            left = (
+                f", about {duration((last_logged - started) * (1 / share - 1))} to go"
+                if share
+                else ""
+            )
             warn(f"{work} {detail}".strip() + f": {share:.0%}{left}")
 
     return report

@@ -45,7 +45,7 @@ def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None)
         return
     for one in recipients:
         when = one.delivered_at and one.delivered_at.astimezone(opened.settings.zone)
-        say(_described(one))
+        say(_describe_recipient(one))
         say(f"  last delivered {when:%Y-%m-%d %H:%M}" if when else "  nothing delivered yet")
         if one.error:
             say(f"  to be tried again: {one.error}")
@@ -125,7 +125,7 @@ def add_command(
     if as_json:
         say_json(asdict(added))
         return
-    say(f"Added {_described(added)}")
+    say(f"Added {_describe_recipient(added)}")
     say(f"`stacks recipients test {added.name}` tries it, and `stacks digest --post` delivers.")
 
 
@@ -166,7 +166,7 @@ def post(workspace: "Workspace", as_json: bool) -> None:
     raise_failures(reports)
 
 
-def _described(one: "Recipient") -> str:
+def _describe_recipient(one: "Recipient") -> str:
     facts = [
         f"{one.service} {one.to}".strip(),
         f"each {one.weekly.capitalize()}" if one.weekly else "daily",

@@ -61,7 +61,7 @@ def run_command(
         set_aside = _import(opened, paths or [], date_order) + _sync(opened)
         try:
             with opened.writing():
-                _settle_engine(opened, engine, full, yes)
+                _confirm_engine(opened, engine, full, yes)
                 with progress_shown() as on_progress:
                     record = launch_run(opened, full, max_cost, on_progress, name)
         except StacksError:
@@ -81,17 +81,17 @@ def run_command(
 def _import(workspace: "Workspace", paths: list[Path], date_order: str | None) -> int:
     from stack_pipeline.ingest.importing import import_inbox, import_paths, inbox_files
 
-    def told(report: "ImportReport") -> int:
+    def print_report(report: "ImportReport") -> int:
         warn("\n".join([*report.failures, report.describe()]))
         return report.set_aside
 
     # The inbox's files came before these paths, and what comes later wins.
-    waited = told(import_inbox(workspace, date_order)) if inbox_files(workspace) else 0
-    return waited + (told(import_paths(workspace, paths, date_order)) if paths else 0)
+    from_inbox = print_report(import_inbox(workspace, date_order)) if inbox_files(workspace) else 0
+    return from_inbox + (print_report(import_paths(workspace, paths, date_order)) if paths else 0)
 
 
 def _sync(workspace: "Workspace") -> int:
-    """A source that is behind is no reason to leave the rest unanalysed."""
+    """Sync every connection, and return how many records were set aside. A failure only warns."""
     if not workspace.settings.connections:
         return 0
     from stack_pipeline.ingest.connectors.syncing import sync_all
@@ -105,7 +105,7 @@ def _sync(workspace: "Workspace") -> int:
     return sum(report.imported.set_aside for report in reports)
 
 
-def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:
+def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:
     """Store the settings, once the user knows what Claude would be sent and what it would cost."""
     from stack_pipeline.pipeline.plan import make_plan
     from stack_pipeline.services.status import preview

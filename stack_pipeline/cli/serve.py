@@ -1,19 +1,28 @@
-"""`stacks serve`."""
+"""The commands that start a server: `stacks serve`, `stacks dagster` and `stacks mcp`."""
 
 import gc
 import os
 import re
+import signal
+import socket
+import stat
 import sys
 from contextlib import suppress
-from typing import Annotated
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stack_pipeline.cli.listening import announce, listen
 from stack_pipeline.cli.options import WorkspaceOption
 from stack_pipeline.cli.output import warn
-from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.errors import InputError, StacksError
 
+if TYPE_CHECKING:
+    from stack_pipeline.store.workspace import Workspace
+    from stack_pipeline.web.access import Access
+
+_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 SHORTEST_TOKEN = 16
 _VARIABLE = "STACKS_TOKEN"
 
@@ -48,14 +57,14 @@ def serve_command(
     if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},1000}}", token):
         raise InputError(f"a token has {SHORTEST_TOKEN} or more ASCII characters, and no spaces")
     if token is not None:
-        _keep_out_of_process_list(token)
+        _hide_token_argument(token)
     opened = Workspace(workspace)
     if not opened.root.exists():  # One that exists may be read-only.
         opened.create()
     app = create_app(opened.root, token, dagster_url)
-    gc.freeze()  # Or now and then a page waits while the collector walks all that was imported.
-    with listen(host, port) as listener:
-        announce(listener, opened, app.state.access)
+    gc.freeze()  # Otherwise a page may wait while the collector walks every imported module.
+    with open_port(host, port) as listener:
+        print_sign_in_link(listener, opened, app.state.access)
         if token is not None:
             warn(summary_for(opened, "guests"))
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
@@ -63,8 +72,8 @@ def serve_command(
             uvicorn.Server(config).run([listener])
 
 
-def _keep_out_of_process_list(token: str) -> None:
-    """Every account can read a process's arguments, so start again with it in the environment."""
+def _hide_token_argument(token: str) -> None:
+    """Restart with `--token` moved to the environment, as every account can read arguments."""
     given, kept = iter(sys.orig_argv), []
     for argument in given:
         if argument == "--token":
@@ -75,3 +84,102 @@ def _keep_out_of_process_list(token: str) -> None:
         warn("Other accounts can see --token while the command starts. Set STACKS_TOKEN instead.")
         if os.name == "posix":
             os.execve(sys.executable, [sys.executable, *kept[1:]], os.environ | {_VARIABLE: token})
+
+
+def dagster_command(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 3000,
+    # For cluster/start.py: a folder with the dagster.yaml and workspace.yaml to use instead.
+    deployment: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Start Dagster's UI, the daily schedule and the inbox sensor on this workspace."""
+    import uvicorn
+
+    from stack_pipeline.defs.home import dagster_home
+    from stack_pipeline.store.workspace import Workspace
+    from stack_pipeline.web.app import guard_dagster_ui
+
+    opened = Workspace(workspace)
+    opened.create()
+    home = deployment.resolve() if deployment else dagster_home(opened)
+    # Dagster reads .env and dagster.yaml from the folder that it starts in.
+    os.chdir(home)
+    os.environ.update(DAGSTER_HOME=str(home), STACKS_WORKSPACE=str(opened.root))
+    # On a busy machine a run takes longer than Dagster's 60 s to start. No yaml key sets this.
+    os.environ.setdefault("DAGSTER_GRPC_TIMEOUT_SECONDS", "180")
+    from stack_pipeline.defs.hosting import dagster_services  # It reads the variable on import.
+
+    # A background job inherits an ignored SIGINT, and Dagster would then ignore `kill` too.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        open_port("127.0.0.1", port) as listener,
+        dagster_services(home / "workspace.yaml" if deployment else None) as services,
+    ):
+        app = guard_dagster_ui(services.ui, opened.root)
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
+        server = uvicorn.Server(config)
+
+        def stop_when_daemon_exits() -> None:
+            services.daemon.wait()
+            server.should_exit = True
+
+        Thread(target=stop_when_daemon_exits, daemon=True).start()
+        print_sign_in_link(listener, opened, app.state.access)
+        server.run([listener])  # After a signal it raises that again.
+        raise StacksError(f"Dagster's daemon ended with status {services.daemon.returncode}")
+
+
+def mcp_command(workspace: WorkspaceOption = None) -> None:
+    """Let an assistant read the archive: an MCP server on standard input and output."""
+    from stack_pipeline.mcp.server import build_server
+    from stack_pipeline.store.workspace import Workspace
+
+    opened = Workspace(workspace)  # Held open so that the calls share its caches.
+    build_server(opened.root).run("stdio")
+
+
+def open_port(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0]
+        raise StacksError(f"cannot listen on {host} port {port}: {cause}") from None
+    # Connections inherit it. Without it, each answer on a kept-alive one waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def print_sign_in_link(listener: socket.socket, workspace: "Workspace", access: "Access") -> None:
+    host, port, *_ = listener.getsockname()
+    host = _LOOPBACK_OF.get(host, host)
+    address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    if _make_stderr_private() or not access.key_is_stored:
+        warn(f"Serving {workspace.root} at {address}?token={access.owner_key} (Ctrl-C stops it)")
+        warn("That link signs you in as the owner, so keep it to yourself.")
+    else:
+        warn(f"Serving {workspace.root} at {address} (Ctrl-C stops it)")
+        warn(f"Others may read this output, so sign in with the key in {workspace.key_file}.")
+    if not access.key_is_stored:
+        warn(f"No key can be kept in {workspace.key_file}, so the link ends with this server.")
+    if access.is_shared:
+        warn(f"Guests sign in on port {port} with the shared token.")
+
+
+def _make_stderr_private() -> bool:
+    """Make the file behind standard error private. Return False if others can still read it."""
+    try:
+        descriptor = sys.stderr.fileno()
+    except OSError:  # no file at all
+        return True
+    facts = os.fstat(descriptor)
+    if os.name == "posix" and stat.S_ISREG(facts.st_mode) and facts.st_mode & 0o077:
+        if facts.st_uid != os.geteuid():
+            return False
+        try:
+            os.fchmod(descriptor, facts.st_mode & 0o700)
+        except OSError:
+            return False
+    return os.environ.get("JOURNAL_STREAM") != f"{facts.st_dev}:{facts.st_ino}"  # systemd's

@@ -107,8 +107,8 @@ def _show(workspace: "Workspace", as_json: bool) -> None:
         say_json(
             {
                 "conversations": list(map(asdict, known)),
-                "audiences": {name: _ids(reach) for name, reach in own.items()},
-                "recipients": {name: _ids(reach) for name, reach in posts.items()},
+                "audiences": {name: _reach_json(reach) for name, reach in own.items()},
+                "recipients": {name: _reach_json(reach) for name, reach in posts.items()},
             }
         )
         return
@@ -117,12 +117,12 @@ def _show(workspace: "Workspace", as_json: bool) -> None:
         say(f"{visibility.capitalize()}: {first_few(names, _NAMES_SHOWN, '; ') or 'none'}")
     say()
     for name, reach in own.items():
-        say(f"{name} ({AUDIENCES[name]}): {_described(reach)}")
+        say(f"{name} ({AUDIENCES[name]}): {_describe_reach(reach)}")
     for recipient, reach in posts.items():
-        say(f"{recipient} (a recipient): {_described(reach)}")
+        say(f"{recipient} (a recipient): {_describe_reach(reach)}")
 
 
-def _ids(reach: "Reach") -> dict[str, object]:
+def _reach_json(reach: "Reach") -> dict[str, object]:
     return {
         "gets": [one.id for one in reach.gets],
         "withheld": [one.id for one in reach.withheld],
@@ -130,7 +130,7 @@ def _ids(reach: "Reach") -> dict[str, object]:
     }
 
 
-def _described(reach: "Reach") -> str:
+def _describe_reach(reach: "Reach") -> str:
     if reach.gets_everything:
         return "everything, private conversations too"
     private = [one.name for one in reach.gets if one.visibility == "private"]

@@ -72,13 +72,13 @@ def describe_preview(expected: "Preview") -> str:
     if not expected.requests:
         return f"{text} It costs nothing."
     requests = counted(expected.requests, "request")
-    return f"{text} Claude would get about {requests}: {_spending(expected)}."
+    return f"{text} Claude would get about {requests}: {_describe_spending(expected)}."
 
 
 def describe_run(record: "RunRecord") -> str:
-    parts = [_outcome(record)]
+    parts = [_describe_outcome(record)]
     if record.input_tokens:
-        parts.append(f"Claude: {_spending(record)}.")
+        parts.append(f"Claude: {_describe_spending(record)}.")
     if record.fallbacks:
         parts.append(describe_fallbacks(record))
     return " ".join(parts)
@@ -92,7 +92,7 @@ def describe_fallbacks(record: "RunRecord") -> str:
     )
 
 
-def _outcome(record: "RunRecord") -> str:
+def _describe_outcome(record: "RunRecord") -> str:
     if record.status == "running":
         return f"{record.progress:.0%} done."
     if record.status == "stale":
@@ -107,7 +107,7 @@ def _outcome(record: "RunRecord") -> str:
     )
 
 
-def _spending(run: "Preview | RunRecord") -> str:
+def _describe_spending(run: "Preview | RunRecord") -> str:
     tokens = f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
     if run.cost_usd is None:
         return f"{tokens}, at a price that is not known for this model"

@@ -1,1 +1,1 @@
-"""The door for an assistant."""
+"""The MCP server, through which an assistant reads the archive."""

@@ -64,14 +64,14 @@ def build_server(root: Path) -> MCPServer[Any]:
         offset: Offset = 0,
     ) -> Json:
         """Find stacks by words and meaning, best first; or by the filters alone, latest first."""
-        with _opened(root) as workspace:
+        with _open_view(root) as workspace:
             filters = typed_filters(workspace.settings.zone, person, conversation, since, until)
             found = searching.search(workspace, query, filters, limit, offset)
         return {
             "stacks": list(map(searching.hit_json, found.hits)),
             "total": found.stack_count,
             "next_offset": _next_offset(offset, limit, found.stack_count),
-        } | _withheld(root)
+        } | _withheld_field(root)
 
     @server.tool(annotations=_READ_ONLY)
     def digest(
@@ -82,23 +82,25 @@ def build_server(root: Path) -> MCPServer[Any]:
         limit: Limit = 8,
     ) -> Json:
         """What happened in a period, or lately: the main topics, and what needs this person."""
-        with _opened(root) as workspace:
+        with _open_view(root) as workspace:
             where = [conversation] if conversation else []
             found = build_digest(
                 workspace, since, person, until=until, conversations=where, limit=limit
             )
-        return as_json(found) | _withheld(root)
+        return as_json(found) | _withheld_field(root)
 
     @server.tool(annotations=_READ_ONLY)
     def stack(id: str, offset: Offset = 0, limit: Limit = 50) -> Json:
         """One stack, by its id or words of its title: its summary, and a page of its messages."""
-        with _opened(root) as workspace, workspace.database.read() as connection:
+        with _open_view(root) as workspace, workspace.database.read() as connection:
             found = find_stack(connection, id)
             summary = stack_json(workspace, found, cited_messages(connection, [found]))
             page = [one.message for one in stack_messages(connection, found.id, limit, offset)]
-        messages = [searching.message_json(one) | {"content": _cut(one.content)} for one in page]
-        following = _next_offset(offset, limit, found.message_count)
-        return summary | {"messages": messages, "next_offset": following}
+        messages = [
+            searching.message_json(one) | {"content": _truncate(one.content)} for one in page
+        ]
+        next_offset = _next_offset(offset, limit, found.message_count)
+        return summary | {"messages": messages, "next_offset": next_offset}
 
     for name, (kind, description) in _LISTS.items():
         server.add_tool(_list_tool(root, name, kind), name, None, description, _READ_ONLY)
@@ -114,7 +116,7 @@ def _list_tool(root: Path, name: str, kind: ListKind) -> Callable[..., Json]:
         offset: Offset = 0,
         limit: Limit = 50,
     ) -> Json:
-        with _opened(root) as workspace:
+        with _open_view(root) as workspace:
             where = [conversation] if conversation else []
             found = list_points(
                 workspace,
@@ -127,14 +129,16 @@ def _list_tool(root: Path, name: str, kind: ListKind) -> Callable[..., Json]:
                 offset=offset,
             )
         listed = list(map(listed_json, found.points))
-        following = _next_offset(offset, limit, found.total)
-        return {name: listed, "next_offset": following, "note": found.note} | _withheld(root)
+        next_offset = _next_offset(offset, limit, found.total)
+        return {name: listed, "next_offset": next_offset, "note": found.note} | _withheld_field(
+            root
+        )
 
     return tool
 
 
-def _withheld(root: Path) -> Json:
-    """So that an assistant does not take what it cannot see for something that was never said."""
+def _withheld_field(root: Path) -> Json:
+    """Return a note if chat is withheld, so the assistant does not assume it was never said."""
     note = withheld_note(Workspace(root), "mcp")
     return {"withheld": note} if note else {}
 
@@ -144,14 +148,17 @@ def _next_offset(offset: int, limit: int, total: int) -> int | None:
 
 
 @contextmanager
-def _opened(root: Path) -> Iterator[Workspace]:
-    """Opened for each call, so that new settings count. The SDK shows only a `ToolError`."""
+def _open_view(root: Path) -> Iterator[Workspace]:
+    """Open the workspace as MCP may see it. Each call does so, to pick up new settings.
+
+    Our errors become a `ToolError`, the only kind that the SDK shows.
+    """
     try:
         yield seen_by(Workspace(root), "mcp")
     except StacksError as error:
         raise ToolError(explain(error)) from error
 
 
-def _cut(content: str) -> str:
+def _truncate(content: str) -> str:
     over = len(content) - _LONGEST_MESSAGE
     return f"{content[:_LONGEST_MESSAGE]} [{over} characters cut]" if over > 0 else content

@@ -56,25 +56,26 @@ _PAGES = (
     settings,
     sign_in,
 )
-_MEANINGS: dict[int | str, str] = {
+_STATUS_MEANINGS: dict[int | str, str] = {
     401: "The request has neither the owner's key nor the shared token",
     404: "No such thing",
     409: "A run or an import is going",
     422: "Bad input",
     "4XX": "Refused",
 }
-_PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": failures.Problem, "description": text} for status, text in _MEANINGS.items()
+_API_RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {"model": failures.Problem, "description": text}
+    for status, text in _STATUS_MEANINGS.items()
 }
-_PROBLEMS[413] = {"description": "The body is too large. This answer may be plain text."}
-_DETOURS: dict[int | str, dict[str, Any]] = {
+_API_RESPONSES[413] = {"description": "The body is too large. This answer may be plain text."}
+_PAGE_RESPONSES: dict[int | str, dict[str, Any]] = {
     303: {"description": "Go on to another page"},
     "4XX": {"description": "A page that names the cause"},
 }
 
 
 def create_app(root: Path, token: str | None = None, dagster_url: str = "") -> FastAPI:
-    """With a `token`, whoever gives it gets in as a guest."""
+    """Return the reading app for a workspace. Whoever gives `token` gets in as a guest."""
     site = Site(root, dagster_url)
 
     @asynccontextmanager
@@ -97,19 +98,22 @@ def create_app(root: Path, token: str | None = None, dagster_url: str = "") -> F
     app.state.site, app.state.command = site, "stacks serve"
     app.state.access = Access(site.workspace, token)
     for routes in _API:
-        app.include_router(routes.router, prefix="/api", responses=_PROBLEMS)
+        app.include_router(routes.router, prefix="/api", responses=_API_RESPONSES)
     for pages in _PAGES:
         app.include_router(
-            pages.router, tags=["pages"], responses=_DETOURS, default_response_class=HTMLResponse
+            pages.router,
+            tags=["pages"],
+            responses=_PAGE_RESPONSES,
+            default_response_class=HTMLResponse,
         )
     app.mount("/static", StaticFiles(directory=_STATIC))
-    failures.explain_in(app)
+    failures.add_error_handlers(app)
     app.add_middleware(Guard, access=app.state.access)
     return app
 
 
-def behind_the_guard(dagster_ui: ASGIApp, root: Path) -> FastAPI:
-    """For the owner alone, with the same key and sessions as the reading app."""
+def guard_dagster_ui(dagster_ui: ASGIApp, root: Path) -> FastAPI:
+    """Wrap Dagster's UI so that only the owner gets in, with the reading app's key and sessions."""
     app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
     app.state.site, app.state.command = Site(root, ""), "stacks dagster"
     app.state.access = Access(app.state.site.workspace)

@@ -18,28 +18,28 @@ class CorrectionRequest(BaseModel):
     title: Text = ""
 
     def apply(self, site: Site) -> corrections.Change:
-        """A visitor can name only what they see."""
+        """Make the correction. A visitor can name only the stacks and units that they see."""
         if self.kind == "move":
             into = self._stack(site, "into") if self.into else None
-            return corrections.move(site.whole, self._unit(site), into)
+            return corrections.move(site.full_workspace, self._unit(site), into)
         stack = self._stack(site, "stack_id")
         if self.kind == "merge":
-            return corrections.merge(site.whole, stack, self._stack(site, "into"))
+            return corrections.merge(site.full_workspace, stack, self._stack(site, "into"))
         if self.kind == "rename":
-            return corrections.rename(site.whole, stack, self.title)
-        return corrections.mute(site.whole, stack)
+            return corrections.rename(site.full_workspace, stack, self.title)
+        return corrections.mute(site.full_workspace, stack)
 
     def _stack(self, site: Site, field: str) -> str:
         # The command line also takes words of a title. Here a mistyped id must match nothing.
         with site.workspace.database.read() as connection:
-            return get_stack(connection, self._given(field)).id
+            return get_stack(connection, self._required(field)).id
 
     def _unit(self, site: Site) -> str:
         with site.workspace.database.read() as connection:
-            corrections.keys_of_unit(connection, self._given("unit_id"))
+            corrections.keys_of_unit(connection, self._required("unit_id"))
         return self.unit_id
 
-    def _given(self, field: str) -> str:
+    def _required(self, field: str) -> str:
         if value := getattr(self, field):
             return str(value)
         raise InputError(f"a correction of the kind {self.kind} needs {field}")
@@ -49,4 +49,4 @@ def undo(site: Site, number: int) -> corrections.Change:
     """Take back one of the corrections that the visitor sees."""
     if all(one.id != number for one in corrections.list_corrections(site.workspace)):
         raise NotFoundError(corrections.NO_SUCH_CORRECTION)
-    return corrections.undo(site.whole, number)
+    return corrections.undo(site.full_workspace, number)

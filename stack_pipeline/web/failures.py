@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from stack_pipeline.core.errors import BusyError, InputError, NotFoundError, StacksError, explain
 from stack_pipeline.web.rendering import render_plain
-from stack_pipeline.web.visit.returning import Notice, came_from, go_back
+from stack_pipeline.web.visit.redirects import Notice, go_back, referring_page
 
 _STATUSES = ((NotFoundError, 404), (InputError, 422), (BusyError, 409))
 
@@ -17,7 +17,7 @@ class Problem(BaseModel):
     detail: str = Field(description="One line that names the cause.")
 
 
-def explain_in(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     # An error that is not one of the first four is a bug, and is also logged with its traceback.
     for kind in (StacksError, OSError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
@@ -39,7 +39,7 @@ def _respond(request: Request, error: Exception) -> Response:
     cause = cause.encode(errors="replace").decode()  # It may quote half of a surrogate pair.
     if request.scope["path"].startswith("/api/"):
         return JSONResponse({"detail": cause}, status, headers)
-    if request.method == "POST" and status < 500 and came_from(request):
+    if request.method == "POST" and status < 500 and referring_page(request):
         return go_back(request, Notice(cause, is_bad=True))  # to the page with the form
     page = render_plain(request, "failure.html", status, cause=cause)
     page.headers.update(headers or {})

@@ -11,13 +11,13 @@ from starlette.websockets import WebSocketClose
 
 from stack_pipeline.web.access import Access
 from stack_pipeline.web.visit.reader import reader_as
-from stack_pipeline.web.visit.returning import came_from, own_page
+from stack_pipeline.web.visit.redirects import referring_page, safe_local_url
 
 SIGN_IN = "/sign-in"
 # With `?token=`, these answer at once and begin no session.
 _FOR_SCRIPTS = ("/api/", "/openapi.json", "/graphql")
 
-_OWN_PAGES_ONLY = (
+_CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
@@ -41,7 +41,7 @@ def is_loopback(host: str) -> bool:
 class Guard:
     """Lets the owner and guests through, and says which in `request.state.is_owner`."""
 
-    def __init__(self, app: ASGIApp, access: Access, policy: str = _OWN_PAGES_ONLY) -> None:
+    def __init__(self, app: ASGIApp, access: Access, policy: str = _CONTENT_POLICY) -> None:
         self._app = app
         self._access = access
         self._policy = policy
@@ -51,7 +51,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         if scope["type"] == "websocket":
-            is_refused = self._answer(HTTPConnection(scope), is_open=False) is not None
+            is_refused = self._intercept(HTTPConnection(scope), is_public=False) is not None
             await (WebSocketClose() if is_refused else self._app)(scope, receive, send)
             return
         is_static = scope["path"].startswith("/static/")
@@ -65,35 +65,39 @@ class Guard:
                 headers.append("content-security-policy", self._policy)  # Browsers obey them all.
             await send(message)
 
-        is_open = is_static or scope["path"] == SIGN_IN
-        answer = self._answer(HTTPConnection(scope), is_open)
+        is_public = is_static or scope["path"] == SIGN_IN
+        answer = self._intercept(HTTPConnection(scope), is_public)
         await (answer or self._app)(scope, receive, send_with_headers)
 
-    def _answer(self, request: HTTPConnection, is_open: bool) -> Response | None:
-        """A refusal or a redirect, or None to let the request through."""
+    def _intercept(self, request: HTTPConnection, is_public: bool) -> Response | None:
+        """Return a refusal or a redirect, or None to let the request through."""
         request.state.is_owner = False
         host = request.headers.get("host", "")
         # Any site can point its own name at 127.0.0.1, and only a shared app needs another name.
-        if not self._access.is_shared and not is_loopback(_name_of(host)):
+        if not self._access.is_shared and not is_loopback(_hostname(host)):
             cause = "this server answers only as localhost; to use another name, give it a token"
             return JSONResponse({"detail": cause}, 400)
         if _is_from_another_site(request, host):
             return JSONResponse({"detail": "requests from other sites are refused"}, 403)
-        linked = _take_token(request)
-        role = self._access.role_of(request) if linked is None else self._access.role_by(linked)
+        link_token = _pop_token(request)
+        role = (
+            self._access.role_for_request(request)
+            if link_token is None
+            else self._access.role_for_secret(link_token)
+        )
         is_page = _is_get(request) and not request.scope["path"].startswith(_FOR_SCRIPTS)
-        if role and linked and is_page:
-            response = RedirectResponse(own_page(_wanted(request)) or "/", 303)
+        if role and link_token and is_page:
+            response = RedirectResponse(safe_local_url(_requested_page(request)) or "/", 303)
             self._access.sign_in(request, response, role)
             reader_as(role, request).remember(response)
             return response
-        if is_open:
+        if is_public:
             return None
         if role:
             request.state.is_owner = role == "owner"
             return None
         if "text/html" in request.headers.get("accept", ""):
-            return _to_sign_in(request, is_stale=linked is not None)
+            return _redirect_to_sign_in(request, is_stale=link_token is not None)
         cause = (
             "this server needs the header `Authorization: Bearer TOKEN`, with the key in the "
             "workspace's owner.key or the shared token"
@@ -101,8 +105,8 @@ class Guard:
         return JSONResponse({"detail": cause}, 401, {"www-authenticate": "Bearer"})
 
 
-def _take_token(request: HTTPConnection) -> str | None:
-    """Removes `token` from the query, so that no page, link or redirect can repeat it."""
+def _pop_token(request: HTTPConnection) -> str | None:
+    """Remove `token` from the query and return it, so that no page or redirect can repeat it."""
     token, kept = None, []
     for field in request.scope["query_string"].decode("latin-1").split("&"):
         name, _, value = field.partition("=")
@@ -114,19 +118,19 @@ def _take_token(request: HTTPConnection) -> str | None:
     return token
 
 
-def _wanted(request: HTTPConnection) -> str:
+def _requested_page(request: HTTPConnection) -> str:
     if request.scope["path"] == SIGN_IN:
         return request.query_params.get("next", "/")
     query = request.scope["query_string"].decode("latin-1")
     return f"{quote(request.scope['path'])}{query and f'?{query}'}"
 
 
-def _to_sign_in(request: HTTPConnection, is_stale: bool) -> Response:
-    """And then on to the page that was wanted, or back to the form that was sent."""
+def _redirect_to_sign_in(request: HTTPConnection, is_stale: bool) -> Response:
+    """Redirect to the sign-in page, which then leads back to the page or form."""
     if _is_get(request):
-        wanted = {"next": _wanted(request)} | ({"stale": "1"} if is_stale else {})
+        wanted = {"next": _requested_page(request)} | ({"stale": "1"} if is_stale else {})
     else:
-        wanted = {"next": came_from(request) or "/", "lapsed": "1"}
+        wanted = {"next": referring_page(request) or "/", "lapsed": "1"}
     return RedirectResponse(SIGN_IN + f"?{urlencode(wanted)}" * (wanted != {"next": "/"}), 303)
 
 
@@ -134,7 +138,7 @@ def _is_get(request: HTTPConnection) -> bool:
     return request.scope.get("method") == "GET"  # A WebSocket has no method.
 
 
-def _name_of(host: str) -> str:
+def _hostname(host: str) -> str:
     try:
         return "" if "@" in host else urlsplit(f"//{host}").hostname or ""
     except ValueError:

@@ -30,22 +30,22 @@ _NAME_BYTES = 180
 
 
 @dataclass(frozen=True)
-class Received:
+class UploadResult:
     report: ImportReport | None  # None while it waits in the inbox
 
 
-class Held:
-    """An upload that waits to be told how its dates read. Its copies have no name on disk."""
+class PendingUpload:
+    """An upload that waits for the user to choose its date order, in files with no name."""
 
     def __init__(
-        self, uploads: Sequence[UploadFile], timezone: str, doubt: AmbiguousDatesError
+        self, uploads: Sequence[UploadFile], timezone: str, error: AmbiguousDatesError
     ) -> None:
         self.files = [UploadFile(self._copy(one), filename=one.filename) for one in uploads]
-        self.timezone, self.doubt = timezone, doubt
+        self.timezone, self.error = timezone, error
 
     def readings(self) -> dict[str, date | None]:
-        """The date in doubt, in each order."""
-        return {order: read_date(self.doubt.example, order) for order in ("dmy", "mdy")}
+        """Return the ambiguous date as it reads in each order."""
+        return {order: read_date(self.error.example, order) for order in ("dmy", "mdy")}
 
     def _copy(self, upload: UploadFile) -> BinaryIO:
         copy = TemporaryFile()  # noqa: SIM115
@@ -57,7 +57,7 @@ class Held:
 
 
 def parse_records(body: bytes) -> list[dict[str, Any]]:
-    """One record, a list of them, `{"messages": [...]}`, or JSON lines."""
+    """Parse one record, a list of them, `{"messages": [...]}`, or JSON lines."""
     try:
         text = body.decode("utf-8-sig")
         try:
@@ -77,8 +77,13 @@ def parse_records(body: bytes) -> list[dict[str, Any]]:
     return with_visibility(value, holder)
 
 
-def take_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -> ImportReport | None:
-    """None means queued. An import reads before it writes, so what is queued was found readable."""
+def import_or_queue_records(
+    workspace: Workspace, records: Sequence[Mapping[str, Any]]
+) -> ImportReport | None:
+    """Import the records, or queue them in the inbox and return None if the workspace is busy.
+
+    An import reads before it writes, so what is queued is known to be readable.
+    """
     try:
         return import_records(workspace, records)
     except BusyError:
@@ -92,10 +97,10 @@ def take_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -> 
         return None
 
 
-def take_files(
+def import_or_queue_files(
     workspace: Workspace, uploads: Sequence[UploadFile], timezone: str = "", date_order: str = ""
 ) -> ImportReport | None:
-    """The files of one upload are read as one folder. None means queued."""
+    """Import the files of one upload as one folder, or queue them and return None."""
     changes_zone = timezone not in ("", workspace.settings.timezone)
     if changes_zone:
         workspace.change_settings({"timezone": timezone})
@@ -109,7 +114,7 @@ def take_files(
         try:
             paths = saved if len(saved) == 1 else [folder]
             report = import_paths(workspace, paths, date_order or None)
-            skipped = report.skipped_files + (_passed_over(folder, saved) if saved[1:] else [])
+            skipped = report.skipped_files + (_ignored_files(folder, saved) if saved[1:] else [])
             return replace(report, skipped_files=list(map(as_uploaded, skipped)))
         except AmbiguousDatesError as error:
             raise AmbiguousDatesError(as_uploaded(error.source), error.example) from None
@@ -122,8 +127,8 @@ def take_files(
             return None
 
 
-def _passed_over(folder: Path, saved: Sequence[Path]) -> list[str]:
-    """An import takes these for a folder's attachments and says nothing, but a user chose them."""
+def _ignored_files(folder: Path, saved: Sequence[Path]) -> list[str]:
+    """Return the uploaded files that an import silently skips as a folder's attachments."""
     with ExitStack() as cleanup:
         found = [file.path for file in files_at(folder, cleanup)]
     opened = {place for path in found for place in (path, *path.parents)}

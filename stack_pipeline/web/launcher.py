@@ -17,7 +17,7 @@ from stack_pipeline.services.status import run_history
 from stack_pipeline.store.results.runs import Mode, RunRecord
 from stack_pipeline.store.workspace import Workspace
 
-_TURN_SECONDS = 10
+_LOCK_SECONDS = 10
 _START_SECONDS = 600  # for another writer that slips in while the process starts
 _STOP_SECONDS = 10
 
@@ -33,9 +33,9 @@ class _Launch:
         self.process.wait()
         with self.log:
             self.log.seek(0)
-            said = self.log.read().decode(errors="replace").strip().splitlines()
+            lines = self.log.read().decode(errors="replace").strip().splitlines()
         # Seen only if the process ended without a record of its own.
-        cause = said[-1].removeprefix("stacks: ") if said else "its process ended as it started"
+        cause = lines[-1].removeprefix("stacks: ") if lines else "its process ended as it started"
         self.record = replace(
             self.record, status="failed", error=cause, finished_at=datetime.now(UTC)
         )
@@ -44,7 +44,7 @@ class _Launch:
 
 class Launcher:
     def __init__(self) -> None:
-        self._turn = RLock()
+        self._write_lock = RLock()
         self._latest: _Launch | None = None
 
     @property
@@ -52,25 +52,25 @@ class Launcher:
         return self._latest.record.id if self._latest else None
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """The server's own writes wait for each other, and give way to a run that it started."""
-        if not self._turn.acquire(timeout=_TURN_SECONDS):
+    def writing(self) -> Iterator[None]:
+        """Serialise the server's own writes. Raises `BusyError` while its run is going."""
+        if not self._write_lock.acquire(timeout=_LOCK_SECONDS):
             raise BusyError("an import or a correction is going; try again when it has finished")
         try:
             if self._latest and not self._latest.ended.is_set():
                 raise BusyError("a run is going; try again when it has finished")
             yield
         finally:
-            self._turn.release()
+            self._write_lock.release()
 
     def start(self, workspace: Workspace, mode: Mode, max_cost: float | None = None) -> RunRecord:
-        """Raises `BusyError` while anything writes. On return, `history` shows the run."""
+        """Start a run and return its record. Raises `BusyError` while anything else writes."""
         engine = workspace.settings.engine
         record = RunRecord(str(uuid4()), mode, "running", engine, datetime.now(UTC))
         options = [f"--workspace={workspace.root}", f"--run-id={record.id}", "--yes", "--json"]
         options += [f"--wait={_START_SECONDS}"] + ["--full"] * (mode == "full")
         options += [] if max_cost is None else [f"--max-cost={max_cost}"]
-        with self.turn(), workspace.writing():
+        with self.writing(), workspace.writing():
             log = TemporaryFile()  # noqa: SIM115
             process = subprocess.Popen(
                 [sys.executable, "-m", "stack_pipeline", "run", *options],
@@ -84,7 +84,7 @@ class Launcher:
         return record
 
     def history(self, workspace: Workspace, limit: int) -> list[RunRecord]:
-        """The latest runs first. Ours is running for exactly as long as `start` would refuse."""
+        """Return the latest runs first. Ours counts as running while its process is alive."""
         launch = self._latest
         is_alive = launch is not None and not launch.ended.is_set()
         records = run_history(workspace, limit)

@@ -1,5 +1,6 @@
-"""Fills templates, and gives them their words for days, times and amounts."""
+"""Renders templates, and defines their filters for days, times, amounts and error messages."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from functools import cache
@@ -22,32 +23,66 @@ from stack_pipeline.web import limits
 from stack_pipeline.web.drawing import markup
 from stack_pipeline.web.site import site_of
 from stack_pipeline.web.visit.reader import reader_of
-from stack_pipeline.web.visit.returning import NOTICE_COOKIE, Notice
-from stack_pipeline.web.wording import for_a_browser
+from stack_pipeline.web.visit.redirects import NOTICE_COOKIE, Notice
+
+_ASIDE = re.compile(r" \([^()]*`(?:stacks |--)[^()]*\)")
+_CLAUSE_BREAK = re.compile(r"(; |, or |, and |: (?=[a-z])|(?<=\.) )")
+_COMMAND = re.compile(r"`stacks |`--|\b(?:add|with) --")
+_OPTION_LABELS = {
+    "give --name, or --replace it": "give this one another name",
+    "--max-cost": "cap",
+    "--url": "“Server”",
+    "--token-env": "“Variable”",
+    "--secret-env": "“Variable”",
+    "--to": "“To”",
+    "--sender": "“From”",
+    "--name": "“Name”",
+    "--email and --realm": "e-mail addresses",
+    "--email": "“E-mail address”",
+    **{f"`stacks {name}` lists": "“Lists” has" for name in ("decisions", "actions", "questions")},
+    "removed by `stacks forget`": "its cause was removed when something was forgotten",
+}
+
+
+def reword_for_browser(text: str) -> str:
+    """Reword a message that was written for the terminal.
+
+    Options get the labels of their form fields, and clauses about a command are dropped.
+    """
+    for option, name in _OPTION_LABELS.items():
+        text = re.sub(rf"{re.escape(option)}(?![\w-])", name, text)
+    parts = ["", *_CLAUSE_BREAK.split(_ASIDE.sub("", text))]
+    clauses = zip(parts[::2], parts[1::2], strict=True)
+    kept = "".join(
+        separator + clause for separator, clause in clauses if not _COMMAND.search(clause)
+    )
+    kept = kept.lstrip(";:, ") + "." * (text.endswith(".") and kept[-1:] not in ("", "."))
+    is_a_word = re.match(r"[a-z]+ ", kept)  # and not the name of a file
+    return kept[0].upper() + kept[1:] if is_a_word else kept
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
-    """Call it outside a database block, as the Analyze button may need one of its own."""
+    """Render a page. Call it outside a database block, as it opens the database itself."""
     site = site_of(request)
     shared = {"site": site, "settings": site.workspace.settings, "backlog": site.backlog()}
-    notice = site.kept.take(request.cookies.get(NOTICE_COOKIE, ""), Notice)
+    notice = site.flash.pop(request.cookies.get(NOTICE_COOKIE, ""), Notice)
     visit = {"reader": reader_of(request), "notice": notice}
     return render_plain(request, template, status, **shared, **visit, **values)
 
 
 def render_plain(request: Request, template: str, status: int, /, **values: object) -> HTMLResponse:
-    """Without a look at the workspace, which may be closed to this visitor, or broken."""
+    """Render a page without reading the workspace, which may be broken or closed to the visitor."""
     page = _templates.get_template(template).render(request=request, status=status, **values)
     return HTMLResponse(page.encode(errors="replace"), status)
 
 
 def link(path: str, anchor: str = "", /, **query: object) -> str:
-    """Empty values and the first page are left out."""
+    """Return an address with this query, without empty values or `page=1`."""
     given = {name: value for name, value in query.items() if value and (name, value) != ("page", 1)}
     return path + f"?{urlencode(given, doseq=True)}" * bool(given) + (anchor and f"#{anchor}")
 
 
-def see(path: str, anchor: str = "", /, **query: object) -> RedirectResponse:
+def redirect(path: str, anchor: str = "", /, **query: object) -> RedirectResponse:
     return RedirectResponse(link(path, anchor, **query), 303)
 
 
@@ -84,7 +119,7 @@ def _day(context: Context, when: date, pattern: str = "%e %b %Y") -> str:
 
 @pass_context
 def _days(context: Context, start: date, end: date) -> str:
-    """A span without what its ends share: 2 – 13 Mar 2026."""
+    """Format a span of days without what its ends share: 2 – 13 Mar 2026."""
     first, last = _day(context, start).split(), _day(context, end).split()
     if first == last:
         return " ".join(last)
@@ -92,8 +127,8 @@ def _days(context: Context, start: date, end: date) -> str:
     return " ".join([*first[:kept], "–", *last])
 
 
-def _raised(point: Point, cited: Mapping[int, Message]) -> str:
-    """The words that a point responds to, if any."""
+def _raised_text(point: Point, cited: Mapping[int, Message]) -> str:
+    """Return the text that a point responds to, if any."""
     message = raised_in(point, cited)
     return line(as_plain(excerpt(message))) if message else ""
 
@@ -129,14 +164,14 @@ _templates.filters.update(
     day=_day,
     dollars=dollars,
     duration=duration,
-    for_a_browser=for_a_browser,
+    reword_for_browser=reword_for_browser,
     left_out=left_out,
     line=line,
     looked_up=lambda keys, found: [found[key] for key in keys if key in found],
     marked=markup.marked_html,
     names=_names,
     quoted=markup.line_html,
-    raised=_raised,
+    raised=_raised_text,
     said=said,
     web_address=markup.web_address,
 )

@@ -18,7 +18,7 @@ from stack_pipeline.store.results.runs import RunRecord
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.launcher import Launcher
-from stack_pipeline.web.visit.kept import Kept
+from stack_pipeline.web.visit.redirects import FlashStore
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ class _ServedWorkspace(Workspace):
 
     @contextmanager
     def writing(self, wait_seconds: float = 1) -> Iterator[None]:
-        with self._launcher.turn(), super().writing(wait_seconds):
+        with self._launcher.writing(), super().writing(wait_seconds):
             yield
 
 
 class Site:
-    """The owner's, or with `for_guests` the one that guests get."""
+    """The state of one server as the owner sees it. `for_guests` is the guests' copy."""
 
     def __init__(self, root: Path, dagster_url: str) -> None:
-        self.is_owners = True
+        self.is_owner = True
         self.dagster_url = dagster_url.rstrip("/")
         self.launcher = Launcher()
-        self.kept = Kept()
+        self.flash = FlashStore()
         self._workspace = _ServedWorkspace(root, self.launcher)
         self._settings_stamp: object = None
         self._backlog: tuple[object, Backlog] | None = None
@@ -61,23 +61,23 @@ class Site:
     @cached_property
     def for_guests(self) -> "Site":
         site = copy(self)
-        site.is_owners, site._backlog = False, None
+        site.is_owner, site._backlog = False, None
         return site
 
     @property
     def workspace(self) -> Workspace:
-        """As the visitor may see it. All that a page or an answer shows is read from this."""
-        return self.whole if self.is_owners else seen_by(self.whole, "guests")
+        """The workspace as the visitor may see it. Pages and answers read only from this."""
+        return self.full_workspace if self.is_owner else seen_by(self.full_workspace, "guests")
 
     @property
-    def whole(self) -> Workspace:
-        """For imports, corrections and runs. It has the settings as they are now."""
+    def full_workspace(self) -> Workspace:
+        """The unfiltered workspace with its current settings, for imports, corrections and runs."""
         if (stamp := file_stamp(self._workspace.settings_file)) != self._settings_stamp:
             self._workspace, self._settings_stamp = self.reopened(), stamp
         return self._workspace
 
     def reopened(self) -> _ServedWorkspace:
-        """A copy of the whole one, whose settings one request may change."""
+        """Return a new copy of the full workspace, whose settings one request may change."""
         return _ServedWorkspace(self._workspace.root, self.launcher)
 
     def latest_run(self) -> RunRecord | None:
@@ -87,8 +87,8 @@ class Site:
         return len(inbox_files(self.workspace))
 
     def backlog(self) -> Backlog:
-        """Every page asks, so the answer is kept until the workspace changes."""
-        workspace = self.whole
+        """Return what waits to be analysed. It is cached until the workspace changes."""
+        workspace = self.full_workspace
         files = file_stamp(workspace.settings_file), database_stamp(workspace.database.path)
         stamp = (*files, self.launcher.latest_id)
         if (kept := self._backlog) and kept[0] == stamp:
@@ -101,17 +101,17 @@ class Site:
         self._backlog = (stamp, backlog)
         return backlog
 
-    def asks_before_a_run(self) -> bool:
-        """Whether the next one may cost money, or replaces results."""
+    def run_needs_confirmation(self) -> bool:
+        """Return whether the next run may cost money or replaces results."""
         return self.workspace.settings.uses_llm or self.backlog().replaces_results
 
-    def decider(self, name: str) -> str:
-        """The user that this name means in Decide. Anyone can take a name, so guests' are apart."""
+    def decide_user(self, name: str) -> str:
+        """Return the user name for Decide. Guests get a prefix, as anyone can take any name."""
         name = name.strip() or default_user()
-        return name if self.is_owners else f"guest {name}"
+        return name if self.is_owner else f"guest {name}"
 
     def dagster_link(self, run: RunRecord) -> str | None:
-        """A run with no day to analyse never reaches Dagster."""
+        """Return the run's page in Dagster, or None if it had no day to analyse."""
         return f"{self.dagster_url}/runs/{run.id}" if run.first_day else None
 
 
@@ -120,7 +120,7 @@ def site_of(request: Request) -> Site:
     return site if request.state.is_owner else site.for_guests
 
 
-async def _this_site(request: Request) -> Site:  # Else each request would need a thread for it.
+async def _this_site(request: Request) -> Site:  # Async, so that it needs no thread.
     return site_of(request)
 
 

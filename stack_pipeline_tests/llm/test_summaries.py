@@ -161,7 +161,7 @@ def test_a_busy_day_sends_the_likeliest_to_matter_and_no_bots(workspace, server)
         )
         for size in range(1, 7)
     ]
-    writer = replace(Engine(workspace).writer, local=Weighing())
+    writer = replace(Engine(workspace).writer, summarise_offline=Weighing().summarise)
     assert len(writer.summarise(stacks)) == 6
     cases = cases_of(server.requests[0]).values()
     assert [lines_of(case)[0].text for case in cases] == ["size 2", "size 3"]

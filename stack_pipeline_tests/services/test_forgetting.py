@@ -20,7 +20,7 @@ from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.store.archive import deliberations
 from stack_pipeline.store.db.database import column, scalar, select
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline.web.intake import take_records
+from stack_pipeline.web.intake import import_or_queue_records
 from stack_pipeline_tests.chat import START, analyse, exports, record, write_lines
 from stack_pipeline_tests.ingest.exports import archived, said, write
 from stack_pipeline_tests.release.workspaces import DELETED, FOLDER, unpack
@@ -157,7 +157,7 @@ def test_a_file_with_more_than_was_imported_is_left_and_named(stacks, workspace)
 
 def test_what_waits_in_the_inbox_goes_and_its_other_messages_stay(workspace):
     with Workspace(workspace.root).writing():
-        assert take_records(workspace, [HERS, KEPT[0]]) is None
+        assert import_or_queue_records(workspace, [HERS, KEPT[0]]) is None
     folder = {"export/hers.json": [HERS, KEPT[1]], "export/rest.json": KEPT[2:], "export/a.png": ""}
     hand_in(workspace, folder, read=False)
     with gzip.open(workspace.inbox / "export/packed.json.gz", "wt") as packed:
@@ -174,7 +174,7 @@ def test_a_post_that_is_queued_later_leaves_no_copy(workspace):
     import_records(workspace, [HERS, *KEPT])
     forget_now(workspace, message="s")
     with Workspace(workspace.root).writing():
-        assert take_records(workspace, [HERS]) is None
+        assert import_or_queue_records(workspace, [HERS]) is None
     hand_in(workspace, {})
     assert files_holding(workspace, SECRET) == set()
 

@@ -13,7 +13,7 @@ from stack_pipeline.services.finding.citations import Footnote
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.drawing.markup import chat_html, cited_html, line_html, marked_html
 from stack_pipeline.web.drawing.paging import Paging
-from stack_pipeline.web.drawing.strands import weave
+from stack_pipeline.web.drawing.strands import assign_lanes
 from stack_pipeline_tests.chat import message
 
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -83,19 +83,19 @@ def test_no_text_can_run_or_fetch_anything(text):
 @seeded
 @given(st.lists(st.none() | st.sampled_from("abcdefghijkl"), max_size=120))
 def test_each_message_has_one_dot_and_no_line_breaks(names):
-    woven = weave(names)
-    for row, (name, cells) in enumerate(zip(names, woven.rows, strict=True)):
+    lanes = assign_lanes(names)
+    for row, (name, cells) in enumerate(zip(names, lanes.rows, strict=True)):
         dots = [cell.strand.id for cell in cells if cell and cell.is_own]
         assert dots == ([name] if name else [])
         for lane, cell in enumerate(cells):
             if cell and cell.goes_on:
-                below = woven.rows[row + 1][lane]
+                below = lanes.rows[row + 1][lane]
                 assert (below.strand, below.from_above) == (cell.strand, True)
 
 
 def test_conversations_that_overlap_differ_in_colour():
     names = ["long", *(name for name in "abcdefghijkl" for _ in range(2)), "long", "alone"]
-    colours = {name: strand.colour for name, strand in weave(names).strands.items()}
+    colours = {name: strand.colour for name, strand in assign_lanes(names).strands.items()}
     assert list(colours.values()).count(colours["long"]) == 1
     assert colours["alone"] == 0
 

@@ -7,7 +7,7 @@ import pytest
 from fastapi.responses import PlainTextResponse
 
 from stack_pipeline.store.workspace import Workspace
-from stack_pipeline.web.wording import for_a_browser
+from stack_pipeline.web.rendering import reword_for_browser
 from stack_pipeline_tests.chat import record
 from stack_pipeline_tests.ingest.connectors import stand_in
 from stack_pipeline_tests.ingest.connectors.slack_stand_in import SlackStandIn
@@ -49,7 +49,7 @@ def test_a_refusal_keeps_the_time_zone(empty_client):
     ],
 )
 def test_no_message_tells_a_browser_to_run_a_command(written, shown):
-    assert for_a_browser(written) == shown
+    assert reword_for_browser(written) == shown
 
 
 def test_the_zone_and_the_writer_are_stored_and_no_key_is_shown(client, threads, monkeypatch):

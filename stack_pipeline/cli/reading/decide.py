@@ -70,20 +70,20 @@ def decide_command(
     elif reopen is not None:
         reply = change(opened, "reopen", user, reopen)
     elif show is not None:
-        return _show(opened, user, show, as_json)
+        return _show_dialogue(opened, user, show, as_json)
     elif history or as_json:
-        return _list(opened, user, as_json)
+        return _list_decisions(opened, user, as_json)
     else:
-        return _converse(opened, user)
+        return _run_interactively(opened, user)
     return say_json(reply_json(reply)) if as_json else _say_reply(opened, reply)
 
 
-def _converse(workspace: "Workspace", user: str) -> None:
+def _run_interactively(workspace: "Workspace", user: str) -> None:
     from stack_pipeline.services.decide import decide
-    from stack_pipeline.services.decide.history import history
+    from stack_pipeline.services.decide.turns import history
 
-    is_live = sys.stdin.isatty()
-    if is_live:
+    is_terminal = sys.stdin.isatty()
+    if is_terminal:
         with suppress(ImportError):
             import readline  # noqa: F401  # Importing it gives `input` line editing.
     say("What do you have to decide? Leave with Ctrl-D or “quit”; every turn is kept.")
@@ -91,12 +91,17 @@ def _converse(workspace: "Workspace", user: str) -> None:
         if one.state != "closed":
             say(f"  {one.id} ({one.state}): {shorten(one.question, 90)}")
     with suppress(EOFError, KeyboardInterrupt):
-        while (line := input("\n> " if is_live else "\n").strip()).lower() not in ("quit", "exit"):
+        while (line := input("\n> " if is_terminal else "\n").strip()).lower() not in (
+            "quit",
+            "exit",
+        ):
             try:
                 if line:
                     _say_reply(workspace, decide(workspace, line, user))
             except StacksError as error:
-                if not is_live:  # A script's next line would answer a turn that never took place.
+                if (
+                    not is_terminal
+                ):  # A script's next line would answer a turn that never took place.
                     raise
                 warn(explain(error))
 
@@ -106,8 +111,8 @@ def _say_reply(workspace: "Workspace", reply: "Reply") -> None:
     say(with_sources(text, reply.citations, workspace.settings.zone, reply.cost_usd))
 
 
-def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
-    from stack_pipeline.services.decide.history import history
+def _list_decisions(workspace: "Workspace", user: str, as_json: bool) -> None:
+    from stack_pipeline.services.decide.turns import history
 
     found = history(workspace, user)
     if as_json:
@@ -121,8 +126,8 @@ def _list(workspace: "Workspace", user: str, as_json: bool) -> None:
     say("\n".join(lines) or 'No decisions yet. Start with: stacks decide "Should we …?"')
 
 
-def _show(workspace: "Workspace", user: str, deliberation_id: str, as_json: bool) -> None:
-    from stack_pipeline.services.decide.history import transcript
+def _show_dialogue(workspace: "Workspace", user: str, deliberation_id: str, as_json: bool) -> None:
+    from stack_pipeline.services.decide.turns import transcript
     from stack_pipeline.services.finding.citations import citation_json
 
     deliberation, exchanges = transcript(workspace, user, deliberation_id)

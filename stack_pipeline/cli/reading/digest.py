@@ -104,7 +104,7 @@ def digest_command(
             raise InputError("posts are written only if `writer.provider` is set")
         recipients.post(opened, as_json)
         return
-    since, until = ends(since, until, during)
+    since, until = period_bounds(since, until, during)
     digest = build_digest(
         opened,
         since,
@@ -115,7 +115,7 @@ def digest_command(
         lines=lines,
     )
     if written:
-        digest = _written(opened, digest, language, max_cost)
+        digest = _write_with_model(opened, digest, language, max_cost)
     elif (language, max_cost) != (None, None):
         raise InputError("--language and --max-cost go with --written")
     if as_json:
@@ -128,14 +128,16 @@ def digest_command(
         mark_read(opened, digest.arrival, digest.mark_of)
 
 
-def ends(since: str | None, until: str | None, during: str | None) -> tuple[str | None, str | None]:
+def period_bounds(
+    since: str | None, until: str | None, during: str | None
+) -> tuple[str | None, str | None]:
     if during is not None and (since, until) != (None, None):
         raise InputError("--during sets both ends of the period, so leave out --since and --until")
     return (since, until) if during is None else (during, during)
 
 
-def screen() -> tuple[int, bool]:
-    """The width to wrap to, and whether to use colour."""
+def terminal_style() -> tuple[int, bool]:
+    """Return the width to wrap to, and whether to use colour."""
     width = max(40, min(120, shutil.get_terminal_size((110, 24)).columns))
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     return width, sys.stdout.isatty() and not is_plain
@@ -147,7 +149,7 @@ def print_digest(workspace: "Workspace", since: date | None) -> None:
     _print_text(digest_after_run(workspace, since))
 
 
-def _written(
+def _write_with_model(
     workspace: "Workspace", digest: "Digest", language: str | None, max_cost: float | None
 ) -> "Digest":
     from stack_pipeline.services.digest.written import written_digest
@@ -161,7 +163,7 @@ def _written(
 
 
 def _print_text(digest: "Digest") -> None:
-    """Not through `say`, which would blank the colours. The wording has blanked chat's codes."""
+    """Print directly, as `say` would remove the colours. `as_text` has cleaned the chat text."""
     from stack_pipeline.services.digest.terminal import as_text
 
-    print(as_text(digest, *screen()))
+    print(as_text(digest, *terminal_style()))

@@ -11,8 +11,8 @@ from stack_pipeline.cli.reading.digest import (
     ConversationOption,
     DuringOption,
     UntilOption,
-    ends,
-    screen,
+    period_bounds,
+    terminal_style,
 )
 
 
@@ -42,7 +42,7 @@ def _list_command(
         from stack_pipeline.services.digest import formats, list_points, terminal, wording
         from stack_pipeline.store.workspace import Workspace
 
-        first, last = ends(since, until, during)
+        first, last = period_bounds(since, until, during)
         found = list_points(
             Workspace(workspace),
             kind,
@@ -61,7 +61,7 @@ def _list_command(
         elif form == "markdown":
             say(formats.section_as_markdown(section, found))
         else:
-            print(terminal.section_as_text(section, found, *screen()))
+            print(terminal.section_as_text(section, found, *terminal_style()))
 
     command.__doc__ = summary
     return command

@@ -67,7 +67,7 @@ def search_command(
         if len(found.hits) < found.stack_count:
             warn(tally)
     else:
-        hits = ("\n".join(_lines(hit, opened.settings.zone)) for hit in found.hits)
+        hits = ("\n".join(_hit_lines(hit, opened.settings.zone)) for hit in found.hits)
         say("\n\n".join([*hits, tally]))
 
 
@@ -106,7 +106,7 @@ def with_sources(
     text: str, citations: Sequence["Footnote"], zone: ZoneInfo, cost_usd: float = 0
 ) -> str:
     sources = "\n".join(
-        f"[{one.number}] {_origin(one.message, zone)}"
+        f"[{one.number}] {_describe_source(one.message, zone)}"
         + (f", stack {one.stack_id}" if one.stack_id else "")
         + (f", {shorten(one.message.url, 2000)}" if one.message.url else "")
         for one in citations
@@ -115,15 +115,15 @@ def with_sources(
     return "\n\n".join(filter(None, [text, sources, cost]))
 
 
-def _lines(hit: "Hit", zone: ZoneInfo) -> Iterator[str]:
+def _hit_lines(hit: "Hit", zone: ZoneInfo) -> Iterator[str]:
     yield f"{hit.title}  ({hit.stack_id})"
     for message, text in list(zip(hit.messages, hit.excerpts, strict=True))[:_MATCHES_SHOWN]:
-        yield f"  {_origin(message, zone)}\n    {text}"
+        yield f"  {_describe_source(message, zone)}\n    {text}"
     if hit.match_count > _MATCHES_SHOWN:
         yield f"  {hit.match_count - _MATCHES_SHOWN:,} more in `stacks show {hit.stack_id}`"
 
 
-def _origin(message: "Message", zone: ZoneInfo) -> str:
+def _describe_source(message: "Message", zone: ZoneInfo) -> str:
     when = f"{message.created_at.astimezone(zone):%d %b %Y %H:%M}"
     who, where = shorten(message.author, 60), shorten(message.conversation_name, 60)
     return f"{who} in {where}, {when} [{shorten(message.id, 200)}]"

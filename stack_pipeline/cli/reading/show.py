@@ -53,15 +53,18 @@ def show_command(
         more = {"related": list(map(vars, related)), "messages": list(map(placed_json, placed))}
         say_json(stack_json(opened, stack, cited) | more)
     else:
-        tag = " [{}]".format if ids else short_id
-        summary, log = _summary(stack, cited, tag), _log(placed, opened.settings.zone, why, tag)
-        say("\n".join([*summary, *_rounds(related), *log]))
+        format_id = " [{}]".format if ids else short_id
+        summary, log = (
+            _summary_lines(stack, cited, format_id),
+            _message_lines(placed, opened.settings.zone, why, format_id),
+        )
+        say("\n".join([*summary, *_related_lines(related), *log]))
 
 
-def _summary(
-    stack: "Stack", cited: Mapping[int, "Message"], tag: Callable[[str], str]
+def _summary_lines(
+    stack: "Stack", cited: Mapping[int, "Message"], format_id: Callable[[str], str]
 ) -> Iterator[str]:
-    """`tag` gives what follows a message to say its id."""
+    """Yield the stack's heading and points. `format_id` returns the suffix for a message's id."""
     yield f"{stack.title}  ({stack.id})"
     yield stack.summary
     people = first_few(stack.participants, _PEOPLE)
@@ -75,40 +78,40 @@ def _summary(
         if own := [point for point in points if point.kind == kind]:
             yield f"\n{heading}"
         for point in own:
-            yield from _point(point, cited, answer_text, tag)
+            yield from _point_lines(point, cited, answer_text, format_id)
 
 
-def _point(
+def _point_lines(
     point: "Point",
     cited: Mapping[int, "Message"],
     answer_text: Mapping[int, str],
-    tag: Callable[[str], str],
+    format_id: Callable[[str], str],
 ) -> Iterator[str]:
     from stack_pipeline.services.digest.quoting import excerpt, raised_in
 
     def quoted(message: "Message") -> str:
         text = answer_text.get(message.key) or excerpt(message)
-        return f"{message.author}: {shorten(text, _OTHER_MESSAGE)}{tag(message.id)}"
+        return f"{message.author}: {shorten(text, _OTHER_MESSAGE)}{format_id(message.id)}"
 
     said = cited[point.keys[0]]
     status = "" if point.status == "current" else f"({point.status}) "
     owner = f" → {point.owner}" if point.owner and point.owner != said.author else ""
-    yield f"  - {status}{said.author}: {' '.join(point.text.split())}{owner}{tag(said.id)}"
+    yield f"  - {status}{said.author}: {' '.join(point.text.split())}{owner}{format_id(said.id)}"
     if raised := raised_in(point, cited):
         yield f"    in reply to {quoted(raised)}"
     if point.closed_by is not None and (closer := cited.get(point.closed_by)):
         yield f"    {'reported' if point.status == 'done' else point.status} by {quoted(closer)}"
 
 
-def _rounds(related: Sequence["RelatedStack"]) -> Iterator[str]:
+def _related_lines(related: Sequence["RelatedStack"]) -> Iterator[str]:
     if related:
         yield "\nRelated"
     for one in related:
         yield f"  - {one.relation}, {one.first_day:%a %d %b %Y}: {one.title}  ({one.id})"
 
 
-def _log(
-    messages: Sequence["PlacedMessage"], zone: ZoneInfo, why: bool, tag: Callable[[str], str]
+def _message_lines(
+    messages: Sequence["PlacedMessage"], zone: ZoneInfo, why: bool, format_id: Callable[[str], str]
 ) -> Iterator[str]:
     parts: dict[tuple[object, str], list[PlacedMessage]] = {}
     for placed in messages:
@@ -121,4 +124,5 @@ def _log(
             message = placed.message
             text = f"{message.author}: {message.content}".replace("\n", "\n        ")
             reason = f" ({placed.unit_reason})" if why else ""
-            yield f"  {message.created_at.astimezone(zone):%H:%M} {text}{tag(message.id)}{reason}"
+            when = f"{message.created_at.astimezone(zone):%H:%M}"
+            yield f"  {when} {text}{format_id(message.id)}{reason}"

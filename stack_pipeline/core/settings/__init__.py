@@ -69,7 +69,7 @@ class Settings(Section):
 
     @property
     def has_writer(self) -> bool:
-        """Whether the user chose a model for the daily digest, which nobody asks for each day."""
+        """Whether the user chose a writer. Only then is the daily digest written by a model."""
         return self.writer.provider != "none"
 
     @property

@@ -51,7 +51,7 @@ class ClaudeSettings(Section):
 
     review: Literal["unsure", "all"] = "unsure"
     unsure_below: float = Field(default=0.7, ge=0, le=1)
-    # At most so many for each hundred messages of a day, which is what bounds the cost.
+    # These four are limits for each hundred messages of a day, and so bound the cost.
     unsure_messages: NonNegativeInt = 12
     unsure_units: NonNegativeInt = 4
     split_stacks: NonNegativeInt = 3
@@ -82,7 +82,7 @@ class ClaudeSettings(Section):
         return self
 
     def affecting(self, stage: str) -> object:
-        """What changes the rows of "validated_units", "stacks" or "summaries"."""
+        """Return the settings that change the stage "validated_units", "stacks" or "summaries"."""
         return {"prompts": PROMPT_VERSION} | {
             name: getattr(self, name) for name in _AFFECTING[stage]
         }

@@ -11,7 +11,7 @@ class Grant(Section):
 
 
 class SharingSettings(Section):
-    # The ids of conversations that the owner calls so.
+    # The ids of the conversations that the owner has marked as public, or as private.
     public: tuple[str, ...] = ()
     private: tuple[str, ...] = ()
     model: Grant = Grant()

@@ -32,7 +32,7 @@ class WriterSettings(Section):
 
 
 def origin_of(address: str) -> tuple[str, str, int] | None:
-    """The scheme, host and port of a plain web address; None of anything else."""
+    """Return the scheme, host and port of a plain web address, or None for anything else."""
     try:
         parts = urlsplit(address)
         port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
@@ -45,6 +45,6 @@ def origin_of(address: str) -> tuple[str, str, int] | None:
 
 
 def is_language_name(name: str) -> bool:
-    """It stands in a prompt as our own words, so it must be no more than a name."""
+    """Return whether it is only a short name. It goes into a prompt unquoted."""
     is_short = len(name) <= 30 and 0 < len(name.split()) <= 3
     return is_short and name.isprintable() and not set(name) & set('<>[]{}":.,;')

@@ -1,4 +1,4 @@
-"""The replies of `stacks decide`: quotations side by side, or a model's reasoning over them."""
+"""The replies of `stacks decide`: quotations from the archive, or a model's advice on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,18 +27,18 @@ class Dialogue:
     turns: Sequence[Turn]
 
     @property
-    def in_view(self) -> Sequence[Turn]:
+    def active_turns(self) -> Sequence[Turn]:
         """The turns that still count: all of them, or the latest summary and those after it."""
         summaries = [place for place, turn in enumerate(self.turns) if turn.kind == "summary"]
         return self.turns[max(summaries, default=0) :]
 
     @property
     def exchanges(self) -> list[tuple[str, str]]:
-        return [(turn.said, strip_citation_marks(turn.reply)) for turn in self.in_view]
+        return [(turn.said, strip_citation_marks(turn.reply)) for turn in self.active_turns]
 
     @property
     def sources(self) -> set[int]:
-        return {key for turn in self.in_view for key in turn.sources}
+        return {key for turn in self.active_turns for key in turn.sources}
 
 
 def advice_turn(
@@ -47,56 +47,61 @@ def advice_turn(
     found = research(workspace, dialogue.question, step.said, history)
     footnotes = Footnotes(workspace.settings.zone)
     if not workspace.settings.llm_writes:
-        reply = _side_by_side(dialogue, step, found, footnotes)
+        reply = _quoted_reply(dialogue, step, found, footnotes)
         return Turn(datetime.now(UTC), step.kind, step.said, reply, footnotes.keys, footnotes.keys)
     view = seen_by(workspace, "model")
-    sent = _as_seen(view, dialogue, step)
+    sent = _visible_dialogue(view, dialogue, step)
     sources = research(view, dialogue.question, step.said, history).sources
     gateway, archive = Gateway(workspace), NumberedMessages(sources, workspace.settings)
     earlier = [(one.question, one.approach or "") for one in found.earlier]
     advice = advise(gateway, sent.exchanges, step.said, archive, earlier)
     if isinstance(advice, Failure):
-        reply = f"{_failed(advice)}\n\n{_side_by_side(dialogue, step, found, footnotes)}"
+        reply = f"{_failure_note(advice)}\n\n{_quoted_reply(dialogue, step, found, footnotes)}"
     else:
-        reply = _reasoned(advice, found, footnotes)
+        reply = _written_reply(advice, found, footnotes)
     shown = {*sent.sources, *footnotes.keys, *(one.key for one in archive.messages.values())}
     turn = Turn(
         datetime.now(UTC), step.kind, step.said, reply, footnotes.keys, tuple(sorted(shown))
     )
-    return _paid(turn, gateway)
+    return _with_usage(turn, gateway)
 
 
 def summary_turn(workspace: Workspace, dialogue: Dialogue, step: Route) -> Turn:
-    lines = [f"Question: {dialogue.question}", *_stance(dialogue.turns)]
-    turn = Turn(datetime.now(UTC), "summary", step.said, _going_on("\n".join(lines)))
+    lines = [f"Question: {dialogue.question}", *_position_lines(dialogue.turns)]
+    turn = Turn(datetime.now(UTC), "summary", step.said, _summary_reply("\n".join(lines)))
     if not workspace.settings.llm_writes:
         return turn
-    gateway, sent = Gateway(workspace), _as_seen(seen_by(workspace, "model"), dialogue, step)
+    gateway, sent = (
+        Gateway(workspace),
+        _visible_dialogue(seen_by(workspace, "model"), dialogue, step),
+    )
     summary = summarise_dialogue(gateway, sent.exchanges, step.said)
     if isinstance(summary, Failure):
-        return _paid(replace(turn, reply=f"{_failed(summary)}\n\n{turn.reply}"), gateway)
-    reply = _going_on(f"{lines[0]}\n{summary}")
-    return _paid(replace(turn, reply=reply, sources=tuple(sorted(sent.sources))), gateway)
+        return _with_usage(
+            replace(turn, reply=f"{_failure_note(summary)}\n\n{turn.reply}"), gateway
+        )
+    reply = _summary_reply(f"{lines[0]}\n{summary}")
+    return _with_usage(replace(turn, reply=reply, sources=tuple(sorted(sent.sources))), gateway)
 
 
-def _as_seen(view: Workspace, dialogue: Dialogue, step: Route) -> Dialogue:
-    """An earlier reply may quote what the model is not to see."""
+def _visible_dialogue(view: Workspace, dialogue: Dialogue, step: Route) -> Dialogue:
+    """Return the dialogue as the model may see it, as a reply may quote withheld messages."""
     with view.database.read() as connection:
         return replace(dialogue, turns=turns_of(connection, step.target.id) if step.target else [])
 
 
-def _side_by_side(dialogue: Dialogue, step: Route, found: Research, footnotes: Footnotes) -> str:
+def _quoted_reply(dialogue: Dialogue, step: Route, found: Research, footnotes: Footnotes) -> str:
     def quoted(messages: Sequence[Message]) -> list[str]:
         return [footnotes.quote(one, found.evidence.quotable(one)) for one in messages]
 
     own = "condition" if step.kind == "condition" else "approach"
     sections = [
-        "\n".join(_stance([*dialogue.turns, step])),
-        _decisions(found, footnotes),
+        "\n".join(_position_lines([*dialogue.turns, step])),
+        _decisions_section(found, footnotes),
         _section(f"Closest to your {own} (may agree)", quoted(found.alike)),
         _section("Objections and warnings (may conflict)", quoted(found.objections)),
         _section("Also said (you may have missed)", quoted(found.unmentioned)),
-        _earlier(found),
+        _earlier_section(found),
     ]
     if not footnotes.keys:
         return _joined([sections[0], _NOTHING, sections[-1]])
@@ -113,7 +118,7 @@ def _side_by_side(dialogue: Dialogue, step: Route, found: Research, footnotes: F
     return _joined([*sections, closing])
 
 
-def _reasoned(advice: Advice, found: Research, footnotes: Footnotes) -> str:
+def _written_reply(advice: Advice, found: Research, footnotes: Footnotes) -> str:
     def written(claims: Sequence[Claim]) -> list[str]:
         return [
             f"{claim.text} {footnotes.mark(*claim.messages) or '(not from the archive)'}"
@@ -127,13 +132,13 @@ def _reasoned(advice: Advice, found: Research, footnotes: Footnotes) -> str:
             _section("Where you conflict", written(advice.conflict)),
             _section("What you missed", written(advice.missed)),
             _section("Recommendation", written(advice.recommendation)),
-            _decisions(found, footnotes),
-            _earlier(found),
+            _decisions_section(found, footnotes),
+            _earlier_section(found),
         ]
     )
 
 
-def _stance(turns: Sequence[Turn | Route]) -> list[str]:
+def _position_lines(turns: Sequence[Turn | Route]) -> list[str]:
     labels = {"approach": "Your approach", "condition": "Condition"}
     return [
         f"{labels[turn.kind]}: {shorten(turn.said, _ECHOED_CHARACTERS)}"
@@ -142,7 +147,7 @@ def _stance(turns: Sequence[Turn | Route]) -> list[str]:
     ]
 
 
-def _decisions(found: Research, footnotes: Footnotes) -> str:
+def _decisions_section(found: Research, footnotes: Footnotes) -> str:
     lines = [
         ("Superseded – " if decision.superseded_by else "")
         + footnotes.quote(decision.message, decision.text)
@@ -151,7 +156,7 @@ def _decisions(found: Research, footnotes: Footnotes) -> str:
     return _section("Similar decisions in the archive, latest first", lines)
 
 
-def _earlier(found: Research) -> str:
+def _earlier_section(found: Research) -> str:
     lines = [
         f"{one.id}: {shorten(one.question, _ECHOED_CHARACTERS)} "
         f"You said: {shorten(one.approach or '', _ECHOED_CHARACTERS)}"
@@ -168,15 +173,15 @@ def _joined(sections: Sequence[str]) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def _going_on(summary: str) -> str:
+def _summary_reply(summary: str) -> str:
     return f"We go on from this summary. The whole dialogue stays in your history.\n{summary}"
 
 
-def _failed(failure: Failure) -> str:
+def _failure_note(failure: Failure) -> str:
     return f"The model gave no reply ({failure.cause}), so this one was made offline."
 
 
-def _paid(turn: Turn, gateway: Gateway) -> Turn:
+def _with_usage(turn: Turn, gateway: Gateway) -> Turn:
     usage = gateway.usage
     tokens = usage.input_tokens, usage.output_tokens
     return replace(turn, input_tokens=tokens[0], output_tokens=tokens[1], cost_usd=usage.cost_usd)

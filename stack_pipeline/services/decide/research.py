@@ -22,15 +22,15 @@ from stack_pipeline.store.queries.search import latest_of_stack
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.cleaning import prose
 
-# Cosines with the question, or shares of its words.
-_ON_THE_SUBJECT = 0.45  # for a message to show that its stack bears on the question
-_HAS_THE_WORDS = 0.6
-_LEAST_LIKENESS = 0.3  # for any other message of such a stack
+# A message makes its stack relevant by its cosine with the question, or by sharing its words.
+_RELEVANT_COSINE = 0.45
+_RELEVANT_WORD_SHARE = 0.6
+_MIN_SIMILARITY = 0.3  # for any other message of such a stack
 _SHORTLIST = 12
 _STACKS_READ = 3
-_MESSAGES_OF_A_STACK = 80
+_MESSAGES_PER_STACK = 80
 _QUOTES = 3
-_FEWEST_WORDS = 6
+_MIN_WORDS = 6
 _LEAD_UP = timedelta(minutes=30)
 _OBJECTION = re.compile(
     r"\b(?:however|concern\w*|worr(?:y|ied|ies)|risk\w*|problem\w*|trouble|difficult\w*|downside"
@@ -50,56 +50,68 @@ class Research:
     objections: list[Message]
     unmentioned: list[Message]  # on the question, and not among the above
     earlier: list[Deliberation]
-    sources: list[Reference]  # all this and more, for a reader that can judge for itself
+    sources: list[Reference]  # what a language model is shown, which is more than the above
 
 
 def research(
     workspace: Workspace, question: str, stance: str, history: Sequence[Deliberation]
 ) -> Research:
-    """`stance` is the user's approach, or the condition that they have just added."""
+    """Find the decisions, objections and other messages that bear on `question`.
+
+    `stance` is the user's approach, or the condition that they have just added.
+    """
     embedder, count = reading_embedder(workspace), workspace.settings.decide.similar_decisions
     evidence = gather(workspace, question, Filters())
     # Only the question chooses the stacks: an approach has words that would lead anywhere.
-    bearing = [one for one in evidence.weighed if one.is_like(_ON_THE_SUBJECT, _HAS_THE_WORDS)]
-    around = _messages_around(workspace, bearing, evidence)
+    relevant = [
+        one for one in evidence.weighed if one.is_like(_RELEVANT_COSINE, _RELEVANT_WORD_SHARE)
+    ]
+    around = _messages_around(workspace, relevant, evidence)
     made = {one.message.key: one for one in evidence.decisions if one.message.key in around}
-    nearest = _most_like(question, {key: one.text for key, one in made.items()}, count, embedder)
+    nearest = _most_similar(question, {key: one.text for key, one in made.items()}, count, embedder)
     decisions = evidence.decisions_among(around[key] for key in nearest)
 
     left = {key: prose(message.content) for key, message in around.items()}
     left = {
         key: text
         for key, text in left.items()
-        if len(text.split()) >= _FEWEST_WORDS or not text.isascii()
+        if len(text.split()) >= _MIN_WORDS or not text.isascii()
     }
     for decision in decisions:
         left.pop(decision.message.key, None)
 
     def take(target: str, texts: dict[int, str]) -> list[Message]:
-        keys = _most_like(target, texts, _QUOTES, embedder)
+        keys = _most_similar(target, texts, _QUOTES, embedder)
         for key in keys:
             del left[key]
         return [around[key] for key in keys]
 
-    reasons = [around[key] for key in _reasons(decisions, around) if left.pop(key, None)]
-    doubts = {key: text for key, text in left.items() if _OBJECTION.search(text.replace("’", "'"))}
-    objections = take(f"{question} {stance}", doubts)
-    left = {key: left[key] for key in _most_like(question, left, _SHORTLIST, embedder)}
+    reasons = [around[key] for key in _reversal_reasons(decisions, around) if left.pop(key, None)]
+    objecting = {
+        key: text for key, text in left.items() if _OBJECTION.search(text.replace("’", "'"))
+    }
+    objections = take(f"{question} {stance}", objecting)
+    left = {key: left[key] for key in _most_similar(question, left, _SHORTLIST, embedder)}
     alike, unmentioned = take(stance, left), [*reasons, *take(question, left)][:_QUOTES]
 
     answered = dict(enumerate(one for one in history if one.approach))
     questions = {place: one.question for place, one in answered.items()}
-    earlier = [answered[place] for place in _most_like(question, questions, count, embedder)]
+    earlier = [answered[place] for place in _most_similar(question, questions, count, embedder)]
     sources = [Reference(message) for message in (*objections, *alike, *unmentioned)]
     sources += [
-        Reference(message) for one in bearing for message in (one.parent, one.message) if message
+        Reference(message) for one in relevant for message in (one.parent, one.message) if message
     ]
     sources += map(decision_source, decisions)
     return Research(evidence, decisions, alike, objections, unmentioned, earlier, sources)
 
 
-def _reasons(decisions: Sequence[Decision], around: Mapping[int, Message]) -> Iterator[int]:
-    """What led up to each reversal, which seldom shares words with the decision itself."""
+def _reversal_reasons(
+    decisions: Sequence[Decision], around: Mapping[int, Message]
+) -> Iterator[int]:
+    """Yield the key of the longest message shortly before each reversal.
+
+    It often gives the reason, and a search misses it because it shares few words with the decision.
+    """
     for turn in (one.superseded_by for one in decisions if one.superseded_by):
         before = [
             message
@@ -112,36 +124,39 @@ def _reasons(decisions: Sequence[Decision], around: Mapping[int, Message]) -> It
 
 
 def _messages_around(
-    workspace: Workspace, bearing: Sequence[Weighed], evidence: Evidence
+    workspace: Workspace, relevant: Sequence[Weighed], evidence: Evidence
 ) -> dict[int, Message]:
-    """These messages, and the latest of their stacks and of those that reversed them; no bot's."""
-    found = {one.message.key: one.message for one in bearing}
-    stacks = list(dict.fromkeys(one.ranked.stack_id for one in bearing))[:_STACKS_READ]
+    """Return the relevant messages and the latest of their stacks, by key, without bots'.
+
+    Stacks that reversed their decisions are included.
+    """
+    found = {one.message.key: one.message for one in relevant}
+    stacks = list(dict.fromkeys(one.ranked.stack_id for one in relevant))[:_STACKS_READ]
     made = (one.message for one in evidence.decisions if one.stack_id in stacks)
     later = dict.fromkeys(one.stack_id for one in evidence.decisions_among(made))
     stacks += [stack_id for stack_id in later if stack_id not in stacks][:_STACKS_READ]
     with workspace.database.read() as connection:
         for stack_id in stacks:
-            latest = latest_of_stack(connection, stack_id, Scope(), _MESSAGES_OF_A_STACK)
+            latest = latest_of_stack(connection, stack_id, Scope(), _MESSAGES_PER_STACK)
             found |= messages_on(connection, latest)
     return {key: found[key] for key in sorted(found) if not found[key].is_bot}
 
 
-def _most_like(
+def _most_similar(
     target: str, texts: dict[int, str], count: int, embedder: Embedder | None
 ) -> list[int]:
-    """By meaning, or by shared words where no model can read the target."""
+    """Return the keys of the texts most like `target`: by embedding, or else by shared words."""
     keys, wanted = list(texts), embedder.encode([target])[0] if embedder else np.zeros(0)
     if embedder and wanted.any():
         rough = embedder.embed(list(texts.values())) @ embedder.embed([target])[0]
         keys = [keys[place] for place in np.argsort(-rough, kind="stable")[: _SHORTLIST + count]]
-        likeness = (embedder.encode([texts[key] for key in keys]) @ wanted).tolist()
+        similarity = (embedder.encode([texts[key] for key in keys]) @ wanted).tolist()
     else:
-        likeness = [_shared_words(target, texts[key]) for key in keys]
-    ranked = sorted(zip(likeness, keys, strict=True), key=lambda pair: -pair[0])
-    return [key for score, key in ranked[:count] if score >= _LEAST_LIKENESS]
+        similarity = [_word_overlap(target, texts[key]) for key in keys]
+    ranked = sorted(zip(similarity, keys, strict=True), key=lambda pair: -pair[0])
+    return [key for score, key in ranked[:count] if score >= _MIN_SIMILARITY]
 
 
-def _shared_words(one: str, other: str) -> float:
+def _word_overlap(one: str, other: str) -> float:
     ours, theirs = ({word.family for word in subject_words(text)} for text in (one, other))
     return len(ours & theirs) / max(1, min(len(ours), len(theirs)))

@@ -1,4 +1,4 @@
-"""What a turn of the dialogue is, and which decision it belongs to. In doubt, it asks."""
+"""Works out what kind of turn a text is, and which decision it belongs to."""
 
 import re
 from collections.abc import Sequence
@@ -53,19 +53,21 @@ def route(
     settings: DecideSettings,
     kind: StatedKind | None = None,
 ) -> list[Route] | str:
-    """The steps that a turn takes, or why it cannot be placed. `known` has the latest first.
+    """Return the steps that a turn takes, or a question for the user if it is unclear.
 
-    A stated `kind` is believed, whatever the text says.
+    `known` has the latest decision first. A given `kind` overrides what the text suggests.
     """
     if to is None and kind != "question" and (addressed := _ADDRESSED.fullmatch(text)):
         to, text = addressed[1], addressed[2]
     if kind is None and (labelled := _LABEL.fullmatch(text)):
         kind, text = "condition" if labelled[1].lower() == "condition" else "question", labelled[2]
     if kind:
-        return _stated(text, kind, known if to is None else [find(known, to)])
+        return _route_stated_kind(
+            text, kind, known if to is None else [find_deliberation(known, to)]
+        )
     plain = text.replace("’", "'")
     if to is not None:
-        return _addressed(text, plain, find(known, to))
+        return _route_to(text, plain, find_deliberation(known, to))
     latest = known[0] if known and known[0].state != "closed" else None
     closing = _CLOSING.match(plain)
     rest = text[closing.end() :] if closing else text
@@ -77,31 +79,33 @@ def route(
     waiting = [one for one in known if one.state == "waiting"]
     if _is_closing(plain, latest):
         if waiting and not _CLOSING.fullmatch(plain):
-            return _which(known, "Does that close a decision, or answer a question?")
+            return _ask_which(known, "Does that close a decision, or answer a question?")
         return (
-            [Route("closing", text, latest)] if latest else _which(known, "No decision is in hand.")
+            [Route("closing", text, latest)]
+            if latest
+            else _ask_which(known, "No decision is in hand.")
         )
     advised = [one for one in known if one.state == "advised"]
     if advised and (_CONDITION.search(plain) or _SUMMARY.fullmatch(plain)):
         if latest and latest.state == "advised":
-            return _addressed(text, plain, latest)
-        return _which(known, "Which decision is that about?")
+            return _route_to(text, plain, latest)
+        return _ask_which(known, "Which decision is that about?")
     if plain.endswith("?") and not (_CONDITION.search(plain) or _STATES_AN_APPROACH.match(plain)):
         if not waiting and not latest:
             return [Route("question", rest)]
-        return _which(known, "If that is a new question, begin it with “new question:”.")
+        return _ask_which(known, "If that is a new question, begin it with “new question:”.")
     if len(waiting) == 1:
-        return _addressed(text, plain, waiting[0])
+        return _route_to(text, plain, waiting[0])
     if waiting:
-        return _which(waiting, "Several questions are waiting. Which one does that answer?")
-    return _which(
+        return _ask_which(waiting, "Several questions are waiting. Which one does that answer?")
+    return _ask_which(
         known,
         "That does not read as a question, such as “Should we …?”. If it is one, begin it with "
         "“new question:”.",
     )
 
 
-def find(known: Sequence[Deliberation], wanted: str) -> Deliberation:
+def find_deliberation(known: Sequence[Deliberation], wanted: str) -> Deliberation:
     for one in known:
         if one.id == wanted.strip().lower():
             return one
@@ -110,11 +114,13 @@ def find(known: Sequence[Deliberation], wanted: str) -> Deliberation:
     )
 
 
-def listing(deliberations: Sequence[Deliberation]) -> list[str]:
+def list_questions(deliberations: Sequence[Deliberation]) -> list[str]:
     return [f"  {one.id}: {shorten(one.question, 90)}" for one in deliberations]
 
 
-def _stated(text: str, kind: StatedKind, meant: Sequence[Deliberation]) -> list[Route] | str:
+def _route_stated_kind(
+    text: str, kind: StatedKind, meant: Sequence[Deliberation]
+) -> list[Route] | str:
     if kind == "question":
         return [Route(kind, text)]
     fitting = [
@@ -123,10 +129,10 @@ def _stated(text: str, kind: StatedKind, meant: Sequence[Deliberation]) -> list[
     if len(fitting) == 1 or (kind == "condition" and fitting and fitting[0] is meant[0]):
         return [Route(kind, text, fitting[0])]
     if fitting:
-        return _which(fitting, "Which decision is that about?")
+        return _ask_which(fitting, "Which decision is that about?")
     if kind == "approach":
-        return _which(meant, "No such question is waiting for your approach.")
-    return _which(meant, "A condition needs an open decision that has your approach.")
+        return _ask_which(meant, "No such question is waiting for your approach.")
+    return _ask_which(meant, "A condition needs an open decision that has your approach.")
 
 
 def _is_question(text: str, known: Sequence[Deliberation], settings: DecideSettings) -> bool:
@@ -153,7 +159,7 @@ def _is_closing(text: str, target: Deliberation | None) -> bool:
     return any(_CLOSING.fullmatch(clause.strip()) for clause in _CLAUSE_END.split(text))
 
 
-def _addressed(text: str, plain: str, target: Deliberation) -> list[Route] | str:
+def _route_to(text: str, plain: str, target: Deliberation) -> list[Route] | str:
     if target.state == "closed":
         return f"{target.id} is closed. To take it up again, say “reopen {target.id}”."
     if _is_closing(plain, target):
@@ -164,9 +170,9 @@ def _addressed(text: str, plain: str, target: Deliberation) -> list[Route] | str
     return [Route("approach" if target.state == "waiting" else "condition", text, target)]
 
 
-def _which(known: Sequence[Deliberation], opening: str) -> str:
+def _ask_which(known: Sequence[Deliberation], opening: str) -> str:
     still_open = [one for one in known if one.state != "closed"][:10]
     if not still_open:
         return opening
     how = f"To speak of one of these, begin with its id, as in “{still_open[0].id}: …”."
-    return "\n".join([opening, how, *listing(still_open)])
+    return "\n".join([opening, how, *list_questions(still_open)])

@@ -1,4 +1,4 @@
-"""One turn of the dialogue: place it, reply to it and store it."""
+"""Takes a turn of a dialogue (routes it, replies and stores it), and reads past dialogues."""
 
 import getpass
 import re
@@ -10,11 +10,23 @@ from typing import Any, Literal, cast
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings.decide import DecideSettings
 from stack_pipeline.services.decide.advice import Dialogue, advice_turn, summary_turn
-from stack_pipeline.services.decide.routing import Route, StatedKind, find, listing, route
+from stack_pipeline.services.decide.routing import (
+    Route,
+    StatedKind,
+    find_deliberation,
+    list_questions,
+    route,
+)
 from stack_pipeline.services.finding.citations import Footnote, citation_json, citations_of
 from stack_pipeline.services.finding.filters import checked_text
 from stack_pipeline.store.archive import deliberations as store
-from stack_pipeline.store.archive.deliberations import Deliberation, State, Turn
+from stack_pipeline.store.archive.deliberations import (
+    Deliberation,
+    State,
+    Turn,
+    list_deliberations,
+    turns_of,
+)
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.cleaning import shorten
 
@@ -54,7 +66,7 @@ def decide(
     steps = route(text, to, known, workspace.settings.decide, kind)
     if isinstance(steps, str):
         return Reply(None, "unplaced", steps)
-    return [_take(workspace, user, step, known) for step in steps][-1]
+    return [_take_turn(workspace, user, step, known) for step in steps][-1]
 
 
 def change(workspace: Workspace, what: Change, user: str, to: str | None = None) -> Reply:
@@ -65,7 +77,7 @@ def change(workspace: Workspace, what: Change, user: str, to: str | None = None)
         known = store.list_deliberations(connection, user)
         if not known and to is None:
             raise InputError(f"you have no decision to {what}")
-        target = known[0] if to is None else find(known, to)
+        target = known[0] if to is None else find_deliberation(known, to)
         if what != "undo" and (what == "close") == (target.state == "closed"):
             return Reply(target.id, target.state, f"Nothing to do: it is {target.state}.")
         turns = store.turns_of(connection, target.id)
@@ -104,7 +116,9 @@ def reply_json(reply: Reply) -> dict[str, Any]:
     }
 
 
-def _take(workspace: Workspace, user: str, step: Route, known: Sequence[Deliberation]) -> Reply:
+def _take_turn(
+    workspace: Workspace, user: str, step: Route, known: Sequence[Deliberation]
+) -> Reply:
     others = [one for one in known if one is not step.target]
     with workspace.database.read() as connection:
         before = store.turns_of(connection, step.target.id) if step.target else []
@@ -133,13 +147,15 @@ def _take(workspace: Workspace, user: str, step: Route, known: Sequence[Delibera
             parts.append(
                 f"More than one question is waiting, so begin your answer with “{own_id}:”."
             )
-        parts.append("\n".join(["Waiting for your approach:", *listing(waiting[:_WAITING_LISTED])]))
+        parts.append(
+            "\n".join(["Waiting for your approach:", *list_questions(waiting[:_WAITING_LISTED])])
+        )
     return Reply(own_id, state, "\n\n".join(parts), citations, turn.cost_usd)
 
 
 def _length_notice(dialogue: Dialogue, settings: DecideSettings) -> str:
     tokens = 0
-    for turn in dialogue.in_view:
+    for turn in dialogue.active_turns:
         if turn.input_tokens and turn.kind != "summary":  # Its request held all the turns before.
             tokens = turn.input_tokens + turn.output_tokens
         else:
@@ -150,3 +166,31 @@ def _length_notice(dialogue: Dialogue, settings: DecideSettings) -> str:
         f"This dialogue has reached about {tokens:,} tokens. Nothing has been cut. "
         "Say “summarise” to go on from a summary."
     )
+
+
+@dataclass(frozen=True)
+class Exchange:
+    said: str
+    reply: str
+    citations: tuple[Footnote, ...]
+
+
+def history(workspace: Workspace, user: str) -> list[Deliberation]:
+    """Return the user's latest decisions, newest first. Older ones can still be read by id."""
+    with workspace.database.read() as connection:
+        return list_deliberations(connection, checked_user(user))[
+            : workspace.settings.decide.listed
+        ]
+
+
+def transcript(
+    workspace: Workspace, user: str, deliberation_id: str
+) -> tuple[Deliberation, list[Exchange]]:
+    with workspace.database.read() as connection:
+        deliberation = find_deliberation(
+            list_deliberations(connection, checked_user(user)), deliberation_id
+        )
+        return deliberation, [
+            Exchange(turn.said, turn.reply, citations_of(connection, turn.cited))
+            for turn in turns_of(connection, deliberation.id)
+        ]

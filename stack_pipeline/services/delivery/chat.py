@@ -9,26 +9,25 @@ from urllib.parse import quote, urlencode
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest.parsing.fields import label
 from stack_pipeline.services.delivery import markups
-from stack_pipeline.services.delivery.layout import Row
+from stack_pipeline.services.delivery.layout import Row, truncate_rows
 from stack_pipeline.services.delivery.requesting import host_of, request
 from stack_pipeline.services.delivery.sender import Sender
-from stack_pipeline.services.delivery.splitting import cut
 
 _SUPPRESS_EMBEDS = 4
 _LONGEST_TOPIC = 60
 
 
-def _length(text: str) -> int:
-    """In UTF-16 units, which is the strictest way that a service counts characters."""
+def _utf16_length(text: str) -> int:
+    """Count UTF-16 units, which is the strictest way that a service counts characters."""
     return len(text.encode("utf-16-le")) // 2
 
 
 def _fits_slack(rows: Sequence[Row]) -> bool:
-    return _length(markups.SLACK.write(rows)) < 4000
+    return _utf16_length(markups.SLACK.write(rows)) < 4000
 
 
 def _fits_discord(rows: Sequence[Row]) -> bool:
-    return _length(markups.DISCORD.write(rows)) <= 2000
+    return _utf16_length(markups.DISCORD.write(rows)) <= 2000
 
 
 def _slack_fields(rows: Sequence[Row]) -> dict[str, object]:
@@ -40,7 +39,7 @@ def _discord_fields(rows: Sequence[Row]) -> dict[str, object]:
     return {"content": content, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
 
 
-class _Hook(Sender):
+class _WebhookSender(Sender):
     """Its secret is its address."""
 
     def check(self) -> None:
@@ -57,18 +56,20 @@ class _Hook(Sender):
         request("POST", url, body, {}, self.timeout)
 
 
-class Webhook(_Hook):
+class Webhook(_WebhookSender):
     """For a service that is not named: one post, with Slack's fields and with Discord's."""
 
     def fits(self, rows: Sequence[Row]) -> bool:
         return True
 
     def send(self, rows: Sequence[Row], post_id: str) -> None:
-        fields = _slack_fields(cut(rows, _fits_slack)) | _discord_fields(cut(rows, _fits_discord))
+        fields = _slack_fields(truncate_rows(rows, _fits_slack)) | _discord_fields(
+            truncate_rows(rows, _fits_discord)
+        )
         self.post(json.dumps(fields))
 
 
-class Slack(_Hook):
+class Slack(_WebhookSender):
     """By a webhook, or by a bot's token if a channel is given."""
 
     def check(self) -> None:
@@ -93,7 +94,7 @@ class Slack(_Hook):
         request("POST", f"{self._api}/api/chat.postMessage", body, headers, self.timeout)
 
 
-class Discord(_Hook):
+class Discord(_WebhookSender):
     def fits(self, rows: Sequence[Row]) -> bool:
         return _fits_discord(rows)
 
@@ -102,15 +103,15 @@ class Discord(_Hook):
         self.post(json.dumps(_discord_fields(rows)), "wait=true")
 
 
-class Mattermost(_Hook):
+class Mattermost(_WebhookSender):
     def fits(self, rows: Sequence[Row]) -> bool:
-        return _length(markups.MATTERMOST.write(rows)) <= 16_000
+        return _utf16_length(markups.MATTERMOST.write(rows)) <= 16_000
 
     def send(self, rows: Sequence[Row], post_id: str) -> None:
         self.post(json.dumps({"text": markups.MATTERMOST.write(rows)}))
 
 
-class Teams(_Hook):
+class Teams(_WebhookSender):
     def fits(self, rows: Sequence[Row]) -> bool:
         return len(markups.as_teams(rows).encode()) <= 20_000  # of about 28 KB, with the wrapping
 
@@ -128,7 +129,7 @@ class Zulip(Sender):
         host_of(self.settings.url, "--url")
 
     def fits(self, rows: Sequence[Row]) -> bool:
-        return _length(markups.ZULIP.write(rows)) <= 10_000
+        return _utf16_length(markups.ZULIP.write(rows)) <= 10_000
 
     def send(self, rows: Sequence[Row], post_id: str) -> None:
         own = self.settings

@@ -1,13 +1,16 @@
-"""A digest as the rows of a post, in no service's markup yet."""
+"""Lays a digest out as rows with no markup, and splits them into posts that a service takes."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from stack_pipeline.core import ids
+from stack_pipeline.core.formatting import counted
+from stack_pipeline.ingest.own_posts import SIGNATURE
 from stack_pipeline.services.digest import wording
 from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.records import Digest, DigestPoint
+from stack_pipeline.text.cleaning import shorten
 
 _LONGEST_LINK = 400
 
@@ -28,7 +31,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Item:
-    """A row that goes out once, and the headings that stand over it in whichever post it is."""
+    """A row that is sent once, and the headings to repeat above it in whichever post holds it."""
 
     id: str  # the same when the digest is made again, so that a retry knows what is sent
     row: Row
@@ -79,12 +82,12 @@ def _items(
 
 
 def _title(entry: wording.Entry) -> str:
-    """Empty if a line says no more than it or begins with it, or if it comes from the only one."""
-    title, told = entry.title, [*map(wording.said, entry.points), *filter(None, [entry.news])]
-    is_echoed = any(
-        repeats(text, title) or text.casefold().startswith(title.casefold()) for text in told
+    """Return the entry's title, or "" if it would only repeat one of the entry's lines."""
+    title, texts = entry.title, [*map(wording.said, entry.points), *filter(None, [entry.news])]
+    is_repeated = any(
+        repeats(text, title) or text.casefold().startswith(title.casefold()) for text in texts
     )
-    return "" if is_echoed or (len(told) == 1 and repeats(title, told[0])) else title
+    return "" if is_repeated or (len(texts) == 1 and repeats(title, texts[0])) else title
 
 
 def _line(point: DigestPoint, title: str, section_kind: str, digest: Digest) -> Row:
@@ -98,3 +101,70 @@ def _line(point: DigestPoint, title: str, section_kind: str, digest: Digest) -> 
         link = url if url and len(url) <= _LONGEST_LINK else None
         spans += [Span("; " if at else " — "), Span(source, url=link)]
     return Row("line", tuple(spans))
+
+
+Fits = Callable[[Sequence[Row]], bool]
+
+_SHORT_SPAN, _FEW_SPANS = 60, 8
+
+
+@dataclass(frozen=True)
+class Post:
+    """One post."""
+
+    rows: Sequence[Row]
+    item_ids: Sequence[str]
+
+
+def split(layout: Layout, fits: Fits) -> list[Post]:
+    """Split the layout into posts. Each has the title, its lines' headings and the signature."""
+    groups: list[list[Item]] = []
+    for item in layout.items:
+        # The longer of the two titles is measured, whichever the post gets.
+        if groups and fits(_rows(layout.title, True, [*groups[-1], item])):
+            groups[-1].append(item)
+        else:
+            groups.append([item if fits(_rows(layout.title, True, [item])) else _shortened(item)])
+    return [
+        Post(_rows(layout.title, layout.is_continued or at > 0, own), [item.id for item in own])
+        for at, own in enumerate(groups)
+    ]
+
+
+def truncate_rows(rows: Sequence[Row], fits: Fits) -> Sequence[Row]:
+    """Return as many of the rows as fit one post, with a note on how many lines were left out."""
+    shown, left_out = rows, 0
+    *body, signature = rows
+    while not fits(shown):
+        left_out += body.pop().kind == "line"
+        while body[-1].kind in ("section", "stack"):
+            body.pop()
+        more = [note(f"No room for {counted(left_out, 'more line')}.")] if left_out else []
+        shown = [*body, *more, signature]
+    return shown
+
+
+def _rows(title: str, is_continued: bool, items: Sequence[Item]) -> list[Row]:
+    rows = [Row("title", (Span(f"{title}, continued" if is_continued else title, is_bold=True),))]
+    headings_above: tuple[Row, ...] = ()
+    for item in items:
+        if item.headings != headings_above:
+            rows += item.headings[1:] if item.headings[:1] == headings_above[:1] else item.headings
+        rows.append(item.row)
+        headings_above = item.headings
+    return [*rows, note(SIGNATURE)]
+
+
+def _shortened(item: Item) -> Item:
+    """Shorten an item that overfills a post by itself, as heavy escaping can make it do."""
+
+    def short(row: Row) -> Row:
+        spans = (
+            Span(
+                shorten(one.text, _SHORT_SPAN) if one.text[_SHORT_SPAN:] else one.text, one.is_bold
+            )
+            for one in row.spans[:_FEW_SPANS]
+        )
+        return replace(row, spans=tuple(spans))
+
+    return replace(item, row=short(item.row), headings=tuple(map(short, item.headings)))

@@ -66,7 +66,7 @@ class Mail(Sender):
                     server.quit()
             return
         except OSError as error:  # smtplib's are among these.
-            cause = _cause(error)
+            cause = _describe_error(error)
         raise StacksError(f"{self._host} {cause}")
 
     def _connection(self) -> smtplib.SMTP:
@@ -87,8 +87,8 @@ class Mail(Sender):
         return mail
 
 
-def _cause(error: OSError) -> str:
-    """Without the server's own words, which may repeat what it was sent."""
+def _describe_error(error: OSError) -> str:
+    """Describe the failure without the server's own words, which may repeat what it was sent."""
     if isinstance(error, smtplib.SMTPAuthenticationError):
         return "refused the user name or the password"
     if isinstance(error, smtplib.SMTPRecipientsRefused):

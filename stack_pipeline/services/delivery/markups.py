@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from stack_pipeline.services.delivery.layout import Row, Span
 
-_GAP = "\u200b"  # a space of no width
+_ZERO_WIDTH_SPACE = "\u200b"
 # An address shows where it leads, so it stays whole unless it has a sign that could do more.
 _ADDRESS = r"(?P<address>https?://(?:[\w./%?=#+:,-]|&(?!#?\w+;))+)"
 _CHAT_ROWS = {
@@ -48,34 +48,50 @@ class Markup:
         return self.bold.format(text) if span.is_bold else text
 
 
-def _unpinged(text: str) -> str:
-    return text.replace("@", f"@{_GAP}")
+def _disable_mentions(text: str) -> str:
+    return text.replace("@", f"@{_ZERO_WIDTH_SPACE}")
 
 
-def _escaping(signs: str, escaped: Callable[[str], str]) -> Callable[[str], str]:
+def _make_escaper(signs: str, escaped: Callable[[str], str]) -> Callable[[str], str]:
     pattern = re.compile(f"{_ADDRESS}|{signs}")
-    return lambda text: _unpinged(pattern.sub(lambda one: one["address"] or escaped(one[0]), text))
+    return lambda text: _disable_mentions(
+        pattern.sub(lambda one: one["address"] or escaped(one[0]), text)
+    )
 
 
-_backslashed = _escaping(r"[\\`*_\[\]<>#|~$]|&(?=#?\w+;)|^[-+=]", lambda sign: f"\\{sign}")
+_escape_with_backslash = _make_escaper(
+    r"[\\`*_\[\]<>#|~$]|&(?=#?\w+;)|^[-+=]", lambda sign: f"\\{sign}"
+)
 # Zulip has no backslash escapes.
-_as_entities = _escaping(r"[`*\[\]<>#|~$]|&(?=#?\w+;)|^[-+=/]", lambda sign: f"&#{ord(sign)};")
+_escape_as_entities = _make_escaper(
+    r"[`*\[\]<>#|~$]|&(?=#?\w+;)|^[-+=/]", lambda sign: f"&#{ord(sign)};"
+)
 # Slack has none either. Mattermost takes Slack's posts, and would see a link in "[a](b)".
-_set_apart = _escaping(r"[`*~\]]", lambda sign: f"{_GAP}{sign}{_GAP}")
+_escape_with_spaces = _make_escaper(
+    r"[`*~\]]", lambda sign: f"{_ZERO_WIDTH_SPACE}{sign}{_ZERO_WIDTH_SPACE}"
+)
 
 
-def _for_slack(text: str) -> str:
-    return html.escape(_set_apart(text), quote=False)
+def _escape_for_slack(text: str) -> str:
+    return html.escape(_escape_with_spaces(text), quote=False)
 
 
-def _headed(title: str, section: str) -> dict[str, str]:
+def _heading_formats(title: str, section: str) -> dict[str, str]:
     return _CHAT_ROWS | {"title": title, "section": section}
 
 
-SLACK = Markup(_for_slack, "*{}*", "<{url}|{text}>", escape_url=html.escape, has_headings=False)
-DISCORD = Markup(_backslashed, "**{}**", "[{text}](<{url}>)", _headed("## {}", "### {}"))
-MATTERMOST = Markup(_backslashed, "**{}**", "[{text}]({url})", _headed("### {}", "\n#### {}"))
-ZULIP = Markup(_as_entities, "**{}**", "[{text}]({url})", _headed("## {}", "\n### {}"))
+SLACK = Markup(
+    _escape_for_slack, "*{}*", "<{url}|{text}>", escape_url=html.escape, has_headings=False
+)
+DISCORD = Markup(
+    _escape_with_backslash, "**{}**", "[{text}](<{url}>)", _heading_formats("## {}", "### {}")
+)
+MATTERMOST = Markup(
+    _escape_with_backslash, "**{}**", "[{text}]({url})", _heading_formats("### {}", "\n#### {}")
+)
+ZULIP = Markup(
+    _escape_as_entities, "**{}**", "[{text}]({url})", _heading_formats("## {}", "\n### {}")
+)
 HTML = Markup(
     html.escape,
     "<b>{}</b>",
@@ -98,35 +114,35 @@ def as_html(rows: Sequence[Row]) -> str:
 
 
 def as_matrix(rows: Sequence[Row]) -> str:
-    """The event's content. Older servers ping on "@room", whatever `m.mentions` says."""
+    """Return the event's content. Older servers ping on "@room", whatever `m.mentions` says."""
     content = {
         "msgtype": "m.notice",
-        "body": _unpinged_room(PLAIN.write(rows)),
+        "body": _disable_room_mention(PLAIN.write(rows)),
         "format": "org.matrix.custom.html",
-        "formatted_body": _unpinged_room(as_html(rows)),
+        "formatted_body": _disable_room_mention(as_html(rows)),
         "m.mentions": {},
     }
     return json.dumps(content, ensure_ascii=False)
 
 
-def _unpinged_room(text: str) -> str:
-    return re.sub("@(?=room)", f"@{_GAP}", text, flags=re.IGNORECASE)
+def _disable_room_mention(text: str) -> str:
+    return re.sub("@(?=room)", f"@{_ZERO_WIDTH_SPACE}", text, flags=re.IGNORECASE)
 
 
 def as_teams(rows: Sequence[Row]) -> str:
-    """A message with an Adaptive Card. A `TextRun`, unlike a `TextBlock`, reads no Markdown."""
+    """Return a message with an Adaptive Card. It uses `TextRun`, which reads no Markdown."""
     card = {
         "type": "AdaptiveCard",
         "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
         "version": "1.4",
         "msteams": {"width": "Full"},
-        "body": [_block(row) for row in rows],
+        "body": [_card_block(row) for row in rows],
     }
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return json.dumps({"type": "message", "attachments": [attachment]}, ensure_ascii=False)
 
 
-def _block(row: Row) -> dict[str, object]:
+def _card_block(row: Row) -> dict[str, object]:
     size = {"title": "Large", "section": "Medium"}.get(row.kind)
     runs: list[object] = [{"type": "TextRun", "text": "• "}] if row.kind == "line" else []
     for span in row.spans:

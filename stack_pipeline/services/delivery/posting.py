@@ -14,10 +14,9 @@ from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.core.sharing import Audience
 from stack_pipeline.services.connections import sources_behind
-from stack_pipeline.services.delivery import covering
-from stack_pipeline.services.delivery.layout import lay_out
+from stack_pipeline.services.delivery import periods
+from stack_pipeline.services.delivery.layout import lay_out, split
 from stack_pipeline.services.delivery.recipients import sender_for
-from stack_pipeline.services.delivery.splitting import split
 from stack_pipeline.services.digest.building import digest_of_period
 from stack_pipeline.services.digest.records import Digest
 from stack_pipeline.services.digest.written import written_digest
@@ -58,26 +57,29 @@ class Report:
 def post_digests(
     workspace: Workspace, now: datetime | None = None, unfinished: date | None = None
 ) -> list[Report]:
-    """One recipient's failure is reported and stored, not raised. The next call tries again.
+    """Post to each recipient what is due, and return a report for each.
 
-    `unfinished` is as `covering.first_day` takes it.
+    A failure is reported and stored, not raised, and the next call tries again. `unfinished` is
+    passed to `periods.first_day`.
     """
     if not (recipients := workspace.settings.recipients):
         return []
     now = (now or datetime.now(UTC)).astimezone(workspace.settings.zone)
     known, owner = conversations_of(workspace), workspace.settings.sharing
     reports = [
-        Report(name, withheld=len(reach_among(known, own, owner).withheld))
-        for name, own in recipients.items()
+        Report(name, withheld=len(reach_among(known, recipient, owner).withheld))
+        for name, recipient in recipients.items()
     ]
-    with _alone(workspace):
+    with _delivery_lock(workspace):
         for report in reports:
-            own = recipients[report.name]
-            _cancel_if_empty(workspace, own, report.name)
-            while not report.error and (delivery := _next(workspace, own, report, now, unfinished)):
+            recipient = recipients[report.name]
+            _cancel_if_empty(workspace, recipient, report.name)
+            while not report.error and (
+                delivery := _next_delivery(workspace, recipient, report, now, unfinished)
+            ):
                 try:
-                    _deliver(workspace, own, delivery, report, now)
-                except Exception as error:  # Whatever one runs into, the others get their turn.
+                    _deliver(workspace, recipient, delivery, report, now)
+                except Exception as error:  # One recipient's failure must not stop the others.
                     # Only our own errors are sure to quote no chat and no secret.
                     is_ours = isinstance(error, StacksError)
                     report.error = str(error) if is_ours else type(error).__name__
@@ -92,8 +94,8 @@ def raise_failures(reports: list[Report]) -> None:
 
 
 @contextmanager
-def _alone(workspace: Workspace) -> Iterator[None]:
-    """Not the writer's lock, since a slow service must not hold up an import."""
+def _delivery_lock(workspace: Workspace) -> Iterator[None]:
+    """Hold a lock of its own, as a slow service must not block imports with the writer's lock."""
     workspace.create()
     try:
         held = FileLock(workspace.root / "delivery.lock", mode=0o600).acquire(timeout=WAIT_SECONDS)
@@ -103,39 +105,39 @@ def _alone(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def _cancel_if_empty(workspace: Workspace, own: RecipientSettings, name: str) -> None:
-    """A failed delivery whose messages are all withheld now would otherwise pass them over."""
-    with _view(workspace, own).database.read() as connection:
+def _cancel_if_empty(workspace: Workspace, recipient: RecipientSettings, name: str) -> None:
+    """Cancel a failed delivery whose messages are all withheld now, so they are not skipped."""
+    with _view(workspace, recipient).database.read() as connection:
         last = outbox.latest(connection, name)
         if not last or last.finished_at or last.sent:
             return
-        is_ready = covering.is_analysed(connection, last.arrivals)
-        if not is_ready or covering.period_of(connection, own, last.arrivals, last.since):
+        is_ready = periods.is_analysed(connection, last.arrivals)
+        if not is_ready or periods.period_of(connection, recipient, last.arrivals, last.since):
             return
     with workspace.database.write() as connection:
         outbox.cancel(connection, last)
 
 
-def _next(
+def _next_delivery(
     workspace: Workspace,
-    own: RecipientSettings,
+    recipient: RecipientSettings,
     report: Report,
     now: datetime,
     unfinished: date | None,
 ) -> Delivery | None:
-    """The one that failed, or else a new one if it is due."""
-    with _view(workspace, own).database.read() as connection:
+    """Return the delivery that failed last time, or else a new one if it is due."""
+    with _view(workspace, recipient).database.read() as connection:
         last = outbox.latest(connection, report.name)
-        if last and last.finished_at and not covering.is_due(own, last, now):
+        if last and last.finished_at and not periods.is_due(recipient, last, now):
             return None
         report.was_due = True
         if last and not last.finished_at:
             return last
-        arrivals = covering.next_arrivals(connection, last)
-        since = None if last else covering.first_day(connection, own, arrivals, unfinished)
-        if not covering.period_of(connection, own, arrivals, date.min):
+        arrivals = periods.next_arrivals(connection, last)
+        since = None if last else periods.first_day(connection, recipient, arrivals, unfinished)
+        if not periods.period_of(connection, recipient, arrivals, date.min):
             # A quiet week is noted, or the next message would be posted on whatever day it came.
-            if not (last and own.weekly) or waiting_count(connection):
+            if not (last and recipient.weekly) or waiting_count(connection):
                 return None
             # What was withheld is not passed over, as the owner may be about to allow it.
             arrivals = Arrivals(arrivals.after, arrivals.after)
@@ -144,10 +146,14 @@ def _next(
 
 
 def _deliver(
-    workspace: Workspace, own: RecipientSettings, delivery: Delivery, report: Report, now: datetime
+    workspace: Workspace,
+    recipient: RecipientSettings,
+    delivery: Delivery,
+    report: Report,
+    now: datetime,
 ) -> None:
-    view = _view(workspace, own)
-    if (digest := _digest(view, own, delivery)) and digest.lines:
+    view = _view(workspace, recipient)
+    if (digest := _build_digest(view, recipient, delivery)) and digest.lines:
         sender = sender_for(workspace, delivery.recipient)
         if workspace.settings.has_writer:
             digest = written_digest(view, digest)
@@ -164,17 +170,19 @@ def _deliver(
         outbox.finish(connection, delivery, now)
 
 
-def _view(workspace: Workspace, own: RecipientSettings) -> Workspace:
-    return seen_by(workspace, Audience.of(own))
+def _view(workspace: Workspace, recipient: RecipientSettings) -> Workspace:
+    return seen_by(workspace, Audience.of(recipient))
 
 
-def _digest(workspace: Workspace, own: RecipientSettings, delivery: Delivery) -> Digest | None:
-    """Made afresh for each try, so that what was forgotten meanwhile is not in it."""
+def _build_digest(
+    workspace: Workspace, recipient: RecipientSettings, delivery: Delivery
+) -> Digest | None:
+    """Build the digest anew for each try, so that it omits what was forgotten meanwhile."""
     with workspace.database.read() as connection:
-        if not covering.is_analysed(connection, delivery.arrivals):
+        if not periods.is_analysed(connection, delivery.arrivals):
             raise StacksError(_WAITING)
-        period = covering.period_of(connection, own, delivery.arrivals, delivery.since)
+        period = periods.period_of(connection, recipient, delivery.arrivals, delivery.since)
         if period is None:
             return None
-        digest = digest_of_period(connection, period, workspace.settings, own.reader or None)
+        digest = digest_of_period(connection, period, workspace.settings, recipient.reader or None)
     return replace(digest, behind=tuple(sources_behind(workspace)))

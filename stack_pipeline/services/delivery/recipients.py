@@ -14,10 +14,9 @@ from stack_pipeline.core.secrets import secret_in
 from stack_pipeline.core.settings.connections import NAME
 from stack_pipeline.core.settings.recipients import RecipientService, RecipientSettings
 from stack_pipeline.services.delivery import chat
-from stack_pipeline.services.delivery.layout import Item, Layout, note
+from stack_pipeline.services.delivery.layout import Item, Layout, note, split
 from stack_pipeline.services.delivery.mail import Mail
 from stack_pipeline.services.delivery.sender import Sender
-from stack_pipeline.services.delivery.splitting import split
 from stack_pipeline.services.names import find_person
 from stack_pipeline.services.sharing import conversations_of, named_ids, reach_among
 from stack_pipeline.store.delivery import outbox
@@ -37,7 +36,7 @@ SENDERS: dict[RecipientService, type[Sender]] = {
 
 @dataclass(frozen=True, slots=True)
 class Recipient:
-    """As it is shown. Conversations go by name, and nothing here is a secret."""
+    """A recipient as it is shown: conversations go by name, and nothing here is a secret."""
 
     name: str
     service: str
@@ -64,7 +63,7 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
         standings = outbox.standings(connection)
     known = conversations_of(workspace)
 
-    def described(name: str, own: RecipientSettings) -> Recipient:
+    def describe(name: str, own: RecipientSettings) -> Recipient:
         reach = reach_among(known, own, workspace.settings.sharing)
         names = {one.id: one.name for one in reach.gets}
         return Recipient(
@@ -81,7 +80,7 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
             **standings.get(name, {}),
         )
 
-    return [described(name, own) for name, own in recipients.items()]
+    return [describe(name, own) for name, own in recipients.items()]
 
 
 def add_recipient(
@@ -94,9 +93,10 @@ def add_recipient(
     replace: bool = False,
     **options: str | None,
 ) -> Recipient:
-    """Check it and keep it; nothing is sent. `options` are fields of `RecipientSettings`.
+    """Check a recipient and store it. Nothing is sent.
 
-    One that is replaced goes on from its last delivery.
+    `options` are fields of `RecipientSettings`. One that is replaced goes on from its last
+    delivery.
     """
     name = name or service
     if not re.fullmatch(NAME, name):
@@ -136,7 +136,7 @@ def remove_recipient(workspace: Workspace, name: str) -> None:
 
 
 def send_test(workspace: Workspace, name: str) -> None:
-    """A short post with no chat in it. A failure is raised, and the outbox is left alone."""
+    """Send a short post with no chat in it. A failure is raised, and the outbox is unchanged."""
     _check_name(workspace, name)
     sender = sender_for(workspace, name)
     layout = Layout("A test from Stacks", [Item("test", note("Digests will arrive here."))])

@@ -1,4 +1,4 @@
-"""What each kind of recipient must be able to do."""
+"""The base class of the senders, of which there is one for each service."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from stack_pipeline.services.delivery.layout import Row
 
 
 class Sender(ABC):
-    """Making one checks the settings, and sends nothing."""
+    """Sends posts to one recipient. Creating it checks the settings, and sends nothing."""
 
     def __init__(self, settings: RecipientSettings, secret: str, timeout: float) -> None:
         self.settings, self.secret, self.timeout = settings, secret, timeout
@@ -25,9 +25,10 @@ class Sender(ABC):
 
     @abstractmethod
     def send(self, rows: Sequence[Row], post_id: str) -> None:
-        """Raise a `StacksError` unless it was taken. A post that is tried again keeps its id."""
+        """Send one post, or raise `StacksError`. A post that is tried again keeps its id."""
 
     def require(self, **meanings: str) -> None:
+        """Raise `InputError` for the first of these settings that is empty, with its meaning."""
         for name, meaning in meanings.items():
             if not (self.secret if name == "secret_env" else getattr(self.settings, name)):
                 flag = name.replace("_", "-")

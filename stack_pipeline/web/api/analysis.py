@@ -52,13 +52,13 @@ def analyze(site: ThisSite, mode: Mode = "incremental", max_cost: Dollars = None
     """
     if mode != "full" and site.workspace.settings.uses_llm and site.backlog().replaces_results:
         raise InputError(f"{PAID_REANALYSIS_NOTICE} Agree to it with mode=full.")
-    return _described(site, site.launcher.start(site.whole, mode, max_cost))
+    return _with_link(site, site.launcher.start(site.full_workspace, mode, max_cost))
 
 
 @router.get("/status")
 def analysis_status(site: ThisSite) -> RunStatus | NoRun:
     """The latest run, and those before it."""
-    runs = [_described(site, record) for record in site.launcher.history(site.workspace, 10)]
+    runs = [_with_link(site, record) for record in site.launcher.history(site.workspace, 10)]
     if runs:
         return RunStatus(**asdict(runs[0]), runs=runs)
     empty = {one.name: None if one.default is MISSING else one.default for one in fields(Run)}
@@ -68,9 +68,9 @@ def analysis_status(site: ThisSite) -> RunStatus | NoRun:
 @router.get("/preview")
 def analysis_preview(site: ThisSite, mode: Mode = "incremental") -> RunPreview:
     """What a run would do, and its expected cost and time. It changes nothing."""
-    expected = preview(site.whole, full=mode == "full")
+    expected = preview(site.full_workspace, full=mode == "full")
     return RunPreview(**asdict(expected), inbox_files=site.waiting_files())
 
 
-def _described(site: Site, record: RunRecord) -> Run:
+def _with_link(site: Site, record: RunRecord) -> Run:
     return Run(**asdict(record), dagster_url=site.dagster_link(record))

@@ -19,7 +19,7 @@ def list_corrections(site: ThisSite) -> list[DescribedCorrection]:
 @router.post("", status_code=201)
 def add_correction(site: ThisSite, wanted: CorrectionRequest) -> DescribedCorrection:
     """Make a correction. It takes effect at once, and survives later runs."""
-    with site.whole.writing():
+    with site.full_workspace.writing():
         made = wanted.apply(site).correction
         seen = (one for one in list_corrections(site) if one.id == made.id)
         # A guest's correction may be stored against a message that is withheld from them.

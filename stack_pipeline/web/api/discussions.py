@@ -91,7 +91,7 @@ def list_discussions(
     wanted = StackFilter(since, until, conversation, person, title, include_muted)
     with site.workspace.database.read() as connection:
         stacks, total = list_stacks(connection, wanted, limit, offset)
-        found = _described(site.workspace, connection, stacks)
+        found = _as_discussions(site.workspace, connection, stacks)
     return Discussions(discussions=found, total=total, limit=limit, offset=offset)
 
 
@@ -102,7 +102,7 @@ def get_discussion(
     """A stack with a page of its messages. A merged stack's id gives the one that took it in."""
     with site.workspace.database.read() as connection:
         stack = get_stack(connection, id)
-        [found] = _described(site.workspace, connection, [stack])
+        [found] = _as_discussions(site.workspace, connection, [stack])
         placed = stack_messages(connection, stack.id, limit, offset)
         related = related_stacks(connection, stack.id)
     messages = [DiscussionMessage(**placed_json(one)) for one in placed]
@@ -111,7 +111,7 @@ def get_discussion(
     )
 
 
-def _described(
+def _as_discussions(
     workspace: Workspace, connection: Connection, stacks: Sequence[Stack]
 ) -> list[Discussion]:
     cited, since = cited_messages(connection, stacks), active_since(workspace, connection)

@@ -20,7 +20,7 @@ from stack_pipeline.web.site import ThisSite
 router = APIRouter(tags=["lists"])
 
 
-class Wanted(BaseModel):
+class ListQuery(BaseModel):
     since: Text = Field("", description="As for a digest. Default: all time.")
     until: Text = ""
     conversation: list[Text] = Field([], max_length=100)
@@ -72,21 +72,21 @@ class TickRequest(BaseModel):
 
 
 @router.get("/decisions")
-def decision_log(site: ThisSite, wanted: Annotated[Wanted, Query()]) -> Decisions:
+def decision_log(site: ThisSite, wanted: Annotated[ListQuery, Query()]) -> Decisions:
     """The latest first, superseded ones included."""
     points, page = _page(site.workspace, "decision", wanted)
     return Decisions(decisions=points, **dict(page))
 
 
 @router.get("/actions")
-def list_actions(site: ThisSite, wanted: Annotated[Wanted, Query()]) -> Actions:
+def list_actions(site: ThisSite, wanted: Annotated[ListQuery, Query()]) -> Actions:
     """Those that are not done, the latest first."""
     points, page = _page(site.workspace, "action", wanted)
     return Actions(actions=points, **dict(page))
 
 
 @router.get("/questions")
-def list_questions(site: ThisSite, wanted: Annotated[Wanted, Query()]) -> Questions:
+def list_questions(site: ThisSite, wanted: Annotated[ListQuery, Query()]) -> Questions:
     """Those that nobody has answered, the latest first."""
     points, page = _page(site.workspace, "open_question", wanted)
     return Questions(questions=points, **dict(page))
@@ -102,7 +102,9 @@ def post_tick(site: ThisSite, wanted: TickRequest) -> None:
     tick_point(site.workspace, meant.message.key, meant.kind, wanted.verdict, "")
 
 
-def _page(workspace: Workspace, kind: ListKind, wanted: Wanted) -> tuple[list[ListedPoint], Page]:
+def _page(
+    workspace: Workspace, kind: ListKind, wanted: ListQuery
+) -> tuple[list[ListedPoint], Page]:
     found = list_points(
         workspace,
         kind,

@@ -58,7 +58,9 @@ def post_messages(
     site: ThisSite, response: Response, body: Annotated[bytes, Depends(_raw_body)]
 ) -> Intake:
     """Generic records, also as JSON lines. Sending one twice adds it once."""
-    return _outcome(intake.take_records(site.whole, intake.parse_records(body)), response)
+    return _as_intake(
+        intake.import_or_queue_records(site.full_workspace, intake.parse_records(body)), response
+    )
 
 
 @router.post("/uploads", max_body_size=limits.UPLOAD_BYTES)
@@ -70,10 +72,12 @@ def post_upload(
     date_order: Annotated[DateOrder, Form()] = "",
 ) -> Intake:
     """Exports in any format that `stacks import` reads."""
-    return _outcome(intake.take_files(site.reopened(), files, timezone, date_order), response)
+    return _as_intake(
+        intake.import_or_queue_files(site.reopened(), files, timezone, date_order), response
+    )
 
 
-def _outcome(report: ImportReport | None, response: Response) -> Intake:
+def _as_intake(report: ImportReport | None, response: Response) -> Intake:
     if report is None:
         response.status_code = 202
         return Intake(queued=True)

@@ -49,7 +49,7 @@ class Turn(DialogueChoice):
     kind: StatedKind | None = Field(None, description="Default: told from the text.")
 
 
-def _asked_digest(
+def _requested_digest(
     site: ThisSite,
     since: Text = "",
     until: Text = "",
@@ -68,12 +68,12 @@ def _asked_digest(
     )
 
 
-AskedDigest = Annotated[Digest, Depends(_asked_digest)]
+RequestedDigest = Annotated[Digest, Depends(_requested_digest)]
 
 
 @router.get("/digest")
 def get_digest(
-    site: ThisSite, digest: AskedDigest, written: bool = False, language: Text = ""
+    site: ThisSite, digest: RequestedDigest, written: bool = False, language: Text = ""
 ) -> dict[str, Any]:
     """`since` and `until` are as in `stacks digest`, and `since=last` gives what is unread.
 
@@ -86,7 +86,7 @@ def get_digest(
 
 @router.post("/digest/written")
 def post_written_digest(
-    site: ThisSite, digest: AskedDigest, language: Text = "", max_cost: Dollars = None
+    site: ThisSite, digest: RequestedDigest, language: Text = "", max_cost: Dollars = None
 ) -> dict[str, Any]:
     """Have the writer write it, which may cost money. If that fails, it comes with a `warning`."""
     return as_json(written_digest(site.workspace, digest, language or None, max_cost=max_cost))
@@ -132,12 +132,12 @@ def post_question(site: ThisSite, asked: Question) -> dict[str, Any]:
 @router.post("/decide")
 def post_turn(site: ThisSite, turn: Turn) -> dict[str, Any]:
     """One turn of a dialogue about a decision. With a hosted writer it costs money."""
-    user = site.decider(turn.user)
+    user = site.decide_user(turn.user)
     return reply_json(decide(site.workspace, turn.text, user, turn.to or None, turn.kind))
 
 
 @router.post("/decide/{what}")
 def post_change(site: ThisSite, what: Change, chosen: DialogueChoice) -> dict[str, Any]:
     """Undo the last turn of a dialogue, close it or reopen it; by default the latest one."""
-    user = site.decider(chosen.user)
+    user = site.decide_user(chosen.user)
     return reply_json(change(site.workspace, what, user, chosen.to or None))

@@ -38,12 +38,12 @@ class Axis:
         return (self.last - self.first).days // self.step + 1
 
     def widened(self, days: int) -> "Axis":
-        """To at least so many days, the same on both sides."""
+        """Return the axis widened equally on both sides, to at least this many days."""
         margin = timedelta(max(0, days - (self.last - self.first).days) // 2)
         return replace(self, first=self.first - margin, last=self.last + margin)
 
     def coarse(self) -> "Axis":
-        """With bars that can still be seen and tapped in a narrow place."""
+        """Return the axis with fewer bars, which can still be seen and tapped in a narrow place."""
         return replace(self, most_bars=_COARSE_BARS)
 
     def totals(self, counts: Mapping[date, int]) -> Counter[int]:
@@ -53,7 +53,11 @@ class Axis:
         return totals
 
     def bars(self, counts: Mapping[date, int], peak: int | None = None) -> list[Bar]:
-        """Charts that share a `peak` can be compared. Its root keeps their quiet days visible."""
+        """Return a bar for each slot that has messages.
+
+        Charts that share a `peak` can be compared. They use a square root, to keep quiet days
+        visible.
+        """
         totals = self.totals(counts)
         tallest = max(totals.values(), default=1)
         return [
@@ -69,7 +73,7 @@ class Axis:
         ]
 
     def ticks(self) -> list[tuple[float, date]]:
-        """Each in the middle of its bar."""
+        """Return the position and first day of each label, in the middle of its bar."""
         every = ceil(self.slots / _MOST_TICKS)
         return [
             (round(100 * (slot + 0.5) / self.slots, 2), self._start(slot))

@@ -1,4 +1,4 @@
-"""Each app's markup as the Markdown that looks the same."""
+"""Converts each chat app's markup to the Markdown that looks the same."""
 
 import re
 
@@ -16,19 +16,19 @@ _QUOTE_END = re.compile(r"```(?s:.*?)```|(?P<last>^>.*\n)(?=[^>\n])", re.MULTILI
 
 
 def as_markdown(text: str, dialect: Dialect) -> str:
-    text = _FENCED.sub(lambda found: _fenced(found, dialect), text)
+    text = _FENCED.sub(lambda found: _normalise_fence(found, dialect), text)
     if dialect.loose_fence:
-        text = _LONG_QUOTE.sub(_quoted, text)
+        text = _LONG_QUOTE.sub(_expand_long_quote, text)
     if dialect.emphasis == "chat":
-        text = _BOLD_OR_STRUCK.sub(_doubled, text)
+        text = _BOLD_OR_STRUCK.sub(_double_marks, text)
     if dialect != MARKDOWN:  # In chat a quotation ends with its last `>`.
         text = _QUOTE_END.sub(lambda found: f"{found[0]}\n" if found["last"] else found[0], text)
     # Records of no known app often come from one with shortcodes.
     return with_emoji(text) if dialect == MARKDOWN else text
 
 
-def _fenced(found: re.Match[str], dialect: Dialect) -> str:
-    """With each fence on a line of its own, as Markdown needs."""
+def _normalise_fence(found: re.Match[str], dialect: Dialect) -> str:
+    """Put each code fence on a line of its own, as Markdown needs."""
     if (code := found[1]) is None:
         # Markdown would open a block here, and hide the rest of the line as its language.
         is_markdown = dialect.emphasis in ("markdown", "stars only") and not dialect.loose_fence
@@ -43,11 +43,12 @@ def _fenced(found: re.Match[str], dialect: Dialect) -> str:
     return f"\n```\n{code}\n```\n"
 
 
-def _quoted(found: re.Match[str]) -> str:
+def _expand_long_quote(found: re.Match[str]) -> str:
     return "> " + found["rest"].replace("\n", "\n> ") if found["rest"] else found[0]
 
 
-def _doubled(found: re.Match[str]) -> str:
+def _double_marks(found: re.Match[str]) -> str:
     if not found["mark"]:
         return found[0]
-    return f"{found['mark'] * 2}{_BOLD_OR_STRUCK.sub(_doubled, found['words'])}{found['mark'] * 2}"
+    mark = found["mark"] * 2
+    return f"{mark}{_BOLD_OR_STRUCK.sub(_double_marks, found['words'])}{mark}"

@@ -79,7 +79,7 @@ _cleaner = nh3.Cleaner(
 
 
 def message_html(message: Message) -> Markup:
-    """As much of it as a page shows, as it looks in its app."""
+    """Render as much of a message as a page shows, as it looks in its app."""
     dialect = dialect_of(message.conversation_id, message.conversation_name)
     return chat_html(message.content[: limits.SHOWN_CHARACTERS], dialect)
 
@@ -88,20 +88,20 @@ def chat_html(text: str, dialect: Dialect = MARKDOWN) -> Markup:
     markdown = as_markdown(text, dialect)
     if not _MAY_BE_MARKDOWN.search(markdown):
         return Markup("<p>{}</p>").format(markdown)
-    if _is_too_tangled(markdown):
+    if _is_too_complex(markdown):
         return Markup("<pre>{}</pre>").format(text)
     parser, marks = _PARSER_AND_MARKS[dialect.emphasis]
     return Markup(_cleaner.clean(parser.render(markdown, {"marks": marks})))
 
 
-def _is_too_tangled(text: str) -> bool:
-    """The parser is slow on heaps of brackets, fills in huge tables, and drops what nests deep."""
+def _is_too_complex(text: str) -> bool:
+    """Return whether the parser would be slow on the text, blow it up or drop part of it."""
     cells = text.count("|") * text.count("\n")
     return text.count("[") > _MOST_BRACKETS or cells > _MOST_CELLS or bool(_DEEP.search(text))
 
 
 def line_html(text: str) -> Markup:
-    """A quotation or a note: one line in which only `code` and web addresses are marked up."""
+    """Render one line, in which only `code` and web addresses are marked up."""
     return Markup().join(
         _piece_html(piece) if index % 2 else piece
         for index, piece in enumerate(_CODE_OR_ADDRESS.split(as_plain(text)))
@@ -117,7 +117,7 @@ def _piece_html(piece: str) -> Markup:
 
 
 def marked_html(text: str, query: str) -> Markup:
-    """An excerpt in which what matches the query stands out."""
+    """Render a text with the parts that match the query highlighted."""
     cuts = [0, *(place for span in matching_spans(text, query) for place in span), len(text)]
     return Markup().join(
         Markup("<mark>{}</mark>").format(text[start:end]) if index % 2 else text[start:end]
@@ -126,7 +126,7 @@ def marked_html(text: str, query: str) -> Markup:
 
 
 def cited_html(text: str, citations: Sequence[Footnote]) -> Markup:
-    """An answer in which each [1] leads to its message, unless it is part of a quotation."""
+    """Render an answer in which each [1] outside a quotation links to its message."""
     keys = {f"[{citation.number}]": citation.message.key for citation in citations}
     anchor = Markup('<a class="footnote" href="/messages/{}">{}</a>')
     return Markup().join(
@@ -136,5 +136,5 @@ def cited_html(text: str, citations: Sequence[Footnote]) -> Markup:
 
 
 def web_address(url: str | None) -> str | None:
-    """An export's link to the original, unless it could run as script."""
+    """Return the address if it is a web or mail link, as any other could run as script."""
     return url if url and _WEB_ADDRESS.match(url) else None

@@ -9,8 +9,8 @@ from stack_pipeline.llm.consent import engine_notice
 from stack_pipeline.services.status import preview
 from stack_pipeline.store.results.runs import Mode
 from stack_pipeline.web.fields import Dollars, Text
-from stack_pipeline.web.intake import Received
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.intake import UploadResult
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter()
@@ -29,14 +29,14 @@ def confirm_page(
     request: Request, site: ThisSite, mode: Mode = "incremental", upload: Text = ""
 ) -> Response:
     """The cost and time of a run, before it starts."""
-    expected = preview(site.whole, full=mode == "full")
+    expected = preview(site.full_workspace, full=mode == "full")
     return render(
         request,
         "confirm.html",
         mode=mode,
         expected=expected,
         what_is_sent=engine_notice(site.workspace.settings),
-        received=site.kept.find(upload, Received),
+        received=site.flash.get(upload, UploadResult),
     )
 
 
@@ -48,11 +48,11 @@ def start_analysis(
     max_cost: Annotated[Dollars, Form()] = None,
 ) -> Response:
     """A run that costs money or replaces results goes to its confirmation first."""
-    if not confirmed and (mode == "full" or site.asks_before_a_run()):
-        return see("/analysis/confirm", mode=mode)
+    if not confirmed and (mode == "full" or site.run_needs_confirmation()):
+        return redirect("/analysis/confirm", mode=mode)
     try:
-        site.launcher.start(site.whole, mode, max_cost)
+        site.launcher.start(site.full_workspace, mode, max_cost)
     except BusyError:
         if not site.backlog().is_running:  # Else it was a second click, and all is well.
             raise
-    return see("/")
+    return redirect("/")

@@ -22,11 +22,11 @@ from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import Offset, Text
-from stack_pipeline.web.intake import Received
+from stack_pipeline.web.intake import UploadResult
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import Reader, ThisReader
-from stack_pipeline.web.visit.returning import Notice, go_back
+from stack_pipeline.web.visit.redirects import Notice, go_back
 from stack_pipeline.web.visit.scope import PageScope, ThisScope, recent_periods
 
 router = APIRouter()
@@ -47,14 +47,14 @@ def catch_up_page(
 ) -> Response:
     """Catch up on what is unread, or on a period. In an empty workspace, begin."""
     workspace = site.workspace
-    arrived = {"received": site.kept.find(upload, Received), "unusable": unusable}
+    arrived = {"received": site.flash.get(upload, UploadResult), "unusable": unusable}
     with workspace.database.read() as connection:
         span = analysed_span(connection)
     if span is None:
-        withheld = "" if site.is_owners else withheld_note(site.whole, "guests")
+        withheld = "" if site.is_owner else withheld_note(site.full_workspace, "guests")
         return render(request, "welcome.html", withheld=withheld, **arrived)
     try:
-        (digest, unclear_name), problem = _digest(workspace, reader, scope, more), None
+        (digest, unclear_name), problem = _digest_for_reader(workspace, reader, scope, more), None
     except InputError as error:
         digest, unclear_name, problem = Digest(workspace.settings.timezone), "", error
     if workspace.settings.llm_writes and not quoted:
@@ -95,25 +95,27 @@ def catch_up_page(
 
 
 @router.post("/written", status_code=303)
-def have_it_written(
+def write_digest(
     request: Request, site: ThisSite, reader: ThisReader, scope: ThisScope, more: bool = False
 ) -> Response:
     """Send the period to the writer. Its replies are stored, and the page then shows them."""
-    digest = written_digest(site.workspace, _digest(site.workspace, reader, scope, more)[0])
+    digest = written_digest(
+        site.workspace, _digest_for_reader(site.workspace, reader, scope, more)[0]
+    )
     outcome = digest.warning or ("Written." if digest.written_by else "There was nothing to tell.")
     cost = f" It cost {dollars(digest.cost_usd)}." if digest.cost_usd else ""
     return go_back(request, Notice(outcome + cost, is_bad=bool(digest.warning)))
 
 
 def _since(scope: PageScope) -> str:
-    """With only an end, the period is all that came before it."""
+    """Return the period's start. With only an end given, it is the start of the archive."""
     return scope.since or (str(date.min) if scope.until else UNREAD)
 
 
-def _digest(
+def _digest_for_reader(
     workspace: Workspace, reader: Reader, scope: PageScope, more: bool
 ) -> tuple[Digest, str]:
-    """And why it has no part for the reader, if several people now have their name."""
+    """Return the digest, and an error message if the reader's name matches several people."""
     build = partial(
         build_digest,
         workspace,

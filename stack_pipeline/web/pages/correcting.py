@@ -23,7 +23,7 @@ from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.correcting import CorrectionRequest, undo
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import PageNumber, Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(prefix="/corrections")
@@ -63,8 +63,8 @@ def destination_page(
         if unit and key is None:
             raise NotFoundError("a later run has regrouped these messages; open the stack again")
         opening = None if key is None else fetch_messages(connection, [key])[key]
-    likeness = opening.content[:500] if opening else " ".join([found.title, *found.keywords])
-    likely = _likely_stacks(site.workspace, q.strip(), likeness.strip())
+    similar_to = opening.content[:500] if opening else " ".join([found.title, *found.keywords])
+    likely = _likely_stacks(site.workspace, q.strip(), similar_to.strip())
     choices = [one for one in likely if one.id != found.id][:_CHOICES]
     return render(
         request, "destination.html", stack=found, unit=unit, opening=opening, q=q, choices=choices
@@ -75,27 +75,33 @@ def destination_page(
 def make_correction(site: ThisSite, wanted: Annotated[CorrectionRequest, Form()]) -> Response:
     """Correct, and go to the result."""
     change = wanted.apply(site)
-    return _see_result(site.workspace, change, corrected=change.correction.id)
+    return _redirect_to_result(site.workspace, change, corrected=change.correction.id)
 
 
 @router.post("/{id}/undo", status_code=303)
-def take_back(site: ThisSite, id: int) -> Response:
+def undo_from_page(site: ThisSite, id: int) -> Response:
     """Undo, and go to the result."""
-    return _see_result(site.workspace, undo(site, id))
+    return _redirect_to_result(site.workspace, undo(site, id))
 
 
-def _see_result(workspace: Workspace, change: corrections.Change, corrected: int = 0) -> Response:
+def _redirect_to_result(
+    workspace: Workspace, change: corrections.Change, corrected: int = 0
+) -> Response:
     if change.lapsed:  # The list says which, and why.
-        return see("/corrections")
+        return redirect("/corrections")
     with workspace.database.read() as connection:
         place = place_in_stack(connection, change.correction.keys[0])
-    return see(f"/stacks/{place[0]}", corrected=corrected) if place else see("/corrections")
+    return (
+        redirect(f"/stacks/{place[0]}", corrected=corrected) if place else redirect("/corrections")
+    )
 
 
-def _likely_stacks(workspace: Workspace, query: str, likeness: str) -> list[Stack]:
-    """What the reader typed; or else the most alike, and after them the latest."""
+def _likely_stacks(workspace: Workspace, query: str, similar_to: str) -> list[Stack]:
+    """Return the stacks that match `query`, or else those like `similar_to` and the latest."""
     hits = (
-        search(workspace, query or likeness, limit=_CHOICES + 1).hits if query or likeness else []
+        search(workspace, query or similar_to, limit=_CHOICES + 1).hits
+        if query or similar_to
+        else []
     )
     with workspace.database.read() as connection:
         alike = list(get_stacks(connection, [hit.stack_id for hit in hits]).values())

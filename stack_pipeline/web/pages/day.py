@@ -13,9 +13,9 @@ from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers import markings
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.drawing.paging import Paging
-from stack_pipeline.web.drawing.strands import weave
+from stack_pipeline.web.drawing.strands import assign_lanes
 from stack_pipeline.web.fields import ChannelId, Day, Key, PageNumber, Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader
 
@@ -33,7 +33,7 @@ def channels_page(
     """Every channel with its activity, the most recently active first and feeds last."""
     with site.workspace.database.read() as connection:
         if not (found := channels.list_channels(connection)):
-            return see("/")
+            return redirect("/")
         last = max(one.last_day for one in found)
         first = max(min(one.first_day for one in found), last - timedelta(_CHARTED_DAYS - 1))
         found = [one for one in found if name.strip().casefold() in one.name.casefold()]
@@ -70,12 +70,12 @@ def day_page(
 ) -> Response:
     """The nearest day with messages; by default, that day's busiest channel."""
     if day is None and not channel:
-        return see("/channels")
+        return redirect("/channels")
     with site.workspace.database.read() as connection:
         shown = channel_days.nearest_day(connection, day or date.max, channel)
         active = channel_days.channels_on(connection, shown) if shown else []
         if shown is None or not active:
-            return see("/")
+            return redirect("/")
         chosen = next((one for one in active if one.id == channel), active[0])
         paging = Paging(page, PAGE_MESSAGES, chosen.message_count)
         log = channel_days.day_log(connection, shown, chosen.id, paging.size, paging.offset)
@@ -85,7 +85,7 @@ def day_page(
             channel_days.adjacent_day(connection, shown, chosen.id, n) for n in (-1, 1)
         )
     strand_of_row = [one.stack_id if by == "stack" else one.unit_id for one in log]
-    woven = weave(strand_of_row)
+    lanes = assign_lanes(strand_of_row)
     return render(
         request,
         "day.html",
@@ -97,9 +97,9 @@ def day_page(
         channels=active,
         by=by,
         log=log,
-        woven=woven,
+        lanes=lanes,
         strand_of_row=strand_of_row,
-        focus=focus if focus in woven.strands else "",
+        focus=focus if focus in lanes.strands else "",
         titles=titles,
         episodes=episodes,
         paging=paging,
@@ -114,4 +114,4 @@ def message_in_channel(site: ThisSite, key: Key) -> Response:
     if place is None:
         raise NotFoundError("this message is no longer in the archive")
     day, channel, before = place
-    return see("/days", f"m{key}", day=day, channel=channel, page=before // PAGE_MESSAGES + 1)
+    return redirect("/days", f"m{key}", day=day, channel=channel, page=before // PAGE_MESSAGES + 1)

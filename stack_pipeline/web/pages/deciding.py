@@ -6,9 +6,9 @@ from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.services.decide import Change, Reply, StatedKind, change, decide
-from stack_pipeline.services.decide.history import history, transcript
+from stack_pipeline.services.decide.turns import history, transcript
 from stack_pipeline.web.fields import Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader
 
@@ -26,15 +26,15 @@ def decide_page(
 ) -> Response:
     """One dialogue, or the form for a new one, beside the reader's earlier ones."""
     dialogue, exchanges = (
-        transcript(site.workspace, site.decider(reader.user), id) if id else (None, [])
+        transcript(site.workspace, site.decide_user(reader.user), id) if id else (None, [])
     )
     return render(
         request,
         "decide.html",
         dialogue=dialogue,
         exchanges=exchanges,
-        earlier=history(site.workspace, site.decider(reader.user)),
-        **(site.kept.find(refused, _Refused) or _Refused())._asdict(),
+        earlier=history(site.workspace, site.decide_user(reader.user)),
+        **(site.flash.get(refused, _Refused) or _Refused())._asdict(),
     )
 
 
@@ -48,13 +48,13 @@ def take_turn(
 ) -> Response:
     """Bring a question, or go on with the dialogue `to`."""
     try:
-        reply = decide(site.workspace, text, site.decider(reader.user), to or None, kind)
+        reply = decide(site.workspace, text, site.decide_user(reader.user), to or None, kind)
         if reply.id is not None and reply.state != "unplaced":
-            return _after(reply)
+            return _redirect_to_dialogue(reply)
         problem = reply.text
     except InputError as error:
         problem = str(error)
-    return see("/decide", "turn", id=to, refused=site.kept.keep(_Refused(text, problem)))
+    return redirect("/decide", "turn", id=to, refused=site.flash.put(_Refused(text, problem)))
 
 
 @router.post("/decide/{what}", status_code=303)
@@ -62,8 +62,12 @@ def change_dialogue(
     site: ThisSite, reader: ThisReader, what: Change, to: Annotated[Text, Form()]
 ) -> Response:
     """Undo the last turn of a dialogue, close it or reopen it."""
-    return _after(change(site.workspace, what, site.decider(reader.user), to))
+    return _redirect_to_dialogue(change(site.workspace, what, site.decide_user(reader.user), to))
 
 
-def _after(reply: Reply) -> Response:
-    return see("/decide") if reply.state == "removed" else see("/decide", "latest", id=reply.id)
+def _redirect_to_dialogue(reply: Reply) -> Response:
+    return (
+        redirect("/decide")
+        if reply.state == "removed"
+        else redirect("/decide", "latest", id=reply.id)
+    )

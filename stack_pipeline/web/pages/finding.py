@@ -11,7 +11,7 @@ from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import Day, PageNumber, Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader
 
@@ -47,7 +47,7 @@ def search_page(
 @router.get("/ask")
 def ask_page(request: Request, site: ThisSite, q: Text = "", answer: Text = "") -> Response:
     """The form, and an answer that was given. One can cost money, so a link never asks for it."""
-    given = site.kept.find(answer, Answer)
+    given = site.flash.get(answer, Answer)
     if given:
         with site.workspace.database.read() as connection:
             cited = [footnote.message for footnote in given.citations]
@@ -63,4 +63,4 @@ def answer_page(
 ) -> Response:
     """Find an answer, and go to it."""
     answer = ask(site.workspace, question, reader=reader.name or None, mark_of=reader.key)
-    return see("/ask", q=question, answer=site.kept.keep(answer))
+    return redirect("/ask", q=question, answer=site.flash.put(answer))

@@ -11,8 +11,8 @@ from stack_pipeline.web import intake, limits
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import DateOrder, PageNumber, Text
-from stack_pipeline.web.intake import Held, Received
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.intake import PendingUpload, UploadResult
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import OWNER_ONLY, Site, ThisSite
 
 router = APIRouter()
@@ -23,9 +23,9 @@ _PAGE_ITEMS = 50
 @router.get("/import")
 def import_page(request: Request, site: ThisSite, upload: Text = "") -> Response:
     """The form for an export; or what came of an upload, or the question that it waits on."""
-    if held := site.kept.find(upload, Held):
-        return render(request, "date_order.html", held=held, upload=upload)
-    received = site.kept.find(upload, Received)
+    if pending := site.flash.get(upload, PendingUpload):
+        return render(request, "date_order.html", pending=pending, upload=upload)
+    received = site.flash.get(upload, UploadResult)
     return render(request, "import.html", problem="", received=received, timezone="")
 
 
@@ -38,7 +38,7 @@ def import_and_analyse(
     date_order: Annotated[DateOrder, Form()] = "",
 ) -> Response:
     """Import exports, and start on what is new in them."""
-    return _take(request, site, files, timezone.strip(), date_order)
+    return _import_upload(request, site, files, timezone.strip(), date_order)
 
 
 @router.post("/import/dates", status_code=303)
@@ -49,9 +49,9 @@ def import_held(
     date_order: Annotated[DateOrder, Form()],
 ) -> Response:
     """Go on with an upload whose dates could be read in two ways."""
-    if (held := site.kept.take(upload, Held)) is None:
+    if (pending := site.flash.pop(upload, PendingUpload)) is None:
         raise InputError("that upload is no longer here; choose the file again")
-    return _take(request, site, held.files, held.timezone, date_order)
+    return _import_upload(request, site, pending.files, pending.timezone, date_order)
 
 
 @router.get("/import/set-aside", dependencies=OWNER_ONLY)
@@ -63,21 +63,21 @@ def set_aside_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Re
     return render(request, "set_aside.html", records=records, paging=paging)
 
 
-def _take(
+def _import_upload(
     request: Request, site: Site, files: list[UploadFile], timezone: str, date_order: str
 ) -> Response:
     try:
-        report = intake.take_files(site.reopened(), files, timezone, date_order)
+        report = intake.import_or_queue_files(site.reopened(), files, timezone, date_order)
     except (InputError, BusyError) as error:
         if isinstance(error, AmbiguousDatesError) and not date_order:
-            return see("/import", upload=site.kept.keep(Held(files, timezone, error)))
+            return redirect("/import", upload=site.flash.put(PendingUpload(files, timezone, error)))
         shown = {"problem": str(error), "received": None, "timezone": timezone}
         return render(request, "import.html", status_of(error), **shown)
-    upload = site.kept.keep(Received(report))
+    upload = site.flash.put(UploadResult(report))
     if report is None or not site.backlog().days:
-        return see("/import", upload=upload)
-    if site.asks_before_a_run():
-        return see("/analysis/confirm", upload=upload)
+        return redirect("/import", upload=upload)
+    if site.run_needs_confirmation():
+        return redirect("/analysis/confirm", upload=upload)
     with suppress(BusyError):  # The messages are in, and the button offers them.
-        site.launcher.start(site.whole, "incremental")
-    return see("/", upload=upload)
+        site.launcher.start(site.full_workspace, "incremental")
+    return redirect("/", upload=upload)

@@ -16,7 +16,7 @@ from stack_pipeline.web.fields import Key, Offset, Text
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import Site, ThisSite
 from stack_pipeline.web.visit.reader import LONGEST_NAME, Reader, ThisReader
-from stack_pipeline.web.visit.returning import Notice, go_back
+from stack_pipeline.web.visit.redirects import Notice, go_back
 from stack_pipeline.web.visit.scope import ThisScope
 
 router = APIRouter()
@@ -38,12 +38,12 @@ def choose_reader(
 ) -> Response:
     """Remember in this browser who is reading."""
     response = go_back(request)
-    named(site, reader, name).remember(response)
+    rename_reader(site, reader, name).remember(response)
     return response
 
 
-def named(site: Site, reader: Reader, name: str) -> Reader:
-    """The reader under the name as the chat has it. It is an error if several people have it."""
+def rename_reader(site: Site, reader: Reader, name: str) -> Reader:
+    """Return the reader under the name that the chat uses. Raises if several people have it."""
     if not name.strip():
         return Reader(guest=reader.guest)
     with site.workspace.database.read() as connection:
@@ -63,7 +63,7 @@ def mark_as_read(
     arrival: Annotated[Key, Form()],
     stack: Annotated[Text, Form()] = "",
 ) -> Response:
-    """What the page covered, or one stack of it. Whatever came after `arrival` stays unread."""
+    """Mark what the page covered, or one stack of it, as read up to `arrival`."""
     period = (scope.since or UNREAD, scope.until or None, scope.channels)
     number = reading.mark_shown(site.workspace, reader.key, arrival, *period, stack or None)
     if number is None:

@@ -20,7 +20,7 @@ from stack_pipeline.services.delivery import recipients
 from stack_pipeline.web.fields import ChannelId, Day, Text
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import OWNER_ONLY, Site, ThisSite
-from stack_pipeline.web.visit.returning import Notice, go_back
+from stack_pipeline.web.visit.redirects import Notice, go_back
 
 _HOME = "/settings"
 _OBSTACLES_SHOWN = 3
@@ -56,7 +56,7 @@ def settings_page(request: Request, site: ThisSite) -> Response:
 @router.post("/timezone", status_code=303)
 def set_timezone(request: Request, site: ThisSite, timezone: Annotated[Text, Form()]) -> Response:
     """Days then begin at another time, so the next run analyses everything again."""
-    return _saved(request, site, {"timezone": timezone})
+    return _save_settings(request, site, {"timezone": timezone})
 
 
 @router.post("/connections", status_code=303, dependencies=OWNER_ONLY)
@@ -75,10 +75,14 @@ def add_connection(
     from stack_pipeline.ingest.connectors.connecting import keep, survey
 
     workspace, name = site.reopened(), name.strip() or service
-    options = {"token_env": _variable(variable), "url": url, "email": email.strip() or None}
+    options = {
+        "token_env": _check_variable_name(variable),
+        "url": url,
+        "email": email.strip() or None,
+    }
     try:
         access = survey(workspace, name, service, options | {"since": since})
-    except StacksError as error:  # Whatever the service objects to is mended in this form.
+    except StacksError as error:  # The user can fix it in this form, so it is bad input.
         raise InputError(str(error)) from None
     channels = [one for one in access.channels if not one.is_direct]
     unread = [f"#{one.name} cannot be read: {one.obstacle}." for one in channels if one.obstacle]
@@ -115,7 +119,7 @@ def add_recipient(
 ) -> Response:
     """Keep a place to post the digest to. Nothing is sent yet."""
     options = new.model_dump(exclude={"service", "variable", "name"})
-    options["secret_env"] = new.variable.strip() and _variable(new.variable)
+    options["secret_env"] = new.variable.strip() and _check_variable_name(new.variable)
     added = recipients.add_recipient(site.reopened(), new.service, new.name.strip(), **options)
     every = counted(len(added.gets + added.withheld), "conversation")
     reach = f"It gets {len(added.gets):,} of {every}"
@@ -171,17 +175,19 @@ def set_writer(
 ) -> Response:
     """An empty field goes back to its default."""
     given = {"provider": provider, "base_url": base_url, "model": model, "language": language}
-    return _saved(request, site, {f"writer.{name}": given[name].strip() or None for name in given})
+    return _save_settings(
+        request, site, {f"writer.{name}": given[name].strip() or None for name in given}
+    )
 
 
-def _variable(name: str) -> str:
-    """Anything else may be the token itself, so it is neither kept nor repeated."""
+def _check_variable_name(name: str) -> str:
+    """Return the name. Anything else may be the token itself, so the error does not repeat it."""
     if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,79}", name.strip()):
         raise InputError("give the name of a variable, such as SLACK_TOKEN, and never the token")
     return name.strip()
 
 
-def _saved(request: Request, site: Site, changes: Mapping[str, object]) -> Response:
+def _save_settings(request: Request, site: Site, changes: Mapping[str, object]) -> Response:
     workspace = site.reopened()
     workspace.change_settings(changes)
     with workspace.writing():

@@ -9,11 +9,11 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.web.access import Access
 from stack_pipeline.web.fields import Address, Text
 from stack_pipeline.web.guard import SIGN_IN
-from stack_pipeline.web.pages.marking import named
-from stack_pipeline.web.rendering import render_plain, see
+from stack_pipeline.web.pages.marking import rename_reader
+from stack_pipeline.web.rendering import redirect, render_plain
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import Reader, ThisReader, reader_as
-from stack_pipeline.web.visit.returning import own_page
+from stack_pipeline.web.visit.redirects import safe_local_url
 
 router = APIRouter()
 
@@ -43,15 +43,15 @@ def sign_in(
 ) -> Response:
     """Sign in for 30 days, or until the key or token changes, and go on to the page `next`."""
     access: Access = request.app.state.access
-    role = access.role_by(token) or access.role_by(token.rpartition("?token=")[2])
+    role = access.role_for_secret(token) or access.role_for_secret(token.rpartition("?token=")[2])
     if role is None:
         wanted = "token" if access.is_shared else "key"
         return _form(request, 401, next, name, f"That is not the {wanted}.")
     try:
-        reader = named(site, reader_as(role, request), name)
+        reader = rename_reader(site, reader_as(role, request), name)
     except InputError as error:
         return _form(request, 422, next, name, str(error))
-    response = RedirectResponse(own_page(next) or "/", 303)
+    response = RedirectResponse(safe_local_url(next) or "/", 303)
     access.sign_in(request, response, role)
     reader.remember(response)
     return response
@@ -60,7 +60,7 @@ def sign_in(
 @router.post("/sign-out", status_code=303)
 def sign_out(request: Request) -> Response:
     """End the session, and forget this browser's reader. Their marks wait under their name."""
-    response = see(SIGN_IN)
+    response = redirect(SIGN_IN)
     request.app.state.access.sign_out(request, response)
     Reader().remember(response)
     return response

@@ -20,7 +20,7 @@ from stack_pipeline.store.readers.ticks import Ticks
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader
 from stack_pipeline.web.visit.scope import ThisScope
@@ -46,7 +46,7 @@ def stack_page(
     with workspace.database.read() as connection:
         stack = get_stack(connection, id)
         if stack.id != id:
-            return see(f"/stacks/{stack.id}", corrected=corrected)
+            return redirect(f"/stacks/{stack.id}", corrected=corrected)
         paging = Paging(page, PAGE_MESSAGES, stack.message_count)
         placed = timeline.stack_messages(connection, stack.id, paging.size, paging.offset)
         days = timeline.stack_days(connection, stack.id)
@@ -91,8 +91,8 @@ def stack_from_news(site: ThisSite, reader: ThisReader, scope: ThisScope, id: Te
         key = period and markings.first_message(connection, period, stack)
         place = timeline.place_in_stack(connection, key) if key else None
     if place is None or place[1] == 0:
-        return see(f"/stacks/{stack}")
-    return see(f"/stacks/{stack}", "new", page=place[1] // PAGE_MESSAGES + 1, new=key)
+        return redirect(f"/stacks/{stack}")
+    return redirect(f"/stacks/{stack}", "new", page=place[1] // PAGE_MESSAGES + 1, new=key)
 
 
 @router.get("/stacks/{id}/{day}", status_code=303)
@@ -103,7 +103,7 @@ def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
         days = timeline.stack_days(connection, stack.id)
     landing = next((one.day for one in days if one.day >= day), days[-1].day)
     before = sum(one.message_count for one in days if one.day < landing)
-    return see(f"/stacks/{stack.id}", f"d{landing}", page=before // PAGE_MESSAGES + 1)
+    return redirect(f"/stacks/{stack.id}", f"d{landing}", page=before // PAGE_MESSAGES + 1)
 
 
 @router.get("/messages/{key}", status_code=303)
@@ -112,8 +112,8 @@ def message_in_stack(site: ThisSite, key: Key) -> Response:
     with site.workspace.database.read() as connection:
         place = timeline.place_in_stack(connection, key)
     if place is None:
-        return see(f"/messages/{key}/channel")
-    return see(f"/stacks/{place[0]}", f"m{key}", page=place[1] // PAGE_MESSAGES + 1)
+        return redirect(f"/messages/{key}/channel")
+    return redirect(f"/stacks/{place[0]}", f"m{key}", page=place[1] // PAGE_MESSAGES + 1)
 
 
 @router.get("/messages/{key}/text", response_class=PlainTextResponse)

@@ -10,7 +10,7 @@ from stack_pipeline.store.queries.stacks import StackFilter, list_stacks, stack_
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import Day, PageNumber, Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter()
@@ -31,7 +31,7 @@ def topics_page(
     """The largest stacks of `span` days, day by day; with `bots`, those of bots too."""
     with site.workspace.database.read() as connection:
         if (analysed := activity.analysed_span(connection)) is None:
-            return see("/")
+            return redirect("/")
         oldest, newest = analysed
         last = min(max(until or newest, oldest), newest)
         axis = Axis(max(oldest, last - timedelta(span - 1)), last)

@@ -1,1 +1,1 @@
-"""What goes with a visitor from page to page: who they are, what they chose, and where from."""
+"""The state that goes with a visitor from page to page: their name, period and last page."""

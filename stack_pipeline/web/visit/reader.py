@@ -25,23 +25,23 @@ class Reader:
 
     @property
     def key(self) -> str:
-        """Whose marks and choices are theirs."""
+        """The name under which their read marks and choices are stored."""
         return self.name.lower() or self.guest or OWNER
 
     @property
     def user(self) -> str:
-        """Whose dialogues in Decide are theirs."""
+        """The name under which their dialogues in Decide are stored."""
         return self.name or self.guest or default_user()
 
     def remember(self, response: Response) -> None:
-        """In the browser. An empty value is forgotten."""
+        """Store the reader in the browser's cookies. An empty value deletes its cookie."""
         for cookie, value in ((_NAME_COOKIE, self.name), (_GUEST_COOKIE, self.guest)):
             seconds = _COOKIE_SECONDS if value else 0
             response.set_cookie(cookie, quote(value, safe=""), seconds, httponly=True)
 
 
 def reader_as(role: Role, request: HTTPConnection) -> Reader:
-    """The reader that the browser remembers. Only the owner can be without a guest's mark."""
+    """Return the reader that the cookies name. A guest with no id yet gets a new one."""
     name, guest = (
         " ".join(unquote(request.cookies.get(cookie, "")).split())[:LONGEST_NAME]
         for cookie in (_NAME_COOKIE, _GUEST_COOKIE)
@@ -52,7 +52,7 @@ def reader_as(role: Role, request: HTTPConnection) -> Reader:
 def reader_of(request: Request) -> Reader:
     reader = reader_as("owner" if request.state.is_owner else "guest", request)
     if reader.guest and not request.cookies.get(_GUEST_COOKIE):
-        # A script's, or cleared by the app on another port. It must be the same next time.
+        # With no cookie, as from a script, the id must still be the same on the next request.
         session = request.app.state.access.session_of(request)
         return Reader(reader.name, f"guest {digest(session)[:12]}")
     return reader

@@ -18,7 +18,7 @@ class PageScope:
     channels: list[str]
 
     def query(self, **changes: object) -> dict[str, Any]:
-        """For a link."""
+        """Return the query of a link that keeps this scope, but for `changes`."""
         return {"since": self.since, "until": self.until, "conversation": self.channels} | changes
 
 
@@ -35,7 +35,7 @@ def _scope_of(
 
 
 def recent_periods(last: date) -> dict[str, str]:
-    """A `since` for each name. They count back from the last message, not from today."""
+    """Return the `since` of each named period, counted back from the `last` day with messages."""
     return {name: str(last - timedelta(days - 1)) for name, days in _SPANS.items()}
 
 

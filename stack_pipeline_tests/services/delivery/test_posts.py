@@ -15,9 +15,8 @@ from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.ingest.own_posts import SIGNATURE
 from stack_pipeline.services.delivery import markups
-from stack_pipeline.services.delivery.layout import Row, Span, lay_out
+from stack_pipeline.services.delivery.layout import Row, Span, lay_out, split
 from stack_pipeline.services.delivery.recipients import SENDERS
-from stack_pipeline.services.delivery.splitting import split
 from stack_pipeline.services.digest.records import Citation, Digest, DigestPoint, DigestStack
 from stack_pipeline_tests.services.delivery.hook import HANG_UP, SECRET
 

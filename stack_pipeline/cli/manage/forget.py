@@ -57,9 +57,9 @@ def forget_command(
     opened = Workspace(workspace)
     try:
         subject, count = find_subject(opened, message, person, conversation, deleted)
-    except AmbiguousPersonError as doubt:
-        warn("\n".join(doubt.choices))
-        raise InputError(doubt.advice) from None
+    except AmbiguousPersonError as error:
+        warn("\n".join(error.choices))
+        raise InputError(error.advice) from None
     names = " and ".join(map(repr, (subject.name, *subject.other_names)))
     what = _WHAT[subject.kind].format(counted(count, "message"), names)
     for note in subject.notes:

@@ -12,14 +12,15 @@ from stack_pipeline.store.queries.digest import latest_days
 from stack_pipeline.store.queries.period import Period
 
 
-def is_due(own: RecipientSettings, last: Delivery, now: datetime) -> bool:
-    """A weekly one is due from its weekday on, until it is made. `now` is in the local zone.
+def is_due(recipient: RecipientSettings, last: Delivery, now: datetime) -> bool:
+    """Return whether a new digest is due at `now`, which is in the workspace's time zone.
 
-    One that is dated after today was made under a wrong clock, and counts for no week.
+    A weekly one is due from its weekday until it is made. A last delivery that is dated after today
+    was made under a wrong clock, and is ignored.
     """
-    if not own.weekly:
+    if not recipient.weekly:
         return True
-    days_ago = (now.weekday() - get_args(Weekday).index(own.weekly)) % 7
+    days_ago = (now.weekday() - get_args(Weekday).index(recipient.weekly)) % 7
     made = last.began_at.astimezone(now.tzinfo).date()
     return not now.date() - timedelta(days=days_ago) <= made <= now.date()
 
@@ -29,29 +30,33 @@ def next_arrivals(connection: Connection, last: Delivery | None) -> Arrivals:
 
 
 def is_analysed(connection: Connection, arrivals: Arrivals) -> bool:
-    """Not so after `forget`, until the next run. A digest made then would skip messages."""
+    """Return whether all these messages are analysed. After `forget` they wait for a run."""
     return ready_after(connection, arrivals.after).through >= arrivals.through
 
 
 def first_day(
-    connection: Connection, own: RecipientSettings, arrivals: Arrivals, unfinished: date | None
+    connection: Connection,
+    recipient: RecipientSettings,
+    arrivals: Arrivals,
+    unfinished: date | None,
 ) -> date | None:
-    """Where a first digest begins: the latest day with messages, or the week that ends on it.
+    """Return the first day of a recipient's first digest.
 
-    An `unfinished` day counts as the latest only if there is no other.
+    That is the latest day with messages, or the start of the week that ends on it. An `unfinished`
+    day counts as the latest only if there is no other.
     """
-    period = period_of(connection, own, arrivals, date.min)
+    period = period_of(connection, recipient, arrivals, date.min)
     days = [day for day, _ in latest_days(connection, period, 2)] if period else []
     if not days:
         return None
     latest = days[-1] if days[0] == unfinished else days[0]
-    return latest - timedelta(days=6 if own.weekly else 0)
+    return latest - timedelta(days=6 if recipient.weekly else 0)
 
 
 def period_of(
-    connection: Connection, own: RecipientSettings, arrivals: Arrivals, since: date
+    connection: Connection, recipient: RecipientSettings, arrivals: Arrivals, since: date
 ) -> Period | None:
-    """Those of the arrivals that the recipient takes, read through its view. None if none."""
-    period = Period(since, date.max, arrivals, own.conversations)
+    """Return the period of the arrivals that the recipient takes, or None if it takes none."""
+    period = Period(since, date.max, arrivals, recipient.conversations)
     days = latest_days(connection, period, 1)
     return replace(period, last=days[0][0]) if days else None

@@ -1,13 +1,15 @@
-"""`stacks correct`: rename, merge, mute, move and undo."""
+"""`stacks correct` (rename, merge, mute, move and undo) and `stacks tick`."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.text.cleaning import shorten
 
 if TYPE_CHECKING:
     from stack_pipeline.services.corrections import Change
@@ -83,3 +85,40 @@ def _correct(workspace: Path | None, kind: str, *arguments: str | None) -> None:
 def _say_lapsed(change: "Change") -> None:
     for other in change.lapsed:
         say(f"Correction {other.id} no longer applies: {other.description}")
+
+
+_OUTCOMES = {"done": "Ticked off", "wrong": "Marked as wrong", None: "It stands again"}
+
+
+def tick_command(
+    stack: Stack,
+    point: Annotated[
+        str, typer.Argument(help="Its message's id, or words from it. Default: the only one.")
+    ] = "",
+    wrong: Annotated[
+        bool, typer.Option("--wrong", help="It is no action, question or decision: leave it out.")
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take a tick back.")] = False,
+    kind: Annotated[
+        Literal["action", "open_question", "decision"] | None,
+        typer.Option(help="Which, if its message holds several."),
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Tick off an action or a question, for everyone."""
+    from stack_pipeline.services.ticking import only, tick_point, tickable
+    from stack_pipeline.store.queries.stacks import find_stack
+    from stack_pipeline.store.workspace import Workspace
+
+    if wrong and undo:
+        raise InputError("give one of --wrong and --undo")
+    verdict: Literal["done", "wrong"] | None = None if undo else "wrong" if wrong else "done"
+    opened = Workspace(workspace)
+    with opened.database.read() as connection:
+        points = tickable(connection, find_stack(connection, stack), verdict)
+    points = [one for one in points if kind in (None, one.kind)]
+    by_id = [one for one in points if one.message.id == point]
+    by_words = [one for one in points if point.casefold() in one.text.casefold()]
+    meant = only(by_id or by_words, verdict)
+    tick_point(opened, meant.message.key, meant.kind, verdict, "")
+    say(f"{_OUTCOMES[verdict]}: {shorten(meant.text, 200)}")

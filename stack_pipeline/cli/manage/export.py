@@ -1,16 +1,17 @@
-"""`stacks export`."""
+"""`stacks export` and `stacks backup`."""
 
 import csv
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
 import typer
 
 from stack_pipeline.cli.options import WorkspaceOption
-from stack_pipeline.cli.output import printable, to_json
+from stack_pipeline.cli.output import printable, say, to_json
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.files import replacing
 
@@ -48,22 +49,22 @@ def export_command(
     if output is None or (output.exists() and not output.is_file()):  # such as a pipe
         if chosen == "parquet":
             raise InputError("Parquet is not text, so it needs --output FILE")
-        with _opened(output) if output else nullcontext(sys.stdout) as file:
-            _write(rows, columns, chosen, file)
+        with _open_text(output) if output else nullcontext(sys.stdout) as file:
+            _write_rows(rows, columns, chosen, file)
         return
     with scratch_folder() as folder, replacing(output, private=False) as draft:
         lines = folder / "rows" if chosen == "parquet" else draft
-        with _opened(lines) as file:
-            _write(rows, columns, chosen, file)
+        with _open_text(lines) as file:
+            _write_rows(rows, columns, chosen, file)
         if chosen == "parquet":
             json_lines_to_parquet(lines, draft, columns)
 
 
-def _opened(path: Path) -> TextIO:
+def _open_text(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", newline="")
 
 
-def _write(rows: Rows, columns: Iterable[str], file_format: str, file: TextIO) -> None:
+def _write_rows(rows: Rows, columns: Iterable[str], file_format: str, file: TextIO) -> None:
     if file_format == "excel":
         file.write("\ufeff")
     elif file_format != "csv":
@@ -71,13 +72,29 @@ def _write(rows: Rows, columns: Iterable[str], file_format: str, file: TextIO) -
         return
     writer = csv.DictWriter(file, list(columns), lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     csv.writer(file, lineterminator="\n").writerow(columns)
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: _csv_cell(value) for name, value in row.items()} for row in rows)
 
 
-def _cell(value: object) -> object:
+def _csv_cell(value: object) -> object:
     if value is None or isinstance(value, int | float):
         return value
     text = printable(value) if isinstance(value, str) else to_json(value).strip('"')
     # A spreadsheet would run a cell that begins like a formula.
     is_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith("\t")
     return f"'{text}" if is_formula else text
+
+
+def backup_command(
+    target: Annotated[
+        Path | None, typer.Argument(help="A new folder. Default: one beside the workspace.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Make a consistent copy of the workspace."""
+    from stack_pipeline.services.backup import back_up
+    from stack_pipeline.store.workspace import Workspace
+
+    opened = Workspace(workspace)
+    target = target or Path(f"{opened.root}-backup-{datetime.now():%Y%m%d-%H%M%S}")
+    back_up(opened, target)
+    say(f"Copied to {target}. To use the copy, give it as --workspace.")

@@ -24,16 +24,16 @@ def config_command(
 
     opened = Workspace(workspace)
     if value is not None or reset:
-        is_text = isinstance(dict(_flat(opened.settings.model_dump())).get(name), str)
-        was_sent = opened.settings.uses_llm
-        opened.change_settings({name: value if is_text or value is None else _typed(value)})
+        is_text = isinstance(dict(_flatten(opened.settings.model_dump())).get(name), str)
+        used_llm = opened.settings.uses_llm
+        opened.change_settings({name: value if is_text or value is None else _parse_value(value)})
         with opened.writing():
             opened.save_settings()
-        if opened.settings.uses_llm and not was_sent:
+        if opened.settings.uses_llm and not used_llm:
             warn(f"{engine_notice(opened.settings)} `stacks preview` says what it will cost.")
         if name.startswith("writer.") and (notice := writer_notice(opened.settings)):
             warn(notice)
-    everything = _flat(opened.settings.model_dump(mode="json"))
+    everything = _flatten(opened.settings.model_dump(mode="json"))
     shown = {key: own for key, own in everything if f"{key}.".startswith(name and f"{name}.")}
     if not shown:
         raise InputError(f"there is no setting {name}; `stacks config` lists them")
@@ -43,15 +43,15 @@ def config_command(
         say("\n".join(f"{key} = {to_json(own)}" for key, own in shown.items()))
 
 
-def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in values.items():
         if isinstance(value, dict) and value:
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from _flatten(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
 
 
-def _typed(text: str) -> object:
+def _parse_value(text: str) -> object:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

@@ -1,1 +1,0 @@
-"""The commands that look after a workspace: its settings, corrections and copies."""

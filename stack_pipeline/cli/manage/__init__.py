@@ -1,0 +1,1 @@
+"""The commands that manage a workspace: its settings, corrections, exports and backups."""

@@ -120,7 +120,7 @@ def test_a_weekly_digest_keeps_to_its_day_and_a_quiet_week_posts_nothing(workspa
 
 def test_two_processes_do_not_post_at_once(workspace, slack, monkeypatch):
     monkeypatch.setattr(posting, "WAIT_SECONDS", 0)
-    with posting._alone(workspace), pytest.raises(BusyError):
+    with posting._delivery_lock(workspace), pytest.raises(BusyError):
         post_digests(workspace)
 
 

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from stack_pipeline.store.workspace import Workspace
 
 WorkspaceOption = Annotated[
     Path | None,
@@ -27,3 +30,9 @@ EngineOption = Annotated[
     typer.Option(help="local runs offline, claude sends chat to Anthropic, rules needs no model."),
 ]
 FullOption = Annotated[bool, typer.Option("--full", help="Every day, not only the new ones.")]
+
+
+def open_workspace(root: Path | None) -> "Workspace":
+    from stack_pipeline.store.workspace import Workspace  # Late, so that help is instant.
+
+    return Workspace(root)

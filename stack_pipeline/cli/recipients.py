@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 
@@ -34,11 +34,10 @@ def recipients_command(
 
 @app.command("list")
 def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Each recipient, its last delivery and any error."""
+    """List each recipient, with its last delivery and any error."""
     from stack_pipeline.services.delivery.recipients import list_recipients
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     recipients = list_recipients(opened)
     if as_json:
         say_json([asdict(one) for one in recipients])
@@ -104,10 +103,9 @@ def add_command(
 ) -> None:
     """Add a place to post the digest to. The secret is not stored, and nothing is sent yet."""
     from stack_pipeline.services.delivery.recipients import add_recipient
-    from stack_pipeline.store.workspace import Workspace
 
     added = add_recipient(
-        Workspace(workspace),
+        open_workspace(workspace),
         service,
         name,
         conversations=conversations or (),
@@ -133,9 +131,8 @@ def add_command(
 def test_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
     """Send a short post with no chat in it."""
     from stack_pipeline.services.delivery.recipients import send_test
-    from stack_pipeline.store.workspace import Workspace
 
-    send_test(Workspace(workspace), name)
+    send_test(open_workspace(workspace), name)
     say(f"Sent a test to {name}.")
 
 
@@ -143,9 +140,8 @@ def test_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
 def remove_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
     """Stop posting there."""
     from stack_pipeline.services.delivery.recipients import remove_recipient
-    from stack_pipeline.store.workspace import Workspace
 
-    remove_recipient(Workspace(workspace), name)
+    remove_recipient(open_workspace(workspace), name)
     say(f"Removed {name}.")
 
 

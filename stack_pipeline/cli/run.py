@@ -17,6 +17,7 @@ from stack_pipeline.cli.options import (
     TimezoneOption,
     WorkspaceOption,
     YesOption,
+    open_workspace,
 )
 from stack_pipeline.cli.output import confirm, say, say_json, warn
 from stack_pipeline.cli.progress import progress_shown
@@ -51,9 +52,8 @@ def run_command(
     """Import the paths and the inbox, sync, analyse what is new, and print a digest."""
     from stack_pipeline.defs.launch import launch_run
     from stack_pipeline.services.status import run_history
-    from stack_pipeline.store.workspace import Workspace
 
-    opened, name = Workspace(workspace), str(run_id or uuid4())
+    opened, name = open_workspace(workspace), str(run_id or uuid4())
     if timezone is not None:
         opened.change_settings({"timezone": timezone})
     # Without --wait the lock is taken late, so that a bad file leaves no workspace behind.

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stack_pipeline.cli.options import WorkspaceOption
+from stack_pipeline.cli.options import WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import warn
 from stack_pipeline.core.errors import InputError, StacksError
 
@@ -44,10 +44,9 @@ def serve_command(
     """Start the reading app and its HTTP API."""
     import uvicorn
 
+    from stack_pipeline.core.addresses import is_loopback
     from stack_pipeline.services.sharing import summary_for
-    from stack_pipeline.store.workspace import Workspace
     from stack_pipeline.web.app import create_app
-    from stack_pipeline.web.guard import is_loopback
 
     if token is None and not is_loopback(host):
         raise InputError(
@@ -58,7 +57,7 @@ def serve_command(
         raise InputError(f"a token has {SHORTEST_TOKEN} or more ASCII characters, and no spaces")
     if token is not None:
         _hide_token_argument(token)
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     if not opened.root.exists():  # One that exists may be read-only.
         opened.create()
     app = create_app(opened.root, token, dagster_url)
@@ -96,10 +95,9 @@ def dagster_command(
     import uvicorn
 
     from stack_pipeline.defs.home import dagster_home
-    from stack_pipeline.store.workspace import Workspace
     from stack_pipeline.web.app import guard_dagster_ui
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     opened.create()
     home = deployment.resolve() if deployment else dagster_home(opened)
     # Dagster reads .env and dagster.yaml from the folder that it starts in.
@@ -134,9 +132,8 @@ def dagster_command(
 def mcp_command(workspace: WorkspaceOption = None) -> None:
     """Let an assistant read the archive: an MCP server on standard input and output."""
     from stack_pipeline.mcp.server import build_server
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)  # Held open so that the calls share its caches.
+    opened = open_workspace(workspace)  # Held open so that the calls share its caches.
     build_server(opened.root).run("stdio")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 
@@ -29,10 +29,8 @@ def sharing_command(
     context: typer.Context, as_json: JsonOption = False, workspace: WorkspaceOption = None
 ) -> None:
     """Show or change who may see which conversations."""
-    from stack_pipeline.store.workspace import Workspace
-
     if context.invoked_subcommand is None:
-        _show(Workspace(workspace), as_json)
+        _show(open_workspace(workspace), as_json)
     elif workspace or as_json:
         raise InputError(f"options go after `{context.invoked_subcommand}`")
 
@@ -49,9 +47,8 @@ def allow_command(
 ) -> None:
     """Let conversations go where they are withheld by default. Secrets stay masked."""
     from stack_pipeline.services.sharing import allow
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     allow(opened, who, names or (), everything)
     _show(opened, as_json)
     if who == "model" and opened.settings.uses_llm:
@@ -68,9 +65,8 @@ def revoke_command(
 ) -> None:
     """Take back what was allowed."""
     from stack_pipeline.services.sharing import revoke
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     revoke(opened, who, names or (), everything)
     _show(opened, as_json)
 
@@ -87,9 +83,8 @@ def mark_command(
 ) -> None:
     """Say that conversations are public or private. `unstated` takes your word back."""
     from stack_pipeline.services.sharing import mark
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     mark(opened, visibility, names or (), all_unstated)
     _show(opened, as_json)
 

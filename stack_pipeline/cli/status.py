@@ -3,7 +3,13 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from stack_pipeline.cli.options import EngineOption, FullOption, JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import (
+    EngineOption,
+    FullOption,
+    JsonOption,
+    WorkspaceOption,
+    open_workspace,
+)
 from stack_pipeline.cli.output import say, say_json
 from stack_pipeline.core.formatting import counted, dollars, duration
 
@@ -21,9 +27,8 @@ def preview_command(
     """Say what a run would do and cost. It changes nothing."""
     from stack_pipeline.ingest.importing import inbox_files
     from stack_pipeline.services.status import preview
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     if engine:
         opened.change_settings({"engine": engine})
     expected, waiting = preview(opened, full), len(inbox_files(opened))
@@ -42,9 +47,8 @@ def preview_command(
 def status_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Show the latest runs."""
     from stack_pipeline.services.status import run_history
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     history = run_history(opened)
     if as_json:
         records = [asdict(record) for record in history]

@@ -2,13 +2,12 @@
 
 import os
 from dataclasses import dataclass
-from ipaddress import ip_address
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from stack_pipeline.core.addresses import is_loopback, origin_of
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.core.settings.writer import origin_of
 
 # The first two are the Claude engine's. The last is digests, answers and advice.
 Job = Literal["grouping", "summaries", "writing"]
@@ -62,11 +61,7 @@ class Server:
 
     @property
     def is_local(self) -> bool:
-        host = urlsplit(self.address).hostname or ""
-        try:
-            return ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return is_loopback(urlsplit(self.address).hostname or "")
 
     @property
     def may_get_key(self) -> bool:

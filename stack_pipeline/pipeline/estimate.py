@@ -80,7 +80,7 @@ class _CountingJudge(Judge):
 
 
 def estimate(workspace: Workspace, plan: Plan) -> Estimate:
-    """The requests, tokens, dollars and seconds that the plan's days would take."""
+    """Return the requests, tokens, dollars and seconds that the plan's days would take."""
     first, last = min(plan.days), max(plan.days)
     sizes = {day: e.message_count for day, e in plan.archive.items() if first <= day <= last}
     engine = Engine(workspace)

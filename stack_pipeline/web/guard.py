@@ -1,6 +1,5 @@
 """Decides who may talk to the server, and tells browsers what its pages may do."""
 
-from ipaddress import ip_address
 from urllib.parse import quote, unquote, unquote_plus, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -9,6 +8,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from stack_pipeline.core.addresses import is_loopback
 from stack_pipeline.web.access import Access
 from stack_pipeline.web.visit.reader import reader_as
 from stack_pipeline.web.visit.redirects import referring_page, safe_local_url
@@ -29,13 +29,6 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "x-dns-prefetch-control": "off",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class Guard:

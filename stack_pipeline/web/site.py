@@ -12,7 +12,7 @@ from fastapi import Depends, HTTPException, Request
 
 from stack_pipeline.ingest.importing import inbox_files
 from stack_pipeline.pipeline.plan import make_plan
-from stack_pipeline.services.decide import default_user
+from stack_pipeline.services.decide.turns import default_user
 from stack_pipeline.store.db.stamp import database_stamp, file_stamp
 from stack_pipeline.store.results.runs import RunRecord
 from stack_pipeline.store.sharing import seen_by

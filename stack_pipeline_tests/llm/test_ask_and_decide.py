@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from stack_pipeline.services.decide import decide
-from stack_pipeline.services.decide.turns import history, transcript
+from stack_pipeline.services.decide.turns import decide, history, transcript
 from stack_pipeline.services.finding.ask import ask
 from stack_pipeline.store.archive import deliberations
 from stack_pipeline_tests.chat import analyse, record

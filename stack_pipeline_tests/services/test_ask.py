@@ -5,7 +5,7 @@ import pytest
 
 from stack_pipeline.analysis.search.index import index_day
 from stack_pipeline.pipeline.engine import embedder_for
-from stack_pipeline.services.decide import decide
+from stack_pipeline.services.decide.turns import decide
 from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.finding.ask import ask
 from stack_pipeline.services.finding.filters import Filters

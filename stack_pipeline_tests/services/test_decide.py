@@ -5,9 +5,8 @@ import pytest
 
 from stack_pipeline.core.errors import BusyError
 from stack_pipeline.core.settings.decide import DecideSettings
-from stack_pipeline.services.decide import decide
 from stack_pipeline.services.decide.routing import route
-from stack_pipeline.services.decide.turns import history, transcript
+from stack_pipeline.services.decide.turns import decide, history, transcript
 from stack_pipeline.store.archive import deliberations
 from stack_pipeline.store.archive.deliberations import Deliberation, Turn
 

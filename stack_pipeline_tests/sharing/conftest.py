@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from stack_pipeline.services import corrections
-from stack_pipeline.services.decide import decide
+from stack_pipeline.services.decide.turns import decide
 from stack_pipeline.services.delivery import posting
 from stack_pipeline.services.export import EXPORTS
 from stack_pipeline.store.workspace import Workspace

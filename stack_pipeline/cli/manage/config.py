@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json, to_json, warn
 from stack_pipeline.core.errors import InputError
 
@@ -20,9 +20,8 @@ def config_command(
 ) -> None:
     """Show the settings, or change one."""
     from stack_pipeline.llm.consent import engine_notice, writer_notice
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     if value is not None or reset:
         is_text = isinstance(dict(_flatten(opened.settings.model_dump())).get(name), str)
         used_llm = opened.settings.uses_llm

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.text.cleaning import shorten
@@ -53,9 +53,8 @@ def undo(
 ) -> None:
     """Take a correction back."""
     from stack_pipeline.services import corrections
-    from stack_pipeline.store.workspace import Workspace
 
-    change = corrections.undo(Workspace(workspace), number)
+    change = corrections.undo(open_workspace(workspace), number)
     say(f"Took back correction {change.correction.id} ({change.correction.kind}).")
     _say_lapsed(change)
 
@@ -64,9 +63,8 @@ def undo(
 def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """List the corrections, the latest first."""
     from stack_pipeline.services import corrections
-    from stack_pipeline.store.workspace import Workspace
 
-    made = corrections.list_corrections(Workspace(workspace))
+    made = corrections.list_corrections(open_workspace(workspace))
     if as_json:
         say_json([asdict(correction) for correction in made])
     else:
@@ -75,9 +73,8 @@ def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None)
 
 def _correct(workspace: Path | None, kind: str, *arguments: str | None) -> None:
     from stack_pipeline.services import corrections
-    from stack_pipeline.store.workspace import Workspace
 
-    change = getattr(corrections, kind)(Workspace(workspace), *arguments)
+    change = getattr(corrections, kind)(open_workspace(workspace), *arguments)
     say(f"Done. `stacks correct undo {change.correction.id}` takes it back.")
     _say_lapsed(change)
 
@@ -108,12 +105,11 @@ def tick_command(
     """Tick off an action or a question, for everyone."""
     from stack_pipeline.services.ticking import only, tick_point, tickable
     from stack_pipeline.store.queries.stacks import find_stack
-    from stack_pipeline.store.workspace import Workspace
 
     if wrong and undo:
         raise InputError("give one of --wrong and --undo")
     verdict: Literal["done", "wrong"] | None = None if undo else "wrong" if wrong else "done"
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     with opened.database.read() as connection:
         points = tickable(connection, find_stack(connection, stack), verdict)
     points = [one for one in points if kind in (None, one.kind)]

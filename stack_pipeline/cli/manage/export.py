@@ -10,7 +10,7 @@ from typing import Annotated, Literal, TextIO
 
 import typer
 
-from stack_pipeline.cli.options import WorkspaceOption
+from stack_pipeline.cli.options import WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import printable, say, to_json
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.files import replacing
@@ -39,11 +39,10 @@ def export_command(
     from stack_pipeline.core.scratch import scratch_folder
     from stack_pipeline.services.export import EXPORTS
     from stack_pipeline.store.queries.export import json_lines_to_parquet
-    from stack_pipeline.store.workspace import Workspace
 
     by_name = _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
     chosen = "excel" if excel else file_format or by_name
-    rows, columns = EXPORTS[what].rows(Workspace(workspace)), EXPORTS[what].columns
+    rows, columns = EXPORTS[what].rows(open_workspace(workspace)), EXPORTS[what].columns
     if output and (output.is_dir() or not output.parent.is_dir()):
         raise InputError(f"{output}: --output must be a file in a folder that exists")
     if output is None or (output.exists() and not output.is_file()):  # such as a pipe
@@ -92,9 +91,8 @@ def backup_command(
 ) -> None:
     """Make a consistent copy of the workspace."""
     from stack_pipeline.services.backup import back_up
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     target = target or Path(f"{opened.root}-backup-{datetime.now():%Y%m%d-%H%M%S}")
     back_up(opened, target)
     say(f"Copied to {target}. To use the copy, give it as --workspace.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption, open_workspace
 from stack_pipeline.cli.output import confirm, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import counted
@@ -52,9 +52,8 @@ def forget_command(
     from stack_pipeline.services.forgetting import find_subject, forget
     from stack_pipeline.services.namesakes import AmbiguousPersonError
     from stack_pipeline.store.results.runs import latest_runs
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     try:
         subject, count = find_subject(opened, message, person, conversation, deleted)
     except AmbiguousPersonError as error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.reading.search import with_sources
 from stack_pipeline.core.errors import InputError, StacksError, explain
@@ -15,7 +15,7 @@ from stack_pipeline.core.formatting import dollars
 from stack_pipeline.text.cleaning import shorten
 
 if TYPE_CHECKING:
-    from stack_pipeline.services.decide import Reply
+    from stack_pipeline.services.decide.turns import Reply
     from stack_pipeline.store.workspace import Workspace
 
 
@@ -48,8 +48,7 @@ def decide_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Think a decision through: your own approach, beside what the archive says."""
-    from stack_pipeline.services.decide import change, decide, default_user, reply_json
-    from stack_pipeline.store.workspace import Workspace
+    from stack_pipeline.services.decide.turns import change, decide, default_user, reply_json
 
     if bool(text) + history + undo + sum(id_ is not None for id_ in (show, close, reopen)) > 1:
         raise InputError("give one of a text, --history, --show, --undo, --close and --reopen")
@@ -57,7 +56,7 @@ def decide_command(
         raise InputError("--to, --new and --condition need a text")
     if new and (to or condition):
         raise InputError("--new goes with neither --to nor --condition")
-    opened, user = Workspace(workspace), default_user() if user is None else user
+    opened, user = open_workspace(workspace), default_user() if user is None else user
     if text:
         said = " ".join(text)
         reply = decide(
@@ -79,8 +78,7 @@ def decide_command(
 
 
 def _run_interactively(workspace: "Workspace", user: str) -> None:
-    from stack_pipeline.services.decide import decide
-    from stack_pipeline.services.decide.turns import history
+    from stack_pipeline.services.decide.turns import decide, history
 
     is_terminal = sys.stdin.isatty()
     if is_terminal:

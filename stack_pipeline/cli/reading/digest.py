@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stack_pipeline.cli import recipients
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import dollars
@@ -90,9 +90,8 @@ def digest_command(
     """Show what happened: announcements, and how the main topics began and ended, all cited."""
     from stack_pipeline.services.digest import build_digest, formats, mark_read
     from stack_pipeline.services.digest.period import is_unread
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     if post:
         asked = (since, until, during, conversations, reader, limit, lines, language, max_cost)
         if any(one is not None for one in asked) or form is not DigestFormat.TEXT:

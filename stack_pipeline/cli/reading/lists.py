@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.reading.digest import (
     ConversationOption,
@@ -40,11 +40,10 @@ def _list_command(
     ) -> None:
         from stack_pipeline.core.formatting import counted
         from stack_pipeline.services.digest import formats, list_points, terminal, wording
-        from stack_pipeline.store.workspace import Workspace
 
         first, last = period_bounds(since, until, during)
         found = list_points(
-            Workspace(workspace),
+            open_workspace(workspace),
             kind,
             first,
             person,

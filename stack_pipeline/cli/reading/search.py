@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.core.formatting import dollars
 from stack_pipeline.text.cleaning import shorten
@@ -49,9 +49,8 @@ def search_command(
     """Find stacks and messages, by words and by meaning."""
     from stack_pipeline.services.finding.filters import typed_filters
     from stack_pipeline.services.finding.search import hit_json, search
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     filters = typed_filters(opened.settings.zone, person, conversation, since, until)
     skipped = (page - 1) * max(limit, 0)
     found = search(opened, " ".join(query or ()), filters, limit, skipped)
@@ -87,9 +86,8 @@ def ask_command(
     """Answer a question from the archive with citations, or say that it is not there."""
     from stack_pipeline.services.finding.ask import answer_json, ask
     from stack_pipeline.services.finding.filters import typed_filters
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     filters = typed_filters(opened.settings.zone, person, conversation, since, until)
     answer = ask(opened, " ".join(question), filters, reader)
     if answer.note:

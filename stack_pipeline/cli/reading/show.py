@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import first_few, say, say_json
 from stack_pipeline.text.cleaning import shorten
 
@@ -42,9 +42,8 @@ def show_command(
     from stack_pipeline.services.stack import cited_messages, placed_json, stack_json
     from stack_pipeline.store.queries.stacks import find_stack
     from stack_pipeline.store.queries.timeline import related_stacks, stack_messages
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     with opened.database.read() as connection:
         stack = find_stack(connection, name)
         cited, placed = cited_messages(connection, [stack]), stack_messages(connection, stack.id)

@@ -1,10 +1,10 @@
 """The language model that writes digests, answers and advice, whatever does the grouping."""
 
 from typing import Literal
-from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, field_validator
 
+from stack_pipeline.core.addresses import origin_of
 from stack_pipeline.core.settings.section import Section
 
 
@@ -29,19 +29,6 @@ class WriterSettings(Section):
         if not is_language_name(name):
             raise ValueError("give the name of a language, such as Spanish")
         return name
-
-
-def origin_of(address: str) -> tuple[str, str, int] | None:
-    """Return the scheme, host and port of a plain web address, or None for anything else."""
-    try:
-        parts = urlsplit(address)
-        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
-    except ValueError:
-        return None
-    is_plain = address.isprintable() and not (set(" \\?#") & set(address) or "@" in parts.netloc)
-    if parts.scheme in ("http", "https") and parts.hostname and port and is_plain:
-        return parts.scheme, parts.hostname, port
-    return None
 
 
 def is_language_name(name: str) -> bool:

@@ -95,7 +95,7 @@ class AnthropicProvider(Provider):
 
 
 def request_body(prompt: Prompt) -> dict[str, Any]:
-    """The arguments of `messages.create`."""
+    """Return the arguments of `messages.create`."""
     system: dict[str, Any] = {"type": "text", "text": prompt.system}
     prefix_tokens = len(prompt.system + compact_json(prompt.schema)) // CHARACTERS_PER_TOKEN
     if prompt.is_recurring and prefix_tokens >= _SMALLEST_CACHED_TOKENS:

@@ -128,7 +128,7 @@ def unexpected_response(response: httpx2.Response) -> Failure:
 
 
 def _drop_credentials(request: httpx2.Request) -> None:
-    """The SDKs add headers from the environment, which were set for another server."""
+    """Remove the headers that an SDK took from the environment, as they are for another server."""
     for name in list(request.headers):
         if not _PLAIN_HEADERS.fullmatch(name):
             del request.headers[name]

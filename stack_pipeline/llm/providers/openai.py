@@ -90,7 +90,7 @@ class OpenAIProvider(Provider):
 
 
 def request_body(prompt: Prompt) -> dict[str, Any]:
-    """The arguments of `chat.completions.create`."""
+    """Return the arguments of `chat.completions.create`."""
     limit = "max_completion_tokens" if _OPENAIS_OWN.fullmatch(prompt.server.place) else "max_tokens"
     schema = {"name": "reply", "schema": prompt.schema, "strict": True}
     return {

@@ -57,7 +57,7 @@ def analyze(site: ThisSite, mode: Mode = "incremental", max_cost: Dollars = None
 
 @router.get("/status")
 def analysis_status(site: ThisSite) -> RunStatus | NoRun:
-    """The latest run, and those before it."""
+    """Return the latest run, and those before it."""
     runs = [_with_link(site, record) for record in site.launcher.history(site.workspace, 10)]
     if runs:
         return RunStatus(**asdict(runs[0]), runs=runs)
@@ -67,7 +67,7 @@ def analysis_status(site: ThisSite) -> RunStatus | NoRun:
 
 @router.get("/preview")
 def analysis_preview(site: ThisSite, mode: Mode = "incremental") -> RunPreview:
-    """What a run would do, and its expected cost and time. It changes nothing."""
+    """Return what a run would do, and its expected cost and time. It changes nothing."""
     expected = preview(site.full_workspace, full=mode == "full")
     return RunPreview(**asdict(expected), inbox_files=site.waiting_files())
 

@@ -87,7 +87,7 @@ def list_discussions(
     title: Text = "",
     include_muted: bool = False,
 ) -> Discussions:
-    """The most recently active first. Both dates are included; `title` is any part of one."""
+    """List stacks, the latest first. Both dates are included, and `title` is any part of one."""
     wanted = StackFilter(since, until, conversation, person, title, include_muted)
     with site.workspace.database.read() as connection:
         stacks, total = list_stacks(connection, wanted, limit, offset)
@@ -99,7 +99,7 @@ def list_discussions(
 def get_discussion(
     site: ThisSite, id: Text, limit: Limit = 500, offset: Offset = 0
 ) -> DiscussionInFull:
-    """A stack with a page of its messages. A merged stack's id gives the one that took it in."""
+    """Return a stack with a page of its messages. A merged stack's id gives the merged result."""
     with site.workspace.database.read() as connection:
         stack = get_stack(connection, id)
         [found] = _as_discussions(site.workspace, connection, [stack])

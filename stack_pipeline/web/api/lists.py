@@ -1,10 +1,10 @@
 """The whole lists: decisions, open actions and unanswered questions; and ticking one off."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from stack_pipeline.services.digest import list_points
 from stack_pipeline.services.digest.formats import listed_json
@@ -12,7 +12,6 @@ from stack_pipeline.services.digest.lists import ListKind
 from stack_pipeline.services.ticking import only, tick_point, tickable
 from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.store.readers.ticks import TickedKind, Verdict
-from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.api.discussions import Point
 from stack_pipeline.web.fields import Limit, Offset, Text
 from stack_pipeline.web.site import ThisSite
@@ -52,18 +51,6 @@ class Page(BaseModel):
     note: str = Field(description="Such as that nobody has the name that was asked for.")
 
 
-class Decisions(Page):
-    decisions: list[ListedPoint]
-
-
-class Actions(Page):
-    actions: list[ListedPoint]
-
-
-class Questions(Page):
-    questions: list[ListedPoint]
-
-
 class TickRequest(BaseModel):
     stack_id: Text
     message_id: Text = Field(description="The first of the point's `message_ids`.")
@@ -71,25 +58,31 @@ class TickRequest(BaseModel):
     kind: TickedKind | None = Field(None, description="Which, if the message holds several.")
 
 
-@router.get("/decisions")
-def decision_log(site: ThisSite, wanted: Annotated[ListQuery, Query()]) -> Decisions:
-    """The latest first, superseded ones included."""
-    points, page = _page(site.workspace, "decision", wanted)
-    return Decisions(decisions=points, **dict(page))
+def _add_list(name: str, kind: ListKind, description: str) -> None:
+    """Add the route `/name`, which answers with a `Page` that has the points under `name`."""
+    fields: dict[str, Any] = {name: list[ListedPoint]}
+    answer = create_model(name.capitalize(), __base__=Page, **fields)
+
+    @router.get(f"/{name}", name=f"list_{name}", description=description, response_model=answer)
+    def list_page(site: ThisSite, query: Annotated[ListQuery, Query()]) -> dict[str, Any]:
+        found = list_points(
+            site.workspace,
+            kind,
+            query.since or None,
+            query.person or None,
+            until=query.until or None,
+            conversations=list(filter(None, query.conversation)),
+            with_closed=query.all,
+            limit=query.limit,
+            offset=query.offset,
+        )
+        page = Page(total=found.total, limit=query.limit, offset=query.offset, note=found.note)
+        return dict(page) | {name: list(map(listed_json, found.points))}
 
 
-@router.get("/actions")
-def list_actions(site: ThisSite, wanted: Annotated[ListQuery, Query()]) -> Actions:
-    """Those that are not done, the latest first."""
-    points, page = _page(site.workspace, "action", wanted)
-    return Actions(actions=points, **dict(page))
-
-
-@router.get("/questions")
-def list_questions(site: ThisSite, wanted: Annotated[ListQuery, Query()]) -> Questions:
-    """Those that nobody has answered, the latest first."""
-    points, page = _page(site.workspace, "open_question", wanted)
-    return Questions(questions=points, **dict(page))
+_add_list("decisions", "decision", "List the decisions, superseded ones too, the latest first.")
+_add_list("actions", "action", "List the actions that are not done, the latest first.")
+_add_list("questions", "open_question", "List the unanswered questions, the latest first.")
 
 
 @router.post("/ticks", status_code=204)
@@ -100,21 +93,3 @@ def post_tick(site: ThisSite, wanted: TickRequest) -> None:
     named = (one for one in points if one.message.id == wanted.message_id)
     meant = only([one for one in named if wanted.kind in (None, one.kind)], wanted.verdict)
     tick_point(site.workspace, meant.message.key, meant.kind, wanted.verdict, "")
-
-
-def _page(
-    workspace: Workspace, kind: ListKind, wanted: ListQuery
-) -> tuple[list[ListedPoint], Page]:
-    found = list_points(
-        workspace,
-        kind,
-        wanted.since or None,
-        wanted.person or None,
-        until=wanted.until or None,
-        conversations=list(filter(None, wanted.conversation)),
-        with_closed=wanted.all,
-        limit=wanted.limit,
-        offset=wanted.offset,
-    )
-    page = Page(total=found.total, limit=wanted.limit, offset=wanted.offset, note=found.note)
-    return [ListedPoint(**listed_json(one)) for one in found.points], page

@@ -57,7 +57,7 @@ async def _raw_body(request: Request) -> bytes:
 def post_messages(
     site: ThisSite, response: Response, body: Annotated[bytes, Depends(_raw_body)]
 ) -> Intake:
-    """Generic records, also as JSON lines. Sending one twice adds it once."""
+    """Import generic records, as JSON or JSON lines. Sending one twice adds it once."""
     return _as_intake(
         intake.import_or_queue_records(site.full_workspace, intake.parse_records(body)), response
     )
@@ -71,7 +71,7 @@ def post_upload(
     timezone: Annotated[Text, Form()] = "",
     date_order: Annotated[DateOrder, Form()] = "",
 ) -> Intake:
-    """Exports in any format that `stacks import` reads."""
+    """Import exports in any format that `stacks import` reads."""
     return _as_intake(
         intake.import_or_queue_files(site.reopened(), files, timezone, date_order), response
     )

@@ -5,13 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
-from stack_pipeline.services.decide import (
-    Change,
-    StatedKind,
-    change,
-    decide,
-    reply_json,
-)
+from stack_pipeline.services.decide.routing import StatedKind
+from stack_pipeline.services.decide.turns import Change, change, decide, reply_json
 from stack_pipeline.services.digest import Digest, build_digest, mark_read
 from stack_pipeline.services.digest.formats import as_json
 from stack_pipeline.services.digest.written import written_digest
@@ -75,9 +70,10 @@ RequestedDigest = Annotated[Digest, Depends(_requested_digest)]
 def get_digest(
     site: ThisSite, digest: RequestedDigest, written: bool = False, language: Text = ""
 ) -> dict[str, Any]:
-    """`since` and `until` are as in `stacks digest`, and `since=last` gives what is unread.
+    """Return the digest. `since` and `until` are as in `stacks digest`.
 
-    `written` gives the written digest if it is stored, and else the quoted one. It sends nothing.
+    `since=last` gives what is unread. `written` gives the written digest if it is stored, and else
+    the quoted one. Nothing is sent to a model.
     """
     if written:
         digest = written_digest(site.workspace, digest, language or None, stored_only=True)
@@ -111,7 +107,7 @@ def get_search(
     limit: Annotated[int, Query(ge=1, le=MOST_HITS)] = 10,
     offset: Offset = 0,
 ) -> list[dict[str, Any]]:
-    """Stacks, best first, each with its matching messages. It takes `q`, a filter, or both.
+    """Find stacks by `q`, a filter or both: the best first, each with its matching messages.
 
     The headers `X-Total-Count` and `X-Match-Count` count the stacks and messages of all pages.
     """
@@ -124,14 +120,14 @@ def get_search(
 
 @router.post("/ask")
 def post_question(site: ThisSite, asked: Question) -> dict[str, Any]:
-    """An answer with citations. With a hosted writer it costs money."""
+    """Answer a question, with citations. With a hosted writer it costs money."""
     filters = Filters(asked.person, asked.conversation, asked.since, asked.until)
     return answer_json(ask(site.workspace, asked.question, filters, asked.reader or None))
 
 
 @router.post("/decide")
 def post_turn(site: ThisSite, turn: Turn) -> dict[str, Any]:
-    """One turn of a dialogue about a decision. With a hosted writer it costs money."""
+    """Take one turn of a dialogue about a decision. With a hosted writer it costs money."""
     user = site.decide_user(turn.user)
     return reply_json(decide(site.workspace, turn.text, user, turn.to or None, turn.kind))
 

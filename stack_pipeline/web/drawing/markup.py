@@ -32,7 +32,7 @@ _TAGS = "a blockquote br code del em hr li ol p pre s strong table tbody td th t
 
 class _ChatMarkdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Anything else, such as a link into this app, stays as it was typed."""
+        """Accept only web and mail links. Any other, such as one into this app, stays text."""
         return bool(_WEB_ADDRESS.match(url))
 
 
@@ -44,7 +44,7 @@ def _image_as_link(_: RendererHTML, tokens: Sequence[Token], index: int, *_rest:
 def _emphasis(
     renderer: RendererHTML, tokens: Sequence[Token], index: int, options: OptionsDict, env: EnvType
 ) -> str:
-    """A mark that means nothing in the message's app stays as it was typed."""
+    """Render a mark of emphasis, or leave it as typed if the message's app does not use it."""
     mark = tokens[index].markup
     return renderer.renderToken(tokens, index, options, env) if mark in env["marks"] else mark
 

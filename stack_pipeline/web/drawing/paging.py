@@ -16,7 +16,7 @@ class Paging:
 
     @property
     def number(self) -> int:
-        """A list can shrink under an old link, which then shows its last page."""
+        """The page to show. It is the last if the list has shrunk since the link was made."""
         return min(self.asked, self.last)
 
     @property

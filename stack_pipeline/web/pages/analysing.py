@@ -20,7 +20,7 @@ _RUNS_SHOWN = 15
 
 @router.get("/analysis")
 def analysis_page(request: Request, site: ThisSite) -> Response:
-    """What is waiting, and the latest runs."""
+    """Show what waits to be analysed, and the latest runs."""
     return render(request, "analysis.html", runs=site.launcher.history(site.workspace, _RUNS_SHOWN))
 
 
@@ -28,7 +28,7 @@ def analysis_page(request: Request, site: ThisSite) -> Response:
 def confirm_page(
     request: Request, site: ThisSite, mode: Mode = "incremental", upload: Text = ""
 ) -> Response:
-    """The cost and time of a run, before it starts."""
+    """Show the cost and time of a run, before it starts."""
     expected = preview(site.full_workspace, full=mode == "full")
     return render(
         request,
@@ -47,7 +47,7 @@ def start_analysis(
     confirmed: Annotated[bool, Form()] = False,
     max_cost: Annotated[Dollars, Form()] = None,
 ) -> Response:
-    """A run that costs money or replaces results goes to its confirmation first."""
+    """Start a run. One that costs money or replaces results must be confirmed first."""
     if not confirmed and (mode == "full" or site.run_needs_confirmation()):
         return redirect("/analysis/confirm", mode=mode)
     try:

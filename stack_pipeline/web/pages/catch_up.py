@@ -45,7 +45,7 @@ def catch_up_page(
     unusable: Offset = 0,
     upload: Text = "",
 ) -> Response:
-    """Catch up on what is unread, or on a period. In an empty workspace, begin."""
+    """Show the digest of what is unread or of a period, or a welcome if the archive is empty."""
     workspace = site.workspace
     arrived = {"received": site.flash.get(upload, UploadResult), "unusable": unusable}
     with workspace.database.read() as connection:

@@ -34,7 +34,7 @@ _PAGE_TICKS = 40
 
 @router.get("")
 def corrections_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Response:
-    """Every correction, and a page of the points that were ticked off; the latest first."""
+    """List every correction, and a page of the points that were ticked off."""
     with site.workspace.database.read() as connection:
         ticks = Ticks(connection).all
         paging = Paging(page, _PAGE_TICKS, len(ticks))
@@ -73,14 +73,14 @@ def destination_page(
 
 @router.post("", status_code=303)
 def make_correction(site: ThisSite, wanted: Annotated[CorrectionRequest, Form()]) -> Response:
-    """Correct, and go to the result."""
+    """Make a correction, and go to the stack that it changed."""
     change = wanted.apply(site)
     return _redirect_to_result(site.workspace, change, corrected=change.correction.id)
 
 
 @router.post("/{id}/undo", status_code=303)
 def undo_from_page(site: ThisSite, id: int) -> Response:
-    """Undo, and go to the result."""
+    """Undo a correction, and go to the stack that it changed."""
     return _redirect_to_result(site.workspace, undo(site, id))
 
 

@@ -30,7 +30,7 @@ _CHARTED_DAYS = 26 * 7
 def channels_page(
     request: Request, site: ThisSite, reader: ThisReader, name: Text = "", page: PageNumber = 1
 ) -> Response:
-    """Every channel with its activity, the most recently active first and feeds last."""
+    """List every channel with its activity, the most recently active first and feeds last."""
     with site.workspace.database.read() as connection:
         if not (found := channels.list_channels(connection)):
             return redirect("/")
@@ -68,7 +68,7 @@ def day_page(
     focus: Text = "",
     page: PageNumber = 1,
 ) -> Response:
-    """The nearest day with messages; by default, that day's busiest channel."""
+    """Show the nearest day that has messages, by default in that day's busiest channel."""
     if day is None and not channel:
         return redirect("/channels")
     with site.workspace.database.read() as connection:

@@ -5,8 +5,8 @@ from typing import Annotated, NamedTuple
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.services.decide import Change, Reply, StatedKind, change, decide
-from stack_pipeline.services.decide.turns import history, transcript
+from stack_pipeline.services.decide.routing import StatedKind
+from stack_pipeline.services.decide.turns import Change, Reply, change, decide, history, transcript
 from stack_pipeline.web.fields import Text
 from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
@@ -24,7 +24,7 @@ class _Refused(NamedTuple):
 def decide_page(
     request: Request, site: ThisSite, reader: ThisReader, id: Text = "", refused: Text = ""
 ) -> Response:
-    """One dialogue, or the form for a new one, beside the reader's earlier ones."""
+    """Show one dialogue, or the form for a new one, beside the reader's earlier ones."""
     dialogue, exchanges = (
         transcript(site.workspace, site.decide_user(reader.user), id) if id else (None, [])
     )
@@ -46,7 +46,7 @@ def take_turn(
     to: Annotated[Text, Form()] = "",
     kind: Annotated[StatedKind | None, Form()] = None,
 ) -> Response:
-    """Bring a question, or go on with the dialogue `to`."""
+    """Ask a new question, or go on with the dialogue `to`."""
     try:
         reply = decide(site.workspace, text, site.decide_user(reader.user), to or None, kind)
         if reply.id is not None and reply.state != "unplaced":

@@ -31,7 +31,7 @@ def search_page(
     until: Day = None,
     page: PageNumber = 1,
 ) -> Response:
-    """Stacks by words and meaning."""
+    """Search for stacks by words and meaning."""
     filters = Filters(person, conversation, since, until)
     found, status, problem = None, 200, ""
     try:
@@ -46,7 +46,7 @@ def search_page(
 
 @router.get("/ask")
 def ask_page(request: Request, site: ThisSite, q: Text = "", answer: Text = "") -> Response:
-    """The form, and an answer that was given. One can cost money, so a link never asks for it."""
+    """Show the form, and a stored answer. A GET never asks, as an answer can cost money."""
     given = site.flash.get(answer, Answer)
     if given:
         with site.workspace.database.read() as connection:

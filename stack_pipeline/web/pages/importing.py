@@ -22,7 +22,7 @@ _PAGE_ITEMS = 50
 
 @router.get("/import")
 def import_page(request: Request, site: ThisSite, upload: Text = "") -> Response:
-    """The form for an export; or what came of an upload, or the question that it waits on."""
+    """Show the upload form with an upload's result, or ask for an upload's date order."""
     if pending := site.flash.get(upload, PendingUpload):
         return render(request, "date_order.html", pending=pending, upload=upload)
     received = site.flash.get(upload, UploadResult)
@@ -56,7 +56,7 @@ def import_held(
 
 @router.get("/import/set-aside", dependencies=OWNER_ONLY)
 def set_aside_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Response:
-    """The records that imports could not use, each with its reason. They may be private."""
+    """List the records that imports could not use, with the reasons. They may be private."""
     with site.workspace.database.read() as connection:
         paging = Paging(page, _PAGE_ITEMS, set_aside.count(connection))
         records = set_aside.listed(connection, paging.size, paging.offset)

@@ -57,7 +57,7 @@ def _page_of(shown: _List) -> Callable[..., Response]:
         closed: bool = False,
         page: PageNumber = 1,
     ) -> Response:
-        """The latest first; by default of all time."""
+        """Show a page of the list, the latest first. By default it covers all time."""
         workspace, since = site.workspace, scope.since or None
         if shown.kind == "mention":
             listed = partial(list_mentions, workspace, since, reader.name)

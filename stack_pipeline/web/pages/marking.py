@@ -82,7 +82,7 @@ def mark_as_unread(
 
 @router.get("/following")
 def following_page(request: Request, site: ThisSite, reader: ThisReader) -> Response:
-    """The stacks that the reader follows or has muted."""
+    """List the stacks that the reader follows or has muted."""
     with site.workspace.database.read() as connection:
         choices = choices_of(connection, reader.key)
         titles = stack_titles(connection, choices)
@@ -97,7 +97,7 @@ def follow_or_mute(
     stack: Annotated[Text, Form()],
     choice: Annotated[Literal["follow", "mute", ""], Form()] = "",
 ) -> Response:
-    """For this reader alone. With no choice, neither."""
+    """Follow or mute a stack for this reader alone. An empty choice undoes either."""
     before = reading.choose_stack(site.workspace, reader.key, stack, choice or None)
     fields = {"stack": stack, "choice": before or ""}
     return go_back(request, Notice(_CHOSEN[choice], undo="/following", fields=fields))

@@ -30,7 +30,7 @@ router = APIRouter(prefix=_HOME)
 
 @router.get("")
 def settings_page(request: Request, site: ThisSite) -> Response:
-    """A guest gets the same page, with what sends chat anywhere locked."""
+    """Show the settings. For a guest, those that send chat anywhere are locked."""
     settings, writer, problem = site.workspace.settings, None, ""
     try:
         if settings.llm_writes:
@@ -55,7 +55,7 @@ def settings_page(request: Request, site: ThisSite) -> Response:
 
 @router.post("/timezone", status_code=303)
 def set_timezone(request: Request, site: ThisSite, timezone: Annotated[Text, Form()]) -> Response:
-    """Days then begin at another time, so the next run analyses everything again."""
+    """Change the time zone. The next run then analyses everything again."""
     return _save_settings(request, site, {"timezone": timezone})
 
 
@@ -128,7 +128,7 @@ def add_recipient(
 
 @router.post("/recipients/test", status_code=303, dependencies=OWNER_ONLY)
 def post_a_test(request: Request, site: ThisSite, name: Annotated[Text, Form()]) -> Response:
-    """A short post with no chat in it."""
+    """Send a short post with no chat in it."""
     try:
         recipients.send_test(site.workspace, name)
     except StacksError as error:
@@ -173,7 +173,7 @@ def set_writer(
     model: Annotated[Text, Form()] = "",
     language: Annotated[Text, Form()] = "",
 ) -> Response:
-    """An empty field goes back to its default."""
+    """Store the writer's settings. An empty field goes back to its default."""
     given = {"provider": provider, "base_url": base_url, "model": model, "language": language}
     return _save_settings(
         request, site, {f"writer.{name}": given[name].strip() or None for name in given}

@@ -29,7 +29,7 @@ def sign_in_page(
     lapsed: bool = False,
     stale: bool = False,
 ) -> Response:
-    """Says where the owner finds their link, and takes a key or a token."""
+    """Show the form for the owner's key or the shared token."""
     return _form(request, 200, next, reader.name, _LAPSED * lapsed or _STALE * stale)
 
 
@@ -59,7 +59,7 @@ def sign_in(
 
 @router.post("/sign-out", status_code=303)
 def sign_out(request: Request) -> Response:
-    """End the session, and forget this browser's reader. Their marks wait under their name."""
+    """End the session, and forget this browser's reader. Their read marks are kept."""
     response = redirect(SIGN_IN)
     request.app.state.access.sign_out(request, response)
     Reader().remember(response)

@@ -41,7 +41,7 @@ def stack_page(
     corrected: Offset = 0,
     new: Key | None = None,
 ) -> Response:
-    """A stack's summary and a page of its messages. What is new begins at the message `new`."""
+    """Show a stack's summary and a page of its messages. The message `new` begins the news."""
     workspace = site.workspace
     with workspace.database.read() as connection:
         stack = get_stack(connection, id)
@@ -118,7 +118,7 @@ def message_in_stack(site: ThisSite, key: Key) -> Response:
 
 @router.get("/messages/{key}/text", response_class=PlainTextResponse)
 def message_text(site: ThisSite, key: Key) -> Response:
-    """The whole of a message that is too long for a page."""
+    """Return the whole text of a message that is too long for a page."""
     with site.workspace.database.read() as connection:
         message = fetch_messages(connection, [key]).get(key)
     if message is None:

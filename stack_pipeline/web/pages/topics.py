@@ -28,7 +28,7 @@ def topics_page(
     until: Day = None,
     bots: bool = False,
 ) -> Response:
-    """The largest stacks of `span` days, day by day; with `bots`, those of bots too."""
+    """Chart the largest stacks of `span` days, day by day. `bots` includes those of bots."""
     with site.workspace.database.read() as connection:
         if (analysed := activity.analysed_span(connection)) is None:
             return redirect("/")
@@ -68,7 +68,7 @@ def topics_page(
 def stacks_page(
     request: Request, site: ThisSite, title: Text = "", page: PageNumber = 1
 ) -> Response:
-    """Every stack, muted ones too, the most recently active first."""
+    """List every stack, muted ones too, the most recently active first."""
     wanted = StackFilter(title=title, with_muted=True)
     with site.workspace.database.read() as connection:
         paging = Paging(page, _PAGE_ITEMS, list_stacks(connection, wanted, limit=0)[1])

@@ -9,7 +9,7 @@ from fastapi import Depends, Request, Response
 from starlette.requests import HTTPConnection
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.services.decide import default_user
+from stack_pipeline.services.decide.turns import default_user
 from stack_pipeline.store.archive.arrivals import OWNER
 from stack_pipeline.web.access import Role
 

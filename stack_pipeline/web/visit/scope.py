@@ -28,7 +28,7 @@ def _scope_of(
     conversation: Annotated[list[ChannelId] | None, Query(max_length=500)] = None,
     otherwise: Text = "",
 ) -> PageScope:
-    """`otherwise` is the `since` of a form whose dates were left empty."""
+    """Read the scope from the query. `otherwise` is the `since` if both dates are empty."""
     return PageScope(
         since or ("" if until else otherwise), until, list(filter(None, conversation or ()))
     )

@@ -68,7 +68,7 @@ def test_a_passing_fault_is_retried(workspace, server, fault):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause", "of_content"),
+    ("fault", "cause", "is_content_error"),
     [
         (Status(429), "rate limit", False),
         (Status(529), "overloaded", False),

@@ -1,11 +1,12 @@
 """`stacks recipients`, and the posting that `stacks digest --post` does."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 
@@ -33,18 +34,17 @@ def recipients_command(
 
 @app.command("list")
 def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Each recipient, its last delivery and any error."""
+    """List each recipient, with its last delivery and any error."""
     from stack_pipeline.services.delivery.recipients import list_recipients
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     recipients = list_recipients(opened)
     if as_json:
         say_json([asdict(one) for one in recipients])
         return
     for one in recipients:
         when = one.delivered_at and one.delivered_at.astimezone(opened.settings.zone)
-        say(_described(one))
+        say(_describe_recipient(one))
         say(f"  last delivered {when:%Y-%m-%d %H:%M}" if when else "  nothing delivered yet")
         if one.error:
             say(f"  to be tried again: {one.error}")
@@ -63,6 +63,9 @@ def add_command(
             metavar="VARIABLE",
             help="The environment variable that holds the webhook's address, token or password.",
         ),
+    ] = None,
+    secret_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Or the file that holds it.")
     ] = None,
     url: Annotated[
         str | None, typer.Option(help="The server: Zulip's, Matrix's, or smtp://USER@HOST:PORT.")
@@ -100,16 +103,16 @@ def add_command(
 ) -> None:
     """Add a place to post the digest to. The secret is not stored, and nothing is sent yet."""
     from stack_pipeline.services.delivery.recipients import add_recipient
-    from stack_pipeline.store.workspace import Workspace
 
     added = add_recipient(
-        Workspace(workspace),
+        open_workspace(workspace),
         service,
         name,
         conversations=conversations or (),
         also=also or (),
         replace=replace,
         secret_env=secret_env,
+        secret_file=str(secret_file.absolute()) if secret_file else None,
         url=url,
         to=to,
         sender=sender,
@@ -120,7 +123,7 @@ def add_command(
     if as_json:
         say_json(asdict(added))
         return
-    say(f"Added {_described(added)}")
+    say(f"Added {_describe_recipient(added)}")
     say(f"`stacks recipients test {added.name}` tries it, and `stacks digest --post` delivers.")
 
 
@@ -128,9 +131,8 @@ def add_command(
 def test_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
     """Send a short post with no chat in it."""
     from stack_pipeline.services.delivery.recipients import send_test
-    from stack_pipeline.store.workspace import Workspace
 
-    send_test(Workspace(workspace), name)
+    send_test(open_workspace(workspace), name)
     say(f"Sent a test to {name}.")
 
 
@@ -138,9 +140,8 @@ def test_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
 def remove_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
     """Stop posting there."""
     from stack_pipeline.services.delivery.recipients import remove_recipient
-    from stack_pipeline.store.workspace import Workspace
 
-    remove_recipient(Workspace(workspace), name)
+    remove_recipient(open_workspace(workspace), name)
     say(f"Removed {name}.")
 
 
@@ -161,7 +162,7 @@ def post(workspace: "Workspace", as_json: bool) -> None:
     raise_failures(reports)
 
 
-def _described(one: "Recipient") -> str:
+def _describe_recipient(one: "Recipient") -> str:
     facts = [
         f"{one.service} {one.to}".strip(),
         f"each {one.weekly.capitalize()}" if one.weekly else "daily",

@@ -17,6 +17,7 @@ from stack_pipeline.cli.options import (
     TimezoneOption,
     WorkspaceOption,
     YesOption,
+    open_workspace,
 )
 from stack_pipeline.cli.output import confirm, say, say_json, warn
 from stack_pipeline.cli.progress import progress_shown
@@ -52,9 +53,8 @@ def run_command(
     """Import the paths and the inbox, sync, analyse what is new, and print a digest."""
     from stack_pipeline.defs.launch import launch_run
     from stack_pipeline.services.status import run_history
-    from stack_pipeline.store.workspace import Workspace
 
-    opened, name = Workspace(workspace), str(run_id or uuid4())
+    opened, name = open_workspace(workspace), str(run_id or uuid4())
     if timezone is not None:
         opened.change_settings({"timezone": timezone})
     # Without --wait the lock is taken late, so that a bad file leaves no workspace behind.
@@ -62,7 +62,7 @@ def run_command(
         set_aside = _import(opened, paths or [], date_order, encoding) + _sync(opened)
         try:
             with opened.writing():
-                _settle_engine(opened, engine, full, yes)
+                _confirm_engine(opened, engine, full, yes)
                 with progress_shown() as on_progress:
                     record = launch_run(opened, full, max_cost, on_progress, name)
         except StacksError:
@@ -84,17 +84,18 @@ def _import(
 ) -> int:
     from stack_pipeline.ingest.importing import import_inbox, import_paths, inbox_files
 
-    def told(report: "ImportReport") -> int:
+    def print_report(report: "ImportReport") -> int:
         warn("\n".join([*report.failures, report.describe()]))
         return report.set_aside
 
     # The inbox's files came before these paths, and what comes later wins.
-    waited = told(import_inbox(workspace, date_order, encoding)) if inbox_files(workspace) else 0
-    return waited + (told(import_paths(workspace, paths, date_order, encoding)) if paths else 0)
+    options = date_order, encoding
+    from_inbox = print_report(import_inbox(workspace, *options)) if inbox_files(workspace) else 0
+    return from_inbox + (print_report(import_paths(workspace, paths, *options)) if paths else 0)
 
 
 def _sync(workspace: "Workspace") -> int:
-    """A source that is behind is no reason to leave the rest unanalysed."""
+    """Sync every connection, and return how many records were set aside. A failure only warns."""
     if not workspace.settings.connections:
         return 0
     from stack_pipeline.ingest.connectors.syncing import sync_all
@@ -108,7 +109,7 @@ def _sync(workspace: "Workspace") -> int:
     return sum(report.imported.set_aside for report in reports)
 
 
-def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:
+def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:
     """Store the settings, once the user knows what Claude would be sent and what it would cost."""
     from stack_pipeline.pipeline.plan import make_plan
     from stack_pipeline.services.status import preview
@@ -117,14 +118,14 @@ def _settle_engine(workspace: "Workspace", engine: str | None, full: bool, yes: 
     if is_new_choice:
         workspace.change_settings({"engine": engine})
     if workspace.settings.uses_llm:
-        from stack_pipeline.llm.consent import what_the_engine_gets
+        from stack_pipeline.llm.consent import engine_notice
         from stack_pipeline.llm.servers import server_for
 
         plan = make_plan(workspace, full)
         if plan.days:
             server_for("grouping", workspace.settings).key()  # Fail before the choice is stored.
         if is_new_choice or plan.mode == "full":
-            warn(what_the_engine_gets(workspace.settings))
+            warn(engine_notice(workspace.settings))
             warn(describe_preview(preview(workspace, full)))
             if plan.replaces_results:
                 confirm("Analyse the whole archive again with Claude?", yes)

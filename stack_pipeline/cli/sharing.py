@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 
@@ -29,10 +29,8 @@ def sharing_command(
     context: typer.Context, as_json: JsonOption = False, workspace: WorkspaceOption = None
 ) -> None:
     """Show or change who may see which conversations."""
-    from stack_pipeline.store.workspace import Workspace
-
     if context.invoked_subcommand is None:
-        _show(Workspace(workspace), as_json)
+        _show(open_workspace(workspace), as_json)
     elif workspace or as_json:
         raise InputError(f"options go after `{context.invoked_subcommand}`")
 
@@ -49,9 +47,8 @@ def allow_command(
 ) -> None:
     """Let conversations go where they are withheld by default. Secrets stay masked."""
     from stack_pipeline.services.sharing import allow
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     allow(opened, who, names or (), everything)
     _show(opened, as_json)
     if who == "model" and opened.settings.uses_llm:
@@ -68,9 +65,8 @@ def revoke_command(
 ) -> None:
     """Take back what was allowed."""
     from stack_pipeline.services.sharing import revoke
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     revoke(opened, who, names or (), everything)
     _show(opened, as_json)
 
@@ -87,30 +83,27 @@ def mark_command(
 ) -> None:
     """Say that conversations are public or private. `unstated` takes your word back."""
     from stack_pipeline.services.sharing import mark
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     mark(opened, visibility, names or (), all_unstated)
     _show(opened, as_json)
 
 
 def _show(workspace: "Workspace", as_json: bool) -> None:
     from stack_pipeline.core.sharing import AUDIENCES
-    from stack_pipeline.services.delivery.recipients import recipients_of
     from stack_pipeline.services.sharing import conversations_of, reach_among
 
     known, settings = conversations_of(workspace), workspace.settings
     own = {name: reach_among(known, name, settings.sharing) for name in AUDIENCES}
     posts = {
-        name: reach_among(known, one, settings.sharing)
-        for name, one in recipients_of(settings).items()
+        name: reach_among(known, one, settings.sharing) for name, one in settings.recipients.items()
     }
     if as_json:
         say_json(
             {
                 "conversations": list(map(asdict, known)),
-                "audiences": {name: _ids(reach) for name, reach in own.items()},
-                "recipients": {name: _ids(reach) for name, reach in posts.items()},
+                "audiences": {name: _reach_json(reach) for name, reach in own.items()},
+                "recipients": {name: _reach_json(reach) for name, reach in posts.items()},
             }
         )
         return
@@ -119,12 +112,12 @@ def _show(workspace: "Workspace", as_json: bool) -> None:
         say(f"{visibility.capitalize()}: {first_few(names, _NAMES_SHOWN, '; ') or 'none'}")
     say()
     for name, reach in own.items():
-        say(f"{name} ({AUDIENCES[name]}): {_described(reach)}")
+        say(f"{name} ({AUDIENCES[name]}): {_describe_reach(reach)}")
     for recipient, reach in posts.items():
-        say(f"{recipient} (a recipient): {_described(reach)}")
+        say(f"{recipient} (a recipient): {_describe_reach(reach)}")
 
 
-def _ids(reach: "Reach") -> dict[str, object]:
+def _reach_json(reach: "Reach") -> dict[str, object]:
     return {
         "gets": [one.id for one in reach.gets],
         "withheld": [one.id for one in reach.withheld],
@@ -132,7 +125,7 @@ def _ids(reach: "Reach") -> dict[str, object]:
     }
 
 
-def _described(reach: "Reach") -> str:
+def _describe_reach(reach: "Reach") -> str:
     if reach.gets_everything:
         return "everything, private conversations too"
     private = [one.name for one in reach.gets if one.visibility == "private"]

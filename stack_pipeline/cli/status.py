@@ -3,7 +3,13 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from stack_pipeline.cli.options import EngineOption, FullOption, JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import (
+    EngineOption,
+    FullOption,
+    JsonOption,
+    WorkspaceOption,
+    open_workspace,
+)
 from stack_pipeline.cli.output import say, say_json
 from stack_pipeline.core.formatting import counted, dollars, duration
 
@@ -21,9 +27,8 @@ def preview_command(
     """Say what a run would do and cost. It changes nothing."""
     from stack_pipeline.ingest.importing import inbox_files
     from stack_pipeline.services.status import preview
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     if engine:
         opened.change_settings({"engine": engine})
     expected, waiting = preview(opened, full), len(inbox_files(opened))
@@ -31,9 +36,9 @@ def preview_command(
         say_json(asdict(expected) | {"inbox_files": waiting})
         return
     if engine and opened.settings.uses_llm:
-        from stack_pipeline.llm.consent import what_the_engine_gets
+        from stack_pipeline.llm.consent import engine_notice
 
-        say(what_the_engine_gets(opened.settings))
+        say(engine_notice(opened.settings))
     say(describe_preview(expected))
     if waiting:
         say(f"Not counted: {counted(waiting, 'file')} in the inbox.")
@@ -42,9 +47,8 @@ def preview_command(
 def status_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Show the latest runs."""
     from stack_pipeline.services.status import run_history
-    from stack_pipeline.store.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     history = run_history(opened)
     if as_json:
         records = [asdict(record) for record in history]
@@ -72,13 +76,13 @@ def describe_preview(expected: "Preview") -> str:
     if not expected.requests:
         return f"{text} It costs nothing."
     requests = counted(expected.requests, "request")
-    return f"{text} Claude would get about {requests}: {_spending(expected)}."
+    return f"{text} Claude would get about {requests}: {_describe_spending(expected)}."
 
 
 def describe_run(record: "RunRecord") -> str:
-    parts = [_outcome(record)]
+    parts = [_describe_outcome(record)]
     if record.input_tokens:
-        parts.append(f"Claude: {_spending(record)}.")
+        parts.append(f"Claude: {_describe_spending(record)}.")
     if record.fallbacks:
         parts.append(describe_fallbacks(record))
     return " ".join(parts)
@@ -92,7 +96,7 @@ def describe_fallbacks(record: "RunRecord") -> str:
     )
 
 
-def _outcome(record: "RunRecord") -> str:
+def _describe_outcome(record: "RunRecord") -> str:
     if record.status == "running":
         return f"{record.progress:.0%} done."
     if record.status == "stale":
@@ -107,7 +111,7 @@ def _outcome(record: "RunRecord") -> str:
     )
 
 
-def _spending(run: "Preview | RunRecord") -> str:
+def _describe_spending(run: "Preview | RunRecord") -> str:
     tokens = f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
     if run.cost_usd is None:
         return f"{tokens}, at a price that is not known for this model"

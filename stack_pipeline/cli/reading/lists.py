@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from stack_pipeline.cli.options import JsonOption, WorkspaceOption
+from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.reading.digest import (
     ConversationOption,
     DuringOption,
     UntilOption,
-    ends,
-    screen,
+    period_bounds,
+    terminal_style,
 )
 
 
@@ -40,11 +40,10 @@ def _list_command(
     ) -> None:
         from stack_pipeline.core.formatting import counted
         from stack_pipeline.services.digest import formats, list_points, terminal, wording
-        from stack_pipeline.store.workspace import Workspace
 
-        first, last = ends(since, until, during)
+        first, last = period_bounds(since, until, during)
         found = list_points(
-            Workspace(workspace),
+            open_workspace(workspace),
             kind,
             first,
             person,
@@ -61,7 +60,7 @@ def _list_command(
         elif form == "markdown":
             say(formats.section_as_markdown(section, found))
         else:
-            print(terminal.section_as_text(section, found, *screen()))
+            print(terminal.section_as_text(section, found, *terminal_style()))
 
     command.__doc__ = summary
     return command

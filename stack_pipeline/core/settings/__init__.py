@@ -53,11 +53,6 @@ class Settings(Section):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
-    @property
-    def webhook_recipient(self) -> RecipientSettings:
-        """The one that `digest.webhook_url` makes, once that is set."""
-        return RecipientSettings(service="webhook", **self.sharing.webhook_url.model_dump())
-
     # What the chosen grouper and writer do. Ask these, and never for a name.
 
     @property
@@ -74,7 +69,7 @@ class Settings(Section):
 
     @property
     def has_writer(self) -> bool:
-        """Whether the user chose a model for the daily digest, which nobody asks for each day."""
+        """Whether the user chose a writer. Only then is the daily digest written by a model."""
         return self.writer.provider != "none"
 
     @property

@@ -11,11 +11,10 @@ class Grant(Section):
 
 
 class SharingSettings(Section):
-    # The ids of conversations that the owner calls so.
+    # The ids of the conversations that the owner has marked as public, or as private.
     public: tuple[str, ...] = ()
     private: tuple[str, ...] = ()
     model: Grant = Grant()
     mcp: Grant = Grant()
     digests: Grant = Grant()
     guests: Grant = Grant()
-    webhook_url: Grant = Grant()  # the recipient that `digest.webhook_url` makes

@@ -5,27 +5,23 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
-from stack_pipeline.services.decide import (
-    Change,
-    StatedKind,
-    change,
-    decide,
-    reply_json,
-)
+from stack_pipeline.services.decide.routing import StatedKind
+from stack_pipeline.services.decide.turns import Change, change, decide, reply_json
 from stack_pipeline.services.digest import Digest, build_digest, mark_read
 from stack_pipeline.services.digest.formats import as_json
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.finding.ask import answer_json, ask
 from stack_pipeline.services.finding.search import MOST_HITS, Filters, hit_json, search
-from stack_pipeline.web.fields import Day, Dollars, Key, Moment, Offset, Text
+from stack_pipeline.web.fields import Day, Dollars, Key, Offset, Text
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter(tags=["reading"])
 
 
-class ReadMark(BaseModel):
+class ReadMark(BaseModel, extra="forbid"):
+    """Unknown fields are refused, because ignoring one would mark everything as read."""
+
     arrival: Key | None = Field(None, description="A digest's `arrival`. Default: everything.")
-    until: Moment | None = Field(None, description="In its place: nothing dated after this.")
     mark_of: Text = Field("", description="A digest's `mark_of`, or a reader's name.")
 
 
@@ -48,7 +44,7 @@ class Turn(DialogueChoice):
     kind: StatedKind | None = Field(None, description="Default: told from the text.")
 
 
-def _asked_digest(
+def _requested_digest(
     site: ThisSite,
     since: Text = "",
     until: Text = "",
@@ -67,16 +63,17 @@ def _asked_digest(
     )
 
 
-AskedDigest = Annotated[Digest, Depends(_asked_digest)]
+RequestedDigest = Annotated[Digest, Depends(_requested_digest)]
 
 
 @router.get("/digest")
 def get_digest(
-    site: ThisSite, digest: AskedDigest, written: bool = False, language: Text = ""
+    site: ThisSite, digest: RequestedDigest, written: bool = False, language: Text = ""
 ) -> dict[str, Any]:
-    """`since` and `until` are as in `stacks digest`, and `since=last` gives what is unread.
+    """Return the digest. `since` and `until` are as in `stacks digest`.
 
-    `written` gives the written digest if it is stored, and else the quoted one. It sends nothing.
+    `since=last` gives what is unread. `written` gives the written digest if it is stored, and else
+    the quoted one. Nothing is sent to a model.
     """
     if written:
         digest = written_digest(site.workspace, digest, language or None, stored_only=True)
@@ -85,7 +82,7 @@ def get_digest(
 
 @router.post("/digest/written")
 def post_written_digest(
-    site: ThisSite, digest: AskedDigest, language: Text = "", max_cost: Dollars = None
+    site: ThisSite, digest: RequestedDigest, language: Text = "", max_cost: Dollars = None
 ) -> dict[str, Any]:
     """Have the writer write it, which may cost money. If that fails, it comes with a `warning`."""
     return as_json(written_digest(site.workspace, digest, language or None, max_cost=max_cost))
@@ -94,9 +91,8 @@ def post_written_digest(
 @router.post("/digest/read", status_code=204)
 def post_read_mark(site: ThisSite, mark: ReadMark | None = None) -> None:
     """Mark as read. The mark never moves back."""
-    mark = mark or ReadMark(arrival=None, until=None, mark_of="")
-    through = mark.until if mark.arrival is None else mark.arrival
-    mark_read(site.workspace, through, mark.mark_of.strip().lower())
+    mark = mark or ReadMark(arrival=None, mark_of="")
+    mark_read(site.workspace, mark.arrival, mark.mark_of.strip().lower())
 
 
 @router.get("/search")
@@ -111,7 +107,7 @@ def get_search(
     limit: Annotated[int, Query(ge=1, le=MOST_HITS)] = 10,
     offset: Offset = 0,
 ) -> list[dict[str, Any]]:
-    """Stacks, best first, each with its matching messages. It takes `q`, a filter, or both.
+    """Find stacks by `q`, a filter or both: the best first, each with its matching messages.
 
     The headers `X-Total-Count` and `X-Match-Count` count the stacks and messages of all pages.
     """
@@ -124,20 +120,20 @@ def get_search(
 
 @router.post("/ask")
 def post_question(site: ThisSite, asked: Question) -> dict[str, Any]:
-    """An answer with citations. With a hosted writer it costs money."""
+    """Answer a question, with citations. With a hosted writer it costs money."""
     filters = Filters(asked.person, asked.conversation, asked.since, asked.until)
     return answer_json(ask(site.workspace, asked.question, filters, asked.reader or None))
 
 
 @router.post("/decide")
 def post_turn(site: ThisSite, turn: Turn) -> dict[str, Any]:
-    """One turn of a dialogue about a decision. With a hosted writer it costs money."""
-    user = site.decider(turn.user)
+    """Take one turn of a dialogue about a decision. With a hosted writer it costs money."""
+    user = site.decide_user(turn.user)
     return reply_json(decide(site.workspace, turn.text, user, turn.to or None, turn.kind))
 
 
 @router.post("/decide/{what}")
 def post_change(site: ThisSite, what: Change, chosen: DialogueChoice) -> dict[str, Any]:
     """Undo the last turn of a dialogue, close it or reopen it; by default the latest one."""
-    user = site.decider(chosen.user)
+    user = site.decide_user(chosen.user)
     return reply_json(change(site.workspace, what, user, chosen.to or None))

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.core.errors import BusyError
-from stack_pipeline.llm.consent import what_the_engine_gets
+from stack_pipeline.llm.consent import engine_notice
 from stack_pipeline.services.status import preview
 from stack_pipeline.store.results.runs import Mode
 from stack_pipeline.web.fields import Dollars, Text
-from stack_pipeline.web.intake import Received
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.intake import UploadResult
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter()
@@ -20,7 +20,7 @@ _RUNS_SHOWN = 15
 
 @router.get("/analysis")
 def analysis_page(request: Request, site: ThisSite) -> Response:
-    """What is waiting, and the latest runs."""
+    """Show what waits to be analysed, and the latest runs."""
     return render(request, "analysis.html", runs=site.launcher.history(site.workspace, _RUNS_SHOWN))
 
 
@@ -28,15 +28,15 @@ def analysis_page(request: Request, site: ThisSite) -> Response:
 def confirm_page(
     request: Request, site: ThisSite, mode: Mode = "incremental", upload: Text = ""
 ) -> Response:
-    """The cost and time of a run, before it starts."""
-    expected = preview(site.whole, full=mode == "full")
+    """Show the cost and time of a run, before it starts."""
+    expected = preview(site.full_workspace, full=mode == "full")
     return render(
         request,
         "confirm.html",
         mode=mode,
         expected=expected,
-        what_is_sent=what_the_engine_gets(site.workspace.settings),
-        received=site.kept.find(upload, Received),
+        what_is_sent=engine_notice(site.workspace.settings),
+        received=site.flash.get(upload, UploadResult),
     )
 
 
@@ -47,12 +47,12 @@ def start_analysis(
     confirmed: Annotated[bool, Form()] = False,
     max_cost: Annotated[Dollars, Form()] = None,
 ) -> Response:
-    """A run that costs money or replaces results goes to its confirmation first."""
-    if not confirmed and (mode == "full" or site.asks_before_a_run()):
-        return see("/analysis/confirm", mode=mode)
+    """Start a run. One that costs money or replaces results must be confirmed first."""
+    if not confirmed and (mode == "full" or site.run_needs_confirmation()):
+        return redirect("/analysis/confirm", mode=mode)
     try:
-        site.launcher.start(site.whole, mode, max_cost)
+        site.launcher.start(site.full_workspace, mode, max_cost)
     except BusyError:
         if not site.backlog().is_running:  # Else it was a second click, and all is well.
             raise
-    return see("/")
+    return redirect("/")

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.services import reading
-from stack_pipeline.services.digest import mark_read
 from stack_pipeline.services.digest.period import UNREAD
 from stack_pipeline.services.names import find_person
 from stack_pipeline.services.ticking import tick_point
@@ -13,11 +12,11 @@ from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers.choices import choices_of
 from stack_pipeline.store.readers.people import hand_over
 from stack_pipeline.store.readers.ticks import TickedKind
-from stack_pipeline.web.fields import Key, Moment, Offset, Text
+from stack_pipeline.web.fields import Key, Offset, Text
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import Site, ThisSite
 from stack_pipeline.web.visit.reader import LONGEST_NAME, Reader, ThisReader
-from stack_pipeline.web.visit.returning import Notice, go_back
+from stack_pipeline.web.visit.redirects import Notice, go_back
 from stack_pipeline.web.visit.scope import ThisScope
 
 router = APIRouter()
@@ -39,12 +38,12 @@ def choose_reader(
 ) -> Response:
     """Remember in this browser who is reading."""
     response = go_back(request)
-    named(site, reader, name).remember(response)
+    rename_reader(site, reader, name).remember(response)
     return response
 
 
-def named(site: Site, reader: Reader, name: str) -> Reader:
-    """The reader under the name as the chat has it. It is an error if several people have it."""
+def rename_reader(site: Site, reader: Reader, name: str) -> Reader:
+    """Return the reader under the name that the chat uses. Raises if several people have it."""
     if not name.strip():
         return Reader(guest=reader.guest)
     with site.workspace.database.read() as connection:
@@ -61,15 +60,10 @@ def mark_as_read(
     site: ThisSite,
     reader: ThisReader,
     scope: ThisScope,
-    arrival: Annotated[Key | None, Form()] = None,
+    arrival: Annotated[Key, Form()],
     stack: Annotated[Text, Form()] = "",
-    moment: Annotated[Moment | None, Form(alias="until")] = None,
 ) -> Response:
-    """What the page covered, or one stack of it. Whatever came after `arrival` stays unread."""
-    if arrival is None:
-        if moment:
-            mark_read(site.workspace, moment, reader.key)
-        return go_back(request)
+    """Mark what the page covered, or one stack of it, as read up to `arrival`."""
     period = (scope.since or UNREAD, scope.until or None, scope.channels)
     number = reading.mark_shown(site.workspace, reader.key, arrival, *period, stack or None)
     if number is None:
@@ -88,7 +82,7 @@ def mark_as_unread(
 
 @router.get("/following")
 def following_page(request: Request, site: ThisSite, reader: ThisReader) -> Response:
-    """The stacks that the reader follows or has muted."""
+    """List the stacks that the reader follows or has muted."""
     with site.workspace.database.read() as connection:
         choices = choices_of(connection, reader.key)
         titles = stack_titles(connection, choices)
@@ -103,7 +97,7 @@ def follow_or_mute(
     stack: Annotated[Text, Form()],
     choice: Annotated[Literal["follow", "mute", ""], Form()] = "",
 ) -> Response:
-    """For this reader alone. With no choice, neither."""
+    """Follow or mute a stack for this reader alone. An empty choice undoes either."""
     before = reading.choose_stack(site.workspace, reader.key, stack, choice or None)
     fields = {"stack": stack, "choice": before or ""}
     return go_back(request, Notice(_CHOSEN[choice], undo="/following", fields=fields))

@@ -10,7 +10,7 @@ from stack_pipeline.store.queries.stacks import StackFilter, list_stacks, stack_
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import Day, PageNumber, Text
-from stack_pipeline.web.rendering import render, see
+from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 
 router = APIRouter()
@@ -28,10 +28,10 @@ def topics_page(
     until: Day = None,
     bots: bool = False,
 ) -> Response:
-    """The largest stacks of `span` days, day by day; with `bots`, those of bots too."""
+    """Chart the largest stacks of `span` days, day by day. `bots` includes those of bots."""
     with site.workspace.database.read() as connection:
         if (analysed := activity.analysed_span(connection)) is None:
-            return see("/")
+            return redirect("/")
         oldest, newest = analysed
         last = min(max(until or newest, oldest), newest)
         axis = Axis(max(oldest, last - timedelta(span - 1)), last)
@@ -68,7 +68,7 @@ def topics_page(
 def stacks_page(
     request: Request, site: ThisSite, title: Text = "", page: PageNumber = 1
 ) -> Response:
-    """Every stack, muted ones too, the most recently active first."""
+    """List every stack, muted ones too, the most recently active first."""
     wanted = StackFilter(title=title, with_muted=True)
     with site.workspace.database.read() as connection:
         paging = Paging(page, _PAGE_ITEMS, list_stacks(connection, wanted, limit=0)[1])

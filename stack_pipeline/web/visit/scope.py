@@ -18,7 +18,7 @@ class PageScope:
     channels: list[str]
 
     def query(self, **changes: object) -> dict[str, Any]:
-        """For a link."""
+        """Return the query of a link that keeps this scope, but for `changes`."""
         return {"since": self.since, "until": self.until, "conversation": self.channels} | changes
 
 
@@ -28,14 +28,14 @@ def _scope_of(
     conversation: Annotated[list[ChannelId] | None, Query(max_length=500)] = None,
     otherwise: Text = "",
 ) -> PageScope:
-    """`otherwise` is the `since` of a form whose dates were left empty."""
+    """Read the scope from the query. `otherwise` is the `since` if both dates are empty."""
     return PageScope(
         since or ("" if until else otherwise), until, list(filter(None, conversation or ()))
     )
 
 
 def recent_periods(last: date) -> dict[str, str]:
-    """A `since` for each name. They count back from the last message, not from today."""
+    """Return the `since` of each named period, counted back from the `last` day with messages."""
     return {name: str(last - timedelta(days - 1)) for name, days in _SPANS.items()}
 
 

@@ -128,19 +128,6 @@ class Point:
 
 
 @dataclass(frozen=True, slots=True)
-class LooseEnd:
-    """A point as other stacks see it: one that they may close, or that may close one of theirs."""
-
-    key: int
-    kind: PointKind
-    closes: PointKind | None
-    subject: list[str]  # stems
-    line: str  # its text as a stack's one-line summary
-    made_at: float  # in seconds of Unix time
-    conversation_id: str
-
-
-@dataclass(frozen=True, slots=True)
 class Summary:
     """The running summary of a stack at the end of a day."""
 

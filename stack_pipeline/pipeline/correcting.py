@@ -73,11 +73,13 @@ def _redone(
         row["stack_id"] = overlay.stack_of(row["unit_id"], row["found_stack_id"])
         links.setdefault(row["key"], Link(row["key"], None, "waits for the next run"))
     stack_of = {row["key"]: row["stack_id"] for row in placed}
-    summaries = []
+    rows: dict[str, list[Row]] = {"placements": placed, "summaries": [], "points": []}
     for day in sorted({row["day"] for row in placed}):
         with workspace.database.read() as connection:
             messages = messages_by_day(connection, day, day).get(day, [])
-        summaries += summarise_day(
+        of_day = summarise_day(
             engine.writer, day, messages, stack_of, links, latest, workspace.settings
         )
-    return {"placements": placed, "summaries": summaries}
+        for table, new_rows in of_day.items():
+            rows[table] += new_rows
+    return rows

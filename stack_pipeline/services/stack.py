@@ -8,7 +8,8 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.activity import last_activity
-from stack_pipeline.store.queries.stacks import Stack, cited_keys
+from stack_pipeline.store.queries.points import cited_keys
+from stack_pipeline.store.queries.stacks import Stack
 from stack_pipeline.store.queries.timeline import PlacedMessage
 from stack_pipeline.store.workspace import Workspace
 

@@ -87,7 +87,7 @@ def test_a_redacted_edit_is_taken_back(texts, files, expected):
 def test_its_words_leave_the_summaries_at_once(texts, workspace):
     def results():
         with workspace.database.read() as connection:
-            return str(connection.execute("FROM summaries").fetchall())
+            return str(connection.execute("FROM assets.summaries").fetchall())
 
     workspace.change_settings({"engine": "rules"})
     texts([ORIGINAL, x.matrix_edit(2, 1, "We decided that the password is hunter2.")])

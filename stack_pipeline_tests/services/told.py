@@ -8,7 +8,7 @@ from stack_pipeline.core.records import Point
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.store.archive.messages import messages_by_day
 from stack_pipeline.store.db.database import insert
-from stack_pipeline.store.queries.stacks import points_to_json
+from stack_pipeline.store.queries.points import point_row
 from stack_pipeline_tests.chat import record
 
 DAY = 86_400
@@ -50,7 +50,7 @@ def tell(workspace, *chat, titles=None):
     with workspace.database.write() as connection:
         days = messages_by_day(connection, date.min, date.max)
         stored = {message.id: (day, message) for day, own in days.items() for message in own}
-        rows = {"placements": [], "validated_units": [], "summaries": []}
+        rows = {"placements": [], "validated_units": [], "summaries": [], "points": []}
         for one in chat:
             day, message = stored[one.id]
             base = {"day": day, "key": message.key, "unit_id": one.stack, "reason": ""}
@@ -66,7 +66,10 @@ def tell(workspace, *chat, titles=None):
         for (stack, day), own in groupby(ordered, lambda one: (one.stack, one.day)):
             so_far = [one for one in ordered if one.stack == stack and one.day <= day]
             title = (titles or {}).get(stack, f"About {stack}")
-            rows["summaries"].append(_summary(list(own), so_far, stored) | {"title": title})
+            row = _summary(list(own), so_far, stored) | {"title": title}
+            points = enumerate(row.pop("points"))
+            rows["points"] += [point_row(row["day"], stack, *numbered) for numbered in points]
+            rows["summaries"].append(row)
         for table, own in rows.items():
             insert(connection, table, own)
 
@@ -94,7 +97,7 @@ def _summary(today, so_far, stored):
         "stack_id": today[0].stack,
         "summary": so_far[0].text,
         "keywords": [],
-        "points": points_to_json(points),
+        "points": points,
         "notes": "",
         "news": today[0].text,
         "importance": max((one.weight or 0.5 for one in today if one.kind), default=0.0),

@@ -52,10 +52,12 @@ def test_no_summary_has_a_word_that_only_withheld_messages_have(analysed, seed):
     withheld, view = said(rows) - said(shown), seen_by(analysed, "guests")
     with view.database.read() as connection:
         summaries = select(connection, "FROM summaries")
-        points = column(connection, "SELECT unnest(points::JSON[]) ->> 'text' FROM summaries")
-        ends = column(connection, "SELECT unnest(loose_ends::JSON[]) ->> 'line' FROM summaries")
+        points = column(connection, "SELECT concat_ws(' ', text, line, author, owner) FROM points")
+        sql = "SELECT unnest([key, closed_by] || coalesce(other_keys, [])) FROM points"
+        cited = set(column(connection, sql)) - {None}
+        assert cited and cited <= set(column(connection, "SELECT key FROM messages"))
         episodes = column(connection, "SELECT title FROM episode_days")
-    texts = [*points, *ends, *episodes, *(str(row[n]) for row in summaries for n in _FROM_CHAT)]
+    texts = [*points, *episodes, *(str(row[n]) for row in summaries for n in _FROM_CHAT)]
     assert withheld and {word for text in texts for word in words(text)} & withheld == set()
     assert sum(row["message_count"] for row in summaries) == len(shown)
     assert all(row["title"] for row in summaries)
@@ -65,6 +67,22 @@ def test_with_nothing_to_withhold_a_view_tells_the_same(analysed):
     view = seen_by(analysed, "guests")
     assert build_digest(view, "2026-03-01") == build_digest(analysed, "2026-03-01")
     assert list(EXPORTS["stacks"].rows(view)) == list(EXPORTS["stacks"].rows(analysed))
+
+
+def test_no_column_of_a_point_holds_a_secret(workspace):
+    workspace.change_settings({"engine": "rules"})
+    text = "Decision: we use Postgres for billing, and the password is quixotry77"
+    analyse(workspace, [record("a", 0, text)])
+
+    def point(source):
+        with source.database.read() as connection:
+            [row] = select(connection, "FROM points")
+        return row
+
+    stored, shown = point(workspace), point(seen_by(workspace, "mcp"))
+    assert all("quixotry" in str(stored[name]) for name in ("text", "line", "subject"))
+    assert "quixotry" not in str(shown)
+    assert "[secret]" in shown["text"] and set(shown["subject"]) & set(stored["subject"])
 
 
 def test_a_table_that_the_view_does_not_know_reads_as_empty(workspace):

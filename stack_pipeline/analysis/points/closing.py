@@ -1,28 +1,16 @@
-"""What a day leaves for other stacks to close, and what it may close in them."""
+"""Says which points are matched with those of other stacks, and by which words."""
 
-from collections.abc import Iterable, Sequence
-
-from stack_pipeline.analysis.points.headline import one_line
 from stack_pipeline.analysis.points.sentences import stems
-from stack_pipeline.core.records import CLOSED_AS, LooseEnd, Message, Point
+from stack_pipeline.core.records import CLOSED_AS, Point
 
-_LIGHTEST = 0.5  # of a word that ties two stacks together: "use" and "plan" do not
+_LIGHTEST = 0.5  # Words of less weight, such as "use" and "plan", would match unrelated stacks.
 
 
-def loose_ends(points: Iterable[Point], messages: Sequence[Message], limit: int) -> list[LooseEnd]:
-    """Of a stack's points, for those that these messages made. A line has `limit` characters."""
-    today = {message.key: message for message in messages}
-    return [
-        LooseEnd(
-            key=message.key,
-            kind=point.kind,
-            closes=point.closes,
-            subject=sorted(stems(point.text, _LIGHTEST)),
-            line=one_line(point.text, limit),
-            made_at=message.created_at.timestamp(),
-            conversation_id=message.conversation_id,
-        )
-        for point in points
-        if (message := today.get(point.keys[0]))
-        and (point.closes or (point.kind in CLOSED_AS and point.status == "current"))
-    ]
+def is_matchable(point: Point) -> bool:
+    """Return whether the point can close one in another stack, or be closed by one."""
+    return bool(point.closes) or (point.kind in CLOSED_AS and point.status == "current")
+
+
+def subject_stems(point: Point) -> list[str]:
+    """Return the sorted stems of the point's distinctive words."""
+    return sorted(stems(point.text, _LIGHTEST))

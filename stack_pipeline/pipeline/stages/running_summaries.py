@@ -1,26 +1,29 @@
 """Carries the running summary of each stack from one day to the next."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import pairwise
 
-from stack_pipeline.analysis.points.closing import loose_ends
+from stack_pipeline.analysis.points.closing import is_matchable, subject_stems
+from stack_pipeline.analysis.points.headline import one_line
 from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
-from stack_pipeline.core.records import Link, Message, StackDay, Summary
+from stack_pipeline.core.records import Link, Message, Point, StackDay, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.batch import grouped
 from stack_pipeline.pipeline.stages.stage import as_row, extent
 from stack_pipeline.pipeline.writers.protocol import Writer
 from stack_pipeline.store.db.database import Connection, Row
-from stack_pipeline.store.queries.closings import loose_ends_json
-from stack_pipeline.store.queries.stacks import points_to_json, summary_from_row
+from stack_pipeline.store.queries.points import attach_points, point_row
+from stack_pipeline.store.queries.stacks import summary_from_row
 from stack_pipeline.store.results import analysis
 
 
 def summaries_before(
     connection: Connection, stacks: Collection[str], day: date
 ) -> dict[str, Summary]:
+    """Return each stack's last summary before the day, for those that have one."""
     rows = analysis.latest_rows(connection, "summaries", "stack_id", stacks, day)
+    attach_points(connection, rows)
     return {row["stack_id"]: summary_from_row(row) for row in rows}
 
 
@@ -32,9 +35,11 @@ def summarise_day(
     links: Mapping[int, Link],
     latest: dict[str, Summary],
     settings: Settings,
-) -> list[Row]:
-    """The `summaries` rows for those of a day's messages that are in `stack_of`. It brings
-    `latest`, each stack's summary so far, up to date."""
+) -> dict[str, list[Row]]:
+    """Summarise those of a day's messages that are in `stack_of`, and return the rows by table.
+
+    `latest` holds each stack's summary so far, and is updated in place.
+    """
     transcripts = grouped(messages, lambda message: message.conversation_id).values()
     following = {
         one.key: next_one for transcript in transcripts for one, next_one in pairwise(transcript)
@@ -45,21 +50,34 @@ def summarise_day(
         StackDay(stack, day, own, {m.key: links[m.key] for m in own}, latest.get(stack), following)
         for stack, own in stacks.items()
     ]
-    rows, line_limit = [], settings.summaries.summary_characters
+    rows: dict[str, list[Row]] = {"summaries": [], "points": []}
     for part, summary in zip(parts, writer.summarise(parts), strict=True):
         latest[part.stack_id] = summary
-        rows.append(
-            {
-                "day": day,
-                "stack_id": part.stack_id,
-                **as_row(summary),
-                **extent(part.messages),
-                "points": points_to_json(summary.points),
-                "loose_ends": loose_ends_json(
-                    loose_ends(summary.points, part.messages, line_limit)
-                ),
-                "bot_count": sum(message.is_bot for message in part.messages),
-                "conversations": list(dict.fromkeys(m.conversation_name for m in part.messages)),
-            }
+        row = {
+            "day": day,
+            "stack_id": part.stack_id,
+            **as_row(summary),
+            **extent(part.messages),
+            "bot_count": sum(message.is_bot for message in part.messages),
+            "conversations": list(dict.fromkeys(m.conversation_name for m in part.messages)),
+        }
+        rows["points"] += _point_rows(
+            part, row.pop("points"), settings.summaries.summary_characters
         )
+        rows["summaries"].append(row)
     return rows
+
+
+def _point_rows(part: StackDay, points: Sequence[Point], line_limit: int) -> Iterator[Row]:
+    """Yield a row for each point. Those made today also get what matches them across stacks."""
+    today = {message.key: message for message in part.messages}
+    for position, point in enumerate(points):
+        row = point_row(part.day, part.stack_id, position, point)
+        if (message := today.get(point.keys[0])) and is_matchable(point):
+            row.update(
+                subject=subject_stems(point),
+                line=one_line(point.text, line_limit),
+                made_at=message.created_at,
+                conversation_id=message.conversation_id,
+            )
+        yield row

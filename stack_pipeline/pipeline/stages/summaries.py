@@ -22,7 +22,7 @@ def analyse(batch: Batch, overlay: Overlay) -> Iterator[DayResult]:
     with batch.database.read() as connection:
         latest = summaries_before(connection, set(stack_of.values()), batch.first)
     for day, messages in batch.messages.items():
-        summaries = summarise_day(
+        rows = summarise_day(
             batch.engine.writer, day, messages, stack_of, links, latest, batch.settings
         )
         placements = [
@@ -31,14 +31,14 @@ def analyse(batch: Batch, overlay: Overlay) -> Iterator[DayResult]:
             for message in messages
             if message.key in stack_of
         ]
-        counts = {"stacks summarised": len(summaries)}
-        yield DayResult(day, {"summaries": summaries, "placements": placements}, counts)
+        counts = {"stacks summarised": len(rows["summaries"])}
+        yield DayResult(day, rows | {"placements": placements}, counts)
 
 
 STAGE = Stage(
     name="summaries",
     upstream="stacks",
-    tables=("summaries", "placements"),
+    tables=("summaries", "points", "placements"),
     analyse=analyse,
     depends_on=lambda settings: (settings.summaries, writer_version(settings)),
     code=(

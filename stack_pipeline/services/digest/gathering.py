@@ -8,9 +8,9 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
-from stack_pipeline.store.queries.closings import Closings, stacks_closed_by
 from stack_pipeline.store.queries.period import Period
-from stack_pipeline.store.queries.stacks import cited_keys, points_from_json
+from stack_pipeline.store.queries.point_statuses import PointStatuses, stacks_closed_by
+from stack_pipeline.store.queries.points import cited_keys
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,9 @@ def gather(
     """`ranked` are rows of `rank_stacks`, and the candidates keep their order."""
     ids = [rank["stack_id"] for rank in ranked]
     rows = store.summaries(connection, period.last, ids)
-    closings = Closings(connection, ids, period.last)
+    statuses = PointStatuses(connection, ids, period.last)
     stood = {
-        id_: closings.applied(id_, row["summary"], points_from_json(row["points"]))
-        for id_, row in rows.items()
+        id_: statuses.update_stack(id_, row["summary"], row["points"]) for id_, row in rows.items()
     }
     elsewhere = _closed_elsewhere(connection, period, ids)
     activity = store.activity(connection, period, ids)
@@ -91,10 +90,10 @@ def gather(
 
 def _closed_elsewhere(connection: Connection, period: Period, ids: Collection[str]) -> list[Point]:
     """The points, however long silent their stacks are, that these stacks may have closed."""
-    if not (others := stacks_closed_by(connection, ids, period.first, period.last)):
+    if not (others := stacks_closed_by(connection, ids, period)):
         return []
     rows = store.summaries(connection, period.last, others)
-    points = [point for id_ in sorted(rows) for point in points_from_json(rows[id_]["points"])]
+    points = [point for id_ in sorted(rows) for point in rows[id_]["points"]]
     standing = (point for point in points if point.status == "current")
-    marked = map(Closings(connection, others, period.last).marked, standing)
+    marked = map(PointStatuses(connection, others, period.last).update_point, standing)
     return [point for point in marked if point.status != "current"]

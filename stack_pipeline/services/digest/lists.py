@@ -14,10 +14,9 @@ from stack_pipeline.services.names import Person, find_conversations, find_perso
 from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
-from stack_pipeline.store.queries.closings import Closings
 from stack_pipeline.store.queries.period import Period
-from stack_pipeline.store.queries.points import StoredPoint, points_of_kind
-from stack_pipeline.store.queries.stacks import cited_keys
+from stack_pipeline.store.queries.point_statuses import PointStatuses
+from stack_pipeline.store.queries.points import StoredPoint, cited_keys, points_of_kind
 from stack_pipeline.store.readers.markings import unread
 from stack_pipeline.store.workspace import Workspace
 
@@ -105,10 +104,10 @@ def _standing(
     connection: Connection, found: Sequence[StoredPoint], until: date
 ) -> list[StoredPoint]:
     """With what other stacks, and the source's resolved tick, have closed."""
-    closings = Closings(connection, {one.stack_id for one in found}, until)
+    statuses = PointStatuses(connection, {one.stack_id for one in found}, until)
 
     def marked(one: StoredPoint) -> Point:
-        point = closings.marked(one.point)
+        point = statuses.update_point(one.point)
         is_ticked = one.is_resolved and point.kind == "open_question"
         return replace(point, status="answered") if is_ticked else point
 

@@ -5,7 +5,6 @@ turnstile: a reader holds it only while opening the file, and a writer from befo
 readers to leave until it has finished. Neither can starve the other.
 """
 
-import json
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -193,11 +192,6 @@ def insert_one(connection: Connection, table: str, row: Mapping[str, Any]) -> No
 def stored_time(moment: datetime) -> datetime:
     """A time as the database holds it. Use it for every time that is a query's parameter."""
     return moment.astimezone(UTC).replace(tzinfo=None)
-
-
-def stored_json(value: object) -> str:
-    """Without spaces, which queries that search the text rely on."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _storable(value: object) -> object:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import date, datetime
 
 from stack_pipeline.store.db.database import Connection, select
-from stack_pipeline.store.queries.stacks import AMONG_IDS, ids_parameter
+from stack_pipeline.store.queries.period import AMONG_IDS, ids_parameter
 
 
 def analysed_span(connection: Connection) -> tuple[date, date] | None:

@@ -5,8 +5,8 @@ from datetime import date
 
 from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import Connection, Row, among, select
-from stack_pipeline.store.queries.period import Period
-from stack_pipeline.store.queries.stacks import AMONG_IDS, ids_parameter
+from stack_pipeline.store.queries.period import AMONG_IDS, Period, ids_parameter
+from stack_pipeline.store.queries.points import attach_points
 from stack_pipeline.store.readers.choices import NO_CHOICES, Choice
 
 NOTICED = 3  # reactions, from which a message is a candidate whatever it says
@@ -88,12 +88,13 @@ def summaries(connection: Connection, last: date, stacks: Collection[str]) -> di
             SELECT stack_id, min(day) AS began, max(day) AS day FROM summaries
             WHERE day <= ? AND {AMONG_IDS} GROUP BY stack_id
         )
-        SELECT stack_id, began, coalesce(label.title, latest.title) AS title, summary, points
+        SELECT stack_id, day, began, coalesce(label.title, latest.title) AS title, summary
         FROM span JOIN summaries latest USING (stack_id, day)
         LEFT JOIN stack_labels label USING (stack_id)
         """,
         [last, ids_parameter(stacks)],
     )
+    attach_points(connection, rows)
     return {row["stack_id"]: row for row in rows}
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Collection
 
 from stack_pipeline.store.db.database import Connection, Row, among, select
-from stack_pipeline.store.queries.period import Period
-from stack_pipeline.store.queries.stacks import AMONG_IDS, ids_parameter
+from stack_pipeline.store.queries.period import AMONG_IDS, Period, ids_parameter
 
 
 def places(

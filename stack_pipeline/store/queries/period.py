@@ -1,5 +1,7 @@
-"""The messages that a digest or a list covers, as conditions for their queries."""
+"""SQL conditions that select the messages of a period, or the rows of some stacks."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
@@ -7,6 +9,13 @@ from zoneinfo import ZoneInfo
 from stack_pipeline.core.records import Message
 from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import among
+
+# Its parameter is `ids_parameter`. One JSON text binds far faster than a list of strings.
+AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
+
+
+def ids_parameter(ids: Iterable[str]) -> str:
+    return json.dumps(list(ids))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Stacks as readers see them: all days together, with corrections and later closings."""
 
-import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -8,11 +7,10 @@ from datetime import date, datetime
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.ids import key_bits
 from stack_pipeline.core.records import Point, Summary
-from stack_pipeline.store.db.database import Connection, Row, column, scalar, select, stored_json
-from stack_pipeline.store.queries.closings import Closings
-
-# With `ids_parameter`. One JSON text binds far faster than a list of strings.
-AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
+from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
+from stack_pipeline.store.queries.period import AMONG_IDS, ids_parameter
+from stack_pipeline.store.queries.point_statuses import PointStatuses
+from stack_pipeline.store.queries.points import attach_points
 
 
 @dataclass(frozen=True)
@@ -41,31 +39,14 @@ class StackFilter:
     with_muted: bool = False
 
 
-def ids_parameter(ids: Iterable[str]) -> str:
-    return json.dumps(list(ids))
-
-
-def points_to_json(points: Iterable[Point]) -> str:
-    rows = [{name: getattr(point, name) for name in Point.__slots__} for point in points]
-    return stored_json(rows)
-
-
-def points_from_json(text: str) -> tuple[Point, ...]:
-    return tuple(Point(**row | {"keys": tuple(row["keys"])}) for row in json.loads(text))
-
-
-def cited_keys(points: Iterable[Point]) -> list[int]:
-    """The messages that they rest on, and those that closed them."""
-    return [key for point in points for key in (*point.keys, point.closed_by) if key is not None]
-
-
 def summary_from_row(row: Row) -> Summary:
+    """Build a summary from a row of `summaries` that has its points attached."""
     return Summary(
         title=row["title"],
         summary=row["summary"],
         news=row["news"],
         keywords=tuple(row["keywords"]),
-        points=points_from_json(row["points"]),
+        points=row["points"],
         importance=row["importance"],
         notes=row["notes"],
     )
@@ -81,25 +62,27 @@ def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]
         WITH whole AS (
             SELECT stack_id, max(day) AS day, min(started_at) AS started_at,
                 max(ended_at) AS ended_at, sum(message_count) AS message_count,
-                max(importance) AS importance, count(loose_ends) > 0 AS has_loose_ends,
+                max(importance) AS importance,
                 flatten(list(participants ORDER BY day DESC)) AS participants,
                 flatten(list(conversations ORDER BY day)) AS conversations
             FROM summaries WHERE {AMONG_IDS} GROUP BY stack_id
         )
-        SELECT whole.* EXCLUDE (stack_id, day), stack_id AS id, summary, keywords, points,
+        SELECT whole.*, summary, keywords,
             coalesce(label.title, latest.title) AS title, coalesce(muted, false) AS muted
         FROM whole JOIN summaries latest USING (stack_id, day)
         LEFT JOIN stack_labels label USING (stack_id)
         """,
         [ids_parameter(ids)],
     )
-    closings = Closings(connection, [row["id"] for row in rows if row.pop("has_loose_ends")])
+    attach_points(connection, rows)
+    statuses, found = PointStatuses(connection, ids), {}
     for row in rows:
-        points = points_from_json(row["points"])
-        row["summary"], row["points"] = closings.applied(row["id"], row["summary"], points)
+        id_ = row.pop("stack_id")
+        del row["day"]
+        row["summary"], row["points"] = statuses.update_stack(id_, row["summary"], row["points"])
         for name in ("participants", "conversations", "keywords"):
             row[name] = tuple(dict.fromkeys(row[name]))
-    found = {row["id"]: Stack(**row) for row in rows}
+        found[id_] = Stack(id_, **row)
     return {stack_id: found[stack_id] for stack_id in ids if stack_id in found}
 
 

@@ -3,11 +3,10 @@
 The next run writes those days again. Until then the rest of each summary stays readable.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from stack_pipeline.store.db.database import Connection, Row, among, insert, select, stored_json
+from stack_pipeline.store.db.database import Connection, Row, among, insert, select
 from stack_pipeline.store.results import ledger
 from stack_pipeline.text.words import STOP_WORDS, words
 
@@ -23,8 +22,20 @@ def withdraw(connection: Connection, before: Sequence[Row], after: Mapping[int, 
         if gone or not new:
             lost[old["key"]] = gone
     if lost:
+        _delete_points(connection, lost)
         _rewrite(connection, lost, "summaries", "placements", "stack_id")
         _rewrite(connection, lost, "episode_days", "episodes", "episode_id")
+
+
+def _delete_points(connection: Connection, keys: Collection[int]) -> None:
+    """Delete every point that cites one of these messages."""
+    cited = "SELECT rowid AS id, unnest(other_keys) AS other FROM points"
+    connection.execute(
+        f"""
+        DELETE FROM points WHERE {among("key", keys)}
+            OR rowid IN (SELECT id FROM ({cited}) WHERE {among("other", keys)})
+        """
+    )
 
 
 def _rewrite(
@@ -44,14 +55,14 @@ def _rewrite(
     for name, content in connection.execute(f"SELECT {group}, content FROM {remaining}").fetchall():
         unsaid[name].difference_update(words(content))
     for row in rows:
-        _clear(row, lost, gone[row[group]], unsaid[row[group]])
+        _clear(row, gone[row[group]], unsaid[row[group]])
     connection.execute(f"DELETE FROM {table} WHERE {stale}")
     insert(connection, table, rows)
     # An edit that is undone before the next run would leave these days looking done.
     ledger.reopen(connection, min(row["day"] for row in rows))
 
 
-def _clear(row: Row, lost: Mapping[int, set[str]], gone: set[str], unsaid: set[str]) -> None:
+def _clear(row: Row, gone: set[str], unsaid: set[str]) -> None:
     """Prose goes for any word that is `gone`, a title only for one that no other message says."""
     if unsaid.intersection(words(row["title"])):
         row["title"] = UNTITLED
@@ -59,8 +70,5 @@ def _clear(row: Row, lost: Mapping[int, set[str]], gone: set[str], unsaid: set[s
         row[name] = [one for one in row[name] if unsaid.isdisjoint(words(one))]
     for name in row.keys() & {"summary", "news"}:
         row[name] = "" if gone.intersection(words(row[name])) else row[name]
-    if "points" in row:
-        points = [p for p in json.loads(row["points"]) if lost.keys().isdisjoint(p["keys"])]
-        ends = [one for one in json.loads(row["loose_ends"] or "[]") if one["key"] not in lost]
-        row.update(points=stored_json(points), notes="")
-        row["loose_ends"] = stored_json(ends) if ends else None
+    if "notes" in row:
+        row["notes"] = ""

@@ -51,13 +51,14 @@ class Redaction:
         self.masks_any = any(self.messages[one.key] != one for one in messages)
         self._screen, self._is_mixed = screen, is_mixed
         self._secrets = Secrets(messages)
-        self._text = cache(self._text_of)  # A running summary repeats itself from day to day.
+        # A running summary repeats itself from day to day, so both are cached.
+        self._text, self.point = cache(self._text_of), cache(self._redact_point)
         self._private_words = _words_of_names(screen, messages)
 
     def summary(self, summary: Summary) -> Summary:
         """What cannot be shown gives way to the opening words of a message that can."""
         first = next(iter(self.messages.values()))
-        points = tuple(filter(None, map(self._point, summary.points)))
+        points = tuple(filter(None, map(self.point, summary.points)))
         return Summary(
             title=self._text(summary.title)
             or shorten(first.thread_title or _opening(first), _TITLE),
@@ -84,7 +85,7 @@ class Redaction:
         is_quoted = (_is_quoted(masked, source) for source in _texts(sources))
         return masked if not self._is_mixed or any(is_quoted) else ""
 
-    def _point(self, point: Point) -> Point | None:
+    def _redact_point(self, point: Point) -> Point | None:
         if not self._is_mixed:  # It stands even if its messages are not at hand.
             text = self._text(point.text)
             if not text and point.keys[0] in self.messages:

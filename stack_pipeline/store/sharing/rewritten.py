@@ -1,19 +1,18 @@
 """The rows that an audience gets in place of those that hold something withheld or masked."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, date
 from functools import cache, partial
+from typing import Any
 
+from stack_pipeline.analysis.points.closing import subject_stems
 from stack_pipeline.core.records import Message
 from stack_pipeline.store.archive.messages import fetch_messages
-from stack_pipeline.store.db.database import Connection, Row, among, select, stored_json
-from stack_pipeline.store.queries.stacks import (
-    AMONG_IDS,
-    ids_parameter,
-    points_to_json,
-    summary_from_row,
-)
+from stack_pipeline.store.db.database import Connection, Row, among, select
+from stack_pipeline.store.queries.period import AMONG_IDS, ids_parameter
+from stack_pipeline.store.queries.points import POINT_COLUMNS, point_from_values, point_row
+from stack_pipeline.store.queries.stacks import summary_from_row
 from stack_pipeline.store.sharing.redaction import Redaction, Secrets
 from stack_pipeline.store.sharing.screen import MENTION, Screen
 from stack_pipeline.store.sharing.secret_keys import secret_keys
@@ -35,8 +34,10 @@ def masked_messages(connection: Connection, screen: Screen, is_shown: str) -> li
     return changed
 
 
-def summaries(connection: Connection, screen: Screen, stacks: Collection[str]) -> Iterator[Row]:
-    """The rows of these stacks, for the days on which they have a message that may be seen."""
+def summaries(
+    connection: Connection, screen: Screen, stacks: Collection[str]
+) -> dict[str, list[Row]]:
+    """Return these stacks' redacted summaries and points by table, for their visible days."""
     ids = [ids_parameter(stacks)]
     placed: dict[str, list[Row]] = defaultdict(list)
     sql = f"""
@@ -51,9 +52,22 @@ def summaries(connection: Connection, screen: Screen, stacks: Collection[str]) -
     stored: dict[str, list[Row]] = defaultdict(list)
     for row in select(connection, f"FROM summaries WHERE {AMONG_IDS} ORDER BY day", ids):
         stored[row["stack_id"]].append(row)
+    points = defaultdict(list)
+    sql = f"""
+        SELECT stack_id, day, subject, line, made_at, conversation_id, {POINT_COLUMNS}
+        FROM points WHERE {AMONG_IDS} ORDER BY position
+    """
+    for values in connection.execute(sql, ids).fetchall():
+        points[values[:2]].append(values[2:])
+    redacted: dict[str, list[Row]] = {"summaries": [], "points": []}
     for stack, rows in stored.items():
         own = sorted(placed[stack], key=lambda row: order.get(row["key"], -1))
-        yield from _days_of_stack(screen, rows, own, messages)
+        for row in rows:
+            row["points"] = points[stack, row["day"]]
+        for row in _days_of_stack(screen, rows, own, messages):
+            redacted["points"] += row.pop("points")
+            redacted["summaries"].append(row)
+    return redacted
 
 
 def replies(connection: Connection, screen: Screen, altered: str) -> Iterator[Row]:
@@ -85,23 +99,18 @@ def _days_of_stack(
             continue
         is_mixed = any(day <= row["day"] for day in withheld_days)
         redaction = redaction_for(is_mixed)
-        summary = redaction.summary(summary_from_row(row))
+        summary = redaction.summary(summary_from_row(row | {"points": ()}))
         unmixed_title = unmixed_title if is_mixed else summary.title
         said = {one["key"]: messages[one["key"]] for one in today}
-        weights = (point.weight for point in summary.points if point.keys[0] in said)
-        ends = [
-            end | {"line": redaction.line(end["line"], end["key"])}
-            for end in json.loads(row["loose_ends"] or "[]")
-            if end["key"] in redaction.messages
-        ]
+        points = list(_redact_points(redaction, row["day"], row["stack_id"], row["points"]))
+        weights = (point["weight"] for point in points if point["key"] in said)
         yield row | {
             "title": unmixed_title or summary.title,
             "summary": summary.summary,
             "news": summary.news,
             "keywords": summary.keywords,
-            "points": points_to_json(summary.points),
+            "points": points,
             "notes": "",
-            "loose_ends": stored_json(ends) if ends else None,
             "importance": max(weights, default=0.0)
             if row["day"] in withheld_days
             else row["importance"],
@@ -112,3 +121,23 @@ def _days_of_stack(
             "participants": list(dict.fromkeys(m.author for m in reversed(said.values()))),
             "conversations": list(dict.fromkeys(m.conversation_name for m in said.values())),
         }
+
+
+def _redact_points(
+    redaction: Redaction, day: date, stack_id: str, stored: Sequence[Sequence[Any]]
+) -> Iterator[Row]:
+    """Yield the rows of those points of one summary that may be seen."""
+    for position, (subject, line, made_at, conversation_id, *values) in enumerate(stored):
+        original = point_from_values(values)
+        if (point := redaction.point(original)) is None:
+            continue
+        row = point_row(day, stack_id, position, point)
+        if made_at and point.keys[0] in redaction.messages:
+            row.update(
+                # The stored stems may be those of a secret.
+                subject=subject if point.text == original.text else subject_stems(point),
+                line=redaction.line(line, point.keys[0]),
+                made_at=made_at.replace(tzinfo=UTC),
+                conversation_id=conversation_id,
+            )
+        yield row

@@ -49,6 +49,10 @@ _VIEWS = {
         FROM {table} ANTI JOIN {own}.altered_stacks USING (stack_id)
         UNION ALL FROM {own}.rewritten_summaries
     """,
+    "points": """
+        FROM {table} ANTI JOIN {own}.altered_stacks USING (stack_id)
+        UNION ALL FROM {own}.rewritten_points
+    """,
     "stack_labels": """
         SELECT * REPLACE (if(stack_id IN (FROM {own}.mixed_stacks), NULL, title) AS title)
         FROM {table}
@@ -66,8 +70,8 @@ _VIEWS = {
         FROM {table} SEMI JOIN {own}.shown_days USING (day, conversation_id)
     """,
     "deliberation_turns": """
-        FROM {table} ANTI JOIN {own}.rewritten_turns USING (position)
-        UNION ALL FROM {own}.rewritten_turns
+        FROM {table} ANTI JOIN {own}.rewritten_deliberation_turns USING (position)
+        UNION ALL FROM {own}.rewritten_deliberation_turns
     """,
     # A cause may name a file or a channel.
     "runs": """
@@ -149,16 +153,11 @@ def _build(connection: Connection, screen: Screen, name: str) -> None:
         SEMI JOIN {own}.altered_stacks USING (stack_id)
         """,
     )
-    for table, like, rows in (
-        ("rewritten_summaries", "summaries", rewritten.summaries(connection, screen, stacks)),
-        (
-            "rewritten_turns",
-            "deliberation_turns",
-            rewritten.replies(connection, screen, f"{own}.altered"),
-        ),
-    ):
-        connection.execute(f"CREATE TABLE {own}.{table} AS FROM {like} LIMIT 0")
-        insert(connection, f"{own}.{table}", list(rows))
+    redacted = rewritten.summaries(connection, screen, stacks)
+    redacted["deliberation_turns"] = list(rewritten.replies(connection, screen, f"{own}.altered"))
+    for table, rows in redacted.items():
+        connection.execute(f"CREATE TABLE {own}.rewritten_{table} AS FROM {table} LIMIT 0")
+        insert(connection, f"{own}.rewritten_{table}", rows)
     sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'workspace'"
     for table in set(column(connection, sql)) - _OPEN:
         view = _VIEWS.get(table, "FROM {table} LIMIT 0")

@@ -1,0 +1,139 @@
+"""Finds the decisions that were reversed, questions answered and actions done in another stack.
+
+A stack's summary knows only its own messages. Stacks are matched when they are read, so no day's
+rows depend on another stack, and a correction or a forgotten message takes effect at once.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from stack_pipeline.core.records import CLOSED_AS, Point, PointKind
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.period import AMONG_IDS, Period, ids_parameter
+from stack_pipeline.store.readers.ticks import Ticks
+
+# How long after it was made a point of each kind can be closed from another stack.
+_WINDOW: dict[PointKind, timedelta] = {
+    "decision": timedelta(days=60),
+    "action": timedelta(days=30),
+    "open_question": timedelta(days=7),
+}
+_CANDIDATES_PER_STEM = 50  # This bounds the cost of a point, however many follow it.
+# Stacks share no context, so a match needs this many stems, and this share of the shorter point's.
+_MIN_STEMS_SAME_CONVERSATION, _MIN_STEMS_ELSEWHERE, _MIN_SHARE = 2, 3, 0.4
+
+
+class _Matchable(NamedTuple):
+    """A point that can close one in another stack, or be closed by one."""
+
+    made_at: float  # in seconds of Unix time
+    key: int
+    kind: PointKind
+    closes: PointKind | None
+    subject: list[str]
+    line: str
+    conversation_id: str
+    stack_id: str
+    day: date
+
+
+class PointStatuses:
+    """Updates the points of some stacks by other stacks up to a day, and by readers' feedback."""
+
+    def __init__(
+        self, connection: Connection, stacks: Collection[str], until: date = date.max
+    ) -> None:
+        self._ticks = Ticks(connection)
+        self._closed_by: dict[tuple[int, PointKind], int] = {}
+        self._new_summaries: dict[tuple[str, str], str] = {}
+        if own := _load(connection, Period(last=until), stacks) if stacks else []:
+            last = own[-1].day + min(max(_WINDOW.values()), until - own[-1].day)
+            later = _load(connection, Period(own[0].day, last), only_closers=True)
+            for old, new in _match(own, later):
+                self._closed_by[old.key, old.kind] = new.key
+                if old.kind == "decision":
+                    self._new_summaries[old.stack_id, old.line] = new.line
+
+    def update_stack(
+        self, stack: str, summary: str, points: Sequence[Point]
+    ) -> tuple[str, tuple[Point, ...]]:
+        """Return a stack's current one-line summary, and its points without the wrong ones.
+
+        A summary that states a reversed decision is replaced by the reversal.
+        """
+        kept = (self.update_point(point) for point in points if not self._ticks.is_wrong(point))
+        return self._new_summaries.get((stack, summary), summary), tuple(kept)
+
+    def update_point(self, point: Point) -> Point:
+        """Return the point, closed if another stack or a reader has closed it."""
+        closed_by = self._closed_by.get((point.keys[0], point.kind))
+        if closed_by is None or point.status != "current":
+            return self._ticks.marked(point)
+        return replace(point, status=CLOSED_AS[point.kind], closed_by=closed_by)
+
+
+def stacks_closed_by(connection: Connection, stacks: Collection[str], period: Period) -> set[str]:
+    """Return the other stacks with a point that one of these closed on the period's days."""
+    if not (later := _load(connection, period, stacks, only_closers=True)):
+        return set()
+    window = max(_WINDOW[one.closes] for one in later if one.closes) + timedelta(days=1)
+    since = later[0].day - min(window, later[0].day - date.min)
+    earlier = _load(connection, Period(since, later[-1].day))
+    return {old.stack_id for old, _ in _match(earlier, later)}
+
+
+def _load(
+    connection: Connection,
+    period: Period,
+    stacks: Collection[str] | None = None,
+    only_closers: bool = False,
+) -> list[_Matchable]:
+    """Read the matchable points of the period's days in time order, of these stacks or of all."""
+    sql = f"""
+        SELECT epoch(made_at), key, kind, closes, subject, line, conversation_id, stack_id, day
+        FROM points WHERE {period.days()} AND made_at NOT NULL
+            AND {"closes NOT NULL" if only_closers else "true"}
+            AND {"true" if stacks is None else AMONG_IDS}
+        ORDER BY made_at, key, kind, position
+    """
+    parameters = [] if stacks is None else [ids_parameter(stacks)]
+    return list(map(_Matchable._make, connection.execute(sql, parameters).fetchall()))
+
+
+def _match(
+    earlier: Iterable[_Matchable], later: Sequence[_Matchable]
+) -> Iterator[tuple[_Matchable, _Matchable]]:
+    """Pair each earlier point with the first later one that closes it, by an index of stems."""
+    times = [new.made_at for new in later]
+    index: dict[PointKind | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for at, new in enumerate(later):
+        for stem in new.subject:
+            index[new.closes][stem].append(at)
+    for old in earlier:
+        by_stem = index[old.kind]
+        postings = [by_stem[stem] for stem in old.subject if stem in by_stem]
+        if len(postings) < _MIN_STEMS_SAME_CONVERSATION:
+            continue
+        start = bisect_right(times, old.made_at)
+        end = bisect_right(times, old.made_at + _WINDOW[old.kind].total_seconds())
+        candidates: list[int] = []
+        for posting in postings:
+            first = bisect_left(posting, start)
+            candidates += posting[
+                first : min(first + _CANDIDATES_PER_STEM, bisect_left(posting, end))
+            ]
+        shared = Counter(candidates) if len(set(candidates)) < len(candidates) else {}
+        for at, count in sorted(shared.items()):
+            if later[at].stack_id != old.stack_id and _has_same_subject(old, later[at], count):
+                yield old, later[at]
+                break
+
+
+def _has_same_subject(old: _Matchable, new: _Matchable, shared_stems: int) -> bool:
+    is_nearby = old.conversation_id == new.conversation_id
+    fewest = _MIN_STEMS_SAME_CONVERSATION if is_nearby else _MIN_STEMS_ELSEWHERE
+    return shared_stems >= max(fewest, _MIN_SHARE * min(len(old.subject), len(new.subject)))

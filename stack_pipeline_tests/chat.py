@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Message
-from stack_pipeline.defs.partitions import ranges
+from stack_pipeline.defs.partitions import run_ranges
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline.plan import STAGES
 from stack_pipeline.pipeline.run import Run
@@ -43,7 +43,7 @@ def analyse(workspace, records=(), **options):
     """Import and run all the stages, without the seconds that Dagster takes."""
     import_records(workspace, records)
     with workspace.writing(), Run(workspace, **options) as run:
-        for _, last in ranges(workspace, run.plan, run.record.max_cost_usd):
+        for _, last in run_ranges(workspace, run.plan, run.record.max_cost_usd):
             for stage in STAGES.values():
                 run.catch_up(stage, last)
     return run.record

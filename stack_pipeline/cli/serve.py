@@ -35,7 +35,7 @@ def serve_command(
     """Start the reading app and its HTTP API."""
     import uvicorn
 
-    from stack_pipeline.services.sharing import summary_for
+    from stack_pipeline.services.sharing import sharing_summary
     from stack_pipeline.store.workspace import Workspace
     from stack_pipeline.web.app import create_app
     from stack_pipeline.web.guard import is_loopback
@@ -57,7 +57,7 @@ def serve_command(
     with listen(host, port) as listener:
         announce(listener, opened, app.state.access)
         if token is not None:
-            warn(summary_for(opened, "guests"))
+            warn(sharing_summary(opened, "guests"))
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])

@@ -10,7 +10,7 @@ from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 
 if TYPE_CHECKING:
-    from stack_pipeline.services.sharing import Reach
+    from stack_pipeline.services.sharing import Access
     from stack_pipeline.store.workspace import Workspace
 
 _NAMES_SHOWN = 20
@@ -97,12 +97,12 @@ def mark_command(
 def _show(workspace: "Workspace", as_json: bool) -> None:
     from stack_pipeline.core.sharing import AUDIENCES
     from stack_pipeline.services.delivery.recipients import recipients_of
-    from stack_pipeline.services.sharing import conversations_of, reach_among
+    from stack_pipeline.services.sharing import access_among, conversations_of
 
     known, settings = conversations_of(workspace), workspace.settings
-    own = {name: reach_among(known, name, settings.sharing) for name in AUDIENCES}
+    own = {name: access_among(known, name, settings.sharing) for name in AUDIENCES}
     posts = {
-        name: reach_among(known, one, settings.sharing)
+        name: access_among(known, one, settings.sharing)
         for name, one in recipients_of(settings).items()
     }
     if as_json:
@@ -124,7 +124,7 @@ def _show(workspace: "Workspace", as_json: bool) -> None:
         say(f"{recipient} (a recipient): {_described(reach)}")
 
 
-def _ids(reach: "Reach") -> dict[str, object]:
+def _ids(reach: "Access") -> dict[str, object]:
     return {
         "gets": [one.id for one in reach.gets],
         "withheld": [one.id for one in reach.withheld],
@@ -132,7 +132,7 @@ def _ids(reach: "Reach") -> dict[str, object]:
     }
 
 
-def _described(reach: "Reach") -> str:
+def _described(reach: "Access") -> str:
     if reach.gets_everything:
         return "everything, private conversations too"
     private = [one.name for one in reach.gets if one.visibility == "private"]

@@ -38,7 +38,7 @@ class BusyError(StacksError):
 
 
 def explain(error: BaseException) -> str:
-    """One line on any failure."""
+    """Describe any failure in one line for the user."""
     # A library that is being imported turns Ctrl-C into an error of its own.
     if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
         text = INTERRUPTED

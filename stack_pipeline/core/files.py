@@ -1,4 +1,4 @@
-"""Writes a file so that neither a kill nor a second writer can leave it half done."""
+"""Writes files atomically, so that neither a kill nor a second writer leaves one half done."""
 
 import os
 from collections.abc import Iterator
@@ -13,10 +13,10 @@ DRAFTS = ".stacks-*.new"  # what a killed process may leave behind
 
 @contextmanager
 def replacing(path: Path, private: bool = True) -> Iterator[Path]:
-    """An empty draft to fill, which takes the place of `path` if the block ends well.
+    """Yield an empty draft, which replaces `path` if the block ends without an error.
 
-    A link to the file stays a link. The file, and any folder that is made for it, is its owner's
-    alone. If it is not `private`, it keeps its permissions or, when new, gets the usual ones.
+    A link to the file stays a link. The file, and any folder that is made for it, is private. With
+    `private` off, it keeps its permissions or, when new, gets the usual ones.
     """
     target = path.resolve()
     with owner_only() as usual_umask:

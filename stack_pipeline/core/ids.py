@@ -5,40 +5,40 @@ from hashlib import blake2b
 
 
 def digest(*parts: object) -> str:
-    """A short hash of the parts, in their order."""
+    """Return a short hash of the parts, in their order."""
     return _hash(parts, size=12).hex()
 
 
 def message_key(conversation_id: str, message_id: str) -> int:
-    """The archive's own handle for a message, whose id is unique only within its conversation."""
+    """Return the archive's key for a message, whose id is unique only within its conversation."""
     return int.from_bytes(_hash((conversation_id, message_id), size=8)) >> 1
 
 
 def atomic_unit_id(first_key: int) -> str:
-    return _named_after("a", first_key)
+    return _group_id("a", first_key)
 
 
 def unit_id(first_key: int) -> str:
-    return _named_after("u", first_key)
+    return _group_id("u", first_key)
 
 
 def stack_id(first_key: int) -> str:
-    return _named_after("s", first_key)
+    return _group_id("s", first_key)
 
 
 def episode_id(first_key: int) -> str:
-    return _named_after("e", first_key)
+    return _group_id("e", first_key)
 
 
 def key_bits(group_id: str) -> int | None:
-    """The low 48 bits of the key that an id was named after, or None if it is no such id."""
+    """Return the low 48 bits of the key that an id was made from, or None if it is no such id."""
     try:
         return int.from_bytes(b32decode(f"{group_id[1:]}AA===", casefold=True)[:6], "little")
     except ValueError:
         return None
 
 
-def _named_after(prefix: str, key: int) -> str:
+def _group_id(prefix: str, key: int) -> str:
     # Twelve characters is the most that DuckDB keeps inline, which makes joins on ids cheap.
     return prefix + b32encode(key.to_bytes(8, "little"))[:11].decode().lower()
 

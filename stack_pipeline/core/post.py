@@ -83,13 +83,13 @@ Items = Iterator[Item]
 
 
 def with_attachments(text: str, names: Iterable[str]) -> str:
-    """The text, after a line for each file that came with it."""
+    """Return the text, preceded by a line for each attached file."""
     lines = [f"{ATTACHMENT}: {name}]" if name else f"{ATTACHMENT}]" for name in names]
     return "\n".join([*lines, text] if text else lines)
 
 
 def link(label: str, url: str) -> str:
-    """A link as readable text."""
+    """Format a link as readable text."""
     bare = url.partition("://")[2] or url.partition(":")[2]
     if label in (url, bare, bare.rstrip("/")):
         return label

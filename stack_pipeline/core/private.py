@@ -1,4 +1,4 @@
-"""Keeps files from the machine's other accounts."""
+"""Makes files private, so that the machine's other accounts cannot read them."""
 
 import os
 import stat
@@ -11,7 +11,7 @@ _OTHERS = 0o077
 
 
 class _Umask:
-    """It belongs to the whole process, so the last of the threads that need it puts it back."""
+    """The umask is shared by the whole process, so the last thread that needs it restores it."""
 
     lock = Lock()
     users = 0
@@ -20,7 +20,7 @@ class _Umask:
 
 @contextmanager
 def owner_only() -> Iterator[int]:
-    """Whatever is created in the block, by native code too, is private. Gives the usual umask."""
+    """Make all files created in the block private, native code's too. Yield the usual umask."""
     with _Umask.lock:
         if not _Umask.users:
             _Umask.usual = os.umask(_OTHERS)
@@ -34,8 +34,8 @@ def owner_only() -> Iterator[int]:
                 os.umask(_Umask.usual)
 
 
-def is_ours(path: Path) -> bool:
-    """Whether it exists, is no link, and belongs to the account that runs this."""
+def is_owned(path: Path) -> bool:
+    """Return whether the path exists, is not a link, and belongs to the current account."""
     try:
         facts = path.lstat()
     except OSError:
@@ -43,26 +43,26 @@ def is_ours(path: Path) -> bool:
     return not stat.S_ISLNK(facts.st_mode) and (os.name != "posix" or facts.st_uid == os.geteuid())
 
 
-def is_open(path: Path) -> bool:
-    """Whether it exists, with a mode that lets other accounts in. Windows has no such modes."""
+def is_exposed(path: Path) -> bool:
+    """Return whether the path exists and other accounts have access. Always false on Windows."""
     try:
         return os.name == "posix" and bool(path.stat().st_mode & _OTHERS)
     except OSError:
         return False
 
 
-def close(path: Path) -> Path:
-    """Shut other accounts out, if it is ours and its disk allows. The owner's rights stay."""
-    if is_open(path) and is_ours(path):
+def make_private(path: Path) -> Path:
+    """Remove other accounts' permissions if we own the path and its disk allows. Return it."""
+    if is_exposed(path) and is_owned(path):
         with suppress(OSError):
             path.chmod(stat.S_IMODE(path.stat().st_mode) & ~_OTHERS)
     return path
 
 
-def close_tree(path: Path) -> Path:
-    """`close` it and all that is in it. No link is followed."""
-    if is_ours(close(path)):
+def make_tree_private(path: Path) -> Path:
+    """Make the path and all its contents private, without following links. Return it."""
+    if is_owned(make_private(path)):
         for folder, folders, files in os.walk(path):
             for name in (*folders, *files):
-                close(Path(folder, name))
+                make_private(Path(folder, name))
     return path

@@ -16,13 +16,13 @@ _LOCK = ".lock"
 
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """A private folder in `parent` or the system's temporary folder, removed after the block.
+    """Yield a private folder in `parent` or the system's temporary folder, and then remove it.
 
-    SIGTERM removes it too. After SIGKILL, the next one that is made in that place does.
+    SIGTERM removes it too. After SIGKILL, the next call with the same `parent` does.
     """
     sweep(parent)
     with (
-        _unwinding_on_sigterm(),
+        _raising_on_sigterm(),
         # Once it is unlocked, another process's sweep may be removing it too.
         tempfile.TemporaryDirectory(
             prefix=SCRATCH, dir=parent, ignore_cleanup_errors=True
@@ -47,8 +47,8 @@ def sweep(parent: Path | None = None) -> None:
 
 
 @contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """By default that signal ends Python at once, and no `finally` runs."""
+def _raising_on_sigterm() -> Iterator[None]:
+    """Turn SIGTERM into an exception. By default it ends Python before any `finally` runs."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield

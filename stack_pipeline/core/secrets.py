@@ -1,4 +1,4 @@
-"""Tokens, passwords and webhooks' addresses. Settings name only the variable that holds one."""
+"""Reads tokens, passwords and webhook addresses from the variables that the settings name."""
 
 import os
 
@@ -6,7 +6,10 @@ from stack_pipeline.core.errors import InputError
 
 
 def secret_in(variable: str, flag: str = "--secret-env", noun: str = "secret") -> str:
-    """Errors call it `noun`, and never repeat it. `flag` is the option that named the variable."""
+    """Return the secret in an environment variable, or raise an error that does not repeat it.
+
+    The error calls it `noun`. `flag` is the option that named the variable.
+    """
     if secret := os.environ.get(variable, "").strip():
         if not (secret.isascii() and secret.isprintable()):
             raise InputError(f"the {noun} in {variable} must be one line of ASCII")

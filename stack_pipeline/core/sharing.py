@@ -26,7 +26,7 @@ AUDIENCES: dict[AudienceName, str] = {
 def visibility_of(
     conversation_id: str, is_private: bool | None, owner: SharingSettings
 ) -> Visibility:
-    """From what its source says and what the owner says. If either says private, it is."""
+    """Combine what the source and the owner say of a conversation. Either can make it private."""
     if is_private or conversation_id in owner.private:
         return "private"
     return "public" if is_private is False or conversation_id in owner.public else "unstated"
@@ -38,7 +38,7 @@ class Audience:
 
     named: tuple[str, ...]  # the ids of the conversations that the owner named for it
     gets_unstated: bool
-    gets_everything: bool  # Nothing less opens a private thread of a conversation that it may see.
+    gets_everything: bool  # Only this also shows the private threads of a visible conversation.
 
     @classmethod
     def called(cls, name: AudienceName, owner: SharingSettings) -> "Audience":

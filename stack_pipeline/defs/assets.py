@@ -7,11 +7,11 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from stack_pipeline.defs.checks import check_specs
-from stack_pipeline.defs.connections import connection_key, sync_the_rest
+from stack_pipeline.defs.connections import connection_key, sync_new_connections
 from stack_pipeline.defs.materializing import (
-    keeping_chat_out,
     materialize,
     named_days,
+    redacting_errors,
 )
 from stack_pipeline.defs.partitions import today_in
 from stack_pipeline.ingest.importing import import_inbox
@@ -68,9 +68,9 @@ def daily_assets(
     @daily_asset(*map(connection_key, workspace.settings.connections))
     def archive(context: Context, run: CurrentRun) -> Result:
         """The imported messages. Materializing it imports what waits in the inbox."""
-        with keeping_chat_out(run):
+        with redacting_errors(run):
             if context.job_name == "analyse_and_digest" and not context.run.asset_selection:
-                sync_the_rest(run)
+                sync_new_connections(run)
             if not run.has_begun:  # `stacks run` has imported before it asked about the cost.
                 context.log.info(f"Inbox: {import_inbox(run.workspace).describe()}")
             plan = run.plan if run.has_begun else make_plan(run.workspace)
@@ -123,15 +123,15 @@ def daily_digest(run: CurrentRun) -> Result:
     """The digest as Markdown and HTML in the workspace, and posted to each recipient."""
     from stack_pipeline.services.delivery.files import write_digests
     from stack_pipeline.services.delivery.posting import post_digests, raise_failures
-    from stack_pipeline.services.sharing import reach_of
+    from stack_pipeline.services.sharing import access_of
 
-    with keeping_chat_out(run):
+    with redacting_errors(run):
         today = today_in(run.workspace)
         paths = write_digests(run.workspace, today)
         reports = post_digests(run.workspace, unfinished=today)
         raise_failures(reports)
         withheld = {one.name: one.withheld for one in reports}
-        withheld["digests/"] = len(reach_of(run.workspace, "digests").withheld)
+        withheld["digests/"] = len(access_of(run.workspace, "digests").withheld)
     files = {path.suffix[1:]: dg.MetadataValue.path(path) for path in paths}
     yield dg.MaterializeResult(
         metadata={

@@ -6,14 +6,14 @@ from pathlib import Path
 import dagster as dg
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.defs.partitions import range_tags, ranges, today_in
+from stack_pipeline.defs.partitions import range_tags, run_ranges, today_in
 from stack_pipeline.defs.resources import LAUNCHER_TAG
 from stack_pipeline.ingest.importing import inbox_files
 from stack_pipeline.pipeline.plan import STAGES, Plan, make_plan
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.workspace import Workspace
 
-# So much is imported in a run of its own, so that the next tick can plan its batches.
+# An inbox this large is imported in a run of its own, so that the next tick can plan its batches.
 _LONG_IMPORT_BYTES = 2_000_000
 
 
@@ -33,11 +33,11 @@ def daily_schedule(
         current = Workspace(root)
         plan = make_plan(current)
         waiting = bool(inbox_files(current) or current.settings.connections)
-        if objection := _objection(current, plan):
-            return dg.SkipReason(objection)
+        if reason := _reason_to_skip(current, plan):
+            return dg.SkipReason(reason)
         if not (plan.archive or plan.emptied or waiting):
             return dg.SkipReason("The archive is empty.")
-        *earlier, last = _tags("schedule", current, plan, waiting, partitions)
+        *earlier, last = _run_tags("schedule", current, plan, waiting, partitions)
         stages = [dg.AssetKey(name) for name in ("archive", *STAGES)]
         requests = [dg.RunRequest(digest(t), tags=t, asset_selection=stages) for t in earlier]
         return [*requests, dg.RunRequest("digest", tags=last)]
@@ -60,15 +60,15 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
         if not (plan.days or plan.emptied or waiting):
             context.update_cursor(None)
             return dg.SkipReason("Nothing is new.")
-        if objection := _objection(workspace, plan):
-            return dg.SkipReason(objection)
+        if reason := _reason_to_skip(workspace, plan):
+            return dg.SkipReason(reason)
         files = [path.lstat() for entry in waiting for path in (entry, *entry.rglob("*"))]
         stamps = [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
         state = digest(stamps, plan.data_version("summaries", date.max), workspace.settings)
         if state == context.cursor:
             return dg.SkipReason("This was tried already; the daily schedule will try again.")
         context.update_cursor(state)
-        runs = _tags("sensor", workspace, plan, bool(waiting), partitions)
+        runs = _run_tags("sensor", workspace, plan, bool(waiting), partitions)
         if sum(file.st_size for file in files) > _LONG_IMPORT_BYTES:
             return [dg.RunRequest(tags=runs[-1], asset_selection=[dg.AssetKey("archive")])]
         return [dg.RunRequest(tags=tags) for tags in runs]
@@ -76,8 +76,8 @@ def inbox_sensor(root: Path, partitions: dg.DailyPartitionsDefinition) -> dg.Sen
     return inbox
 
 
-def _objection(workspace: Workspace, plan: Plan) -> str | None:
-    """Why only the user may start this run, if it would spend money that they did not agree to."""
+def _reason_to_skip(workspace: Workspace, plan: Plan) -> str | None:
+    """Return a reason if the run would spend money that the user has not agreed to."""
     if not workspace.settings.uses_llm:
         return None
     if plan.replaces_results:
@@ -88,17 +88,17 @@ def _objection(workspace: Workspace, plan: Plan) -> str | None:
     return None
 
 
-def _tags(
+def _run_tags(
     launcher: str,
     workspace: Workspace,
     plan: Plan,
     waiting: bool,
     partitions: dg.DailyPartitionsDefinition,
 ) -> list[dict[str, str]]:
-    """The tags of each run that is needed, in order. There is always one."""
+    """Return the tags of each run that is needed, in order. There is at least one."""
     today = today_in(workspace)
     yesterday = today - timedelta(days=1)
-    named = ranges(workspace, plan) or [(yesterday, yesterday)]
+    named = run_ranges(workspace, plan) or [(yesterday, yesterday)]
     if waiting:  # Their days are unknown until they are imported; naming today covers them all.
         named[-1] = (max(named[-1][1], today),) * 2
     # The archive may have grown past the partitions since these definitions were loaded.

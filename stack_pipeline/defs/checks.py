@@ -24,7 +24,7 @@ def check_specs(asset: str) -> list[dg.AssetCheckSpec]:
 
 
 def check_results(connection: Connection, asset: str, days: set[date]) -> list[dg.AssetCheckResult]:
-    """The asset's check, if it has one, from the first of these days to the last."""
+    """Run the asset's check, if it has one, from the first of these days to the last."""
     if asset not in _CHECKS or not days:
         return []
     (name, table), first, last = _CHECKS[asset], min(days), max(days)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from stack_pipeline.defs.materializing import keeping_chat_out
+from stack_pipeline.defs.materializing import redacting_errors
 from stack_pipeline.pipeline.run import Run
 from stack_pipeline.services.connections import list_connections
 
@@ -28,7 +28,7 @@ def connection_asset(name: str, service: str, group: str) -> dg.AssetsDefinition
     def connection(run: dg.ResourceParam[Run]) -> Iterator[dg.MaterializeResult[None]]:
         from stack_pipeline.ingest.connectors.syncing import SyncReport, sync
 
-        with keeping_chat_out(run):
+        with redacting_errors(run):
             is_connected = name in run.workspace.settings.connections
             report = sync(run.workspace, name) if is_connected else SyncReport(name)
         # A warning, since a failed asset would keep the other sources from the digest.
@@ -48,8 +48,8 @@ def connection_asset(name: str, service: str, group: str) -> dg.AssetsDefinition
     return connection
 
 
-def sync_the_rest(run: Run) -> None:
-    """Connections that were made after the definitions were loaded have no asset yet."""
+def sync_new_connections(run: Run) -> None:
+    """Sync the connections that have no asset, as they were made after the definitions loaded."""
     from stack_pipeline.ingest.connectors.syncing import sync
 
     for one in list_connections(run.workspace):

@@ -25,16 +25,16 @@ compute_logs:
 
 
 def dagster_home(workspace: Workspace) -> Path:
-    """The path to give Dagster as its home. It writes the settings that are missing."""
+    """Write any missing Dagster settings, and return the path to use as its home."""
     settings = workspace.dagster_home / "dagster.yaml"
     if not settings.exists():
         replace_text(settings, _DAGSTER_YAML)
     _turn_reporting_off(settings)
-    return _fit_for_a_url(workspace.dagster_home)
+    return _url_safe_path(workspace.dagster_home)
 
 
 def _turn_reporting_off(path: Path) -> None:
-    """Add what the file leaves unsaid. What its owner chose stays."""
+    """Disable each kind of reporting that the file does not mention. The user's choices stay."""
     text = path.read_text(encoding="utf-8", errors="replace")
     settings = _parsed(text)
     if settings is None:
@@ -54,8 +54,11 @@ def _parsed(text: str) -> dict[str, object] | None:
     return settings if isinstance(settings, dict) else None
 
 
-def _fit_for_a_url(home: Path) -> Path:
-    """Dagster puts the path in a URL as it is, where `%20` means a space. A link avoids that."""
+def _url_safe_path(home: Path) -> Path:
+    """Return the path, or a link to it if it holds an escape such as `%20`.
+
+    Dagster puts the path in a URL without quoting it.
+    """
     if unquote(str(home)) == str(home):
         return home
     link = (

@@ -1,4 +1,4 @@
-"""What `dagster dev` starts, with the UI as an app for the caller to serve behind a guard."""
+"""Starts the services of `dagster dev`, with the UI as an app to be served behind a guard."""
 
 import json
 import subprocess
@@ -35,7 +35,7 @@ class Services:
 
 @contextmanager
 def dagster_services(locations: Path | None = None) -> Iterator[Services]:
-    """On the instance in $DAGSTER_HOME, for a `workspace.yaml` or else for $STACKS_WORKSPACE."""
+    """Run the UI and the daemon in $DAGSTER_HOME, for a `workspace.yaml` or $STACKS_WORKSPACE."""
     configure_loggers(formatter="colored", log_level="INFO")
     target: WorkspaceLoadTarget = (
         WorkspaceFileTarget([str(locations)])

@@ -1,4 +1,4 @@
-"""Keeps Dagster's own view true to the workspace."""
+"""Keeps Dagster's run statuses and partitions in step with the workspace."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -17,13 +17,13 @@ from stack_pipeline.store.results import ledger
 from stack_pipeline.store.workspace import Workspace
 
 EVENTS_PER_TICK = 500
-PATIENCE = timedelta(minutes=3)  # with a run that neither starts nor stops
+STUCK_AFTER = timedelta(minutes=3)  # for a run that is starting or being cancelled
 _Status = dg.DagsterRunStatus
-_GOING = [_Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
+_UNFINISHED = [_Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
 
 
 def fail_dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:
-    """A run whose process was killed, or never came, would hold the queue's one place for ever."""
+    """Fail the runs whose process died or never started, as they would block the queue."""
     if dead := _dead_runs(instance, workspace):
         time.sleep(1)  # A live run takes the lock, or reports its end, within this time.
         again = _dead_runs(instance, workspace)
@@ -36,10 +36,10 @@ def _dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> dict[str, 
     # On a shared instance, a run may wait long for a worker, or be somebody else's.
     is_own_instance = Path(instance.root_directory).resolve() == workspace.dagster_home
     dead = {}
-    for entry in instance.get_run_records(dg.RunsFilter(statuses=_GOING)):
+    for entry in instance.get_run_records(dg.RunsFilter(statuses=_UNFINISHED)):
         run, waited = entry.dagster_run, datetime.now(UTC) - entry.update_timestamp
         needs_lock = run.tags.get(WORKSPACE_TAG) == str(workspace.root)
-        is_stuck = run.status in (_Status.STARTING, _Status.CANCELING) and waited > PATIENCE
+        is_stuck = run.status in (_Status.STARTING, _Status.CANCELING) and waited > STUCK_AFTER
         if (
             run.tags.get(RUN_TAG, run.run_id) in stale
             or (needs_lock and not workspace.is_being_written())
@@ -81,7 +81,7 @@ def housekeeping_sensor(root: Path, assets: Sequence[dg.AssetsDefinition]) -> dg
 def _events(
     connection: Connection, plan: Plan, spec: dg.AssetSpec, days: list[date]
 ) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
-    """What a run that named these days would have told Dagster."""
+    """Yield the events that a run which named these days would have reported."""
     name = spec.key.path[0]
     counts = ledger.counts(connection, name, days[0], days[-1])
     tags = {"dagster/code_version": spec.code_version or ""}

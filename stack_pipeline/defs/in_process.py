@@ -9,7 +9,7 @@ from stack_pipeline.core.errors import StacksError
 from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.defs.home import dagster_home
 from stack_pipeline.defs.housekeeping import fail_dead_runs
-from stack_pipeline.defs.partitions import range_tags, ranges
+from stack_pipeline.defs.partitions import range_tags, run_ranges
 from stack_pipeline.defs.resources import LAUNCHER_TAG, RUN_TAG, WORKSPACE_TAG
 from stack_pipeline.pipeline.run import Run
 
@@ -24,7 +24,7 @@ def execute(run: Run) -> None:
     try:
         with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
             fail_dead_runs(instance, workspace)
-            for number, days in enumerate(ranges(workspace, run.plan, run.record.max_cost_usd)):
+            for number, days in enumerate(run_ranges(workspace, run.plan, run.record.max_cost_usd)):
                 job.execute_in_process(
                     run_config=_QUIET,
                     instance=instance,

@@ -30,8 +30,8 @@ def materialize(
     redo_from = date.max if LAUNCHER_TAG in context.run.tags else first
     # `full` from the UI means every day. A command gets there by itself, run after run.
     until = date.max if run.full and LAUNCHER_TAG not in context.run.tags else last
-    with keeping_chat_out(run):
-        _refuse_unasked_spending(run)
+    with redacting_errors(run):
+        _check_spending_consent(run)
         run.begin()
         days = run.catch_up(stage, until, redo_from)
         with duckdb.get_connection() as connection:
@@ -55,8 +55,8 @@ def materialize(
     )
 
 
-def _refuse_unasked_spending(run: Run) -> None:
-    """A run that names one day also does all that is pending before it. Commands have asked."""
+def _check_spending_consent(run: Run) -> None:
+    """Raise if a run from Dagster would pay for a full re-analysis. Commands ask beforehand."""
     is_unasked = run.workspace.settings.uses_llm and not (run.has_begun or run.full)
     if is_unasked and make_plan(run.workspace).replaces_results:
         raise StacksError(f"{PAID_AGAIN} Start it with `stacks run`, or with the option `full`.")
@@ -68,10 +68,10 @@ def named_days(context: dg.AssetExecutionContext) -> tuple[date, date]:
 
 
 @contextmanager
-def keeping_chat_out(run: Run) -> Iterator[None]:
-    """Give any error to the run's record. Dagster gets its type and its frames.
+def redacting_errors(run: Run) -> Iterator[None]:
+    """Store any error in the run's record, and give Dagster only its type and its traceback.
 
-    An error's words can quote the chat, and `forget` cannot purge Dagster's history.
+    An error's message can quote the chat, and `forget` cannot purge Dagster's history.
     """
     try:
         yield

@@ -14,7 +14,7 @@ NAMED_DAYS = 7
 
 
 def daily_partitions(workspace: Workspace) -> dg.DailyPartitionsDefinition:
-    """The days from the archive's first to today."""
+    """Return a partition for each day from the archive's first to today."""
     today = today_in(workspace)
     with workspace.database.read() as connection:
         days = [today - timedelta(days=1), today, *ledger.archive_span(connection)]
@@ -31,10 +31,10 @@ def today_in(workspace: Workspace) -> date:
     return datetime.now(workspace.settings.zone).date()
 
 
-def ranges(
+def run_ranges(
     workspace: Workspace, plan: Plan, max_cost: float | None = None
 ) -> list[tuple[date, date]]:
-    """The first and last day to name in each of the runs that do the plan, one for each batch."""
+    """Return the first and last partition of each run of the plan. There is one run a batch."""
     settings = workspace.settings
     is_capped = settings.uses_llm and (max_cost, settings.claude.daily_cap_usd) != (None, None)
     batches = list(plan.batches(set(plan.days), is_capped))

@@ -1,4 +1,4 @@
-"""What the assets are given: the run that they are part of, and the workspace's database."""
+"""The assets' resources: the current run, and the workspace's database."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +49,7 @@ class RunResource(dg.ConfigurableResource[Run]):
 
 
 class QueuedDuckDB(DuckDBResource):
-    """Read-only, and in the workspace's queue, so that it never makes a run or a page fail."""
+    """A read-only connection that waits in the workspace's queue, so that it fails no writer."""
 
     @contextmanager
     def get_connection(self) -> Iterator[Connection]:

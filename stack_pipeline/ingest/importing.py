@@ -14,7 +14,7 @@ from typing import Any
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.post import Item
-from stack_pipeline.core.private import close_tree
+from stack_pipeline.core.private import make_tree_private
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest import detection
 from stack_pipeline.ingest.formats.generic import records as generic
@@ -260,7 +260,7 @@ def _move(entry: Path, folder: Path) -> Path:
     names = (f"{entry.stem} ({n}){entry.suffix}" if n > 1 else entry.name for n in count(1))
     targets = (folder / name for name in names)
     free = (t for t in targets if not (os.path.lexists(t) or cause_file(t).exists()))
-    return close_tree(entry.rename(next(free)))
+    return make_tree_private(entry.rename(next(free)))
 
 
 def cause_file(entry: Path) -> Path:

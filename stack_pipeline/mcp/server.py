@@ -17,7 +17,7 @@ from stack_pipeline.services.digest.formats import as_json, listed_json
 from stack_pipeline.services.digest.lists import ListKind
 from stack_pipeline.services.digest.records import Citation
 from stack_pipeline.services.finding import search as searching
-from stack_pipeline.services.finding.filters import typed_filters
+from stack_pipeline.services.finding.filters import parse_filters
 from stack_pipeline.services.sharing import withheld_note
 from stack_pipeline.services.stack import cited_messages, stack_json
 from stack_pipeline.store.queries.stacks import find_stack
@@ -66,7 +66,7 @@ def build_server(root: Path) -> MCPServer[Any]:
     ) -> Json:
         """Find stacks by words and meaning, best first; or by the filters alone, latest first."""
         with _opened(root) as workspace:
-            filters = typed_filters(workspace.settings.zone, person, conversation, since, until)
+            filters = parse_filters(workspace.settings.zone, person, conversation, since, until)
             found = searching.search(workspace, query, filters, limit, offset)
         return {
             "stacks": list(map(searching.hit_json, found.hits)),

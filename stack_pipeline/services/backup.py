@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stack_pipeline.core.errors import InputError, StacksError, explain
 from stack_pipeline.core.files import DRAFTS
-from stack_pipeline.core.private import close_tree
+from stack_pipeline.core.private import make_tree_private
 from stack_pipeline.core.scratch import SCRATCH, scratch_folder
 from stack_pipeline.store.workspace import Workspace
 
@@ -19,7 +19,7 @@ _TRANSIENT_ANYWHERE = (DRAFTS, f"{SCRATCH}*")
 
 
 def back_up(workspace: Workspace, target: Path) -> None:
-    """It works during a run, and then holds the days that were finished."""
+    """Copy the workspace to a new or empty folder. During a run, the copy has the finished days."""
     target = target.expanduser().resolve()
     if not workspace.database.path.exists():
         raise InputError(f"{workspace.root}: there is no archive here to back up")
@@ -31,7 +31,7 @@ def back_up(workspace: Workspace, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         with scratch_folder(target.parent) as draft:
             _copy_workspace(workspace, draft)
-            close_tree(draft)
+            make_tree_private(draft)
             if target.exists():
                 target.rmdir()
             draft.rename(target)
@@ -62,7 +62,7 @@ def _copy_workspace(workspace: Workspace, copy: Path) -> None:
 
 
 def _copy(entry: Path, copy: Path) -> None:
-    """Unlike `copytree`, it stops at the first error, and passes over pipes and dangling links."""
+    """Copy a file or folder. Unlike `copytree`, stop at an error and skip pipes and dead links."""
     if any(map(entry.match, _TRANSIENT_ANYWHERE)):
         return
     with suppress(FileNotFoundError):  # An import has just moved it, so the database holds it.

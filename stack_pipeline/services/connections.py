@@ -1,4 +1,4 @@
-"""The live connections of a workspace, and how their syncs stand."""
+"""Lists and removes a workspace's live connections, with the state of their syncs."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -31,8 +31,8 @@ def list_connections(workspace: Workspace) -> list[ConnectionStatus]:
     ]
 
 
-def sources_behind(workspace: Workspace) -> list[str]:
-    """A sentence for each connection that failed or has not synced lately.
+def stale_source_notes(workspace: Workspace) -> list[str]:
+    """Return a sentence for each connection that failed or has not synced lately.
 
     They give no cause, since that may name a channel which the digest's reader cannot see.
     """
@@ -50,7 +50,7 @@ def sources_behind(workspace: Workspace) -> list[str]:
 
 
 def disconnect(workspace: Workspace, name: str) -> None:
-    """Its messages stay in the archive."""
+    """Remove a connection. Its messages stay in the archive."""
     check_name(workspace, name)
     with workspace.writing():
         with workspace.database.write() as connection:

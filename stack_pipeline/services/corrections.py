@@ -1,4 +1,4 @@
-"""Rename, mute, merge and move, and undo any of them: what the CLI and the web app both call."""
+"""Renames, mutes, merges and moves, and undoes any of them, for the CLI and the web app."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def merge(workspace: Workspace, stack: str, into: str) -> Change:
 
 
 def move(workspace: Workspace, unit: str, into: str | None) -> Change:
-    """With no stack to go into, the unit gets one of its own."""
+    """Move a unit into a stack or, if `into` is None, into a new stack of its own."""
     return _add(workspace, "move", unit, into)
 
 
@@ -82,18 +82,18 @@ def undo(workspace: Workspace, correction_id: int | None = None) -> Change:
 
 
 def muting_corrections(connection: Connection, stack: str) -> list[int]:
-    """The numbers of the corrections that mute a stack."""
+    """Return the numbers of the corrections that mute a stack."""
     overlay = taught_overlay(connection, stored.list_corrections(connection))
     return [mute.id for mute in overlay.mutes.get(stack, ())]
 
 
 def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
-    """The latest first."""
+    """Return all corrections with their descriptions, the latest first."""
     with workspace.database.read() as connection:
         corrections = stored.list_corrections(connection)
         named = [key for c in corrections for key in (c.keys[0], c.target) if key is not None]
         messages = fetch_messages(connection, named)
-        lapses = _lapses(connection, corrections)
+        lapses = _lapse_reasons(connection, corrections)
         stack_of = stacks_of(connection, named)
         titles = stack_titles(connection, stack_of.values())
 
@@ -125,8 +125,8 @@ def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
     ]
 
 
-def _lapses(connection: Connection, corrections: Sequence[Correction]) -> dict[int, str]:
-    """Why each correction that does nothing does so, by its number."""
+def _lapse_reasons(connection: Connection, corrections: Sequence[Correction]) -> dict[int, str]:
+    """Return why each correction that has no effect has none, by its number."""
     overlay = overlay_of(corrections, stored.found_places(connection, corrections))
     labels = [*overlay.renames.items(), *((s, c) for s, own in overlay.mutes.items() for c in own)]
     shown = stack_titles(connection, {stack for stack, _ in labels})
@@ -138,7 +138,7 @@ def _lapses(connection: Connection, corrections: Sequence[Correction]) -> dict[i
 
 
 def _save(workspace: Workspace, corrections: Sequence[Correction]) -> list[DescribedCorrection]:
-    """Make these the corrections, and return those that lapse by it."""
+    """Replace the stored corrections with these, and return those that lapse as a result."""
     known = {one.id for one in list_corrections(workspace) if one.has_lapsed}
     apply_corrections(workspace, corrections, Engine(workspace))
     return [one for one in list_corrections(workspace) if one.has_lapsed and one.id not in known]
@@ -167,7 +167,7 @@ def _add(
 
 
 def _anchor(connection: Connection, corrections: Sequence[Correction], name: str) -> int:
-    """The first message of a stack, but for those that are there only by following others."""
+    """Return the key of a stack's first message, ignoring those that only followed a correction."""
     stack = find_stack(connection, name).id
     overlay = overlay_of(corrections, stored.found_places(connection, corrections))
     places = stored.published_places(connection, stack)
@@ -175,7 +175,7 @@ def _anchor(connection: Connection, corrections: Sequence[Correction], name: str
 
 
 def keys_of_unit(connection: Connection, unit: str) -> tuple[int, ...]:
-    """Its messages, in order. It is an error if there is no such unit."""
+    """Return the keys of a unit's messages in order. Raise if there is no such unit."""
     if keys := stored.unit_keys(connection, unit):
         return tuple(keys)
     raise NotFoundError(f"no message has the unit_id {unit!r}; `stacks show` lists the units")

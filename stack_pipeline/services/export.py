@@ -1,4 +1,4 @@
-"""What `stacks export` can export: the columns and the rows of each kind."""
+"""The columns and the rows of each kind of `stacks export`."""
 
 import json
 from collections.abc import Callable, Iterator

@@ -21,7 +21,7 @@ from stack_pipeline.store.own_files import files_with_chat_text
 from stack_pipeline.store.workspace import Workspace
 
 
-class Traces(NamedTuple):
+class InboxFiles(NamedTuple):
     """The files of the inbox that held what was forgotten."""
 
     removed: list[Path]
@@ -35,9 +35,9 @@ def find_subject(
     conversation: str | None = None,
     deleted: bool = False,
 ) -> tuple[Subject, int]:
-    """What the user means, and how many messages that is. A conversation narrows a message's id.
+    """Return what the user means to forget, and its number of messages.
 
-    What waits in the inbox is imported first, as it may be what they mean.
+    A conversation narrows a message's id. The inbox is imported first, as it may hold the subject.
     """
     if bool(person) + bool(message or conversation) + deleted != 1:
         raise InputError(
@@ -51,20 +51,25 @@ def find_subject(
             wanted = [person] if isinstance(person, str) else person
             subject = find_people(connection, [*map(display_name, wanted)])
         elif message:
-            subject = _message(connection, clean(message), conversation and clean(conversation))
+            subject = _find_message(
+                connection, clean(message), conversation and clean(conversation)
+            )
         else:
             name = clean(conversation or "")
             called = stored.conversations_called(connection, name)
-            found = _only(called, f"conversation called {name!r}")
+            found = _only_conversation(called, f"conversation called {name!r}")
             subject = Subject("conversation", found["name"], found["id"])
         return subject, stored.count(connection, subject)
 
 
-def forget(workspace: Workspace, subject: Subject) -> Traces:
-    """The database goes last and at once, so if this is cut short it can simply be repeated."""
+def forget(workspace: Workspace, subject: Subject) -> InboxFiles:
+    """Erase the subject, and return the inbox files that held it.
+
+    The database is replaced last and atomically, so an interrupted call can simply be repeated.
+    """
     with workspace.writing():
         import_inbox(workspace)  # so that a file which goes takes no other message with it
-        traces = _traces(workspace, subject)
+        traces = _find_inbox_files(workspace, subject)
         causes = map(cause_file, (*traces.removed, *traces.left))
         carry_over(workspace)
         with rewriting(workspace.database) as connection:
@@ -77,10 +82,10 @@ def forget(workspace: Workspace, subject: Subject) -> Traces:
     return traces
 
 
-def _traces(workspace: Workspace, subject: Subject) -> Traces:
-    inbox, traces = workspace.inbox, Traces([], [])
+def _find_inbox_files(workspace: Workspace, subject: Subject) -> InboxFiles:
+    inbox, traces = workspace.inbox, InboxFiles([], [])
     causes = set(map(cause_file, inbox.glob("failed/*")))
-    for file, is_only_chat in files_holding(workspace, subject, _read_entries(inbox)).items():
+    for file, is_only_chat in files_holding(workspace, subject, _processed_entries(inbox)).items():
         folder = file.relative_to(inbox).parts[0]
         is_ours = file in causes or folder.startswith(".receiving-")
         can_go = is_ours or (is_only_chat and folder == "imported")
@@ -88,14 +93,14 @@ def _traces(workspace: Workspace, subject: Subject) -> Traces:
     return traces
 
 
-def _read_entries(inbox: Path) -> list[Path]:
-    """What imports have finished with, and the uploads that a killed server of format 6 left."""
+def _processed_entries(inbox: Path) -> list[Path]:
+    """Return the entries that imports are done with, and uploads that format 6 left behind."""
     entries = [*inbox.glob("imported/*"), *inbox.glob("failed/*"), *inbox.glob(".receiving-*/*")]
     # A link's target is outside the workspace, and reading a pipe would wait for ever.
     return sorted(e for e in entries if not e.is_symlink() and (e.is_file() or e.is_dir()))
 
 
-def _message(connection: Connection, message_id: str, conversation: str | None) -> Subject:
+def _find_message(connection: Connection, message_id: str, conversation: str | None) -> Subject:
     holding = stored.conversations_holding(connection, message_id)
     what, among = f"message with the id {message_id!r}", []
     if conversation:
@@ -111,10 +116,10 @@ def _message(connection: Connection, message_id: str, conversation: str | None) 
             f"there is a {what}, and one that was deleted at the source; choose with "
             "--conversation, or use --deleted"
         )
-    return Subject("message", message_id, _only(holding, what)["id"], deleted)
+    return Subject("message", message_id, _only_conversation(holding, what)["id"], deleted)
 
 
-def _only(conversations: Sequence[Row], what: str) -> Row:
+def _only_conversation(conversations: Sequence[Row], what: str) -> Row:
     if not conversations:
         raise NotFoundError(
             f"the archive has no {what}; `stacks export messages` lists them, and --deleted "

@@ -1,4 +1,4 @@
-"""From a name that a user types to the people and conversations of the archive."""
+"""Resolves the names that a user types to the archive's people and conversations."""
 
 import re
 import unicodedata
@@ -31,30 +31,33 @@ class Person:
 
 
 def find_person(connection: Connection, name: str) -> Person:
-    """The author with this name or word of a name. It is an error if that fits several people."""
-    return person_among(store.authors(connection), name)
+    """Return the author with this name or word of a name. Raise if that fits several people."""
+    return match_person(store.authors(connection), name)
 
 
-def person_among(authors: Iterable[str], name: str) -> Person:
-    """Case, accents and additions do not count. "ann" is Ann Ash if no other name begins so."""
+def match_person(authors: Iterable[str], name: str) -> Person:
+    """Match a name to an author, ignoring case, accents and additions such as a role.
+
+    "ann" is Ann Ash if no other name has that word.
+    """
     name = " ".join(name.encode(errors="replace").decode().split()).removeprefix("@")
     if not name or len(name) > _LONGEST_NAME:
         raise InputError(f"a person's name has 1 to {_LONGEST_NAME} characters")
-    people = _people(authors)
+    people = _group_aliases(authors)
     wanted = _folded(name)
     matches = [one for one, own in people.items() if wanted in map(_folded, own)] or [
         one for one in people if f" {wanted} " in f" {one} "
     ]
     if len(matches) > 1:
-        choices = " or ".join(_bare(people[one][0]) for one in matches[:_CHOICES])
+        choices = " or ".join(_without_additions(people[one][0]) for one in matches[:_CHOICES])
         raise InputError(f"{name!r} could be {choices}; give the whole name")
     if not matches:
-        near = _near(wanted, {_folded(one): one for own in people.values() for one in own})
+        near = _suggestion(wanted, {_folded(one): one for own in people.values() for one in own})
         return Person(
             name, (), (name,), f"Nobody named {shorten(name, 40)} has written here.{near}"
         )
     [whole] = matches
-    called = list(dict.fromkeys(map(_bare, people[whole])))
+    called = list(dict.fromkeys(map(_without_additions, people[whole])))
     first = whole.split()[0]
     if len(first) > 1 and sum(one.split()[0] == first for one in people) == 1:
         called.append(called[0].split()[0])
@@ -62,25 +65,25 @@ def person_among(authors: Iterable[str], name: str) -> Person:
 
 
 def find_conversations(connection: Connection, names: Collection[str]) -> tuple[str, ...]:
-    """The ids of the conversations with these names or ids, or else with these words in a name."""
+    """Return the ids of the conversations with these names or ids, or else with these words."""
     known = store.conversations(connection) if names else []
     ids: list[str] = []
     for name in names:
-        wanted = _words(name)
+        wanted = _normalise(name)
         found = (
             [id_ for id_, own in known if name.strip().lstrip("#") in (id_, own.lstrip("#"))]
-            or [id_ for id_, own in known if _words(own) == wanted]
-            or [id_ for id_, own in known if f" {wanted} " in f" {_words(own)} "]
+            or [id_ for id_, own in known if _normalise(own) == wanted]
+            or [id_ for id_, own in known if f" {wanted} " in f" {_normalise(own)} "]
         )
         if not found:
-            near = _near(wanted, {_words(own): own for _, own in known})
+            near = _suggestion(wanted, {_normalise(own): own for _, own in known})
             raise NotFoundError(f"the archive has no conversation named {name[:80]!r}.{near}")
         ids += found
     return tuple(sorted(set(ids)))
 
 
-def _people(authors: Iterable[str]) -> dict[str, list[str]]:
-    """Each person's folded whole name, with the names that they wrote under, the plainest first."""
+def _group_aliases(authors: Iterable[str]) -> dict[str, list[str]]:
+    """Map each person's folded whole name to the names that they used, the shortest first."""
     people: dict[str, list[str]] = {}
     for author in sorted(authors, key=lambda author: (len(author), author)):
         if folded := _folded(author):
@@ -95,23 +98,23 @@ def _people(authors: Iterable[str]) -> dict[str, list[str]]:
     return people
 
 
-def _near(wanted: str, names: dict[str, str]) -> str:
+def _suggestion(wanted: str, names: dict[str, str]) -> str:
     by_word = {word: name for folded, name in names.items() for word in folded.split()} | names
     close = dict.fromkeys(by_word[one] for one in get_close_matches(wanted, by_word, cutoff=0.75))
     return f" Did you mean {' or '.join(shorten(one, 40) for one in close)}?" if close else ""
 
 
-def _bare(name: str) -> str:
+def _without_additions(name: str) -> str:
     return " ".join(_ADDITION.sub(" ", name).split()) or name
 
 
 @lru_cache(maxsize=100_000)  # A page looks its reader up among all authors.
 def _folded(name: str) -> str:
-    return _words(_bare(name))
+    return _normalise(_without_additions(name))
 
 
-def _words(name: str) -> str:
-    """In lower case, without accents or signs. A name of signs alone stays as it is."""
+def _normalise(name: str) -> str:
+    """Return the name in lower case, without accents or signs. One of signs alone is unchanged."""
     letters = unicodedata.normalize("NFKD", name.casefold()).translate(_STROKED)
     kept = (
         letter if unicodedata.category(letter)[0] in "LMN" else " "

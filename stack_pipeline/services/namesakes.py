@@ -1,4 +1,4 @@
-"""Tells whom `forget --person` means. It never chooses between people of one name."""
+"""Finds the person that `forget --person` means. It never chooses between people of one name."""
 
 import shlex
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class AmbiguousPersonError(InputError):
     """A name that may stand for several people. `choices` has a line for each."""
 
     def __init__(self, name: str, candidates: Sequence[Author]) -> None:
-        self.choices = [*map(_described, candidates)]
+        self.choices = [*map(_describe, candidates)]
         self.advice = (
             f"{name!r} may be more than one person, so nothing was forgotten; "
             "give --person as listed, once for each that you mean"
@@ -29,16 +29,16 @@ class AmbiguousPersonError(InputError):
 
 
 def find_people(connection: Connection, wanted: Sequence[str]) -> Subject:
-    """Each of `wanted` is a name, an id, or a choice as `AmbiguousPersonError` spells it."""
+    """Return the subject for these names, ids, or choices as `AmbiguousPersonError` lists them."""
     known = authors(connection, [*wanted, *(one.removeprefix(LEFTOVERS) for one in wanted)])
-    chosen = list(dict.fromkeys(_meant(known, one) for one in wanted))
+    chosen = list(dict.fromkeys(_find_author(known, one) for one in wanted))
     names = list(dict.fromkeys(name for one in chosen for name in one.names))
     namesakes = [one for one in known if one not in chosen and one.is_called(*names)]
     # What is left over under a name is theirs, unless someone who stays has that name too.
     staying = [name for one in namesakes if not _is_leftovers(one) for name in one.names]
     chosen += [one for one in namesakes if not one.is_called(*staying)]
     notes = [
-        f"This stays, under the same name: {_described(n)}" for n in namesakes if n not in chosen
+        f"This stays, under the same name: {_describe(n)}" for n in namesakes if n not in chosen
     ]
     if any(one.who.partition(":")[0] in _HAVE_IDS for one in chosen):
         notes.append(
@@ -56,7 +56,7 @@ def find_people(connection: Connection, wanted: Sequence[str]) -> Subject:
     )
 
 
-def _meant(known: Sequence[Author], wanted: str) -> Author:
+def _find_author(known: Sequence[Author], wanted: str) -> Author:
     account = ACCOUNT + text_hash(wanted.removeprefix(ACCOUNT))
     for one in known:
         if one.who.lower() == wanted.lower() or (wanted.startswith(ACCOUNT) and one.who == account):
@@ -73,14 +73,14 @@ def _meant(known: Sequence[Author], wanted: str) -> Author:
     if (
         others
         or any(o is not first and not _is_leftovers(o) for o in doubtful)
-        or _may_be_two(first)
+        or _may_be_two_people(first)
     ):
         raise AmbiguousPersonError(wanted, list(dict.fromkeys([*matches, *doubtful])))
     return first
 
 
-def _may_be_two(author: Author) -> bool:
-    """Two files of generic records may both number their people from 1."""
+def _may_be_two_people(author: Author) -> bool:
+    """Return whether two people may share the id, as when two files number their people from 1."""
     places = filter(None, author.names.values())
     is_number = (author.author_id or "").isdigit()
     return is_number and any(one.isdisjoint(other) for one, other in combinations(places, 2))
@@ -90,8 +90,8 @@ def _is_leftovers(author: Author) -> bool:
     return author.who.startswith(LEFTOVERS)
 
 
-def _described(author: Author) -> str:
-    """What to type for them, and enough to know them by."""
+def _describe(author: Author) -> str:
+    """Return the option that selects this author, with enough facts to recognise them."""
     app, _, rest = author.who.partition(":")
     is_account = author.who.startswith(ACCOUNT)
     choice = f"{app}:{author.author_id or rest if is_account else next(iter(author.names))}"

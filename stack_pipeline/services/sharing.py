@@ -1,4 +1,4 @@
-"""Shows who gets which conversations, and takes the owner's word on that."""
+"""Reports who gets which conversations, and stores the owner's choices on that."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ _CHOICES = 10
 
 
 @dataclass(frozen=True)
-class Reach:
-    """Of one audience, among the conversations that the archive has now."""
+class Access:
+    """The conversations that one audience gets, and those that are withheld from it."""
 
     gets: tuple[Conversation, ...]
     withheld: tuple[Conversation, ...]
@@ -30,23 +30,23 @@ def conversations_of(workspace: Workspace) -> list[Conversation]:
         return list_conversations(connection, workspace.settings.sharing)
 
 
-def reach_of(workspace: Workspace, who: AudienceName | RecipientSettings) -> Reach:
-    return reach_among(conversations_of(workspace), who, workspace.settings.sharing)
+def access_of(workspace: Workspace, who: AudienceName | RecipientSettings) -> Access:
+    return access_among(conversations_of(workspace), who, workspace.settings.sharing)
 
 
-def reach_among(
+def access_among(
     known: Sequence[Conversation], who: AudienceName | RecipientSettings, owner: SharingSettings
-) -> Reach:
-    """For several audiences, as listing the conversations reads every message.
+) -> Access:
+    """Split the known conversations by whether the audience or recipient gets them.
 
-    What a recipient was limited to leaves the rest out, which is not to withhold it.
+    Those outside a recipient's own list count as neither sent nor withheld.
     """
     if isinstance(who, str):
         audience = Audience.called(who, owner)
     else:
         audience = Audience.of(who)
         known = [one for one in known if not who.conversations or one.id in who.conversations]
-    return Reach(
+    return Access(
         tuple(one for one in known if audience.may_see(one.id, one.visibility)),
         tuple(one for one in known if not audience.may_see(one.id, one.visibility)),
         audience.gets_everything,
@@ -54,8 +54,8 @@ def reach_among(
 
 
 def withheld_note(workspace: Workspace, who: AudienceName) -> str:
-    """A sentence that names no conversation. Empty if none is withheld."""
-    if not (count := len(reach_of(workspace, who).withheld)):
+    """Return a sentence on how many conversations are withheld, or nothing if none is."""
+    if not (count := len(access_of(workspace, who).withheld)):
         return ""
     return (
         f"{counted(count, 'private conversation')} {'is' if count == 1 else 'are'} withheld from "
@@ -63,14 +63,14 @@ def withheld_note(workspace: Workspace, who: AudienceName) -> str:
     )
 
 
-def summary_for(workspace: Workspace, who: AudienceName) -> str:
-    """For the owner: how much this audience gets, and how much of that may be private."""
-    reach = reach_of(workspace, who)
-    unstated = sum(one.visibility == "unstated" for one in reach.gets)
+def sharing_summary(workspace: Workspace, who: AudienceName) -> str:
+    """Tell the owner how much this audience gets, and how much of that may be private."""
+    access = access_of(workspace, who)
+    unstated = sum(one.visibility == "unstated" for one in access.gets)
     doubt = f", {unstated:,} of them not known to be public" if unstated else ""
     return (
-        f"Shared with {AUDIENCES[who]}: {counted(len(reach.gets), 'conversation')}{doubt}. "
-        f"Withheld: {len(reach.withheld):,}. `stacks sharing` lists them."
+        f"Shared with {AUDIENCES[who]}: {counted(len(access.gets), 'conversation')}{doubt}. "
+        f"Withheld: {len(access.withheld):,}. `stacks sharing` lists them."
     )
 
 
@@ -80,7 +80,7 @@ def allow(workspace: Workspace, who: str, names: Sequence[str], everything: bool
         raise InputError("name some conversations, or give --all")
     with workspace.writing():
         section, grant = _grant_of(workspace, who)
-        ids = named_ids(workspace, names)
+        ids = resolve_conversations(workspace, names)
         if everything:
             _save(workspace, {f"{section}.private": True})
         elif isinstance(grant, RecipientSettings) and grant.conversations:
@@ -90,7 +90,7 @@ def allow(workspace: Workspace, who: str, names: Sequence[str], everything: bool
 
 
 def revoke(workspace: Workspace, who: str, names: Sequence[str], everything: bool = False) -> None:
-    """Take back what was allowed. It is an error if they would still get a named conversation."""
+    """Take back what was allowed. Raise if they would still get a named conversation."""
     if bool(names) == everything:
         raise InputError("name some conversations, or give --all")
     with workspace.writing():
@@ -99,7 +99,7 @@ def revoke(workspace: Workspace, who: str, names: Sequence[str], everything: boo
             raise InputError(
                 f"{who} gets only what it was given by name; add it again with --replace"
             )
-        ids = named_ids(workspace, names)
+        ids = resolve_conversations(workspace, names)
         if ids and grant.private:
             raise InputError(f"{who} gets everything; revoke --all, then allow some by name")
         left = () if everything else tuple(one for one in grant.also if one not in ids)
@@ -116,13 +116,13 @@ def revoke(workspace: Workspace, who: str, names: Sequence[str], everything: boo
 def mark(
     workspace: Workspace, visibility: Visibility, names: Sequence[str], all_unstated: bool = False
 ) -> None:
-    """Say what these conversations are, or all that are unstated now. Unstated takes it back."""
+    """Set the visibility of these conversations, or of all unstated ones. Unstated clears it."""
     if bool(names) == all_unstated:
         raise InputError("name some conversations, or give --unstated")
     with workspace.writing():
         known = conversations_of(workspace)
         unstated = (one.id for one in known if one.visibility == "unstated")
-        ids = set(unstated if all_unstated else named_ids(workspace, names))
+        ids = set(unstated if all_unstated else resolve_conversations(workspace, names))
         with workspace.database.read() as connection:
             stated = places.stated(connection, ids)
         if visibility == "public" and (kept := [c.name for c in known if stated.get(c.id)]):
@@ -137,8 +137,8 @@ def mark(
         _save(workspace, changes)
 
 
-def named_ids(workspace: Workspace, names: Sequence[str]) -> tuple[str, ...]:
-    """The ids of these conversations. One that is not public needs its whole name, alone."""
+def resolve_conversations(workspace: Workspace, names: Sequence[str]) -> tuple[str, ...]:
+    """Return the ids for these names. A conversation that is not public needs its exact name."""
     known = {one.id: one for one in conversations_of(workspace)} if names else {}
     ids: set[str] = set()
     for name in names:
@@ -156,7 +156,7 @@ def named_ids(workspace: Workspace, names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _grant_of(workspace: Workspace, who: str) -> tuple[str, Grant]:
-    """The section of the settings that holds it, and what it holds."""
+    """Return the name of the settings section for an audience or recipient, and its value."""
     settings = workspace.settings
     if who in AUDIENCES and who in settings.recipients:
         raise InputError(f"a recipient is called {who} too; add it again under another --name")

@@ -1,4 +1,4 @@
-"""A stack as JSON, the same through every door."""
+"""Turns a stack into the JSON that the CLI, the API and MCP share."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
@@ -20,7 +20,7 @@ def cited_messages(connection: Connection, stacks: Iterable[Stack]) -> dict[int,
 
 
 def active_since(workspace: Workspace, connection: Connection) -> datetime:
-    """A stack with no later message is dormant. The archive's last message stands for now."""
+    """Return the time since which a stack counts as active, measured from the last message."""
     now = last_activity(connection) or datetime.now(UTC)
     return now - timedelta(hours=workspace.settings.stacks.active_hours)
 

@@ -29,7 +29,7 @@ class Preview:
 
 
 def run_history(workspace: Workspace, limit: int = 10) -> list[RunRecord]:
-    """The latest runs first. One whose process died shows as stale."""
+    """Return the latest runs first. One whose process died has the status stale."""
     # Asked on both sides of the read, or a run that starts or ends meanwhile would look dead.
     alive = workspace.is_being_written()
     with workspace.database.read() as connection:

@@ -1,4 +1,4 @@
-"""Takes out of Dagster's history the chat text that earlier releases put there.
+"""Removes from Dagster's history the chat text that earlier releases put there.
 
 Its SQLite files are changed in place, under SQLite's own locks, so a daemon may be running.
 """
@@ -20,15 +20,15 @@ _COLUMNS = {
     "job_ticks": "tick_body",
     "bulk_actions": "body",
 }
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 def scrub(home: Path) -> None:
-    """Titles, names of conversations and errors' messages go. Runs and partitions stay."""
+    """Remove titles, conversation names and error messages. Runs and partitions stay."""
     places = ("history/runs.db", "history/runs/*.db", "schedules/schedules.db")
     for file in (file for place in places for file in home.glob(place)):
         try:
-            with closing(sqlite3.connect(file, timeout=_PATIENCE_SECONDS)) as connection:
+            with closing(sqlite3.connect(file, timeout=_TIMEOUT_SECONDS)) as connection:
                 _scrub_file(connection)
         except sqlite3.Error as error:
             raise StacksError(

@@ -1,7 +1,7 @@
-"""The files with chat text that Stacks writes beside its database, told apart from the user's.
+"""Finds the files with chat text that Stacks writes beside its database.
 
-A workspace may be any folder, so `logs/` or `cache/` can have been the user's first. Whatever
-writes a new kind of such file adds it here, or forgetting will not reach it.
+A workspace may be any folder, so `logs/` or `cache/` can hold the user's own files too. Add each
+new kind of file here, or `forget` will not reach it.
 """
 
 import re
@@ -16,8 +16,8 @@ _OPENING_BYTES = 1000
 
 
 def files_with_chat_text(workspace: Workspace) -> Iterator[Path]:
-    """A model's stored replies, the log of requests, the written digests, and their drafts."""
-    # Each by its place, its name and how it opens.
+    """Yield a model's stored replies, the request logs, the written digests, and their drafts."""
+    # Each kind is known by its folder, its name and its first bytes.
     kinds = (
         (workspace.cache, "*/[0-9a-f][0-9a-f]", r"[0-9a-f]{22}\.(json|failed)", ""),
         (workspace.cache, "claude/[0-9a-f][0-9a-f]", r"tmp\w{8}", ""),
@@ -28,11 +28,11 @@ def files_with_chat_text(workspace: Workspace) -> Iterator[Path]:
     for folder, place, name, opening in kinds:
         for file in sorted(folder.glob(f"{place}/*")):
             is_named_so = re.fullmatch(name, file.name) and file.is_file()
-            if file.match(DRAFTS) or (is_named_so and _opens_with(file, opening)):
+            if file.match(DRAFTS) or (is_named_so and _starts_like(file, opening)):
                 yield file
 
 
-def _opens_with(file: Path, pattern: str) -> bool:
+def _starts_like(file: Path, pattern: str) -> bool:
     if not pattern:
         return True
     with file.open("rb") as opened:

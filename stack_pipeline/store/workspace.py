@@ -1,4 +1,4 @@
-"""A workspace: the folder that holds one archive, its settings and all that comes of them."""
+"""A workspace: the folder that holds one archive, its settings and its results."""
 
 import os
 import tomllib
@@ -19,10 +19,10 @@ from stack_pipeline.store.db.database import Database
 
 
 class Workspace:
-    """Its folder is made by the first thing that is stored. Opening one only makes it private."""
+    """The folder is created by the first write. Opening a workspace only makes it private."""
 
     def __init__(self, root: Path | None = None) -> None:
-        from stack_pipeline.store import closing  # Late, as it imports this module.
+        from stack_pipeline.store import permissions  # Late, as it imports this module.
 
         self.root = (root or default_root()).expanduser().resolve()
         if self.root.exists() and not self.root.is_dir():
@@ -41,17 +41,17 @@ class Workspace:
         self.database = Database(self.root / "stacks.duckdb")
         self._lock = FileLock(self.root / "writer.lock", mode=0o600)
         self._changes: Mapping[str, object] = {}
-        closing.refuse_strangers(self)
+        permissions.check_owners(self)
         self.settings: Settings = parse_settings(self._read_settings(), str(self.settings_file))
         if self.database.path.exists():  # Otherwise nothing here is known to be ours.
-            closing.close_workspace(self)
+            permissions.make_workspace_private(self)
 
     def create(self) -> None:
-        from stack_pipeline.store import closing
+        from stack_pipeline.store import permissions
 
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.inbox.mkdir(mode=0o700, exist_ok=True)
-        closing.close_workspace(self)
+        permissions.make_workspace_private(self)
 
     def change_settings(self, changes: Mapping[str, object]) -> None:
         """Apply values by dotted name, in memory until `save_settings`. None restores a default."""
@@ -67,7 +67,7 @@ class Workspace:
 
     @contextmanager
     def writing(self, wait_seconds: float = 1) -> Iterator[None]:
-        """Be the one import, run or correction at work. A thread may nest this."""
+        """Hold the lock that imports, runs and corrections share. A thread may nest this."""
         self.create()
         try:
             self._lock.acquire(timeout=wait_seconds)
@@ -84,7 +84,7 @@ class Workspace:
             self._lock.release()
 
     def is_being_written(self) -> bool:
-        """Whether a live process holds `writing`. The system frees the lock of one that died."""
+        """Return whether a live process holds the lock. The system frees that of a dead one."""
         if not self.root.exists():
             return False
         try:

@@ -17,7 +17,7 @@ from uuid import uuid4
 from fastapi import UploadFile
 
 from stack_pipeline.core.errors import AmbiguousDatesError, BusyError, InputError
-from stack_pipeline.core.private import close_tree
+from stack_pipeline.core.private import make_tree_private
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest.formats.generic.nesting import with_visibility
 from stack_pipeline.ingest.importing import ImportReport, import_paths, import_records
@@ -153,4 +153,4 @@ def _scratch(workspace: Workspace) -> AbstractContextManager[Path]:
 def _queue(workspace: Workspace, entry: Path) -> None:
     # The inbox is read in order of name, and an edit must follow its original.
     arrival = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid4().hex[:6]}"
-    close_tree(entry).rename(workspace.inbox / f"{arrival}-{entry.name}")
+    make_tree_private(entry).rename(workspace.inbox / f"{arrival}-{entry.name}")

@@ -155,7 +155,7 @@ def test_a_run_stuck_in_starting_or_cancelling_frees_the_queue(imported, instanc
     runs = [instance.add_run(dg.DagsterRun("mine", status=status)).run_id for status in statuses]
     fail_dead_runs(instance, imported)
     assert [instance.get_run_by_id(run).status for run in runs] == statuses
-    monkeypatch.setattr(housekeeping, "PATIENCE", timedelta(0))
+    monkeypatch.setattr(housekeeping, "STUCK_AFTER", timedelta(0))
     fail_dead_runs(instance, imported)
     assert [instance.get_run_by_id(run).is_failure for run in runs] == [True, True, False]
 

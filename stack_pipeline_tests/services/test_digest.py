@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from stack_pipeline.services.digest import build_digest, digest_after_run, formats
 from stack_pipeline.services.digest.period import first_day, last_day
-from stack_pipeline.services.digest.quoting import widened
+from stack_pipeline.services.digest.quoting import extend_quotation
 from stack_pipeline_tests.chat import START, message
 from stack_pipeline_tests.services.told import Said, tell
 
@@ -97,7 +97,7 @@ def test_an_outcome_is_not_set_beside_a_question_about_something_else(workspace)
 )
 def test_a_short_quotation_takes_in_what_follows(rest, added):
     said = message("a", 0, f"Morning. The lane is alive.{rest}")
-    assert widened("The lane is alive.", said) == f"The lane is alive.{added}"
+    assert extend_quotation("The lane is alive.", said) == f"The lane is alive.{added}"
 
 
 def test_a_reversal_comes_first_and_brings_the_old_decision(workspace):

@@ -1,7 +1,7 @@
 import pytest
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.services.names import person_among
+from stack_pipeline.services.names import match_person
 
 ANN = {"Ann Ash", "ann", "Ann Ash (admin, she/her)", "ann.ash", "Ann Ash | Acme"}
 AUTHORS = [*ANN, "José Ruiz", "Søren", "Bo Berg", "Bo Lund", "bo", "Anna", "(╯°□°)╯", "李雷"]
@@ -9,7 +9,7 @@ AUTHORS = [*ANN, "José Ruiz", "Søren", "Bo Berg", "Bo Lund", "bo", "Anna", "(�
 
 @pytest.mark.parametrize("name", [*sorted(ANN), "@ANN", "ash"])
 def test_one_person_is_found_under_all_their_names(name):
-    person = person_among(AUTHORS, name)
+    person = match_person(AUTHORS, name)
     assert (person.name, set(person.authors)) == ("Ann Ash", ANN)
     assert person.is_named("Ann") and not person.is_named("Anna")
 
@@ -19,12 +19,12 @@ def test_one_person_is_found_under_all_their_names(name):
     [("jose", "José Ruiz"), ("soren", "Søren"), ("bo", "bo"), ("李雷", "李雷"), ("(╯°□°)╯",) * 2],
 )
 def test_accents_do_not_count_and_a_shared_first_name_joins_nobody(name, author):
-    assert person_among(AUTHORS, name).authors == (author,)
+    assert match_person(AUTHORS, name).authors == (author,)
 
 
 def test_a_name_that_fits_two_or_none_is_said_to():
     with pytest.raises(InputError, match="Bo Berg or Bo Lund"):
-        person_among(["Bo Berg", "Bo Lund"], "bo")
-    assert not person_among(AUTHORS, "Bo Berg").is_named("Bo")
-    stranger = person_among(AUTHORS, "Ruis")
+        match_person(["Bo Berg", "Bo Lund"], "bo")
+    assert not match_person(AUTHORS, "Bo Berg").is_named("Bo")
+    stranger = match_person(AUTHORS, "Ruis")
     assert not stranger.authors and stranger.note.endswith("Did you mean José Ruiz?")

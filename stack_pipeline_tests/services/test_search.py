@@ -154,4 +154,4 @@ def test_an_index_past_the_bound_gives_the_same_results(chat, monkeypatch):
     monkeypatch.setattr(index_cache, "SHARD_BYTES", 1)
     monkeypatch.setattr(index_cache, "MOST_BYTES", 500)
     assert search(chat, "postgres") == expected
-    assert 0 < sum(shard.size for shard in index_cache._kept.values()) <= 500
+    assert 0 < sum(shard.size for shard in index_cache._cached.values()) <= 500

@@ -29,7 +29,7 @@ def tick_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Tick off an action or a question, for everyone."""
-    from stack_pipeline.services.ticking import only, tick_point, tickable
+    from stack_pipeline.services.feedback import mark_point, markable_points, only_point
     from stack_pipeline.store.queries.stacks import find_stack
     from stack_pipeline.store.workspace import Workspace
 
@@ -38,10 +38,10 @@ def tick_command(
     verdict: Literal["done", "wrong"] | None = None if undo else "wrong" if wrong else "done"
     opened = Workspace(workspace)
     with opened.database.read() as connection:
-        points = tickable(connection, find_stack(connection, stack), verdict)
+        points = markable_points(connection, find_stack(connection, stack), verdict)
     points = [one for one in points if kind in (None, one.kind)]
     by_id = [one for one in points if one.message.id == point]
     by_words = [one for one in points if point.casefold() in one.text.casefold()]
-    meant = only(by_id or by_words, verdict)
-    tick_point(opened, meant.message.key, meant.kind, verdict, "")
+    meant = only_point(by_id or by_words, verdict)
+    mark_point(opened, meant.message.key, meant.kind, verdict, "")
     say(f"{_OUTCOMES[verdict]}: {shorten(meant.text, 200)}")

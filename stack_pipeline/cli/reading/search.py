@@ -47,12 +47,12 @@ def search_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Find stacks and messages, by words and by meaning."""
-    from stack_pipeline.services.finding.filters import typed_filters
+    from stack_pipeline.services.finding.filters import parse_filters
     from stack_pipeline.services.finding.search import hit_json, search
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
-    filters = typed_filters(opened.settings.zone, person, conversation, since, until)
+    filters = parse_filters(opened.settings.zone, person, conversation, since, until)
     skipped = (page - 1) * max(limit, 0)
     found = search(opened, " ".join(query or ()), filters, limit, skipped)
     if not found.stack_count:
@@ -86,11 +86,11 @@ def ask_command(
 ) -> None:
     """Answer a question from the archive with citations, or say that it is not there."""
     from stack_pipeline.services.finding.ask import answer_json, ask
-    from stack_pipeline.services.finding.filters import typed_filters
+    from stack_pipeline.services.finding.filters import parse_filters
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
-    filters = typed_filters(opened.settings.zone, person, conversation, since, until)
+    filters = parse_filters(opened.settings.zone, person, conversation, since, until)
     answer = ask(opened, " ".join(question), filters, reader)
     if answer.note:
         warn(answer.note)

@@ -84,7 +84,7 @@ def _point(
     answer_text: Mapping[int, str],
     tag: Callable[[str], str],
 ) -> Iterator[str]:
-    from stack_pipeline.services.digest.quoting import excerpt, raised_in
+    from stack_pipeline.services.digest.quoting import excerpt, prompting_message
 
     def quoted(message: "Message") -> str:
         text = answer_text.get(message.key) or excerpt(message)
@@ -94,7 +94,7 @@ def _point(
     status = "" if point.status == "current" else f"({point.status}) "
     owner = f" → {point.owner}" if point.owner and point.owner != said.author else ""
     yield f"  - {status}{said.author}: {' '.join(point.text.split())}{owner}{tag(said.id)}"
-    if raised := raised_in(point, cited):
+    if raised := prompting_message(point, cited):
         yield f"    in reply to {quoted(raised)}"
     if point.closed_by is not None and (closer := cited.get(point.closed_by)):
         yield f"    {'reported' if point.status == 'done' else point.status} by {quoted(closer)}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from stack_pipeline.services.decide.routing import find
 from stack_pipeline.services.decide.turns import checked_user
-from stack_pipeline.services.finding.citations import Footnote, citations_of
+from stack_pipeline.services.finding.citations import Footnote, load_citations
 from stack_pipeline.store.archive.deliberations import Deliberation, list_deliberations, turns_of
 from stack_pipeline.store.workspace import Workspace
 
@@ -30,6 +30,6 @@ def transcript(
     with workspace.database.read() as connection:
         deliberation = find(list_deliberations(connection, checked_user(user)), deliberation_id)
         return deliberation, [
-            Exchange(turn.said, turn.reply, citations_of(connection, turn.cited))
+            Exchange(turn.said, turn.reply, load_citations(connection, turn.cited))
             for turn in turns_of(connection, deliberation.id)
         ]

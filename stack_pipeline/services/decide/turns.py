@@ -11,7 +11,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings.decide import DecideSettings
 from stack_pipeline.services.decide.advice import Dialogue, advice_turn, summary_turn
 from stack_pipeline.services.decide.routing import Route, StatedKind, find, listing, route
-from stack_pipeline.services.finding.citations import Footnote, citation_json, citations_of
+from stack_pipeline.services.finding.citations import Footnote, citation_json, load_citations
 from stack_pipeline.services.finding.filters import checked_text
 from stack_pipeline.store.archive import deliberations as store
 from stack_pipeline.store.archive.deliberations import Deliberation, State, Turn
@@ -122,7 +122,7 @@ def _take(workspace: Workspace, user: str, step: Route, known: Sequence[Delibera
     with workspace.database.write() as connection:
         own_id = step.target.id if step.target else store.next_id(connection)
         store.add_turn(connection, user, own_id, turn, after=len(before))
-        citations = citations_of(connection, turn.cited)
+        citations = load_citations(connection, turn.cited)
 
     parts = [turn.reply]
     if state == "advised":

@@ -13,7 +13,7 @@ from stack_pipeline.core.errors import BusyError, StacksError
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.core.sharing import Audience
-from stack_pipeline.services.connections import sources_behind
+from stack_pipeline.services.connections import stale_source_notes
 from stack_pipeline.services.delivery import covering
 from stack_pipeline.services.delivery.layout import lay_out
 from stack_pipeline.services.delivery.recipients import recipients_of, sender_for
@@ -22,7 +22,7 @@ from stack_pipeline.services.delivery.upgrading import carry_over
 from stack_pipeline.services.digest.building import digest_of_period
 from stack_pipeline.services.digest.records import Digest
 from stack_pipeline.services.digest.written import written_digest
-from stack_pipeline.services.sharing import conversations_of, reach_among
+from stack_pipeline.services.sharing import access_among, conversations_of
 from stack_pipeline.store.archive.arrivals import Arrivals, waiting_count
 from stack_pipeline.store.delivery import outbox
 from stack_pipeline.store.delivery.outbox import Delivery
@@ -68,7 +68,7 @@ def post_digests(
     now = (now or datetime.now(UTC)).astimezone(workspace.settings.zone)
     known, owner = conversations_of(workspace), workspace.settings.sharing
     reports = [
-        Report(name, withheld=len(reach_among(known, own, owner).withheld))
+        Report(name, withheld=len(access_among(known, own, owner).withheld))
         for name, own in recipients.items()
     ]
     with _alone(workspace):
@@ -84,7 +84,7 @@ def post_digests(
                     is_ours = isinstance(error, StacksError)
                     report.error = str(error) if is_ours else type(error).__name__
                     with workspace.database.write() as connection:
-                        outbox.note_failure(connection, delivery, report.error)
+                        outbox.record_failure(connection, delivery, report.error)
     return reports
 
 
@@ -160,7 +160,7 @@ def _deliver(
             sender.send(part.rows, ids.digest(*which, *part.item_ids))
             report.posts += 1
             with workspace.database.write() as connection:
-                outbox.note_post(connection, delivery, part.item_ids)
+                outbox.record_post(connection, delivery, part.item_ids)
         report.messages += digest.message_count
     with workspace.database.write() as connection:
         outbox.finish(connection, delivery, now)
@@ -179,4 +179,4 @@ def _digest(workspace: Workspace, own: RecipientSettings, delivery: Delivery) ->
         if period is None:
             return None
         digest = digest_of_period(connection, period, workspace.settings, own.reader or None)
-    return replace(digest, behind=tuple(sources_behind(workspace)))
+    return replace(digest, behind=tuple(stale_source_notes(workspace)))

@@ -19,7 +19,7 @@ from stack_pipeline.services.delivery.mail import Mail
 from stack_pipeline.services.delivery.sender import Sender
 from stack_pipeline.services.delivery.splitting import split
 from stack_pipeline.services.names import find_person
-from stack_pipeline.services.sharing import conversations_of, named_ids, reach_among
+from stack_pipeline.services.sharing import access_among, conversations_of, resolve_conversations
 from stack_pipeline.store.delivery import outbox
 from stack_pipeline.store.workspace import Workspace
 
@@ -67,11 +67,11 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
     if not (recipients := recipients_of(workspace.settings)):
         return []
     with workspace.database.read() as connection:
-        standings = outbox.standings(connection)
+        standings = outbox.delivery_statuses(connection)
     known = conversations_of(workspace)
 
     def described(name: str, own: RecipientSettings) -> Recipient:
-        reach = reach_among(known, own, workspace.settings.sharing)
+        reach = access_among(known, own, workspace.settings.sharing)
         names = {one.id: one.name for one in reach.gets}
         return Recipient(
             name,
@@ -107,7 +107,7 @@ def add_recipient(
     if not re.fullmatch(NAME, name) or name == WEBHOOK:
         raise InputError(f"a name is up to 40 small letters, digits and _, and not {WEBHOOK}")
     values: dict[str, object] = {key: own.strip() for key, own in options.items() if own}
-    values["conversations" if conversations else "also"] = named_ids(
+    values["conversations" if conversations else "also"] = resolve_conversations(
         workspace, [*conversations, *also]
     )
     with workspace.database.read() as connection:

@@ -1,4 +1,4 @@
-"""The digest: what happened in a period, the whole lists behind it, and its written forms."""
+"""The digest of a period, the full lists of points, and their output formats."""
 
 from stack_pipeline.services.digest.building import build_digest, digest_after_run, mark_read
 from stack_pipeline.services.digest.lists import list_points

@@ -1,4 +1,4 @@
-"""What happened in a period: the lines that matter most, laid out in sections."""
+"""Builds a digest: the lines of a period that matter most, laid out in sections."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,18 +8,17 @@ from datetime import UTC, date, datetime
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.summaries import DigestSettings
-from stack_pipeline.services.connections import sources_behind
-from stack_pipeline.services.digest.choosing import Space, announced, choose, lines_for
-from stack_pipeline.services.digest.gathering import Candidate, gather
-from stack_pipeline.services.digest.lines import Line, lines_of, opening_of
+from stack_pipeline.services.connections import stale_source_notes
+from stack_pipeline.services.digest.candidates import Candidate, load_candidates
+from stack_pipeline.services.digest.lines import Line, candidate_lines, opening_line
 from stack_pipeline.services.digest.period import (
-    asked_period,
     choose_period,
+    mark_owner,
+    parse_period,
     waiting_note,
-    whose_mark,
 )
 from stack_pipeline.services.digest.quoting import repeats
-from stack_pipeline.services.digest.reader import for_reader
+from stack_pipeline.services.digest.reader import personal_points
 from stack_pipeline.services.digest.records import (
     Digest,
     DigestPoint,
@@ -27,20 +26,26 @@ from stack_pipeline.services.digest.records import (
     LeftOut,
     ListedPoint,
 )
-from stack_pipeline.services.names import Person, find_conversations, find_person
+from stack_pipeline.services.digest.selection import (
+    Budget,
+    announcement_lines,
+    default_line_count,
+    select_lines,
+)
+from stack_pipeline.services.names import Person, find_person
 from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.readers import markings
-from stack_pipeline.store.readers.choices import NO_CHOICES, Choice, choices_of
+from stack_pipeline.store.readers.choices import NO_CHOICES, Choice, get_choices
 from stack_pipeline.store.workspace import Workspace
 
 MOST_STACKS = 500
 MOST_LINES = 1500
 _RUNNERS_UP = 50  # stacks that are read beyond one for each line
 _DAYS_AFTER_RUN = 14
-_FOLLOWED = 1e6  # odds that no line reaches by itself
+_FOLLOWED = 1e6  # added to a followed stack's odds, to rank it above all others
 
 
 def build_digest(
@@ -55,11 +60,12 @@ def build_digest(
     now: datetime | None = None,
     mark_of: str | None = None,
 ) -> Digest:
-    """The digest of a period, with `limit` stacks in full and `lines` in all. It changes nothing.
+    """Return the digest of a period, with `limit` stacks in full and `lines` lines in all.
 
     `since` and `until` are as `period.first_day` takes them. `since` may also be `last`: all that
-    arrived after the mark of `mark_of`, whatever its date. What they follow comes first, and what
-    they muted is left out. By default that is the person `reader`.
+    arrived after the read mark of `mark_of`, whatever its date. The stacks that they follow come
+    first, and those that they muted are left out. `mark_of` defaults to the person `reader`.
+    Nothing is marked as read.
     """
     settings = workspace.settings
     for number, most, what in ((limit, MOST_STACKS, "topics"), (lines, MOST_LINES, "lines")):
@@ -67,11 +73,11 @@ def build_digest(
             raise InputError(f"a digest shows 1 to {most:,} {what}, not {number}")
     today = (now or datetime.now(UTC)).astimezone(settings.zone).date()
     with workspace.database.read() as connection:
-        asked = asked_period(since, until, find_conversations(connection, conversations), today)
+        asked = parse_period(connection, since, until, conversations, today)
         person = None if reader is None else find_person(connection, reader)
         chooser = person.name.lower() if person else arrivals.OWNER
-        choices = choices_of(connection, chooser if mark_of is None else mark_of)
-        mark_of = whose_mark(connection, person) if mark_of is None else mark_of
+        choices = get_choices(connection, chooser if mark_of is None else mark_of)
+        mark_of = mark_owner(connection, person) if mark_of is None else mark_of
         mark, waiting = arrivals.read_mark(connection, mark_of), arrivals.waiting_count(connection)
         ready = markings.unread(connection, mark_of)
         unread = None if mark is None else ready
@@ -80,7 +86,7 @@ def build_digest(
         if period:
             digest = _digest(connection, period, settings, limit, lines, choices)
         if period and person:
-            digest = _with_theirs(connection, digest, period, person)
+            digest = _add_personal_section(connection, digest, period, person)
     is_narrowed = until is not None or bool(conversations)
     return replace(
         digest,
@@ -89,7 +95,7 @@ def build_digest(
         arrival=(mark or 0) if is_narrowed else ready.through,
         mark_of=mark_of,
         waiting=waiting,
-        behind=tuple(sources_behind(workspace)),
+        behind=tuple(stale_source_notes(workspace)),
         conversations=tuple(conversations),
         reader=person.name if person else None,
         reader_note=person.note if person else "",
@@ -97,25 +103,25 @@ def build_digest(
 
 
 def digest_of_day(workspace: Workspace, day: date) -> Digest:
-    """One day as it stood at its end, whatever came later."""
+    """Return the digest of one day as it stood at that day's end."""
     with workspace.database.read() as connection:
         digest = _digest(connection, Period(day, day), workspace.settings)
-    return replace(digest, behind=tuple(sources_behind(workspace)))
+    return replace(digest, behind=tuple(stale_source_notes(workspace)))
 
 
 def digest_of_period(
     connection: Connection, period: Period, settings: Settings, reader: str | None = None
 ) -> Digest:
-    """For a caller that has chosen the messages itself, with this connection."""
+    """Return the digest of a period that the caller has chosen, on the caller's connection."""
     digest = _digest(connection, period, settings)
     if reader is None:
         return digest
     person = find_person(connection, reader)
-    return replace(_with_theirs(connection, digest, period, person), reader=person.name)
+    return replace(_add_personal_section(connection, digest, period, person), reader=person.name)
 
 
 def digest_after_run(workspace: Workspace, first: date | None) -> Digest:
-    """The days that a run analysed, or the last of them if it went through a long history."""
+    """Return the digest of the days from `first` on, or of the latest if there are many."""
     with workspace.database.read() as connection:
         days = [day for day, _ in store.latest_days(connection, Period(), _DAYS_AFTER_RUN + 1)]
     if first is None or len(days) <= _DAYS_AFTER_RUN or first > days[-1]:
@@ -158,22 +164,24 @@ def _digest(
     if not ranked:
         return Digest(settings.timezone, "There were no messages.")
     first_day = min(row["since"] for row in ranked)
-    totals = {row["sort"]: row for row in ranked}
+    totals = {row["category"]: row for row in ranked}
     said = totals["news"]["messages"] if "news" in totals else 0
-    usual = round(stretch * lines_for((period.last - first_day).days + 1, said))
-    room = Space(lines or min(usual, MOST_LINES), main, floor, said)
+    usual = round(stretch * default_line_count((period.last - first_day).days + 1, said))
+    room = Budget(lines or min(usual, MOST_LINES), main, floor, said)
     # Where there was only small talk, that is the news.
-    sort = "news" if said else "chatter"
-    found, sources = gather(
-        connection, period, settings.zone, [r for r in ranked if r["sort"] == sort]
+    category = "news" if said else "chatter"
+    found, sources = load_candidates(
+        connection, period, settings.zone, [r for r in ranked if r["category"] == category]
     )
     stacks = {stack.id: stack for stack in found}
     possible = [
         line
         for stack in found
-        for line in _as_chosen(lines_of(stack, sources), choices.get(stack.id))
+        for line in _boost_followed(candidate_lines(stack, sources), choices.get(stack.id))
     ]
-    chosen, in_full = choose(possible, room, lambda id_, own: opening_of(stacks[id_], own, sources))
+    chosen, in_full = select_lines(
+        possible, room, lambda id_, own: opening_line(stacks[id_], own, sources)
+    )
     shown = [stacks[id_] for id_ in {line.stack_id for line in chosen}]
     digest = Digest(
         timezone=settings.timezone,
@@ -182,7 +190,7 @@ def _digest(
         until=max(row["until"] for row in ranked),
         message_count=sum(row["messages"] for row in totals.values()),
         stack_count=sum(row["stacks"] for row in totals.values()),
-        left_out=_left_out(totals, sort, shown),
+        left_out=_count_left_out(totals, category, shown),
         period=period,
         most_lines=room.lines,
         choices=dict(choices),
@@ -190,7 +198,7 @@ def _digest(
     )
     left = Counter(line.stack_id for line in set(possible) - set(chosen))
     told: dict[str, list[Line]] = {}
-    announcements, apart = [], announced(chosen)
+    announcements, apart = [], announcement_lines(chosen)
     for line in chosen:
         if line in apart:
             announcements.append(
@@ -198,24 +206,28 @@ def _digest(
             )
         else:
             told.setdefault(line.stack_id, []).append(line)
-    stories = [_story(stacks[id_], own, left[id_], settings) for id_, own in told.items()]
-    return _laid_out(replace(digest, announcements=tuple(announcements)), stories, in_full)
+    stories = [_digest_stack(stacks[id_], own, left[id_], settings) for id_, own in told.items()]
+    return _lay_out(replace(digest, announcements=tuple(announcements)), stories, in_full)
 
 
-def _with_theirs(connection: Connection, digest: Digest, period: Period, person: Person) -> Digest:
-    theirs, more = for_reader(connection, period, person)
+def _add_personal_section(
+    connection: Connection, digest: Digest, period: Period, person: Person
+) -> Digest:
+    theirs, more = personal_points(connection, period, person)
     return replace(digest, for_reader=theirs, left_out=replace(digest.left_out, for_reader=more))
 
 
-def _as_chosen(lines: list[Line], choice: Choice | None) -> list[Line]:
-    """The best line of a stack that the reader follows goes before those of all others."""
+def _boost_followed(lines: list[Line], choice: Choice | None) -> list[Line]:
+    """Rank the best line of a followed stack above the lines of all other stacks."""
     if choice != "follow":
         return lines
     best = max(lines, key=lambda line: line.odds)
     return [replace(line, odds=_FOLLOWED + line.odds) if line is best else line for line in lines]
 
 
-def _story(stack: Candidate, lines: Sequence[Line], left: int, settings: Settings) -> DigestStack:
+def _digest_stack(
+    stack: Candidate, lines: Sequence[Line], left: int, settings: Settings
+) -> DigestStack:
     points = {point.citations[0].key: point for line in lines for point in line.points}.values()
     # A day's news makes no sense to someone who has never heard of the stack.
     news = stack.summary if stack.is_new else stack.news
@@ -226,17 +238,19 @@ def _story(stack: Candidate, lines: Sequence[Line], left: int, settings: Setting
         summary=stack.summary,
         news=news if is_written else "",
         is_new=stack.is_new,
-        is_resolved=stack.standout.is_resolved,
+        is_resolved=stack.top_message.is_resolved,
         message_count=stack.message_count,
         participants=stack.participants,
         conversations=stack.conversations,
-        points=tuple(_raised_once(sorted(points, key=lambda one: one.citations[0].created_at))),
+        points=tuple(
+            _drop_repeated_questions(sorted(points, key=lambda one: one.citations[0].created_at))
+        ),
         points_left_out=left,
     )
 
 
-def _raised_once(points: Sequence[DigestPoint]) -> Iterator[DigestPoint]:
-    """A question stands beside its answers, and else only beside the first line that it led to."""
+def _drop_repeated_questions(points: Sequence[DigestPoint]) -> Iterator[DigestPoint]:
+    """Keep a question beside each of its answers, and otherwise only beside its first line."""
     shown = set()
     for point in points:
         is_repeated = point.question and point.question in shown and point.kind != "answer"
@@ -244,8 +258,8 @@ def _raised_once(points: Sequence[DigestPoint]) -> Iterator[DigestPoint]:
         shown.add(point.question)
 
 
-def _laid_out(digest: Digest, stories: Sequence[DigestStack], in_full: Sequence[str]) -> Digest:
-    """Beyond those in full, a lone decision or open question goes with the others of its kind."""
+def _lay_out(digest: Digest, stories: Sequence[DigestStack], in_full: Sequence[str]) -> Digest:
+    """Sort stacks into sections. A minor stack's lone decision or question joins its kind's."""
     lone: dict[str, list[ListedPoint]] = {"decision": [], "open_question": []}
     also = []
     for story in (story for story in stories if story.stack_id not in in_full):
@@ -263,10 +277,10 @@ def _laid_out(digest: Digest, stories: Sequence[DigestStack], in_full: Sequence[
     )
 
 
-def _left_out(totals: dict[str, Row], sort: str, shown: Sequence[Candidate]) -> LeftOut:
-    """`totals` has a row for each sort of stack, and those that are shown are of one sort."""
+def _count_left_out(totals: dict[str, Row], category: str, shown: Sequence[Candidate]) -> LeftOut:
+    """Count what is not shown. `totals` has a row for each category, and `shown` are of one."""
     stacks = Counter({name: row["stacks"] for name, row in totals.items()})
-    stacks[sort] -= len(shown)
+    stacks[category] -= len(shown)
     messages = sum(row["messages"] for row in totals.values())
     messages -= sum(stack.message_count for stack in shown)
     return LeftOut(stacks["news"], stacks["chatter"], stacks["bots"], stacks["muted"], messages)

@@ -1,4 +1,4 @@
-"""A digest as text, Markdown, HTML or JSON. In each of them chat text stays text."""
+"""Renders a digest as text, Markdown, HTML or JSON. Chat text is escaped in each."""
 
 import re
 from dataclasses import asdict
@@ -46,7 +46,7 @@ def section_as_markdown(section: wording.Section, within: Digest | PointList) ->
 
 
 def as_html(digest: Digest) -> str:
-    """One file that loads nothing else."""
+    """Return a self-contained HTML page."""
     from jinja2 import Environment, StrictUndefined  # Late: the other forms need not wait for it.
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
@@ -60,7 +60,7 @@ def as_json(digest: Digest) -> dict[str, Any]:
 
 
 def listed_json(listed: ListedPoint) -> dict[str, Any]:
-    """A row of a list: a point as `export stacks` has it, with its stack and its citations."""
+    """Return a list's row: a point as `export stacks` has it, with its stack and its citations."""
     point, [quoted, *_] = listed.point, listed.point.citations
     return {
         "kind": point.kind,

@@ -1,4 +1,4 @@
-"""The whole lists of decisions, open actions and unanswered questions."""
+"""The full lists of decisions, open actions and unanswered questions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,10 +7,10 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.records import Point
-from stack_pipeline.services.digest.period import asked_period, is_unread, waiting_note, whose_mark
-from stack_pipeline.services.digest.quoting import excerpt, raised_in
+from stack_pipeline.services.digest.period import is_unread, mark_owner, parse_period, waiting_note
+from stack_pipeline.services.digest.quoting import excerpt, prompting_message
 from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
-from stack_pipeline.services.names import Person, find_conversations, find_person
+from stack_pipeline.services.names import Person, find_person
 from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
@@ -36,24 +36,26 @@ def list_points(
     offset: int = 0,
     mark_of: str | None = None,
 ) -> PointList:
-    """The points of a period, by default of all time, each as it stands today.
+    """Return the points of a period, by default of all time, each with its current status.
 
-    Superseded decisions are always listed; done actions and answered questions `with_closed`.
-    A person's points are the actions that they own, and what they decided or asked.
+    Superseded decisions are always listed, and done actions and answered questions `with_closed`. A
+    person's points are the actions that they own, and what they decided or asked.
     """
     settings = workspace.settings
     with workspace.database.read() as connection:
         whose = None if person is None else find_person(connection, person)
-        mark_of = whose_mark(connection, whose) if mark_of is None else mark_of
+        mark_of = mark_owner(connection, whose) if mark_of is None else mark_of
         period = listed_period(connection, settings.zone, since, until, conversations, mark_of)
         found = points_of_kind(connection, kind, period)
         if whose:
-            found = [one for one in found if is_theirs(one.point, whose)]
+            found = [one for one in found if belongs_to(one.point, whose)]
         if kind != "decision" and not with_closed:
-            found = still_open(connection, found)
-        page = _standing(connection, found[offset:][:limit], date.max)
+            found = open_points(connection, found)
+        page = _update_statuses(connection, found[offset:][:limit], date.max)
         note = f"{whose.note if whose else ''} {waiting_note(arrivals.waiting_count(connection))}"
-        return PointList(settings.timezone, cited(connection, page), len(found), note.strip())
+        return PointList(
+            settings.timezone, add_citations(connection, page), len(found), note.strip()
+        )
 
 
 def listed_period(
@@ -64,32 +66,34 @@ def listed_period(
     conversations: Sequence[str],
     mark_of: str,
 ) -> Period:
-    """Exactly what was asked for, where a digest would fall back on the latest days."""
+    """Return exactly the period asked for. A digest would fall back on the latest days."""
     today = datetime.now(zone).date()
-    period = asked_period(since, until, find_conversations(connection, conversations), today)
+    period = parse_period(connection, since, until, conversations, today)
     return replace(period, arrivals=unread(connection, mark_of)) if is_unread(since) else period
 
 
-def is_theirs(point: Point, person: Person) -> bool:
+def belongs_to(point: Point, person: Person) -> bool:
     if point.kind == "action" and point.owner:
         return person.is_named(point.owner)
     return point.author in person.authors
 
 
-def still_open(
+def open_points(
     connection: Connection, found: Sequence[StoredPoint], until: date = date.max
 ) -> list[StoredPoint]:
-    """Those that no message had closed by the end of a day, in whichever stack."""
+    """Return the points that nothing had closed by the end of a day, in any stack."""
     found = [one for one in found if one.point.status == "current"]
-    return [one for one in _standing(connection, found, until) if one.point.status == "current"]
+    return [
+        one for one in _update_statuses(connection, found, until) if one.point.status == "current"
+    ]
 
 
-def cited(connection: Connection, found: Sequence[StoredPoint]) -> tuple[ListedPoint, ...]:
-    """Each with all the messages that it rests on."""
+def add_citations(connection: Connection, found: Sequence[StoredPoint]) -> tuple[ListedPoint, ...]:
+    """Return each point with all the messages that it cites."""
     messages = fetch_messages(connection, cited_keys(one.point for one in found))
 
     def listed(one: StoredPoint) -> ListedPoint:
-        raised = raised_in(one.point, messages)
+        raised = prompting_message(one.point, messages)
         point = replace(
             DigestPoint.of(one.point, messages),
             citations=tuple(Citation.of(messages[k]) for k in one.point.keys if k in messages),
@@ -100,15 +104,15 @@ def cited(connection: Connection, found: Sequence[StoredPoint]) -> tuple[ListedP
     return tuple(map(listed, found))
 
 
-def _standing(
+def _update_statuses(
     connection: Connection, found: Sequence[StoredPoint], until: date
 ) -> list[StoredPoint]:
-    """With what other stacks, and the source's resolved tick, have closed."""
+    """Close the points that other stacks or readers closed, or that the source marks resolved."""
     statuses = PointStatuses(connection, {one.stack_id for one in found}, until)
 
     def marked(one: StoredPoint) -> Point:
         point = statuses.update_point(one.point)
-        is_ticked = one.is_resolved and point.kind == "open_question"
-        return replace(point, status="answered") if is_ticked else point
+        is_resolved = one.is_resolved and point.kind == "open_question"
+        return replace(point, status="answered") if is_resolved else point
 
     return [one._replace(point=marked(one)) for one in found]

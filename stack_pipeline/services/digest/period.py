@@ -1,14 +1,15 @@
-"""From `--since` and `--until` to the messages that a digest covers."""
+"""Turns `--since` and `--until` into the period that a digest covers."""
 
 import math
 import re
 from calendar import monthrange
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import counted
-from stack_pipeline.services.names import Person
+from stack_pipeline.services.names import Person, find_conversations
 from stack_pipeline.store.archive.arrivals import OWNER, Arrivals, read_mark
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import digest as store
@@ -28,36 +29,40 @@ def is_unread(since: str | None) -> bool:
     return (since or "").strip().lower() == UNREAD
 
 
-def whose_mark(connection: Connection, person: Person | None) -> str:
-    """The person's own, once they have one; or else that of the reader who gives no name."""
+def mark_owner(connection: Connection, person: Person | None) -> str:
+    """Return whose read mark applies: the person's once they have one, or else the owner's."""
     has_own = person and read_mark(connection, person.name.lower()) is not None
     return person.name.lower() if person and has_own else OWNER
 
 
-def asked_period(
-    since: str | None, until: str | None, conversation_ids: tuple[str, ...], today: date
+def parse_period(
+    connection: Connection,
+    since: str | None,
+    until: str | None,
+    conversations: Sequence[str],
+    today: date,
 ) -> Period:
-    """An end that is not given is open, and so is the start of what is unread."""
+    """Return the period between two typed times. A missing end, or `last`, leaves that end open."""
     first = date.min if since is None or is_unread(since) else first_day(since, today)
     last = date.max if until is None else last_day(until, today)
     if first > last:
         raise InputError(f"the period ends ({last}) before it begins ({first})")
-    return Period(first, last, None, conversation_ids)
+    return Period(first, last, None, find_conversations(connection, conversations))
 
 
 def choose_period(
     connection: Connection, asked: Period, since: str | None, unread: Arrivals | None, waiting: int
 ) -> tuple[Period | None, str]:
-    """The period, if there is anything to show, and what the reader should know about it.
+    """Return the period to show, or None if it is empty, and a note for the reader.
 
-    `unread` is None for a reader with no mark. While messages are `waiting`, a note never says
-    that there are none.
+    `unread` is None for a reader with no mark. While messages are `waiting`, a note never says that
+    there are none.
     """
     if not store.latest_days(connection, Period(), 1):
         note = "Nothing has been analysed yet."
         return None, note if waiting else f"{note} Start with `stacks run PATH`."
     if is_unread(since) and unread:
-        span = store.days_of(connection, unread)
+        span = store.span_of_arrivals(connection, unread)
         period = span and replace(
             asked, first=span[0], last=min(span[1], asked.last), arrivals=unread
         )
@@ -85,16 +90,16 @@ def waiting_note(waiting: int) -> str:
 
 
 def first_day(when: str, today: date) -> date:
-    """The day on which a date, a month, `yesterday`, `last-week` or the like begins."""
-    return _days(when, today)[0]
+    """Return the day on which a date, a month, `yesterday`, `last-week` or the like begins."""
+    return _parse_days(when, today)[0]
 
 
 def last_day(when: str, today: date) -> date:
-    """The day on which it ends. A span such as 7d is the one day that lies so far back."""
-    return _days(when, today)[1]
+    """Return the day on which it ends. A span such as 7d is the one day that lies so far back."""
+    return _parse_days(when, today)[1]
 
 
-def _days(when: str, today: date) -> tuple[date, date]:
+def _parse_days(when: str, today: date) -> tuple[date, date]:
     when = when.strip().lower()
     if when in ("today", "yesterday"):
         day = today - timedelta(days=when == "yesterday")

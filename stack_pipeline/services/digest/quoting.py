@@ -1,4 +1,4 @@
-"""What makes a quotation worth a line: that it says something, and says it once."""
+"""Extends quotations, and tests whether one says something and says it once."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from stack_pipeline.text.cleaning import prose, shorten
 from stack_pipeline.text.words import STOP_WORDS, words
 
 LONGEST_QUOTATION = 240
-_SHORT, _ROOMY = 80, 200  # characters
+_SHORT, _LONGEST_EXTENDED = 80, 200  # characters
 _SENTENCE_END = re.compile(r"[.!?](?= )")
 _FEWEST_WORDS = 3
 _NAMING, _FEWEST_NAMING = 0.4, 2  # the weight of a word that names a thing, and how many it takes
@@ -26,19 +26,19 @@ def excerpt(message: Message) -> str:
     return shorten(readable(prose(start) or start), LONGEST_QUOTATION)
 
 
-def widened(text: str, message: Message) -> str:
-    """A short quotation with the sentences that follow it, as far as its paragraph and room go."""
+def extend_quotation(text: str, message: Message) -> str:
+    """Add the following sentences to a short quotation, as far as its paragraph and room allow."""
     start = message.content.find(text) if len(text) < _SHORT else -1
     if start < 0:
         return text
-    rest = message.content[start + len(text) : start + _ROOMY + 1].split("\n")[0]
-    is_all = len(text) + len(rest) <= _ROOMY
+    rest = message.content[start + len(text) : start + _LONGEST_EXTENDED + 1].split("\n")[0]
+    is_all = len(text) + len(rest) <= _LONGEST_EXTENDED
     ends = [found.end() for found in _SENTENCE_END.finditer(rest)]
     return (text + (rest if is_all else rest[: max(ends, default=0)])).rstrip()
 
 
-def raised_in(point: Point, messages: Mapping[int, Message]) -> Message | None:
-    """The message that a point responds to. A later one that it cites only agrees with it."""
+def prompting_message(point: Point, messages: Mapping[int, Message]) -> Message | None:
+    """Return the earlier message that a point responds to. A later cited one only agrees."""
     said, other = messages[point.keys[0]], messages.get(point.keys[1]) if point.keys[1:] else None
     is_earlier = other and (other.created_at, other.arrival) < (said.created_at, said.arrival)
     return other if is_earlier else None
@@ -46,23 +46,23 @@ def raised_in(point: Point, messages: Mapping[int, Message]) -> Message | None:
 
 @lru_cache(maxsize=5000)
 def stands_alone(text: str) -> bool:
-    """False of a greeting, a bare link or a file's name."""
+    """Return whether the text has enough words, unlike a greeting, a bare link or a file name."""
     return len(words(_NOT_WORDS.sub(" ", readable(text)))) >= _FEWEST_WORDS
 
 
 @lru_cache(maxsize=5000)
 def is_vague(text: str) -> bool:
-    """As "Now it works, thanks" and "I opened a PR" are, which do not say what they are about."""
+    """Return whether the text names no subject, like "Now it works, thanks" or "I opened a PR"."""
     return len(stems(_NOT_WORDS.sub(" ", readable(text)), _NAMING)) < _FEWEST_NAMING
 
 
-def trails_off(text: str) -> bool:
-    """Whether it only leads up to some code or a list."""
+def is_lead_in(text: str) -> bool:
+    """Return whether the text only introduces some code or a list."""
     return text.rstrip().endswith(":")
 
 
 def repeats(text: str, other: str) -> bool:
-    """Whether the text has hardly a word that the other lacks."""
+    """Return whether the text has hardly a word that the other lacks."""
     return shared_words(text, other) > _SAME * len(_subject(text))
 
 

@@ -1,11 +1,16 @@
-"""The part of a digest that is one person's: their actions, questions and mentions."""
+"""The personal section of a digest: one reader's actions, questions and mentions."""
 
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.services.digest.lists import cited, is_theirs, listed_period, still_open
+from stack_pipeline.services.digest.lists import (
+    add_citations,
+    belongs_to,
+    listed_period,
+    open_points,
+)
 from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
 from stack_pipeline.services.names import Person, find_person
 from stack_pipeline.store.archive.messages import fetch_messages
@@ -23,11 +28,13 @@ _EXCERPT = 200
 _QUOTE_HEADING = re.compile(r"^@[^\n]{1,60} said:$", re.MULTILINE)
 
 
-def for_reader(
+def personal_points(
     connection: Connection, period: Period, person: Person
 ) -> tuple[tuple[ListedPoint, ...], int]:
-    """The latest few of each kind, in time order, and how many more there are."""
-    rows = store.mentions(connection, period, person.authors, _pattern(person), _MOST_MENTIONS)
+    """Return the latest few points of each kind, in time order, and how many more there are."""
+    rows = store.find_mentions(
+        connection, period, person.authors, _name_pattern(person), _MOST_MENTIONS
+    )
     stack_of = {row["key"]: row["stack_id"] for row in rows}
     listed: list[ListedPoint] = []
     total, quoted = 0, set()
@@ -35,16 +42,16 @@ def for_reader(
         theirs = [
             one
             for one in points_of_kind(connection, kind, period, as_of_its_end=True)
-            if is_theirs(one.point, person)
+            if belongs_to(one.point, person)
             or (kind == "open_question" and one.point.keys[0] in stack_of)
         ]
-        theirs = still_open(connection, theirs, period.last)
-        listed += cited(connection, theirs[:_OF_A_KIND][::-1])
+        theirs = open_points(connection, theirs, period.last)
+        listed += add_citations(connection, theirs[:_OF_A_KIND][::-1])
         total += len(theirs)
         quoted |= {one.point.keys[0] for one in theirs}
     total += rows[0]["total"] - len(quoted & stack_of.keys()) if rows else 0
     latest = [key for key in stack_of if key not in quoted][:_OF_A_KIND]
-    listed += _mentions(connection, {key: stack_of[key] for key in latest}, person)
+    listed += _load_mentions(connection, {key: stack_of[key] for key in latest}, person)
     return tuple(listed), total - len(listed)
 
 
@@ -59,22 +66,24 @@ def list_mentions(
     offset: int,
     mark_of: str,
 ) -> PointList:
-    """A page of all the messages of a period in which others name a person, the latest first."""
+    """Return a page of the period's messages in which others name a person, the latest first."""
     settings = workspace.settings
     with workspace.database.read() as connection:
         person = find_person(connection, name)
         period = listed_period(connection, settings.zone, since, until, conversations, mark_of)
-        find = partial(store.mentions, connection, period, person.authors, _pattern(person))
+        find = partial(
+            store.find_mentions, connection, period, person.authors, _name_pattern(person)
+        )
         rows = find(limit, offset)
         total = sum(row["total"] for row in rows[:1] or find(1))
-        listed = _mentions(connection, {row["key"]: row["stack_id"] for row in rows}, person)
+        listed = _load_mentions(connection, {row["key"]: row["stack_id"] for row in rows}, person)
     return PointList(settings.timezone, tuple(listed[::-1]), total, person.note)
 
 
-def _mentions(
+def _load_mentions(
     connection: Connection, stack_of: Mapping[int, str], person: Person
 ) -> list[ListedPoint]:
-    """In time order."""
+    """Return a line for each of these messages, in time order."""
     titles = stack_titles(connection, stack_of.values())
     return [
         ListedPoint(stack_of[key], titles[stack_of[key]], _mention(message, person.called[-1]))
@@ -82,8 +91,8 @@ def _mentions(
     ]
 
 
-def _pattern(person: Person) -> str:
-    """In DuckDB's dialect. Unless it is addressed, a name has a capital: "will" is not Will."""
+def _name_pattern(person: Person) -> str:
+    """Return a DuckDB regex for the person's name. It needs an @ or a capital, unlike "will"."""
     names = "|".join(map(re.escape, person.called))
     capitalised = "|".join(re.escape(name[0].upper() + name[1:]) for name in person.called)
     forms = f"(?i:@(?:{names}))|{capitalised}"
@@ -93,7 +102,7 @@ def _pattern(person: Person) -> str:
 
 
 def _mention(message: Message, name: str) -> DigestPoint:
-    # A reply that quotes them would else show readers their own words.
+    # Without this, a reply that quotes the reader would show them their own words.
     said = _QUOTE_HEADING.sub("", prose(message.content)).strip() or message.content
     found = re.search(re.escape(name), said, re.IGNORECASE)
     at = found.start() if found else 0

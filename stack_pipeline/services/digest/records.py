@@ -40,7 +40,7 @@ class DigestPoint:
 
     @classmethod
     def of(cls, point: Point, messages: Mapping[int, Message]) -> "DigestPoint":
-        """`messages` holds the one that the point quotes."""
+        """Build the line for a point. `messages` must hold the message that it quotes."""
         closer = None if point.closed_by is None else messages.get(point.closed_by)
         cited = (Citation.of(messages[point.keys[0]]),)
         closed_by = Citation.of(closer) if closer else None
@@ -58,7 +58,7 @@ class DigestStack:
     summary: str
     news: str  # a language model's line on the latest day; empty where it would be a quotation
     is_new: bool
-    is_resolved: bool  # by the source's own tick
+    is_resolved: bool  # whether the source marks its thread as resolved
     message_count: int  # this and the next two cover the digest's period alone
     participants: tuple[str, ...]
     conversations: tuple[str, ...]
@@ -68,7 +68,7 @@ class DigestStack:
 
 @dataclass(frozen=True)
 class ListedPoint:
-    """A point that stands apart from its stack."""
+    """A point that is listed outside its stack, with that stack's id and title."""
 
     stack_id: str
     title: str

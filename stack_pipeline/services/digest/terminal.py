@@ -1,4 +1,4 @@
-"""A digest or a list for a terminal: wrapped to its width, and in colour if it shows colour."""
+"""Renders a digest or a list for a terminal, wrapped to its width and optionally in colour."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -50,9 +50,9 @@ def section_as_text(section: wording.Section, within: PointList, width: int, col
 
 def _section(section: wording.Section, within: Digest | PointList) -> Iterator[_Paragraph]:
     yield from (_Paragraph([]), _Paragraph([_Run(section.name.upper(), f"{_BOLD};36")]))
-    is_airy = any(len(entry.points) > 2 for entry in section.entries)
+    needs_gaps = any(len(entry.points) > 2 for entry in section.entries)
     for at, entry in enumerate(section.entries):
-        if is_airy and at:
+        if needs_gaps and at:
             yield _Paragraph([])
         facts = f"{'· ' if entry.title else ''}{entry.facts} · {entry.stack_id}"
         yield _Paragraph([_Run(entry.title, _BOLD), _Run(facts, _FAINT, True)], "", "    ")
@@ -83,11 +83,11 @@ def _point(point: DigestPoint, kind: str, within: Digest | PointList) -> Iterato
 
 
 def _text(paragraphs: Iterable[_Paragraph], width: int, colour: bool) -> str:
-    return "\n".join(line for part in paragraphs for line in _wrapped(part, width, colour))
+    return "\n".join(line for part in paragraphs for line in _wrap(part, width, colour))
 
 
-def _wrapped(paragraph: _Paragraph, width: int, colour: bool) -> Iterator[str]:
-    """Widths are in cells, because Chinese and emoji take two each."""
+def _wrap(paragraph: _Paragraph, width: int, colour: bool) -> Iterator[str]:
+    """Yield a paragraph's lines. Widths are in cells, because Chinese and emoji take two each."""
     room = width - len(paragraph.indent)
     line, used, gap = paragraph.first, len(paragraph.first), ""
     for text, style, is_whole in paragraph.runs:

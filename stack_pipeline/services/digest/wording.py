@@ -68,7 +68,7 @@ class Section(NamedTuple):
 
 @lru_cache(maxsize=1000)
 def line(text: str, limit: int = LONGEST_QUOTATION) -> str:
-    """Chat text as one short line, with each Markdown link reduced to its label."""
+    """Return chat text as one short line, with each Markdown link reduced to its label."""
     return shorten(_UNPRINTABLE.sub("\ufffd", readable(text)), limit)
 
 
@@ -94,7 +94,7 @@ def overview(digest: Digest) -> str:
 
 
 def sections(digest: Digest) -> list[Section]:
-    """Those that have something to say, in the order that they are read."""
+    """Return the sections that are not empty, in reading order."""
     everyone = [
         Section("Announcements", entries(digest.announcements), "announcement"),
         Section("Main topics", [_entry(stack) for stack in digest.main]),
@@ -109,7 +109,7 @@ def sections(digest: Digest) -> list[Section]:
 
 
 def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
-    """The points under their stacks' titles, each stack where its first point is."""
+    """Group points under their stacks' titles, in the order of each stack's first point."""
     by_stack: dict[str, list[ListedPoint]] = {}
     for one in listed:
         by_stack.setdefault(one.stack_id, []).append(one)
@@ -131,7 +131,7 @@ def facts(stack: DigestStack) -> str:
 
 
 def label(point: DigestPoint, section_kind: str = "") -> str:
-    """What a line is. A key point, or a point in a section of its own kind, needs no label."""
+    """Return a line's label. A key point, or a point in a section of its own kind, has none."""
     if point.status != "current":
         name = _CLOSED_LABELS[point.status]
     elif point.kind in ("key_point", "answer"):
@@ -147,8 +147,8 @@ def label(point: DigestPoint, section_kind: str = "") -> str:
 
 
 def said(point: DigestPoint | Point, limit: int = LONGEST_QUOTATION) -> str:
-    """The quotation, less a greeting, and a heading of its own that the label would repeat."""
-    text = _quoted(point.text)
+    """Return the point's text without a greeting, or a heading that its label would repeat."""
+    text = _tidy_quotation(point.text)
     return line(text if point.kind in ("mention", "key_point") else _OWN_LABEL.sub("", text), limit)
 
 
@@ -157,14 +157,14 @@ def asked_label(point: DigestPoint) -> str:
 
 
 def asked(point: DigestPoint) -> str:
-    """What it responds to, if anything."""
-    return line(_quoted(point.question))
+    """Return the question or proposal that the point responds to, or an empty text."""
+    return line(_tidy_quotation(point.question))
 
 
 def sources(
     point: DigestPoint, within: Digest | PointList, with_ids: bool = True
 ) -> list[tuple[str, str | None]]:
-    """Who said it and when, then who asked and who closed it; each with its address, if safe."""
+    """Return who said it and when, then who asked and who closed it, each with any safe address."""
     closer = point.closed_by
     first, *others = point.citations
     role = f"{asked_label(point).lower()} by " if point.question else ""
@@ -179,7 +179,7 @@ def sources(
 
 
 def short_id(message_id: str) -> str:
-    """The id in brackets after a space, or nothing if it is too long to read."""
+    """Return the id in brackets after a space, or nothing if it is too long to read."""
     return f" [{line(message_id)}]" if len(message_id) <= _LONGEST_ID else ""
 
 
@@ -197,8 +197,8 @@ def left_out(digest: Digest) -> str:
     return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks}."
 
 
-def _quoted(text: str) -> str:
-    """A very long address would take the room of the words, and then be cut off itself."""
+def _tidy_quotation(text: str) -> str:
+    """Remove markup and a greeting, and shorten addresses that would crowd out the words."""
     return _LONG_ADDRESS.sub(r"\1/…", _GREETING.sub("", as_plain(readable(text))))
 
 
@@ -220,7 +220,7 @@ def _reader_footer(digest: Digest) -> str:
 
 
 def _source(citation: Citation, within: Digest | PointList) -> str:
-    """In the digest of one day a time will do. A day names its year unless that is this one."""
+    """Format an author with the time in a one-day digest, or else the day and any other year."""
     zone = ZoneInfo(within.timezone)
     moment = citation.created_at.astimezone(zone)
     days = {within.first_day, within.last_day} if isinstance(within, Digest) else set()

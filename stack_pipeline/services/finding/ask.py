@@ -11,11 +11,11 @@ from stack_pipeline.services.finding.citations import (
     Footnote,
     Footnotes,
     citation_json,
-    citations_of,
+    load_citations,
 )
 from stack_pipeline.services.finding.evidence import Evidence, gather
 from stack_pipeline.services.finding.filters import Filters, checked_text
-from stack_pipeline.services.finding.overviews import overview
+from stack_pipeline.services.finding.overviews import answer_overview
 from stack_pipeline.services.finding.quoted_answer import NOT_FOUND, Status, quoted_answer
 from stack_pipeline.services.finding.search import LONGEST_QUERY
 from stack_pipeline.store.archive.messages import fetch_messages
@@ -45,7 +45,7 @@ def ask(
     reader: str | None = None,
     mark_of: str | None = None,
 ) -> Answer:
-    """Offline the answer is made of quotations. With a writer set, the model writes it.
+    """Answer a question with quotations or, if a writer is set, in the model's words.
 
     `reader` is who "I" is in "What are my actions?". What they missed goes by the read mark of
     `mark_of`, as in a digest.
@@ -55,15 +55,15 @@ def ask(
 
     def answer(status: Status, text: str, note: str = "", cost_usd: float = 0) -> Answer:
         with workspace.database.read() as connection:
-            return Answer(status, text, citations_of(connection, footnotes.keys), cost_usd, note)
+            return Answer(status, text, load_citations(connection, footnotes.keys), cost_usd, note)
 
-    if listed := overview(workspace, question, filters, footnotes, reader, mark_of):
+    if listed := answer_overview(workspace, question, filters, footnotes, reader, mark_of):
         return answer("answered" if footnotes.keys else "not_found", *listed)
     evidence = gather(workspace, question, filters)
     if not workspace.settings.llm_writes:
         return answer(*quoted_answer(evidence, footnotes))
     view = seen_by(workspace, "model")
-    if _rests_on_withheld(view, evidence):
+    if _cites_withheld(view, evidence):
         return answer(*quoted_answer(evidence, footnotes), _QUOTED)
     if not (sources := gather(view, question, filters).sources()):
         return answer(*quoted_answer(evidence, footnotes))
@@ -77,8 +77,8 @@ def ask(
     return answer("answered" if text else "not_found", text or NOT_FOUND, cost_usd=cost_usd)
 
 
-def _rests_on_withheld(view: Workspace, evidence: Evidence) -> bool:
-    """Whether the offline answer is in a message that the model may not see, and would miss."""
+def _cites_withheld(view: Workspace, evidence: Evidence) -> bool:
+    """Return whether the offline answer is in a message that the model may not see."""
     trial = Footnotes(view.settings.zone)
     status, _ = quoted_answer(evidence, trial)
     with view.database.read() as connection:

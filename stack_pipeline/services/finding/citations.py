@@ -1,4 +1,4 @@
-"""The numbered messages that an answer or a piece of advice rests on."""
+"""Numbers and loads the messages that an answer or a piece of advice cites."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,14 +41,14 @@ class Footnotes:
         return "".join(f"[{number}]" for number in dict.fromkeys(numbers))
 
     def quote(self, message: Message | Citation, text: str) -> str:
-        """Always one line, or the rest of the message would pass for our own words."""
+        """Quote a message on one line, so that no part of it can pass for our own words."""
         day = message.created_at.astimezone(self._zone)
         who, said = shorten(message.author, 40), line(as_plain(text), _LONGEST_QUOTATION)
         return f"{who}, {day.day} {day:%b %Y}: “{said}” {self.mark(message)}"
 
 
-def citations_of(connection: Connection, keys: Sequence[int]) -> tuple[Footnote, ...]:
-    """A message that has left the archive is left out, and the others keep their numbers."""
+def load_citations(connection: Connection, keys: Sequence[int]) -> tuple[Footnote, ...]:
+    """Return a footnote for each key. Deleted messages are left out, and the numbers stay."""
     messages, stack_of = fetch_messages(connection, keys), stacks_of(connection, keys)
     return tuple(
         Footnote(number, messages[key], stack_of.get(key))

@@ -116,7 +116,7 @@ def find_contenders(
 
 
 def _decisions(connection: Connection, stacks: Collection[Stack], query: Query) -> list[Decision]:
-    """Those of these stacks, and of the stacks in which they were reversed."""
+    """Return the decisions of these stacks, and of the stacks in which they were reversed."""
     known = {stack.id: stack for stack in stacks}
     while True:
         made = [(s, p) for s in known.values() for p in s.points if p.kind == "decision"]

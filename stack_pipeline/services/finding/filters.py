@@ -1,4 +1,4 @@
-"""What a reader may narrow a search to, and the checks on what they type."""
+"""The filters of a search, and the checks on what a user types."""
 
 from dataclasses import astuple, dataclass
 from datetime import date, datetime
@@ -15,7 +15,7 @@ from stack_pipeline.store.sharing.view import withholds_any
 
 @dataclass(frozen=True)
 class Filters:
-    """Names are as `services.names` takes them. Both dates are included."""
+    """Limits a search. Names are as `services.names` takes them, and both dates are included."""
 
     person: str | None = None
     conversation: str | None = None
@@ -26,14 +26,14 @@ class Filters:
         return any(astuple(self))
 
 
-def typed_filters(
+def parse_filters(
     zone: ZoneInfo,
     person: str | None = None,
     conversation: str | None = None,
     since: str | None = None,
     until: str | None = None,
 ) -> Filters:
-    """With days as a digest takes them: a date, today, yesterday, or a span such as 7d."""
+    """Build filters from typed text. A day is a date, today, yesterday, or a span such as 7d."""
     today = datetime.now(zone).date()
     first, last = (
         first_day(since, today) if since else None,

@@ -13,27 +13,27 @@ SHARD_BYTES = 8 << 20
 Days = tuple[StoredDay, ...]
 
 # A shard is known by its days' digests, so a changed day can never be served from here.
-_kept: dict[Days, Shard] = {}
+_cached: dict[Days, Shard] = {}
 _lock = Lock()
 
 
 def shards(connection: Connection) -> Iterator[Shard]:
-    """The whole index, in order of days."""
-    wanted = list(_grouped(stored_days(connection)))
+    """Yield the whole index in order of days, from memory where possible."""
+    wanted = list(_group_days(stored_days(connection)))
     with _lock:
-        for stale in _kept.keys() - set(wanted):
-            del _kept[stale]
+        for stale in _cached.keys() - set(wanted):
+            del _cached[stale]
     for days in wanted:
         with _lock:
-            if (shard := _kept.get(days)) is None:
+            if (shard := _cached.get(days)) is None:
                 shard = join_days(indexed_days(connection, days[0].day, days[-1].day))
-                if shard.size + sum(kept.size for kept in _kept.values()) <= MOST_BYTES:
-                    _kept[days] = shard
+                if shard.size + sum(kept.size for kept in _cached.values()) <= MOST_BYTES:
+                    _cached[days] = shard
         yield shard
 
 
-def _grouped(days: Iterable[StoredDay]) -> Iterator[Days]:
-    """Cut from the oldest day on, so that a new day changes only the last group."""
+def _group_days(days: Iterable[StoredDay]) -> Iterator[Days]:
+    """Group days into shards from the oldest on, so that a new day changes only the last one."""
     group: list[StoredDay] = []
     size = 0
     for day in days:

@@ -1,4 +1,4 @@
-"""Questions with no subject, such as "What did I miss?", which the digest or a list answers."""
+"""Answers questions with no subject, such as "What did I miss?", from the digest or a list."""
 
 import re
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _NAMES: dict[ListKind, tuple[str, str]] = {
 }
 
 
-def overview(
+def answer_overview(
     workspace: Workspace,
     question: str,
     filters: Filters,
@@ -40,29 +40,29 @@ def overview(
     reader: str | None,
     mark_of: str | None,
 ) -> tuple[str, str] | None:
-    """The answer's text and a note on it, or None if the question has a subject of its own."""
+    """Return the answer's text and a note, or None if the question has a subject of its own."""
     period = _PERIOD.search(question)
     since = str(filters.since) if filters.since else _SINCE[period[1].lower()] if period else None
     until = str(filters.until) if filters.until else None
     conversations = [filters.conversation] if filters.conversation else []
     bare = _LEFT.sub(" ", _PERIOD.sub(" ", question))
 
-    def is_all(cue: re.Pattern[str]) -> bool:
+    def asks_only_for(cue: re.Pattern[str]) -> bool:
         return bool(cue.search(question)) and not subject_words(cue.sub(" ", bare))
 
     person, note = filters.person or None, ""
     kind: ListKind
-    if is_all(_ACTIONS):
+    if asks_only_for(_ACTIONS):
         named = [found["whose"] for found in _ACTIONS.finditer(question) if found["whose"]]
         is_mine = bool(_MINE.search(question))
         kind, person = "action", named[0] if named else (is_mine and reader) or person
         if is_mine and not person:
             note = "These are everybody's. For your own, give your name (`--for NAME`)."
-    elif is_all(_QUESTIONS):
+    elif asks_only_for(_QUESTIONS):
         kind = "open_question"
     elif is_about_decisions(question) and not subject_words(bare):
         kind = "decision"
-    elif is_all(_NEWS):
+    elif asks_only_for(_NEWS):
         digest = build_digest(
             workspace,
             since or "last",

@@ -70,7 +70,7 @@ def reading_embedder(workspace: Workspace) -> Embedder | None:
 
 
 def place(connection: Connection, day_of: Mapping[int, date]) -> dict[int, Placed]:
-    """During a run the index can be ahead of the stacks, so some messages may be left out."""
+    """Load messages with their stacks. During a run, those in no stack yet are left out."""
     messages, stack_of = messages_on(connection, day_of), store.stacks_on(connection, day_of)
     titles = stack_titles(connection, set(stack_of.values()))
     return {

@@ -115,7 +115,7 @@ def hit_json(hit: Hit) -> dict[str, Any]:
 
 
 def message_json(message: Message) -> dict[str, Any]:
-    """Who said it, where and when."""
+    """Return a message's id, author, conversation, time and address."""
     names = ("id", "created_at", "author", "conversation_name", "url")
     return {name: getattr(message, name) for name in names}
 
@@ -123,7 +123,7 @@ def message_json(message: Message) -> dict[str, Any]:
 def _unindexed(
     connection: Connection, query: Query, ranked: list[Ranked], scope: Scope
 ) -> Iterator[tuple[int, date]]:
-    """What the index cannot know of: the user's own titles, authors, and text with no words."""
+    """Yield the matches that the index lacks: the user's titles, authors, and wordless text."""
     worded = [one for one in ranked if one.match.words]
     for stack_id, title in store.given_titles(connection).items():
         if query.coverage(title) >= _MOST_OF_A_TITLE:
@@ -138,7 +138,7 @@ def _unindexed(
 
 
 def _by_stack(connection: Connection, matches: Located) -> dict[str, Located]:
-    """During a run the index can be ahead of the stacks, so some messages may be left out."""
+    """Group matches by stack. During a run, those that are in no stack yet are left out."""
     stack_of = store.stacks_on(connection, matches)
     stacks: dict[str, Located] = {}
     for key in filter(stack_of.__contains__, matches):

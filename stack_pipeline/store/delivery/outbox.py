@@ -1,4 +1,4 @@
-"""Which arrivals each recipient has been sent. It holds numbers, times and hashes, and no chat."""
+"""Records which arrivals each recipient has been sent. It holds no chat text."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _THIS_ONE = "recipient = $recipient AND number = $number"
 
 @dataclass(frozen=True)
 class Delivery:
-    """One digest for one recipient. It is stored before its first post, and tried until it ends."""
+    """One digest for one recipient. It is stored before its first post, and retried until done."""
 
     recipient: str
     number: int
@@ -53,12 +53,12 @@ def begin(
     return Delivery(recipient, number, arrivals, since or date.min, now, None, frozenset())
 
 
-def note_post(connection: Connection, delivery: Delivery, lines: Collection[str]) -> None:
+def record_post(connection: Connection, delivery: Delivery, lines: Collection[str]) -> None:
     change = "posts = posts + 1, sent = sent || $lines::VARCHAR[]"
     _update(connection, delivery, change, lines=list(lines))
 
 
-def note_failure(connection: Connection, delivery: Delivery, error: str) -> None:
+def record_failure(connection: Connection, delivery: Delivery, error: str) -> None:
     _update(connection, delivery, "error = $error", error=error)
 
 
@@ -68,13 +68,13 @@ def finish(connection: Connection, delivery: Delivery, now: datetime) -> None:
 
 
 def cancel(connection: Connection, delivery: Delivery) -> None:
-    """For the latest one, if nothing of it has been posted."""
+    """Delete a delivery. It must be the recipient's latest, with nothing posted yet."""
     which = {"recipient": delivery.recipient, "number": delivery.number}
     connection.execute(f"DELETE FROM deliveries WHERE {_THIS_ONE}", which)
 
 
-def standings(connection: Connection) -> dict[str, Row]:
-    """By recipient: when a digest was last `delivered_at`, and the `error` of one that waits."""
+def delivery_statuses(connection: Connection) -> dict[str, Row]:
+    """Return for each recipient its last `delivered_at`, and the `error` of a pending delivery."""
     sql = """
         SELECT recipient, arg_max(finished_at, number) FILTER (posts > 0) AS delivered_at,
             max(error) AS error

@@ -1,1 +1,1 @@
-"""What readers ask of the results."""
+"""The queries that read the results."""

@@ -1,4 +1,4 @@
-"""How much was said, when, and about what."""
+"""Counts of messages and stacks by day, for the web app's charts."""
 
 from collections.abc import Collection
 from datetime import date, datetime
@@ -13,12 +13,12 @@ def analysed_span(connection: Connection) -> tuple[date, date] | None:
 
 
 def last_activity(connection: Connection) -> datetime | None:
-    """The time of the latest analysed message."""
+    """Return the time of the latest analysed message."""
     latest: datetime | None = select(connection, "SELECT max(ended_at) t FROM summaries")[0]["t"]
     return latest
 
 
-def messages_a_day(connection: Connection, first: date, last: date) -> dict[date, int]:
+def messages_per_day(connection: Connection, first: date, last: date) -> dict[date, int]:
     sql = "SELECT day, sum(message_count) FROM summaries WHERE day BETWEEN ? AND ? GROUP BY day"
     return dict(connection.execute(sql, [first, last]).fetchall())
 
@@ -26,7 +26,7 @@ def messages_a_day(connection: Connection, first: date, last: date) -> dict[date
 def largest_stacks(
     connection: Connection, first: date, last: date, limit: int, with_bots: bool = False
 ) -> list[str]:
-    """Those that people wrote most in during these days, in the order that they appear."""
+    """Return the stacks with the most messages on these days, in the order that they began."""
     rows = connection.execute(
         f"""
         SELECT stack_id FROM (
@@ -42,8 +42,8 @@ def largest_stacks(
     return [stack_id for (stack_id,) in rows]
 
 
-def quiet_stacks(connection: Connection, first: date, last: date) -> tuple[int, int]:
-    """How many stacks of these days only bots wrote in, and how many others are muted."""
+def count_hidden_stacks(connection: Connection, first: date, last: date) -> tuple[int, int]:
+    """Count the stacks of these days that only bots wrote in, and those that are muted."""
     [(bots, muted)] = connection.execute(
         """
         SELECT count(*) FILTER (is_bots AND NOT is_muted), count(*) FILTER (is_muted) FROM (
@@ -58,7 +58,7 @@ def quiet_stacks(connection: Connection, first: date, last: date) -> tuple[int, 
     return bots, muted
 
 
-def stack_messages_a_day(
+def stack_messages_per_day(
     connection: Connection, stacks: Collection[str], first: date, last: date
 ) -> dict[str, dict[date, int]]:
     sql = f"""

@@ -1,4 +1,4 @@
-"""What a digest reads: a period's stacks, and how people took up their messages."""
+"""The queries of a digest: a period's stacks, and the reactions and replies to their messages."""
 
 from collections.abc import Collection, Mapping
 from datetime import date
@@ -9,11 +9,11 @@ from stack_pipeline.store.queries.period import AMONG_IDS, Period, ids_parameter
 from stack_pipeline.store.queries.points import attach_points
 from stack_pipeline.store.readers.choices import NO_CHOICES, Choice
 
-NOTICED = 3  # reactions, from which a message is a candidate whatever it says
+MANY_REACTIONS = 3  # A message with this many is a candidate, whatever it says.
 
 
-def days_of(connection: Connection, arrivals: Arrivals) -> tuple[date, date] | None:
-    """The first and last day that these arrivals lie on. None if there are no such messages."""
+def span_of_arrivals(connection: Connection, arrivals: Arrivals) -> tuple[date, date] | None:
+    """Return the first and last day of these arrivals, or None if there are no such messages."""
     [(first, last)] = connection.execute(
         "SELECT min(day), max(day) FROM messages WHERE arrival > ? AND arrival <= ?",
         [arrivals.after, arrivals.through],
@@ -22,13 +22,13 @@ def days_of(connection: Connection, arrivals: Arrivals) -> tuple[date, date] | N
 
 
 def latest_days(connection: Connection, period: Period, count: int) -> list[tuple[date, int]]:
-    """The period's last analysed days that have messages, with how many; the latest first."""
+    """Return the period's last `count` analysed days with their sizes, the latest first."""
     sql = f"SELECT day, sum(message_count) FROM {period.parts()} GROUP BY 1 ORDER BY 1 DESC LIMIT ?"
     return connection.execute(sql, [count]).fetchall()
 
 
 def finished_days(connection: Connection, after: date, before: date, count: int) -> list[date]:
-    """The last analysed days between these two, in order."""
+    """Return the last `count` analysed days strictly between these two, in order."""
     sql = "SELECT DISTINCT day FROM summaries WHERE day > ? AND day < ? ORDER BY day DESC LIMIT ?"
     return [row[0] for row in connection.execute(sql, [after, before, count]).fetchall()][::-1]
 
@@ -40,47 +40,48 @@ def rank_stacks(
     limit: int,
     choices: Mapping[str, Choice] = NO_CHOICES,
 ) -> list[Row]:
-    """The `limit` likeliest stacks of each sort, each with the totals of its sort.
+    """Return the `limit` best stacks of each category, each with the totals of its category.
 
-    The sorts are news, chatter, bots and muted. What the reader follows is news, and comes first.
+    The categories are news, chatter, bots and muted. A stack that the reader follows is news, and
+    comes first.
     """
     return select(
         connection,
         f"""
-        WITH noticed AS (
+        WITH popular AS (
             SELECT stack_id, max(reactions) AS reactions
             FROM messages JOIN placements USING (day, key)
-            WHERE {period.messages()} AND reactions >= {NOTICED} GROUP BY stack_id
+            WHERE {period.messages()} AND reactions >= {MANY_REACTIONS} GROUP BY stack_id
         ), active AS (
             SELECT stack_id, sum(message_count) AS message_count, max(ended_at) AS ended_at,
                 min(day) AS first_day, max(day) AS last_day, max(importance) AS importance,
                 max(importance) + ln(coalesce(max(reactions), 1)) / 10
-                    + 100 * list_contains($follow::VARCHAR[], stack_id)::INTEGER AS promise,
+                    + 100 * list_contains($follow::VARCHAR[], stack_id)::INTEGER AS score,
                 CASE WHEN bool_or(muted) OR list_contains($mute::VARCHAR[], stack_id) THEN 'muted'
                     WHEN list_contains($follow::VARCHAR[], stack_id) THEN 'news'
                     WHEN sum(bot_count) = sum(message_count) THEN 'bots'
-                    WHEN promise < $chatter THEN 'chatter'
-                    ELSE 'news' END AS sort
+                    WHEN score < $chatter THEN 'chatter'
+                    ELSE 'news' END AS category
             FROM {period.parts()} LEFT JOIN stack_labels USING (stack_id)
-            LEFT JOIN noticed USING (stack_id) GROUP BY stack_id
+            LEFT JOIN popular USING (stack_id) GROUP BY stack_id
         ), totals AS (
-            SELECT sort, count(*) AS stacks, sum(message_count) AS messages,
+            SELECT category, count(*) AS stacks, sum(message_count) AS messages,
                 min(first_day) AS since, max(last_day) AS through, max(ended_at) AS until
-            FROM active GROUP BY sort
+            FROM active GROUP BY category
         )
         SELECT * FROM (
             SELECT * FROM active QUALIFY row_number() OVER (
-                PARTITION BY sort ORDER BY promise DESC, ended_at DESC, stack_id
+                PARTITION BY category ORDER BY score DESC, ended_at DESC, stack_id
             ) <= $limit
-        ) JOIN totals USING (sort) ORDER BY promise DESC, ended_at DESC, stack_id
+        ) JOIN totals USING (category) ORDER BY score DESC, ended_at DESC, stack_id
         """,
         {"chatter": chatter_below, "limit": limit}
         | {one: [id_ for id_ in choices if choices[id_] == one] for one in ("follow", "mute")},
     )
 
 
-def summaries(connection: Connection, last: date, stacks: Collection[str]) -> dict[str, Row]:
-    """Each stack's title, summary and points at the end of a day, and the day that it began."""
+def latest_summaries(connection: Connection, last: date, stacks: Collection[str]) -> dict[str, Row]:
+    """Return each stack's title, summary and points at the end of a day, and its first day."""
     rows = select(
         connection,
         f"""
@@ -98,8 +99,10 @@ def summaries(connection: Connection, last: date, stacks: Collection[str]) -> di
     return {row["stack_id"]: row for row in rows}
 
 
-def activity(connection: Connection, period: Period, stacks: Collection[str]) -> dict[str, Row]:
-    """Who took part in each stack in the period and where, and its latest day's news."""
+def stack_activity(
+    connection: Connection, period: Period, stacks: Collection[str]
+) -> dict[str, Row]:
+    """Return each stack's participants and conversations in the period, and its latest news."""
     rows = select(
         connection,
         f"""
@@ -113,8 +116,10 @@ def activity(connection: Connection, period: Period, stacks: Collection[str]) ->
     return {row["stack_id"]: row for row in rows}
 
 
-def known_before(connection: Connection, unread: Arrivals, stacks: Collection[str]) -> set[str]:
-    """Those of the stacks that have a message which was read before these."""
+def stacks_read_before(
+    connection: Connection, unread: Arrivals, stacks: Collection[str]
+) -> set[str]:
+    """Return those of the stacks that have a message which the reader has read already."""
     sql = f"""
         SELECT DISTINCT stack_id FROM placements JOIN messages USING (day, key)
         WHERE (arrival <= ? OR {among("arrival", unread.but)}) AND {AMONG_IDS}
@@ -123,8 +128,8 @@ def known_before(connection: Connection, unread: Arrivals, stacks: Collection[st
     return {row[0] for row in rows}
 
 
-def standouts(connection: Connection, period: Period, stacks: Collection[str]) -> dict[str, int]:
-    """Each stack's message with the most reactions in the period, or else its longest."""
+def top_messages(connection: Connection, period: Period, stacks: Collection[str]) -> dict[str, int]:
+    """Return the key of each stack's most reacted-to message in the period, or else its longest."""
     sql = f"""
         SELECT stack_id, arg_max(key, (NOT is_bot, reactions, length(content), key))
         FROM placements JOIN messages USING (day, key)
@@ -133,8 +138,8 @@ def standouts(connection: Connection, period: Period, stacks: Collection[str]) -
     return dict(connection.execute(sql, [ids_parameter(stacks)]).fetchall())
 
 
-def repliers(connection: Connection, period: Period, keys: Collection[int]) -> dict[int, int]:
-    """For each of these messages that has replies in the period, how many others wrote them."""
+def count_repliers(connection: Connection, period: Period, keys: Collection[int]) -> dict[int, int]:
+    """Count the other people who replied in the period to each of these messages that has any."""
     sql = f"""
         WITH replies AS (
             SELECT parent, author FROM validated_units JOIN messages USING (day, key)
@@ -147,7 +152,7 @@ def repliers(connection: Connection, period: Period, keys: Collection[int]) -> d
     return dict(connection.execute(sql).fetchall())
 
 
-def mentions(
+def find_mentions(
     connection: Connection,
     period: Period,
     authors: Collection[str],
@@ -155,7 +160,7 @@ def mentions(
     limit: int,
     offset: int = 0,
 ) -> list[Row]:
-    """Others' latest messages that match, accents aside; with their stacks and the total."""
+    """Return others' latest messages that match, ignoring accents, with their stack and a total."""
     return select(
         connection,
         f"""
@@ -166,4 +171,30 @@ def mentions(
         ORDER BY created_at DESC, key LIMIT ? OFFSET ?
         """,
         [list(authors), pattern, limit, offset],
+    )
+
+
+def message_positions(
+    connection: Connection,
+    period: Period,
+    stacks: Collection[str],
+    keys: Collection[int],
+    ends: int,
+) -> list[Row]:
+    """Return each message's `place`, from 1, among its stack's `total` messages in the period.
+
+    There is a row for each of `keys`, and for the first and last `ends` messages of each stack.
+    """
+    return select(
+        connection,
+        f"""
+        SELECT stack_id, key, count(*) OVER (PARTITION BY stack_id) AS total,
+            row_number() OVER (
+                PARTITION BY stack_id ORDER BY created_at, conversation_id, position, key
+            ) AS place
+        FROM placements JOIN messages USING (day, key) WHERE {period.messages()} AND {AMONG_IDS}
+        QUALIFY place <= {ends:d} OR place > total - {ends:d} OR {among("key", keys)}
+        ORDER BY stack_id, place
+        """,
+        [ids_parameter(stacks)],
     )

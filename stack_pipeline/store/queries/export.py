@@ -1,4 +1,4 @@
-"""The rows of `stacks export`, a few days at a time so that no run is kept waiting."""
+"""The rows of `stacks export`, read a few days at a time so that no run is kept waiting."""
 
 from collections.abc import Iterator
 from datetime import date

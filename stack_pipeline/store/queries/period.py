@@ -20,12 +20,12 @@ def ids_parameter(ids: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Period:
-    """Some days, both ends included; or only some arrivals or conversations among them."""
+    """A range of days, both ends included, perhaps limited to some arrivals or conversations."""
 
     first: date = date.min
     last: date = date.max
     arrivals: Arrivals | None = None
-    conversation_ids: tuple[str, ...] = ()  # none stands for all
+    conversation_ids: tuple[str, ...] = ()  # Empty means all.
 
     def covers(self, message: Message, zone: ZoneInfo) -> bool:
         return (
@@ -35,22 +35,22 @@ class Period:
         )
 
     def days(self) -> str:
-        """A condition on any table with a `day`."""
+        """Return an SQL condition for any table with a `day`."""
         return f"day BETWEEN DATE '{self.first.isoformat()}' AND DATE '{self.last.isoformat()}'"
 
     def messages(self) -> str:
-        """A condition on `messages`."""
+        """Return an SQL condition for `messages`."""
         conditions = [self.days()]
         if self.arrivals:
             after, through = self.arrivals.after, self.arrivals.through
             conditions.append(f"arrival > {after:d} AND arrival <= {through:d}")
             conditions.append(f"NOT {among('arrival', self.arrivals.but)}")
         if self.conversation_ids:
-            conditions.append(f"conversation_id IN ({_listed(self.conversation_ids)})")
+            conditions.append(f"conversation_id IN ({_sql_literals(self.conversation_ids)})")
         return " AND ".join(conditions)
 
     def parts(self) -> str:
-        """A table like `summaries`, in which each day's part tells of covered messages alone."""
+        """Return a subquery like `summaries`, whose counts cover only the period's messages."""
         whole_days = f"(FROM summaries WHERE {self.days()})"
         if self.arrivals is None and not self.conversation_ids:
             return whole_days
@@ -68,6 +68,6 @@ class Period:
         )"""
 
 
-def _listed(ids: tuple[str, ...]) -> str:
-    """In hex, whatever an export calls a conversation is never read as SQL."""
+def _sql_literals(ids: tuple[str, ...]) -> str:
+    """Write the ids in hex, so that no id from an export can be read as SQL."""
     return ", ".join(f"decode(from_hex('{one.encode().hex()}'))" for one in ids)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from stack_pipeline.core.records import CLOSED_AS, Point, PointKind
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.period import AMONG_IDS, Period, ids_parameter
-from stack_pipeline.store.readers.ticks import Ticks
+from stack_pipeline.store.readers.feedback import PointFeedback
 
 # How long after it was made a point of each kind can be closed from another stack.
 _WINDOW: dict[PointKind, timedelta] = {
@@ -47,7 +47,7 @@ class PointStatuses:
     def __init__(
         self, connection: Connection, stacks: Collection[str], until: date = date.max
     ) -> None:
-        self._ticks = Ticks(connection)
+        self._feedback = PointFeedback(connection)
         self._closed_by: dict[tuple[int, PointKind], int] = {}
         self._new_summaries: dict[tuple[str, str], str] = {}
         if own := _load(connection, Period(last=until), stacks) if stacks else []:
@@ -65,14 +65,14 @@ class PointStatuses:
 
         A summary that states a reversed decision is replaced by the reversal.
         """
-        kept = (self.update_point(point) for point in points if not self._ticks.is_wrong(point))
+        kept = (self.update_point(point) for point in points if not self._feedback.is_wrong(point))
         return self._new_summaries.get((stack, summary), summary), tuple(kept)
 
     def update_point(self, point: Point) -> Point:
         """Return the point, closed if another stack or a reader has closed it."""
         closed_by = self._closed_by.get((point.keys[0], point.kind))
         if closed_by is None or point.status != "current":
-            return self._ticks.marked(point)
+            return self._feedback.update_point(point)
         return replace(point, status=CLOSED_AS[point.kind], closed_by=closed_by)
 
 

@@ -59,7 +59,7 @@ def indexed_days(connection: Connection, first: date, last: date) -> list[Indexe
 
 
 def waiting_days(connection: Connection) -> tuple[int, int]:
-    """How many days are not indexed yet, and how many have messages."""
+    """Count the days that are not indexed yet, and all days that have messages."""
     sql = """
         SELECT count(*) FILTER (day NOT IN (SELECT day FROM search_index WHERE piece = 0)),
             count(*)
@@ -85,7 +85,7 @@ def parents_of(connection: Connection, day_of: Mapping[int, date]) -> dict[int, 
 
 
 def replies_to(connection: Connection, keys: Collection[int]) -> list[int]:
-    """The replies to these messages, and then the replies to those."""
+    """Return the keys of the replies to these messages, and then of the replies to those."""
     sql = f"""
         WITH replies AS (SELECT key, day FROM validated_units WHERE {among("parent", keys)})
         SELECT key, day, 1 AS depth FROM replies UNION
@@ -100,13 +100,13 @@ def authors(connection: Connection) -> list[str]:
 
 
 def conversations(connection: Connection) -> list[tuple[str, str]]:
-    """Each id with each name that it has had."""
+    """Return each conversation's id with each name that it has had."""
     sql = "SELECT DISTINCT conversation_id, conversation_name FROM messages"
     return connection.execute(sql).fetchall()
 
 
 def given_titles(connection: Connection) -> dict[str, str]:
-    """The titles that the user chose, by stack."""
+    """Return the titles that the user chose, by stack."""
     sql = "SELECT stack_id, title FROM stack_labels WHERE title IS NOT NULL AND merged_into IS NULL"
     return dict(connection.execute(sql).fetchall())
 
@@ -114,7 +114,7 @@ def given_titles(connection: Connection) -> dict[str, str]:
 def matching(
     connection: Connection, day_of: Mapping[int, date], patterns: Sequence[str]
 ) -> dict[int, date]:
-    """Those of these messages, in their order, whose text in lower case has all the patterns."""
+    """Return those of the messages, in order, whose lower-case text matches all the patterns."""
     tests = ["regexp_matches(lower(concat_ws(' ', thread_title, content)), ?)"] * len(patterns)
     sql = f"SELECT key FROM messages WHERE {located(day_of)} AND {' AND '.join(tests)}"
     found = set(column(connection, sql, list(patterns)))
@@ -128,7 +128,7 @@ def latest(connection: Connection, scope: Scope, limit: int) -> dict[int, date]:
 def latest_containing(
     connection: Connection, text: str, scope: Scope, limit: int
 ) -> dict[int, date]:
-    """It reads the text itself, which is slow, so it goes back only so far."""
+    """Return the latest messages that contain the text. The scan is slow, so it is capped."""
     first = scalar(
         connection,
         """

@@ -1,4 +1,4 @@
-"""Stacks as readers see them: all days together, with corrections and later closings."""
+"""Stacks as readers see them: all days together, with corrections and current point statuses."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ def summary_from_row(row: Row) -> Summary:
 
 
 def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]:
-    """In the order asked for; unknown ids are left out."""
+    """Return the stacks by id, in the order asked for. Unknown ids are left out."""
     if not ids:
         return {}
     rows = select(
@@ -96,7 +96,7 @@ def stack_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
 
 
 def get_stack(connection: Connection, stack_id: str) -> Stack:
-    """The id of a stack that was merged or regrouped away leads to the one that took it in."""
+    """Return a stack. The id of one that was merged or regrouped leads to its successor."""
     sql = "SELECT merged_into FROM stack_labels WHERE stack_id = ?"
     current = scalar(connection, sql, [stack_id]) or stack_id
     if stack := get_stacks(connection, [current]).get(current):
@@ -108,7 +108,7 @@ def get_stack(connection: Connection, stack_id: str) -> Stack:
 
 
 def find_stack(connection: Connection, name: str) -> Stack:
-    """By id, or by words of a title that only one stack has."""
+    """Return the stack with this id, or the only one whose title contains this text."""
     try:
         return get_stack(connection, name)
     except NotFoundError:
@@ -124,7 +124,7 @@ def find_stack(connection: Connection, name: str) -> Stack:
 def list_stacks(
     connection: Connection, wanted: StackFilter | None = None, limit: int = 50, offset: int = 0
 ) -> tuple[list[Stack], int]:
-    """A page of the stacks that match, the most recently active first, and how many match."""
+    """Return a page of the matching stacks, the most recently active first, and their total."""
     wanted = wanted or StackFilter()
     conditions = {
         "since": "max(day) >= $since",
@@ -153,6 +153,6 @@ def stack_count(connection: Connection) -> int:
 
 
 def stack_ids(connection: Connection) -> list[str]:
-    """Every stack, in the order that they began."""
+    """Return the ids of all stacks, in the order that they began."""
     sql = "SELECT stack_id FROM summaries GROUP BY stack_id ORDER BY min(started_at), stack_id"
     return column(connection, sql)

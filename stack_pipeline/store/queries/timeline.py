@@ -58,7 +58,7 @@ def stack_messages(
 
 
 def messages_before(connection: Connection, stack_id: str, day: date) -> list[Message]:
-    """A stack's published messages of earlier days, in order."""
+    """Return a stack's published messages from before the day, in order."""
     sql = "SELECT key, day FROM placements WHERE stack_id = ? AND day < ?"
     return list(
         messages_on(connection, dict(connection.execute(sql, [stack_id, day]).fetchall())).values()
@@ -71,7 +71,7 @@ def stack_days(connection: Connection, stack_id: str) -> list[TimelineDay]:
 
 
 def related_stacks(connection: Connection, stack_id: str) -> list[RelatedStack]:
-    """The rounds just before and after a stack of a recurring event, the earliest first."""
+    """Return the previous and next stacks of a recurring event, the earliest first."""
     rows = select(
         connection,
         """
@@ -95,8 +95,8 @@ def related_stacks(connection: Connection, stack_id: str) -> list[RelatedStack]:
     return [RelatedStack(**row) for row in rows]
 
 
-def place_in_stack(connection: Connection, key: int) -> tuple[str, int] | None:
-    """A message's stack, and how many messages come before it there."""
+def position_in_stack(connection: Connection, key: int) -> tuple[str, int] | None:
+    """Return a message's stack, and how many messages come before it there."""
     rows = connection.execute(
         f"""
         SELECT stack_id, row_number() OVER ({IN_ORDER}) - 1
@@ -109,8 +109,8 @@ def place_in_stack(connection: Connection, key: int) -> tuple[str, int] | None:
     return rows[0] if rows else None
 
 
-def unit_opening(connection: Connection, unit_id: str) -> int | None:
-    """The key of a unit's first message."""
+def first_key_of_unit(connection: Connection, unit_id: str) -> int | None:
+    """Return the key of a unit's first message."""
     sql = f"SELECT key FROM placements JOIN messages USING (key, day) WHERE unit_id = ? {IN_ORDER}"
     key: int | None = scalar(connection, f"{sql} LIMIT 1", [unit_id])
     return key

@@ -1,4 +1,5 @@
-"""What readers did: read, follow, mute and tick off. Like the archive, these are inputs.
+"""Readers' own state: read marks, followed and muted stacks, and feedback on points.
 
-They name messages by arrival number, which outlasts edits, moves and every regrouping.
+Like the archive, these are inputs. They refer to messages by arrival number, which survives edits,
+moves and regrouping.
 """

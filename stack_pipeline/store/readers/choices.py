@@ -8,27 +8,29 @@ from stack_pipeline.store.db.database import Connection
 
 Choice = Literal["follow", "mute"]
 NO_CHOICES: Mapping[str, Choice] = MappingProxyType({})
-_ANCHORS = 5  # of a stack's first messages, so that deleting one does not end the choice
-_PLACED = """
+_ANCHORS = 5  # A choice names this many first messages, so that it survives deleting one.
+_CHOSEN_STACKS = """
     SELECT number, choice, arg_min(stack_id, list_position(anchors, arrival)) AS stack_id
     FROM (SELECT *, unnest(anchors) AS arrival FROM stack_choices WHERE reader = $reader)
     JOIN messages USING (arrival) JOIN placements USING (day, key) GROUP BY number, choice
 """
 
 
-def choices_of(connection: Connection, reader: str) -> dict[str, Choice]:
-    """By stack. Of two stacks that have become one, the later choice holds."""
-    sql = f"SELECT stack_id, choice FROM ({_PLACED}) ORDER BY number"
+def get_choices(connection: Connection, reader: str) -> dict[str, Choice]:
+    """Return the reader's choices by stack. If two stacks were merged, the later choice holds."""
+    sql = f"SELECT stack_id, choice FROM ({_CHOSEN_STACKS}) ORDER BY number"
     return dict(connection.execute(sql, {"reader": reader}).fetchall())
 
 
-def choose(connection: Connection, reader: str, stack_id: str, choice: Choice | None) -> None:
-    """None takes the reader's choice back."""
+def save_choice(connection: Connection, reader: str, stack_id: str, choice: Choice | None) -> None:
+    """Store the reader's choice for a stack. None removes it."""
     values = {"reader": reader, "id": stack_id}
     connection.execute(
         f"""
         DELETE FROM stack_choices
-        WHERE reader = $reader AND number IN (SELECT number FROM ({_PLACED}) WHERE stack_id = $id)
+        WHERE reader = $reader AND number IN (
+            SELECT number FROM ({_CHOSEN_STACKS}) WHERE stack_id = $id
+        )
         """,
         values,
     )

@@ -1,6 +1,6 @@
-"""Marking a part of what is unread, and taking a marking back.
+"""Marks a part of the unread messages as read, and undoes that.
 
-A reader has read all up to their mark, and whatever their markings list above it.
+A reader has read every arrival up to their mark, and those that their markings list above it.
 """
 
 from dataclasses import replace
@@ -15,14 +15,14 @@ _LISTED = "SELECT unnest(arrivals) AS arrival FROM markings WHERE reader = $read
 
 
 def unread(connection: Connection, reader: str) -> Arrivals:
-    """What a digest can show this reader next. With no mark, that is everything."""
+    """Return the analysed arrivals that the reader has not read. With no mark, that is all."""
     mark = arrivals.read_mark(connection, reader) or 0
     sql = f"SELECT list(arrival) FROM ({_LISTED}) WHERE arrival > {mark:d}"
     read = scalar(connection, sql, {"reader": reader}) or ()
     return replace(arrivals.ready_after(connection, mark), but=frozenset(read))
 
 
-def add(
+def add_marking(
     connection: Connection,
     reader: str,
     period: Period,
@@ -30,9 +30,9 @@ def add(
     stack_id: str | None = None,
     begins: date = date.min,
 ) -> int | None:
-    """Mark the period's messages, or one stack's among them, up to an arrival.
+    """Mark the period's messages, or one stack's among them, as read up to an arrival.
 
-    Days before `begins` are marked too. It returns the marking's number, or None if all was read.
+    Days before `begins` are marked too. Return the marking's number, or None if nothing was unread.
     """
     before, waiting = arrivals.read_mark(connection, reader), unread(connection, reader)
     open_ = Period(arrivals=replace(waiting, through=min(through, waiting.through)))
@@ -62,8 +62,8 @@ def add(
     return number
 
 
-def latest(connection: Connection, reader: str) -> int | None:
-    """The number of the one marking that can be taken back: the mark is still where it left it."""
+def latest_marking(connection: Connection, reader: str) -> int | None:
+    """Return the number of the reader's last marking, or None if their mark has moved since."""
     sql = """
         SELECT max(number) FROM markings JOIN read_marks USING (reader) WHERE reader = ?
         HAVING arg_max(mark_after, number) = any_value(arrival)
@@ -72,8 +72,8 @@ def latest(connection: Connection, reader: str) -> int | None:
     return number
 
 
-def take_back(connection: Connection, reader: str, number: int) -> None:
-    """The only way that a mark moves back."""
+def undo_marking(connection: Connection, reader: str, number: int) -> None:
+    """Delete a marking and restore the mark from before it. Nothing else moves a mark back."""
     this = "FROM markings WHERE reader = $1 AND number = $2"
     connection.execute("DELETE FROM read_marks WHERE reader = ?", [reader])
     sql = f"INSERT INTO read_marks SELECT reader, mark_before {this} AND mark_before NOT NULL"
@@ -82,7 +82,7 @@ def take_back(connection: Connection, reader: str, number: int) -> None:
 
 
 def first_message(connection: Connection, period: Period, stack_id: str) -> int | None:
-    """The key of a stack's first message in the period."""
+    """Return the key of a stack's first message in the period."""
     sql = f"""
         SELECT key FROM messages JOIN placements USING (day, key)
         WHERE stack_id = ? AND {period.messages()}
@@ -93,7 +93,7 @@ def first_message(connection: Connection, period: Period, stack_id: str) -> int 
 
 
 def _next_number(connection: Connection) -> int:
-    """One that no marking has had, so that Undo on an old page cannot hit another."""
+    """Return a number that no marking has had, so that Undo on an old page cannot hit another."""
     sql = """
         INSERT OR REPLACE INTO facts SELECT 'markings', 1 + greatest(
             0, max(number), (SELECT value::INTEGER FROM facts WHERE name = 'markings')

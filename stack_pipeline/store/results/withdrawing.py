@@ -1,6 +1,6 @@
-"""Takes words that were deleted or edited away at the source out of the results, at once.
+"""Removes text that was deleted or edited away at the source from the results, at once.
 
-The next run writes those days again. Until then the rest of each summary stays readable.
+The next run analyses those days again. Until then the rest of each summary stays readable.
 """
 
 from collections import defaultdict
@@ -14,17 +14,20 @@ UNTITLED = "Changed since the last run"
 
 
 def withdraw(connection: Connection, before: Sequence[Row], after: Mapping[int, Row]) -> None:
-    """`before` are messages as they were. Those that are not in `after`, by key, are deleted."""
+    """Remove the words that messages have lost from summaries, points and episodes.
+
+    `before` holds the messages as they were, and `after` those that remain, by key.
+    """
     lost = {}
     for old in before:
         new = after.get(old["key"])
-        gone = set(words(old["content"])) - set(words(new["content"] if new else ""))
-        if gone or not new:
-            lost[old["key"]] = gone
+        removed = set(words(old["content"])) - set(words(new["content"] if new else ""))
+        if removed or not new:
+            lost[old["key"]] = removed
     if lost:
         _delete_points(connection, lost)
-        _rewrite(connection, lost, "summaries", "placements", "stack_id")
-        _rewrite(connection, lost, "episode_days", "episodes", "episode_id")
+        _clean_groups(connection, lost, "summaries", "placements", "stack_id")
+        _clean_groups(connection, lost, "episode_days", "episodes", "episode_id")
 
 
 def _delete_points(connection: Connection, keys: Collection[int]) -> None:
@@ -38,37 +41,40 @@ def _delete_points(connection: Connection, keys: Collection[int]) -> None:
     )
 
 
-def _rewrite(
+def _clean_groups(
     connection: Connection, lost: Mapping[int, set[str]], table: str, members: str, group: str
 ) -> None:
-    """Rewrite the rows of each group from the day of its first changed message on."""
+    """Clean the rows of each stack or episode, from the day of its first changed message on."""
     changed = f"FROM {members} WHERE {among('key', lost)}"
     since = f"SELECT {group}, min(day) AS since {changed} GROUP BY 1"
     stale = f"EXISTS (FROM ({since}) s WHERE s.{group} = {table}.{group} AND day >= since)"
     if not (rows := select(connection, f"FROM {table} WHERE {stale}")):
         return
-    gone: defaultdict[str, set[str]] = defaultdict(set)
+    removed: defaultdict[str, set[str]] = defaultdict(set)
     for name, key in connection.execute(f"SELECT {group}, key {changed}").fetchall():
-        gone[name] |= lost[key] - STOP_WORDS
-    unsaid = {name: set(its_words) for name, its_words in gone.items()}
+        removed[name] |= lost[key] - STOP_WORDS
+    absent = {name: set(its_words) for name, its_words in removed.items()}
     remaining = f"{members} JOIN messages USING (key) SEMI JOIN ({since}) USING ({group})"
     for name, content in connection.execute(f"SELECT {group}, content FROM {remaining}").fetchall():
-        unsaid[name].difference_update(words(content))
+        absent[name].difference_update(words(content))
     for row in rows:
-        _clear(row, gone[row[group]], unsaid[row[group]])
+        _clean_row(row, removed[row[group]], absent[row[group]])
     connection.execute(f"DELETE FROM {table} WHERE {stale}")
     insert(connection, table, rows)
     # An edit that is undone before the next run would leave these days looking done.
     ledger.reopen(connection, min(row["day"] for row in rows))
 
 
-def _clear(row: Row, gone: set[str], unsaid: set[str]) -> None:
-    """Prose goes for any word that is `gone`, a title only for one that no other message says."""
-    if unsaid.intersection(words(row["title"])):
+def _clean_row(row: Row, removed: set[str], absent: set[str]) -> None:
+    """Blank prose that has a `removed` word, and a title or keyword that has an `absent` one.
+
+    A word is absent if it was removed and no other message of the group has it.
+    """
+    if absent.intersection(words(row["title"])):
         row["title"] = UNTITLED
     for name in row.keys() & {"keywords", "tags"}:
-        row[name] = [one for one in row[name] if unsaid.isdisjoint(words(one))]
+        row[name] = [one for one in row[name] if absent.isdisjoint(words(one))]
     for name in row.keys() & {"summary", "news"}:
-        row[name] = "" if gone.intersection(words(row[name])) else row[name]
+        row[name] = "" if removed.intersection(words(row[name])) else row[name]
     if "notes" in row:
         row["notes"] = ""

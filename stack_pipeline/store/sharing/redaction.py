@@ -1,7 +1,7 @@
-"""Takes what an audience may not see out of text that was made from messages.
+"""Removes what an audience may not see from text that was derived from messages.
 
-Masking such text afresh would not do: a title or a quotation may hold a password without the words
-that gave it away, or the first half of a token.
+Masking such text by itself is not enough: a title or a quotation may hold a password without the
+words that reveal it, or the first half of a token.
 """
 
 import re
@@ -16,13 +16,13 @@ from stack_pipeline.text.markup import as_plain
 from stack_pipeline.text.masking import MASK, find_secrets
 from stack_pipeline.text.words import words
 
-_TITLE, _LINE = 50, 240  # characters of a message that stand in for a title, or for a line
-_FRAGMENT = 4  # letters of a secret; fewer are in many ordinary words
+_TITLE, _LINE = 50, 240  # the characters of a message that can replace a title or a line
+_FRAGMENT = 4  # A shorter piece of a secret occurs in many ordinary words.
 _PIECE = re.compile(r"[^\W_]+")
 
 
 class Secrets:
-    """The secrets of some messages, to be looked for in other text."""
+    """The secrets of some messages, to be masked in other text."""
 
     def __init__(self, messages: Sequence[Message]) -> None:
         values = {text[a:b] for text in _texts(messages) for a, b in find_secrets(text)}
@@ -30,7 +30,7 @@ class Secrets:
         self._letters = ["".join(_pieces(value)) for value in values]
 
     def removed_from(self, text: str) -> str | None:
-        """The text with each whole one masked. None if a part of one is left in it."""
+        """Return the text with each whole secret masked, or None if a part of one is left."""
         for value in self._values:
             text = text.replace(value, MASK)
         pieces = _pieces(text.replace(MASK, " "))
@@ -43,26 +43,26 @@ class Secrets:
 
 
 class Redaction:
-    """Of one stack. `is_mixed` says that it also holds messages which are withheld."""
+    """Redacts one stack's summaries. `is_mixed` says that the stack also has withheld messages."""
 
     def __init__(self, screen: Screen, messages: Sequence[Message], is_mixed: bool) -> None:
-        """`messages` are those of the stack that may be seen, in order and not yet masked."""
+        """`messages` are the stack's visible messages, in order and not yet masked."""
         self.messages = {message.key: message for message in screen.shown(messages)}
         self.masks_any = any(self.messages[one.key] != one for one in messages)
         self._screen, self._is_mixed = screen, is_mixed
         self._secrets = Secrets(messages)
         # A running summary repeats itself from day to day, so both are cached.
         self._text, self.point = cache(self._text_of), cache(self._redact_point)
-        self._private_words = _words_of_names(screen, messages)
+        self._private_words = _private_name_words(screen, messages)
 
     def summary(self, summary: Summary) -> Summary:
-        """What cannot be shown gives way to the opening words of a message that can."""
+        """Return the redacted summary. The start of a visible message replaces unsafe text."""
         first = next(iter(self.messages.values()))
         points = tuple(filter(None, map(self.point, summary.points)))
         return Summary(
             title=self._text(summary.title)
-            or shorten(first.thread_title or _opening(first), _TITLE),
-            summary=self._text(summary.summary) or _opening(first),
+            or shorten(first.thread_title or _start_of(first), _TITLE),
+            summary=self._text(summary.summary) or _start_of(first),
             news=self._text(summary.news),
             keywords=tuple(one for one in summary.keywords if self._text(one) == one),
             points=points,
@@ -70,13 +70,14 @@ class Redaction:
         )
 
     def line(self, text: str, key: int) -> str:
-        """A line that tells of one message."""
-        return self._text(text, key) or _opening(self.messages[key])
+        """Return a redacted line about one message, or else the start of that message."""
+        return self._text(text, key) or _start_of(self.messages[key])
 
     def _text_of(self, text: str, key: int | None = None) -> str:
-        """Masked, or empty if that is not enough.
+        """Return the masked text, or an empty one if masking is not enough.
 
-        In a mixed stack it must quote the message with this key, or else any that may be seen.
+        In a mixed stack the text must quote the message with this key, or any visible message if no
+        key is given.
         """
         sources = self.messages.values() if key is None else [self.messages[key]]
         masked = self._secrets.removed_from(self._screen.without_names(text))
@@ -86,10 +87,10 @@ class Redaction:
         return masked if not self._is_mixed or any(is_quoted) else ""
 
     def _redact_point(self, point: Point) -> Point | None:
-        if not self._is_mixed:  # It stands even if its messages are not at hand.
+        if not self._is_mixed:  # The point is kept even if its messages were not loaded.
             text = self._text(point.text)
             if not text and point.keys[0] in self.messages:
-                text = _opening(self.messages[point.keys[0]])
+                text = _start_of(self.messages[point.keys[0]])
             return replace(point, text=text) if text else None
         if point.keys[0] not in self.messages:
             return None
@@ -112,19 +113,19 @@ def _pieces(text: str) -> list[str]:
     return _PIECE.findall(text.lower())
 
 
-def _opening(message: Message) -> str:
+def _start_of(message: Message) -> str:
     return shorten(as_plain(prose(message.content) or message.content), _LINE)
 
 
-def _words_of_names(screen: Screen, messages: Sequence[Message]) -> set[str]:
-    """The words that these messages have only in the names of private channels and topics."""
+def _private_name_words(screen: Screen, messages: Sequence[Message]) -> set[str]:
+    """Return the words that these messages use only in names of private channels and topics."""
     named = [text[a:b] for text in _texts(messages) for a, b in screen.find_names(text)]
     left = map(screen.without_names, _texts(messages)) if named else ()
     return set(_pieces(" ".join(named))) - set(_pieces(" ".join(left)))
 
 
 def _is_quoted(text: str, source: str) -> bool:
-    """Whether the source has the text's words in their order. The last may have been cut."""
+    """Return whether the source has the text's words in order. The last one may be cut short."""
     own = words(text.removesuffix("…"))
     for form in (source, as_plain(source)):
         left = iter(words(form))

@@ -1,4 +1,4 @@
-"""The rows that an audience gets in place of those that hold something withheld or masked."""
+"""Builds the rows that an audience gets in place of those with withheld or masked content."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -21,20 +21,23 @@ WITHHELD_REPLY = "This reply drew on messages that are not shared, so it is with
 
 
 def masked_messages(connection: Connection, screen: Screen, is_shown: str) -> list[Row]:
-    """The key, content and thread title of each that changes, among those that `is_shown` picks."""
+    """Return the key, content and thread title of each message that masking changes.
+
+    `is_shown` is an SQL condition that selects the visible messages.
+    """
     suspect = among("key", secret_keys(connection))
     if screen.masks_names:
         suspect += f" OR regexp_matches(concat_ws(' ', content, thread_title), '{MENTION}')"
     sql = f"SELECT key, content, thread_title FROM messages WHERE {is_shown} AND ({suspect})"
-    changed = []
+    changed, mask = [], cache(screen.masked)  # A thread's messages share their title.
     for row in select(connection, sql):
-        masked = {name: row[name] and screen.masked(row[name]) for name in row.keys() - {"key"}}
+        masked = {name: row[name] and mask(row[name]) for name in row.keys() - {"key"}}
         if row | masked != row:
             changed.append(row | masked)
     return changed
 
 
-def summaries(
+def redact_summaries(
     connection: Connection, screen: Screen, stacks: Collection[str]
 ) -> dict[str, list[Row]]:
     """Return these stacks' redacted summaries and points by table, for their visible days."""
@@ -64,14 +67,14 @@ def summaries(
         own = sorted(placed[stack], key=lambda row: order.get(row["key"], -1))
         for row in rows:
             row["points"] = points[stack, row["day"]]
-        for row in _days_of_stack(screen, rows, own, messages):
+        for row in _redact_stack(screen, rows, own, messages):
             redacted["points"] += row.pop("points")
             redacted["summaries"].append(row)
     return redacted
 
 
-def replies(connection: Connection, screen: Screen, altered: str) -> Iterator[Row]:
-    """The turns of `stacks decide` that drew on a message whose key is in the table `altered`."""
+def redact_replies(connection: Connection, screen: Screen, altered: str) -> Iterator[Row]:
+    """Yield the redacted turns of `stacks decide` that used a message in the table `altered`."""
     turns = select(
         connection,
         f"FROM deliberation_turns WHERE list_has_any(sources || cited, ARRAY(FROM {altered}))",
@@ -85,10 +88,13 @@ def replies(connection: Connection, screen: Screen, altered: str) -> Iterator[Ro
             yield turn | {"reply": reply}
 
 
-def _days_of_stack(
+def _redact_stack(
     screen: Screen, rows: Sequence[Row], placed: Sequence[Row], messages: Mapping[int, Message]
 ) -> Iterator[Row]:
-    """Its summary is a running one, so it is mixed from its first withheld message on."""
+    """Yield a stack's redacted summaries, each with the rows of its `points`.
+
+    A summary builds on the previous one, so all are mixed from the first withheld message on.
+    """
     shown = [one for one in placed if one["key"] in messages]
     withheld_days = {one["day"] for one in placed if one["key"] not in messages}
     own = [messages[one["key"]] for one in shown]

@@ -1,4 +1,4 @@
-"""Tells whether some audiences may see a message, and masks what they may not see of its text."""
+"""Decides whether some audiences may see a message, and masks the rest of what they may not see."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,7 +36,7 @@ class Conversation:
 
 
 def list_conversations(connection: Connection, owner: SharingSettings) -> list[Conversation]:
-    """All that have messages, by name."""
+    """Return all conversations that have messages, sorted by name."""
     names = channel_names(connection)
     stated = places.stated(connection, names)
     return [
@@ -46,7 +46,7 @@ def list_conversations(connection: Connection, owner: SharingSettings) -> list[C
 
 
 class Screen:
-    """What all of these audiences may see, of the archive as it is now."""
+    """Filters and masks messages for all of these audiences, by the archive's current state."""
 
     def __init__(
         self, connection: Connection, owner: SharingSettings, audiences: Sequence[Audience]
@@ -80,7 +80,7 @@ class Screen:
         )
 
     def shown(self, messages: Iterable[Message]) -> list[Message]:
-        """Those that may be seen, masked."""
+        """Return the visible messages, masked."""
         return [
             replace(
                 message,
@@ -92,14 +92,14 @@ class Screen:
         ]
 
     def masked(self, text: str) -> str:
-        """The text without its secrets and the names of withheld private channels."""
+        """Return the text without its secrets and the names of withheld private channels."""
         return self.without_names(mask_secrets(text))
 
     def without_names(self, text: str) -> str:
         return replace_spans(text, self.find_names(text), PRIVATE_NAME)
 
     def find_names(self, text: str) -> Iterator[tuple[int, int]]:
-        """The spans of such names, each with any topic that follows it."""
+        """Yield the span of each private channel's name, with any topic that follows it."""
         done = 0
         for mention in re.finditer(MENTION, text) if self._private_names else ():
             if (start := mention.start(1)) >= done and (end := self._end_of_name(text, start)):
@@ -107,7 +107,7 @@ class Screen:
                 yield start, end
 
     def _end_of_name(self, text: str, start: int) -> int | None:
-        """Only the names' hashes are known, so each possible end is tried."""
+        """Return where a private name ends. Only hashes are known, so each end is tried."""
         if link := _ZULIP_LINK.match(text, start):
             name = unquote(link[1].replace(".", "%")).lower()
             hashes = {text_hash(name), text_hash(name.replace("-", " "))}

@@ -1,4 +1,4 @@
-"""Which messages hold a secret. A run notes that, so that no reader has to scan the archive."""
+"""Records which messages hold a secret, so that no reader has to scan the archive for them."""
 
 from collections import defaultdict
 from datetime import date
@@ -11,16 +11,16 @@ _Part = tuple[date, str]  # one day of one conversation
 
 
 def secret_keys(connection: Connection) -> set[int]:
-    """The keys of all such messages: those that were noted, and those of days that were not."""
-    noted = f"SELECT unnest(secret_keys) FROM conversation_days WHERE {_is_noted(connection)}"
-    found = _scan(connection, _unnoted_days(connection))
+    """Return the keys of all messages with a secret. Days that are not recorded yet are scanned."""
+    noted = f"SELECT unnest(secret_keys) FROM conversation_days WHERE {_is_scanned(connection)}"
+    found = _scan(connection, _unscanned_days(connection))
     return {*column(connection, noted), *(key for keys in found.values() for key in keys)}
 
 
 def note_secret_keys(database: Database) -> None:
-    """Scan the days that have changed. Call it as the workspace's writer."""
+    """Scan the changed days and record the result. The caller holds the writer's lock."""
     with database.read() as connection:
-        if not (days := _unnoted_days(connection)):
+        if not (days := _unscanned_days(connection)):
             return
         found = _scan(connection, days)
     rows = [{"day": day, "conversation_id": id_, "keys": own} for (day, id_), own in found.items()]
@@ -41,14 +41,14 @@ def note_secret_keys(database: Database) -> None:
         connection.execute(sql, [rules_version()])
 
 
-def _is_noted(connection: Connection) -> str:
-    """A condition on `conversation_days`. What other rules found does not count."""
+def _is_scanned(connection: Connection) -> str:
+    """Return an SQL condition for the `conversation_days` that the current rules have scanned."""
     rules = scalar(connection, "SELECT value FROM facts WHERE name = 'secret_rules'")
     return "secret_keys IS NOT NULL" if rules == rules_version() else "false"
 
 
-def _unnoted_days(connection: Connection) -> list[date]:
-    sql = f"SELECT DISTINCT day FROM conversation_days WHERE NOT ({_is_noted(connection)})"
+def _unscanned_days(connection: Connection) -> list[date]:
+    sql = f"SELECT DISTINCT day FROM conversation_days WHERE NOT ({_is_scanned(connection)})"
     return column(connection, sql)
 
 

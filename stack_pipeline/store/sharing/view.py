@@ -1,7 +1,7 @@
 """A workspace as an audience may see it.
 
-Its connections find each table first in a schema of views, in memory, that leave out or rewrite
-what is not to be seen. So every query is safe for it without knowing of audiences.
+Its connections look each table up first in an in-memory schema of views, which leave out or rewrite
+what may not be seen. So every query is safe without knowing about audiences.
 """
 
 from collections.abc import Iterator
@@ -22,17 +22,17 @@ _PREFIX = "shared_"
 _building = Lock()
 
 # These hold numbers, hashes and readers' own choices, and are read and written as they are.
-_OPEN = {
+_UNFILTERED = {
     *("facts", "ledger", "migrations", "search_index", "deliveries"),
     *("read_marks", "markings", "stack_choices", "ticks"),
 }
 # A model that saw several stacks may have quoted any of them in its reason.
-_PLACED = r"""
+_WITHOUT_QUOTED_REASONS = r"""
     SELECT * REPLACE (if(
         EXISTS (FROM {own}.altered), regexp_replace(reason, '(Claude: [^(]*) \(.*', '\1'), reason
     ) AS reason) FROM {table} ANTI JOIN {own}.withheld USING (key)
 """
-# Each names its real `table` and the schema's `own`. A table in neither list reads as empty.
+# `table` is the real table and `own` the view's schema. A table in neither list reads as empty.
 _VIEWS = {
     "messages": """
         SELECT m.* REPLACE (
@@ -41,9 +41,9 @@ _VIEWS = {
         ) FROM {table} m ANTI JOIN {own}.withheld USING (key) LEFT JOIN {own}.masked USING (key)
     """,
     "conversation_days": "FROM {own}.shown_days",
-    "placements": _PLACED,
-    "validated_units": _PLACED,
-    "stacks": _PLACED,
+    "placements": _WITHOUT_QUOTED_REASONS,
+    "validated_units": _WITHOUT_QUOTED_REASONS,
+    "stacks": _WITHOUT_QUOTED_REASONS,
     "stack_states": "SELECT id, follows, started_at FROM {table}",
     "summaries": """
         FROM {table} ANTI JOIN {own}.altered_stacks USING (stack_id)
@@ -73,7 +73,7 @@ _VIEWS = {
         FROM {table} ANTI JOIN {own}.rewritten_deliberation_turns USING (position)
         UNION ALL FROM {own}.rewritten_deliberation_turns
     """,
-    # A cause may name a file or a channel.
+    # An error may name a file or a channel.
     "runs": """
         SELECT * REPLACE (if(
             error NOT NULL AND EXISTS (FROM {own}.altered), 'only the owner sees why', error
@@ -86,9 +86,10 @@ _VIEWS = {
 
 
 def seen_by(workspace: Workspace, audience: Audience | AudienceName) -> Workspace:
-    """The same workspace, with only what the audience may see. A view can be narrowed again.
+    """Return the workspace with only what the audience may see. A view can be narrowed again.
 
-    It takes readers' marks, ticks and dialogues. Import, correct and run on the whole one.
+    Readers' marks, feedback and dialogues can be written through it. Imports, corrections and runs
+    need the whole workspace.
     """
     owner = workspace.settings.sharing
     if isinstance(audience, str):
@@ -99,7 +100,7 @@ def seen_by(workspace: Workspace, audience: Audience | AudienceName) -> Workspac
 
 
 def withholds_any(connection: Connection) -> bool:
-    """Whether it is a view's connection, and the archive has messages that it does not show."""
+    """Return whether the connection belongs to a view that hides any message."""
     is_view = scalar(connection, "SELECT current_schema()").startswith(_PREFIX)
     return is_view and bool(scalar(connection, "SELECT EXISTS (FROM withheld)"))
 
@@ -127,7 +128,7 @@ class _SharedDatabase(Database):
             yield connection
 
     def _restrict(self, connection: Connection) -> None:
-        """A schema serves until the file changes, which it cannot while a connection is open."""
+        """Point the connection at the audience's views, which are rebuilt when the file changes."""
         current = f"{_PREFIX}{digest(database_stamp(self.path))}"
         name = f"{current}_{digest(self._owner, self._audiences)}"
         with _building:
@@ -153,20 +154,22 @@ def _build(connection: Connection, screen: Screen, name: str) -> None:
         SEMI JOIN {own}.altered_stacks USING (stack_id)
         """,
     )
-    redacted = rewritten.summaries(connection, screen, stacks)
-    redacted["deliberation_turns"] = list(rewritten.replies(connection, screen, f"{own}.altered"))
+    redacted = rewritten.redact_summaries(connection, screen, stacks)
+    redacted["deliberation_turns"] = list(
+        rewritten.redact_replies(connection, screen, f"{own}.altered")
+    )
     for table, rows in redacted.items():
         connection.execute(f"CREATE TABLE {own}.rewritten_{table} AS FROM {table} LIMIT 0")
         insert(connection, f"{own}.rewritten_{table}", rows)
     sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'workspace'"
-    for table in set(column(connection, sql)) - _OPEN:
+    for table in set(column(connection, sql)) - _UNFILTERED:
         view = _VIEWS.get(table, "FROM {table} LIMIT 0")
         view = view.format(own=own, table=f"workspace.main.{table}")
         connection.execute(f"CREATE VIEW {own}.{table} AS {view}")
 
 
 def _find_altered(connection: Connection, screen: Screen, own: str) -> None:
-    """Make the tables of what is withheld or masked, and of the groups that hold any of it."""
+    """Create the tables of withheld and masked messages, and of the groups that hold any."""
     connection.execute(
         f"""
         CREATE TABLE {own}.withheld AS SELECT key FROM messages

@@ -17,26 +17,26 @@ _LIBRARIES = ("kingfisher-secret-scanner", "stopwordsiso")
 
 
 def find_secrets(text: str) -> list[Span]:
-    """The start and end of each secret's value, sorted and disjoint."""
+    """Return the start and end of each secret's value, sorted and disjoint."""
     spans: list[Span] = []
     # A mask can bring a name and another value together, so the masked text is read again.
     for _ in range(_ROUNDS):
-        found = _read(replace_spans(text, spans, MASK) if spans else text)
+        found = _find_once(replace_spans(text, spans, MASK) if spans else text)
         if not found:
             return spans
-        spans = _joined(spans + _before_masking(found, spans))
-    return [(0, len(text))]  # Only text that is built for it gets here.
+        spans = _merge_spans(spans + _original_spans(found, spans))
+    return [(0, len(text))]  # Only deliberately crafted text needs more rounds.
 
 
 def mask_secrets(text: str) -> str:
-    """The text with MASK in place of each secret. Nothing is found in the result."""
+    """Return the text with MASK in place of each secret. No secret is found in the result."""
     spans = find_secrets(text)
     return replace_spans(text, spans, MASK) if spans else text
 
 
 @cache
 def rules_version() -> str:
-    """A short hash that changes with our rules and with the libraries' rules and word lists."""
+    """Return a hash that changes with our rules and with the libraries' rules and word lists."""
     from importlib.metadata import version
 
     sources = sorted(Path(__file__).parent.glob("*.py"))
@@ -44,10 +44,10 @@ def rules_version() -> str:
     return digest(*parts)
 
 
-def _read(text: str) -> list[Span]:
+def _find_once(text: str) -> list[Span]:
     lower = text.replace("İ", "i").lower()  # the one letter that grows in lower case
     found = [*commands.find(text, lower), *labels.find(text, lower)]
-    found += tokens.find(text, lower, known=_joined(found) if found else [])
+    found += tokens.find(text, lower, known=_merge_spans(found) if found else [])
     return [span for span in found if not _is_in_a_mask(text, *span)]
 
 
@@ -55,7 +55,7 @@ def _is_in_a_mask(text: str, start: int, end: int) -> bool:
     return MASK in text[max(0, end - len(MASK)) : start + len(MASK)]
 
 
-def _joined(spans: Iterable[Span]) -> list[Span]:
+def _merge_spans(spans: Iterable[Span]) -> list[Span]:
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:
@@ -65,8 +65,8 @@ def _joined(spans: Iterable[Span]) -> list[Span]:
     return joined
 
 
-def _before_masking(found: list[Span], masked: list[Span]) -> list[Span]:
-    """Where spans of the masked text lie in the original. A part of a mask counts as all of it."""
+def _original_spans(found: list[Span], masked: list[Span]) -> list[Span]:
+    """Map spans of the masked text to the original. A part of a mask counts as all of it."""
     starts, shifts = [], [0]
     for start, end in masked:
         starts.append(start - shifts[-1])

@@ -1,9 +1,15 @@
-"""Secrets that only their position gives away: in addresses, headers and command lines."""
+"""Finds secrets by their position in addresses, headers and command lines."""
 
 import re
 from collections.abc import Iterator
 
-from stack_pipeline.text.masking.values import Span, is_literal, is_name, is_placeholder, is_random
+from stack_pipeline.text.masking.values import (
+    Span,
+    is_literal,
+    is_placeholder,
+    is_random,
+    is_variable_name,
+)
 
 _ARGUMENT = r"""(?: "([^"\n]{1,200})" | '([^'\n]{1,200})' | ([^\s"'`-][^\s"'`]{0,199}+) )"""
 _SAME_COMMAND = r"(?:[^\n|;]|(?<=\\)\n){0,300}?\s"
@@ -53,7 +59,7 @@ def find(text: str, lower: str) -> Iterator[Span]:
             value = match[1]
             if (
                 is_literal(value)
-                and not is_name(value)
+                and not is_variable_name(value)
                 and not (value.isalpha() and value.islower())
             ):
                 yield match.span(1)

@@ -1,11 +1,11 @@
-"""Secrets that follow their name: in an assignment, a flag, a query or a sentence."""
+"""Finds secrets that follow their name in an assignment, a flag, a query or a sentence."""
 
 import re
 from collections.abc import Iterator
 from itertools import filterfalse
 
 from stack_pipeline.text.masking import passwords, values
-from stack_pipeline.text.masking.phrases import ASSIGNED, SAID, SET_TO, SPACE, value_after
+from stack_pipeline.text.masking.phrases import ASSIGNED, SET_TO, SPACE, STATED, value_after
 from stack_pipeline.text.masking.values import Span
 
 # After these any word may be the secret.
@@ -36,24 +36,24 @@ _NO_SECRET = re.compile(r"(?i)(?:public|pub|cache|primary|foreign|host|gpg|pgp|p
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    """`lower` is the text in lower case, with the same offsets."""
+    """Yield the secrets' spans. `lower` is the text in lower case, with the same offsets."""
     done = 0
-    for start, end in _names(lower):
+    for start, end in _find_names(lower):
         name = lower[start:end]
         if start < done or text[max(0, start - 1) : end + 1] == values.MASK:
             continue
         if name in _PASSWORD_NAMES or name in _MAYBE_NAMES:
-            span = passwords.named(text, start, end, is_sure=name in _PASSWORD_NAMES)
+            span = passwords.find_named(text, start, end, is_sure=name in _PASSWORD_NAMES)
         elif name in _ACCOUNT_NAMES:
-            span = passwords.of_account(text, end)
+            span = passwords.find_after_account(text, end)
         else:
-            span = _key(text, start, end)
+            span = _find_key(text, start, end)
         if span:
             done = span[1]
             yield span
 
 
-def _names(lower: str) -> list[Span]:
+def _find_names(lower: str) -> list[Span]:
     edge = len(lower) + 1
     backwards = _NAME_BACKWARDS.finditer(" " + lower[::-1])
     spans = [(edge - match.end(1), edge - match.start(1)) for match in backwards]
@@ -62,20 +62,20 @@ def _names(lower: str) -> list[Span]:
     return sorted(spans)
 
 
-def _key(text: str, start: int, end: int) -> Span | None:
+def _find_key(text: str, start: int, end: int) -> Span | None:
     before = text[max(0, start - 14) : start]
     name = text[start:end].lower()
     if _NO_SECRET.search(before) or (name == "sig" and before[-1:].isalpha()):
         return None
     is_named = name in ("token", "bearer") or _KEY_KIND.search(before) is not None
-    for link in (ASSIGNED, SAID, SET_TO, SPACE):
+    for link in (ASSIGNED, STATED, SET_TO, SPACE):
         value = value_after(link, text, end)
-        if not value or " " in value.text or not values.is_marked(value.text):
+        if not value or " " in value.text or not values.stands_out(value.text):
             continue
         if not values.is_literal(value.text):
             continue
         if link is ASSIGNED and is_named:
-            if values.is_random(value.text, 8) or values.has_both(value.text, 8):
+            if values.is_random(value.text, 8) or values.has_letters_and_digits(value.text, 8):
                 return value.span
         elif values.is_random(value.text, 12 if is_named else 16) and (
             link is not SPACE or is_named

@@ -1,4 +1,4 @@
-"""Reads on from a secret's name: what links it to a value, and where that value ends."""
+"""Parses what follows a secret's name: the words that link it to a value, and that value."""
 
 import re
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _NOW = r"""(?: now|still|just|actually|simply|currently|always|usually|probably|
     |ahora|agora|maintenant )"""
 _SET = r"(?:changed?|set|reset|updated?|rotated?|switched)"
 _WHICH = rf"(?:\ {_FOR}\b(?:[^\n.?!,;:=]|\.(?=\w)){{1,70}}?|\ \([^\n()]{{1,40}}\))?"
-SAID = re.compile(
+STATED = re.compile(
     rf"""(?ix) [*_`]{{0,2}} {_WHICH} (?:\ {_NOW})?
     (?: (?: \ {_IS}|['’]s | (?:\ (?:is|was|has\ been|got))?(?:\ now)?\ {_SET}\ to
           | [?,.]\ (?:it['’]?s|it\ is) ) (?:\ {_NOW})? (?:\ ?[:：]|,|\.{{3}}|(?=\s))
@@ -55,7 +55,7 @@ def value_after(link: re.Pattern[str], text: str, end: int) -> Value | None:
 
 
 def value_at(text: str, position: int) -> Value | None:
-    """The quoted text or the word at this position, without the punctuation around it."""
+    """Return the quoted text or the word at this position, without the punctuation around it."""
     match = _VALUE.match(text, position)
     if not match or not match.lastgroup:
         return None
@@ -71,7 +71,7 @@ def value_at(text: str, position: int) -> Value | None:
             if word.endswith(closing) and opening not in word:
                 word = word.rstrip(closing + ".,;'")
         bare = word.rstrip("!?")
-        if bare != word and values.is_ordinary(bare) and not values.is_marked(bare):
+        if bare != word and values.is_ordinary(bare) and not values.stands_out(bare):
             word = bare  # "it is wrong!", and not "it is hunter2!"
         end = start + len(word)
         if len(word) > 290 and values.is_random(word) and values.is_literal(word):

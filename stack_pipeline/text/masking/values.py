@@ -29,7 +29,7 @@ _NAME = re.compile(
     r"""(?x) (?: [A-Za-z_]*_ | [a-z]+(?=[A-Z]) )?
     (?i: pass(?:w(?:or)?d|phrase)? | pwd? | secret | token | key ) (?:_[A-Za-z_]+)?"""
 )
-_PLACE = re.compile(
+_PATH_OR_ADDRESS = re.compile(
     r"""(?x) (?:\w+:)?//.* | .*\]\(.* | www\..* | [A-Z]:\\.*
     | (?:~|\.{1,2})?/[a-z_.][\w.-]*(?:/[\w.-]*)*
     | [\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,6} | [\#@][A-Za-z][a-z_-]*
@@ -50,7 +50,7 @@ _MARKED = re.compile(r"\d|[!@#$%^&*+=~?]|[a-z][A-Z]")
 
 _LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "pl", "ru")
 # What is said of a password, beyond the stop words and the endings below.
-_SAID = """
+_PASSWORD_TALK = """
     wrong right correct incorrect invalid valid weak strong short long simple easy hard complex
     bad good fine okay blank empty absent unset reset sent set lost gone forgotten unknown broken
     stale safe unsafe secure insecure secret private public plain plaintext cleartext clear random
@@ -70,41 +70,43 @@ _ENDING = re.compile(r"(?:ed|ing|ly|[ai]ble|less|ful|ous|ive|tion|n't)$")
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether it stands for a secret: $TOKEN, <your-key>, ***, or the mask itself."""
+    """Return whether it only stands for a secret: $TOKEN, <your-key>, ***, or the mask itself."""
     return _PLACEHOLDER.fullmatch(value) is not None
 
 
 def is_literal(value: str) -> bool:
-    """Whether it could be the secret itself, and is no placeholder, code, path or address."""
-    return not (is_placeholder(value) or _CODE.fullmatch(value) or _PLACE.fullmatch(value))
+    """Return whether it could be a secret, being no placeholder, code, path or address."""
+    return not (
+        is_placeholder(value) or _CODE.fullmatch(value) or _PATH_OR_ADDRESS.fullmatch(value)
+    )
 
 
-def is_name(value: str) -> bool:
-    """Whether it reads as a variable that holds a secret, such as db_password."""
+def is_variable_name(value: str) -> bool:
+    """Return whether it reads as a variable that holds a secret, such as db_password."""
     return _NAME.fullmatch(value) is not None
 
 
 def is_random(value: str, shortest: int = 16) -> bool:
-    """Whether it looks drawn by a machine: digits and cases alternate, and words are rare."""
+    """Return whether it looks generated: digits and cases alternate, and words are rare."""
     value = value[:200]
     if len(value) < shortest or len(_SWITCH.findall(value)) < max(3, len(value) // 12):
         return False
     return sum(len(word) for word in _WORDS.findall(value) if len(word) > 3) < 0.7 * len(value)
 
 
-def has_both(word: str, shortest: int) -> bool:
-    """Whether it is one word of letters and digits."""
+def has_letters_and_digits(word: str, shortest: int) -> bool:
+    """Return whether it is one word of at least `shortest` characters, with letters and digits."""
     is_word = len(word) >= shortest and " " not in word
     return is_word and any(map(str.isdigit, word)) and any(map(str.isalpha, word))
 
 
-def is_marked(value: str) -> bool:
-    """Whether a digit, a symbol or a capital inside sets it apart from the words around it."""
+def stands_out(value: str) -> bool:
+    """Return whether a digit, a symbol or an inner capital sets it apart from ordinary words."""
     return len(value) >= 4 and _MARKED.search(value) is not None and not _TERM.fullmatch(value)
 
 
 def is_ordinary(word: str) -> bool:
-    """Whether it is a word that talk about a password goes on with: "the password is wrong"."""
+    """Return whether it is a usual word in talk about passwords, as in "the password is wrong"."""
     word = word.lower().replace("’", "'")
     if not word[:1].isalpha() or _TERM.fullmatch(word):
         return True
@@ -116,4 +118,8 @@ def is_ordinary(word: str) -> bool:
 def _ordinary() -> frozenset[str]:
     from stopwordsiso import stopwords
 
-    return frozenset(stopwords(_LANGUAGES)).union(_SAID.split()) - {"test", "welcome", "hello"}
+    return frozenset(stopwords(_LANGUAGES)).union(_PASSWORD_TALK.split()) - {
+        "test",
+        "welcome",
+        "hello",
+    }

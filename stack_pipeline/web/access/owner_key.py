@@ -6,7 +6,7 @@ from contextlib import suppress
 from secrets import token_hex
 
 from stack_pipeline.core.files import replace_text
-from stack_pipeline.core.private import is_open, is_ours, owner_only
+from stack_pipeline.core.private import is_exposed, is_owned, owner_only
 from stack_pipeline.store.workspace import Workspace
 
 _KEY = re.compile(r"[0-9a-f]{48}")
@@ -27,12 +27,12 @@ def stored_key(workspace: Workspace) -> str | None:
                 new.write(f"{new_key()}\n")
     with suppress(OSError):
         # In a folder like /tmp, another account could have put a key of its choosing there.
-        if not is_ours(file):
+        if not is_owned(file):
             return None
         key = file.read_text(encoding="ascii", errors="replace").strip()
         if key and not _KEY.fullmatch(key):  # a file of the user's own
             return None
-        if not key or is_open(file):  # Others may have read it.
+        if not key or is_exposed(file):  # Others may have read it.
             replace_text(file, f"{(key := new_key())}\n")
         return key
     return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from secrets import token_urlsafe
 
 from stack_pipeline.core.files import replace_text
-from stack_pipeline.core.private import is_ours
+from stack_pipeline.core.private import is_owned
 
 SESSION_SECONDS = 30 * 24 * 3600
 
@@ -51,7 +51,7 @@ class Sessions:
 
     def _has_folder(self) -> bool:
         # A session in a read-only folder could not be ended, so it does not count.
-        return is_ours(self._folder) and os.access(self._folder, os.W_OK)
+        return is_owned(self._folder) and os.access(self._folder, os.W_OK)
 
     def _stored(self, name: str) -> str:
         with suppress(OSError):

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from stack_pipeline.services.digest import list_points
 from stack_pipeline.services.digest.formats import listed_json
 from stack_pipeline.services.digest.lists import ListKind
-from stack_pipeline.services.ticking import only, tick_point, tickable
+from stack_pipeline.services.feedback import mark_point, markable_points, only_point
 from stack_pipeline.store.queries.stacks import get_stack
-from stack_pipeline.store.readers.ticks import TickedKind, Verdict
+from stack_pipeline.store.readers.feedback import FeedbackKind, Verdict
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.api import shapes
 from stack_pipeline.web.fields import Limit, Offset, Text
@@ -68,7 +68,7 @@ class TickRequest(BaseModel):
     stack_id: Text
     message_id: Text = Field(description="The first of the point's `message_ids`.")
     verdict: Verdict | None = Field("done", description="Null takes a tick back.")
-    kind: TickedKind | None = Field(None, description="Which, if the message holds several.")
+    kind: FeedbackKind | None = Field(None, description="Which, if the message holds several.")
 
 
 @router.get("/decisions")
@@ -96,10 +96,10 @@ def list_questions(site: ThisSite, wanted: Annotated[Wanted, Query()]) -> Questi
 def post_tick(site: ThisSite, wanted: TickRequest) -> None:
     """Close an action or a question, or mark a point as wrong, for everyone."""
     with site.workspace.database.read() as connection:
-        points = tickable(connection, get_stack(connection, wanted.stack_id), wanted.verdict)
+        points = markable_points(connection, get_stack(connection, wanted.stack_id), wanted.verdict)
     named = (one for one in points if one.message.id == wanted.message_id)
-    meant = only([one for one in named if wanted.kind in (None, one.kind)], wanted.verdict)
-    tick_point(site.workspace, meant.message.key, meant.kind, wanted.verdict, "")
+    meant = only_point([one for one in named if wanted.kind in (None, one.kind)], wanted.verdict)
+    mark_point(site.workspace, meant.message.key, meant.kind, wanted.verdict, "")
 
 
 def _page(workspace: Workspace, kind: ListKind, wanted: Wanted) -> tuple[list[ListedPoint], Page]:

@@ -13,11 +13,11 @@ from stack_pipeline.services.digest.period import UNREAD
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.sharing import withheld_note
 from stack_pipeline.store.archive.arrivals import read_mark
-from stack_pipeline.store.queries.activity import analysed_span, stack_messages_a_day
+from stack_pipeline.store.queries.activity import analysed_span, stack_messages_per_day
 from stack_pipeline.store.queries.channels import channel_names
 from stack_pipeline.store.readers import markings
-from stack_pipeline.store.readers.choices import choices_of
-from stack_pipeline.store.readers.ticks import Ticks
+from stack_pipeline.store.readers.choices import get_choices
+from stack_pipeline.store.readers.feedback import PointFeedback
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.failures import status_of
@@ -64,12 +64,12 @@ def catch_up_page(
     axis = Axis(min(digest.first_day or date.max, last - timedelta(_SPARKLINE_DAYS - 1)), last)
     with workspace.database.read() as connection:
         stacks = [stack.stack_id for stack in digest.main]
-        activity = stack_messages_a_day(connection, stacks, axis.first, axis.last)
+        activity = stack_messages_per_day(connection, stacks, axis.first, axis.last)
         own = {
             "through": markings.unread(connection, reader.key).through,
-            "marking": markings.latest(connection, reader.key),
-            "choices": choices_of(connection, reader.key),
-            "ticks": Ticks(connection),
+            "marking": markings.latest_marking(connection, reader.key),
+            "choices": get_choices(connection, reader.key),
+            "ticks": PointFeedback(connection),
             "channels": channel_names(connection),
         }
         is_by_mark = is_unread and read_mark(connection, reader.key) is not None

@@ -17,8 +17,8 @@ from stack_pipeline.store.queries.stacks import (
     list_stacks,
     stack_titles,
 )
-from stack_pipeline.store.queries.timeline import place_in_stack, unit_opening
-from stack_pipeline.store.readers.ticks import Ticks
+from stack_pipeline.store.queries.timeline import first_key_of_unit, position_in_stack
+from stack_pipeline.store.readers.feedback import PointFeedback
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.correcting import CorrectionRequest, undo
 from stack_pipeline.web.drawing.paging import Paging
@@ -36,7 +36,7 @@ _PAGE_TICKS = 40
 def corrections_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Response:
     """Every correction, and a page of the points that were ticked off; the latest first."""
     with site.workspace.database.read() as connection:
-        ticks = Ticks(connection).all
+        ticks = PointFeedback(connection).all
         paging = Paging(page, _PAGE_TICKS, len(ticks))
         ticks = ticks[paging.offset :][: paging.size]
         messages = fetch_messages(connection, [tick.key for tick in ticks])
@@ -59,7 +59,7 @@ def destination_page(
     """Choose the stack to merge `stack` into, or to move its `unit` to."""
     with site.workspace.database.read() as connection:
         found = get_stack(connection, stack)
-        key = unit_opening(connection, unit) if unit else None
+        key = first_key_of_unit(connection, unit) if unit else None
         if unit and key is None:
             raise NotFoundError("a later run has regrouped these messages; open the stack again")
         opening = None if key is None else fetch_messages(connection, [key])[key]
@@ -88,7 +88,7 @@ def _see_result(workspace: Workspace, change: corrections.Change, corrected: int
     if change.lapsed:  # The list says which, and why.
         return see("/corrections")
     with workspace.database.read() as connection:
-        place = place_in_stack(connection, change.correction.keys[0])
+        place = position_in_stack(connection, change.correction.keys[0])
     return see(f"/stacks/{place[0]}", corrected=corrected) if place else see("/corrections")
 
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.store.archive.arrivals import read_mark
-from stack_pipeline.store.queries import channel_days, channels
+from stack_pipeline.store.queries import channels
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers import markings
@@ -39,7 +39,7 @@ def channels_page(
         found = [one for one in found if name.strip().casefold() in one.name.casefold()]
         paging = Paging(page, _PAGE_CHANNELS, len(found))
         shown = found[paging.offset :][: paging.size]
-        counts = channels.channel_messages_a_day(connection, [one.id for one in shown], first)
+        counts = channels.channel_messages_per_day(connection, [one.id for one in shown], first)
         unread = {}
         if read_mark(connection, reader.key) is not None:
             period = Period(arrivals=markings.unread(connection, reader.key))
@@ -72,18 +72,16 @@ def day_page(
     if day is None and not channel:
         return see("/channels")
     with site.workspace.database.read() as connection:
-        shown = channel_days.nearest_day(connection, day or date.max, channel)
-        active = channel_days.channels_on(connection, shown) if shown else []
+        shown = channels.nearest_day(connection, day or date.max, channel)
+        active = channels.channels_on(connection, shown) if shown else []
         if shown is None or not active:
             return see("/")
         chosen = next((one for one in active if one.id == channel), active[0])
         paging = Paging(page, PAGE_MESSAGES, chosen.message_count)
-        log = channel_days.day_log(connection, shown, chosen.id, paging.size, paging.offset)
+        log = channels.day_log(connection, shown, chosen.id, paging.size, paging.offset)
         titles = stack_titles(connection, {one.stack_id for one in log if one.stack_id})
-        episodes = channel_days.episodes_on(connection, shown, chosen.id)
-        before, after = (
-            channel_days.adjacent_day(connection, shown, chosen.id, n) for n in (-1, 1)
-        )
+        episodes = channels.episodes_on(connection, shown, chosen.id)
+        before, after = (channels.adjacent_day(connection, shown, chosen.id, n) for n in (-1, 1))
     strand_of_row = [one.stack_id if by == "stack" else one.unit_id for one in log]
     woven = weave(strand_of_row)
     return render(
@@ -110,7 +108,7 @@ def day_page(
 def message_in_channel(site: ThisSite, key: Key) -> Response:
     """Go to a message among those that were written around it."""
     with site.workspace.database.read() as connection:
-        place = channel_days.place_in_day(connection, key)
+        place = channels.position_in_day(connection, key)
     if place is None:
         raise NotFoundError("this message is no longer in the archive")
     day, channel, before = place

@@ -15,7 +15,7 @@ from stack_pipeline.services.digest.reader import list_mentions
 from stack_pipeline.services.digest.records import PointList
 from stack_pipeline.store.queries.activity import analysed_span
 from stack_pipeline.store.queries.channels import channel_names
-from stack_pipeline.store.readers.ticks import Ticks
+from stack_pipeline.store.readers.feedback import PointFeedback
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.failures import status_of
 from stack_pipeline.web.fields import PageNumber
@@ -72,7 +72,7 @@ def _page_of(shown: _List) -> Callable[..., Response]:
         except InputError as error:
             problem = error
         with workspace.database.read() as connection:
-            span, ticks = analysed_span(connection), Ticks(connection)
+            span, ticks = analysed_span(connection), PointFeedback(connection)
             channels = channel_names(connection)
         return render(
             request,

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Form, Request, Response
 from stack_pipeline.services import reading
 from stack_pipeline.services.digest import mark_read
 from stack_pipeline.services.digest.period import UNREAD
+from stack_pipeline.services.feedback import mark_point
 from stack_pipeline.services.names import find_person
-from stack_pipeline.services.ticking import tick_point
 from stack_pipeline.store.queries.stacks import stack_titles
-from stack_pipeline.store.readers.choices import choices_of
-from stack_pipeline.store.readers.people import hand_over
-from stack_pipeline.store.readers.ticks import TickedKind
+from stack_pipeline.store.readers.choices import get_choices
+from stack_pipeline.store.readers.feedback import FeedbackKind
+from stack_pipeline.store.readers.people import copy_reader_state
 from stack_pipeline.web.fields import Key, Moment, Offset, Text
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import Site, ThisSite
@@ -51,7 +51,7 @@ def named(site: Site, reader: Reader, name: str) -> Reader:
         now = Reader(find_person(connection, name).name[:LONGEST_NAME], reader.guest)
     if not reader.name:
         with site.workspace.database.write() as connection:
-            hand_over(connection, reader.key, now.key)
+            copy_reader_state(connection, reader.key, now.key)
     return now
 
 
@@ -90,7 +90,7 @@ def mark_as_unread(
 def following_page(request: Request, site: ThisSite, reader: ThisReader) -> Response:
     """The stacks that the reader follows or has muted."""
     with site.workspace.database.read() as connection:
-        choices = choices_of(connection, reader.key)
+        choices = get_choices(connection, reader.key)
         titles = stack_titles(connection, choices)
     return render(request, "following.html", choices=choices, titles=titles)
 
@@ -115,11 +115,11 @@ def tick_off(
     site: ThisSite,
     reader: ThisReader,
     key: Annotated[Key, Form()],
-    kind: Annotated[TickedKind, Form()],
+    kind: Annotated[FeedbackKind, Form()],
     verdict: Annotated[Literal["done", "wrong", ""], Form()] = "",
 ) -> Response:
     """Close or strike out the point that quotes a message. With no verdict, take that back."""
-    tick_point(site.workspace, key, kind, verdict or None, reader.name)
+    mark_point(site.workspace, key, kind, verdict or None, reader.name)
     if not verdict:
         return go_back(request, Notice("It stands again."))
     fields = {"key": key, "kind": kind}

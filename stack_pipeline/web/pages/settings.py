@@ -48,7 +48,7 @@ def settings_page(request: Request, site: ThisSite) -> Response:
         writer=writer,
         writer_problem=problem,
         audiences=AUDIENCES,
-        reaches={name: sharing.reach_among(known, name, settings.sharing) for name in AUDIENCES},
+        reaches={name: sharing.access_among(known, name, settings.sharing) for name in AUDIENCES},
         not_public=[one for one in known if one.visibility != "public"],
     )
 

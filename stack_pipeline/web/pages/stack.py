@@ -15,8 +15,8 @@ from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.queries import timeline
 from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.store.readers import markings
-from stack_pipeline.store.readers.choices import choices_of
-from stack_pipeline.store.readers.ticks import Ticks
+from stack_pipeline.store.readers.choices import get_choices
+from stack_pipeline.store.readers.feedback import PointFeedback
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
@@ -54,8 +54,8 @@ def stack_page(
         cited = cited_messages(connection, [stack])
         muting = muting_corrections(connection, stack.id) if stack.muted else []
         is_active = stack.ended_at > active_since(workspace, connection)
-        choice = choices_of(connection, reader.key).get(stack.id)
-        ticks, through = Ticks(connection), markings.unread(connection, reader.key).through
+        choice = get_choices(connection, reader.key).get(stack.id)
+        ticks, through = PointFeedback(connection), markings.unread(connection, reader.key).through
     made = list_corrections(workspace) if corrected else []
     axis = Axis(days[0].day, days[-1].day).widened(_SHORTEST_TIMELINE_DAYS).coarse()
     return render(
@@ -89,7 +89,7 @@ def stack_from_news(site: ThisSite, reader: ThisReader, scope: ThisScope, id: Te
             workspace, connection, reader.key, since, scope.until or None, scope.channels
         )
         key = period and markings.first_message(connection, period, stack)
-        place = timeline.place_in_stack(connection, key) if key else None
+        place = timeline.position_in_stack(connection, key) if key else None
     if place is None or place[1] == 0:
         return see(f"/stacks/{stack}")
     return see(f"/stacks/{stack}", "new", page=place[1] // PAGE_MESSAGES + 1, new=key)
@@ -110,7 +110,7 @@ def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
 def message_in_stack(site: ThisSite, key: Key) -> Response:
     """Go to a message in whichever stack holds it now."""
     with site.workspace.database.read() as connection:
-        place = timeline.place_in_stack(connection, key)
+        place = timeline.position_in_stack(connection, key)
     if place is None:
         return see(f"/messages/{key}/channel")
     return see(f"/stacks/{place[0]}", f"m{key}", page=place[1] // PAGE_MESSAGES + 1)

@@ -36,10 +36,10 @@ def topics_page(
         last = min(max(until or newest, oldest), newest)
         axis = Axis(max(oldest, last - timedelta(span - 1)), last)
         stacks = activity.largest_stacks(connection, axis.first, last, _CHARTED_STACKS, bots)
-        from_bots, muted = activity.quiet_stacks(connection, axis.first, last)
-        counts = activity.stack_messages_a_day(connection, stacks, axis.first, last)
+        from_bots, muted = activity.count_hidden_stacks(connection, axis.first, last)
+        counts = activity.stack_messages_per_day(connection, stacks, axis.first, last)
         titles = stack_titles(connection, stacks)
-        everything = activity.messages_a_day(connection, axis.first, last)
+        everything = activity.messages_per_day(connection, axis.first, last)
     axes = {"wide": axis, "narrow": axis.coarse()}
     peaks = {
         width: max((max(one.totals(own).values()) for own in counts.values()), default=1)

@@ -10,7 +10,7 @@ import pytest
 
 from stack_pipeline.ingest.connectors import client
 from stack_pipeline.ingest.connectors.syncing import UNFINISHED, sync, sync_all
-from stack_pipeline.services.connections import list_connections, sources_behind
+from stack_pipeline.services.connections import list_connections, stale_source_notes
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.ingest.connectors import stand_in as faults
 from stack_pipeline_tests.ingest.connectors import syncs
@@ -63,11 +63,11 @@ def test_a_revoked_token_keeps_what_was_read(service, workspace):
     report = sync(workspace, "chat")
     assert "revoked" in report.error and 0 < report.imported.new < len(service.messages)
     assert list_connections(workspace)[0].error == report.error
-    assert "not been read in full" in sources_behind(workspace)[0]
+    assert "not been read in full" in stale_source_notes(workspace)[0]
 
     service.is_revoked, service.fault_for = False, lambda *_: None
     synced(workspace)
-    assert in_archive(workspace) == in_chat(service) and sources_behind(workspace) == []
+    assert in_archive(workspace) == in_chat(service) and stale_source_notes(workspace) == []
 
 
 @only("slack")

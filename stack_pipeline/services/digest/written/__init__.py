@@ -10,7 +10,7 @@ from stack_pipeline.llm.digesting import Extract, Story, write_stories
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.servers import server_for
-from stack_pipeline.services.digest.gathering import Candidate, gather
+from stack_pipeline.services.digest.candidates import Candidate, load_candidates
 from stack_pipeline.services.digest.records import (
     Citation,
     Digest,
@@ -119,7 +119,7 @@ def _read(
             connection, period, floor, _STACKS_A_LINE * digest.most_lines, digest.choices
         )
         ranked = [row for row in ranked if row["sort"] in ("news", "chatter")]
-        stacks, sources = gather(connection, period, settings.zone, ranked)
+        stacks, sources = load_candidates(connection, period, settings.zone, ranked)
         extracts = choose_extracts(connection, period, stacks, sources, allowance)
     return ranked, {stack.id: stack for stack in stacks}, extracts
 
@@ -169,7 +169,7 @@ def _told_stack(story: Story, stack: Candidate, room: int) -> DigestStack:
         summary=points[0].text,
         news="",
         is_new=stack.is_new,
-        is_resolved=stack.standout.is_resolved,
+        is_resolved=stack.top_message.is_resolved,
         message_count=stack.message_count,
         participants=stack.participants,
         conversations=stack.conversations,

@@ -12,12 +12,12 @@ from stack_pipeline.core.records import Message
 from stack_pipeline.llm.digesting import Extract, Passage
 from stack_pipeline.llm.prompt import tokens_in
 from stack_pipeline.llm.quoting import own_words
-from stack_pipeline.services.digest.gathering import Candidate, Sources
-from stack_pipeline.services.digest.lines import lines_of
+from stack_pipeline.services.digest.candidates import Candidate, Sources
+from stack_pipeline.services.digest.lines import candidate_lines
 from stack_pipeline.services.digest.quoting import stands_alone
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection, Row
-from stack_pipeline.store.queries.extracts import places
+from stack_pipeline.store.queries.digest import message_positions
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.text.cleaning import shorten
 
@@ -54,7 +54,9 @@ def choose_extracts(
     allowance: Allowance,
 ) -> list[Extract]:
     """The stacks with the likeliest message come first."""
-    rows = places(connection, period, [stack.id for stack in stacks], sources.covered, _ENDS)
+    rows = message_positions(
+        connection, period, [stack.id for stack in stacks], sources.covered, _ENDS
+    )
     placed = {row["key"]: row for row in rows}
     messages = {**sources.messages, **fetch_messages(connection, placed.keys() - sources.covered)}
     quoted = {point.keys[0]: point.text for stack in stacks for point in stack.points}
@@ -97,7 +99,7 @@ def _offers(
             line.odds,
             [c.key for p in line.points[::-1] for c in p.citations],
         )
-        for line in lines_of(stack, sources)
+        for line in candidate_lines(stack, sources)
     }
     best = max(odds for odds, _ in found.values())
     for row in rows:

@@ -1,4 +1,4 @@
-"""Reads all that a digest may tell of a period's likeliest stacks."""
+"""Loads what a digest may show of a period's best stacks."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Candidate:
     message_count: int
     participants: tuple[str, ...]
     conversations: tuple[str, ...]
-    standout: Message  # the one with the most reactions, or else the longest
+    top_message: Message  # the one with the most reactions, or else the longest
     points: tuple[Point, ...]  # its own, in time order
     closed: tuple[Point, ...]  # those of other stacks that its messages closed
 
@@ -40,28 +40,28 @@ class Sources:
     repliers: Mapping[int, int]  # how many other people replied to each
 
 
-def gather(
+def load_candidates(
     connection: Connection, period: Period, zone: ZoneInfo, ranked: Sequence[Row]
 ) -> tuple[list[Candidate], Sources]:
-    """`ranked` are rows of `rank_stacks`, and the candidates keep their order."""
+    """Return a candidate for each row of `rank_stacks`, in order, and the messages they cite."""
     ids = [rank["stack_id"] for rank in ranked]
-    rows = store.summaries(connection, period.last, ids)
+    rows = store.latest_summaries(connection, period.last, ids)
     statuses = PointStatuses(connection, ids, period.last)
-    stood = {
+    current = {
         id_: statuses.update_stack(id_, row["summary"], row["points"]) for id_, row in rows.items()
     }
     elsewhere = _closed_elsewhere(connection, period, ids)
-    activity = store.activity(connection, period, ids)
-    standouts = store.standouts(connection, period, ids)
-    keys = cited_keys([*(point for _, own in stood.values() for point in own), *elsewhere])
-    messages = fetch_messages(connection, [*keys, *standouts.values()])
+    activity = store.stack_activity(connection, period, ids)
+    top_messages = store.top_messages(connection, period, ids)
+    keys = cited_keys([*(point for _, own in current.values() for point in own), *elsewhere])
+    messages = fetch_messages(connection, [*keys, *top_messages.values()])
     if period.arrivals:
-        known = store.known_before(connection, period.arrivals, ids)
+        known = store.stacks_read_before(connection, period.arrivals, ids)
     else:
         known = {id_ for id_, row in rows.items() if row["began"] < period.first}
 
     def candidate(id_: str, rank: Row) -> Candidate:
-        summary, points = stood[id_]
+        summary, points = current[id_]
         own = [point for point in points if point.keys[0] in messages]
         own.sort(key=lambda point: messages[point.keys[0]].created_at)
         quoted = {point.keys[0] for point in own}
@@ -75,7 +75,7 @@ def gather(
             message_count=rank["message_count"],
             participants=tuple(dict.fromkeys(activity[id_]["participants"])),
             conversations=tuple(dict.fromkeys(activity[id_]["conversations"])),
-            standout=messages[standouts[id_]],
+            top_message=messages[top_messages[id_]],
             points=tuple(own),
             closed=tuple(p for p in elsewhere if p.closed_by in quoted and p.keys[0] in messages),
         )
@@ -83,16 +83,16 @@ def gather(
     covered = {key for key, message in messages.items() if period.covers(message, zone)}
     # A stack whose messages were deleted since the last run has nothing to quote.
     candidates = [
-        candidate(rank["stack_id"], rank) for rank in ranked if rank["stack_id"] in standouts
+        candidate(rank["stack_id"], rank) for rank in ranked if rank["stack_id"] in top_messages
     ]
-    return candidates, Sources(messages, covered, store.repliers(connection, period, covered))
+    return candidates, Sources(messages, covered, store.count_repliers(connection, period, covered))
 
 
 def _closed_elsewhere(connection: Connection, period: Period, ids: Collection[str]) -> list[Point]:
-    """The points, however long silent their stacks are, that these stacks may have closed."""
+    """Return the points of other stacks, active or not, that these stacks may have closed."""
     if not (others := stacks_closed_by(connection, ids, period)):
         return []
-    rows = store.summaries(connection, period.last, others)
+    rows = store.latest_summaries(connection, period.last, others)
     points = [point for id_ in sorted(rows) for point in rows[id_]["points"]]
     standing = (point for point in points if point.status == "current")
     marked = map(PointStatuses(connection, others, period.last).update_point, standing)

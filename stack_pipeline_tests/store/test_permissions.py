@@ -90,7 +90,7 @@ def test_the_database_is_private_from_its_first_byte(project):
 
 
 def test_a_run_in_the_users_own_dagster_leaves_nothing_open(project, monkeypatch):
-    monkeypatch.setattr("stack_pipeline.store.closing.close_workspace", lambda _: None)
+    monkeypatch.setattr("stack_pipeline.store.permissions.make_workspace_private", lambda _: None)
     project.change_settings({"engine": "claude"})
     project.save_settings()
     import_records(project, CHAT[:-1])

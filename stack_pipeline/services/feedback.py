@@ -1,4 +1,4 @@
-"""Ticks a point off for everyone, marks it as wrong, or takes that back. It waits for no run."""
+"""Marks a point as done or wrong for everyone, or undoes that. It waits for no run."""
 
 from dataclasses import dataclass
 from typing import cast, get_args
@@ -10,7 +10,12 @@ from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.search import stacks_of
 from stack_pipeline.store.queries.stacks import Stack
-from stack_pipeline.store.readers.ticks import TickedKind, Ticks, Verdict, tick
+from stack_pipeline.store.readers.feedback import (
+    FeedbackKind,
+    PointFeedback,
+    Verdict,
+    save_feedback,
+)
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.cleaning import shorten
 
@@ -23,45 +28,47 @@ _NOUNS: dict[Verdict | None, str] = {
 
 
 @dataclass(frozen=True)
-class Tickable:
-    kind: TickedKind
+class MarkablePoint:
+    kind: FeedbackKind
     message: Message  # that the point quotes
     text: str
 
 
-def tick_point(
-    workspace: Workspace, key: int, kind: TickedKind, verdict: Verdict | None, name: str
+def mark_point(
+    workspace: Workspace, key: int, kind: FeedbackKind, verdict: Verdict | None, name: str
 ) -> None:
-    """The point of this kind that quotes a message. With no verdict, it stands again."""
+    """Store a verdict on the point of this kind that quotes a message. None removes it."""
     if (kind, verdict) == ("decision", "done"):
         raise InputError("only an action or a question can be ticked off")
     with workspace.database.write() as connection:
         if (message := fetch_messages(connection, [key]).get(key)) is None:
             raise NotFoundError("this message is no longer in the archive")
-        tick(connection, message.arrival, kind, verdict, name)
+        save_feedback(connection, message.arrival, kind, verdict, name)
 
 
-def tickable(connection: Connection, stack: Stack, verdict: Verdict | None) -> list[Tickable]:
-    """The stack's points that can take this verdict; with none, those that have one."""
-    found: list[tuple[int, TickedKind, str]]
+def markable_points(
+    connection: Connection, stack: Stack, verdict: Verdict | None
+) -> list[MarkablePoint]:
+    """Return the stack's points that can take this verdict or, for None, those that have one."""
+    found: list[tuple[int, FeedbackKind, str]]
     if verdict:
-        kinds = {*get_args(TickedKind)} - ({"decision"} if verdict == "done" else set())
+        kinds = {*get_args(FeedbackKind)} - ({"decision"} if verdict == "done" else set())
         standing = (p for p in stack.points if p.kind in kinds and p.status == "current")
-        found = [(p.keys[0], cast(TickedKind, p.kind), p.text) for p in standing]
+        found = [(p.keys[0], cast(FeedbackKind, p.kind), p.text) for p in standing]
     else:  # A wrong point is gone from its stack, so its message stands in for it.
-        ticks = Ticks(connection).all
-        stack_of = stacks_of(connection, [one.key for one in ticks])
-        found = [(one.key, one.kind, "") for one in ticks if stack_of.get(one.key) == stack.id]
+        marked = PointFeedback(connection).all
+        stack_of = stacks_of(connection, [one.key for one in marked])
+        found = [(one.key, one.kind, "") for one in marked if stack_of.get(one.key) == stack.id]
     quoted = fetch_messages(connection, [key for key, _, _ in found])
     return [
-        Tickable(kind, quoted[key], text or quoted[key].content)
+        MarkablePoint(kind, quoted[key], text or quoted[key].content)
         for key, kind, text in found
         if key in quoted
     ]
 
 
-def only(points: list[Tickable], verdict: Verdict | None) -> Tickable:
-    """It is an error if there are none, or several."""
+def only_point(points: list[MarkablePoint], verdict: Verdict | None) -> MarkablePoint:
+    """Return the one point. Raise if there are none, or several."""
     if not points:
         raise NotFoundError(f"that stack has no such {_NOUNS[verdict]}")
     if len(points) > 1:

@@ -1,4 +1,4 @@
-"""Points that a reader ticked off, or marked as wrong. They count for everyone."""
+"""Readers' feedback on points, from `stacks tick`: done or wrong. It applies for everyone."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -8,46 +8,50 @@ from stack_pipeline.core.records import Point
 from stack_pipeline.store.db.database import Connection, select, stored_time
 
 Verdict = Literal["done", "wrong"]
-TickedKind = Literal["action", "open_question", "decision"]
+FeedbackKind = Literal["action", "open_question", "decision"]
 
 
 @dataclass(frozen=True)
-class Tick:
+class Feedback:
     key: int  # of the message that the point quotes
-    kind: TickedKind
+    kind: FeedbackKind
     verdict: Verdict
     reader: str  # their name, if they gave one
     created_at: datetime
 
 
-class Ticks:
+class PointFeedback:
+    """All feedback, to be looked up by a point's message and kind."""
+
     def __init__(self, connection: Connection) -> None:
         sql = """
             SELECT key, kind, verdict, reader, ticks.created_at
             FROM ticks JOIN messages USING (arrival) ORDER BY ticks.created_at DESC
         """
-        self.all = [Tick(**row) for row in select(connection, sql)]  # the latest first
-        self._by_point: dict[tuple[int, str], Tick] = {(t.key, t.kind): t for t in self.all}
+        self.all = [Feedback(**row) for row in select(connection, sql)]  # the latest first
+        self._by_point: dict[tuple[int, str], Feedback] = {
+            (one.key, one.kind): one for one in self.all
+        }
 
-    def of(self, key: int, kind: str) -> Tick | None:
+    def get(self, key: int, kind: str) -> Feedback | None:
         return self._by_point.get((key, kind))
 
     def is_wrong(self, point: Point) -> bool:
-        tick = self.of(point.keys[0], point.kind)
-        return tick is not None and tick.verdict == "wrong"
+        feedback = self.get(point.keys[0], point.kind)
+        return feedback is not None and feedback.verdict == "wrong"
 
-    def marked(self, point: Point) -> Point:
-        """Closed, if it was ticked off."""
-        tick = self.of(point.keys[0], point.kind)
-        if tick is None or (tick.verdict, point.status) != ("done", "current"):
+    def update_point(self, point: Point) -> Point:
+        """Return the point, closed if a reader marked it as done."""
+        feedback = self.get(point.keys[0], point.kind)
+        if feedback is None or (feedback.verdict, point.status) != ("done", "current"):
             return point
         return replace(point, status="done" if point.kind == "action" else "answered")
 
 
-def tick(
-    connection: Connection, arrival: int, kind: TickedKind, verdict: Verdict | None, reader: str
+def save_feedback(
+    connection: Connection, arrival: int, kind: FeedbackKind, verdict: Verdict | None, reader: str
 ) -> None:
-    """None takes a tick back."""
+    """Store a verdict on the point of this kind that quotes a message. None removes it."""
     connection.execute("DELETE FROM ticks WHERE arrival = ? AND kind = ?", [arrival, kind])
     if verdict:
         now = stored_time(datetime.now(UTC))

@@ -118,7 +118,7 @@ def _read(
         ranked = rank_stacks(
             connection, period, floor, _STACKS_A_LINE * digest.most_lines, digest.choices
         )
-        ranked = [row for row in ranked if row["sort"] in ("news", "chatter")]
+        ranked = [row for row in ranked if row["category"] in ("news", "chatter")]
         stacks, sources = load_candidates(connection, period, settings.zone, ranked)
         extracts = choose_extracts(connection, period, stacks, sources, allowance)
     return ranked, {stack.id: stack for stack in stacks}, extracts
@@ -138,8 +138,8 @@ def _retold(
             told.append(_told_stack(story, stacks[story.stack_id], room))
             room -= len(told[-1].points)
     shown = {stack.stack_id for stack in told}
-    left = Counter({row["sort"]: row["stacks"] for row in ranked})
-    left.subtract(row["sort"] for row in ranked if row["stack_id"] in shown)
+    left = Counter({row["category"]: row["stacks"] for row in ranked})
+    left.subtract(row["category"] for row in ranked if row["stack_id"] in shown)
     sizes = {one.stack_id: one.message_count for one in (*told, *quoted.main, *quoted.also)}
     others = digest.left_out.bots + digest.left_out.muted + left["chatter"]
     shown |= {one.stack_id for one in quoted.lines}

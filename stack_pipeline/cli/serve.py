@@ -45,7 +45,7 @@ def serve_command(
     import uvicorn
 
     from stack_pipeline.core.addresses import is_loopback
-    from stack_pipeline.services.sharing import summary_for
+    from stack_pipeline.services.sharing import sharing_summary
     from stack_pipeline.web.app import create_app
 
     if token is None and not is_loopback(host):
@@ -65,7 +65,7 @@ def serve_command(
     with open_port(host, port) as listener:
         print_sign_in_link(listener, opened, app.state.access)
         if token is not None:
-            warn(summary_for(opened, "guests"))
+            warn(sharing_summary(opened, "guests"))
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])

@@ -10,7 +10,7 @@ from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 
 if TYPE_CHECKING:
-    from stack_pipeline.services.sharing import Reach
+    from stack_pipeline.services.sharing import Access
     from stack_pipeline.store.workspace import Workspace
 
 _NAMES_SHOWN = 20
@@ -91,12 +91,13 @@ def mark_command(
 
 def _show(workspace: "Workspace", as_json: bool) -> None:
     from stack_pipeline.core.sharing import AUDIENCES
-    from stack_pipeline.services.sharing import conversations_of, reach_among
+    from stack_pipeline.services.sharing import access_among, conversations_of
 
     known, settings = conversations_of(workspace), workspace.settings
-    own = {name: reach_among(known, name, settings.sharing) for name in AUDIENCES}
+    own = {name: access_among(known, name, settings.sharing) for name in AUDIENCES}
     posts = {
-        name: reach_among(known, one, settings.sharing) for name, one in settings.recipients.items()
+        name: access_among(known, one, settings.sharing)
+        for name, one in settings.recipients.items()
     }
     if as_json:
         say_json(
@@ -117,7 +118,7 @@ def _show(workspace: "Workspace", as_json: bool) -> None:
         say(f"{recipient} (a recipient): {_describe_reach(reach)}")
 
 
-def _reach_json(reach: "Reach") -> dict[str, object]:
+def _reach_json(reach: "Access") -> dict[str, object]:
     return {
         "gets": [one.id for one in reach.gets],
         "withheld": [one.id for one in reach.withheld],
@@ -125,7 +126,7 @@ def _reach_json(reach: "Reach") -> dict[str, object]:
     }
 
 
-def _describe_reach(reach: "Reach") -> str:
+def _describe_reach(reach: "Access") -> str:
     if reach.gets_everything:
         return "everything, private conversations too"
     private = [one.name for one in reach.gets if one.visibility == "private"]

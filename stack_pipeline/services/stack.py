@@ -1,4 +1,4 @@
-"""A stack as JSON, the same through every door."""
+"""Turns a stack into the JSON that the CLI, the API and MCP share."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
@@ -8,7 +8,8 @@ from stack_pipeline.core.records import Message, Point
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.activity import last_activity
-from stack_pipeline.store.queries.stacks import Stack, cited_keys
+from stack_pipeline.store.queries.points import cited_keys
+from stack_pipeline.store.queries.stacks import Stack
 from stack_pipeline.store.queries.timeline import PlacedMessage
 from stack_pipeline.store.workspace import Workspace
 
@@ -19,7 +20,7 @@ def cited_messages(connection: Connection, stacks: Iterable[Stack]) -> dict[int,
 
 
 def active_since(workspace: Workspace, connection: Connection) -> datetime:
-    """A stack with no later message is dormant. The archive's last message stands for now."""
+    """Return the time since which a stack counts as active, measured from the last message."""
     now = last_activity(connection) or datetime.now(UTC)
     return now - timedelta(hours=workspace.settings.stacks.active_hours)
 

@@ -16,7 +16,7 @@ from starlette.responses import Response
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.files import replace_text
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.private import is_open, is_ours, owner_only
+from stack_pipeline.core.private import is_exposed, is_owned, owner_only
 from stack_pipeline.store.workspace import Workspace
 
 Role = Literal["owner", "guest"]
@@ -96,12 +96,12 @@ def stored_key(workspace: Workspace) -> str | None:
                 new.write(f"{new_key()}\n")
     with suppress(OSError):
         # In a folder like /tmp, another account could have put a key of its choosing there.
-        if not is_ours(file):
+        if not is_owned(file):
             return None
         key = file.read_text(encoding="ascii", errors="replace").strip()
         if key and not _KEY.fullmatch(key):  # a file of the user's own
             return None
-        if not key or is_open(file):  # Others may have read it.
+        if not key or is_exposed(file):  # Others may have read it.
             replace_text(file, f"{(key := new_key())}\n")
         return key
     return None
@@ -145,7 +145,7 @@ class Sessions:
 
     def _has_folder(self) -> bool:
         # A session in a read-only folder could not be ended, so it does not count.
-        return is_ours(self._folder) and os.access(self._folder, os.W_OK)
+        return is_owned(self._folder) and os.access(self._folder, os.W_OK)
 
     def _stored(self, name: str) -> str:
         with suppress(OSError):

@@ -17,7 +17,7 @@ from stack_pipeline.services.decide.routing import (
     list_questions,
     route,
 )
-from stack_pipeline.services.finding.citations import Footnote, citation_json, citations_of
+from stack_pipeline.services.finding.citations import Footnote, citation_json, load_citations
 from stack_pipeline.services.finding.filters import checked_text
 from stack_pipeline.store.archive import deliberations as store
 from stack_pipeline.store.archive.deliberations import (
@@ -136,7 +136,7 @@ def _take_turn(
     with workspace.database.write() as connection:
         own_id = step.target.id if step.target else store.next_id(connection)
         store.add_turn(connection, user, own_id, turn, after=len(before))
-        citations = citations_of(connection, turn.cited)
+        citations = load_citations(connection, turn.cited)
 
     parts = [turn.reply]
     if state == "advised":
@@ -191,6 +191,6 @@ def transcript(
             list_deliberations(connection, checked_user(user)), deliberation_id
         )
         return deliberation, [
-            Exchange(turn.said, turn.reply, citations_of(connection, turn.cited))
+            Exchange(turn.said, turn.reply, load_citations(connection, turn.cited))
             for turn in turns_of(connection, deliberation.id)
         ]

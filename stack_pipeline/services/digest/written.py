@@ -18,8 +18,8 @@ from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.servers import server_for
 from stack_pipeline.llm.tasks.digest import Extract, Topic, write_topics
-from stack_pipeline.services.digest.gathering import Candidate, Sources, gather
-from stack_pipeline.services.digest.lines import lines_of
+from stack_pipeline.services.digest.candidates import Candidate, Sources, load_candidates
+from stack_pipeline.services.digest.lines import candidate_lines
 from stack_pipeline.services.digest.quoting import stands_alone
 from stack_pipeline.services.digest.records import (
     Citation,
@@ -30,8 +30,7 @@ from stack_pipeline.services.digest.records import (
 )
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection, Row
-from stack_pipeline.store.queries.digest import rank_stacks
-from stack_pipeline.store.queries.extracts import places
+from stack_pipeline.store.queries.digest import message_positions, rank_stacks
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
@@ -136,8 +135,8 @@ def _read_period(
         ranked = rank_stacks(
             connection, period, floor, _STACKS_PER_LINE * digest.most_lines, digest.choices
         )
-        ranked = [row for row in ranked if row["sort"] in ("news", "chatter")]
-        stacks, sources = gather(connection, period, settings.zone, ranked)
+        ranked = [row for row in ranked if row["category"] in ("news", "chatter")]
+        stacks, sources = load_candidates(connection, period, settings.zone, ranked)
         extracts = _choose_extracts(connection, period, stacks, sources, limits)
     return ranked, {stack.id: stack for stack in stacks}, extracts
 
@@ -149,7 +148,9 @@ def _choose_extracts(
     sources: Sources,
     limits: TokenLimits,
 ) -> list[Extract]:
-    rows = places(connection, period, [stack.id for stack in stacks], sources.covered, _ENDS)
+    rows = message_positions(
+        connection, period, [stack.id for stack in stacks], sources.covered, _ENDS
+    )
     missing = {row["key"] for row in rows}.difference(sources.covered)
     messages = {**sources.messages, **fetch_messages(connection, missing)}
     quoted = {point.keys[0]: point.text for stack in stacks for point in stack.points}
@@ -173,7 +174,7 @@ def _rank_messages(
             line.odds,
             [c.key for p in line.points[::-1] for c in p.citations],
         )
-        for line in lines_of(stack, sources)
+        for line in candidate_lines(stack, sources)
     }
     best = max(odds for odds, _ in found.values())
     for row in rows:
@@ -204,8 +205,8 @@ def _replace_lines(
             written.append(_as_digest_stack(topic, stacks[topic.stack_id], room))
             room -= len(written[-1].points)
     shown = {stack.stack_id for stack in written}
-    left = Counter({row["sort"]: row["stacks"] for row in ranked})
-    left.subtract(row["sort"] for row in ranked if row["stack_id"] in shown)
+    left = Counter({row["category"]: row["stacks"] for row in ranked})
+    left.subtract(row["category"] for row in ranked if row["stack_id"] in shown)
     sizes = {one.stack_id: one.message_count for one in (*written, *quoted.topics, *quoted.also)}
     others = digest.left_out.bots + digest.left_out.muted + left["chatter"]
     shown |= {one.stack_id for one in quoted.lines}
@@ -235,7 +236,7 @@ def _as_digest_stack(topic: Topic, stack: Candidate, room: int) -> DigestStack:
         summary=points[0].text,
         news="",
         is_new=stack.is_new,
-        is_resolved=stack.standout.is_resolved,
+        is_resolved=stack.top_message.is_resolved,
         message_count=stack.message_count,
         participants=stack.participants,
         conversations=stack.conversations,

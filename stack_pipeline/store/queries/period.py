@@ -1,5 +1,7 @@
-"""The messages that a digest or a list covers, as conditions for their queries."""
+"""SQL conditions that select the messages of a period, or the rows of some stacks."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
@@ -8,15 +10,22 @@ from stack_pipeline.core.records import Message
 from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import among
 
+# Its parameter is `ids_parameter`. One JSON text binds far faster than a list of strings.
+AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
+
+
+def ids_parameter(ids: Iterable[str]) -> str:
+    return json.dumps(list(ids))
+
 
 @dataclass(frozen=True)
 class Period:
-    """Some days, both ends included; or only some arrivals or conversations among them."""
+    """A range of days, both ends included, perhaps limited to some arrivals or conversations."""
 
     first: date = date.min
     last: date = date.max
     arrivals: Arrivals | None = None
-    conversation_ids: tuple[str, ...] = ()  # none stands for all
+    conversation_ids: tuple[str, ...] = ()  # Empty means all.
 
     def covers(self, message: Message, zone: ZoneInfo) -> bool:
         return (
@@ -26,22 +35,22 @@ class Period:
         )
 
     def days(self) -> str:
-        """A condition on any table with a `day`."""
+        """Return an SQL condition for any table with a `day`."""
         return f"day BETWEEN DATE '{self.first.isoformat()}' AND DATE '{self.last.isoformat()}'"
 
     def messages(self) -> str:
-        """A condition on `messages`."""
+        """Return an SQL condition for `messages`."""
         conditions = [self.days()]
         if self.arrivals:
             after, through = self.arrivals.after, self.arrivals.through
             conditions.append(f"arrival > {after:d} AND arrival <= {through:d}")
             conditions.append(f"NOT {among('arrival', self.arrivals.excluded)}")
         if self.conversation_ids:
-            conditions.append(f"conversation_id IN ({_listed(self.conversation_ids)})")
+            conditions.append(f"conversation_id IN ({_sql_literals(self.conversation_ids)})")
         return " AND ".join(conditions)
 
     def parts(self) -> str:
-        """A table like `summaries`, in which each day's part tells of covered messages alone."""
+        """Return a subquery like `summaries`, whose counts cover only the period's messages."""
         whole_days = f"(FROM summaries WHERE {self.days()})"
         if self.arrivals is None and not self.conversation_ids:
             return whole_days
@@ -59,6 +68,6 @@ class Period:
         )"""
 
 
-def _listed(ids: tuple[str, ...]) -> str:
-    """In hex, whatever an export calls a conversation is never read as SQL."""
+def _sql_literals(ids: tuple[str, ...]) -> str:
+    """Write the ids in hex, so that no id from an export can be read as SQL."""
     return ", ".join(f"decode(from_hex('{one.encode().hex()}'))" for one in ids)

@@ -1,6 +1,5 @@
-"""Stacks as readers see them: all days together, with corrections and later closings."""
+"""Stacks as readers see them: all days together, with corrections and current point statuses."""
 
-import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -8,11 +7,10 @@ from datetime import date, datetime
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.ids import key_bits
 from stack_pipeline.core.records import Point, Summary
-from stack_pipeline.store.db.database import Connection, Row, column, scalar, select, stored_json
-from stack_pipeline.store.queries.closings import Closings
-
-# With `ids_parameter`. One JSON text binds far faster than a list of strings.
-AMONG_IDS = "stack_id IN (SELECT unnest(?::JSON::VARCHAR[]))"
+from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
+from stack_pipeline.store.queries.period import AMONG_IDS, ids_parameter
+from stack_pipeline.store.queries.point_statuses import PointStatuses
+from stack_pipeline.store.queries.points import attach_points
 
 
 @dataclass(frozen=True)
@@ -41,38 +39,21 @@ class StackFilter:
     with_muted: bool = False
 
 
-def ids_parameter(ids: Iterable[str]) -> str:
-    return json.dumps(list(ids))
-
-
-def points_to_json(points: Iterable[Point]) -> str:
-    rows = [{name: getattr(point, name) for name in Point.__slots__} for point in points]
-    return stored_json(rows)
-
-
-def points_from_json(text: str) -> tuple[Point, ...]:
-    return tuple(Point(**row | {"keys": tuple(row["keys"])}) for row in json.loads(text))
-
-
-def cited_keys(points: Iterable[Point]) -> list[int]:
-    """The messages that they rest on, and those that closed them."""
-    return [key for point in points for key in (*point.keys, point.closed_by) if key is not None]
-
-
 def summary_from_row(row: Row) -> Summary:
+    """Build a summary from a row of `summaries` that has its points attached."""
     return Summary(
         title=row["title"],
         summary=row["summary"],
         news=row["news"],
         keywords=tuple(row["keywords"]),
-        points=points_from_json(row["points"]),
+        points=row["points"],
         importance=row["importance"],
         notes=row["notes"],
     )
 
 
 def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]:
-    """In the order asked for; unknown ids are left out."""
+    """Return the stacks by id, in the order asked for. Unknown ids are left out."""
     if not ids:
         return {}
     rows = select(
@@ -81,25 +62,27 @@ def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]
         WITH whole AS (
             SELECT stack_id, max(day) AS day, min(started_at) AS started_at,
                 max(ended_at) AS ended_at, sum(message_count) AS message_count,
-                max(importance) AS importance, count(loose_ends) > 0 AS has_loose_ends,
+                max(importance) AS importance,
                 flatten(list(participants ORDER BY day DESC)) AS participants,
                 flatten(list(conversations ORDER BY day)) AS conversations
             FROM summaries WHERE {AMONG_IDS} GROUP BY stack_id
         )
-        SELECT whole.* EXCLUDE (stack_id, day), stack_id AS id, summary, keywords, points,
+        SELECT whole.*, summary, keywords,
             coalesce(label.title, latest.title) AS title, coalesce(muted, false) AS muted
         FROM whole JOIN summaries latest USING (stack_id, day)
         LEFT JOIN stack_labels label USING (stack_id)
         """,
         [ids_parameter(ids)],
     )
-    closings = Closings(connection, [row["id"] for row in rows if row.pop("has_loose_ends")])
+    attach_points(connection, rows)
+    statuses, found = PointStatuses(connection, ids), {}
     for row in rows:
-        points = points_from_json(row["points"])
-        row["summary"], row["points"] = closings.applied(row["id"], row["summary"], points)
+        id_ = row.pop("stack_id")
+        del row["day"]
+        row["summary"], row["points"] = statuses.update_stack(id_, row["summary"], row["points"])
         for name in ("participants", "conversations", "keywords"):
             row[name] = tuple(dict.fromkeys(row[name]))
-    found = {row["id"]: Stack(**row) for row in rows}
+        found[id_] = Stack(id_, **row)
     return {stack_id: found[stack_id] for stack_id in ids if stack_id in found}
 
 
@@ -113,7 +96,7 @@ def stack_titles(connection: Connection, ids: Iterable[str]) -> dict[str, str]:
 
 
 def get_stack(connection: Connection, stack_id: str) -> Stack:
-    """The id of a stack that was merged or regrouped away leads to the one that took it in."""
+    """Return a stack. The id of one that was merged or regrouped leads to its successor."""
     sql = "SELECT merged_into FROM stack_labels WHERE stack_id = ?"
     current = scalar(connection, sql, [stack_id]) or stack_id
     if stack := get_stacks(connection, [current]).get(current):
@@ -125,7 +108,7 @@ def get_stack(connection: Connection, stack_id: str) -> Stack:
 
 
 def find_stack(connection: Connection, name: str) -> Stack:
-    """By id, or by words of a title that only one stack has."""
+    """Return the stack with this id, or the only one whose title contains this text."""
     try:
         return get_stack(connection, name)
     except NotFoundError:
@@ -141,7 +124,7 @@ def find_stack(connection: Connection, name: str) -> Stack:
 def list_stacks(
     connection: Connection, wanted: StackFilter | None = None, limit: int = 50, offset: int = 0
 ) -> tuple[list[Stack], int]:
-    """A page of the stacks that match, the most recently active first, and how many match."""
+    """Return a page of the matching stacks, the most recently active first, and their total."""
     wanted = wanted or StackFilter()
     conditions = {
         "since": "max(day) >= $since",
@@ -170,6 +153,6 @@ def stack_count(connection: Connection) -> int:
 
 
 def stack_ids(connection: Connection) -> list[str]:
-    """Every stack, in the order that they began."""
+    """Return the ids of all stacks, in the order that they began."""
     sql = "SELECT stack_id FROM summaries GROUP BY stack_id ORDER BY min(started_at), stack_id"
     return column(connection, sql)

@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.corpora import Row, read_corpus
 from benchmarks.search import analysed
 from benchmarks.team_chats import team_chats
-from stack_pipeline.analysis.search.terms import stems
+from stack_pipeline.analysis.search.terms import stem_hashes
 from stack_pipeline.services.finding.ask import ask
 from stack_pipeline.store.workspace import Workspace
 
@@ -82,11 +82,11 @@ def tally(quiz: Quiz, workspace: Workspace) -> Iterator[tuple[str, Counter[str]]
 
 def _reworded(sort: str, group: Row) -> Iterator[Question]:
     """A group's questions, told apart by whether they share a rare word with their answer."""
-    held = {message["id"]: set(stems(message["content"])) for message in group["messages"]}
+    held = {message["id"]: set(stem_hashes(message["content"])) for message in group["messages"]}
     counts = Counter(stem for own in held.values() for stem in own)
     for one in group["questions"]:
         right = set(one["message_ids"])
-        shared = {stem for id_ in right for stem in held[id_]} & set(stems(one["question"]))
+        shared = {stem for id_ in right for stem in held[id_]} & set(stem_hashes(one["question"]))
         is_easy = any(counts[stem] <= RARE * len(held) for stem in shared)
         yield Question(sort + ("own words" if is_easy else "other words"), one["question"], right)
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from benchmarks.corpora import Row, read_corpus, without_labels
 from stack_pipeline.analysis.search.index import Embed
-from stack_pipeline.analysis.search.terms import stems
+from stack_pipeline.analysis.search.terms import stem_hashes
 from stack_pipeline.ingest.importing import import_records
-from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.models.embedder import load_embedder
 from stack_pipeline.pipeline.plan import STAGES
 from stack_pipeline.pipeline.run import Run
 from stack_pipeline.services.export import EXPORTS
@@ -53,7 +53,7 @@ def named_topics(rows: Sequence[Row]) -> list[tuple[str, set[str]]]:
 
 def bm25(rows: Sequence[Row], k1: float = 1.2, b: float = 0.75) -> Ranker:
     """The textbook formula over single messages, with the product's stems and stop words."""
-    counts = [Counter(stems(row["content"])) for row in rows]
+    counts = [Counter(stem_hashes(row["content"])) for row in rows]
     lengths = np.array([own.total() for own in counts])
     damping = k1 * (1 - b + b * lengths / lengths.mean())
     postings = defaultdict(list)
@@ -63,7 +63,7 @@ def bm25(rows: Sequence[Row], k1: float = 1.2, b: float = 0.75) -> Ranker:
 
     def ranked(query: str) -> list[str]:
         scores = np.zeros(len(rows))
-        for stem in set(stems(query)) & postings.keys():
+        for stem in set(stem_hashes(query)) & postings.keys():
             places, count = np.array(postings[stem]).T
             rarity = np.log(1 + (len(rows) - len(places) + 0.5) / (len(places) + 0.5))
             scores[places] += rarity * count / (count + damping[places])
@@ -83,9 +83,12 @@ def product(workspace: Workspace) -> Ranker:
 
 def report(rows: Sequence[Row], workspace: Workspace, with_transformer: bool) -> None:
     embedder = load_embedder(workspace.settings.embedding)
-    rankers = {"BM25 alone": bm25(rows), "static vectors alone": nearest(rows, embedder.embed)}
+    rankers = {
+        "BM25 alone": bm25(rows),
+        "static vectors alone": nearest(rows, embedder.static_vectors),
+    }
     if with_transformer:
-        rankers["MiniLM alone"] = nearest(rows, embedder.encode)
+        rankers["MiniLM alone"] = nearest(rows, embedder.sentence_vectors)
     rankers["stacks search"] = product(workspace)
     stack_of = {row["id"]: row["stack_id"] for row in EXPORTS["messages"].rows(workspace)}
     topics = named_topics(rows)

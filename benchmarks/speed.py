@@ -1,6 +1,6 @@
 """Times whole `stacks` processes with the default engine.
 
-python -m benchmarks.speed CORPORA [--only PART...] [--replay] [--beside CHECKOUT]
+python -m benchmarks.speed CORPORA [--only PART...] [--beside CHECKOUT]
 """
 
 import argparse
@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from urllib.parse import urlencode
@@ -26,8 +27,8 @@ from benchmarks.web import milliseconds, served
 from stack_pipeline.services.digest.building import build_digest
 from stack_pipeline.store.workspace import Workspace
 
-THREE_YEARS = 3 * 365
-REPLAY = f"PYTHONPATH={Path(__file__).with_name('replay')}"
+_MESSAGES_PER_DAY = 910
+_SIZES = (10_000, 100_000)
 
 
 def report(work: str, figure: str) -> None:
@@ -53,8 +54,8 @@ def write_inputs(corpora: Path, folder: Path) -> None:
         "packed",
         [r | {"created_at": packed[t[:10]] + t[10:]} for r, t in zip(logs, times, strict=True)],
     )
-    rows = build_archive(corpora, 1_000_100, THREE_YEARS)
-    for size in (10_000, 100_000, 1_000_000):
+    rows = build_archive(corpora, _SIZES[-1] + 100, _SIZES[-1] / _MESSAGES_PER_DAY)
+    for size in _SIZES:
         write(f"archive-{size}", rows[:size])
         last = datetime.fromisoformat(rows[size - 1]["created_at"][:10] + "T00:00Z")
         write(f"new-{size}", on_one_day(rows[-100:], last + timedelta(days=1)))
@@ -67,7 +68,6 @@ def write_inputs(corpora: Path, folder: Path) -> None:
 class Speed:
     def __init__(self, folder: Path, options: argparse.Namespace) -> None:
         self.folder, self.beside, self.bertopic = folder, options.beside, options.bertopic
-        self.environment = [REPLAY] if options.replay else []
 
     def short(self) -> None:
         seconds = median_seconds(lambda: self._from_nothing("month"), times=3)
@@ -81,17 +81,16 @@ class Speed:
         report("ten logs over ten years; beside the same in a month", figure)
 
     def zulip(self) -> None:
-        with tempfile.TemporaryDirectory() as clocks:
-            path = f"PYTHONPATH={Path(__file__).with_name('clock')}"
-            run = self._from_nothing("zulip-train", path, f"CLOCK_FOLDER={clocks}")
-            inside = sum(float(file.read_text()) for file in Path(clocks).iterdir())
+        run = self._from_nothing("zulip-train")
+        again = self._run("zulip-train", "--full")
         figure = f"{run.json['new_messages'] / run.seconds:.0f} messages/s, {run.peak_mb:.0f} MB"
-        report("`zulip-train`", f"{run.seconds:.0f} s, {figure}")
-        rest = run.seconds - inside / (os.cpu_count() or 1)
-        report("the same, less the transformers' time on all cores", f"{rest:.0f} s")
+        report("`zulip-train`", f"{run.seconds:.1f} s, {figure}")
+        report("the same again with `--full`", f"{again.seconds:.1f} s")
         if self.beside:
-            theirs = self._from_nothing("zulip-train", f"PYTHONPATH={self.beside}").seconds
-            report(f"the same with {self.beside.name}", f"{theirs:.0f} s")
+            theirs = self._from_nothing("zulip-train", checkout=self.beside)
+            report(f"`zulip-train` with {self.beside.name}", _compared(theirs.seconds, run.seconds))
+            theirs = self._run("zulip-train", "--full", checkout=self.beside)
+            report("the same again with `--full`", _compared(theirs.seconds, again.seconds))
         if self.bertopic:
             script = Path(__file__).with_name("bertopic_baseline.py")
             theirs = measured(self.bertopic, script, self.folder / "zulip-train.jsonl").seconds
@@ -105,39 +104,46 @@ class Speed:
             figure = f"{many.seconds:.0f} s, {many.peak_mb:.0f} MB; {ratio:.1f} times"
             report(f"one {shape} of {large:,}; beside one of {small:,}", figure)
 
-    def million(self) -> None:
-        shutil.rmtree(self.folder / "archive-100000", ignore_errors=True)
+    def scale(self) -> None:
+        small = self._from_nothing("archive-10000")
+        root = self._root("archive-100000")
+        shutil.rmtree(root, ignore_errors=True)
         with ThreadPoolExecutor(1) as runner:
             started = time.perf_counter()
             run = runner.submit(self._from_nothing, "archive-100000")
             time.sleep(1)
-            while not (run.done() or build_digest(Workspace(self.folder / "archive-100000")).lines):
+            while not (run.done() or build_digest(Workspace(root)).lines):
                 time.sleep(1)
-            first, tenth = time.perf_counter() - started, run.result().seconds
-        report("100,000 messages; the first digest", f"{tenth:.0f} s; {first:.0f} s")
-        whole = self._from_nothing("archive-1000000")
-        ratio = whole.seconds / tenth
-        figure = f"{whole.seconds / 60:.1f} min, {whole.peak_mb:.0f} MB; {ratio:.1f} times"
-        report("1,000,000 over three years; beside 100,000", figure)
+            first, large = time.perf_counter() - started, run.result()
+        report("10,000 messages", f"{small.seconds:.1f} s, {small.peak_mb:.0f} MB")
+        ratio = large.seconds / small.seconds
+        figure = f"{large.seconds:.1f} s, {large.peak_mb:.0f} MB; {ratio:.1f} times"
+        report("100,000 messages; beside 10,000", figure)
+        size = (root / "stacks.duckdb").stat().st_size / 1e6
+        report("their first digest; their database", f"after {first:.0f} s; {size:.0f} MB")
 
     def daily(self) -> None:
-        """After `million`, whose workspace it uses."""
-        self._from_nothing("archive-10000")
-        small, large = (
-            median_seconds(lambda size=size: self._hundred_more(size), times=3)
-            for size in (10_000, 1_000_000)
-        )
-        figure = f"{large:.1f} s; {large / small:.2f} times"
-        report("100 new messages on 1,000,000; beside the same on 10,000", figure)
-        idle = median_seconds(lambda: stacks(self.folder / "archive-1000000", "run"))
-        report("a run with nothing new on 1,000,000", f"{idle:.2f} s")
+        """After `scale`, whose workspaces it uses."""
+        small, large = (median_seconds(partial(self._hundred_more, size)) for size in _SIZES)
+        report("100 new messages on 10,000; on 100,000", f"{small:.2f} s; {large:.2f} s")
+        idle = median_seconds(lambda: self._run("archive-100000"))
+        report("a run with nothing new on 100,000", f"{idle:.2f} s")
+        if self.beside:
+            if not self._root("archive-100000", self.beside).exists():
+                self._from_nothing("archive-100000", checkout=self.beside)
+            pairs = [
+                [self._hundred_more(100_000, checkout).seconds for checkout in (self.beside, None)]
+                for _ in range(5)
+            ]
+            theirs, ours = map(statistics.median, zip(*pairs, strict=True))
+            report(f"100 new on 100,000 with {self.beside.name}, in turns", _compared(theirs, ours))
 
     def search(self) -> None:
-        """After `million`. Each query is a run of one to eight words from a message."""
+        """After `scale`. Each query is a run of one to eight words from a message."""
         rng, times = random.Random(0), []
-        with (self.folder / "archive-1000000.jsonl").open(encoding="utf-8") as file:
-            texts = [json.loads(line)["content"].split() for line in islice(file, 0, None, 5000)]
-        with served(self.folder / "archive-1000000") as client:
+        with (self.folder / "archive-100000.jsonl").open(encoding="utf-8") as file:
+            texts = [json.loads(line)["content"].split() for line in islice(file, 0, None, 500)]
+        with served(self.folder / "archive-100000") as client:
             for words in filter(None, texts):
                 length = rng.randint(1, 8)
                 start = rng.randrange(max(1, len(words) - length))
@@ -145,29 +151,39 @@ class Speed:
                 times.append(milliseconds(client, f"/api/search?{query}"))
         *_, slow = statistics.quantiles(times[1:], n=20)
         figure = f"median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms"
-        report("search on 1,000,000, in the server", f"{figure}; first {times[0]:.0f} ms")
+        report("search on 100,000, in the server", f"{figure}; first {times[0]:.0f} ms")
 
-    def _from_nothing(self, name: str, *environment: str) -> Measured:
-        root, chat = self.folder / name, self.folder / f"{name}.jsonl"
-        shutil.rmtree(root, ignore_errors=True)
-        command = sys.executable, "-P", "-m", "stack_pipeline", "run", chat, "--json"
-        return measured("env", *self.environment, *environment, *command, "--workspace", root)
+    def _root(self, name: str, checkout: Path | None = None) -> Path:
+        return self.folder / (f"{name}-{checkout.name}" if checkout else name)
 
-    def _hundred_more(self, size: int) -> Measured:
-        shutil.rmtree(self.folder / "copy", ignore_errors=True)
-        shutil.copytree(self.folder / f"archive-{size}", self.folder / "copy")
+    def _run(self, name: str, *arguments: object, checkout: Path | None = None) -> Measured:
+        """`stacks run` on a workspace, with this code or another checkout's."""
+        environment = ["ORT_DISABLE_TELEMETRY=1", *([f"PYTHONPATH={checkout}"] if checkout else [])]
+        command = sys.executable, "-P", "-m", "stack_pipeline", "run", *arguments
+        return measured("env", *environment, *command, "--workspace", self._root(name, checkout))
+
+    def _from_nothing(self, name: str, checkout: Path | None = None) -> Measured:
+        shutil.rmtree(self._root(name, checkout), ignore_errors=True)
+        return self._run(name, self.folder / f"{name}.jsonl", "--json", checkout=checkout)
+
+    def _hundred_more(self, size: int, checkout: Path | None = None) -> Measured:
+        shutil.rmtree(self._root("copy", checkout), ignore_errors=True)
+        shutil.copytree(self._root(f"archive-{size}", checkout), self._root("copy", checkout))
         os.sync()  # Or the run's first commit would wait for the copy to reach the disk.
-        return stacks(self.folder / "copy", "run", self.folder / f"new-{size}.jsonl")
+        return self._run("copy", self.folder / f"new-{size}.jsonl", checkout=checkout)
 
 
-PARTS = ("short", "zulip", "shapes", "million", "daily", "search")
+def _compared(theirs: float, ours: float) -> str:
+    return f"{theirs:.2f} s, which is {theirs / ours:.2f} times our {ours:.2f} s"
+
+
+PARTS = ("short", "zulip", "shapes", "scale", "daily", "search")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--replay", action="store_true", help="first runs skip the transformers")
     parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="of another version")
     parser.add_argument("--bertopic", type=Path, metavar="PYTHON", help="one that has BERTopic")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for inputs and workspaces")

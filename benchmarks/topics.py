@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from benchmarks.corpora import Row, as_messages
-from stack_pipeline.analysis.points.stacks import summarise_stacks
+from benchmarks.encoding import MemoryEncodings
+from stack_pipeline.analysis.points.stacks import summarise_stack
 from stack_pipeline.core.records import Message, StackDay, Summary
-from stack_pipeline.core.settings.summaries import SummarySettings
+from stack_pipeline.core.settings.analysis import SummarySettings
 
 _SETTINGS = SummarySettings()
 
@@ -36,5 +37,5 @@ def summary_of(days: Sequence[Sequence[Message]]) -> Summary:
     for own in days:
         previous = account if account.title else None
         day = StackDay("", own[0].created_at.date(), own, {}, previous)
-        (account,) = summarise_stacks([day], _SETTINGS)
+        account = summarise_stack(day, MemoryEncodings(), _SETTINGS)
     return account

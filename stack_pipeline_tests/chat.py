@@ -4,8 +4,10 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from stack_pipeline.analysis.units.atomic import AtomicUnits
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Message
+from stack_pipeline.core.records import Message, Transcript
+from stack_pipeline.core.settings.rules import AtomicSettings
 from stack_pipeline.defs.partitions import run_ranges
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline.plan import STAGES
@@ -32,6 +34,14 @@ def message(id, seconds, content, author="ann", **more):
     return Message(
         ids.message_key("c", id), id, created_at, author, content, "c", "general", **more
     )
+
+
+def transcript(context, messages, fixed=None, **more):
+    """A conversation's day as a grouper gets it, with the atomic units of the fixed rules."""
+    units = AtomicUnits(AtomicSettings())
+    placed = units.place(Transcript([], [*context, *messages]))
+    rules = {one.key: rule for one, _, rule in placed}
+    return Transcript(context, messages, fixed or {}, units.unit_of, rules, **more)
 
 
 def write_lines(path, records):

@@ -7,8 +7,8 @@ import sys
 import pytest
 from huggingface_hub.constants import HF_HOME, HF_HUB_CACHE
 
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.models.embedding.files import model_files
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
+from stack_pipeline.models.files import model_files
 from stack_pipeline_tests.chat import record, write_lines
 from stack_pipeline_tests.watching import NOTHING, can_watch, watched
 

@@ -15,18 +15,18 @@ from scipy.optimize import minimize
 from benchmarks.ask import Quiz, quizzes
 from benchmarks.search import analysed
 from stack_pipeline.analysis.search import answers
-from stack_pipeline.analysis.search.answer_signals import (
-    Contender,
-    Signals,
-    cheap_signals,
-    dear_signals,
+from stack_pipeline.analysis.search.answer_features import (
+    Candidate,
+    Features,
+    lexical_features,
+    transformer_features,
 )
 from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.analysis.search.scanning import Scope
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.models.embedding import Embedder, load_embedder
-from stack_pipeline.services.finding.evidence import find_contenders
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
+from stack_pipeline.models.embedder import Embedder, load_embedder
+from stack_pipeline.services.finding.evidence import find_candidates
 from stack_pipeline.services.finding.retrieval import Retrieval
 from stack_pipeline.store.workspace import Workspace
 from training.search import fit_softmax
@@ -55,12 +55,12 @@ _AGAINST_FOUND = ("lacks_form", "asks")
 class Case:
     query: Query
     right: set[str]
-    contenders: Sequence[Contender]
-    signals: Sequence[Signals]
+    candidates: Sequence[Candidate]
+    features: Sequence[Features]
 
     @property
     def is_right(self) -> np.ndarray:
-        return np.array([one.message.id in self.right for one in self.contenders])
+        return np.array([one.message.id in self.right for one in self.candidates])
 
 
 def cases_of(quiz: Quiz, workspace: Workspace, embedder: Embedder | None) -> Iterator[Case]:
@@ -68,28 +68,28 @@ def cases_of(quiz: Quiz, workspace: Workspace, embedder: Embedder | None) -> Ite
         for question in quiz.questions:
             retrieval = Retrieval(question.text, subject_words(question.text), embedder)
             retrieval.scan(connection, Scope())
-            if contenders := find_contenders(connection, retrieval)[0]:
-                signals = cheap_signals(retrieval.query, contenders, embedder)
-                yield Case(retrieval.query, question.right, contenders, signals)
+            if candidates := find_candidates(connection, retrieval)[0]:
+                features = lexical_features(retrieval.query, candidates, embedder)
+                yield Case(retrieval.query, question.right, candidates, features)
 
 
 def fit(cases: Sequence[Case], embedder: Embedder | None) -> dict[str, answers.Weights]:
     """The three models that `analysis/search/answers.py` describes."""
-    first = _ranking(cases, list(cases[0].signals[0]))
+    first = _ranking(cases, list(cases[0].features[0]))
     short = []
     for case in cases:
-        contenders, signals = answers.shortlist(case.contenders, case.signals, first)
+        candidates, features = answers.shortlist(case.candidates, case.features, first)
         if embedder:
-            dear = dear_signals(case.query, contenders, embedder)
-            signals = [own | more for own, more in zip(signals, dear, strict=True)]
-        short.append(replace(case, contenders=contenders, signals=signals))
+            cosines = transformer_features(case.query, candidates, embedder)
+            features = [own | more for own, more in zip(features, cosines, strict=True)]
+        short.append(replace(case, candidates=candidates, features=features))
     cosines = _COSINES if embedder else ()
     order = _ranking(short, [*_ORDER, *cosines], _PENALTY / 10)
     return {"shortlist": first, "order": order, "found": _found(short, order, cosines)}
 
 
 def _ranking(cases: Sequence[Case], names: list[str], penalty: float = _PENALTY) -> answers.Weights:
-    rows = [(_matrix(case.signals, names), case.is_right) for case in cases]
+    rows = [(_matrix(case.features, names), case.is_right) for case in cases]
     return _named(names, fit_softmax(rows, penalty))
 
 
@@ -99,9 +99,9 @@ def _found(
     """A logistic regression on the best message: answers that were found, against none at all."""
     names, best, signs = [*cosines, *_FOR_FOUND, *_AGAINST_FOUND], [], []
     for case in cases:
-        ranks = np.argsort([-answers.weighted(own, order) for own in case.signals])
+        ranks = np.argsort([-answers.linear_score(own, order) for own in case.features])
         if not case.right or case.is_right[ranks[:3]].any():
-            best.append(case.signals[ranks[0]])
+            best.append(case.features[ranks[0]])
             signs.append(1 if case.right else -1)
     x, y = _matrix(best, names), np.array(signs)
     balance = np.where(y > 0, _REFUSAL_COST * (y < 0).mean(), (y > 0).mean()) * 2
@@ -113,8 +113,8 @@ def _found(
     return _named(["bias", *names], minimize(loss, np.zeros(len(bounds)), bounds=bounds).x)
 
 
-def _matrix(signals: Sequence[Signals], names: Sequence[str]) -> np.ndarray:
-    return np.array([[own[name] for name in names] for own in signals], float)
+def _matrix(features: Sequence[Features], names: Sequence[str]) -> np.ndarray:
+    return np.array([[own[name] for name in names] for own in features], float)
 
 
 def _named(names: Sequence[str], weights: np.ndarray) -> answers.Weights:

@@ -1,16 +1,13 @@
-"""Writes the graph of one MiniLM layer, without weights, for `models/embedding/transformer.py`.
+"""Writes the graph of one MiniLM layer, without weights, for `models/transformer.py`.
 
 python -m training.layer_graph
 """
-
-from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from stack_pipeline.models import embedding
-from stack_pipeline.models.embedding.transformer import GRAPH, WIDTH
+from stack_pipeline.models.transformer import LAYER_GRAPH, WIDTH
 
 _HEADS = 12
 _INNER = 4 * WIDTH
@@ -47,14 +44,17 @@ class _Graph:
         return self.apply("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def norm(self, x: str, added: str, name: str) -> str:
-        scale, shift = (self.weight(f"{name}.LayerNorm.{p}", WIDTH) for p in ("weight", "bias"))
+        scale, shift = (self.weight(f"{name}.{p}", WIDTH) for p in ("weight", "bias"))
         total = self.apply("Add", x, added)
         return self.apply("LayerNormalization", total, scale, shift, epsilon=1e-12)
 
     def attention(self, x: str) -> str:
+        roles = ("query", "key", "value")
+        projected = self.dense(x, "qkv", WIDTH, 3 * WIDTH)
+        self.nodes.append(helper.make_node("Split", [projected], roles, axis=1, num_outputs=3))
+
         def by_head(role: str, *order: int) -> str:
-            whole = self.dense(x, f"attention.self.{role}", WIDTH, WIDTH)
-            return self.apply("Transpose", self.reshaped(whole, 0, _HEADS, -1), perm=order)
+            return self.apply("Transpose", self.reshaped(role, 0, _HEADS, -1), perm=order)
 
         scores = self.apply(
             "FusedMatMul",
@@ -63,17 +63,17 @@ class _Graph:
             alpha=(WIDTH // _HEADS) ** -0.5,
             domain="com.microsoft",
         )
-        heard = self.apply("MatMul", self.apply("Softmax", scores), by_head("value", 1, 0, 2))
-        return self.reshaped(self.apply("Transpose", heard, perm=(1, 0, 2)), 0, -1)
+        attended = self.apply("MatMul", self.apply("Softmax", scores), by_head("value", 1, 0, 2))
+        return self.reshaped(self.apply("Transpose", attended, perm=(1, 0, 2)), 0, -1)
 
 
 def layer() -> onnx.ModelProto:
-    """A row for each token of one text, in and out. Weights have the safetensors' names."""
+    """A row for each token of one text, in and out. Weights are named as `from_bert` does."""
     graph = _Graph()
-    heard = graph.dense(graph.attention("tokens"), "attention.output.dense", WIDTH, WIDTH)
-    x = graph.norm("tokens", heard, "attention.output")
-    wide = graph.apply("Gelu", graph.dense(x, "intermediate.dense", WIDTH, _INNER))
-    result = graph.norm(x, graph.dense(wide, "output.dense", _INNER, WIDTH), "output")
+    attended = graph.dense(graph.attention("tokens"), "attention_output", WIDTH, WIDTH)
+    x = graph.norm("tokens", attended, "attention_norm")
+    wide = graph.apply("Gelu", graph.dense(x, "intermediate", WIDTH, _INNER))
+    result = graph.norm(x, graph.dense(wide, "output", _INNER, WIDTH), "output_norm")
     given, returned = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["length", WIDTH])]
         for name in ("tokens", result)
@@ -86,4 +86,4 @@ def layer() -> onnx.ModelProto:
 
 
 if __name__ == "__main__":
-    Path(embedding.__file__).with_name(GRAPH).write_bytes(layer().SerializeToString())
+    LAYER_GRAPH.write_bytes(layer().SerializeToString())

@@ -19,7 +19,7 @@ from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedde
 from stack_pipeline.services.finding.search import PASSAGES
 from stack_pipeline.store.workspace import Workspace
 
-Choice = tuple[np.ndarray, np.ndarray]  # a row of signals for each message, and which are right
+Choice = tuple[np.ndarray, np.ndarray]  # a row of features for each message, and which are right
 
 
 def fit_softmax(
@@ -27,17 +27,17 @@ def fit_softmax(
 ) -> np.ndarray:
     """The weights, none below `least`, under which a softmax most favours the right messages."""
     choices = [choice for choice in choices if choice[1].any()]
-    signals, is_right = (np.concatenate(part) for part in zip(*choices, strict=True))
+    features, is_right = (np.concatenate(part) for part in zip(*choices, strict=True))
     group = np.repeat(np.arange(len(choices)), [len(right) for _, right in choices])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = np.exp(signals @ weights)
+        odds = np.exp(features @ weights)
         total, right = np.bincount(group, odds), np.bincount(group, odds * is_right)
-        slope = signals.T @ (odds / total[group] - odds * is_right / right[group])
+        slope = features.T @ (odds / total[group] - odds * is_right / right[group])
         size = penalty * weights @ weights
         return float(np.log(total / right).sum() + size), slope + 2 * penalty * weights
 
-    start = np.zeros(signals.shape[1])
+    start = np.zeros(features.shape[1])
     return minimize(loss, start, jac=True, bounds=[(least, None)] * len(start)).x
 
 
@@ -48,8 +48,8 @@ def choices_of(rows: Sequence[Row], workspace: Workspace) -> Iterator[Choice]:
             retrieval = Retrieval(query, query_words(query), embedder)
             retrieval.scan(connection, Scope())
             ranked = retrieval.best(connection, PASSAGES)
-            signals = np.array([[one.signals[name] for name in WEIGHTS] for one in ranked])
-            yield signals, np.array([one.message.id in right for one in ranked])
+            features = np.array([[one.features[name] for name in WEIGHTS] for one in ranked])
+            yield features, np.array([one.message.id in right for one in ranked])
 
 
 def main() -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from benchmarks.corpora import read_corpus
 from benchmarks.topics import NamedTopic, named_topics
-from stack_pipeline.analysis.points import lexicon
-from stack_pipeline.analysis.points.headline import opening
-from stack_pipeline.analysis.points.sentences import Names, Sentence, sentences
-from stack_pipeline.text.words import words
+from stack_pipeline.analysis.points.headline import opening_sentences
+from stack_pipeline.analysis.points.people import People
+from stack_pipeline.text import lexicon
+from stack_pipeline.text.words import stem, words
 
 FEWEST_AUTHORS = 10  # in a second community, so that the first one's jargon is left out
 FEWEST_TOPICS = 4
@@ -24,9 +24,9 @@ def word_weights(topics: Sequence[NamedTopic], everyday: set[str]) -> dict[str, 
     named: Counter[str] = Counter()
     for topic in topics:
         name = _stems(topic.name)
-        found = {word for sentence in opening(_said(topic)) for word in sentence.words} & everyday
+        found = _opening_words(topic) & everyday
         seen.update(found)
-        named.update(word for word in found if lexicon.term(word).stem in name)
+        named.update(word for word in found if stem(word) in name)
     weights = {}
     for word in sorted(word for word, count in seen.items() if count >= FEWEST_TOPICS):
         belief = 0.7 * lexicon.weight_by_shape(word)
@@ -35,14 +35,15 @@ def word_weights(topics: Sequence[NamedTopic], everyday: set[str]) -> dict[str, 
     return weights
 
 
-def _said(topic: NamedTopic) -> list[list[Sentence]]:
+def _opening_words(topic: NamedTopic) -> set[str]:
     messages = topic.days()[0]
-    people = Names(message.author for message in messages)
-    return [sentences(message, people) for message in messages]
+    people = People(message.author for message in messages)
+    first = opening_sentences([people.utterance(message) for message in messages])
+    return {word for _, sentence in first for word in sentence.words}
 
 
 def _stems(name: str) -> set[str]:
-    return {lexicon.term(word).stem for word in words(name)}
+    return {stem(word) for word in words(name)}
 
 
 def main() -> None:
@@ -56,8 +57,9 @@ def main() -> None:
     everyday = {word for word, count in authors.items() if count >= FEWEST_AUTHORS}
     lexicon.learned_weights().clear()  # nothing of the old model may shape the new one
     learned = word_weights(topics, everyday)
-    path = Path(lexicon.__file__).with_name("model.json")
-    path.write_text(json.dumps(learned, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
+    lexicon.WORD_WEIGHTS_FILE.write_text(
+        json.dumps(learned, ensure_ascii=False, indent=0) + "\n", encoding="utf-8"
+    )
 
 
 if __name__ == "__main__":

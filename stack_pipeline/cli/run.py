@@ -137,12 +137,9 @@ def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes:
 def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:
     if record.last_day is None or record.mode != "full" or not workspace.settings.uses_embeddings:
         return
-    from stack_pipeline.models.embedding import language_hint
-    from stack_pipeline.store.archive.messages import sample_messages
+    from stack_pipeline.services.status import language_hint
 
-    with workspace.database.read() as connection:
-        messages = sample_messages(connection, 500)
-    if hint := language_hint(messages, workspace.settings.embedding):
+    if hint := language_hint(workspace):
         warn(hint)
 
 

@@ -1,9 +1,9 @@
 """The nouns that every part of the pipeline shares. Messages refer to each other by `key`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 PointKind = Literal[
     "key_point", "decision", "action", "open_question", "answer", "outcome", "announcement"
@@ -39,6 +39,20 @@ class Message:
     arrival: int = 0  # its place in the order of imports
 
 
+class Encoding(NamedTuple):
+    """What one pass of the encoder makes of a text, packed as it is stored."""
+
+    sentence_vector: bytes = b""  # of its meaning; empty if the models can read no word of it
+    point_vector: bytes = b""  # for finding points; empty unless it is in the Latin script
+    quotation_scores: bytes = b""  # a half-precision number for each sentence that was read
+    title_words: str = ""  # the words that were read, with spaces between them
+    title_scores: bytes = b""  # for each, its chance of being in a title, from 0 to 255
+
+
+# Gives each message's encoding. A bot's message is not read, and gets an empty one.
+Encode = Callable[[Sequence[Message]], list[Encoding]]
+
+
 @dataclass(frozen=True, slots=True)
 class Link:
     """The earlier message that a message answers or continues; no parent starts a unit."""
@@ -61,7 +75,9 @@ class Transcript:
     # The source's own threads and replies. Such a parent may be older than the context.
     fixed: Mapping[int, Link] = field(default_factory=dict)
     atomic_unit_of: Mapping[int, str] = field(default_factory=dict)  # context and day
+    atomic_rule_of: Mapping[int, str] = field(default_factory=dict)  # the rule that fired; day only
     unit_of: Mapping[int, str] = field(default_factory=dict)  # context only
+    feed_posts: Container[int] = ()  # of the context; of the day too, once validated
     links: Mapping[int, Link] = field(default_factory=dict)  # the day's, once validated
 
 

@@ -15,7 +15,7 @@ from stack_pipeline.defs.materializing import (
 )
 from stack_pipeline.defs.partitions import today_in
 from stack_pipeline.ingest.importing import import_inbox
-from stack_pipeline.pipeline.plan import STAGES, make_plan
+from stack_pipeline.pipeline.plan import STAGES, make_plan, stage_versions
 from stack_pipeline.pipeline.run import Run
 from stack_pipeline.store.results import analysis
 from stack_pipeline.store.workspace import Workspace
@@ -39,6 +39,7 @@ def daily_assets(
     workspace: Workspace, partitions: dg.DailyPartitionsDefinition
 ) -> list[dg.AssetsDefinition]:
     """The assets that have a partition for each of this workspace's days."""
+    versions = stage_versions(workspace.settings)
 
     def daily_asset(
         *upstream: str | dg.AssetKey, previous_day: bool = False
@@ -52,7 +53,7 @@ def daily_assets(
                 deps=[*upstream, *own],
                 partitions_def=partitions,
                 backfill_policy=dg.BackfillPolicy.single_run(),
-                code_version=STAGES[name].code_version if name in STAGES else None,
+                code_version=versions.get(name),
                 check_specs=check_specs(name),
                 io_manager_key="frames",
                 group_name=GROUP,

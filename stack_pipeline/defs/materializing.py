@@ -33,12 +33,14 @@ def materialize(
     with redacting_errors(run):
         _check_spending_consent(run)
         run.begin()
-        days = run.catch_up(stage, until, redo_from)
+        named = {day for day in run.plan.archive if first <= day <= last}
+        days = run.catch_up(stage, until, redo_from, reported=named)
         with duckdb.get_connection() as connection:
             counts = ledger.counts(connection, stage.name, first, last)
             checks = check_results(connection, stage.name, {first, last, *days})
-        with run.workspace.database.write() as connection:
-            ledger.mark_reported(connection, stage.name, counts)
+        if done_before := named - days:
+            with run.workspace.database.write() as connection:
+                ledger.mark_reported(connection, stage.name, done_before)
     context.log.info(f"Days analysed: {len(days):,}. Messages: {run.plan.size(days):,}.")
     if not all(check.passed for check in checks):
         run.error = StacksError(f"a check of {stage.name} failed; `stacks run --full` rebuilds it")

@@ -15,7 +15,7 @@ from stack_pipeline.llm.servers import server_for
 from stack_pipeline.llm.support import Context, is_supported
 
 HOW_TO_CITE = """For each sentence, messages has the numbers of the messages that show it, the most
-telling first; keep those numbers out of its text. Keep to their terms, names and figures, and cite
+content first; keep those numbers out of its text. Keep to their terms, names and figures, and cite
 each person whom you name: a sentence that they do not bear out is dropped. If they are in another
 language than your text, original is the same sentence in their language; else it is ""."""
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from stack_pipeline.analysis.points.sentences import readable
 from stack_pipeline.core.records import Message
 from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.llm.quoting import shorten_quotations
 from stack_pipeline.llm.tasks.digest import Passage
 from stack_pipeline.store.db.database import Row
-from stack_pipeline.text.cleaning import shorten
+from stack_pipeline.text.cleaning import shorten, with_link_labels
 
 MESSAGE_CHARACTERS = 230
 _BEST, _BEST_CHARACTERS = 15, 460  # The likeliest messages are shown at more length.
@@ -86,7 +85,7 @@ def _shorten_message(message: Message, quoted: str, limit: int) -> str:
 
 def _compact_text(text: str) -> str:
     """Return the text on one line, with only the start of each block of code and each address."""
-    text = _CODE.sub(r"\1…```", readable(text))
+    text = _CODE.sub(r"\1…```", with_link_labels(text))
     return " ".join(_ADDRESS.sub(lambda link: link[1] + "…" * bool(link[2]), text).split())
 
 

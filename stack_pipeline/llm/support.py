@@ -10,7 +10,8 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.text.words import STOP_WORDS, words
+from stack_pipeline.text.language import ENGLISH, detect_language
+from stack_pipeline.text.words import STOP_WORDS, stem, words
 
 # Of a sentence's content words, the share that the cited messages must have, alone and with what
 # stands around them.
@@ -25,7 +26,6 @@ _REPORTING_WORDS = frozenset(
     nobody offered open proposed question replied reported reports said says suggested unanswered
     wants""".split()  # noqa: SIM905
 )
-_PLAINLY_ENGLISH = frozenset({"the", "and", "that", "with", "this", "have", "you", "are", "it's"})
 
 
 class Context(NamedTuple):
@@ -54,16 +54,16 @@ def is_supported(
     if named - {word.removesuffix("'s") for word in words(said)}:
         return False
     is_translated = original.strip() and not (_is_english(text) and _is_english(said))
-    claimed = _stems(original if is_translated else text, but=_REPORTING_WORDS | names)
-    own = _stems(said)
+    claimed = _stem_prefixes(original if is_translated else text, but=_REPORTING_WORDS | names)
+    own = _stem_prefixes(said)
     return bool(cited) and (
         len(claimed & own) >= _CITED * len(claimed)
-        and len(claimed & (own | _stems(" ".join(context)))) >= _AROUND * len(claimed)
+        and len(claimed & (own | _stem_prefixes(" ".join(context)))) >= _AROUND * len(claimed)
     )
 
 
 def shares_a_word(text: str, other: str) -> bool:
-    return not _stems(text).isdisjoint(_stems(other))
+    return not _stem_prefixes(text).isdisjoint(_stem_prefixes(other))
 
 
 def has_figures(source: str, text: str) -> bool:
@@ -85,10 +85,10 @@ def _nearby_dates(cited: Sequence[Message]) -> str:
     return " ".join(f"{day:%Y %d}" for day in days)
 
 
-def _stems(text: str, but: Collection[str] = ()) -> set[str]:
-    telling = (word for word in words(text.replace("_", " ")) if word not in STOP_WORDS)
-    return {word.removesuffix("s")[:_STEM] for word in telling if word not in but}
+def _stem_prefixes(text: str, but: Collection[str] = ()) -> set[str]:
+    content = (word for word in words(text.replace("_", " ")) if word not in STOP_WORDS)
+    return {stem(word)[:_STEM] for word in content if word not in but}
 
 
 def _is_english(text: str) -> bool:
-    return not _PLAINLY_ENGLISH.isdisjoint(words(text))
+    return detect_language(words(text)) == ENGLISH

@@ -1,1 +1,1 @@
-"""Pretrained models: vectors for text, and the encoder."""
+"""The shipped encoder and the downloaded embedding model, behind one runner."""

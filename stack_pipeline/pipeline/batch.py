@@ -1,37 +1,34 @@
 """A run of consecutive days, with the reads that its stages share."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
+from stack_pipeline.analysis.units.feeds import feed_subjects
 from stack_pipeline.analysis.units.source_links import source_links
 from stack_pipeline.core.records import Link, Message, Transcript
 from stack_pipeline.pipeline.engine import Engine
+from stack_pipeline.pipeline.sharding import Group, Shard, split_evenly
 from stack_pipeline.store.archive import messages as archive
 from stack_pipeline.store.results import analysis
 
 
-class Share(NamedTuple):
-    """Which of several processes this is."""
-
-    number: int
-    of: int
-
-
-_ALL = Share(0, 1)
-
-
 class Batch:
-    """What a stage carries from one day of a batch to the next must equal what it would load at
-    the start of a batch. That is what makes day by day equal to all at once."""
+    """The messages of some days, their context, and the rows that earlier stages wrote for them.
 
-    def __init__(self, engine: Engine, days: Sequence[date], share: Share = _ALL) -> None:
+    What a stage carries from one day of a batch to the next must equal what it would load at the
+    start of a batch. That is what makes day by day equal to all at once.
+    """
+
+    def __init__(self, engine: Engine, days: Sequence[date]) -> None:
         self.settings = engine.workspace.settings
         self.database = engine.workspace.database
-        self.share = share
+        self.shard = Shard(0, 1)
         self.days = days
+        self._has_encodings = False
         self.first, self.last = days[0], days[-1]
         self.engine = engine
         with self.database.read() as connection:
@@ -57,27 +54,52 @@ class Batch:
                 context[conversation] = so_far[-self.settings.context_messages :]
         return transcripts
 
-    def own(self, group_of: Callable[[date, Message], Hashable]) -> set[Hashable]:
-        """The groups that fall to this share, when all are dealt out evenly by their text."""
-        sizes: Counter[Hashable] = Counter()
-        for day, messages in self.messages.items():
-            for message in messages:
-                sizes[group_of(day, message)] += 100 + min(len(message.content), 1000)
-        loads, own = [0] * self.share.of, set()
-        for group, size in sizes.most_common():
-            lightest = loads.index(min(loads))
-            loads[lightest] += size
-            if lightest == self.share.number:
-                own.add(group)
-        return own
+    @property
+    def message_count(self) -> int:
+        return sum(map(len, self.messages.values()))
+
+    def own(self, group_of: Callable[[date, Message], Group]) -> set[Group]:
+        """The groups of messages that fall to this shard."""
+        pairs = [(group_of(day, m), m) for day, own in self.messages.items() for m in own]
+        return set(split_evenly(pairs, self.shard.of)[self.shard.number])
 
     def own_transcripts(self) -> dict[date, list[Transcript]]:
-        """`transcripts`, of the conversations that fall to this share."""
+        """`transcripts`, of the conversations that fall to this shard."""
         own = self.own(lambda _, message: message.conversation_id)
         return {
             day: [each for each in transcripts if each.messages[0].conversation_id in own]
             for day, transcripts in self.transcripts.items()
         }
+
+    def load_encodings(self) -> None:
+        """Read the stored encodings of all the texts here at once, and free all others."""
+        if not self._has_encodings:
+            texts = [text for message in self._known.values() for text in _texts_of(message)]
+            self.engine.encodings.keep_only(texts)
+            self.engine.encodings.load(texts)
+            self._has_encodings = True
+
+    def texts_to_encode(self) -> set[str]:
+        """The texts of these days that have no encoding yet, but for bots' and feeds'.
+
+        Only the first call finds any, as the caller is to encode them.
+        """
+        if self._has_encodings:
+            return set()
+        self.load_encodings()
+        texts: set[str] = set()
+        for transcript in chain.from_iterable(self.transcripts.values()):
+            spoken = (message for message in transcript.messages if not message.is_bot)
+            if new := [m for m in spoken if not all(map(self.engine.encodings.has, _texts_of(m)))]:
+                feeds = feed_subjects(transcript) if self.settings.uses_embeddings else {}
+                texts.update(text for m in new if m.key not in feeds for text in _texts_of(m))
+        return {text for text in texts if not self.engine.encodings.has(text)}
+
+    def split_texts(self, texts: Collection[str], count: int) -> list[list[str]]:
+        """Some texts of these days in so many even parts."""
+        every = chain.from_iterable(self.messages.values())
+        source = {text: one for one in every for text in _texts_of(one) if text in texts}
+        return split_evenly(list(source.items()), count)
 
     def column(self, table: str, name: str) -> dict[int, Any]:
         """An upstream stage's value for each message of these days."""
@@ -96,6 +118,10 @@ class Batch:
         """The validated link of each message of these days."""
         with self.database.read() as connection:
             return analysis.links(connection, self.first, self.last)
+
+    def earlier_feed_posts(self) -> set[int]:
+        """The keys of the older messages that were found to be a feed's posts."""
+        return {key for key, own in self.earlier("validated_units", "feed_subject").items() if own}
 
     def threads_of(self, table: str, units: Iterable[str]) -> dict[str, str]:
         """The thread that each older unit holds, if any message of these days is in one."""
@@ -130,3 +156,8 @@ def grouped(
 
 def _by_conversation(messages: Iterable[Message]) -> defaultdict[str, list[Message]]:
     return grouped(messages, lambda message: message.conversation_id)
+
+
+def _texts_of(message: Message) -> tuple[str, ...]:
+    """The texts of a message that the encoder reads."""
+    return (message.content, message.thread_title) if message.thread_title else (message.content,)

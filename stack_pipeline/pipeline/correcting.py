@@ -36,7 +36,7 @@ def apply_corrections(
 ) -> Overlay:
     """Make these the corrections, together with all that follows from them, or change nothing."""
     with workspace.database.read() as connection:
-        overlay = taught_overlay(connection, corrections)
+        overlay = overlay_with_followers(connection, corrections)
         touched = stored.placements_touched_by(connection, overlay, before)
     stacks: set[str] = set()
     first = before
@@ -44,14 +44,14 @@ def apply_corrections(
         if (stack := overlay.stack_of(row["unit_id"], row["found_stack_id"])) != row["stack_id"]:
             stacks |= {stack, row["stack_id"]}
             first = min(first, row["day"])
-    rows = _redone(workspace, overlay, engine, stacks, first, before) if stacks else {}
+    rows = _summarise_again(workspace, overlay, engine, stacks, first, before) if stacks else {}
     with workspace.database.write() as connection:
         stored.republish(connection, stacks, first, before, rows)
         stored.save_corrections(connection, corrections, overlay)
     return overlay
 
 
-def taught_overlay(connection: Connection, corrections: Sequence[Correction]) -> Overlay:
+def overlay_with_followers(connection: Connection, corrections: Sequence[Correction]) -> Overlay:
     """The corrections, and the later units and rounds that follow them."""
     overlay = overlay_of(corrections, stored.found_places(connection, corrections))
     if overlay.merged or overlay.mutes:
@@ -62,7 +62,7 @@ def taught_overlay(connection: Connection, corrections: Sequence[Correction]) ->
     return overlay
 
 
-def _redone(
+def _summarise_again(
     workspace: Workspace, overlay: Overlay, engine: Engine, stacks: set[str], first: date, end: date
 ) -> dict[str, list[Row]]:
     with workspace.database.read() as connection:
@@ -77,6 +77,7 @@ def _redone(
     for day in sorted({row["day"] for row in placed}):
         with workspace.database.read() as connection:
             messages = messages_by_day(connection, day, day).get(day, [])
+        engine.encodings.load(message.content for message in messages if message.key in stack_of)
         of_day = summarise_day(
             engine.writer, day, messages, stack_of, links, latest, workspace.settings
         )

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 from stack_pipeline.core.records import Usage
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.sharing import Audience
+from stack_pipeline.models.files import GROUPING_FILE, file_hash
+from stack_pipeline.pipeline.encodings import Encodings, encoding_version
 from stack_pipeline.pipeline.groupers.protocol import Grouper
-from stack_pipeline.pipeline.writers.protocol import Writer
+from stack_pipeline.pipeline.writers import Writer
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.lexicon import WORD_WEIGHTS_FILE
 
 if TYPE_CHECKING:
     from stack_pipeline.llm.cases import Judge
-    from stack_pipeline.models.embedding import Embedder
+    from stack_pipeline.models.embedder import Embedder
     from stack_pipeline.store.sharing.screen import Screen
 
 
@@ -22,6 +25,7 @@ class Engine:
     def __init__(self, workspace: Workspace, max_cost: float | None = None) -> None:
         self.usage = Usage()
         self.workspace = workspace
+        self.encodings = Encodings(workspace)
         self._max_cost = max_cost
 
     @cached_property
@@ -34,25 +38,30 @@ class Engine:
         from stack_pipeline.pipeline.groupers.local import LocalGrouper
 
         if not settings.llm_groups:
-            return LocalGrouper(settings)
+            return LocalGrouper(settings, self.encodings)
         from stack_pipeline.pipeline.groupers.claude import ClaudeGrouper
-        from stack_pipeline.pipeline.writers.quoting import QuotingWriter
+        from stack_pipeline.pipeline.writers import QuotingWriter
 
         return ClaudeGrouper(
-            self.judge, LocalGrouper(settings), QuotingWriter(settings), self.screen
+            self.judge,
+            LocalGrouper(settings, self.encodings),
+            QuotingWriter(settings, self.encodings),
+            self.screen,
         )
 
     @cached_property
     def writer(self) -> Writer:
-        from stack_pipeline.pipeline.writers.quoting import QuotingWriter
+        from stack_pipeline.pipeline.writers import QuotingWriter
 
         settings = self.workspace.settings
         if not settings.llm_summarises:
-            return QuotingWriter(settings)
+            return QuotingWriter(settings, self.encodings)
         from stack_pipeline.llm.summary_writer import LLMWriter, StackScreen
 
         screen = StackScreen(self.workspace.database, self.screen)
-        return LLMWriter(self.judge, QuotingWriter(settings).summarise, settings, screen)
+        return LLMWriter(
+            self.judge, QuotingWriter(settings, self.encodings).summarise, settings, screen
+        )
 
     @cached_property
     def screen(self) -> "Screen":
@@ -79,17 +88,21 @@ class Engine:
 def embedder_for(settings: Settings) -> "Embedder | None":
     if not settings.uses_embeddings:
         return None
-    from stack_pipeline.models.embedding import load_embedder
+    from stack_pipeline.models.embedder import load_embedder
 
     return load_embedder(settings.embedding)
 
 
 def grouper_version(settings: Settings, stage: str) -> object:
-    """The settings that change the grouper's answers for a stage."""
+    """The weights and settings that change the grouper's answers for a stage."""
     by_claude = settings.claude.affecting(stage) if settings.llm_groups else None
-    return settings.uses_embeddings and settings.embedding.model, by_claude
+    return settings.uses_embeddings and (
+        file_hash(GROUPING_FILE),
+        encoding_version(settings),
+    ), by_claude
 
 
 def writer_version(settings: Settings) -> object:
-    """The settings that change the writer's answers."""
-    return settings.claude.affecting("summaries") if settings.llm_summarises else None
+    """The weights and settings that change the writer's answers."""
+    by_claude = settings.claude.affecting("summaries") if settings.llm_summarises else None
+    return encoding_version(settings), file_hash(WORD_WEIGHTS_FILE), by_claude

@@ -117,6 +117,7 @@ class _DryRun(Batch):
             self.context, self.parents = [], []
 
     def analyse(self) -> None:
+        self.engine.encodings.of_texts(list(self.texts_to_encode()))
         for stage in (atomic_units.STAGE, validated_units.STAGE, stacks.STAGE):
             table = stage.tables[0]
             self._rows[table] = [row for day in stage.analyse(self) for row in day.rows[table]]

@@ -65,14 +65,16 @@ class Plan:
         return digest(self.versions.get(stage), next(inputs, None))
 
     def batches(self, days: Collection[date], is_capped: bool = False) -> Iterator[list[date]]:
-        """The days in consecutive stretches, which grow, so that the first results come soon.
+        """The days in consecutive stretches.
 
-        A cost cap can stop a batch halfway, so under one each is small beside what is finished.
+        In a first run they start small and grow, so that the first results come soon. A cost cap
+        can stop a batch halfway, so under one each is small beside what is finished.
         """
         batch: list[date] = []
         size = done = 0
+        smallest = BATCH_MESSAGES if self.replaces_results else BATCH_MESSAGES // 4
         for day, entry in self.archive.items():
-            limit = min(BATCH_MESSAGES, done // 2 if is_capped else max(done, BATCH_MESSAGES // 4))
+            limit = min(BATCH_MESSAGES, done // 2 if is_capped else max(done, smallest))
             if batch and (day not in days or size + entry.message_count > limit):
                 yield batch
                 batch, size, done = [], 0, done + size
@@ -123,9 +125,9 @@ def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str
 
 
 def stage_versions(settings: Settings) -> dict[str, str]:
-    """For each stage, a hash of the code and the settings of it and of all its upstream."""
+    """For each stage, a hash of the version, weights and settings of it and all its upstream."""
     hashes: dict[str, str] = {}
     for name, stage in STAGES.items():
         upstream = hashes.get(stage.upstream or "")
-        hashes[name] = digest(upstream, stage.code_version, repr(stage.depends_on(settings)))
+        hashes[name] = digest(upstream, stage.version, repr(stage.depends_on(settings)))
     return hashes

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -49,6 +50,7 @@ class Run:
         self._stages = stages
         self._engine, self._pool = Engine(workspace, max_cost), Pool(workspace)
         self._batch: Batch | None = None
+        self._secret_scan: Future[None] | None = None
         self._analysed: set[date] = set()
         self._work_done = 0
 
@@ -66,7 +68,6 @@ class Run:
             return
         with self.workspace.database.write() as connection:
             identity.apply_timezone(connection, self.workspace.settings.zone)
-        note_secret_keys(self.workspace.database)
         before_ours = set(takewhile(lambda name: name not in self._stages, STAGES))
         self.plan = plan = make_plan(self.workspace, self.full, STAGES.keys() - before_ours)
         self._pending = {name: set(days) for name, days in plan.pending.items()}
@@ -86,10 +87,23 @@ class Run:
                 ledger.drop_days(connection, RESULT_TABLES, plan.emptied)
             runs.save_run(connection, record)
         self.has_begun = True
+        # Loading the scanner's rules holds no lock of Python's, so Dagster can start meanwhile.
+        thread = ThreadPoolExecutor(1)
+        self._secret_scan = thread.submit(note_secret_keys, self.workspace.database)
+        thread.shutdown(wait=False)
 
     def end(self) -> None:
         """Stop the workers, and record how the run ended."""
         self._pool.close()
+        try:
+            self._await_secret_scan()
+        except Exception as error:
+            self.error = self.error or error
+            raise
+        finally:
+            self._record_end()
+
+    def _record_end(self) -> None:
         if not (self.has_begun or self.error):
             return
         record = self._current_record()
@@ -103,12 +117,15 @@ class Run:
             record.stacks = stack_count(connection)
             runs.save_run(connection, record)
 
-    def catch_up(self, stage: Stage, last: date, redo_from: date = date.max) -> set[date]:
+    def catch_up(
+        self, stage: Stage, last: date, redo_from: date = date.max, reported: Container[date] = ()
+    ) -> set[date]:
         """Analyse this one stage's pending days up to `last`, and return them.
 
-        Days from `redo_from` on are analysed even if they are done. It raises if the upstream
-        stage has one of those days still to do.
+        Days from `redo_from` on are analysed even if they are done. The caller is to tell Dagster
+        of those in `reported`. It raises if the upstream stage has one of the days still to do.
         """
+        self._await_secret_scan()
         waiting = {day for day in self._pending.get(stage.upstream or "", ()) if day <= last}
         if waiting:
             raise StacksError(
@@ -122,8 +139,12 @@ class Run:
         due = {day for day in pending if day <= last}
         for days in self.plan.batches(due):
             if self._batch is None or self._batch.days != days:
+                self._pool.preload(days, self.plan.size(days))
                 self._batch = Batch(self._engine, days)
+            if stage.uses_encodings(self.workspace.settings):
+                self._pool.encode(self._batch)
             rows, entries = self._compute(stage, self._batch)
+            entries = [entry | {"reported": entry["day"] in reported} for entry in entries]
             with self.workspace.database.write() as connection:
                 analysis.replace_days(connection, days[0], days[-1], rows)
                 ledger.replace(connection, stage.name, days[0], days[-1], entries)
@@ -131,6 +152,11 @@ class Run:
             pending.difference_update(days)
             self._analysed.update(days)
         return due
+
+    def _await_secret_scan(self) -> None:
+        scan, self._secret_scan = self._secret_scan, None
+        if scan:
+            scan.result()
 
     def _compute(self, stage: Stage, batch: Batch) -> tuple[dict[str, list[Row]], list[Row]]:
         """The stage's new rows by table, and its entries for the ledger."""
@@ -148,7 +174,7 @@ class Run:
             counts.setdefault(result.day, Counter()).update(result.counts | spent)
         made_by = {"stage": stage.name, "settings": self.plan.versions[stage.name]}
         return rows, [
-            {**made_by, "day": day, "input": self.plan.archive[day].input, "reported": False}
+            {**made_by, "day": day, "input": self.plan.archive[day].input}
             | {"fallbacks": own["fallbacks"], "metadata": json.dumps(own)}
             for day, own in counts.items()
         ]

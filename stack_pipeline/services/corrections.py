@@ -8,7 +8,7 @@ from stack_pipeline.analysis.stacks.anchoring import reanchored
 from stack_pipeline.analysis.stacks.overlay import overlay_of
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.records import Correction, CorrectionKind
-from stack_pipeline.pipeline.correcting import apply_corrections, taught_overlay
+from stack_pipeline.pipeline.correcting import apply_corrections, overlay_with_followers
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import fetch_messages
@@ -83,7 +83,7 @@ def undo(workspace: Workspace, correction_id: int | None = None) -> Change:
 
 def muting_corrections(connection: Connection, stack: str) -> list[int]:
     """Return the numbers of the corrections that mute a stack."""
-    overlay = taught_overlay(connection, stored.list_corrections(connection))
+    overlay = overlay_with_followers(connection, stored.list_corrections(connection))
     return [mute.id for mute in overlay.mutes.get(stack, ())]
 
 

@@ -4,8 +4,13 @@ from dataclasses import dataclass
 from datetime import date
 
 from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.store.archive.messages import sample_messages
 from stack_pipeline.store.results.runs import Mode, RunRecord, latest_runs
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.language import ENGLISH, WORDS_TO_JUDGE
+from stack_pipeline.text.parsing import parse
+
+_FEWEST_FOREIGN, _FOREIGN_SHARE = 5, 0.3  # of the messages, for the hint on another model
 
 # Round figures from the speed benchmark, for an estimate.
 _START_SECONDS = 5
@@ -61,4 +66,21 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
         context_messages=plan.context_messages,
         seconds=round(seconds),
         **spending,
+    )
+
+
+def language_hint(workspace: Workspace) -> str | None:
+    """A sentence that suggests the multilingual model, if much of the chat is not in English."""
+    if workspace.settings.embedding.model == "multilingual":
+        return None
+    with workspace.database.read() as connection:
+        texts = [parse(one.content) for one in sample_messages(connection, 500) if not one.is_bot]
+    languages = [text.language for text in texts if len(text.prose_words) > WORDS_TO_JUDGE]
+    foreign = sum(language != ENGLISH for language in languages)
+    if foreign < max(_FEWEST_FOREIGN, _FOREIGN_SHARE * len(languages)):
+        return None
+    return (
+        f"About {foreign / len(languages):.0%} of the longer messages do not look like English. "
+        "To match them by meaning too, run `stacks config embedding.model multilingual` "
+        "(a download of 480 MB)."
     )

@@ -1,14 +1,34 @@
-"""Takes code, quotations and excess length out of text."""
+"""Takes code, quotations, links and excess length out of text."""
 
 import re
 from collections.abc import Iterable
 
-_CODE_OR_QUOTE = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+# Code blocks, and quoted lines with the line that says whose they are.
+NOT_PROSE = re.compile(
+    r"```.*?(?:```|\Z)|^(?:>|    |\t)[^\n]*|^@[^\n]{1,60} said:$", re.DOTALL | re.MULTILINE
+)
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^\s()]{1,500}\)")
+# Addresses, placeholders and the names of emoji.
+_NOT_WORDS = re.compile(
+    r"[a-z]{2,8}://\S+|\[(?:attachment[^\]]{0,200}|link|email)\]|<-?[A-Z]+->|==[A-Z ]+=="
+    r"|(?<!\S):[a-z_]{3,30}:(?!\w)|(?<![\w.+-])[\w.+-]{1,64}@[\w.-]{1,100}\.[a-z]{2,}\b"
+)
+_SIGN_OF_NOT_WORDS = re.compile(r"\[|:[/a-z_]|==|->|@\S+\.")  # much faster to look for
 
 
 def prose(text: str) -> str:
     """What the author wrote in their own words: no code blocks and no quoted lines."""
-    return _CODE_OR_QUOTE.sub("", text).strip()
+    return NOT_PROSE.sub("", text).strip()
+
+
+def with_link_labels(text: str) -> str:
+    """The text with each Markdown link reduced to its label."""
+    return _MARKDOWN_LINK.sub(r"\1", text) if "](" in text else text
+
+
+def without_links(text: str, mark: str = " ") -> str:
+    """The text with the mark in place of each address, attachment and name of an emoji."""
+    return _NOT_WORDS.sub(mark, with_link_labels(text)) if _SIGN_OF_NOT_WORDS.search(text) else text
 
 
 def shorten(text: str, limit: int) -> str:

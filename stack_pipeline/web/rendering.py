@@ -16,7 +16,7 @@ from jinja2.runtime import Context
 from stack_pipeline.core.errors import INTERRUPTED
 from stack_pipeline.core.formatting import counted, dollars, duration
 from stack_pipeline.core.records import Message, Point
-from stack_pipeline.services.digest.quoting import excerpt, prompting_message
+from stack_pipeline.services.digest.quoting import opening_excerpt, prompting_message
 from stack_pipeline.services.digest.wording import asked, asked_label, left_out, line, said
 from stack_pipeline.text.markup import as_plain
 from stack_pipeline.web import limits
@@ -130,7 +130,7 @@ def _days(context: Context, start: date, end: date) -> str:
 def _raised_text(point: Point, cited: Mapping[int, Message]) -> str:
     """Return the text that a point responds to, if any."""
     message = prompting_message(point, cited)
-    return line(as_plain(excerpt(message))) if message else ""
+    return line(as_plain(opening_excerpt(message))) if message else ""
 
 
 def _names(names: Sequence[str], most: int = 3) -> str:

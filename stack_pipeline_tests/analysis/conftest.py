@@ -1,9 +1,10 @@
 import pytest
 
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from benchmarks.encoding import MemoryEncodings
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
 from stack_pipeline.pipeline.groupers.local import load_extractor
 
 
 @pytest.fixture(scope="session")
 def extractor():
-    return load_extractor(EmbeddingSettings())
+    return load_extractor(EmbeddingSettings(), MemoryEncodings())

@@ -9,7 +9,7 @@ import pytest
 from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.defs.launch import launch_run
 from stack_pipeline.defs.partitions import range_tags
-from stack_pipeline.pipeline.plan import STAGES, make_plan
+from stack_pipeline.pipeline.plan import STAGES, make_plan, stage_versions
 from stack_pipeline.services.status import run_history
 from stack_pipeline_tests.chat import analyse, record, write_lines
 
@@ -86,7 +86,7 @@ def test_the_data_version_follows_the_messages(imported):
         return event.tags["dagster/data_version"], event.tags["dagster/code_version"]
 
     first = tags()
-    assert tags() == first and first[1] == STAGES["raw_messages"].code_version
+    assert tags() == first and first[1] == stage_versions(imported.settings)["raw_messages"]
     analyse(imported, [record("late", 5)])
     assert tags()[0] != first[0]
 

@@ -36,10 +36,13 @@ def test_a_code_page_is_detected_and_the_guess_is_reported(read, encoding, row):
     assert "--encoding" in read.report.describe()
 
 
-@pytest.mark.parametrize(
-    "row", [("Ann", "à demain"), ("Ann", "è così"), ("Åsa", "hej då"), ("Bo", "£5"), ("A", "Grüße")]
-)
-def test_a_few_accents_need_the_option(workspace, tmp_path, row):
+@pytest.mark.parametrize("row", [("Åsa", "hej då"), ("Bo", "£5"), ("A", "Grüße")])
+def test_a_few_western_accents_need_no_option(read, row):
+    assert said(read({"a.csv": table(row, "cp1252")})) == [row]
+
+
+@pytest.mark.parametrize("row", [("Ann", "à demain"), ("Ann", "è così")])
+def test_accents_that_may_be_of_another_code_page_need_the_option(workspace, tmp_path, row):
     folder = write(tmp_path / "export", {"a.csv": table(row, "cp1252")})
     with pytest.raises(InputError, match=r"a\.csv: its text is not valid utf-8.* --encoding"):
         import_paths(workspace, [folder])
@@ -50,14 +53,18 @@ def test_a_few_accents_need_the_option(workspace, tmp_path, row):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.csv", f"created_at,content\n{T},Привет\n{T},caf"),
         ("a.jsonl", f'{{"created_at": {T}, "content": "déjà vu, caf'),
         ("a.txt", "3/14/26, 9:00\u202fPM - Ann: Привет, caf"),
     ],
 )
-def test_a_stray_byte_does_not_garble_the_rest(parse, name, content):
+def test_mixed_encodings_that_fit_no_code_page_are_refused(parse, name, content):
     with pytest.raises(InputError, match=rf"{name}: its text is not valid utf-8.* --encoding"):
         parse({name: content.encode() + b'\xe9 au lait"}\n'})
+
+
+def test_mixed_encodings_that_pass_for_a_code_page_are_reported(read):
+    read({"a.csv": f"created_at,content\n{T},Привет\n{T},caf".encode() + b"\xe9 au lait\n"})
+    assert "read by a guess: a.csv" in read.report.describe()
 
 
 @pytest.mark.parametrize(

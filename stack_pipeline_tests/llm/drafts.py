@@ -6,7 +6,7 @@ from stack_pipeline.core.records import Link, Transcript
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.groupers.claude import ClaudeGrouper
 from stack_pipeline.pipeline.groupers.rules import RulesGrouper
-from stack_pipeline.pipeline.writers.quoting import QuotingWriter
+from stack_pipeline.pipeline.writers import QuotingWriter
 from stack_pipeline_tests.chat import message
 from stack_pipeline_tests.claude_answers import purpose_of
 
@@ -26,7 +26,9 @@ class Dictated(RulesGrouper):
 def engine(workspace, **draft):
     local = Dictated(workspace.settings, **draft)
     own = Engine(workspace)
-    return ClaudeGrouper(own.judge, local, QuotingWriter(workspace.settings), own.screen)
+    return ClaudeGrouper(
+        own.judge, local, QuotingWriter(workspace.settings, own.encodings), own.screen
+    )
 
 
 def chat(count, author=lambda n: f"person {n}"):

@@ -3,10 +3,11 @@ from datetime import timedelta
 
 import pytest
 
+from benchmarks.encoding import MemoryEncodings
 from stack_pipeline.core.records import Link, StackDay, Summary
 from stack_pipeline.llm.cases import TRIES
 from stack_pipeline.pipeline.engine import Engine
-from stack_pipeline.pipeline.writers.quoting import QuotingWriter
+from stack_pipeline.pipeline.writers import QuotingWriter
 from stack_pipeline_tests.chat import START, message
 from stack_pipeline_tests.claude_answers import cases_of, lines_of
 from stack_pipeline_tests.claude_stand_in import Reply, Status
@@ -44,7 +45,7 @@ def write(workspace, server):
 
 
 def local(workspace, *stacks):
-    return QuotingWriter(workspace.settings).summarise(stacks)
+    return QuotingWriter(workspace.settings, MemoryEncodings()).summarise(stacks)
 
 
 def test_claude_writes_and_the_local_engine_supplies_what_it_leaves_out(workspace, write):

@@ -1,18 +1,29 @@
-from stack_pipeline.models.encoder import Encoder
-from stack_pipeline.models.memo import Memo
+import pytest
+
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
+from stack_pipeline.models.embedder import load_embedder
+from stack_pipeline.models.encoder import load_encoder, unpack_vector
+from stack_pipeline.text.parsing import parse
 from stack_pipeline_tests.chat import sample_records
 
 
 def test_a_message_is_encoded_the_same_alone_and_among_others():
-    messages = [(record["content"],) for record in sample_records()[:80]]
-    together, encoder = Encoder().encode(messages), Encoder()
-    for message, among in zip(messages, together, strict=True):
-        (alone,) = encoder.encode([message])
-        assert (alone.vector.tolist(), *alone[1:]) == (among.vector.tolist(), *among[1:])
+    texts = [parse(record["content"]) for record in sample_records()[:80]]
+    alone = [encoding for text in texts for encoding in load_encoder().encode([text])]
+    assert load_encoder().encode(texts, threads=2) == alone
 
 
-def test_a_memo_asks_once_for_a_text_and_answers_more_than_it_keeps():
-    asked = []
-    memo = Memo(lambda texts: asked.extend(texts) or map(str.upper, texts), size=2)
-    assert (memo("aab"), memo("bcd"), memo("a")) == (list("AAB"), list("BCD"), ["A"])
-    assert asked == list("abcda")
+def test_a_messages_vector_can_be_compared_with_a_querys():
+    texts = ["my laptop will not boot", "who wants pizza for lunch", "the invoice is overdue"]
+    queries = ["the computer fails to start", "ordering food", "a late payment"]
+    encodings = load_encoder().encode([parse(text) for text in texts])
+    vectors = [unpack_vector(encoding.sentence_vector) for encoding in encodings]
+    cosines = load_embedder(EmbeddingSettings()).sentence_vectors(queries) @ list(
+        zip(*vectors, strict=True)
+    )
+    assert cosines.argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("text", ["", "🎉", "```\nonly code\n```", "> only a quotation"])
+def test_a_text_without_prose_has_no_meaning(text):
+    assert load_encoder().encode([parse(text)])[0].sentence_vector == b""

@@ -94,6 +94,6 @@ def test_small_batches_and_the_pool_change_nothing(tmp_path, monkeypatch, batch_
     records = random_chat(random.Random(4), size=50)
     at_once = exported(tmp_path / "once", "local", [records])
     monkeypatch.setattr(plan, "BATCH_MESSAGES", batch_messages)
-    monkeypatch.setattr(pool, "SHARED_FROM", 1)
+    monkeypatch.setattr(pool, "SHARDED_FROM", 1)
     monkeypatch.setattr(loky, "cpu_count", lambda: 2)
     assert exported(tmp_path / "parts", "local", [records]) == at_once

@@ -1,7 +1,5 @@
-import shutil
 from dataclasses import replace
 from datetime import date
-from pathlib import Path
 
 import loky
 import pytest
@@ -9,8 +7,7 @@ import pytest
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline import plan, pool
 from stack_pipeline.pipeline.plan import STAGES, make_plan
-from stack_pipeline.pipeline.stages import stage
-from stack_pipeline.pipeline.writers.quoting import QuotingWriter
+from stack_pipeline.pipeline.writers import QuotingWriter
 from stack_pipeline.services.status import preview, run_history
 from stack_pipeline_tests.chat import analyse, exports, record
 
@@ -87,30 +84,17 @@ def test_a_failed_full_run_leaves_the_earlier_results_readable(three_days, monke
 
 def test_a_failure_in_a_worker_fails_the_run_and_keeps_its_traceback(three_days, monkeypatch):
     def fail_in_the_worker(batch):
-        return [1 // 0] if batch.share.number else []
+        return [1 // 0] if batch.shard.number else []
 
     broken = replace(STAGES["episodes"], analyse=fail_in_the_worker)
     monkeypatch.setitem(STAGES, "episodes", broken)
-    monkeypatch.setattr(pool, "SHARED_FROM", 1)
+    monkeypatch.setattr(pool, "SHARDED_FROM", 1)
     monkeypatch.setattr(loky, "cpu_count", lambda: 2)
     with pytest.raises(ZeroDivisionError) as raised:
         analyse(three_days, full=True)
     assert "in fail_in_the_worker" in str(raised.value.__cause__)
     assert run_history(three_days)[0].status == "failed"
     assert len(make_plan(three_days).pending["episodes"]) == 3
-
-
-def test_a_change_to_the_grouping_code_makes_its_days_pending(three_days, monkeypatch, tmp_path):
-    def pending():
-        for name in STAGES:  # anew, as each remembers its hash
-            monkeypatch.setitem(STAGES, name, replace(STAGES[name]))
-        return [name for name, days in make_plan(three_days).pending.items() if days]
-
-    copy = Path(shutil.copytree(stage._PACKAGE, tmp_path / "package"))
-    monkeypatch.setattr(stage, "_PACKAGE", copy)
-    assert pending() == []
-    (copy / "analysis/stacks/matching.py").write_text("another way")
-    assert pending() == ["stacks", "summaries", "episodes"]
 
 
 def test_batches_grow_and_are_smaller_under_a_cap(workspace, monkeypatch):

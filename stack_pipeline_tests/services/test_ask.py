@@ -3,6 +3,7 @@ from datetime import date
 
 import pytest
 
+from benchmarks.encoding import MemoryEncodings
 from stack_pipeline.analysis.search.index import index_day
 from stack_pipeline.pipeline.engine import embedder_for
 from stack_pipeline.services.decide.turns import decide
@@ -49,7 +50,13 @@ def chat(request, tmp_path_factory):
     with workspace.database.write() as connection:
         rows = []
         for day, messages in messages_by_day(connection, date.min, date.max).items():
-            indexed = index_day(day, messages, {m.key: stack_of[m.id] for m in messages}, embedder)
+            indexed = index_day(
+                day,
+                messages,
+                {m.key: stack_of[m.id] for m in messages},
+                embedder,
+                MemoryEncodings().of_texts,
+            )
             rows += [row | {"day": day} for row in index_rows(indexed)]
         insert(connection, "search_index", rows)
     return workspace

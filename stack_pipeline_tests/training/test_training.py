@@ -3,9 +3,10 @@ from random import Random
 import numpy as np
 import pytest
 
-from stack_pipeline.analysis.networks.network import load_networks
-from stack_pipeline.analysis.networks.signals import Choices, Signals
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from benchmarks.encoding import MemoryEncodings
+from stack_pipeline.analysis.networks.features import Choices, Features
+from stack_pipeline.analysis.networks.ranker import load_networks
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
 from stack_pipeline.pipeline.groupers.local import load_extractor
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
 from training.grouping import variations
@@ -47,7 +48,7 @@ def test_training_replays_a_chat_as_the_pipeline_groups_it(workspace):
         for row in sample_records()[:250]
     ]
     messages, networks = Chat.of([row | {"gold": None} for row in rows]).messages, load_networks()
-    replay = Replay(messages, load_extractor(EmbeddingSettings()))
+    replay = Replay(messages, load_extractor(EmbeddingSettings(), MemoryEncodings()))
     for step in (replay.link, replay.stack, replay.cut):
         step(networks)
     analyse(workspace, rows)
@@ -70,6 +71,6 @@ def test_the_numpy_ranker_knows_what_torch_learned():
         Example(np.ones(1, np.float16), *own, names) for own in zip(pairs, marks, strict=True)
     ]
     ranker = fit(examples, Plan(width=16, epochs=20, members=2), seed=0)
-    signals = Signals(names[0], np.ones((1, 2000))), Signals(names[1], pairs.transpose(2, 0, 1))
-    chances = ranker(Choices(right, marks, np.ones((2000, 3), bool), *signals))
+    features = Features(names[0], np.ones((1, 2000))), Features(names[1], pairs.transpose(2, 0, 1))
+    chances = ranker(Choices(right, marks, np.ones((2000, 3), bool), *features))
     assert np.mean(chances.argmax(axis=1) == right) > 0.9

@@ -7,25 +7,18 @@ import logging
 from pathlib import Path
 
 from benchmarks.corpora import read_corpus
-from stack_pipeline.analysis.networks.network import MODEL_FILE, save_networks
-from stack_pipeline.models import embedding
+from stack_pipeline.analysis.networks.ranker import save_networks
+from stack_pipeline.models.files import COMMON_WORDS_FILE, GROUPING_FILE
 from training.grouping.chats import training_chats
 from training.grouping.common_words import common_words
 from training.grouping.trainer import Trainer
-
-COMMON_WORDS_FILE = Path(embedding.__file__).with_name("common_words.json")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.grouping", description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder of the labelled corpora")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--keep-linker",
-        action="store_true",
-        help="train only the stack matcher and the episode detector; give the linker's own seed",
-    )
-    parser.add_argument("--out", type=Path, default=MODEL_FILE, help="default: the shipped file")
+    parser.add_argument("--out", type=Path, default=GROUPING_FILE, help="default: the shipped file")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
 
@@ -34,7 +27,7 @@ def main() -> None:
     everyday = common_words([irc, zulip])
     COMMON_WORDS_FILE.write_text(json.dumps(everyday, indent=0) + "\n", "utf-8")
     chats = training_chats(irc, zulip, everyday, arguments.seed)
-    save_networks(Trainer(chats, arguments.seed).train(arguments.keep_linker), arguments.out)
+    save_networks(Trainer(chats, arguments.seed).train(), arguments.out)
     logging.info("wrote %s", arguments.out)
 
 

@@ -1,4 +1,4 @@
-"""Shows on the dev corpora what each family of signals adds, and how true the confidences are."""
+"""Shows on the dev corpora what each family of features adds, and how true the confidences are."""
 
 import argparse
 from collections import defaultdict
@@ -9,20 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.corpora import read_corpus, score
-from stack_pipeline.analysis.networks.network import Networks, Scorer, load_networks
-from stack_pipeline.analysis.networks.signals import Choices, Floats, Signals
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
+from benchmarks.encoding import MemoryEncodings
+from stack_pipeline.analysis.networks.features import Choices, Features, Floats
+from stack_pipeline.analysis.networks.ranker import Networks, Scorer, load_networks
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
 from stack_pipeline.pipeline.groupers.local import load_extractor
 from training.grouping.chats import Chat
 from training.grouping.replay import Replay
 from training.grouping.trainer import as_first_answered
 
-_FAMILIES = ("people", "time", "cues", "words", "meaning", "sentences")
+_FAMILIES = ("people", "time", "cues", "words", "meaning", "rules")
 _NETWORKS = ("pairs", "groups", "stacks")
 _BANDS = (0, 0.5, 0.7, 0.9, 0.99, 1.01)
 
 
-class Blindfold:
+class Ablated:
     """A scorer that sees only the usual values of one family. It learns those with none hidden."""
 
     def __init__(self, scorer: Scorer) -> None:
@@ -36,20 +37,20 @@ class Blindfold:
         pairs = self._shown("pairs", choices.pairs, choices.offered)
         return self._scorer(replace(choices, own=own, pairs=pairs))
 
-    def _shown(self, side: str, signals: Signals, real: object) -> Signals:
+    def _shown(self, side: str, features: Features, real: object) -> Features:
         if not self.hidden:
-            self._sums[side] = self._sums[side] + signals.values[:, real].sum(axis=1)
-            self._counts[side] += signals.values[0][real].size
-            return signals
-        hidden = [name.startswith(f"{self.hidden}.") for name in signals.names]
+            self._sums[side] = self._sums[side] + features.values[:, real].sum(axis=1)
+            self._counts[side] += features.values[0][real].size
+            return features
+        hidden = [name.startswith(f"{self.hidden}.") for name in features.names]
         usual = np.float32(self._sums[side] / self._counts[side])
-        return Signals(signals.names, np.where(hidden, usual, signals.values.T).T)
+        return Features(features.names, np.where(hidden, usual, features.values.T).T)
 
 
 def figures(folder: Path, corpus: str, field: str, measure: str) -> dict[str, float]:
     rows, networks = read_corpus(folder, corpus), load_networks()
     chat = Chat.of(rows)
-    replay = Replay(chat.messages, load_extractor(EmbeddingSettings()))
+    replay = Replay(chat.messages, load_extractor(EmbeddingSettings(), MemoryEncodings()))
 
     def figure(changed: Networks) -> float:
         replay.link(changed)
@@ -57,8 +58,8 @@ def figures(folder: Path, corpus: str, field: str, measure: str) -> dict[str, fl
         group_of: Mapping[int, str] = getattr(replay, field)
         return score(rows, {m.id: group_of[m.key] for m in chat.messages})[measure]
 
-    scorers = {name: Blindfold(getattr(networks, name)) for name in _NETWORKS}
-    found = {"all signals": figure(replace(networks, **scorers))}
+    scorers = {name: Ablated(getattr(networks, name)) for name in _NETWORKS}
+    found = {"all features": figure(replace(networks, **scorers))}
     print(f"{corpus}, links by confidence:", "; ".join(calibration(chat, replay)))
     for family in _FAMILIES:
         for scorer in scorers.values():

@@ -38,7 +38,7 @@ class Chat:
 
 
 def training_chats(
-    irc: Sequence[Row], zulip: Sequence[Row], everyday: Container[str], seed: int
+    irc: Sequence[Row], zulip: Sequence[Row], common_words: Container[str], seed: int
 ) -> list[Chat]:
     random = Random(seed)
     teams = [group["messages"] for group in team_chats("train")]
@@ -51,7 +51,7 @@ def training_chats(
         Chat.of(varied, number % FOLDS, kind)
         for parts, kinds in sources
         for number, rows in enumerate(parts)
-        for kind, varied in kinds(rows, everyday, random)
+        for kind, varied in kinds(rows, common_words, random)
         if varied
     ]
 
@@ -74,7 +74,7 @@ def _zulip_years(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def _irc_kinds(
-    rows: list[Row], everyday: Container[str], random: Random
+    rows: list[Row], common_words: Container[str], random: Random
 ) -> Iterator[tuple[str, list[Row]]]:
     yield "irc", rows
     calm = vary.thinned(rows, random.uniform(0.15, 0.8), random)
@@ -82,14 +82,14 @@ def _irc_kinds(
         return
     calm = vary.with_seconds(calm, 10 ** random.uniform(0, 1.1), random)
     team = random.choice((0, 0, 6, 9))
-    calm = vary.renamed(calm, everyday, random.choice((0.05, 0.2, 0.5, 1)), team, random)
+    calm = vary.renamed(calm, common_words, random.choice((0.05, 0.2, 0.5, 1)), team, random)
     yield "irc, calmer", _maybe_unreadable(calm, random)
     if random.random() < 0.35:
-        yield "irc, sittings", _team_chat(rows, everyday, random)
+        yield "irc, sittings", _team_chat(rows, common_words, random)
 
 
 def _zulip_kinds(
-    rows: list[Row], everyday: Container[str], random: Random
+    rows: list[Row], common_words: Container[str], random: Random
 ) -> Iterator[tuple[str, list[Row]]]:
     yield "zulip", vary.wandering(rows, 0.2, random)
     half = len(rows) // 2
@@ -99,14 +99,14 @@ def _zulip_kinds(
     yield "zulip, foreign", vary.foreign(first[-half // 3 :], random)
     for start in range(0, len(second), 800):
         busy = vary.wandering(vary.crowded(second[start : start + 800], random), 0.2, random)
-        busy = vary.renamed(busy, everyday, random.random(), random.choice((0, 6, 9)), random)
+        busy = vary.renamed(busy, common_words, random.random(), random.choice((0, 6, 9)), random)
         yield "zulip, crowded", _maybe_foreign(busy, random)
     for start in range(0, len(first), 1000):
-        yield "zulip, sittings", _team_chat(first[start : start + 1000], everyday, random)
+        yield "zulip, sittings", _team_chat(first[start : start + 1000], common_words, random)
 
 
 def _team_kinds(
-    rows: list[Row], everyday: Container[str], random: Random
+    rows: list[Row], common_words: Container[str], random: Random
 ) -> Iterator[tuple[str, list[Row]]]:
     yield "team", rows
     for factor in (1, 3):
@@ -116,11 +116,11 @@ def _team_kinds(
         yield "team, reshuffled", _maybe_unreadable(mixed, random)
 
 
-def _team_chat(rows: list[Row], everyday: Container[str], random: Random) -> list[Row]:
+def _team_chat(rows: list[Row], common_words: Container[str], random: Random) -> list[Row]:
     team = random.choice((2, 4, 6, 9, 9))
     sittings = vary.in_sittings(rows, 0.1 if team == 2 else random.uniform(0.3, 1), random)
     named = 0 if team == 2 else random.choice((0.03, 0.15))
-    return _maybe_unreadable(vary.renamed(sittings, everyday, named, team, random), random)
+    return _maybe_unreadable(vary.renamed(sittings, common_words, named, team, random), random)
 
 
 def _maybe_foreign(rows: list[Row], random: Random) -> list[Row]:

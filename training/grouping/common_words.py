@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from benchmarks.corpora import Row
 from stack_pipeline.analysis.networks.speakers import aliases
-from stack_pipeline.text.cleaning import prose
-from stack_pipeline.text.words import STOP_WORDS, words
+from stack_pipeline.text.parsing import parse
+from stack_pipeline.text.words import STOP_WORDS
 
 FEWEST_AUTHORS = 8  # in each corpus, so that a word is nobody's own
 RAREST_SHARE = 2e-6
@@ -31,7 +31,7 @@ def _shares(rows: Sequence[Row]) -> dict[str, float]:
     uses = [
         (word, row["author"])
         for row in rows
-        for word in words(prose(row["content"]))
+        for word in parse(row["content"]).prose_words
         if (row["conversation_name"], word) not in present  # there it may well be a name
     ]
     counts = Counter(word for word, _ in uses)

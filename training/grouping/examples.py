@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import Scorer
-from stack_pipeline.analysis.networks.signals import Choices, Flags, Floats
+from stack_pipeline.analysis.networks.features import Choices, Flags, Floats
+from stack_pipeline.analysis.networks.ranker import Scorer
 from training.grouping.chats import Chat
 from training.grouping.replay import Replay
 
@@ -19,10 +19,10 @@ _TANGLED_SWITCHES, _TANGLED_SECONDS = 6, 600  # among the messages near a place
 
 
 class Example(NamedTuple):
-    own: Floats  # [signal]
-    pairs: Floats  # [option, signal]
+    own: Floats  # [feature]
+    pairs: Floats  # [option, feature]
     marks: Flags  # [option]
-    names: tuple[tuple[str, ...], tuple[str, ...]]  # of the own signals, and of the pairs'
+    names: tuple[tuple[str, ...], tuple[str, ...]]  # of the own features, and of the pairs'
 
 
 class Recorder:

@@ -1,4 +1,4 @@
-"""Learns the filters that keep a vector's subject and damp its tone."""
+"""Learns the filter that keeps a vector's subject and damps its tone."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,24 +6,22 @@ from random import Random
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.signals import Floats
-from stack_pipeline.analysis.networks.traits import TraitExtractor
-from stack_pipeline.models.embedding import Embedder
+from benchmarks.encoding import MemoryEncodings
+from stack_pipeline.analysis.networks.features import Floats
+from stack_pipeline.models.encoder import unpack_vector
 from training.grouping.chats import Chat
 
 _DIRECTIONS = 64
 _SHRINKAGE = 1.0  # in mean variances
-_TOPICS, _MESSAGES = 500, 20  # of each kind of chat, and of each topic
+_TOPICS, _MESSAGES = 300, 20  # of each kind of chat, and of each topic
 
 
-def vector_filters(chats: Sequence[Chat], embedder: Embedder) -> Floats:
-    """The filter for word vectors, and the one for sentence vectors."""
-    plain = TraitExtractor.untrained(embedder)
-    texts = {kind: _topics(chats, kind) for kind in ("irc", "zulip", "team")}
-    every = [topic for topics in texts.values() for topic in topics]
-    words = [[plain.traits(text).vector for text in topic] for topic in every]
-    sentences = [plain.sentence_vectors(topic) for topic in texts["team"]]
-    return np.array([_filter(words), _filter(sentences)], np.float16).astype(np.float32)
+def vector_filter(chats: Sequence[Chat], encodings: MemoryEncodings) -> Floats:
+    """The filter for the sentence vectors that `encodings` gives, in the precision of its file."""
+    topics = [topic for kind in ("irc", "zulip", "team") for topic in _topics(chats, kind)]
+    packed = ([own.sentence_vector for own in encodings.of_texts(topic)] for topic in topics)
+    vectors = [[unpack_vector(vector) for vector in topic if vector] for topic in packed]
+    return _filter(vectors).astype(np.float16).astype(np.float32)
 
 
 def _topics(chats: Sequence[Chat], kind: str) -> list[list[str]]:
@@ -39,7 +37,7 @@ def _topics(chats: Sequence[Chat], kind: str) -> list[list[str]]:
 def _filter(topics: Sequence[Sequence[Floats]]) -> Floats:
     """The mean vector, then the directions in which messages of one topic differ most, each as
     long as it takes to whiten them."""
-    read = [own for topic in topics if len(own := np.array([v for v in topic if v.any()])) > 1]
+    read = [own for topic in topics if len(own := np.array(topic)) > 1]
     spread = np.concatenate([own - own.mean(axis=0) for own in read])
     variances, directions = np.linalg.eigh(spread.T @ spread)
     kept = (1 + variances / (_SHRINKAGE * variances.mean())) ** -0.5

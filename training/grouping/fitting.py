@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stack_pipeline.analysis.networks.network import Ranker
-from stack_pipeline.analysis.networks.signals import Floats
+from stack_pipeline.analysis.networks.features import Floats
+from stack_pipeline.analysis.networks.ranker import Ranker
 from training.grouping.examples import BEST, RIGHT, Example
 
 _PADDING = -1
@@ -32,7 +32,7 @@ class Network(nn.Module):
         wide, narrow = plan.width, plan.width // 2
         self.own, self.pair = nn.Linear(own, wide), nn.Linear(pair, wide)
         self.own_to_pair = nn.Linear(wide, wide, bias=False)
-        self.second, self.scene = nn.Linear(wide, narrow, bias=False), nn.Linear(2 * wide, narrow)
+        self.second, self.pooled = nn.Linear(wide, narrow, bias=False), nn.Linear(2 * wide, narrow)
         self.score = nn.Linear(narrow, 1, bias=False)
         self.none, self.none_score = nn.Linear(2 * wide, narrow), nn.Linear(narrow, 1, bias=False)
         self.drop = nn.Dropout(plan.dropout)
@@ -40,9 +40,9 @@ class Network(nn.Module):
     def forward(self, own: Tensor, pairs: Tensor, offered: Tensor) -> Tensor:
         own = self.drop(self.own(own).relu())
         first = (self.pair(pairs) + self.own_to_pair(own)[:, None]).relu() * offered[..., None]
-        scene = self.drop(torch.cat([own, first.amax(dim=1)], dim=-1))
-        scores = self.score((self.second(first) + self.scene(scene)[:, None]).relu())[..., 0]
-        none = self.none_score(self.none(scene).relu())
+        pooled = self.drop(torch.cat([own, first.amax(dim=1)], dim=-1))
+        scores = self.score((self.second(first) + self.pooled(pooled)[:, None]).relu())[..., 0]
+        none = self.none_score(self.none(pooled).relu())
         return torch.cat([scores.masked_fill(~offered, -1e4), none], dim=-1).log_softmax(-1)
 
     def arrays(self) -> dict[str, Floats]:
@@ -65,7 +65,10 @@ def fit(examples: Sequence[Example], plan: Plan, seed: int) -> Ranker:
     data = _tensors(examples, scales)
     members = [_fit_one(data, plan, 10 * seed + member).arrays() for member in range(plan.members)]
     for arrays in members:
-        for name, (mean, spread) in scales.items():  # so that the shipped network takes raw signals
+        for name, (
+            mean,
+            spread,
+        ) in scales.items():  # so that the shipped network takes raw features
             arrays[name] /= spread[:, None]
             arrays[f"{name}_bias"] -= mean @ arrays[name]
     weights = {name: np.array([arrays[name] for arrays in members]) for name in members[0]}
@@ -105,8 +108,8 @@ def _fit_one(data: Sequence[Tensor], plan: Plan, seed: int) -> Network:
     for _ in range(plan.epochs):
         losses = []
         for batch in torch.randperm(len(own)).split(_EXAMPLES_PER_STEP):
-            signals = (part.index_select(0, batch).float() for part in (own, pairs))
-            logs = network(*signals, marks[batch] != _PADDING)
+            features = (part.index_select(0, batch).float() for part in (own, pairs))
+            logs = network(*features, marks[batch] != _PADDING)
             loss = _loss(logs, marks[batch], plan.best_share)
             optimiser.zero_grad()
             loss.backward()

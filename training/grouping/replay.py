@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import groupby
 
 from stack_pipeline.analysis.episodes.detector import EpisodeDetector
-from stack_pipeline.analysis.networks.network import Networks
-from stack_pipeline.analysis.networks.traits import TraitExtractor
+from stack_pipeline.analysis.networks.ranker import Networks
+from stack_pipeline.analysis.networks.text_features import FeatureExtractor
 from stack_pipeline.analysis.stacks.matching import Matcher
 from stack_pipeline.analysis.stacks.memory import StackMemory
 from stack_pipeline.analysis.stacks.profiles import Profiler
+from stack_pipeline.analysis.units.atomic import AtomicUnits
+from stack_pipeline.analysis.units.feeds import feed_posts_among
 from stack_pipeline.analysis.units.linking import Linker
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits
 from stack_pipeline.core.records import Link, Message, Transcript, Unit, UnitsOfDay
@@ -20,9 +22,10 @@ from stack_pipeline.core.settings import Settings
 class Replay:
     """Each step fills its mapping from message keys, and needs the step before it."""
 
-    def __init__(self, messages: Sequence[Message], extractor: TraitExtractor) -> None:
+    def __init__(self, messages: Sequence[Message], extractor: FeatureExtractor) -> None:
         self._extractor = extractor
         self._settings = Settings()
+        self._feed_posts: set[int] = set()
         self._days = list(self._transcripts(messages))
         self.links: dict[int, Link] = {}
         self.unit_of: dict[int, str] = {}
@@ -32,13 +35,13 @@ class Replay:
     def link(self, networks: Networks) -> None:
         linker, units = Linker(networks, self._extractor), ValidatedUnits()
         self.unit_of = units.unit_of
-        for transcript in (
-            transcript for _, transcripts in self._days for transcript in transcripts
-        ):
+        for transcript in self._all_transcripts():
             transcript = replace(
                 transcript, unit_of={m.key: self.unit_of[m.key] for m in transcript.context}
             )
-            self.links.update((link.key, link) for link in linker.link(transcript))
+            links = {link.key: link for link in linker.link(transcript)}
+            self.links |= links
+            self._feed_posts |= feed_posts_among(links)
             units.place(transcript, self.links)
 
     def stack(self, networks: Networks) -> None:
@@ -76,9 +79,7 @@ class Replay:
     def cut(self, networks: Networks) -> None:
         detector = EpisodeDetector(networks, self._extractor, self._settings.episodes)
         current: dict[str, int] = {}
-        for transcript in (
-            transcript for _, transcripts in self._days for transcript in transcripts
-        ):
+        for transcript in self._all_transcripts():
             transcript = replace(
                 transcript, links={m.key: self.links[m.key] for m in transcript.messages}
             )
@@ -88,14 +89,22 @@ class Replay:
                     current[message.conversation_id] = message.key
                 self.episode_of[message.key] = current[message.conversation_id]
 
+    def _all_transcripts(self) -> Iterator[Transcript]:
+        return (transcript for _, transcripts in self._days for transcript in transcripts)
+
     def _transcripts(
         self, messages: Sequence[Message]
     ) -> Iterator[tuple[list[Message], list[Transcript]]]:
         context: dict[str, list[Message]] = defaultdict(list)
+        atomic, rule_of = AtomicUnits(self._settings.atomic), {}
         for _, group in groupby(messages, lambda message: message.created_at.date()):
             day, transcripts = list(group), []
             for name, own in _grouped(day, {m.key: m.conversation_id for m in day}).items():
-                transcripts.append(Transcript(context[name], own))
+                transcript = Transcript(
+                    context[name], own, {}, atomic.unit_of, rule_of, feed_posts=self._feed_posts
+                )
+                rule_of |= {message.key: rule for message, _, rule in atomic.place(transcript)}
+                transcripts.append(transcript)
                 context[name] = (context[name] + own)[-self._settings.context_messages :]
             yield day, transcripts
 

@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from stack_pipeline.analysis.networks.signals import Floats
-from stack_pipeline.analysis.networks.traits import PHRASES, ROLES, TraitExtractor
+from stack_pipeline.analysis.networks.features import Floats
+from stack_pipeline.analysis.networks.text_features import PHRASES, ROLES, FeatureExtractor
 from stack_pipeline.core.records import Message
 from training.grouping.chats import FOLDS, Chat
 
@@ -17,11 +17,12 @@ _PENALTY = 3.0
 _FEWEST_AUTHORS = 8  # so that no row is anyone's own turn of phrase
 
 
-def role_tables(chats: Sequence[Chat], extractor: TraitExtractor) -> list[Floats]:
+def role_tables(chats: Sequence[Chat], extractor: FeatureExtractor) -> list[Floats]:
     """A table for each fold, fitted on the others. Reading a training chat with a table that has
     not seen it keeps the networks from trusting the table more than it deserves."""
     examples = [(chat.fold, *example) for chat in chats for example in _roles(chat)]
-    phrases = [extractor.phrases(message.content) for _, message, _ in examples]
+    texts = (extractor.of_text(message.content) for _, message, _ in examples)
+    phrases = [extractor.phrase_rows(text.body, text.words) for text in texts]
     authors = defaultdict(set)
     for (_, message, _), own in zip(examples, phrases, strict=True):
         for phrase in own:

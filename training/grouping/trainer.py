@@ -6,19 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.network import (
+from benchmarks.encoding import MemoryEncodings
+from stack_pipeline.analysis.networks.features import Choices, Floats
+from stack_pipeline.analysis.networks.ranker import (
     RANKERS,
     Networks,
-    load_networks,
 )
-from stack_pipeline.analysis.networks.signals import Choices, Floats
-from stack_pipeline.analysis.networks.traits import TraitExtractor
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.models.embedding import load_embedder
-from stack_pipeline.models.embedding.files import RELEASES
+from stack_pipeline.analysis.networks.text_features import PHRASES, ROLES, FeatureExtractor
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
+from stack_pipeline.models.embedder import load_embedder
+from stack_pipeline.models.files import RELEASES
 from training.grouping.chats import Chat
 from training.grouping.examples import Example, Recorder, episode_marker, link_marker, stack_marker
-from training.grouping.filters import vector_filters
+from training.grouping.filters import vector_filter
 from training.grouping.fitting import Plan, fit
 from training.grouping.replay import Replay
 from training.grouping.roles import role_tables
@@ -35,22 +36,26 @@ class Trainer:
     def __init__(self, chats: Sequence[Chat], seed: int) -> None:
         """Fits the role table and the filters, which are quick and which every network reads."""
         self._seed = seed
-        embedders = {name: load_embedder(EmbeddingSettings(model=name)) for name in RELEASES}
-        filters = {name: vector_filters(chats, embedder) for name, embedder in embedders.items()}
-        english = embedders["english"]
+        settings = {name: Settings(embedding=EmbeddingSettings(model=name)) for name in RELEASES}
+        encodings = {name: MemoryEncodings(own) for name, own in settings.items()}
+        filters = {name: vector_filter(chats, own) for name, own in encodings.items()}
+
+        def extractor(role_table: Floats) -> FeatureExtractor:
+            embedder, encode = load_embedder(EmbeddingSettings()), encodings["english"]
+            return FeatureExtractor(embedder, encode, role_table, filters["english"], 200_000)
+
         unvaried = [chat for chat in chats if chat.kind in ("irc", "zulip", "team")]
-        tables = role_tables(unvaried, TraitExtractor.untrained(english))
-        extractors = [TraitExtractor(english, own, filters["english"], 200_000) for own in tables]
+        tables = role_tables(unvaried, extractor(np.zeros((PHRASES, len(ROLES)), np.float32)))
+        extractors = [extractor(table) for table in tables]
+        logging.info("encoding %d messages", sum(len(chat.messages) for chat in chats))
+        for chat in chats:
+            encodings["english"](chat.messages)
         self.replays = [(chat, Replay(chat.messages, extractors[chat.fold])) for chat in chats]
         self.networks = Networks(np.mean(tables, axis=0), filters, *[_never] * len(RANKERS))
 
-    def train(self, keep_linker: bool) -> Networks:
-        if keep_linker:
-            shipped = load_networks()
-            self.networks = replace(self.networks, pairs=shipped.pairs, groups=shipped.groups)
-        else:
-            self.learn("pairs", self.pair_examples())
-            self.learn("groups", self.group_examples())
+    def train(self) -> Networks:
+        self.learn("pairs", self.pair_examples())
+        self.learn("groups", self.group_examples())
         self.link()
         # From the true stacks alone. Learning from its own as well scores lower.
         self.learn("stacks", self.stack_examples())

@@ -184,11 +184,11 @@ def _interleaved(pieces: Sequence[list[Row]], overlap: float, random: Random) ->
 
 
 def renamed(
-    rows: Sequence[Row], everyday: Container[str], named: float, team: int, random: Random
+    rows: Sequence[Row], common_words: Container[str], named: float, team: int, random: Random
 ) -> list[Row]:
     """Only the share `named` of mentions stay. With a `team`, so many people play every part."""
     authors = sorted({row["author"] for row in rows}, key=lambda name: (-len(name), name))
-    names = "|".join(re.escape(n) for n in authors if len(n) > 2 and n.lower() not in everyday)
+    names = "|".join(re.escape(n) for n in authors if len(n) > 2 and n.lower() not in common_words)
     mention = re.compile(rf"@?(?<!\w)({names or '@@'})(?!\w)(?: said)?[:,]? ?")
     style = random.choice(("@{} ", "@{} ", "{}: ", "{}, "))
     parts: dict[tuple[str, str], str] = {}

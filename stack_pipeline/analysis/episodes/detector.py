@@ -5,24 +5,25 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from stack_pipeline.analysis.episodes.features import PAST, SIDE, episode_choices
 from stack_pipeline.analysis.episodes.formula import marker_pattern
-from stack_pipeline.analysis.episodes.signals import PAST, SIDE, episode_choices
-from stack_pipeline.analysis.networks.network import Networks
-from stack_pipeline.analysis.networks.traits import TraitExtractor
+from stack_pipeline.analysis.networks.ranker import Networks
+from stack_pipeline.analysis.networks.text_features import FeatureExtractor
+from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
 from stack_pipeline.core.records import Boundary, Link, Message, Transcript
 from stack_pipeline.core.settings.rules import EpisodeSettings
 
 _STEP = 100
 _SILENCE = 6  # long gaps, which make a break whatever is said next
-_BEST_CUT, _DEFAULT_THRESHOLD = 0.45, 0.6  # scores are shifted so that the one becomes the other
+_BEST_CUT, _DEFAULT_THRESHOLD = 0.36, 0.6  # scores are shifted so that the one becomes the other
 _MARKER_ODDS = 2  # the corpora have too few change-of-subject phrases to learn this from
 _MARKER_CHARACTERS = 40
-_SHIFT = 0.1  # a likeness under this is named as a reason
+_SHIFT = 0.1  # a similarity under this is named as a reason
 
 
 class EpisodeDetector:
     def __init__(
-        self, networks: Networks, extractor: TraitExtractor, settings: EpisodeSettings
+        self, networks: Networks, extractor: FeatureExtractor, settings: EpisodeSettings
     ) -> None:
         self._networks = networks
         self._extractor = extractor
@@ -30,7 +31,9 @@ class EpisodeDetector:
         self._markers = marker_pattern(settings.extra_markers)
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> Iterator[Boundary]:
-        messages = [*transcript.context[-PAST:], *transcript.messages]
+        messages = with_feeds_as_bots(
+            (*transcript.context[-PAST:], *transcript.messages), transcript.feed_posts
+        )
         first = max(1, len(messages) - len(transcript.messages))
         for place, chance, cosine in self._chances(messages, first, stack_of, transcript.links):
             before, message = messages[place - 1], messages[place]

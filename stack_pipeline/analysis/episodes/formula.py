@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stack_pipeline.core.records import Boundary, Message, Transcript
 from stack_pipeline.core.settings.rules import EpisodeSettings
-from stack_pipeline.text.words import words
+from stack_pipeline.text.parsing import parse
 
 if TYPE_CHECKING:
     import numpy as np
@@ -72,7 +72,7 @@ def _signals(
                 break
         if markers.search(message.content):
             yield _Signal(message, "marker", settings.marker_strength, "a change-of-subject phrase")
-        length = min(len(words(message.content)), len(words(previous.content)))
+        length = min(len(parse(one.content).all_words) for one in (previous, message))
         if vectors is None or length < settings.minimum_words:
             continue
         before, after = vectors[index], vectors[index + 1]

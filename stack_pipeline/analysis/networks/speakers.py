@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.signals import Indexes
-from stack_pipeline.analysis.networks.traits import Traits
+from stack_pipeline.analysis.networks.features import Indexes
+from stack_pipeline.analysis.networks.text_features import TextFeatures
 from stack_pipeline.text.words import words
 
 NOBODY = -1
-_IN_PASSING = 0.5  # a name in the middle of a sentence, beside 1 for one that is addressed
+_MID_SENTENCE = 0.5  # a name in the middle of a sentence, beside 1 for one that is addressed
 
 
 @lru_cache(maxsize=20_000)
@@ -23,27 +23,28 @@ def aliases(author: str) -> tuple[str, ...]:
 
 
 class Speakers:
-    """Persons are numbered. Every array has a row for each message."""
+    """Who writes and who is named in each message. People are numbered, and each array has a row
+    for each message."""
 
     def __init__(
-        self, authors: Sequence[str], traits: Sequence[Traits], everyday: Container[str]
+        self, authors: Sequence[str], texts: Sequence[TextFeatures], common_words: Container[str]
     ) -> None:
         numbers: dict[str, int] = {}
         who = [numbers.setdefault(author.rstrip("_"), len(numbers)) for author in authors]
-        self._called: dict[str, list[int]] = {}
+        self._by_alias: dict[str, list[int]] = {}
         for author, person in numbers.items():
             for alias in aliases(author):
-                self._called.setdefault(alias, []).append(person)
-        self._everyday = everyday
-        self._distinctive = {alias for alias in self._called if alias not in everyday}
+                self._by_alias.setdefault(alias, []).append(person)
+        self._common_words = common_words
+        self._distinctive = {alias for alias in self._by_alias if alias not in common_words}
         self.author = np.array(who)
         self.wrote = np.eye(len(numbers), dtype=np.float32)[self.author]
         self.spoken = self.wrote.cumsum(axis=0)  # each person's messages so far
         # The spare last column is what NOBODY selects.
         self.names = np.zeros((len(who), len(numbers) + 1), np.float32)
         targets = []
-        for index, own in enumerate(traits):
-            named = self._named(own)
+        for index, own in enumerate(texts):
+            named = self._named_in(own)
             named.pop(who[index], None)
             for person, strength in named.items():
                 self.names[index, person] = strength
@@ -52,27 +53,28 @@ class Speakers:
         self.before = Neighbours(who, targets, range(len(who)))
         self.after = Neighbours(who, targets, reversed(range(len(who))))
 
-    def _named(self, traits: Traits) -> dict[int, float]:
+    def _named_in(self, text: TextFeatures) -> dict[int, float]:
+        """The people whom a text names, each with how surely it addresses them."""
         named: dict[int, float] = {}
-        for word in traits.addressed:
-            for person in self._called.get(word) or self._nearly(word):
+        for word in text.addressed:
+            for person in self._by_alias.get(word) or self._with_similar_name(word):
                 named[person] = 1
-        for word in sorted(self._distinctive.intersection(traits.words)):
-            at_an_end = word in (traits.words[0], traits.words[-1])
-            for person in self._called[word]:
-                named.setdefault(person, 1 if at_an_end else _IN_PASSING)
-        if not named and traits.words and traits.words[0] not in self._everyday:
-            named = dict.fromkeys(self._nearly(traits.words[0]), _IN_PASSING)
+        for word in sorted(self._distinctive.intersection(text.words)):
+            at_an_end = word in (text.words[0], text.words[-1])
+            for person in self._by_alias[word]:
+                named.setdefault(person, 1 if at_an_end else _MID_SENTENCE)
+        if not named and text.words and text.words[0] not in self._common_words:
+            named = dict.fromkeys(self._with_similar_name(text.words[0]), _MID_SENTENCE)
         return named
 
-    def _nearly(self, word: str) -> list[int]:
-        """Those whose name the word shortens, misspells at its end, or declines."""
-        if len(word) < 3 or word in self._everyday:
+    def _with_similar_name(self, word: str) -> list[int]:
+        """The people whose name the word shortens, misspells at its end, or declines."""
+        if len(word) < 3 or word in self._common_words:
             return []
         start = word[: max(4, len(word) - 2)]
         return [
             person
-            for alias, persons in self._called.items()
+            for alias, persons in self._by_alias.items()
             if alias.startswith(start)
             for person in persons
         ]

@@ -1,7 +1,7 @@
 """Says which points are matched with those of other stacks, and by which words."""
 
-from stack_pipeline.analysis.points.sentences import stems
 from stack_pipeline.core.records import CLOSED_AS, Point
+from stack_pipeline.text.parsing import content_stems
 
 _LIGHTEST = 0.5  # Words of less weight, such as "use" and "plan", would match unrelated stacks.
 
@@ -13,4 +13,4 @@ def is_matchable(point: Point) -> bool:
 
 def subject_stems(point: Point) -> list[str]:
     """Return the sorted stems of the point's distinctive words."""
-    return sorted(stems(point.text, _LIGHTEST))
+    return sorted(content_stems(point.text, _LIGHTEST))

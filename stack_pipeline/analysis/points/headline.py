@@ -4,63 +4,73 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stack_pipeline.analysis.points.salience import Said, Subject, salience
-from stack_pipeline.analysis.points.sentences import Sentence, readable
-from stack_pipeline.analysis.points.titles import choose_title, fit
+from stack_pipeline.analysis.points.people import Utterance
+from stack_pipeline.analysis.points.salience import Subject, salience
+from stack_pipeline.analysis.points.titles import best_possible_fit, choose_title, fit
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.settings.summaries import SummarySettings
-from stack_pipeline.text.cleaning import shorten
+from stack_pipeline.core.settings.analysis import SummarySettings
+from stack_pipeline.text.cleaning import shorten, with_link_labels
+from stack_pipeline.text.parsing import Sentence
 
 _OPENING_WORDS = 110
 _OPENING_MESSAGES = 5
 _MOVED_ON = 1.8  # a title gives way only to one that fits this many times as well
 
 
+class Quoted(NamedTuple):
+    message: Message
+    sentence: Sentence
+
+
 class Headline(NamedTuple):
     title: str
     is_given: bool  # by the source
     line: str
-    lead: Sentence | None = None  # which the line quotes
+    lead: Quoted | None = None  # which the line quotes
 
 
-def headline(
+def choose_headline(
     messages: Sequence[Message],
-    said: Said,
+    utterances: Sequence[Utterance],
     subject: Subject,
     settings: SummarySettings,
-    standing: str = "",
+    current: str = "",
 ) -> Headline:
-    """A title that the source gave the thread wins. With no subject, it names the sender.
+    """The title and the line for a day's messages.
 
-    `standing` is the title so far, which stays until the subject has left it behind.
+    A title that the source gave the thread wins. The `current` title stays until another fits far
+    better. With no subject at all, the title names the sender.
     """
     limit, chances = settings.title_characters, salience(subject)
-    lead = max(opening(said), key=lambda sentence: _coverage(sentence, chances), default=None)
-    texts = [lead.text] if lead else (message.content for message in messages)
+    first = opening_sentences(utterances)
+    lead = max(first, key=lambda one: _coverage(one.sentence, chances), default=None)
+    texts = [lead.sentence.text] if lead else (message.content for message in messages)
     lines = (one_line(text, settings.summary_characters) for text in texts)
     line = next(filter(None, lines), "(no text)")
-    given = one_line(messages[0].thread_title or "", limit)
-    if given and _MOVED_ON * fit(given, chances) >= fit(standing, chances):
+    given, current_fit = one_line(messages[0].thread_title or "", limit), fit(current, chances)
+    if given and _MOVED_ON * fit(given, chances) >= current_fit:
         return Headline(given, True, line, lead)
-    title = choose_title(said, chances, limit)
-    if standing and fit(title, chances) <= _MOVED_ON * fit(standing, chances):
-        title = standing
+    if current and best_possible_fit(chances.values()) <= _MOVED_ON * current_fit:
+        return Headline(current, False, line, lead)
+    title = choose_title(utterances, chances, limit)
+    if current and fit(title, chances) <= _MOVED_ON * current_fit:
+        title = current
     return Headline(
         title or shorten(f"Message from {messages[0].author}", limit), False, line, lead
     )
 
 
-def opening(said: Said) -> list[Sentence]:
-    """The first sentences that say something."""
-    found: list[Sentence] = []
+def opening_sentences(utterances: Sequence[Utterance]) -> list[Quoted]:
+    """The first sentences that have any terms."""
+    found: list[Quoted] = []
     size = messages = 0
-    for own in said:
-        telling = [sentence for sentence in own if sentence.terms]
-        messages += bool(telling)
-        for sentence in telling:
+    for message, sentences in utterances:
+        with_terms = [sentence for sentence in sentences if sentence.terms]
+        messages += bool(with_terms)
+        for sentence in with_terms:
             if size >= _OPENING_WORDS or messages > _OPENING_MESSAGES:
                 return found
-            found.append(sentence)
+            found.append(Quoted(message, sentence))
             size += len(sentence.words)
     return found
 
@@ -73,4 +83,5 @@ def _coverage(sentence: Sentence, chances: Mapping[str, float]) -> float:
 
 
 def one_line(text: str, limit: int) -> str:
-    return shorten(readable(text[: 8 * limit]), limit)
+    """The start of a text as one line of at most `limit` characters, with its links' labels."""
+    return shorten(with_link_labels(text[: 8 * limit]), limit)

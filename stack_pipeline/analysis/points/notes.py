@@ -2,12 +2,12 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
-from stack_pipeline.analysis.points.inputs import History
-from stack_pipeline.analysis.points.lexicon import TELLING, everyday_words, term
+from stack_pipeline.analysis.points.features import History
+from stack_pipeline.text.language import detect_language, foreign_stop_words
+from stack_pipeline.text.lexicon import CONTENT_WORD_WEIGHT, term_of
 
 _WORDS_KEPT = 40
 _LONGEST_KEYWORD = 30
@@ -20,12 +20,16 @@ class Notes:
     opening: bytes = b""  # the encoder's vectors of the first message and of the last
     last: bytes = b""
     asked: list[int] = field(default_factory=list)  # the latest questions, answered or not
-    subject: dict[str, float] = field(default_factory=dict)  # as `carried` gives it
+    subject: dict[str, float] = field(default_factory=dict)  # as `leading_stems` gives it
     is_titled: bool = False  # by the source, for good
 
     def dump(self) -> str:
         vectors = {name: b64encode(getattr(self, name)).decode() for name in ("opening", "last")}
-        fields = vars(self) | vectors | {"history": asdict(self.history)}
+        fields = (
+            vars(self)
+            | vectors
+            | {"history": {name: getattr(self.history, name) for name in History.__slots__}}
+        )
         return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
@@ -38,17 +42,29 @@ class Notes:
 
 
 def leading_words(counts: Mapping[str, int], names: Collection[str]) -> dict[str, int]:
-    """The weightiest stems first, each as the first word that had it, with their uses."""
+    """The words that weigh most in all their uses, with their counts, but for these `names`.
+
+    Words of one stem are counted under the first of them.
+    """
     forms: dict[str, str] = {}
-    uses: Counter[str] = Counter()
-    everyday = everyday_words(counts)
+    uses: dict[str, int] = {}
+    stop_words = foreign_stop_words(detect_language(counts))
     for word, count in counts.items():
-        stem, weight = term(word)
-        if weight and word not in everyday and stem not in names and len(word) <= _LONGEST_KEYWORD:
-            uses[forms.setdefault(stem, word)] += count
-    ranked = sorted(uses, key=lambda word: -term(word).weight * uses[word])
+        _, stem, weight = term_of(word)
+        if (
+            weight
+            and word not in stop_words
+            and stem not in names
+            and len(word) <= _LONGEST_KEYWORD
+        ):
+            form = forms.setdefault(stem, word)
+            uses[form] = uses.get(form, 0) + count
+    ranked = sorted(uses, key=lambda word: -term_of(word).weight * uses[word])
     return {word: uses[word] for word in ranked[:_WORDS_KEPT]}
 
 
 def keywords(leading: Collection[str], count: int) -> tuple[str, ...]:
-    return tuple(w for w in leading if term(w).weight >= TELLING and not w[0].isdigit())[:count]
+    """The first so many of the leading words that are content words."""
+    return tuple(
+        w for w in leading if term_of(w).weight >= CONTENT_WORD_WEIGHT and not w[0].isdigit()
+    )[:count]

@@ -1,15 +1,16 @@
 """The words of a message that a point quotes."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from stack_pipeline.analysis.points.reading import Reading
-from stack_pipeline.analysis.points.sentences import Sentence
+import numpy as np
+
+from stack_pipeline.analysis.points.classifying import Classified
+from stack_pipeline.text.parsing import Sentence
 
 _WHOLE_MESSAGE = 200  # characters, up to which a message is quoted whole
-_ROOMY = 240  # characters, up to which a quotation takes in a neighbouring sentence
-_STANDS_ALONE = 1.5  # the substance with which a quotation makes sense by itself
+_WITH_NEIGHBOUR = 240  # characters, up to which a quotation takes in a neighbouring sentence
+_STANDS_ALONE = 1.5  # the weight of terms with which a quotation makes sense by itself
 _COURTESIES = frozenset({"hi", "hey", "hello", "morning", "thanks", "thank", "cheers", "sorry"})
 _FILE_NAME = re.compile(r"\W*\S+\.\w{2,4}\W*")
 _POINTS_BACK = re.compile(r"\W*(?:(?:and|but|so) )?(?:it|its|that|this|they|those|these|he|she)\b")
@@ -20,52 +21,64 @@ class Quotation(NamedTuple):
     sentences: list[Sentence]
 
     @property
-    def substance(self) -> float:
-        return sum(sentence.substance for sentence in self.sentences)
+    def total_weight(self) -> float:
+        return sum(sentence.total_weight for sentence in self.sentences)
 
     @property
     def stands_alone(self) -> bool:
-        return self.substance >= _STANDS_ALONE
+        return self.total_weight >= _STANDS_ALONE
 
 
-def quotation(reading: Reading) -> Quotation | None:
+def choose_quotation(classified: Classified) -> Quotation | None:
     """The best sentence, with the neighbours that it needs. None if only code or files are said."""
-    own, scores = reading.sentences, reading.encoding.quotability
+    own = classified.sentences
+    scores = np.frombuffer(classified.encoding.quotation_scores, "<f2").tolist()
     usable = [at for at, sentence in enumerate(own) if _is_quotable(sentence)]
     if not usable:
         return None
     # "No." may be the whole answer, where "Hi all!" and "Thanks!" add nothing.
-    telling = [at for at in usable if not _is_courtesy(own[at])] or usable
-    if whole := _stretch(own, telling[0], telling[-1], _WHOLE_MESSAGE):
+    kept = [at for at in usable if not _is_courtesy(own[at])] or usable
+    if whole := _join(classified, kept[0], kept[-1], _WHOLE_MESSAGE):
         return whole
-    if scored := [at for at in telling if at < len(scores)]:
+    if scored := [at for at in kept if at < len(scores)]:
         first = last = max(scored, key=lambda at: scores[at])
     else:
-        first = last = max(telling[:4], key=lambda at: (own[at].is_question, own[at].substance))
+        first = last = max(kept[:4], key=lambda at: (own[at].is_question, own[at].total_weight))
     quote = Quotation(own[first].text, [own[first]])
-    needs_more = _POINTS_BACK.match(own[first].plain) or not quote.stands_alone
-    if needs_more and first - 1 in telling and (wider := _stretch(own, first - 1, last, _ROOMY)):
+    needs_more = _POINTS_BACK.match(own[first].bare.lower()) or not quote.stands_alone
+    if (
+        needs_more
+        and first - 1 in kept
+        and (wider := _join(classified, first - 1, last, _WITH_NEIGHBOUR))
+    ):
         quote, first = wider, first - 1
-    if (quote.text.endswith(":") or not quote.stands_alone) and last + 1 in telling:
-        quote = _stretch(own, first, last + 1, _ROOMY) or quote
+    if (quote.text.endswith(":") or not quote.stands_alone) and last + 1 in kept:
+        quote = _join(classified, first, last + 1, _WITH_NEIGHBOUR) or quote
     return quote
 
 
-def with_its_question(quote: Quotation, reading: Reading) -> Quotation:
-    """The best sentence of a request often gives the matter, and the next one asks."""
-    own = reading.sentences
+def with_its_question(quote: Quotation, classified: Classified) -> Quotation:
+    """The quotation with the next sentence, if only that one asks the question."""
+    own = classified.sentences
     first, last = own.index(quote.sentences[0]), own.index(quote.sentences[-1])
     if any(one.is_question for one in quote.sentences) or last + 1 == len(own):
         return quote
-    return (own[last + 1].is_question and _stretch(own, first, last + 1, _ROOMY)) or quote
+    return (
+        own[last + 1].is_question and _join(classified, first, last + 1, _WITH_NEIGHBOUR)
+    ) or quote
 
 
-def _stretch(own: Sequence[Sentence], first: int, last: int, limit: int) -> Quotation | None:
-    """From one sentence to another, if no code or quoted line lies between them."""
-    text = own[first].message.content[own[first].start : own[last].end]
+def _join(classified: Classified, first: int, last: int, limit: int) -> Quotation | None:
+    """These sentences as one quotation, if they fit and no code or quoted line is between."""
+    own = classified.sentences
+    text = classified.message.content[own[first].start : own[last].end]
     if len(text) > limit or "```" in text or "\n>" in text:
         return None
     return Quotation(text, list(own[first : last + 1]))
+
+
+def has_quotation(classified: Classified) -> bool:
+    return any(map(_is_quotable, classified.sentences))
 
 
 def _is_courtesy(sentence: Sentence) -> bool:

@@ -1,75 +1,93 @@
 """What a stack is about: how likely a person would be to name it with each of its words."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from heapq import nlargest
+from itertools import chain
 
-from stack_pipeline.analysis.points.lexicon import everyday_words, term
-from stack_pipeline.analysis.points.reading import Reading
-from stack_pipeline.analysis.points.sentences import Sentence
+from stack_pipeline.analysis.points.classifying import Classified
+from stack_pipeline.analysis.points.people import Utterance
+from stack_pipeline.text.language import detect_language, foreign_stop_words
+from stack_pipeline.text.parsing import Sentence
 
 _STEMS_KEPT = 30
 _HALF_LIFE = 12  # messages, after which what earlier days said counts half
 _REPLY = 0.2  # beside the opening, which was written to say what the matter is
-_IDLE = 0.4  # a message that tells nothing, beside one that is surely a point
-_SHARED = 0.5  # the power of the number of people who use a word
-_TRUST = 0.5  # in the encoder, which learned its names from talk of software
+_USELESS = 0.4  # a message that is surely no point, beside one that surely is
+_PEOPLE_POWER = 0.5  # of the number of people who use a word
+_ENCODER_SHARE = 0.5  # The encoder learned its titles from talk of software.
 _USUAL = 0.25  # the chance of a term of art that opens a message
-_WORDS_IN_A_NAME = 5
+_WORDS_IN_A_TITLE = 5
 
-Said = Sequence[Sequence[Sentence]]  # the sentences of each message
-Subject = Mapping[str, float]  # each stem's chances of naming it, summed over the messages
+Subject = Mapping[str, float]  # each stem's chances of being in the title, summed over messages
 
 
-def subject_of(said: Said, readings: Sequence[Reading], earlier: Subject) -> Subject:
-    """The subject after these messages, of which the encoder may have read none."""
-    read = {reading.message.key: reading for reading in readings}
-    telling = [own for own in said if any(sentence.terms for sentence in own)]
-    everyday = everyday_words(word for own in telling for one in own for word in one.words)
-    added: defaultdict[str, float] = defaultdict(float)
-    users = defaultdict(set)
-    for at, own in enumerate(telling):
-        message, title_words = own[0].message, {}
-        share = _REPLY if earlier else _REPLY + (1 - _REPLY) / (1 + at) ** 2
-        if reading := read.get(message.key):
-            share *= _IDLE + (1 - _IDLE) * reading.chances["useful"]
-            title_words = reading.encoding.title_words
-        uses: Counter[str] = Counter()
-        for stem, chance in _chances(own, title_words, everyday):
-            uses[stem] += 1
-            added[stem] += share * chance / uses[stem] ** 2  # a pasted log repeats itself
-            users[stem].add(message.author)
-    fading = 0.5 ** (len(telling) / _HALF_LIFE)
+def update_subject(
+    earlier: Subject, utterances: Sequence[Utterance], classified: Sequence[Classified] = ()
+) -> Subject:
+    """The subject after these messages. Those that are also in `classified` are weighed by it."""
+    by_key = {one.message.key: one for one in classified}
+    with_terms = [one for one in utterances if any(sentence.terms for sentence in one.sentences)]
+    words = chain.from_iterable(s.words for one in with_terms for s in one.sentences)
+    stop_words = foreign_stop_words(detect_language(words))
+    added: dict[str, float] = {}
+    authors = defaultdict(set)
+    for at, (message, sentences) in enumerate(with_terms):
+        share, by_encoder = _REPLY if earlier else _REPLY + (1 - _REPLY) / (1 + at) ** 2, {}
+        if one := by_key.get(message.key):
+            share *= _USELESS + (1 - _USELESS) * one.chances["useful"]
+            encoding = one.encoding
+            by_encoder = dict(zip(encoding.title_words.split(), encoding.title_scores, strict=True))
+        for stem, chance in _title_chances(sentences, by_encoder, stop_words).items():
+            added[stem] = added.get(stem, 0) + share * chance
+            authors[stem].add(message.author)
+    fading = 0.5 ** (len(with_terms) / _HALF_LIFE)
     return {stem: fading * amount for stem, amount in earlier.items()} | {
-        stem: fading * earlier.get(stem, 0) + amount * len(users[stem]) ** _SHARED
+        stem: fading * earlier.get(stem, 0) + amount * len(authors[stem]) ** _PEOPLE_POWER
         for stem, amount in added.items()
     }
 
 
 def salience(subject: Subject) -> dict[str, float]:
-    """Each stem's chance of being in the name, which is no longer where more is said."""
-    total = sum(carried(subject).values()) or 1
-    return {stem: -math.expm1(-_WORDS_IN_A_NAME * own / total) for stem, own in subject.items()}
+    """Each stem's chance of being in the title, which is no longer where more is said."""
+    scale = -_WORDS_IN_A_TITLE / (sum(sorted(subject.values())[-_STEMS_KEPT:]) or 1)
+    return {stem: -math.expm1(scale * own) for stem, own in subject.items()}
 
 
-def carried(subject: Subject) -> dict[str, float]:
-    """The part of it that is kept for the next day."""
-    leading = sorted(subject, key=lambda stem: -subject[stem])[:_STEMS_KEPT]
+def leading_stems(subject: Subject) -> dict[str, float]:
+    """The part of a subject that is kept for the next day."""
+    leading = nlargest(_STEMS_KEPT, list(subject), subject.__getitem__)
     return {stem: round(subject[stem], 4) for stem in leading}
 
 
-def _chances(
-    own: Sequence[Sentence], title_words: Mapping[str, float], everyday: frozenset[str]
-) -> Iterator[tuple[str, float]]:
-    """For each use of a word. One that was not read goes by its weight, place and capital."""
+def _title_chances(
+    sentences: Sequence[Sentence], by_encoder: Mapping[str, int], stop_words: frozenset[str]
+) -> dict[str, float]:
+    """For each stem of one message, its chance of being in the title.
+
+    That comes from its weight, its place and its capital, and from the encoder if that read it.
+    """
+    chances: dict[str, float] = {}
+    uses: dict[str, int] = {}
     place = 0
-    for sentence in own:
-        capitals = {one.lower().strip(",.?!") for one in sentence.bare.split()[1:] if one.istitle()}
-        for word in sentence.words:
-            stem, weight = term(word)
-            if weight and stem in sentence.terms and word not in everyday:
-                usual = _USUAL * weight * (1.5 if word in capitals else 1) / (1 + place / 8)
-                usual *= 1 if sentence.is_prose else 0.4
-                parts = [title_words[part] for part in word.split("_") if part in title_words]
-                yield stem, _TRUST * max(parts, default=usual) + (1 - _TRUST) * usual
-                place += 1
+    for sentence in sentences:
+        if not sentence.content:
+            continue
+        capitals = {
+            one.lower().strip(",.?!") for one in filter(str.istitle, sentence.bare.split()[1:])
+        }
+        base = _USUAL if sentence.is_prose else 0.4 * _USUAL
+        for word, stem, weight in sentence.content:
+            if word in stop_words:
+                continue
+            chance = base * weight * (1.5 if word in capitals else 1) / (1 + place / 8)
+            level = by_encoder.get(word, -1)
+            if "_" in word:
+                level = max(by_encoder.get(part, -1) for part in word.split("_"))
+            if level >= 0:
+                chance += _ENCODER_SHARE * (level / 255 - chance)
+            uses[stem] = count = uses.get(stem, 0) + 1
+            chances[stem] = chances.get(stem, 0) + chance / count**2  # A pasted log repeats itself.
+            place += 1
+    return chances

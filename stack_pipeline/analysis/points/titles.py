@@ -1,23 +1,22 @@
 """A subject line: the phrase of a stack's messages that best covers its salient words."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from heapq import nlargest
 from itertools import accumulate
 from typing import NamedTuple
 
-from stack_pipeline.analysis.points.lexicon import TELLING, learned_weights, term, word_set
-from stack_pipeline.analysis.points.salience import Said
-from stack_pipeline.analysis.points.sentences import BREAK, Sentence
+from stack_pipeline.analysis.points.people import Utterance
 from stack_pipeline.text.cleaning import shorten
-from stack_pipeline.text.words import words
+from stack_pipeline.text.lexicon import CONTENT_WORD_WEIGHT, learned_weights, term_of
+from stack_pipeline.text.parsing import BREAK, Sentence
+from stack_pipeline.text.words import word_set, words
 
 _USUAL_WORDS = 8  # more than people's titles have, as a quoted phrase needs more to be clear
 _FUNCTION_WORD = 0.11  # its chance of being in one
 _LATER_MESSAGE = 0.7  # a reply mostly names a detail, not the subject
 _SENTENCES_TRIED = 12
+_ESTIMATE_NEEDED = 0.9  # beside the best score so far; function words can add to an estimate
 _TERM = 0.55  # lighter words are mostly verbs and adjectives
 _LONGEST_LABEL = 2  # words
 _WORTH_A_LABEL = 1.2  # how much better a title must fit to be given two parts
@@ -61,70 +60,119 @@ class _Phrase(NamedTuple):
     asks: bool
 
 
-def choose_title(said: Said, chances: Mapping[str, float], limit: int) -> str:
-    """The best phrase, after a label if it leaves out a recurring term. Empty if there is none."""
-    telling = [sentence for own in said for sentence in own if sentence.terms]
+class _Candidate(NamedTuple):
+    """A sentence that may hold the title."""
 
-    def fitness(sentence: Sentence) -> float:
-        is_first = sentence.message is telling[0].message
-        return (1.0 if sentence.is_prose else 0.6) * (1.0 if is_first else _LATER_MESSAGE)
+    estimate: float  # of its best phrase's score
+    factor: float  # on the score of each of its phrases
+    sentence: Sentence
 
-    tried = nlargest(_SENTENCES_TRIED, telling, lambda one: fitness(one) * _most(one, chances))
-    leading, short = _Phrase(-1, (), False), []
-    for sentence in tried:
-        worth, asks = fitness(sentence), sentence.is_question
+
+def choose_title(utterances: Sequence[Utterance], chances: Mapping[str, float], limit: int) -> str:
+    """The best phrase, after a label if it leaves out a recurring term. Empty if there is none.
+
+    `chances` has each stem's chance of being in a title that a person would give.
+    """
+    candidates = _candidates(utterances, chances)
+    best = _Phrase(0, (), False)
+    for estimate, factor, sentence in candidates:
+        if estimate < _ESTIMATE_NEEDED * best.score:
+            break
+        asks = sentence.is_question
         for tokens in _clauses(sentence, chances):
-            for score, start, end in _phrases(tokens, chances, limit, asks, leading.score / worth):
-                if end - start <= _LONGEST_LABEL:
-                    short.append(_Phrase(worth * score, tokens[start:end], asks))
-                if worth * score > leading.score:
-                    leading = _Phrase(worth * score, tokens[start:end], asks)
-    if not leading.tokens:
+            for score, start, end in _phrases(tokens, chances, limit, asks, best.score / factor):
+                if factor * score > best.score:
+                    best = _Phrase(factor * score, tokens[start:end], asks)
+    if not best.tokens:
         return ""
-    title = shorten(_written(leading), limit)
-    uses = Counter(stem for own in said for stem in {stem for one in own for stem in one.terms})
-    spare = {stem for stem, count in uses.items() if count > 1}.difference(_token(title).stems)
-    labels = dict.fromkeys(_written(phrase) for phrase in short if _is_label(phrase, spare))
-    labelled = (f"{label}: {title}" for label in labels if len(label) + 2 + len(title) <= limit)
-    best = max(labelled, key=lambda text: fit(text, chances), default=title)
-    return best if fit(best, chances) > _WORTH_A_LABEL * fit(title, chances) else title
+    title = shorten(_format_phrase(best), limit)
+    labelled = (f"{label}: {title}" for label in _labels(title, utterances, candidates, chances))
+    fitting = (text for text in labelled if len(text) <= limit)
+    longer = max(fitting, key=lambda text: fit(text, chances), default=title)
+    return longer if fit(longer, chances) > _WORTH_A_LABEL * fit(title, chances) else title
 
 
 def fit(title: str, chances: Mapping[str, float]) -> float:
     """The share of its words that it can be expected to have in common with a person's title."""
-    found = words(title)
-    stems = dict.fromkeys(term(word).stem for word in found)
-    return sum(chances.get(stem, 0) for stem in stems) / (len(found) + _USUAL_WORDS)
-
-
-def _most(sentence: Sentence, chances: Mapping[str, float]) -> float:
-    """About the score of its best phrase, which spares trying most sentences."""
-    sums = accumulate(nlargest(_USUAL_WORDS, (chances.get(stem, 0) for stem in sentence.terms)))
-    return max(hits / (size + _USUAL_WORDS) for size, hits in enumerate(sums, 1))
-
-
-def _is_label(phrase: _Phrase, spare: set[str]) -> bool:
-    """Whether it is all terms, with only these stems."""
-    return all(
-        token.weight >= _TERM and spare.issuperset(token.stems) and not token.word.endswith("ed")
-        for token in phrase.tokens
+    token = _token(title)
+    return sum([chances.get(one, 0) for one in dict.fromkeys(token.stems)]) / (
+        token.size + _USUAL_WORDS
     )
 
 
+def best_possible_fit(chances: Iterable[float]) -> float:
+    """The `fit` of a title that is made of just the best of the words with these chances."""
+    hits, size = 0.0, _USUAL_WORDS
+    for chance in sorted(chances, reverse=True):
+        if chance * size <= hits:
+            break
+        hits, size = hits + chance, size + 1
+    return hits / size
+
+
+def _candidates(utterances: Sequence[Utterance], chances: Mapping[str, float]) -> list[_Candidate]:
+    """The sentences that are likeliest to hold the title, the best first."""
+    found: list[_Candidate] = []
+    for _, sentences in utterances:
+        base = _LATER_MESSAGE if found else 1.0
+        for sentence in sentences:
+            if sentence.terms:
+                factor = base if sentence.is_prose else 0.6 * base
+                estimate = best_possible_fit([chances.get(one, 0) for one in sentence.terms])
+                found.append(_Candidate(factor * estimate, factor, sentence))
+    return sorted(found, key=lambda one: -one.estimate)[:_SENTENCES_TRIED]
+
+
+def _labels(
+    title: str,
+    utterances: Sequence[Utterance],
+    candidates: Sequence[_Candidate],
+    chances: Mapping[str, float],
+) -> Iterator[str]:
+    """Phrases of one or two terms that several messages use and that the title lacks."""
+    seen: set[str] = set()
+    spare: set[str] = set()
+    for _, sentences in utterances:
+        own: set[str] = set().union(*(sentence.terms for sentence in sentences))
+        spare |= seen & own
+        seen |= own
+    spare.difference_update(_token(title).stems)
+    needed = (_WORTH_A_LABEL - 1) * fit(title, chances) * (_token(title).size + _USUAL_WORDS)
+    for *_, sentence in candidates:
+        if sum(chances.get(one, 0) for one in sentence.terms if one in spare) <= needed:
+            continue
+        for tokens in _clauses(sentence, chances):
+            for start, first in enumerate(tokens):
+                if _is_label(first, spare) and _starts_well(tokens, start):
+                    for end, last in enumerate(tokens[start : start + _LONGEST_LABEL], start):
+                        if _is_label(last, spare) and _ends_well(tokens, end):
+                            yield _format_phrase(_Phrase(0, tokens[start : end + 1], False))
+
+
+def _is_label(token: _Token, spare: set[str]) -> bool:
+    """Whether it is a term, with only these stems."""
+    is_term = token.weight >= _TERM and not token.word.endswith("ed")
+    return is_term and spare.issuperset(token.stems)
+
+
 def _clauses(sentence: Sentence, chances: Mapping[str, float]) -> Iterator[list[_Token]]:
-    """People's names and the function words of other languages weigh nothing in them."""
-    telling = sentence.terms.keys() & chances.keys()
+    """The tokens of each clause. Names and other languages' function words weigh nothing."""
+    counted = sentence.terms.keys() & chances.keys()
     for clause in _CLAUSE_END.split(_MARKUP.sub("", sentence.bare)):
-        tokens = map(_token, clause.split())
-        yield [one._replace(weight=0) if telling.isdisjoint(one.stems) else one for one in tokens]
+        tokens = [
+            one._replace(weight=0) if one.weight and counted.isdisjoint(one.stems) else one
+            for one in map(_token, clause.split())
+        ]
+        if any(one.weight for one in tokens):
+            yield tokens
 
 
 @lru_cache(maxsize=50_000)
 def _token(text: str) -> _Token:
     found = words(text)
-    terms = [term(word) for word in found]
-    weight = max((weight for _, weight in terms), default=0.0)
-    return _Token(text, text.lower(), len(found), weight, tuple(stem for stem, _ in terms))
+    terms = [term_of(word) for word in found]
+    weight = max((term.weight for term in terms), default=0.0)
+    return _Token(text, text.lower(), len(found), weight, tuple(term.stem for term in terms))
 
 
 def _phrases(
@@ -132,10 +180,12 @@ def _phrases(
 ) -> Iterator[tuple[float, int, int]]:
     """Each phrase that fits, with the F score to expect of it, less for a ragged edge.
 
-    Those that are too long for a label and cannot reach `to_beat` are passed over.
+    Those that cannot reach `to_beat` are passed over.
     """
     worths = [sum(chances.get(stem, _FUNCTION_WORD) for stem in token.stems) for token in tokens]
     to_come = list(accumulate(reversed(worths)))[::-1]
+    if best_possible_fit(worths) < to_beat:
+        return
     ends = [_ends_well(tokens, at) for at in range(len(tokens))]
     for start in range(len(tokens)):
         if not (form := _starts_well(tokens, start)):
@@ -151,7 +201,7 @@ def _phrases(
                 break
             size += count
             at_most = form * (hits + to_come[at]) / (size + _USUAL_WORDS)
-            if at_most < to_beat and at - start >= _LONGEST_LABEL:
+            if at_most < to_beat:
                 break
             for stem in stems:
                 hits += 0 if stem in seen else chances.get(stem, _FUNCTION_WORD)
@@ -167,6 +217,7 @@ def _phrases(
 
 
 def _starts_well(tokens: Sequence[_Token], at: int) -> float:
+    """From 0 to 1: how natural it is for a phrase to start at this token."""
     word, before = tokens[at].word, tokens[at - 1] if at else None
     if not tokens[at].weight:
         if word == "how" or (word in _QUESTION_WORDS and not before):
@@ -188,10 +239,11 @@ def _starts_well(tokens: Sequence[_Token], at: int) -> float:
         return 0.92
     if before.word in _AUXILIARIES or before.word in _PERSONS:
         return 0.8
-    return 0.85 if before.weight < TELLING else 0.6
+    return 0.85 if before.weight < CONTENT_WORD_WEIGHT else 0.6
 
 
 def _ends_well(tokens: Sequence[_Token], at: int) -> float:
+    """From 0 to 1: how natural it is for a phrase to end at this token."""
     word, after = tokens[at].word, tokens[at + 1] if at + 1 < len(tokens) else None
     if not tokens[at].weight:
         return float(after is None and word in _LAST_WORDS)
@@ -203,21 +255,25 @@ def _ends_well(tokens: Sequence[_Token], at: int) -> float:
     if is_amount or _is_one_name(tokens[at], after):
         return 0.3
     # A light word is mostly a verb or an adjective, which needs what follows it.
-    heavy = 1.0 if tokens[at].weight >= TELLING and not word.endswith(("ing", "ed", "er")) else 0.7
+    heavy = (
+        1.0
+        if tokens[at].weight >= CONTENT_WORD_WEIGHT and not word.endswith(("ing", "ed", "er"))
+        else 0.7
+    )
     if after.word in _JOINERS or after.word in _PREPOSITIONS:
         return heavy * (0.7 if after.word == "of" else 0.88)
     if after.word in _AUXILIARIES:
         return heavy * 0.82
     if after.word in _ARTICLES:
         return heavy * 0.5
-    return heavy * (0.75 if after.weight < TELLING else 0.5)
+    return heavy * (0.75 if after.weight < CONTENT_WORD_WEIGHT else 0.5)
 
 
 def _is_one_name(first: _Token, second: _Token) -> bool:
     return bool(first.weight and second.weight) and first.text.istitle() and second.text.istitle()
 
 
-def _written(chosen: _Phrase) -> str:
+def _format_phrase(chosen: _Phrase) -> str:
     first = chosen.tokens[0]
     phrase = " ".join(token.text for token in chosen.tokens).strip("#_~- ")
     if phrase.count("(") != phrase.count(")"):

@@ -1,25 +1,25 @@
 """The part of a long message that a query is about."""
 
 import re
+from itertools import pairwise
 
-from stack_pipeline.analysis.search.index import INDEXED_CHARACTERS
 from stack_pipeline.analysis.search.literals import literal_patterns
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.text.cleaning import prose, shorten
+from stack_pipeline.text.parsing import MOST_CHARACTERS, sentence_ends
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 
-
-def excerpt(content: str, query: Query, limit: int) -> str:
+def matching_excerpt(content: str, query: Query, limit: int) -> str:
     """One line, word for word, from the sentence that has most of the query."""
-    content = content[:INDEXED_CHARACTERS]
+    content = content[:MOST_CHARACTERS]
     own = prose(content)
     if own and own in content and query.coverage(own) >= query.coverage(content) / 2:
         content = own  # What the author wrote says more than what they pasted.
     line = " ".join(content.split())
     if len(line) <= limit:
         return line
-    pieces = [piece for part in _SENTENCE_END.split(content) for piece in _pieces(part, limit)]
+    sentences = pairwise([0, *sentence_ends(content), len(content)])
+    pieces = [piece for start, end in sentences for piece in _pieces(content[start:end], limit)]
     patterns = literal_patterns(query.text)
 
     def fit(piece: str) -> float:

@@ -4,6 +4,7 @@ Scanning is quick enough for millions of messages. Unlike an inverted index it n
 so each day is written and replaced by itself.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -12,19 +13,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from stack_pipeline.analysis.search.passages import passage_vectors
-from stack_pipeline.analysis.search.terms import packed_terms, term
+from stack_pipeline.analysis.search.terms import packed_terms
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Message
+from stack_pipeline.core.records import Encoding, Message
+from stack_pipeline.models.encoder import unpack_vector
+from stack_pipeline.text.parsing import MOST_CHARACTERS, parse
+from stack_pipeline.text.words import stable_hash
 
 if TYPE_CHECKING:
-    from stack_pipeline.models.embedding import Embedder
+    from stack_pipeline.models.embedder import Embedder
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+EncodeTexts = Callable[[Sequence[str]], list[Encoding]]
 
-FORMAT = 3  # Raise it when the arrays or the terms change, and the next run rebuilds them.
 PASSAGE_MESSAGES = 6
-INDEXED_CHARACTERS = 50_000
+_FULL_WEIGHT_WORDS = 60
 VECTOR_SCALE = 127
 ENTRY = np.dtype(
     [
@@ -67,7 +70,11 @@ class Shard:
 
 
 def index_day(
-    day: date, messages: Sequence[Message], unit_of: Mapping[int, str], embedder: "Embedder | None"
+    day: date,
+    messages: Sequence[Message],
+    unit_of: Mapping[int, str],
+    embedder: "Embedder | None",
+    encode: EncodeTexts,
 ) -> IndexedDay:
     """Index a day in passages: a few consecutive messages of one unit, which share a vector."""
     units: dict[str, list[Message]] = {}
@@ -80,17 +87,34 @@ def index_day(
             if opens_passage := place % PASSAGE_MESSAGES == 0:
                 passages.append(unit[place : place + PASSAGE_MESSAGES])
             opens_unit = place == 0 and unit_id == ids.unit_id(message.key)
-            terms.append(packed_terms(searchable_text(message, with_title=opens_passage)))
-            whose = term(message.author), term(message.conversation_id)
-            rows.append((message.key, len(terms[-1]) // 4, *whose, opens_passage, opens_unit))
-    vectors = passage_vectors(passages, embedder) if embedder else np.zeros(0)
+            title = message.thread_title if opens_passage else None
+            terms.append(b"".join(map(_terms_of, filter(None, (title, message.content)))))
+            hashes = stable_hash(message.author), stable_hash(message.conversation_id)
+            rows.append((message.key, len(terms[-1]) // 4, *hashes, opens_passage, opens_unit))
+    vectors = np.array(
+        [passage_vector(own, embedder, encode) for own in passages] if embedder else []
+    )
     packed = np.rint(vectors * VECTOR_SCALE).astype(np.int8).tobytes()
     return IndexedDay(day, np.array(rows, dtype=ENTRY).tobytes(), b"".join(terms), packed)
 
 
-def searchable_text(message: Message, with_title: bool = True) -> str:
-    content = message.content[:INDEXED_CHARACTERS]
-    return f"{message.thread_title}\n{content}" if with_title and message.thread_title else content
+def passage_vector(
+    passage: Sequence[Message], embedder: "Embedder", encode: EncodeTexts
+) -> NDArray[np.float32]:
+    """The mean of its title's and messages' vectors, in which longer texts count for more.
+
+    A bot's posts have no encoding, so their words alone give their vector.
+    """
+    spoken = [message.content for message in passage if not message.is_bot]
+    posted = [message.content for message in passage if message.is_bot]
+    if title := passage[0].thread_title:
+        (spoken if spoken else posted).append(title)
+    total: NDArray[np.float32] = embedder.static_vectors(posted).sum(axis=0)
+    for text, encoding in zip(spoken, encode(spoken), strict=True):
+        if encoding.sentence_vector:
+            weight = math.sqrt(min(len(parse(text).all_words), _FULL_WEIGHT_WORDS))
+            total += weight * unpack_vector(encoding.sentence_vector)
+    return total / np.float32(math.sqrt(total @ total) or 1)
 
 
 def join_days(days: Sequence[IndexedDay]) -> Shard:
@@ -108,3 +132,7 @@ def join_days(days: Sequence[IndexedDay]) -> Shard:
         term_ends=np.cumsum(entries["terms"], dtype=np.int64),
         vectors=vectors.reshape(sum(passages), width),
     )
+
+
+def _terms_of(text: str) -> bytes:
+    return packed_terms(text[:MOST_CHARACTERS], parse(text).all_words)

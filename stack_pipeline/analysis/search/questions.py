@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from stack_pipeline.analysis.search.terms import Word, query_words
+from stack_pipeline.analysis.search.terms import QueryWord, query_words
 
 # Words that put a question, and that its answer need not have.
 _ASKING = frozenset(
@@ -71,7 +71,7 @@ _PUTS_A_QUESTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Wanted:
+class AnswerType:
     """The kind of answer that an English question asks for."""
 
     form: re.Pattern[str] | None  # of a name, a place, a time, a price or a number
@@ -79,7 +79,7 @@ class Wanted:
     state: bool  # how a matter stands, which a bare subject asks too
 
 
-def subject_words(question: str) -> list[Word]:
+def subject_words(question: str) -> list[QueryWord]:
     bare = _ASKING_UNSPACED.sub(" ", _HOW_MUCH.sub(" ", question))
     return [word for word in query_words(bare) if word.text not in _ASKING]
 
@@ -88,12 +88,12 @@ def is_about_decisions(question: str) -> bool:
     return bool(_DECIDING.search(question))
 
 
-def wanted_by(question: str) -> Wanted:
+def answer_type(question: str) -> AnswerType:
     forms = (form for cue, form in _FORMS.items() if re.search(cue, question, re.I))
     cause = bool(_CAUSE.search(question))
     is_bare = question.isascii() and not _PUTS_A_QUESTION.search(question)
     state = is_bare or is_about_decisions(question) or bool(_STATE.search(question))
-    return Wanted(
+    return AnswerType(
         next((re.compile(form, re.I) for form in forms), None), cause, state and not cause
     )
 

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from stack_pipeline.analysis.search.index import Embed, searchable_text
+from stack_pipeline.analysis.search.index import Embed
 from stack_pipeline.analysis.search.scoring import Match
-from stack_pipeline.analysis.search.terms import Word, stems, terms_of
+from stack_pipeline.analysis.search.terms import QueryWord, stem_hashes, term_set
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Message
 
@@ -35,17 +35,17 @@ _READ_CHARACTERS = 3000
 @dataclass(frozen=True)
 class Query:
     text: str
-    words: Sequence[Word]
+    words: Sequence[QueryWord]
     share_of: Mapping[int, float]  # of each term
-    vector: NDArray[np.float32] | None  # of its words alone, as `embed` gives it
+    vector: NDArray[np.float32] | None  # of its words alone, as `Embedder.static_vectors` gives it
 
     def coverage(self, text: str) -> float:
         """The share of the query that the text has, rare words counting most."""
-        return sum(self.share_of[term] for term in self.share_of.keys() & terms_of(text))
+        return sum(self.share_of[term] for term in self.share_of.keys() & term_set(text))
 
     def has_words(self, text: str) -> list[bool]:
         """For each word of the query, whether the text has it or one of its family."""
-        held = terms_of(text)
+        held = term_set(text)
         return [word.family in held for word in self.words]
 
 
@@ -59,18 +59,18 @@ class FoundMessage:
 
 @dataclass(frozen=True)
 class Ranked(FoundMessage):
-    signals: Mapping[str, float]
+    features: Mapping[str, float]
     score: float
 
     @property
-    def is_alike(self) -> bool:
+    def is_similar(self) -> bool:
         """Whether its own meaning fits, and it is not just next to a message that does."""
-        return self.signals["meaning"] >= LEAST_MEANING
+        return self.features["meaning"] >= LEAST_MEANING
 
 
 def rank(query: Query, candidates: Sequence[FoundMessage], embed: Embed | None) -> list[Ranked]:
     """Best first, and the later first among equals."""
-    texts = [searchable_text(candidate.message)[:_READ_CHARACTERS] for candidate in candidates]
+    texts = [_text_with_title(candidate.message) for candidate in candidates]
     meanings = np.zeros(len(texts), np.float32)
     if embed and query.vector is not None:
         meanings = embed(texts) @ query.vector
@@ -78,12 +78,14 @@ def rank(query: Query, candidates: Sequence[FoundMessage], embed: Embed | None) 
     for candidate in candidates:
         stack_words[candidate.stack_id] += candidate.match.words**2
     titles = {title: query.coverage(title) for title in {each.title for each in candidates}}
-    pairs = set(pairwise(stems(query.text)))
+    pairs = set(pairwise(stem_hashes(query.text)))
     ranked = []
     for candidate, text, meaning in zip(candidates, texts, meanings.tolist(), strict=True):
         match, message = candidate.match, candidate.message
-        shared_pairs = pairs.intersection(pairwise(stems(text))) if pairs and match.words else ()
-        signals = {
+        shared_pairs = (
+            pairs.intersection(pairwise(stem_hashes(text))) if pairs and match.words else ()
+        )
+        features = {
             "words": match.words,
             "passage_words": match.passage_words,
             "passage_meaning": match.meaning,
@@ -94,8 +96,12 @@ def rank(query: Query, candidates: Sequence[FoundMessage], embed: Embed | None) 
             "opens_unit": float(match.opens_unit),
             "opens_stack": float(candidate.stack_id == ids.stack_id(message.key)),
         }
-        score = sum(WEIGHTS[name] * value for name, value in signals.items())
+        score = sum(WEIGHTS[name] * value for name, value in features.items())
         score -= BOT_PENALTY * message.is_bot
-        ranked.append(Ranked(match, message, candidate.stack_id, candidate.title, signals, score))
+        ranked.append(Ranked(match, message, candidate.stack_id, candidate.title, features, score))
     ranked.sort(key=lambda one: (one.score, one.message.created_at, one.message.key), reverse=True)
     return ranked
+
+
+def _text_with_title(message: Message) -> str:
+    return "\n".join(filter(None, (message.thread_title, message.content[:_READ_CHARACTERS])))

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stack_pipeline.analysis.search.index import ENTRY, VECTOR_SCALE, Shard
-from stack_pipeline.analysis.search.terms import term
 from stack_pipeline.core.records import Message
+from stack_pipeline.text.words import stable_hash
 
 # Small enough to stay in the processor's cache while every term is looked for.
 _TERMS_AT_ONCE = 1 << 16
@@ -38,7 +38,7 @@ class Scan:
     entries: NDArray[np.void]
     days: NDArray[np.int32]
     in_scope: NDArray[np.bool_]
-    occurrences: dict[int, NDArray[np.int64]]  # for each term, the entry of each, in order
+    occurrences: dict[int, NDArray[np.int64]]  # for each stable_hash, the entry of each, in order
     meaning: NDArray[np.float32]  # each passage's cosine with the query
 
 
@@ -96,7 +96,9 @@ def _in_scope(
     allowed = np.ones(len(entries), np.bool_)
     for column, names in (("author", scope.authors), ("conversation", scope.conversation_ids)):
         if names is not None:
-            allowed &= np.isin(entries[column], np.array([term(n) for n in names], np.uint32))
+            allowed &= np.isin(
+                entries[column], np.array([stable_hash(n) for n in names], np.uint32)
+            )
     if scope.since:
         allowed &= days >= scope.since.toordinal()
     if scope.until:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stack_pipeline.analysis.search.scanning import Scan
-from stack_pipeline.analysis.search.terms import Word
+from stack_pipeline.analysis.search.terms import QueryWord
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.int64]
@@ -36,7 +36,7 @@ class Match:
     opens_unit: bool
 
 
-def shares(scan: Scan, words: Sequence[Word]) -> dict[int, float]:
+def shares(scan: Scan, words: Sequence[QueryWord]) -> dict[int, float]:
     """Each term's share of the query, by its rarity in the archive."""
     weights: dict[int, float] = {}
     for word in words:

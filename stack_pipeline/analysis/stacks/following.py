@@ -11,10 +11,10 @@ from datetime import date
 from typing import NamedTuple
 
 from stack_pipeline.analysis.stacks.overlay import Overlay
-from stack_pipeline.text.cleaning import prose
-from stack_pipeline.text.words import STOP_WORDS, words
+from stack_pipeline.text.parsing import parse
+from stack_pipeline.text.words import STOP_WORDS, word_family
 
-_STEM, _SHORTEST_WORD, _CHARACTERS = 5, 4, 1500
+_SHORTEST_WORD = 4
 _FEWEST_SHARED = 2
 _LEAD = 1.2  # how much better the moved units must fit than those that stayed
 
@@ -34,14 +34,14 @@ def follow_moves(overlay: Overlay, stack: str, messages: Sequence[UnitText]) -> 
     opening: dict[str, set[str]] = defaultdict(set)
     for unit, day, content in messages:
         if first_day.setdefault(unit, day) == day:
-            opening[unit] |= _stems(content)
+            opening[unit] |= _families(content)
     home = overlay.survivor(stack)
-    said: dict[str, set[str]] = defaultdict(set)  # so far, by where the units went
+    words_of: dict[str, set[str]] = defaultdict(set)  # so far, by where the units went
     for unit, _, content in messages:
-        stems = None if unit in overlay.moved else opening.pop(unit, None)
-        if stems is not None and (target := _best_fit(stems, said, home)) != home:
+        own = None if unit in overlay.moved else opening.pop(unit, None)
+        if own is not None and (target := _best_fit(own, words_of, home)) != home:
             overlay.moved[unit] = target
-        said[overlay.stack_of(unit, stack)] |= _stems(content)
+        words_of[overlay.stack_of(unit, stack)] |= _families(content)
 
 
 def follow_into_rounds(overlay: Overlay, rounds: Iterable[tuple[str, str]]) -> None:
@@ -58,22 +58,25 @@ def follow_into_rounds(overlay: Overlay, rounds: Iterable[tuple[str, str]]) -> N
             overlay.mutes.setdefault(stack, overlay.mutes[home])
 
 
-def _best_fit(stems: set[str], said: Mapping[str, set[str]], home: str) -> str:
-    def fit(own: set[str]) -> float:
-        return len(stems & own) / math.sqrt(len(own) + 1)
+def _best_fit(own: set[str], words_of: Mapping[str, set[str]], home: str) -> str:
+    def fit(other: set[str]) -> float:
+        return len(own & other) / math.sqrt(len(other) + 1)
 
-    others = [stack for stack in said if stack != home]
+    others = [stack for stack in words_of if stack != home]
     if not others:
         return home
-    best = max(others, key=lambda stack: fit(said[stack]))
-    if home not in said:  # all of the stack so far was moved
+    best = max(others, key=lambda stack: fit(words_of[stack]))
+    if home not in words_of:  # all of the stack so far was moved
         return best
-    is_clear = len(stems & said[best] - said[home]) >= _FEWEST_SHARED
-    return best if is_clear and fit(said[best]) >= _LEAD * fit(said[home]) else home
+    is_clear = len(own & words_of[best] - words_of[home]) >= _FEWEST_SHARED
+    return best if is_clear and fit(words_of[best]) >= _LEAD * fit(words_of[home]) else home
 
 
-def _stems(content: str) -> set[str]:
-    found = words(prose(content[:_CHARACTERS]))
+def _families(content: str) -> set[str]:
+    """The word families of a message's prose, but for short words and function words."""
     # Scripts without spaces come as pairs of characters, each of which may be a word.
-    telling = (word for word in found if len(word) >= _SHORTEST_WORD or word >= "\u0e00")
-    return {word[:_STEM] for word in telling if word not in STOP_WORDS}
+    return {
+        word_family(word)
+        for word in parse(content).prose_words
+        if (len(word) >= _SHORTEST_WORD or word >= "\u0e00") and word not in STOP_WORDS
+    }

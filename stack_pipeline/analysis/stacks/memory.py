@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from stack_pipeline.core.records import Message, StackState
-from stack_pipeline.core.settings.grouping import StackSettings
+from stack_pipeline.core.settings.analysis import StackSettings
 
 _SAMPLE_ENDS = 5
 

@@ -8,18 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stack_pipeline.analysis.networks.signals import Floats, Indexes
+from stack_pipeline.analysis.networks.features import Floats, Indexes
 from stack_pipeline.analysis.networks.speakers import aliases
-from stack_pipeline.analysis.networks.traits import (
-    CUES,
-    TraitExtractor,
-    Traits,
-    code,
-    is_small_team,
-)
-from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
+from stack_pipeline.analysis.networks.text_features import CUES, FeatureExtractor, TextFeatures
+from stack_pipeline.analysis.units.feeds import feed_posts_among, with_feeds_as_bots
 from stack_pipeline.core.records import Message, UnitsOfDay
-from stack_pipeline.models.embedding.transformer import WIDTH
+from stack_pipeline.models.transformer import WIDTH
+from stack_pipeline.text.words import stable_hash
 
 Profiles = NDArray[Any]  # of PROFILE
 
@@ -27,7 +22,7 @@ MOST_TITLES = 6
 ENDING = CUES[: CUES.index("asks") + 1]  # the cues that are kept of the last message
 _TERMS, _PEOPLE, _CALLED, _OPENING = 96, 10, 4, 12
 _FADING = 0.98  # with each new message, so that a profile follows its topic as it drifts
-_GATHERING = re.compile(
+_MEETING = re.compile(
     r"\b(?:meeting|meet-?up|stand-?up|retro|office hours|webinar|rehearsal|agenda|all.hands"
     r"|(?:daily|weekly|biweekly|monthly|team|group|community) (?:call|sync)"
     r"|besprechung|sitzung|réunion|reunión|reunião|riunione|зустріч|нарада|созвон|встреча)\b",
@@ -48,25 +43,21 @@ PROFILE = np.dtype(
         ("days", "<u2"),
         ("titles", "<u4", (MOST_TITLES, 2)),  # a conversation and a title of a thread in it
         ("opening", "<u4", _OPENING),  # the rarest terms of the first message
-        ("names_gathering", "?"),  # whether that speaks of a meeting
+        ("names_meeting", "?"),  # whether that speaks of a meeting
         ("feed_subject", "<i8"),
-        # Last, as most stacks have none, and the zeros at a profile's end are not stored.
-        ("sentence_scale", "<f4"),
-        ("sentence", "i1", WIDTH),
     ]
 )
 
 
 def read_profiles(profiles: Iterable[bytes]) -> Profiles:
-    """An empty profile, such as another engine leaves, matches nothing."""
-    padded = (profile.ljust(PROFILE.itemsize, b"\0") for profile in profiles)
-    return np.frombuffer(b"".join(padded), PROFILE)
+    """The profiles as records. An empty one, such as the fixed rules leave, matches nothing."""
+    return np.frombuffer(b"".join([own or bytes(PROFILE.itemsize) for own in profiles]), PROFILE)
 
 
 class Profiler:
     """Adds messages of one day to profiles."""
 
-    def __init__(self, day: UnitsOfDay, extractor: TraitExtractor) -> None:
+    def __init__(self, day: UnitsOfDay, extractor: FeatureExtractor) -> None:
         self.extractor = extractor
         self._links = {link.key: link for unit in day.units for link in unit.links}
         today: dict[str, list[Message]] = defaultdict(list)
@@ -77,7 +68,7 @@ class Profiler:
             name: [*day.context.get(name, ()), *sorted(own, key=lambda m: m.created_at)]
             for name, own in today.items()
         }
-        self.small_teams = {name for name, own in self.timelines.items() if is_small_team(own)}
+        self._feed_posts = feed_posts_among(self._links)
 
     def __call__(self, previous: bytes, messages: Sequence[Message]) -> bytes:
         """The profile once these messages are added."""
@@ -88,39 +79,29 @@ class Profiler:
             record["titles"][: len(kept)] = kept
         subjects = (self._links[message.key].feed_subject for message in messages)
         record["feed_subject"] = record["feed_subject"] or next(filter(None, subjects), 0)
-        messages = self.telling(messages)
-        traits = [self.extractor.traits(message.content) for message in messages]
+        messages = self.without_bots(messages)
+        texts = self.extractor.of_messages(messages)
         titles = dict.fromkeys(message.thread_title for message in messages)
-        said = traits + [self.extractor.traits(title) for title in titles if title]
+        with_titles = texts + [self.extractor.of_text(title) for title in titles if title]
         fading = max(0.4, _FADING ** len(messages))
-        _add_vectors(record, "vector", [(own.vector, own) for own in said], fading)
-        sentences = zip(map(self.sentence_vector, messages), traits, strict=True)
-        _add_vectors(
-            record, "sentence", [(v, own) for v, own in sentences if v is not None], fading
-        )
-        _add_terms(record, said, fading)
+        _add_vectors(record, texts, fading)
+        _add_terms(record, with_titles, fading)
         _add_people(record, messages)
         if not record["days"]:
-            rarest = traits[0].terms[np.argsort(-traits[0].weights, kind="stable")]
+            rarest = texts[0].terms[np.argsort(-texts[0].weights, kind="stable")]
             record["opening"] = _padded(rarest.tolist(), _OPENING)
-            record["names_gathering"] = bool(_GATHERING.search(traits[0].said[:200]))
-        called = [name_code(name) for own in traits[:-3:-1] for name in own.addressed]
+            record["names_meeting"] = bool(_MEETING.search(texts[0].body[:200]))
+        called = [name_code(name) for own in texts[:-3:-1] for name in own.addressed]
         record["called"] = _padded(called, _CALLED)
-        record["ending"] = traits[-1].cues[: len(ENDING)]
+        record["ending"] = texts[-1].cues[: len(ENDING)]
         record["days"] = min(int(record["days"]) + 1, 10_000)
-        return profile.tobytes().rstrip(b"\0")
+        return profile.tobytes()
 
-    def telling(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """People's messages, if there are any. A bot's notices look alike, and would tie together
-        every topic in which one comes up."""
-        marked = with_feeds_as_bots(messages, self._links)
+    def without_bots(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """People's messages, or all if there are none. A bot's notices look alike, and would tie
+        together every topic in which one comes up."""
+        marked = with_feeds_as_bots(messages, self._feed_posts)
         return [message for message in marked if not message.is_bot] or marked
-
-    def sentence_vector(self, message: Message) -> Floats | None:
-        """Only the messages of a small team's people have one."""
-        if message.is_bot or message.conversation_id not in self.small_teams:
-            return None
-        return self.extractor.sentence_vectors([message.content])[0]
 
 
 def terms_in(profiles: Profiles) -> tuple[Indexes, Floats]:
@@ -133,32 +114,32 @@ def titles_in(profile: Profiles) -> set[tuple[int, int]]:
 
 
 def titles_of(messages: Iterable[Message]) -> set[tuple[int, int]]:
-    return {(code(m.conversation_id), code(m.thread_title)) for m in messages if m.thread_title}
+    return {
+        (stable_hash(m.conversation_id), stable_hash(m.thread_title))
+        for m in messages
+        if m.thread_title
+    }
 
 
 def name_code(name: str) -> int:
-    return code(name) % 0xFFFF + 1  # 0 marks an empty place
+    return stable_hash(name) % 0xFFFF + 1  # 0 marks an empty place
 
 
-def _add_vectors(
-    record: Profiles, field: str, vectors: Sequence[tuple[Floats, Traits]], fading: float
-) -> None:
-    if not vectors:
-        return
-    total = record[field] * (record[f"{field}_scale"] * fading)
-    for vector, traits in vectors:
-        total += vector * min(traits.substance, 4) ** 2
-    record[f"{field}_scale"] = scale = np.abs(total).max() / 127
-    record[field] = np.rint(total / (scale or 1))
+def _add_vectors(record: Profiles, texts: Sequence[TextFeatures], fading: float) -> None:
+    total = record["vector"] * (record["vector_scale"] * fading)
+    for text in texts:
+        total += text.vector * min(text.term_weight, 4) ** 2
+    record["vector_scale"] = scale = np.abs(total).max() / 127
+    record["vector"] = np.rint(total / (scale or 1))
 
 
-def _add_terms(record: Profiles, said: Sequence[Traits], fading: float) -> None:
+def _add_terms(record: Profiles, texts: Sequence[TextFeatures], fading: float) -> None:
     old_terms, old_weights = terms_in(record)
     terms, place = np.unique(
-        np.concatenate([old_terms, *(own.terms for own in said)]), return_inverse=True
+        np.concatenate([old_terms, *(own.terms for own in texts)]), return_inverse=True
     )
     # Cubed, so that a common word must come up often before it displaces a rare one.
-    new_weights = np.concatenate([own.weights for own in said]) ** 3
+    new_weights = np.concatenate([own.weights for own in texts]) ** 3
     weights = np.bincount(place, np.concatenate([old_weights * fading, new_weights]))
     best = np.argsort(-weights, kind="stable")[:_TERMS]
     record["term_scale"] = scale = weights[best[0]] / 255**2

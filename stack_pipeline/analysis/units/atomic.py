@@ -9,6 +9,7 @@ from stack_pipeline.core import ids
 from stack_pipeline.core.records import Message, Transcript
 from stack_pipeline.core.settings.rules import AtomicSettings
 
+JOINING_RULES = ("closeness", "acknowledgement", "late_reply")  # beside "thread" and "start"
 ACKNOWLEDGEMENTS = frozenset(
     "yeah yea ya yep yes no nope ok okay k kk sure agreed exactly right true lol haha hmm ah oh "  # noqa: SIM905
     "nice cool great thanks ty thx +1 ^ this same def definitely totally yup nah word bet facts "

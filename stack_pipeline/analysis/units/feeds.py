@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core.ids import message_key
 from stack_pipeline.core.records import Link, Message, Transcript
-from stack_pipeline.text.words import words
+from stack_pipeline.text.parsing import parse
+from stack_pipeline.text.words import word_set, words
 
 _FEWEST_POSTS, _FEWEST_OF_A_BOT = 6, 3
 _NEARLY_ALL = 0.9
@@ -18,13 +19,11 @@ _URL = re.compile(r"https?://[^\s<>()\[\]#|]+")
 _TICKET = re.compile(
     r"\b([A-Z][A-Z\d]{1,9}-\d+)\b|(?:#|\b(?i:bug|issue|ticket|case|order|incident|pr) #?)(\d+)\b"
 )
-_PERSONAL = frozenset(
-    "i i'm i've i'll my me we we're we've our please pls ptal anyone thanks".split()  # noqa: SIM905
-)
+_PERSONAL = word_set("i i'm i've i'll my me we we're we've our please pls ptal anyone thanks")
 
 
 def feed_subjects(transcript: Transcript) -> dict[int, int]:
-    """For each post of a feed, a number that the posts on the same subject share."""
+    """For each of the day's posts of a feed, a number that the posts on the same subject share."""
     posts: dict[str, list[Message]] = defaultdict(list)
     previous = ""
     for message in (*transcript.context, *transcript.messages):
@@ -33,12 +32,18 @@ def feed_subjects(transcript: Transcript) -> dict[int, int]:
         previous = message.content
     today = dict.fromkeys(message.author for message in transcript.messages)
     feeds = (posts[author] for author in today if _is_feed(posts[author]))
-    return {key: subject for feed in feeds for key, subject in _subjects(feed)}
+    subjects = dict(pair for feed in feeds for pair in _subjects(feed))
+    return {m.key: subjects[m.key] for m in transcript.messages if m.key in subjects}
 
 
-def with_feeds_as_bots(messages: Iterable[Message], links: Mapping[int, Link]) -> list[Message]:
-    """The messages, with each post of a feed marked as a bot's."""
-    return [replace(m, is_bot=True) if links[m.key].feed_subject else m for m in messages]
+def feed_posts_among(links: Mapping[int, Link]) -> set[int]:
+    """The keys of the messages that were found to be a feed's posts."""
+    return {key for key, link in links.items() if link.feed_subject}
+
+
+def with_feeds_as_bots(messages: Iterable[Message], feed_posts: Container[int]) -> list[Message]:
+    """The messages, with those that have these keys marked as a bot's."""
+    return [replace(m, is_bot=True) if m.key in feed_posts else m for m in messages]
 
 
 def _is_feed(posts: Sequence[Message]) -> bool:
@@ -53,7 +58,10 @@ def _is_feed(posts: Sequence[Message]) -> bool:
         return False
     if is_bot:
         return formulaic or sum("://" in t or bool(_TICKET.search(t)) for t in texts) >= most
-    personal = sum(text.startswith("@") or not _PERSONAL.isdisjoint(words(text)) for text in texts)
+    personal = sum(
+        post.content.startswith("@") or not _PERSONAL.isdisjoint(parse(post.content).all_words)
+        for post in posts
+    )
     # People fill in forms too, such as a stand-up's, but not of one line and one ticket.
     terse = sum("\n" not in text and len(_tickets(text)) == 1 for text in texts) >= most
     return (linked or terse) and personal <= _MOST_PERSONAL * len(posts)

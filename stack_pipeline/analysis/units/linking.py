@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from stack_pipeline.analysis.networks.network import Networks
-from stack_pipeline.analysis.networks.signals import Floats, Indexes
+from stack_pipeline.analysis.networks.features import Floats, Indexes
+from stack_pipeline.analysis.networks.ranker import Networks
 from stack_pipeline.analysis.networks.speakers import aliases
-from stack_pipeline.analysis.networks.traits import TraitExtractor
+from stack_pipeline.analysis.networks.text_features import FeatureExtractor
 from stack_pipeline.analysis.networks.window import Window
-from stack_pipeline.analysis.units.feeds import feed_subjects
-from stack_pipeline.analysis.units.group_signals import group_choices
-from stack_pipeline.analysis.units.pair_signals import pair_choices
+from stack_pipeline.analysis.units.feeds import feed_subjects, with_feeds_as_bots
+from stack_pipeline.analysis.units.group_features import group_choices
+from stack_pipeline.analysis.units.pair_features import pair_choices
 from stack_pipeline.analysis.units.source_links import IN_THREAD
 from stack_pipeline.core.records import Link, Message, Transcript
 
 _STEP = 64  # messages decided in one window, which keeps the cost linear
 _AHEAD = 20  # later messages that the last of them still sees
 _BEHIND, _BEHIND_IF_SLOW, _SLOW_SECONDS = 80, 40, 6 * 3600
-_RECALL = 300  # how far back a window looks for the last word of the people in it
+_RECALL = 300  # how far back a window looks for the last message of the people in it
 # After a pause only a clear reply goes on with a unit, and after a day none does. The stack
 # matcher then decides, with the whole new unit and every stack to go by.
 _PAUSE_SECONDS, _CLEAR_REPLY = 3 * 3600, 0.75
@@ -29,19 +29,22 @@ Units = dict[int, Hashable]
 
 
 class Linker:
-    def __init__(self, networks: Networks, extractor: TraitExtractor) -> None:
+    def __init__(self, networks: Networks, extractor: FeatureExtractor) -> None:
         self._networks = networks
         self._extractor = extractor
 
     def link(self, transcript: Transcript) -> Iterator[Link]:
-        # A thread is a room of its own: what is said outside it does not answer its replies.
+        """A link for each of the day's messages, in order."""
+        # A message outside a thread does not answer a reply inside it.
         threaded = {key: link for key, link in transcript.fixed.items() if link.reason == IN_THREAD}
-        in_the_open = [message for message in transcript.messages if message.key not in threaded]
+        unthreaded = [message for message in transcript.messages if message.key not in threaded]
         roots = {link.parent for link in threaded.values()}
         unit_of: Units = dict(transcript.unit_of.items())
         subjects = feed_subjects(transcript)
-        settled = {m.key: _settled(m, transcript, m.key in subjects) for m in in_the_open}
-        chosen = self._links([*transcript.context, *in_the_open], settled, roots, unit_of)
+        known = {m.key: _known_link(m, transcript, m.key in subjects) for m in unthreaded}
+        messages = with_feeds_as_bots(transcript.context, transcript.feed_posts)
+        messages += with_feeds_as_bots(unthreaded, subjects)
+        chosen = self._links(transcript, messages, known, roots, unit_of)
         for message in transcript.messages:
             link = threaded.get(message.key) or next(chosen)
             origin = link.key if link.parent is None else link.parent
@@ -50,20 +53,21 @@ class Linker:
 
     def _links(
         self,
+        transcript: Transcript,
         messages: Sequence[Message],
-        settled: Mapping[int, Link | None],
+        known: Mapping[int, Link | None],
         roots: set[int | None],
         unit_of: Units,
     ) -> Iterator[Link]:
-        """A link for each of the last messages, which are those in `settled`. The caller enters
+        """A link for each of the last messages, which are those in `known`. The caller enters
         each in `unit_of` before it takes the next."""
-        for start in range(len(messages) - len(settled), len(messages), _STEP):
+        for start in range(len(messages) - len(known), len(messages), _STEP):
             due = messages[start : start + _STEP]
-            if not all(settled[message.key] for message in due):
+            if not all(known[message.key] for message in due):
                 window = self._window(messages, start)
-                options, chances = self._weigh(window, settled, unit_of)
+                options, chances = self._score_options(window, transcript, known, unit_of)
             for row, message in enumerate(due):
-                if (link := settled[message.key]) is None:
+                if (link := known[message.key]) is None:
                     units = _likely_units(window, options[row], chances[row], unit_of)
                     link = _choose(window, row, units, chances[row, -1], message.key in roots)
                 yield link
@@ -76,7 +80,7 @@ class Linker:
                 break
             first += 1
         speakers = {message.author for message in new}
-        called = {name for m in new for name in self._extractor.traits(m.content).addressed}
+        called = {name for own in self._extractor.of_messages(new) for name in own.addressed}
         latest = {messages[at].author: at for at in range(max(0, start - _RECALL), start)}
         recalled = sorted(
             at
@@ -86,13 +90,18 @@ class Linker:
         old = [*(messages[at] for at in recalled), *messages[first:start]]
         return Window([*old, *new], len(old), self._extractor)
 
-    def _weigh(
-        self, window: Window, settled: Mapping[int, Link | None], unit_of: Units
+    def _score_options(
+        self,
+        window: Window,
+        transcript: Transcript,
+        known: Mapping[int, Link | None],
+        unit_of: Units,
     ) -> tuple[Indexes, Floats]:
-        choices, options = pair_choices(window)
+        """The places of each new message's options, and their chances after both passes."""
+        choices, options = pair_choices(window, transcript)
         chances = self._networks.pairs(choices)
         for row, message in enumerate(window.messages[window.start :]):
-            if link := settled[message.key]:
+            if link := known[message.key]:
                 stated = (choices.options[row] == link.parent) & choices.offered[row]
                 chances[row] = [*stated, not stated.any()]
         units = [unit_of.get(m.key, m.key) for m in window.messages[: window.start]]
@@ -100,13 +109,13 @@ class Linker:
         return options, self._networks.groups(choices)
 
 
-def _settled(message: Message, transcript: Transcript, is_of_feed: bool) -> Link | None:
+def _known_link(message: Message, transcript: Transcript, is_feed_post: bool) -> Link | None:
     """The message's link, if it takes no network to find it."""
     if message.key in transcript.fixed:
         return transcript.fixed[message.key]
     if message.thread_title:
         return Link(message.key, None, "opens a titled thread")
-    return Link(message.key, None, "is a post of a feed") if is_of_feed else None
+    return Link(message.key, None, "is a post of a feed") if is_feed_post else None
 
 
 def _likely_units(
@@ -136,7 +145,7 @@ def _choose(
         gap = window.gap[row, place]
         is_clear = chance >= _CLEAR_REPLY and gap < _LONGEST_PAUSE_SECONDS
         if (is_clear and not message.is_bot) or (gap < _PAUSE_SECONDS and not is_root):
-            parent, reason = window.messages[place].key, _why(window, row, place)
+            parent, reason = window.messages[place].key, _explain_link(window, row, place)
             confidence, units = chance, units[1:]
         else:
             reason = "opens a thread" if is_root else "begins a new exchange after a long pause"
@@ -147,7 +156,7 @@ def _choose(
     return Link(key, parent, reason, confidence, window.messages[place].key, round(chance, 3))
 
 
-def _why(window: Window, row: int, parent: int) -> str:
+def _explain_link(window: Window, row: int, parent: int) -> str:
     at = row, parent
     same_author = window.same_author[at]
     evidence = (
@@ -155,9 +164,9 @@ def _why(window: Window, row: int, parent: int) -> str:
         (window.names[at], "names its author"),
         (window.named_by[at], "answers a message that names its author"),
         (same_author, "continues its author's own message"),
-        (window.traits[parent].asks and not same_author, "follows its question"),
+        (window.texts[parent].asks and not same_author, "follows its question"),
         (window.shared[at] > 0.3, "shares its words"),
-        (max(window.meaning[at], window.sentences[at]) > 0.3, "is close to it in meaning"),
+        (window.meaning[at] > 0.3, "is close to it in meaning"),
         (window.distance[at] == 1, "comes right after it"),
     )
     reasons = [reason for holds, reason in evidence if holds]

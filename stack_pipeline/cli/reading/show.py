@@ -86,10 +86,10 @@ def _point_lines(
     answer_text: Mapping[int, str],
     format_id: Callable[[str], str],
 ) -> Iterator[str]:
-    from stack_pipeline.services.digest.quoting import excerpt, prompting_message
+    from stack_pipeline.services.digest.quoting import opening_excerpt, prompting_message
 
     def quoted(message: "Message") -> str:
-        text = answer_text.get(message.key) or excerpt(message)
+        text = answer_text.get(message.key) or opening_excerpt(message)
         return f"{message.author}: {shorten(text, _OTHER_MESSAGE)}{format_id(message.id)}"
 
     said = cited[point.keys[0]]

@@ -8,15 +8,19 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, PositiveInt, ValidationError, field_validator
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.settings.analysis import (
+    DigestSettings,
+    EmbeddingSettings,
+    StackSettings,
+    SummarySettings,
+)
 from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.core.settings.connections import ConnectionName, ConnectionSettings
 from stack_pipeline.core.settings.decide import DecideSettings
-from stack_pipeline.core.settings.grouping import EmbeddingSettings, StackSettings
 from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.core.settings.rules import AtomicSettings, EpisodeSettings
 from stack_pipeline.core.settings.section import Section
 from stack_pipeline.core.settings.sharing import SharingSettings
-from stack_pipeline.core.settings.summaries import DigestSettings, SummarySettings
 from stack_pipeline.core.settings.writer import WriterSettings
 
 EngineName = Literal["local", "claude", "rules"]

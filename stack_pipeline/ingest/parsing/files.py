@@ -30,7 +30,7 @@ _READABLE_SUFFIX = re.compile(
 )
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SAMPLE_BYTES = 1 << 23
-_MIN_CONFIDENCE = 0.08  # Below this, as with one or two accents, chardet is often wrong.
+_MIN_CONFIDENCE = 0.08  # Below this, a guess of any but the commonest code page is often wrong.
 _BLANK_IRC_STYLES = bytes.maketrans(b"\x02\x03\x0f\x16\x1d\x1f", b" " * 6)  # They look binary.
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
@@ -60,7 +60,8 @@ class File:
             include_encodings=("ascii", *_UNICODE, *CODE_PAGES),
             compat_names=False,
         )
-        name = found["encoding"] if found["confidence"] >= _MIN_CONFIDENCE else None
+        is_sure = found["confidence"] >= _MIN_CONFIDENCE or found["encoding"] == "cp1252"
+        name = found["encoding"] if is_sure else None
         if name in _UNICODE:
             return name
         return self.code_page or (name if name in CODE_PAGES else "utf-8")

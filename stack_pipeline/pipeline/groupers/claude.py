@@ -18,7 +18,7 @@ from stack_pipeline.llm.tasks.placements import review_placements
 from stack_pipeline.llm.tasks.review import Draft
 from stack_pipeline.llm.tasks.subjects import review_subjects
 from stack_pipeline.pipeline.groupers.protocol import ExtendProfile, Grouper
-from stack_pipeline.pipeline.writers.protocol import Writer
+from stack_pipeline.pipeline.writers import Writer
 from stack_pipeline.store.sharing.screen import Screen
 
 

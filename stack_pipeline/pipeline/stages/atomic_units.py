@@ -41,6 +41,6 @@ STAGE = Stage(
     upstream="raw_messages",
     tables=("atomic_units",),
     analyse=analyse,
+    version=1,
     depends_on=lambda settings: settings.atomic,
-    code=("analysis/units/atomic.py",),
 )

@@ -4,12 +4,15 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from stack_pipeline.analysis.units.feeds import feed_posts_among
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Boundary, EpisodeSummary, Message
+from stack_pipeline.models.files import file_hash
 from stack_pipeline.pipeline.batch import Batch, grouped
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row, extent
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.results import analysis
+from stack_pipeline.text.lexicon import WORD_WEIGHTS_FILE
 
 
 def analyse(batch: Batch) -> Iterator[DayResult]:
@@ -18,15 +21,16 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     grouper = batch.engine.grouper
     stack_of = batch.earlier("stacks", "stack_id") | batch.column("stacks", "stack_id")
     episode_of, links = batch.earlier("episodes", "episode_id"), batch.links()
+    feed_posts = batch.earlier_feed_posts() | feed_posts_among(links)
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
     with batch.database.read() as connection:
         latest = analysis.episode_summaries(connection, open_episode.values(), batch.first)
     for day, transcripts in batch.own_transcripts().items():
         starts: dict[int, Boundary] = {}
         for transcript in transcripts:
-            visible = {m.key: stack_of[m.key] for m in (*transcript.context, *transcript.messages)}
-            linked = replace(transcript, links={m.key: links[m.key] for m in transcript.messages})
-            starts |= {found.key: found for found in grouper.boundaries(linked, visible)}
+            own_links = {message.key: links[message.key] for message in transcript.messages}
+            linked = replace(transcript, links=own_links, feed_posts=feed_posts)
+            starts |= {found.key: found for found in grouper.boundaries(linked, stack_of)}
         messages = [message for transcript in transcripts for message in transcript.messages]
         for message in messages:
             if message.conversation_id not in open_episode:
@@ -64,7 +68,12 @@ STAGE = Stage(
     upstream="stacks",
     tables=("episodes", "episode_days"),
     analyse=analyse,
-    depends_on=lambda settings: (settings.episodes, settings.summaries),
-    code=("analysis/episodes", "analysis/points"),
-    is_shared=True,
+    version=1,
+    depends_on=lambda settings: (
+        settings.episodes,
+        settings.summaries,
+        file_hash(WORD_WEIGHTS_FILE),
+    ),
+    uses_encodings=lambda settings: settings.uses_embeddings,
+    is_sharded=True,
 )

@@ -29,6 +29,6 @@ STAGE = Stage(
     upstream=None,
     tables=("raw_messages",),
     analyse=analyse,
+    version=1,
     depends_on=lambda settings: (settings.timezone, settings.context_messages),
-    code=("analysis/units/source_links.py", "pipeline/batch.py", "text"),
 )

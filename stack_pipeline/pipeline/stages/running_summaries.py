@@ -11,7 +11,7 @@ from stack_pipeline.core.records import Link, Message, Point, StackDay, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.batch import grouped
 from stack_pipeline.pipeline.stages.stage import as_row, extent
-from stack_pipeline.pipeline.writers.protocol import Writer
+from stack_pipeline.pipeline.writers import Writer
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries.points import attach_points, point_row
 from stack_pipeline.store.queries.stacks import summary_from_row
@@ -44,7 +44,8 @@ def summarise_day(
     following = {
         one.key: next_one for transcript in transcripts for one, next_one in pairwise(transcript)
     }
-    placed = with_feeds_as_bots((m for m in messages if m.key in stack_of), links)
+    placed = [message for message in messages if message.key in stack_of]
+    placed = with_feeds_as_bots(placed, {m.key for m in placed if links[m.key].feed_subject})
     stacks = grouped(placed, lambda message: stack_of[message.key])
     parts = [
         StackDay(stack, day, own, {m.key: links[m.key] for m in own}, latest.get(stack), following)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from stack_pipeline.analysis.search.index import FORMAT, index_day
+from stack_pipeline.analysis.search.index import index_day
+from stack_pipeline.analysis.units.feeds import feed_posts_among, with_feeds_as_bots
 from stack_pipeline.pipeline.batch import Batch
+from stack_pipeline.pipeline.encodings import encoding_version
 from stack_pipeline.pipeline.engine import embedder_for
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage
 from stack_pipeline.store.queries.search import index_rows
@@ -12,9 +14,11 @@ from stack_pipeline.store.queries.search import index_rows
 def analyse(batch: Batch) -> Iterator[DayResult]:
     embedder = embedder_for(batch.settings)
     unit_of = batch.column("validated_units", "unit_id")
+    feed_posts = feed_posts_among(batch.links())
     own = batch.own(lambda day, _: day)
     for day in filter(own.__contains__, batch.days):
-        indexed = index_day(day, batch.messages[day], unit_of, embedder)
+        messages = with_feeds_as_bots(batch.messages[day], feed_posts)
+        indexed = index_day(day, messages, unit_of, embedder, batch.engine.encodings.of_texts)
         yield DayResult(day, {"search_index": index_rows(indexed)}, {"index_bytes": indexed.size})
 
 
@@ -23,7 +27,8 @@ STAGE = Stage(
     upstream="validated_units",
     tables=("search_index",),
     analyse=analyse,
-    depends_on=lambda settings: FORMAT,
-    code=("analysis/search/index.py", "analysis/search/passages.py", "analysis/search/terms.py"),
-    is_shared=True,
+    version=1,
+    depends_on=lambda settings: settings.uses_embeddings and encoding_version(settings),
+    uses_encodings=lambda settings: settings.uses_embeddings,
+    is_sharded=True,
 )

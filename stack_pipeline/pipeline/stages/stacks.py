@@ -73,6 +73,7 @@ STAGE = Stage(
     upstream="validated_units",
     tables=("stacks", "stack_states"),
     analyse=analyse,
+    version=1,
     depends_on=lambda settings: (settings.stacks, grouper_version(settings, "stacks")),
-    code=("analysis/stacks",),
+    uses_encodings=lambda settings: settings.uses_embeddings,
 )

@@ -40,13 +40,9 @@ STAGE = Stage(
     upstream="stacks",
     tables=("summaries", "points", "placements"),
     analyse=analyse,
+    version=1,
     depends_on=lambda settings: (settings.summaries, writer_version(settings)),
-    code=(
-        "analysis/points",
-        "models/encoder",
-        "pipeline/writers",
-        "pipeline/stages/running_summaries.py",
-    ),
-    is_shared=True,
+    uses_encodings=lambda settings: True,
+    is_sharded=True,
     prepare=prepare,
 )

@@ -14,14 +14,15 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     atomic_of = batch.earlier("atomic_units", "unit_id") | batch.column("atomic_units", "unit_id")
     unit_of = batch.earlier("validated_units", "unit_id")
     units = ValidatedUnits(unit_of, batch.threads_of("validated_units", unit_of.values()))
+    rule_of, feed_posts = batch.column("atomic_units", "rule"), batch.earlier_feed_posts()
     for day, bare_transcripts in batch.own_transcripts().items():
         transcripts = [
             replace(
                 transcript,
-                atomic_unit_of={
-                    m.key: atomic_of[m.key] for m in (*transcript.context, *transcript.messages)
-                },
+                atomic_unit_of=atomic_of,
+                atomic_rule_of=rule_of,
                 unit_of={m.key: unit_of[m.key] for m in transcript.context},
+                feed_posts=feed_posts,
             )
             for transcript in bare_transcripts
         ]
@@ -29,6 +30,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
         rows, judged = [], []
         for transcript in transcripts:
             links = units.place(transcript, proposed)
+            feed_posts.update(link.key for link in links if link.feed_subject)
             rows += [as_row(link) | {"unit_id": unit_of[link.key]} for link in links]
             judged += [as_row(verdict) for verdict in verdicts(transcript, links, unit_of)]
         counts = Counter(row["verdict"] for row in judged)
@@ -41,7 +43,8 @@ STAGE = Stage(
     upstream="atomic_units",
     tables=("validated_units", "verdicts"),
     analyse=analyse,
+    version=1,
     depends_on=lambda settings: grouper_version(settings, "validated_units"),
-    code=("analysis/units", "analysis/networks", "models/embedding", "pipeline/groupers"),
-    is_shared=True,
+    uses_encodings=lambda settings: settings.uses_embeddings,
+    is_sharded=True,
 )

@@ -7,12 +7,12 @@ from datetime import timedelta
 
 import numpy as np
 
-from stack_pipeline.analysis.search.answers import Weighed
+from stack_pipeline.analysis.search.answers import ScoredCandidate
 from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message
 from stack_pipeline.llm.citations import Reference
-from stack_pipeline.models.embedding import Embedder
+from stack_pipeline.models.embedder import Embedder
 from stack_pipeline.services.finding.evidence import Decision, Evidence, decision_source, gather
 from stack_pipeline.services.finding.filters import Filters
 from stack_pipeline.services.finding.retrieval import reading_embedder
@@ -64,7 +64,7 @@ def research(
     evidence = gather(workspace, question, Filters())
     # Only the question chooses the stacks: an approach has words that would lead anywhere.
     relevant = [
-        one for one in evidence.weighed if one.is_like(_RELEVANT_COSINE, _RELEVANT_WORD_SHARE)
+        one for one in evidence.scored if one.is_like(_RELEVANT_COSINE, _RELEVANT_WORD_SHARE)
     ]
     around = _messages_around(workspace, relevant, evidence)
     made = {one.message.key: one for one in evidence.decisions if one.message.key in around}
@@ -124,7 +124,7 @@ def _reversal_reasons(
 
 
 def _messages_around(
-    workspace: Workspace, relevant: Sequence[Weighed], evidence: Evidence
+    workspace: Workspace, relevant: Sequence[ScoredCandidate], evidence: Evidence
 ) -> dict[int, Message]:
     """Return the relevant messages and the latest of their stacks, by key, without bots'.
 
@@ -146,11 +146,11 @@ def _most_similar(
     target: str, texts: dict[int, str], count: int, embedder: Embedder | None
 ) -> list[int]:
     """Return the keys of the texts most like `target`: by embedding, or else by shared words."""
-    keys, wanted = list(texts), embedder.encode([target])[0] if embedder else np.zeros(0)
+    keys, wanted = list(texts), embedder.sentence_vectors([target])[0] if embedder else np.zeros(0)
     if embedder and wanted.any():
-        rough = embedder.embed(list(texts.values())) @ embedder.embed([target])[0]
+        rough = embedder.static_vectors(list(texts.values())) @ embedder.static_vectors([target])[0]
         keys = [keys[place] for place in np.argsort(-rough, kind="stable")[: _SHORTLIST + count]]
-        similarity = (embedder.encode([texts[key] for key in keys]) @ wanted).tolist()
+        similarity = (embedder.sentence_vectors([texts[key] for key in keys]) @ wanted).tolist()
     else:
         similarity = [_word_overlap(target, texts[key]) for key in keys]
     ranked = sorted(zip(similarity, keys, strict=True), key=lambda pair: -pair[0])

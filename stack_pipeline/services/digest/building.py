@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.core.settings.summaries import DigestSettings
+from stack_pipeline.core.settings.analysis import DigestSettings
 from stack_pipeline.services.connections import stale_source_notes
 from stack_pipeline.services.digest.candidates import Candidate, load_candidates
 from stack_pipeline.services.digest.lines import Line, candidate_lines, opening_line

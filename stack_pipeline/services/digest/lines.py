@@ -67,7 +67,7 @@ def candidate_lines(stack: Candidate, sources: Sources) -> list[Line]:
         top_message.reactions >= MANY_REACTIONS and top_message.key not in by_message
     ):
         quoted = Point(
-            "key_point", quoting.excerpt(top_message), (top_message.key,), weight=_NO_POINT
+            "key_point", quoting.opening_excerpt(top_message), (top_message.key,), weight=_NO_POINT
         )
         by_message[top_message.key] = [quoted]
     closed = [point for point in (*stack.closed, *points) if point.closed_by is not None]
@@ -165,7 +165,9 @@ def _find_question(
     if not asked:
         return None
     known = (point for point in stack.points if point.keys[0] == asked[0])
-    return next(known, Point("key_point", quoting.excerpt(sources.messages[asked[0]]), (asked[0],)))
+    return next(
+        known, Point("key_point", quoting.opening_excerpt(sources.messages[asked[0]]), (asked[0],))
+    )
 
 
 def _reads_as_reply(own: Sequence[Point], question: Point, sources: Sources) -> bool:
@@ -174,7 +176,7 @@ def _reads_as_reply(own: Sequence[Point], question: Point, sources: Sources) -> 
     return (
         any(point.kind in ("answer", "key_point") for point in own)
         or said.created_at - asked.created_at <= _QUICK_REPLY
-        or quoting.shared_words(quoting.excerpt(said), quoting.excerpt(asked)) > 0
+        or quoting.shared_words(quoting.opening_excerpt(said), quoting.opening_excerpt(asked)) > 0
     )
 
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.records import Point
 from stack_pipeline.services.digest.period import is_unread, mark_owner, parse_period, waiting_note
-from stack_pipeline.services.digest.quoting import excerpt, prompting_message
+from stack_pipeline.services.digest.quoting import opening_excerpt, prompting_message
 from stack_pipeline.services.digest.records import Citation, DigestPoint, ListedPoint, PointList
 from stack_pipeline.services.names import Person, find_person
 from stack_pipeline.store.archive import arrivals
@@ -97,7 +97,7 @@ def add_citations(connection: Connection, found: Sequence[StoredPoint]) -> tuple
         point = replace(
             DigestPoint.of(one.point, messages),
             citations=tuple(Citation.of(messages[k]) for k in one.point.keys if k in messages),
-            question=excerpt(raised) if raised else "",
+            question=opening_excerpt(raised) if raised else "",
         )
         return ListedPoint(one.stack_id, one.title, point)
 

@@ -4,14 +4,13 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from stack_pipeline.analysis.points.sentences import readable, stems
 from stack_pipeline.core.records import Message, Point
-from stack_pipeline.text.cleaning import prose, shorten
+from stack_pipeline.text.cleaning import prose, shorten, with_link_labels
+from stack_pipeline.text.parsing import content_stems, sentence_ends
 from stack_pipeline.text.words import STOP_WORDS, words
 
 LONGEST_QUOTATION = 240
 _SHORT, _LONGEST_EXTENDED = 80, 200  # characters
-_SENTENCE_END = re.compile(r"[.!?](?= )")
 _FEWEST_WORDS = 3
 _NAMING, _FEWEST_NAMING = 0.4, 2  # the weight of a word that names a thing, and how many it takes
 _SAME = 0.75  # of two texts' words, shared
@@ -20,10 +19,10 @@ _NOT_WORDS = re.compile(
 )
 
 
-def excerpt(message: Message) -> str:
+def opening_excerpt(message: Message) -> str:
     """The start of what its author wrote, for a message that no point quotes."""
     start = message.content[: 20 * LONGEST_QUOTATION]
-    return shorten(readable(prose(start) or start), LONGEST_QUOTATION)
+    return shorten(with_link_labels(prose(start) or start), LONGEST_QUOTATION)
 
 
 def extend_quotation(text: str, message: Message) -> str:
@@ -33,8 +32,7 @@ def extend_quotation(text: str, message: Message) -> str:
         return text
     rest = message.content[start + len(text) : start + _LONGEST_EXTENDED + 1].split("\n")[0]
     is_all = len(text) + len(rest) <= _LONGEST_EXTENDED
-    ends = [found.end() for found in _SENTENCE_END.finditer(rest)]
-    return (text + (rest if is_all else rest[: max(ends, default=0)])).rstrip()
+    return (text + (rest if is_all else rest[: max(sentence_ends(rest), default=0)])).rstrip()
 
 
 def prompting_message(point: Point, messages: Mapping[int, Message]) -> Message | None:
@@ -47,13 +45,13 @@ def prompting_message(point: Point, messages: Mapping[int, Message]) -> Message 
 @lru_cache(maxsize=5000)
 def stands_alone(text: str) -> bool:
     """Return whether the text has enough words, unlike a greeting, a bare link or a file name."""
-    return len(words(_NOT_WORDS.sub(" ", readable(text)))) >= _FEWEST_WORDS
+    return len(words(_NOT_WORDS.sub(" ", with_link_labels(text)))) >= _FEWEST_WORDS
 
 
 @lru_cache(maxsize=5000)
 def is_vague(text: str) -> bool:
     """Return whether the text names no subject, like "Now it works, thanks" or "I opened a PR"."""
-    return len(stems(_NOT_WORDS.sub(" ", readable(text)), _NAMING)) < _FEWEST_NAMING
+    return len(content_stems(_NOT_WORDS.sub(" ", with_link_labels(text)), _NAMING)) < _FEWEST_NAMING
 
 
 def is_lead_in(text: str) -> bool:
@@ -71,4 +69,4 @@ def shared_words(text: str, other: str) -> int:
 
 
 def _subject(text: str) -> set[str]:
-    return set(words(readable(text))) - STOP_WORDS
+    return set(words(with_link_labels(text))) - STOP_WORDS

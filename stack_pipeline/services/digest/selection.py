@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
-from stack_pipeline.analysis.points.sentences import stems
 from stack_pipeline.services.digest.lines import SINGLE_SUBJECT_SIZE, Line
 from stack_pipeline.services.digest.quoting import is_vague, repeats
 from stack_pipeline.services.digest.records import DigestPoint
+from stack_pipeline.text.parsing import content_stems
 
 _LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
 _MESSAGES_A_LINE = 10
@@ -65,7 +65,7 @@ def announcement_lines(lines: Sequence[Line]) -> set[Line]:
 
     def follows(line: Line, news: Line) -> bool:
         is_later = line.point.citations[0].created_at > news.point.citations[0].created_at
-        is_about_it = not stems(line.point.text).isdisjoint(stems(news.point.text))
+        is_about_it = not content_stems(line.point.text).isdisjoint(content_stems(news.point.text))
         return line.stack_id == news.stack_id and is_later and is_about_it
 
     plain = [line for line in lines if not line.replaced]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from stack_pipeline.analysis.points.sentences import readable
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Point
 from stack_pipeline.services.digest.quoting import LONGEST_QUOTATION, repeats
@@ -20,7 +19,7 @@ from stack_pipeline.services.digest.records import (
     ListedPoint,
     PointList,
 )
-from stack_pipeline.text.cleaning import shorten
+from stack_pipeline.text.cleaning import shorten, with_link_labels
 from stack_pipeline.text.markup import as_plain
 
 _LONGEST_NAME = 40
@@ -69,7 +68,7 @@ class Section(NamedTuple):
 @lru_cache(maxsize=1000)
 def line(text: str, limit: int = LONGEST_QUOTATION) -> str:
     """Return chat text as one short line, with each Markdown link reduced to its label."""
-    return shorten(_UNPRINTABLE.sub("\ufffd", readable(text)), limit)
+    return shorten(_UNPRINTABLE.sub("\ufffd", with_link_labels(text)), limit)
 
 
 def heading(digest: Digest) -> str:
@@ -199,7 +198,7 @@ def left_out(digest: Digest) -> str:
 
 def _tidy_quotation(text: str) -> str:
     """Remove markup and a greeting, and shorten addresses that would crowd out the words."""
-    return _LONG_ADDRESS.sub(r"\1/…", _GREETING.sub("", as_plain(readable(text))))
+    return _LONG_ADDRESS.sub(r"\1/…", _GREETING.sub("", as_plain(with_link_labels(text))))
 
 
 def _entry(stack: DigestStack) -> Entry:

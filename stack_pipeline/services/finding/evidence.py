@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from stack_pipeline.analysis.search.answer_signals import Contender
-from stack_pipeline.analysis.search.answers import Weighed, weigh
-from stack_pipeline.analysis.search.excerpts import excerpt
+from stack_pipeline.analysis.search.answer_features import Candidate
+from stack_pipeline.analysis.search.answers import ScoredCandidate, score_candidates
+from stack_pipeline.analysis.search.excerpts import matching_excerpt
 from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.analysis.search.scanning import Scope
@@ -41,17 +41,17 @@ class Decision:
 @dataclass(frozen=True)
 class Evidence:
     query: Query
-    weighed: Sequence[Weighed]  # the likeliest answer first
+    scored: Sequence[ScoredCandidate]  # the likeliest answer first
     decisions: Sequence[Decision]  # of their stacks, with all that superseded them
 
     def quotable(self, message: Message) -> str:
-        return excerpt(message.content, self.query, QUOTED_CHARACTERS)
+        return matching_excerpt(message.content, self.query, QUOTED_CHARACTERS)
 
     def sources(self) -> list[Reference]:
         """All that may bear on the question, for a reader that can judge for itself."""
-        if not any(one.bears_on_it for one in self.weighed):
+        if not any(one.is_on_subject for one in self.scored):
             return []
-        best = self.weighed[:_MESSAGES_FOR_A_MODEL]
+        best = self.scored[:_MESSAGES_FOR_A_MODEL]
         sources = [Reference(m) for one in best for m in (one.parent, one.message) if m]
         for decision in self.decisions_among(one.message for one in best)[:_DECISIONS_FOR_A_MODEL]:
             sources.append(decision_source(decision))
@@ -80,15 +80,15 @@ def gather(workspace: Workspace, question: str, filters: Filters) -> Evidence:
     with workspace.database.read() as connection:
         scope = scope_of(connection, filters)
         retrieval.scan(connection, scope)
-        contenders, stacks = find_contenders(connection, retrieval)
+        candidates, stacks = find_candidates(connection, retrieval)
         decisions = _decisions(connection, stacks, retrieval.query)
-    weighed = weigh(retrieval.query, contenders, embedder)
-    return Evidence(retrieval.query, weighed, _within(decisions, scope, workspace))
+    scored = score_candidates(retrieval.query, candidates, embedder)
+    return Evidence(retrieval.query, scored, _within(decisions, scope, workspace))
 
 
-def find_contenders(
+def find_candidates(
     connection: Connection, retrieval: Retrieval
-) -> tuple[list[Contender], list[Stack]]:
+) -> tuple[list[Candidate], list[Stack]]:
     """The messages of the best passages, with those that followed them up; and their stacks."""
     ranked = retrieval.best(connection, _PASSAGES, _MEANING_WEIGHT)
     stacks = get_stacks(connection, list(dict.fromkeys(one.stack_id for one in ranked)))
@@ -108,11 +108,11 @@ def find_contenders(
     parent_of |= {keys[0]: keys[1] for keys in answers if keys[1:] and keys[0] in parent_of}
     messages = {one.message.key: one.message for one in ranked}
     messages |= fetch_messages(connection, set(parent_of.values()) - messages.keys())
-    contenders = [
-        Contender(one, messages.get(parent_of.get(one.message.key, -1)), points[one.message.key])
+    candidates = [
+        Candidate(one, messages.get(parent_of.get(one.message.key, -1)), points[one.message.key])
         for one in ranked
     ]
-    return contenders, list(stacks.values())
+    return candidates, list(stacks.values())
 
 
 def _decisions(connection: Connection, stacks: Collection[Stack], query: Query) -> list[Decision]:
@@ -135,7 +135,11 @@ def _decisions(connection: Connection, stacks: Collection[Stack], query: Query) 
     ]
     # What reverses a decision is one too, however it is worded.
     return decisions + [
-        Decision(cited[key], excerpt(cited[key].content, query, QUOTED_CHARACTERS), stack_of[key])
+        Decision(
+            cited[key],
+            matching_excerpt(cited[key].content, query, QUOTED_CHARACTERS),
+            stack_of[key],
+        )
         for key in sorted(closers & cited.keys() & stack_of.keys())
     ]
 

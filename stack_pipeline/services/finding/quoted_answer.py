@@ -2,7 +2,11 @@
 
 from typing import Literal
 
-from stack_pipeline.analysis.search.answers import Weighed, likely, unanswered_question
+from stack_pipeline.analysis.search.answers import (
+    ScoredCandidate,
+    likely_answers,
+    unanswered_question,
+)
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.finding.citations import Footnotes
 from stack_pipeline.services.finding.evidence import Evidence
@@ -20,13 +24,13 @@ def quoted_answer(evidence: Evidence, footnotes: Footnotes) -> tuple[Status, str
     def quote(message: Message) -> str:
         return footnotes.quote(message, evidence.quotable(message))
 
-    if asked := unanswered_question(evidence.weighed):
+    if asked := unanswered_question(evidence.scored):
         return "unanswered", f"{_UNANSWERED}\n{quote(asked.message)}"
-    best = likely(evidence.weighed)
-    if not best or not best[0].bears_on_it:
+    best = likely_answers(evidence.scored)
+    if not best or not best[0].is_on_subject:
         return "not_found", NOT_FOUND
     if not best[0].is_answer:
-        near = (f"- {quote(one.message)}" for one in best if one.bears_on_it)
+        near = (f"- {quote(one.message)}" for one in best if one.is_on_subject)
         return "not_found", "\n".join([_ONLY_NEAR, *near])
     lines = {message.key: label + quote(message) for label, message in _labelled(evidence, best)}
     lead, *others = lines.values()
@@ -38,7 +42,7 @@ def quoted_answer(evidence: Evidence, footnotes: Footnotes) -> tuple[Status, str
     return "answered", "\n".join([lead, *others])
 
 
-def _labelled(evidence: Evidence, best: list[Weighed]) -> list[tuple[str, Message]]:
+def _labelled(evidence: Evidence, best: list[ScoredCandidate]) -> list[tuple[str, Message]]:
     """Each message once. A decision that was replaced comes after the one in force."""
     labelled: dict[int, tuple[str, Message]] = {}
     for one in best:

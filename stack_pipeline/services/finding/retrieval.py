@@ -5,13 +5,12 @@ from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
-from stack_pipeline.analysis.search.passages import query_vector
 from stack_pipeline.analysis.search.ranking import FoundMessage, Query, Ranked, rank
 from stack_pipeline.analysis.search.scanning import Scope, scan
 from stack_pipeline.analysis.search.scoring import MEANING_WEIGHT, Match, Scores, shares
-from stack_pipeline.analysis.search.terms import Word
+from stack_pipeline.analysis.search.terms import QueryWord
 from stack_pipeline.core.records import Message
-from stack_pipeline.models.embedding import Embedder
+from stack_pipeline.models.embedder import Embedder
 from stack_pipeline.pipeline.engine import embedder_for
 from stack_pipeline.services.finding.index_cache import shards
 from stack_pipeline.store.archive.messages import messages_on
@@ -30,9 +29,9 @@ class Placed(NamedTuple):
 class Retrieval:
     """One query. Making it is work for the model, so do that before opening a connection."""
 
-    def __init__(self, text: str, words: Sequence[Word], embedder: Embedder | None) -> None:
-        self._embed = embedder.embed if embedder else None
-        self._vector = query_vector(text, embedder) if embedder and words else None
+    def __init__(self, text: str, words: Sequence[QueryWord], embedder: Embedder | None) -> None:
+        self._embed = embedder.static_vectors if embedder else None
+        self._vector = embedder.query_vector(text) if embedder and words else None
         subject = " ".join(word.text for word in words)
         self.query = Query(text, words, {}, self._embed([subject])[0] if self._embed else None)
         self._scores: Scores | None = None

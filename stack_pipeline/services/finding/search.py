@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from stack_pipeline.analysis.search.excerpts import excerpt
+from stack_pipeline.analysis.search.excerpts import matching_excerpt
 from stack_pipeline.analysis.search.literals import literal_patterns
 from stack_pipeline.analysis.search.ranking import Query, Ranked
-from stack_pipeline.analysis.search.rereading import worth_showing
+from stack_pipeline.analysis.search.reranking import rerank_matches
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.analysis.search.terms import query_words
 from stack_pipeline.core.errors import InputError
@@ -83,9 +83,9 @@ def search(
         scope = scope_of(connection, filters)
         retrieval.scan(connection, scope)
         ranked = retrieval.best(connection, PASSAGES)
-    encode = embedder.encode if embedder and not patterns else None
+    encode = embedder.sentence_vectors if embedder and not patterns else None
     best = {
-        one.message.key: one.match.day for one in worth_showing(retrieval.query, ranked, encode)
+        one.message.key: one.match.day for one in rerank_matches(retrieval.query, ranked, encode)
     }
     fullest = retrieval.fullest(MOST_MATCHES)
     with workspace.database.read() as connection:
@@ -152,5 +152,7 @@ def _hits(connection: Connection, stacks: Mapping[str, Located], query: Query) -
     titles = stack_titles(connection, stacks)
     for stack_id, own in shown.items():
         if best := tuple(messages[key] for key, _ in own if key in messages):
-            excerpts = tuple(as_plain(excerpt(m.content, query, _EXCERPT_CHARACTERS)) for m in best)
+            excerpts = tuple(
+                as_plain(matching_excerpt(m.content, query, _EXCERPT_CHARACTERS)) for m in best
+            )
             yield Hit(stack_id, titles.get(stack_id, ""), best, excerpts, len(stacks[stack_id]))

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from stack_pipeline.core.errors import BusyError
-from stack_pipeline.store.db.database import Connection, insert_one, scalar, select
+from stack_pipeline.store.db.database import Connection, insert, scalar, select
 
 TurnKind = Literal["question", "approach", "condition", "summary", "closing"]
 State = Literal["waiting", "advised", "closed"]
@@ -79,7 +79,7 @@ def add_turn(
         )
     position = scalar(connection, _NEXT_POSITION)
     place = {"deliberation_id": deliberation_id, "position": position, "user_name": user}
-    insert_one(connection, _STORED, asdict(turn) | place)
+    insert(connection, _STORED, [asdict(turn) | place])
 
 
 def remove_last_turn(connection: Connection, deliberation_id: str) -> None:

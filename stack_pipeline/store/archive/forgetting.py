@@ -23,6 +23,7 @@ from stack_pipeline.store.archive.postponing import MESSAGES_OR_WAITING
 from stack_pipeline.store.db.database import Connection, Row, among, column, scalar, select
 from stack_pipeline.store.readers import people
 from stack_pipeline.store.results import ledger
+from stack_pipeline.store.results.encodings import delete_unused_encodings
 
 _MIN_DISTINCTIVE_LENGTH = 12  # A shorter text, such as "ok", is in other people's records too.
 _MIN_DISTINCTIVE_ID = 6  # A shorter one may be any number in a record.
@@ -145,6 +146,7 @@ def erase(connection: Connection, subject: Subject, results: Iterable[str]) -> N
         """
     )
     postponing.postpone(connection, all_restored=True)
+    delete_unused_encodings(connection)
     days.refresh(connection, column(connection, "SELECT DISTINCT day FROM erased"))
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import duckdb
 from filelock import FileLock, Timeout
+from pydantic_core import to_json
 
 from stack_pipeline.core.errors import BusyError, StacksError
 from stack_pipeline.core.private import owner_only
@@ -26,6 +27,7 @@ Row = dict[str, Any]
 
 PATIENCE_SECONDS = 120
 _POLL_SECONDS = 0.005
+_ROWS_PER_INSERT = 4096
 
 
 class Database:
@@ -170,23 +172,25 @@ def among(name: str, values: Iterable[int] | Iterable[date]) -> str:
 
 
 def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Add rows by column name, as one data frame."""
+    """Add rows by column name.
+
+    Each column goes as one JSON text. That is as fast as a data frame, and needs no pandas, which
+    takes longer to import than a day's rows take to write.
+    """
     if not rows:
         return
-    import pandas as pd  # Late, because commands that only read should not pay for it.
-
-    columns = {name: [_storable(row[name]) for row in rows] for name in rows[0]}
-    # Guessing a column's type from a sample fails on a column that is mostly null.
-    connection.execute(f"SET pandas_analyze_sample = {len(rows)}")
-    connection.register("new_rows", pd.DataFrame(columns, dtype=object))
-    connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
-    connection.unregister("new_rows")
-
-
-def insert_one(connection: Connection, table: str, row: Mapping[str, Any]) -> None:
-    """Add a row by column name, without the cost of loading pandas."""
-    sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-    connection.execute(sql, [_storable(value) for value in row.values()])
+    types = {name: kind for name, kind, *_ in connection.execute(f"DESCRIBE {table}").fetchall()}
+    types = {name: types[name] for name in rows[0]}
+    columns = ", ".join(
+        f'unhex(unnest(?::JSON::VARCHAR[])) AS "{name}"'
+        if kind == "BLOB"
+        else f'unnest(?::JSON::{kind}[]) AS "{name}"'
+        for name, kind in types.items()
+    )
+    for start in range(0, len(rows), _ROWS_PER_INSERT):
+        part = rows[start : start + _ROWS_PER_INSERT]
+        values = [_column_json([row[name] for row in part], kind) for name, kind in types.items()]
+        connection.execute(f"INSERT INTO {table} BY NAME SELECT {columns}", values)
 
 
 def stored_time(moment: datetime) -> datetime:
@@ -194,7 +198,9 @@ def stored_time(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(tzinfo=None)
 
 
-def _storable(value: object) -> object:
-    if type(value) is datetime:
-        return stored_time(value)
-    return list(value) if type(value) is tuple else value
+def _column_json(values: list[Any], kind: str) -> str:
+    if kind == "TIMESTAMP":
+        values = [
+            stored_time(one) if isinstance(one, datetime) and one.tzinfo else one for one in values
+        ]
+    return to_json(values, bytes_mode="hex").decode()

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime
 from typing import Literal
 
-from stack_pipeline.store.db.database import Connection, insert_one, select, stored_time
+from stack_pipeline.store.db.database import Connection, insert, select, stored_time
 
 Mode = Literal["full", "incremental"]
 Status = Literal["running", "completed", "failed", "stale"]
@@ -36,7 +36,7 @@ class RunRecord:
 
 def save_run(connection: Connection, record: RunRecord) -> None:
     connection.execute("DELETE FROM runs WHERE id = ?", [record.id])
-    insert_one(connection, "runs", asdict(record))
+    insert(connection, "runs", [asdict(record)])
 
 
 def latest_runs(connection: Connection, limit: int) -> list[RunRecord]:

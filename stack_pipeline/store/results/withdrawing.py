@@ -8,22 +8,28 @@ from collections.abc import Collection, Mapping, Sequence
 
 from stack_pipeline.store.db.database import Connection, Row, among, insert, select
 from stack_pipeline.store.results import ledger
+from stack_pipeline.store.results.encodings import delete_encodings
+from stack_pipeline.text.markup import with_emoji
 from stack_pipeline.text.words import STOP_WORDS, words
 
 UNTITLED = "Changed since the last run"
 
 
 def withdraw(connection: Connection, before: Sequence[Row], after: Mapping[int, Row]) -> None:
-    """Remove the words that messages have lost from summaries, points and episodes.
+    """Remove the words that messages have lost from summaries, points, episodes and encodings.
 
     `before` holds the messages as they were, and `after` those that remain, by key.
     """
-    lost = {}
+    lost, old_texts = {}, set()
     for old in before:
         new = after.get(old["key"])
         removed = set(words(old["content"])) - set(words(new["content"] if new else ""))
         if removed or not new:
             lost[old["key"]] = removed
+        fields = ("content", "thread_title")
+        old_texts |= {old[name] for name in fields if not new or new[name] != old[name]} - {None}
+    if old_texts:  # In some apps a text is read with emoji for its shortcodes.
+        delete_encodings(connection, {*old_texts, *map(with_emoji, old_texts)})
     if lost:
         _delete_points(connection, lost)
         _clean_groups(connection, lost, "summaries", "placements", "stack_id")

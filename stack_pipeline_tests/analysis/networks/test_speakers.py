@@ -21,11 +21,11 @@ AUTHORS = ["Ada Okonkwo", "zorblax_", "Олена", "will", "asker"]
 )
 def test_whom_a_message_names(extractor, text, called):
     texts = ["hello"] * (len(AUTHORS) - 1) + [text]
-    people = Speakers(AUTHORS, [extractor.traits(one) for one in texts], extractor.embedder.common)
+    people = Speakers(AUTHORS, [extractor.of_text(one) for one in texts], extractor.common_words)
     assert people.target[-1] == (AUTHORS.index(called) if called else NOBODY)
 
 
 def test_a_name_is_not_part_of_the_subject(extractor):
-    plain = extractor.traits("the printer jams")
+    plain = extractor.of_text("the printer jams")
     for text in ("@Ada Okonkwo the printer jams", "zorblax: the printer jams"):
-        assert extractor.traits(text).terms.tolist() == plain.terms.tolist()
+        assert extractor.of_text(text).terms.tolist() == plain.terms.tolist()

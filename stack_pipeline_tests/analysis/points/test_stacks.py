@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.topics import summary_of
 from stack_pipeline.analysis.points.episodes import describe_episode
-from stack_pipeline.core.settings.summaries import SummarySettings
+from stack_pipeline.core.settings.analysis import SummarySettings
 from stack_pipeline_tests.analysis.points.chats import chat, summary
 
 PHRASES = st.sampled_from(

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.topics import summary_of
-from stack_pipeline.analysis.points.lexicon import everyday_words
+from stack_pipeline.text.language import ENGLISH, detect_language
 from stack_pipeline.text.words import words
 from stack_pipeline_tests.analysis.points.chats import chat, summary
 
@@ -58,5 +58,5 @@ def test_everyday_words_of_other_languages_are_not_keywords(text, keywords):
 
 
 def test_english_keeps_the_words_that_are_everyday_elsewhere():
-    assert not everyday_words(words("My hat and the die are in the van"))
+    assert detect_language(words("My hat and the die are in the van")) == ENGLISH
     assert "van" in summary("Ana: The van has a flat tyre").keywords

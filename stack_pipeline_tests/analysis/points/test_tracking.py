@@ -1,17 +1,17 @@
-"""The tracker's own logic, on readings whose chances are given."""
+"""The tracker's own logic, on messages whose chances are given."""
 
 from collections import defaultdict
 from itertools import pairwise
 
 import pytest
 
-from stack_pipeline.analysis.points.reading import Reading
-from stack_pipeline.analysis.points.sentences import Names, sentences
+from stack_pipeline.analysis.points.classifying import Classified
+from stack_pipeline.analysis.points.people import People
 from stack_pipeline.analysis.points.tracking import Tracker
-from stack_pipeline.models.encoder import Encoding
+from stack_pipeline.core.records import Encoding
 from stack_pipeline_tests.chat import message
 
-NAMES = Names(["Ana Ash", "Bo Lind", "Cy"])
+NAMES = People(["Ana Ash", "Bo Lind", "Cy"])
 QUESTION = ("Ana Ash", "Who has the key to the boathouse padlock?", "question open")
 
 
@@ -23,11 +23,11 @@ def tracked(*lines, following=()):
     ]
     for one, (_, _, labels) in zip(said, lines, strict=False):
         chances = defaultdict(float, dict.fromkeys(labels.split(), 1.0))
-        reading = Reading(one, sentences(one, NAMES), Encoding(None, [], {}), chances, True)
-        today[one.key] = reading
-        tracker.read(reading, None, is_opening=not tracker.points)
+        classified = Classified(*NAMES.utterance(one), Encoding(point_vector=b"English"), chances)
+        today[one.key] = classified
+        tracker.add_message(classified, None, is_opening=not tracker.points)
     nexts = {one.key: other for one, other in pairwise(said)}
-    tracker.overhear(nexts, today)
+    tracker.close_questions_taken_up_elsewhere(nexts, today)
     place = {one.key: at for at, one in enumerate(said)}
     return [
         (

@@ -5,19 +5,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.encoding import MemoryEncodings
 from stack_pipeline.analysis.search import scanning
-from stack_pipeline.analysis.search.excerpts import excerpt
-from stack_pipeline.analysis.search.index import index_day, join_days
+from stack_pipeline.analysis.search.excerpts import matching_excerpt
+from stack_pipeline.analysis.search.index import index_day, join_days, passage_vector
 from stack_pipeline.analysis.search.literals import matching_spans
-from stack_pipeline.analysis.search.passages import passage_vectors, query_vector
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.analysis.search.scanning import Scope, scan
 from stack_pipeline.analysis.search.scoring import Scores, shares
-from stack_pipeline.analysis.search.terms import MOST_QUERY_WORDS, query_words, terms_of
-from stack_pipeline.core.settings.grouping import EmbeddingSettings
-from stack_pipeline.models.embedding import load_embedder
+from stack_pipeline.analysis.search.terms import MOST_QUERY_WORDS, query_words, term_set
+from stack_pipeline.core.settings.analysis import EmbeddingSettings
+from stack_pipeline.models.embedder import load_embedder
 from stack_pipeline_tests.chat import message
 
+ENCODE = MemoryEncodings().of_texts
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 WORDS = ["apple", "brick", "cloud", "drum", "eagle", "flute", "the"]
 texts = st.lists(st.sampled_from(WORDS), max_size=5).map(" ".join)
@@ -43,13 +44,13 @@ texts = st.lists(st.sampled_from(WORDS), max_size=5).map(" ".join)
 def test_a_word_finds_its_other_forms(query, text):
     words = query_words(query)
     assert words
-    assert all({word.stem, word.family} & terms_of(text) for word in words)
+    assert all({word.stem, word.family} & term_set(text) for word in words)
 
 
 def test_a_version_is_more_than_its_digits():
     wanted = {word.stem for word in query_words("3.8.1")}
-    assert wanted <= terms_of("3.8.1 is out")
-    assert not wanted <= terms_of("1.8.3 is out")
+    assert wanted <= term_set("3.8.1 is out")
+    assert not wanted <= term_set("1.8.3 is out")
 
 
 @quick
@@ -57,7 +58,7 @@ def test_a_version_is_more_than_its_digits():
 def test_any_text_has_the_terms_of_its_own_words(text):
     words = query_words(text)
     assert len(words) <= MOST_QUERY_WORDS
-    assert {word.stem for word in words} <= terms_of(text)
+    assert {word.stem for word in words} <= term_set(text)
 
 
 @quick
@@ -67,7 +68,9 @@ def test_a_scan_finds_just_the_messages_with_a_word_however_it_is_cut(days, quer
     for number, contents in enumerate(days):
         messages = [message(f"{number}.{at}", at, text) for at, text in enumerate(contents)]
         unit_of = {one.key: f"u{at % 2}" for at, one in enumerate(messages)}
-        indexed.append(index_day(date(2026, 1, 1) + timedelta(number), messages, unit_of, None))
+        indexed.append(
+            index_day(date(2026, 1, 1) + timedelta(number), messages, unit_of, None, ENCODE)
+        )
         holders |= {m.key for m in messages if {w.text for w in words} & set(m.content.split())}
     terms = {term for word in words for term in (word.stem, word.family)}
 
@@ -91,10 +94,12 @@ def test_a_passage_is_found_in_other_words_and_its_vector_is_its_own():
         "Принтер на третьому поверсі знову не друкує наліпки для доставки",
     ]
     passages = [[message(str(at), at, text)] for at, text in enumerate(said)]
-    vectors = passage_vectors(passages, embedder)
+    vectors = np.array([passage_vector(own, embedder, ENCODE) for own in passages])
     asked = ("How did rodents enter the building?", "trivia night")
-    assert [(vectors @ query_vector(one, embedder)).argmax() for one in asked] == [0, 1]
-    assert np.array_equal(vectors[1], passage_vectors(passages[1:2], embedder)[0])
+    assert [(vectors @ embedder.query_vector(one)).argmax() for one in asked] == [0, 1]
+    assert np.array_equal(
+        vectors[1], passage_vector(passages[1], embedder, MemoryEncodings().of_texts)
+    )
     assert not vectors[3].any()
 
 
@@ -124,7 +129,7 @@ def test_marks_are_in_order_and_apart_for_any_query(text, query):
 def test_days_indexed_with_and_without_a_model_are_still_searched_by_words():
     said = [message("1", 0, "apple")]
     days = [
-        index_day(date(2026, 1, number), said, {said[0].key: "u"}, embedder)
+        index_day(date(2026, 1, number), said, {said[0].key: "u"}, embedder, ENCODE)
         for number, embedder in ((1, None), (2, load_embedder(EmbeddingSettings())))
     ]
     (word,) = query_words("apple")
@@ -138,7 +143,7 @@ def test_days_indexed_with_and_without_a_model_are_still_searched_by_words():
 def test_an_excerpt_is_a_quotation_that_shows_the_match(filler):
     (word,) = query_words("zeppelin")
     content = f"{filler * 40} the zeppelin landed {filler * 40}"
-    shown = excerpt(content, Query("zeppelin", [word], {word.stem: 1}, None), 120)
+    shown = matching_excerpt(content, Query("zeppelin", [word], {word.stem: 1}, None), 120)
     assert "zeppelin" in shown
     assert len(shown) <= 120
     assert shown.strip("…") in " ".join(content.split())

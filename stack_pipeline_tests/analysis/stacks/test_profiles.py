@@ -28,7 +28,7 @@ def test_a_profile_stays_near_a_kilobyte_and_holds_no_text(extended):
 def test_a_profile_keeps_the_word_that_recurs(extended, extractor):
     transcript = [message(str(n), n, f"the zeppelin and thing{n}", f"p{n}") for n in range(300)]
     terms, weights = terms_in(read_profiles([extended(b"", transcript)]))
-    assert terms[0, weights[0].argmax()] == extractor.traits("zeppelin").terms[0]
+    assert terms[0, weights[0].argmax()] == extractor.of_text("zeppelin").terms[0]
 
 
 def test_a_bots_notices_leave_no_mark_beside_peoples_messages(extended):
@@ -38,9 +38,7 @@ def test_a_bots_notices_leave_no_mark_beside_peoples_messages(extended):
     assert read_profiles([extended(b"", [notice])])["terms"].any()
 
 
-@pytest.mark.parametrize(
-    ("people", "times", "is_read"), [(3, 1, True), (13, 1, False), (3, 9, False)]
-)
-def test_only_a_small_teams_short_messages_get_sentence_vectors(extended, people, times, is_read):
-    talk = [message(str(n), n, "the oven is cold " * times, f"p{n}") for n in range(people)]
-    assert read_profiles([extended(b"", talk)])["sentence"].any() == is_read
+@pytest.mark.parametrize("is_bot", [False, True])
+def test_only_peoples_messages_give_a_profile_its_vector(extended, is_bot):
+    profile = extended(b"", [message("1", 0, "the oven is cold", is_bot=is_bot)])
+    assert read_profiles([profile])["vector"].any() != is_bot

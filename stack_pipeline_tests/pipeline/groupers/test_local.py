@@ -5,14 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.corpora import cyrillic
-from stack_pipeline.analysis.networks.network import MODEL_FILE
+from benchmarks.encoding import MemoryEncodings
 from stack_pipeline.analysis.units.source_links import IN_THREAD, REPLY
-from stack_pipeline.core.records import Link, Transcript, Unit, UnitsOfDay
+from stack_pipeline.core.records import Link, Unit, UnitsOfDay
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.core.settings.grouping import StackSettings
+from stack_pipeline.core.settings.analysis import StackSettings
 from stack_pipeline.core.settings.rules import EpisodeSettings
+from stack_pipeline.models.files import GROUPING_FILE
 from stack_pipeline.pipeline.groupers.local import LocalGrouper
-from stack_pipeline_tests.chat import analyse, exports, message, record
+from stack_pipeline_tests.chat import analyse, exports, message, record, transcript
 
 HOUR, DAY = 3600, 86400
 TANGLE = [
@@ -58,16 +59,20 @@ def grouped(workspace, records, field):
     return {row["id"]: row[field] for row in exports(workspace)["messages"]}
 
 
+def local_grouper(settings):
+    return LocalGrouper(settings, MemoryEncodings())
+
+
 def first_day(engine, units):
     own = [
-        Unit(f"u{n}", unit, engine.validate([Transcript([], unit)])) for n, unit in enumerate(units)
+        Unit(f"u{n}", unit, engine.validate([transcript([], unit)])) for n, unit in enumerate(units)
     ]
     return engine.assign(UnitsOfDay(own, [], {"c": []}, {}, lambda keys: {}))
 
 
 @pytest.fixture(scope="module")
 def engine():
-    return LocalGrouper(Settings())
+    return local_grouper(Settings())
 
 
 @pytest.mark.parametrize("script", [list, cyrillic])
@@ -78,7 +83,7 @@ def test_two_exchanges_at_once_are_pulled_apart(workspace, script):
 
 
 def test_reasons_say_why_and_hold_no_chat_text(engine):
-    links = engine.validate([Transcript([], spoken(TANGLE))])
+    links = engine.validate([transcript([], spoken(TANGLE))])
     assert "names its author" in links[2].reason
     assert not any(word in link.reason for link in links for word in ("marta", "wifi", "gparted"))
 
@@ -116,13 +121,13 @@ def test_words_count_in_a_script_without_spaces(workspace):
 def test_breadth_trades_missed_merges_for_wrong_ones():
     parts = (INVOICES, HIKE, INVOICES_AGAIN, TANGLE[::2], TANGLE[1::2], HIKE[1:])
     units = [spoken(lines, n * HOUR) for n, lines in enumerate(parts)]
-    engines = (LocalGrouper(Settings(stacks=StackSettings(breadth=b))) for b in (0, 0.5, 1))
+    engines = (local_grouper(Settings(stacks=StackSettings(breadth=b))) for b in (0, 0.5, 1))
     narrow, middle, broad = (len({p.stack_id for p in first_day(e, units)}) for e in engines)
     assert narrow >= middle >= broad and narrow > broad
 
 
 def test_differently_titled_threads_never_share_a_stack():
-    broad = LocalGrouper(Settings(stacks=StackSettings(breadth=1)))
+    broad = local_grouper(Settings(stacks=StackSettings(breadth=1)))
     units = [spoken(INVOICES), spoken(INVOICES_AGAIN, HOUR)]
     assert len({place.stack_id for place in first_day(broad, units)}) == 1
     titled = [[replace(m, thread_title=f"VAT {n}") for m in unit] for n, unit in enumerate(units)]
@@ -135,18 +140,16 @@ def test_a_new_stack_still_has_candidates(engine):
 
 
 def test_talk_in_the_open_does_not_answer_a_reply_inside_a_thread(engine):
-    transcript = spoken(INVOICES)
-    fixed = {m.key: Link(m.key, transcript[0].key, IN_THREAD) for m in transcript[1:3]}
-    assert engine.validate([Transcript([], transcript, fixed)])[3].parent not in fixed
+    talk = spoken(INVOICES)
+    fixed = {m.key: Link(m.key, talk[0].key, IN_THREAD) for m in talk[1:3]}
+    assert engine.validate([transcript([], talk, fixed)])[3].parent not in fixed
 
 
 def test_a_long_silence_starts_an_episode_even_within_a_topic(engine):
-    transcript = spoken(INVOICES[:2]) + spoken(INVOICES[2:], 7 * HOUR)
-    links = {link.key: link for link in engine.validate([Transcript([], transcript)])}
-    (found,) = engine.boundaries(
-        Transcript([], transcript, links=links), {m.key: "s" for m in transcript}
-    )
-    assert (found.key, found.score, found.signals) == (transcript[2].key, 1, {"time": 1})
+    talk = spoken(INVOICES[:2]) + spoken(INVOICES[2:], 7 * HOUR)
+    links = {link.key: link for link in engine.validate([transcript([], talk)])}
+    (found,) = engine.boundaries(transcript([], talk, links=links), {m.key: "s" for m in talk})
+    assert (found.key, found.score, found.signals) == (talk[2].key, 1, {"time": 1})
 
 
 def test_a_change_of_subject_starts_an_episode(workspace):
@@ -161,16 +164,14 @@ def test_a_tangled_channel_does_not_start_an_episode_at_every_turn(workspace):
 
 
 def test_the_formula_stays_a_choice():
-    formula = LocalGrouper(Settings(episodes=EpisodeSettings(detector="formula")))
-    transcript = spoken([("ann", "night"), ("bo", "morning")], step=9 * HOUR)
-    assert formula.boundaries(Transcript([], transcript), {m.key: "s" for m in transcript}) == []
+    formula = local_grouper(Settings(episodes=EpisodeSettings(detector="formula")))
+    talk = spoken([("ann", "night"), ("bo", "morning")], step=9 * HOUR)
+    assert formula.boundaries(transcript([], talk), {m.key: "s" for m in talk}) == []
 
 
 def test_messages_added_late_in_a_day_leave_its_early_links_alone(engine):
-    transcript = spoken(TANGLE * 40)
-    whole, start = (
-        engine.validate([Transcript([], part)]) for part in (transcript, transcript[:200])
-    )
+    talk = spoken(TANGLE * 40)
+    whole, start = (engine.validate([transcript([], part)]) for part in (talk, talk[:200]))
     assert whole[:100] == start[:100]
 
 
@@ -183,22 +184,20 @@ PAUSES = st.sampled_from([0, 1, 90, HOUR, 400 * DAY])
 @pytest.mark.filterwarnings("error")
 def test_any_talk_gets_well_formed_answers(engine, lines, data):
     times = [sum(pause for _, _, pause in lines[: n + 1]) for n in range(len(lines))]
-    transcript = [
-        message(str(n), times[n], text, author) for n, (author, text, _) in enumerate(lines)
-    ]
-    cut = data.draw(st.integers(0, len(transcript) - 1))
-    context, today = transcript[:cut], transcript[cut:]
+    talk = [message(str(n), times[n], text, author) for n, (author, text, _) in enumerate(lines)]
+    cut = data.draw(st.integers(0, len(talk) - 1))
+    context, today = talk[:cut], talk[cut:]
     fixed = {m.key: Link(m.key, 7, REPLY) for m in today if data.draw(st.booleans())}
-    links = engine.validate([Transcript(context, today, fixed)])
+    links = engine.validate([transcript(context, today, fixed)])
     assert [link.key for link in links] == [m.key for m in today]
     for at, link in enumerate(links, cut):
-        earlier = {None, *(m.key for m in transcript[:at])}
+        earlier = {None, *(m.key for m in talk[:at])}
         assert link == fixed.get(link.key) or {link.parent, link.runner_up} <= earlier
         assert link == fixed.get(link.key, link) and 0 <= link.confidence <= 1
-    places = first_day(engine, [[m] for m in transcript])
+    places = first_day(engine, [[m] for m in talk])
     assert all(0 <= place.confidence <= 1 and place.reason for place in places)
-    validated = Transcript(context, today, links={link.key: link for link in links})
-    found = engine.boundaries(validated, {m.key: m.author for m in transcript})
+    validated = transcript(context, today, links={link.key: link for link in links})
+    found = engine.boundaries(validated, {m.key: m.author for m in talk})
     assert {boundary.key for boundary in found} <= {m.key for m in today}
 
 
@@ -240,5 +239,11 @@ def test_a_feed_is_grouped_by_subject_and_is_news_only_if_people_take_it_up(stac
     assert "VAT" in digest and "Fonts" not in digest and "2 from bots" in digest
 
 
+def test_the_fixed_rules_inform_the_linker(engine):
+    day = transcript([], spoken(TANGLE))
+    unruled = replace(day, atomic_rule_of=dict.fromkeys(day.atomic_rule_of, "start"))
+    assert engine.validate([day]) != engine.validate([unruled])
+
+
 def test_the_model_is_small():
-    assert MODEL_FILE.stat().st_size < 5_000_000
+    assert GROUPING_FILE.stat().st_size < 5_000_000

@@ -1,1 +1,0 @@
-"""A writer says what happened in a stack."""

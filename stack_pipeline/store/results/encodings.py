@@ -1,0 +1,49 @@
+"""The stored encodings, by the hash of their text."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from hashlib import md5
+
+from stack_pipeline.core.records import Encoding
+from stack_pipeline.store.db.database import Connection, insert
+
+_AMONG_HASHES = "text_hash IN (SELECT unnest(?::JSON::VARCHAR[]))"
+
+
+def load_encodings(connection: Connection, model: str, texts: Iterable[str]) -> dict[str, Encoding]:
+    """Those of these texts that this model has encoded before, with their encodings."""
+    by_hash = {_text_hash(text): text for text in texts}
+    rows = connection.execute(
+        f"SELECT text_hash, {', '.join(Encoding._fields)} FROM encodings "
+        f"WHERE model = ? AND {_AMONG_HASHES}",
+        [model, json.dumps(list(by_hash))],
+    ).fetchall()
+    return {by_hash[row[0]]: Encoding(*row[1:]) for row in rows}
+
+
+def save_encodings(connection: Connection, model: str, new: Mapping[str, Encoding]) -> None:
+    """Add encodings by their text, and drop all that another model made."""
+    connection.execute("DELETE FROM encodings WHERE model != ?", [model])
+    rows = [{"text_hash": _text_hash(text), "model": model} | new[text]._asdict() for text in new]
+    insert(connection, "encodings", rows)
+
+
+def delete_encodings(connection: Connection, texts: Collection[str]) -> None:
+    hashes = json.dumps([_text_hash(text) for text in texts])
+    connection.execute(f"DELETE FROM encodings WHERE {_AMONG_HASHES}", [hashes])
+
+
+def delete_unused_encodings(connection: Connection) -> None:
+    """Keep only those whose text the archive has, letter for letter. It reads the whole archive."""
+    connection.execute(
+        """
+        DELETE FROM encodings WHERE text_hash NOT IN (
+            SELECT md5(content) FROM messages
+            UNION SELECT md5(thread_title) FROM messages WHERE thread_title IS NOT NULL
+        )
+        """
+    )
+
+
+def _text_hash(text: str) -> str:
+    return md5(text.encode(errors="surrogatepass"), usedforsecurity=False).hexdigest()

@@ -1,1 +1,0 @@
-"""Trains the encoder that finds decisions, actions, outcomes, answers and announcements."""

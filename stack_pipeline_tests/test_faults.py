@@ -66,7 +66,7 @@ def undisturbed(tmp_path_factory):
     return resumed(Workspace(tmp_path_factory.mktemp("undisturbed")))
 
 
-@pytest.mark.parametrize(("number", "statuses"), [(1, []), (15, ["stale"])])
+@pytest.mark.parametrize(("number", "statuses"), [(1, []), (9, ["stale"])])
 def test_a_killed_run_resumes(workspace, chat, undisturbed, number, statuses):
     kill = SIGNAL_AT.format(number=number, signal=int(signal.SIGKILL))
     assert command(workspace, "run", chat, after=kill).returncode == -signal.SIGKILL

@@ -123,7 +123,7 @@ def test_the_users_own_titles_and_tables_stay(workspace):
 def test_every_table_has_been_thought_of(workspace):
     """A new table fails here until `erase` purges it, or it is known to hold no chat or name."""
     purged = """messages conversation_days set_aside corrections stack_labels deliberation_turns
-        runs syncs read_marks markings stack_choices ticks"""
+        runs syncs read_marks markings stack_choices ticks encodings"""
     no_chat = """past_texts forgotten thread_roots facts migrations cursors deliveries places
         place_names"""
     with workspace.database.read() as connection:

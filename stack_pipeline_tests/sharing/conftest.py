@@ -17,7 +17,10 @@ def tangled_once(tmp_path_factory, sealed_environment, ready_made_databases):
     root = tmp_path_factory.mktemp("tangled") / "workspace"
     workspace = Workspace(root)
     analyse(workspace, CHAT)
-    stack = {row["id"]: row["stack_id"] for row in EXPORTS["messages"].rows(workspace)}
+    rows = {row["id"]: row for row in EXPORTS["messages"].rows(workspace)}
+    stack = {id: row["stack_id"] for id, row in rows.items()}
+    if list(stack.values()).count(stack["plan1"]) > 1:  # One stack is to be wholly private.
+        corrections.move(workspace, rows["plan1"]["unit_id"], None)
     for private, public in (("deal1", "office1"), ("pay1", "vans1")):
         if stack[private] != stack[public]:
             corrections.merge(workspace, stack[private], stack[public])

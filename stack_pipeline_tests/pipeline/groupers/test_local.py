@@ -240,7 +240,7 @@ def test_a_feed_is_grouped_by_subject_and_is_news_only_if_people_take_it_up(stac
 
 
 def test_the_fixed_rules_inform_the_linker(engine):
-    day = transcript([], spoken(TANGLE))
+    day = transcript([], spoken([*HIKE, ("kofi", "hm"), ("marta", "that one"), *INVOICES]))
     unruled = replace(day, atomic_rule_of=dict.fromkeys(day.atomic_rule_of, "start"))
     assert engine.validate([day]) != engine.validate([unruled])
 

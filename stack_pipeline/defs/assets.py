@@ -17,7 +17,7 @@ from stack_pipeline.defs.partitions import today_in
 from stack_pipeline.ingest.importing import import_inbox
 from stack_pipeline.pipeline.plan import STAGES, make_plan, stage_versions
 from stack_pipeline.pipeline.run import Run
-from stack_pipeline.store.results import analysis
+from stack_pipeline.store.db.database import column_types
 from stack_pipeline.store.workspace import Workspace
 
 Context = dg.AssetExecutionContext
@@ -47,7 +47,7 @@ def daily_assets(
         def define(compute: Callable[..., Result]) -> dg.AssetsDefinition:
             name = compute.__name__
             with workspace.database.read() as connection:
-                columns = analysis.columns(connection, f"assets.{name}")
+                columns = column_types(connection, f"assets.{name}")
             own = [dg.AssetDep(name, partition_mapping=_PREVIOUS_DAY)] if previous_day else []
             return dg.asset(
                 deps=[*upstream, *own],

@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings.analysis import EmbeddingSettings
-from stack_pipeline.models.encoder import model_input, pack_vector, unpack_vector
+from stack_pipeline.models.encoder import model_input, pack_vector, unit_vector, unpack_vector
 from stack_pipeline.models.files import COMMON_WORDS_FILE, ModelFiles, model_files
 from stack_pipeline.models.transformer import (
     BERT_TOKEN_TABLE,
@@ -67,7 +67,7 @@ class Embedder:
 
     def query_vector(self, query: str) -> Matrix:
         """The vector to compare with messages' vectors."""
-        return _unit(
+        return unit_vector(
             self.sentence_vectors([query])[0] + _STATIC_SHARE * self.static_vectors([query])[0]
         )
 
@@ -101,7 +101,7 @@ class Embedder:
                 tokens[row] = [*ids[: most_tokens - 1], end]
         if tokens:
             states = self._transformer(list(tokens.values()), threads)
-            vectors[list(tokens)] = [_unit(state.mean(axis=0)) for state in states]
+            vectors[list(tokens)] = [unit_vector(state.mean(axis=0)) for state in states]
         return vectors
 
     def _static_vector(self, text: ParsedText) -> Matrix:
@@ -116,7 +116,7 @@ class Embedder:
     def _mean_of_words(self, found: Iterable[str]) -> Matrix:
         """One vector for the distinct words that the model can read. Rare ones count for more."""
         packed = b"".join(map(self._word_vector, dict.fromkeys(found)))
-        return _unit(np.frombuffer(packed, np.float32).reshape(-1, WIDTH).sum(axis=0))
+        return unit_vector(np.frombuffer(packed, np.float32).reshape(-1, WIDTH).sum(axis=0))
 
     def _rarity(self, word: str) -> float:
         """How rare a lower-case word is, from near 0 ("the") to 1 (a name or a term)."""
@@ -143,7 +143,7 @@ class Embedder:
         if not tokens:
             return b""
         total = sum(map(self._token_vector, tokens), -len(tokens) * self._centre)
-        return (_unit(total) * np.float32(self.rarity(word) ** 2)).tobytes()
+        return (unit_vector(total) * np.float32(self.rarity(word) ** 2)).tobytes()
 
     @cached_property
     def _transformer(self) -> Transformer:
@@ -160,7 +160,3 @@ def load_embedder(settings: EmbeddingSettings) -> Embedder:
 
 def _rows(vectors: Sequence[Matrix]) -> Matrix:
     return np.array(vectors, np.float32).reshape(len(vectors), WIDTH)
-
-
-def _unit(vector: Matrix) -> Matrix:
-    return vector / np.float32(math.sqrt(vector @ vector) or 1)

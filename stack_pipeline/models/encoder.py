@@ -5,6 +5,7 @@ a vector for finding points, and scores for its sentences and words. A small sec
 the point vector beside its neighbours' and gives the chance of each label.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -18,7 +19,7 @@ from safetensors.numpy import load_file
 
 from stack_pipeline.core.records import Encoding
 from stack_pipeline.models.files import ENCODER_FILES, EncoderFiles
-from stack_pipeline.models.transformer import Matrix, Transformer, load_tokenizer, with_prefix
+from stack_pipeline.models.transformer import Matrix, Transformer, load_tokenizer
 from stack_pipeline.text.cleaning import with_link_labels
 from stack_pipeline.text.parsing import ParsedText
 
@@ -70,13 +71,12 @@ class Vocabulary:
 
 
 class Encoder:
-    """Each part is loaded when it is first used, as stored encodings need only the last."""
+    """The tokenizer and the transformer load on first use, as `classify` needs neither."""
 
     def __init__(self, files: EncoderFiles = ENCODER_FILES) -> None:
         self._files = files
         self._weights = load_file(files.weights)
         self.feature_names = tuple(safe_open(files.weights, "np").metadata()["features"].split())
-        self._context = with_prefix(self._weights, "context.")
 
     def encode(self, texts: Sequence[ParsedText], threads: int = 1) -> list[Encoding]:
         """An encoding for each text, which does not depend on the other texts."""
@@ -90,26 +90,17 @@ class Encoder:
         `vectors` has, for each, its own point vector, those before and after it, and its stack's
         first. `features` has a row of `feature_names` for each.
         """
-
-        def dense(x: Matrix, name: str) -> Matrix:
-            result: Matrix = x @ self._context[f"{name}.weight"].T + self._context[f"{name}.bias"]
-            return result
-
         scaled = vectors.astype(np.float32) / np.float32(127)
         own = np.hstack([scaled[:, 0], features])
-        around = dense(scaled[:, 1:], "neighbours").reshape(len(own), -1)
-        x = dense(np.hstack([own, around]), "hidden")
+        around = self._dense(scaled[:, 1:], "context.neighbours").reshape(len(own), -1)
+        x = self._dense(np.hstack([own, around]), "context.hidden")
         gelu: Matrix = x / 2 * (1 + np.tanh(0.79788456 * (x + 0.044715 * x * x * x)))
-        return _sigmoid(dense(own, "direct") + dense(gelu, "output"))
+        return _sigmoid(self._dense(own, "context.direct") + self._dense(gelu, "context.output"))
 
     def _apply_heads(self, tokens: Tokens, state: Matrix) -> Encoding:
-        def head(x: Matrix, name: str) -> Matrix:
-            result: Matrix = x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
-            return result
-
         mean = state.sum(axis=0) / np.float32(len(state))
-        point = np.tanh(head(np.concatenate([mean, state.max(axis=0) / 2]), "point_head"))
-        quotation, title = head(state, "token_head").T
+        point = np.tanh(self._dense(np.concatenate([mean, state.max(axis=0) / 2]), "point_head"))
+        quotation, title = self._dense(state, "token_head").T
         sentences = np.array(tokens.sentences[1:-1], np.int64)
         quotation = np.bincount(sentences, quotation[1:-1]) / np.maximum(np.bincount(sentences), 1)
         levels = np.rint(_sigmoid(title) * 255).astype(np.uint8).tobytes()
@@ -117,12 +108,16 @@ class Encoder:
         for at, word in self._vocabulary.spell_words(tokens.ids).items():
             title_words[word] = max(levels[at], title_words.get(word, 0))
         return Encoding(
-            sentence_vector=pack_vector(head(mean, "sentence_head")) if title_words else b"",
+            sentence_vector=pack_vector(self._dense(mean, "sentence_head")) if title_words else b"",
             point_vector=np.rint(point * 127).astype(np.int8).tobytes(),
             quotation_scores=quotation.astype("<f2").tobytes(),
             title_words=" ".join(title_words),
             title_scores=bytes(title_words.values()),
         )
+
+    def _dense(self, x: Matrix, name: str) -> Matrix:
+        result: Matrix = x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        return result
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -147,6 +142,11 @@ def model_input(sentence: str) -> str:
         sentence = _ATTACHMENT.sub("attachment", _URL.sub(r"link \1", sentence))
         sentence = _MENTION.sub("@", sentence)
     return sentence.encode(errors="replace").decode()
+
+
+def unit_vector(vector: Matrix) -> Matrix:
+    """The vector scaled to a length of one. Zeros stay zeros."""
+    return vector / np.float32(math.sqrt(vector @ vector) or 1)
 
 
 def pack_vector(vector: Matrix) -> bytes:

@@ -45,7 +45,7 @@ class Transformer:
         self._weights = weights
         self._token_vectors = token_vectors
         depth = sum(name.endswith("qkv.bias") for name in weights)
-        self._layers = [_layer(with_prefix(weights, f"layers.{at}.")) for at in range(depth)]
+        self._layers = [_layer(_with_prefix(weights, f"layers.{at}.")) for at in range(depth)]
 
     def __call__(self, texts: Sequence[Sequence[int]], threads: int) -> Iterator[Matrix]:
         """For each text's tokens, the last layer's vector of each token."""
@@ -99,7 +99,7 @@ def quantise(weights: Weights) -> dict[str, NDArray[Any]]:
     return result
 
 
-def with_prefix(weights: Weights, prefix: str) -> dict[str, NDArray[Any]]:
+def _with_prefix(weights: Weights, prefix: str) -> dict[str, NDArray[Any]]:
     """The tensors whose names have the prefix, named without it."""
     return {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
 

@@ -96,10 +96,8 @@ def embedder_for(settings: Settings) -> "Embedder | None":
 def grouper_version(settings: Settings, stage: str) -> object:
     """The weights and settings that change the grouper's answers for a stage."""
     by_claude = settings.claude.affecting(stage) if settings.llm_groups else None
-    return settings.uses_embeddings and (
-        file_hash(GROUPING_FILE),
-        encoding_version(settings),
-    ), by_claude
+    local = settings.uses_embeddings and (file_hash(GROUPING_FILE), encoding_version(settings))
+    return local, by_claude
 
 
 def writer_version(settings: Settings) -> object:

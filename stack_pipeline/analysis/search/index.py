@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from stack_pipeline.analysis.search.terms import packed_terms
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Encoding, Message
-from stack_pipeline.models.encoder import unpack_vector
+from stack_pipeline.models.encoder import unit_vector, unpack_vector
 from stack_pipeline.text.parsing import MOST_CHARACTERS, parse
 from stack_pipeline.text.words import stable_hash
 
@@ -114,7 +114,7 @@ def passage_vector(
         if encoding.sentence_vector:
             weight = math.sqrt(min(len(parse(text).all_words), _FULL_WEIGHT_WORDS))
             total += weight * unpack_vector(encoding.sentence_vector)
-    return total / np.float32(math.sqrt(total @ total) or 1)
+    return unit_vector(total)
 
 
 def join_days(days: Sequence[IndexedDay]) -> Shard:

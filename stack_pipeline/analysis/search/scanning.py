@@ -38,7 +38,7 @@ class Scan:
     entries: NDArray[np.void]
     days: NDArray[np.int32]
     in_scope: NDArray[np.bool_]
-    occurrences: dict[int, NDArray[np.int64]]  # for each stable_hash, the entry of each, in order
+    occurrences: dict[int, NDArray[np.int64]]  # for each term, the entry of each, in order
     meaning: NDArray[np.float32]  # each passage's cosine with the query
 
 

@@ -105,7 +105,7 @@ class _Groups:
         answers = np.cumsum(links, axis=0) - links
         # Where the messages that follow would go if not to this one.
         reply_links = with_group((follows @ links * earlier)[None])
-        averaged = [_RELATIONS.index(tie) for tie in _MEANS]
+        averaged = [_RELATIONS.index(relation) for relation in _MEANS]
         pairs = {
             "first_logit": _logit(links[rows, options]),
             "joined_logit": _logit(joined),

@@ -82,7 +82,7 @@ def _messages(window: Window) -> Features:
     distances = np.where(absent, 0, 1 / np.sqrt(np.abs(neighbours - index) + 1e-6))
     gaps = np.where(own == NOBODY, 0, log_minutes(times[own] - times))
     return Features.of(
-        cues=named("{}", CUES, np.array([texts.cues for texts in window.texts]).T),
+        cues=named("{}", CUES, np.array([text.cues for text in window.texts]).T),
         people={
             **named("no_{}", _NEIGHBOURS, absent),
             **named("near_{}", _NEIGHBOURS, distances),

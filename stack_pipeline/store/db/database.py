@@ -171,6 +171,11 @@ def among(name: str, values: Iterable[int] | Iterable[date]) -> str:
     return f"{name} IN (SELECT unnest('[{keys}]'::BIGINT[]))" if keys else "false"
 
 
+def column_types(connection: Connection, table: str) -> list[tuple[str, str]]:
+    """The name and the SQL type of each of the table's columns, in order."""
+    return [(row[0], row[1]) for row in connection.execute(f"DESCRIBE {table}").fetchall()]
+
+
 def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
     """Add rows by column name.
 
@@ -179,7 +184,7 @@ def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]
     """
     if not rows:
         return
-    types = {name: kind for name, kind, *_ in connection.execute(f"DESCRIBE {table}").fetchall()}
+    types = dict(column_types(connection, table))
     types = {name: types[name] for name in rows[0]}
     columns = ", ".join(
         f'unhex(unnest(?::JSON::VARCHAR[])) AS "{name}"'

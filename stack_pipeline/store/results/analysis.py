@@ -150,10 +150,6 @@ def misplaced_count(connection: Connection, table: str, first: date, last: date)
     return int(scalar(connection, sql, [first, last]))
 
 
-def columns(connection: Connection, table: str) -> list[tuple[str, str]]:
-    return [(row[0], row[1]) for row in connection.execute(f"DESCRIBE {table}").fetchall()]
-
-
 def asset_frame(connection: Connection, asset: str, days: Iterable[date] | None) -> Any:
     """An asset's rows of these days, or all of them, as a pandas data frame."""
     meant = "true" if days is None else among("day", days)

@@ -89,6 +89,7 @@ class Unit:
     messages: Sequence[Message]
     links: Sequence[Link]
     stack_id: str | None = None  # set, and binding, if the unit began on an earlier day
+    profile: bytes = b""  # what `Grouper.profile` gives
 
 
 @dataclass(frozen=True, slots=True)

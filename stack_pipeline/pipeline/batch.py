@@ -119,6 +119,10 @@ class Batch:
         with self.database.read() as connection:
             return analysis.links(connection, self.first, self.last)
 
+    def feed_posts(self) -> set[int]:
+        """The keys of these days' messages that were found to be a feed's posts."""
+        return {key for key, own in self.column("validated_units", "feed_subject").items() if own}
+
     def earlier_feed_posts(self) -> set[int]:
         """The keys of the older messages that were found to be a feed's posts."""
         return {key for key, own in self.earlier("validated_units", "feed_subject").items() if own}

@@ -120,7 +120,8 @@ class _DryRun(Batch):
         self.engine.encodings.of_texts(list(self.texts_to_encode()))
         for stage in (atomic_units.STAGE, validated_units.STAGE, stacks.STAGE):
             table = stage.tables[0]
-            self._rows[table] = [row for day in stage.analyse(self) for row in day.rows[table]]
+            days = stage.combine(self, stage.analyse(self))
+            self._rows[table] = [row for day in days for row in day.rows[table]]
         stack_of, links = self.column("stacks", "stack_id"), self.links()
         with self.database.read() as connection:
             latest = summaries_before(connection, set(stack_of.values()), self.first)

@@ -1,6 +1,6 @@
 """What is left to do, read from the ledger. Planning changes nothing."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -64,25 +64,37 @@ class Plan:
         inputs = (entry.input for entry in reversed(self.archive.values()) if entry.day <= day)
         return digest(self.versions.get(stage), next(inputs, None))
 
-    def batches(self, days: Collection[date], is_capped: bool = False) -> Iterator[list[date]]:
-        """The days in consecutive stretches.
+    def batches(self, days: Collection[date]) -> Iterator[list[date]]:
+        """The days in consecutive stretches, each of which a stage does in one transaction."""
+        return self._stretches(days, lambda done: BATCH_MESSAGES)
+
+    def runs(self, is_capped: bool = False) -> Iterator[list[date]]:
+        """The pending days in stretches of at most a batch, which go through all stages in turn.
 
         In a first run they start small and grow, so that the first results come soon. A cost cap
-        can stop a batch halfway, so under one each is small beside what is finished.
+        can stop one halfway, so under a cap each is small beside what is finished.
         """
-        batch: list[date] = []
-        size = done = 0
         smallest = BATCH_MESSAGES if self.replaces_results else BATCH_MESSAGES // 4
+        return self._stretches(
+            set(self.days),
+            lambda done: min(BATCH_MESSAGES, done // 2 if is_capped else max(done, smallest)),
+        )
+
+    def _stretches(
+        self, days: Collection[date], limit: Callable[[int], int]
+    ) -> Iterator[list[date]]:
+        """`limit` gives the most messages of a stretch, from the number in those before it."""
+        stretch: list[date] = []
+        size = done = 0
         for day, entry in self.archive.items():
-            limit = min(BATCH_MESSAGES, done // 2 if is_capped else max(done, smallest))
-            if batch and (day not in days or size + entry.message_count > limit):
-                yield batch
-                batch, size, done = [], 0, done + size
+            if stretch and (day not in days or size + entry.message_count > limit(done)):
+                yield stretch
+                stretch, size, done = [], 0, done + size
             if day in days:
-                batch.append(day)
+                stretch.append(day)
                 size += entry.message_count
-        if batch:
-            yield batch
+        if stretch:
+            yield stretch
 
 
 def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str] = STAGES) -> Plan:

@@ -21,7 +21,7 @@ from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.encodings import encode_texts
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.sharding import Shard
-from stack_pipeline.pipeline.stages.stage import DayResult, Stage
+from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.workspace import Workspace
 
 SHARDED_FROM = 1000  # messages; fewer are done before a worker has loaded its models
@@ -59,8 +59,8 @@ class Pool:
             new |= other.result()
         batch.engine.encodings.store(new)
 
-    def analyse(self, stage: Stage, batch: Batch) -> Iterator[DayResult]:
-        """The stage's results for the batch: for each day, one from each shard that has any."""
+    def analyse(self, stage: Stage, batch: Batch) -> Iterator[object]:
+        """All that the stage's `analyse` yields for the batch, shard after shard."""
         count = self._shard_count(batch.message_count) if stage.is_sharded else 1
         prepared = stage.prepare(batch)
         others = [
@@ -131,7 +131,7 @@ def _encode(texts: Sequence[str], processes: int) -> dict[str, Encoding]:
     return encode_texts(texts, _engine.workspace.settings, processes)
 
 
-def _analyse(stage: Stage, days: Sequence[date], shard: Shard, prepared: Any) -> list[DayResult]:
+def _analyse(stage: Stage, days: Sequence[date], shard: Shard, prepared: Any) -> list[object]:
     batch = _batch_of(days)
     batch.shard = shard
     if stage.uses_encodings(batch.settings):

@@ -163,7 +163,7 @@ class Run:
         rows: dict[str, list[Row]] = {table: [] for table in stage.tables}
         counts: dict[date, Counter[str]] = {}
         before = replace(self._engine.usage)
-        for result in self._pool.analyse(stage, batch):
+        for result in stage.combine(batch, self._pool.analyse(stage, batch)):
             for table, own in result.rows.items():
                 rows[table] += [row | {"day": result.day} for row in own]
             if result.day not in counts:

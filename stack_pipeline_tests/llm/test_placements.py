@@ -26,7 +26,8 @@ def assigned(workspace, drafts, older=None, bound=None):
     """`drafts` gives each one-message unit its drafted stack (None for its own) and confidence."""
     older = older or {}
     memory = StackMemory(workspace.settings.stacks)
-    states = [memory.add(name, own, lambda *_: b"") for name, own in older.items()]
+    earlier = [Unit(name, own, []) for name, own in older.items()]
+    states = memory.add_day(earlier, [Placement(name, name, "") for name in older], lambda *_: b"")
     known = {one.key: one for own in older.values() for one in own}
     messages = chat(len(drafts))
     units = [Unit(f"u{one.id}", [one], [], bound) for one in messages]

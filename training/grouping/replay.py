@@ -10,7 +10,7 @@ from stack_pipeline.analysis.networks.ranker import Networks
 from stack_pipeline.analysis.networks.text_features import FeatureExtractor
 from stack_pipeline.analysis.stacks.matching import Matcher
 from stack_pipeline.analysis.stacks.memory import StackMemory
-from stack_pipeline.analysis.stacks.profiles import Profiler
+from stack_pipeline.analysis.stacks.profiles import merge_profiles, profile_unit
 from stack_pipeline.analysis.units.atomic import AtomicUnits
 from stack_pipeline.analysis.units.feeds import feed_posts_among
 from stack_pipeline.analysis.units.linking import Linker
@@ -41,11 +41,11 @@ class Replay:
             )
             links = {link.key: link for link in linker.link(transcript)}
             self.links |= links
-            self._feed_posts |= feed_posts_among(links)
+            self._feed_posts |= feed_posts_among(links.values())
             units.place(transcript, self.links)
 
     def stack(self, networks: Networks) -> None:
-        matcher = Matcher(networks, self._extractor, self._settings.stacks)
+        matcher = Matcher(networks, self._settings.stacks)
         memory = StackMemory(self._settings.stacks)
         stack_of_unit: dict[str, str] = {}
         self.stack_of = {}
@@ -54,6 +54,7 @@ class Replay:
                 Unit(unit, own, [self.links[m.key] for m in own], stack_of_unit.get(unit))
                 for unit, own in _grouped(messages, self.unit_of).items()
             ]
+            units = [replace(unit, profile=profile_unit(unit, self._extractor)) for unit in units]
             day = UnitsOfDay(
                 units,
                 memory.recall(messages[0].created_at, (u.stack_id for u in units if u.stack_id)),
@@ -70,11 +71,8 @@ class Replay:
             )
             placements = matcher.place(day)
             stack_of_unit.update((place.unit_id, place.stack_id) for place in placements)
-            follows = {place.stack_id: place.follows for place in placements if place.follows}
-            profiler = Profiler(day, self._extractor)
             self.stack_of.update((m.key, stack_of_unit[self.unit_of[m.key]]) for m in messages)
-            for stack, own in _grouped(messages, self.stack_of).items():
-                memory.add(stack, own, profiler, follows.get(stack))
+            memory.add_day(units, placements, merge_profiles)
 
     def cut(self, networks: Networks) -> None:
         detector = EpisodeDetector(networks, self._extractor, self._settings.episodes)

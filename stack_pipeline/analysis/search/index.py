@@ -117,6 +117,12 @@ def passage_vector(
     return unit_vector(total)
 
 
+def concatenate(parts: Sequence[IndexedDay]) -> IndexedDay:
+    """One index from those of several parts of the same day."""
+    arrays = zip(*((part.entries, part.terms, part.vectors) for part in parts), strict=True)
+    return IndexedDay(parts[0].day, *map(b"".join, arrays))
+
+
 def join_days(days: Sequence[IndexedDay]) -> Shard:
     parts = [np.frombuffer(day.entries, ENTRY) for day in days]
     entries = np.frombuffer(b"".join(day.entries for day in days), ENTRY)

@@ -1,7 +1,5 @@
 """The matcher's features: which stack, or earlier unit of the day, is each unit's topic?"""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -14,10 +12,10 @@ from stack_pipeline.analysis.networks.features import (
     Named,
     named,
 )
-from stack_pipeline.analysis.networks.text_features import CUES, TERMS, TextFeatures
+from stack_pipeline.analysis.networks.text_features import CUES, TERMS
 from stack_pipeline.analysis.networks.window import best_columns, centred, log_minutes, unit_rows
 from stack_pipeline.analysis.stacks.day_table import DayTable
-from stack_pipeline.analysis.stacks.profiles import ENDING, Profiles, name_code, terms_in
+from stack_pipeline.analysis.stacks.profiles import ENDING, Profiles, terms_in
 
 _OPTIONS = 16
 _SIMILARITIES = ("cosine", "centred", "opening")
@@ -35,10 +33,9 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
     silence = log_minutes(np.maximum(table.starts[asked, None] - table.ends[seen], 0))
     between = np.where(here, table.first_place[asked, None] - table.last_place[seen], 300)
     units = [table.units[entry - table.first_unit] for entry in asked]
-    first = [table.profiled[entry - table.first_unit][0] for entry in asked]
-    openings = table.profiler.extractor.of_messages(first)
-    words = _words(profiles, own, openings)
-    meaning = _meaning(profiles["vector"], own, [opening.vector for opening in openings])
+    first = table.unit_profiles[asked - table.first_unit]
+    words = _words(profiles, own, first["first_terms"])
+    meaning = _meaning(profiles["vector"], own, first["first_vector"])
     near_links = _near_links(table, asked, seen)
     took_part = _took_part(profiles, profiles["opener"][own]) & earlier
 
@@ -64,13 +61,12 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
     turns = np.array(
         [[past.count(e) for e in row] for past, row in zip(recent, entries.tolist(), strict=True)]
     )
-    called = np.array([[*map(name_code, o.addressed[:3]), -1, -1, -1][:3] for o in openings])
     choices = Choices(
         subjects=table.keys[asked],
         options=table.keys[entries],
         offered=offered,
         own=Features.of(
-            cues=named("{}", CUES, np.array([opening.cues for opening in openings]).T),
+            cues=named("{}", CUES, first["first_cues"].T),
             time={
                 "pause": table.pause[asked],
                 "pace": table.pace[asked],
@@ -89,7 +85,7 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
             },
             groups={
                 "runner_up": np.array([unit.links[0].runner_up_chance for unit in units])
-                * [not message.is_bot for message in first],
+                * ~first["is_by_bots"],
                 "speakers": np.log1p((mine["people"] > 0).sum(axis=1)),
                 "term_weight": np.log1p(terms_in(mine)[1].sum(axis=1)),
                 "earlier_entries": np.log1p(np.minimum(earlier.sum(axis=1), 100)),
@@ -109,7 +105,7 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
                 "fresher_here": more_recent(here[at]),
                 "fresher_of_opener": more_recent(took_part[at]),
             },
-            people=_people(mine, theirs, called),
+            people=_people(mine, theirs, first["first_called"]),
             words=beside_best(("cosine", "shared", "rare", "opening"), words),
             meaning=beside_best(_SIMILARITIES, meaning),
             groups={
@@ -129,7 +125,7 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
     return choices, entries
 
 
-def _words(profiles: Profiles, own: Indexes, openings: Sequence[TextFeatures]) -> list[Floats]:
+def _words(profiles: Profiles, own: Indexes, in_first: Flags) -> list[Floats]:
     """The cosine of terms, each weighed by how few entries have it; the weight of the shared
     terms; that of the very rare ones among them; and that of those in the first message."""
     terms, weights = terms_in(profiles)
@@ -155,24 +151,19 @@ def _words(profiles: Profiles, own: Indexes, openings: Sequence[TextFeatures]) -
 
     cubed = np.minimum(weights, rarity)
     cubed *= cubed * cubed
-    opens = [
-        (row[:, None] == first.terms).any(axis=1)
-        for row, first in zip(terms[own], openings, strict=True)
-    ]
     shared, rare = products(weights, weights[own]), products(cubed, cubed[own])
-    opening = products(weights, cubed[own] * opens)
+    opening = products(weights, cubed[own] * in_first)
     cosine = shared / lengths[own, None] / lengths
     return [cosine, np.log1p(shared), np.log1p(4 * rare), np.log1p(4 * opening)]
 
 
-def _meaning(stored: Indexes, own: Indexes, openings: Sequence[Floats]) -> list[Floats]:
+def _meaning(stored: Indexes, own: Indexes, first: Floats) -> list[Floats]:
     """The cosine of vectors; again without what all topics of this community have in common; and
     that of the unit's first message alone."""
     if not stored[own].any():
         return [np.zeros((len(own), len(stored)), np.float32)] * len(_SIMILARITIES)
     vectors = unit_rows(stored.astype(np.float32))
     apart = centred(vectors)
-    first = np.array(openings)
     return [vectors[own] @ vectors.T, apart[own] @ apart.T, first @ apart.T]
 
 

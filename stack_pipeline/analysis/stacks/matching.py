@@ -9,12 +9,10 @@ import numpy as np
 
 from stack_pipeline.analysis.networks.features import Flags, Floats, Indexes
 from stack_pipeline.analysis.networks.ranker import Networks
-from stack_pipeline.analysis.networks.text_features import FeatureExtractor
 from stack_pipeline.analysis.stacks.day_table import DayTable
 from stack_pipeline.analysis.stacks.features import stack_choices
 from stack_pipeline.analysis.stacks.profiles import (
     MOST_TITLES,
-    Profiler,
     Profiles,
     titles_in,
     titles_of,
@@ -36,17 +34,14 @@ _OLD, _OLDEST = 90 * _DAY, 365 * _DAY
 
 
 class Matcher:
-    def __init__(
-        self, networks: Networks, extractor: FeatureExtractor, settings: StackSettings
-    ) -> None:
+    def __init__(self, networks: Networks, settings: StackSettings) -> None:
         self._networks = networks
-        self._extractor = extractor
         self._settings = settings
 
     def place(self, day: UnitsOfDay) -> list[Placement]:
         if not day.units:
             return []
-        table = DayTable(day, Profiler(day, self._extractor))
+        table = DayTable(day)
         asked = ~table.continues & (table.profiles["feed_subject"] == 0)
         scored = self._score_options(table, asked)
         stacks = _Stacks(day, table, self._settings)

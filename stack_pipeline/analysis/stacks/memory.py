@@ -1,10 +1,13 @@
 """Which stacks a day can see, and how a day's messages change a stack's state."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
-from stack_pipeline.core.records import Message, StackState
+from stack_pipeline.core.records import Placement, StackState, Unit
 from stack_pipeline.core.settings.analysis import StackSettings
+
+MergeProfiles = Callable[[bytes, Sequence[Unit]], bytes]
 
 _SAMPLE_ENDS = 5
 
@@ -22,14 +25,20 @@ class StackMemory:
         beyond = set(pinned).difference(state.id for state in recent)
         return recent + _latest_first(self._states[stack_id] for stack_id in beyond)
 
-    def add(
-        self,
-        stack_id: str,
-        messages: Sequence[Message],
-        profile: Callable[[bytes, Sequence[Message]], bytes],
-        follows: str | None = None,
+    def add_day(
+        self, units: Sequence[Unit], placements: Sequence[Placement], merge: MergeProfiles
+    ) -> list[StackState]:
+        """Put each of a day's units in its stack, and return those stacks' new states."""
+        by_stack: dict[str, list[Unit]] = defaultdict(list)
+        for unit, placement in zip(units, placements, strict=True):
+            by_stack[unit.stack_id or placement.stack_id].append(unit)
+        follows = {place.stack_id: place.follows for place in placements if place.follows}
+        return [self._add(id_, own, merge, follows.get(id_)) for id_, own in by_stack.items()]
+
+    def _add(
+        self, stack_id: str, units: Sequence[Unit], merge: MergeProfiles, follows: str | None
     ) -> StackState:
-        """The stack's state after a day that gave it these messages, in order."""
+        messages = sorted((m for unit in units for m in unit.messages), key=lambda m: m.created_at)
         start = messages[0].created_at
         before = self._states.get(stack_id) or StackState(stack_id, "", start, start, 0, (), ())
         authors = [message.author for message in reversed(messages)] + list(before.participants)
@@ -44,7 +53,7 @@ class StackMemory:
             message_count=before.message_count + len(messages),
             participants=tuple(dict.fromkeys(authors))[: self._settings.recent_participants],
             sample=sample,
-            profile=profile(before.profile, messages),
+            profile=merge(before.profile, units),
             follows=before.follows or follows,
         )
         return state

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core.ids import message_key
@@ -36,9 +36,9 @@ def feed_subjects(transcript: Transcript) -> dict[int, int]:
     return {m.key: subjects[m.key] for m in transcript.messages if m.key in subjects}
 
 
-def feed_posts_among(links: Mapping[int, Link]) -> set[int]:
+def feed_posts_among(links: Iterable[Link]) -> set[int]:
     """The keys of the messages that were found to be a feed's posts."""
-    return {key for key, link in links.items() if link.feed_subject}
+    return {link.key for link in links if link.feed_subject}
 
 
 def with_feeds_as_bots(messages: Iterable[Message], feed_posts: Container[int]) -> list[Message]:

@@ -9,6 +9,7 @@ from stack_pipeline.core.records import (
     Message,
     Placement,
     Transcript,
+    Unit,
     UnitsOfDay,
 )
 from stack_pipeline.llm.cases import Judge
@@ -17,7 +18,7 @@ from stack_pipeline.llm.tasks.pairs import review_pairs
 from stack_pipeline.llm.tasks.placements import review_placements
 from stack_pipeline.llm.tasks.review import Draft
 from stack_pipeline.llm.tasks.subjects import review_subjects
-from stack_pipeline.pipeline.groupers.protocol import ExtendProfile, Grouper
+from stack_pipeline.pipeline.groupers.protocol import Grouper
 from stack_pipeline.pipeline.writers import Writer
 from stack_pipeline.store.sharing.screen import Screen
 
@@ -43,13 +44,16 @@ class ClaudeGrouper:
         links |= {link.key: link for draft in drafts for link in draft.links.values()}
         return list(links.values())
 
+    def profile(self, unit: Unit) -> bytes:
+        return self._local.profile(unit)
+
     def assign(self, day: UnitsOfDay) -> list[Placement]:
         local, shown = self._local.assign(day), self._shown(day)
         placements = review_placements(shown, local, self._judge, self._titler.summarise)
         return review_subjects(shown, placements, self._judge)
 
-    def profiler(self, day: UnitsOfDay) -> ExtendProfile:
-        return self._local.profiler(day)
+    def merge_profiles(self, previous: bytes, units: Sequence[Unit]) -> bytes:
+        return self._local.merge_profiles(previous, units)
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         return self._local.boundaries(transcript, stack_of)

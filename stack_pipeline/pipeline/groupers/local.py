@@ -7,7 +7,7 @@ from stack_pipeline.analysis.episodes.formula import formula_boundaries
 from stack_pipeline.analysis.networks.ranker import load_networks
 from stack_pipeline.analysis.networks.text_features import FeatureExtractor
 from stack_pipeline.analysis.stacks.matching import Matcher
-from stack_pipeline.analysis.stacks.profiles import Profiler
+from stack_pipeline.analysis.stacks.profiles import merge_profiles, profile_unit
 from stack_pipeline.analysis.units.linking import Linker
 from stack_pipeline.core.records import (
     Boundary,
@@ -15,6 +15,7 @@ from stack_pipeline.core.records import (
     Link,
     Placement,
     Transcript,
+    Unit,
     UnitsOfDay,
 )
 from stack_pipeline.core.settings import Settings
@@ -28,17 +29,20 @@ class LocalGrouper:
         self._embedder = load_embedder(settings.embedding)
         self._extractor = load_extractor(settings.embedding, encode)
         self._linker = Linker(load_networks(), self._extractor)
-        self._matcher = Matcher(load_networks(), self._extractor, settings.stacks)
+        self._matcher = Matcher(load_networks(), settings.stacks)
         self._detector = EpisodeDetector(load_networks(), self._extractor, settings.episodes)
 
     def validate(self, transcripts: Sequence[Transcript]) -> list[Link]:
         return [link for transcript in transcripts for link in self._linker.link(transcript)]
 
+    def profile(self, unit: Unit) -> bytes:
+        return profile_unit(unit, self._extractor)
+
     def assign(self, day: UnitsOfDay) -> list[Placement]:
         return self._matcher.place(day)
 
-    def profiler(self, day: UnitsOfDay) -> Profiler:
-        return Profiler(day, self._extractor)
+    def merge_profiles(self, previous: bytes, units: Sequence[Unit]) -> bytes:
+        return merge_profiles(previous, units)
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         if self._settings.episodes.detector == "formula":

@@ -9,10 +9,10 @@ from stack_pipeline.core.records import (
     Link,
     Placement,
     Transcript,
+    Unit,
     UnitsOfDay,
 )
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.pipeline.groupers.protocol import ExtendProfile
 
 
 class RulesGrouper:
@@ -34,6 +34,9 @@ class RulesGrouper:
                 last_of[unit] = message.key
         return links
 
+    def profile(self, unit: Unit) -> bytes:
+        return b""
+
     def assign(self, day: UnitsOfDay) -> list[Placement]:
         reason = "the fixed rules give each unit its own stack"
         return [
@@ -41,8 +44,8 @@ class RulesGrouper:
             for unit in day.units
         ]
 
-    def profiler(self, day: UnitsOfDay) -> ExtendProfile:
-        return lambda previous, messages: b""
+    def merge_profiles(self, previous: bytes, units: Sequence[Unit]) -> bytes:
+        return b""
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         return formula_boundaries(transcript, self._settings.episodes, None)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from stack_pipeline.analysis.points.closing import is_matchable, subject_stems
 from stack_pipeline.analysis.points.headline import one_line
-from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
+from stack_pipeline.analysis.units.feeds import feed_posts_among, with_feeds_as_bots
 from stack_pipeline.core.records import Link, Message, Point, StackDay, Summary
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.batch import grouped
@@ -45,7 +45,7 @@ def summarise_day(
         one.key: next_one for transcript in transcripts for one, next_one in pairwise(transcript)
     }
     placed = [message for message in messages if message.key in stack_of]
-    placed = with_feeds_as_bots(placed, {m.key for m in placed if links[m.key].feed_subject})
+    placed = with_feeds_as_bots(placed, feed_posts_among(links[m.key] for m in placed))
     stacks = grouped(placed, lambda message: stack_of[message.key])
     parts = [
         StackDay(stack, day, own, {m.key: links[m.key] for m in own}, latest.get(stack), following)

@@ -1,17 +1,28 @@
 """Each validated unit joins a stack or starts one, day by day."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from stack_pipeline.analysis.stacks.memory import StackMemory
-from stack_pipeline.core.records import Unit, UnitsOfDay
+from stack_pipeline.core.records import Link, Message, Unit, UnitsOfDay
 from stack_pipeline.pipeline.batch import Batch, grouped
 from stack_pipeline.pipeline.engine import grouper_version
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row
 from stack_pipeline.store.results import analysis
 
 
-def analyse(batch: Batch) -> Iterator[DayResult]:
+def profile_units(batch: Batch) -> Iterator[tuple[int, bytes]]:
+    """The profile of each unit's part of a day in this shard, with its first message's key."""
+    own = batch.own(lambda _, message: message.conversation_id)
+    unit_of, links = batch.column("validated_units", "unit_id"), batch.links()
+    for messages in batch.messages.values():
+        for unit in _units([m for m in messages if m.conversation_id in own], unit_of, links):
+            yield unit.messages[0].key, batch.engine.grouper.profile(unit)
+
+
+def place_units(batch: Batch, profiles: Iterable[tuple[int, bytes]]) -> Iterator[DayResult]:
+    grouper, profile_of = batch.engine.grouper, dict(profiles)
     unit_of, links = batch.column("validated_units", "unit_id"), batch.links()
     stack_of = batch.earlier("stacks", "stack_id")
     stack_of_unit = {
@@ -22,8 +33,8 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     for day, transcripts in batch.transcripts.items():
         messages = batch.messages[day]
         units = [
-            Unit(unit, own, [links[message.key] for message in own], stack_of_unit.get(unit))
-            for unit, own in grouped(messages, lambda message: unit_of[message.key]).items()
+            replace(u, stack_id=stack_of_unit.get(u.id), profile=profile_of.pop(u.messages[0].key))
+            for u in _units(messages, unit_of, links)
         ]
         known = memory.recall(messages[0].created_at, (u.stack_id for u in units if u.stack_id))
         question = UnitsOfDay(
@@ -39,23 +50,27 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             fetch=batch.fetch,
         )
         rows = []
-        placements = batch.engine.grouper.assign(question)
-        follows = {place.stack_id: place.follows for place in placements if place.follows}
+        placements = grouper.assign(question)
         for unit, placement in zip(units, placements, strict=True):
             stack = stack_of_unit[unit.id] = unit.stack_id or placement.stack_id
             for message in unit.messages:
                 stack_of[message.key] = stack
                 where = {"unit_id": unit.id, "stack_id": stack, "reason": placement.reason}
                 rows.append({"key": message.key, **where})
-        profiler = batch.engine.grouper.profiler(question)
-        states = [
-            memory.add(stack, own, profiler, follows.get(stack))
-            for stack, own in grouped(messages, lambda message: stack_of[message.key]).items()
-        ]
+        states = memory.add_day(units, placements, grouper.merge_profiles)
         new = sum(state.started_at >= messages[0].created_at for state in states)
         counts = {"stacks": len(states), "new": new, "continuing": len(states) - new}
         tables = {"stacks": rows, "stack_states": [as_row(state) for state in states]}
         yield DayResult(day, tables, counts)
+
+
+def _units(
+    messages: Sequence[Message], unit_of: Mapping[int, str], links: Mapping[int, Link]
+) -> list[Unit]:
+    return [
+        Unit(unit, own, [links[message.key] for message in own])
+        for unit, own in grouped(messages, lambda message: unit_of[message.key]).items()
+    ]
 
 
 def _memory(batch: Batch, continued: Collection[str]) -> StackMemory:
@@ -72,8 +87,10 @@ STAGE = Stage(
     name="stacks",
     upstream="validated_units",
     tables=("stacks", "stack_states"),
-    analyse=analyse,
-    version=1,
+    analyse=profile_units,
+    combine=place_units,
+    version=2,
     depends_on=lambda settings: (settings.stacks, grouper_version(settings, "stacks")),
     uses_encodings=lambda settings: settings.uses_embeddings,
+    is_sharded=True,
 )

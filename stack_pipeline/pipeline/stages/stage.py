@@ -25,7 +25,7 @@ class Stage:
     name: str
     upstream: str | None
     tables: tuple[str, ...]
-    analyse: Callable[..., Iterator[DayResult]]  # takes a batch, and yields its days in order
+    analyse: Callable[..., Iterator[Any]]  # takes a batch, and yields its days' results in order
     # Raise it when a change of code gives other rows. The stage and all after it are then pending.
     version: int
     depends_on: Callable[[Settings], object]  # the settings and weights that change its rows
@@ -34,6 +34,8 @@ class Stage:
     is_sharded: bool = False  # whether `analyse` keeps to `Batch.own`, so that it can use a pool
     # Done once before a batch is sharded. It returns further arguments for `analyse`.
     prepare: Callable[["Batch"], tuple[object, ...]] = lambda batch: ()
+    # For work that cannot be sharded: it makes the results from whatever `analyse` yields in all.
+    combine: Callable[["Batch", Iterator[Any]], Iterator[DayResult]] = lambda batch, parts: parts
 
 
 def as_row(record: Any) -> Row:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from stack_pipeline.analysis.units.feeds import feed_posts_among
 from stack_pipeline.analysis.units.verdicts import ValidatedUnits, verdicts
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import grouper_version
@@ -30,7 +31,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
         rows, judged = [], []
         for transcript in transcripts:
             links = units.place(transcript, proposed)
-            feed_posts.update(link.key for link in links if link.feed_subject)
+            feed_posts |= feed_posts_among(links)
             rows += [as_row(link) | {"unit_id": unit_of[link.key]} for link in links]
             judged += [as_row(verdict) for verdict in verdicts(transcript, links, unit_of)]
         counts = Counter(row["verdict"] for row in judged)

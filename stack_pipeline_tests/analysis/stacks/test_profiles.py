@@ -1,15 +1,25 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from stack_pipeline.analysis.stacks.profiles import Profiler, read_profiles, terms_in
-from stack_pipeline.core.records import Link, Unit, UnitsOfDay
+from stack_pipeline.analysis.stacks.profiles import (
+    merge_profiles,
+    name_code,
+    profile_unit,
+    read_profiles,
+    terms_in,
+)
+from stack_pipeline.core.records import Link, Unit
 from stack_pipeline_tests.chat import message
 
 
 @pytest.fixture
 def extended(extractor):
-    def extend(previous, messages):
-        unit = Unit("u", messages, [Link(one.key, None, "") for one in messages])
-        return Profiler(UnitsOfDay([unit], [], {}, {}, dict), extractor)(previous, messages)
+    def extend(previous, *exchanges):
+        units = (Unit("u", own, [Link(one.key, None, "") for one in own]) for own in exchanges)
+        profiled = [replace(unit, profile=profile_unit(unit, extractor)) for unit in units]
+        return merge_profiles(previous, profiled)
 
     return extend
 
@@ -36,6 +46,22 @@ def test_a_bots_notices_leave_no_mark_beside_peoples_messages(extended):
     remark = message("2", 9, "the zeppelin is ready")
     assert extended(b"", [notice, remark]) == extended(b"", [remark])
     assert read_profiles([extended(b"", [notice])])["terms"].any()
+    apart, alone = read_profiles([extended(b"", [notice], [remark]), extended(b"", [remark])])
+    assert all((apart[field] == alone[field]).all() for field in ("terms", "people", "opener"))
+
+
+def test_units_merge_into_the_profile_of_all_their_messages(extended):
+    texts = ("the zeppelin leaks", "the hangar is shut", "who has the hangar key?", "patched it")
+    people = ("ann", "bo", "cy", "ann")
+    first, second, third, last = map(message, "1234", range(4), texts, people)
+    whole, merged = read_profiles(
+        [extended(b"", [first, second, third, last]), extended(b"", [first, last], [second, third])]
+    )
+    assert merged["people"].tolist()[:4] == [*map(name_code, ("ann", "cy", "bo")), 0]
+    assert all((merged[name] == whole[name]).all() for name in ("turns", "opening", "ending"))
+    assert np.abs(merged["vector"] - whole["vector"]).max() <= 2
+    ours, theirs = (dict(zip(*terms_in(own), strict=True)) for own in (merged, whole))
+    assert ours == pytest.approx(theirs, abs=0.02)
 
 
 @pytest.mark.parametrize("is_bot", [False, True])

@@ -67,6 +67,7 @@ def first_day(engine, units):
     own = [
         Unit(f"u{n}", unit, engine.validate([transcript([], unit)])) for n, unit in enumerate(units)
     ]
+    own = [replace(unit, profile=engine.profile(unit)) for unit in own]
     return engine.assign(UnitsOfDay(own, [], {"c": []}, {}, lambda keys: {}))
 
 

@@ -73,7 +73,7 @@ app.add_typer(sharing.app, name="sharing")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     # Collecting garbage at Python's usual pace, and at exit, would take a fifth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

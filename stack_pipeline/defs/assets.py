@@ -40,14 +40,16 @@ def daily_assets(
 ) -> list[dg.AssetsDefinition]:
     """The assets that have a partition for each of this workspace's days."""
     versions = stage_versions(workspace.settings)
+    with workspace.database.read() as connection:
+        names = ("archive", *STAGES)
+        columns_of = {name: column_types(connection, f"assets.{name}") for name in names}
 
     def daily_asset(
         *upstream: str | dg.AssetKey, previous_day: bool = False
     ) -> Callable[[Callable[..., Result]], dg.AssetsDefinition]:
         def define(compute: Callable[..., Result]) -> dg.AssetsDefinition:
             name = compute.__name__
-            with workspace.database.read() as connection:
-                columns = column_types(connection, f"assets.{name}")
+            columns = [dg.TableColumn(*column) for column in columns_of[name]]
             own = [dg.AssetDep(name, partition_mapping=_PREVIOUS_DAY)] if previous_day else []
             return dg.asset(
                 deps=[*upstream, *own],
@@ -60,7 +62,7 @@ def daily_assets(
                 kinds={"duckdb"},
                 metadata={
                     "dagster/table_name": f"assets.{name}",
-                    "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns]),
+                    "dagster/column_schema": dg.TableSchema(columns),
                 },
             )(compute)
 

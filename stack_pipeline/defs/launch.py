@@ -17,6 +17,7 @@ def launch_run(
     """Analyse what is pending, or everything. It raises if the run fails."""
     with workspace.writing(), Run(workspace, run_id=run_id, full=full, max_cost=max_cost) as run:
         if run.plan.days:
+            run.work_ahead()
             # Importing Dagster takes longer than all the rest of a run with nothing new.
             from stack_pipeline.defs.in_process import execute
 

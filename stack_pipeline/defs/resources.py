@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import dagster as dg
@@ -53,8 +54,12 @@ class QueuedDuckDB(DuckDBResource):
 
     @contextmanager
     def get_connection(self) -> Iterator[Connection]:
-        with Database(Path(self.database)).read() as connection:
+        with self._queued.read() as connection:
             yield connection
+
+    @cached_property
+    def _queued(self) -> Database:
+        return Database(Path(self.database))
 
 
 class Frames(dg.ConfigurableIOManager):

@@ -1,7 +1,7 @@
 """A run of consecutive days, with the reads that its stages share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import chain
@@ -28,7 +28,7 @@ class Batch:
         self.database = engine.workspace.database
         self.shard = Shard(0, 1)
         self.days = days
-        self._has_encodings = False
+        self.has_encodings = False
         self.first, self.last = days[0], days[-1]
         self.engine = engine
         with self.database.read() as connection:
@@ -73,33 +73,29 @@ class Batch:
 
     def load_encodings(self) -> None:
         """Read the stored encodings of all the texts here at once, and free all others."""
-        if not self._has_encodings:
+        if not self.has_encodings:
             texts = [text for message in self._known.values() for text in _texts_of(message)]
             self.engine.encodings.keep_only(texts)
             self.engine.encodings.load(texts)
-            self._has_encodings = True
+            self.has_encodings = True
 
-    def texts_to_encode(self) -> set[str]:
-        """The texts of these days that have no encoding yet, but for bots' and feeds'.
+    @cached_property
+    def texts_to_encode(self) -> dict[str, Message]:
+        """The texts of these days that have no stored encoding, each with a message that has it.
 
-        Only the first call finds any, as the caller is to encode them.
+        Bots' and feeds' posts are left out.
         """
-        if self._has_encodings:
-            return set()
-        self.load_encodings()
-        texts: set[str] = set()
+        every = chain.from_iterable(self.messages.values())
+        unstored = self.engine.encodings.unstored(
+            text for message in every if not message.is_bot for text in _texts_of(message)
+        )
+        texts: dict[str, Message] = {}
         for transcript in chain.from_iterable(self.transcripts.values()):
             spoken = (message for message in transcript.messages if not message.is_bot)
-            if new := [m for m in spoken if not all(map(self.engine.encodings.has, _texts_of(m)))]:
+            if new := [(text, m) for m in spoken for text in _texts_of(m) if text in unstored]:
                 feeds = feed_subjects(transcript) if self.settings.uses_embeddings else {}
-                texts.update(text for m in new if m.key not in feeds for text in _texts_of(m))
-        return {text for text in texts if not self.engine.encodings.has(text)}
-
-    def split_texts(self, texts: Collection[str], count: int) -> list[list[str]]:
-        """Some texts of these days in so many even parts."""
-        every = chain.from_iterable(self.messages.values())
-        source = {text: one for one in every for text in _texts_of(one) if text in texts}
-        return split_evenly(list(source.items()), count)
+                texts.update(pair for pair in new if pair[1].key not in feeds)
+        return texts
 
     def column(self, table: str, name: str) -> dict[int, Any]:
         """An upstream stage's value for each message of these days."""
@@ -114,14 +110,11 @@ class Batch:
         with self.database.read() as connection:
             return analysis.column_of_keys(connection, table, name, keys, self.first)
 
+    @cached_property
     def links(self) -> dict[int, Link]:
         """The validated link of each message of these days."""
         with self.database.read() as connection:
             return analysis.links(connection, self.first, self.last)
-
-    def feed_posts(self) -> set[int]:
-        """The keys of these days' messages that were found to be a feed's posts."""
-        return {key for key, own in self.column("validated_units", "feed_subject").items() if own}
 
     def earlier_feed_posts(self) -> set[int]:
         """The keys of the older messages that were found to be a feed's posts."""

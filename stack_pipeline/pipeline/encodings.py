@@ -1,12 +1,17 @@
 """Gives the stages each text's encoding: from memory, else from the store, else from the models."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.records import Encoding, Message
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.models.files import COMMON_WORDS_FILE, ENCODER_FILES, RELEASES, file_hash
-from stack_pipeline.store.results.encodings import load_encodings, save_encodings
+from stack_pipeline.store.results.encodings import (
+    load_encodings,
+    save_encodings,
+    texts_without_encoding,
+)
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.parsing import parse
 
@@ -42,9 +47,11 @@ class Encodings:
                 self._known |= load_encodings(connection, model, wanted)
         return [text for text in wanted if text not in self._known]
 
-    def has(self, text: str) -> bool:
-        """Whether the text's encoding is in memory."""
-        return text in self._known
+    def unstored(self, texts: Iterable[str]) -> set[str]:
+        """Those of these texts that the store has no encoding of."""
+        model = encoding_version(self._workspace.settings)
+        with self._workspace.database.read() as connection:
+            return texts_without_encoding(connection, model, texts)
 
     def keep_only(self, texts: Iterable[str]) -> None:
         """Free the memory of all other texts' encodings."""
@@ -66,6 +73,19 @@ def embedding_version(settings: Settings) -> object:
     """The weights that the vectors and the rarity of words come from, if the engine has any."""
     release = RELEASES[settings.embedding.model]
     return settings.uses_embeddings and (release, file_hash(COMMON_WORDS_FILE))
+
+
+def start_loading_models(settings: Settings, thread: Executor) -> Future[None]:
+    """Load what `encode_texts` needs in that thread. The imports are done in this one."""
+    from stack_pipeline.models.embedder import load_embedder
+    from stack_pipeline.models.encoder import load_encoder
+
+    def load() -> None:
+        load_encoder().encode([parse("")])
+        if settings.uses_embeddings:
+            load_embedder(settings.embedding)
+
+    return thread.submit(load)
 
 
 def encode_texts(

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -117,12 +118,13 @@ class _DryRun(Batch):
             self.context, self.parents = [], []
 
     def analyse(self) -> None:
-        self.engine.encodings.of_texts(list(self.texts_to_encode()))
+        self.load_encodings()
+        self.engine.encodings.of_texts(list(self.texts_to_encode))
         for stage in (atomic_units.STAGE, validated_units.STAGE, stacks.STAGE):
             table = stage.tables[0]
             days = stage.combine(self, stage.analyse(self))
             self._rows[table] = [row for day in days for row in day.rows[table]]
-        stack_of, links = self.column("stacks", "stack_id"), self.links()
+        stack_of, links = self.column("stacks", "stack_id"), self.links
         with self.database.read() as connection:
             latest = summaries_before(connection, set(stack_of.values()), self.first)
         for day, messages in self.messages.items():
@@ -131,6 +133,7 @@ class _DryRun(Batch):
     def column(self, table: str, name: str) -> dict[int, Any]:
         return {row["key"]: row[name] for row in self._rows[table]}
 
+    @cached_property
     def links(self) -> dict[int, Link]:
         return {
             row["key"]: Link(*(row[name] for name in Link.__dataclass_fields__))

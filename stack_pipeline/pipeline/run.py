@@ -7,12 +7,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from uuid import uuid4
 
 from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.core.records import Usage
 from stack_pipeline.pipeline.batch import Batch
+from stack_pipeline.pipeline.encodings import start_loading_models
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import RESULT_TABLES, STAGES, Plan, make_plan
 from stack_pipeline.pipeline.pool import Pool
@@ -48,9 +49,11 @@ class Run:
         self.error: BaseException | None = None
         self.on_progress: Callable[[float], None] = lambda share: None
         self._stages = stages
+        self._later_runs: list[list[date]] = []
         self._engine, self._pool = Engine(workspace, max_cost), Pool(workspace)
         self._batch: Batch | None = None
-        self._secret_scan: Future[None] | None = None
+        self._next_batch: Batch | None = None
+        self._preparations: list[Future[None]] = []
         self._analysed: set[date] = set()
         self._work_done = 0
 
@@ -87,16 +90,24 @@ class Run:
                 ledger.drop_days(connection, RESULT_TABLES, plan.emptied)
             runs.save_run(connection, record)
         self.has_begun = True
-        # Loading the scanner's rules holds no lock of Python's, so Dagster can start meanwhile.
-        thread = ThreadPoolExecutor(1)
-        self._secret_scan = thread.submit(note_secret_keys, self.workspace.database)
-        thread.shutdown(wait=False)
+        # Most of this work holds no lock of Python's, so Dagster can start meanwhile.
+        threads = ThreadPoolExecutor()
+        self._preparations = [threads.submit(note_secret_keys, self.workspace.database)]
+        if plan.mode == "incremental" and plan.new_messages:  # Else a model may need a download.
+            self._preparations.append(start_loading_models(self.workspace.settings, threads))
+        threads.shutdown(wait=False)
+
+    def work_ahead(self) -> None:
+        """Let idle workers start on later days. Call it if the run is to do all its plan."""
+        first, *self._later_runs = self.plan.runs()
+        self._pool.preload(first, self.plan.size(first))
+        self._encode_ahead(first)
 
     def end(self) -> None:
         """Stop the workers, and record how the run ended."""
         self._pool.close()
         try:
-            self._await_secret_scan()
+            self._await_preparations()
         except Exception as error:
             self.error = self.error or error
             raise
@@ -125,7 +136,7 @@ class Run:
         Days from `redo_from` on are analysed even if they are done. The caller is to tell Dagster
         of those in `reported`. It raises if the upstream stage has one of the days still to do.
         """
-        self._await_secret_scan()
+        self._await_preparations()
         waiting = {day for day in self._pending.get(stage.upstream or "", ()) if day <= last}
         if waiting:
             raise StacksError(
@@ -137,13 +148,14 @@ class Run:
         self._work += self.plan.size(again)
         pending |= again
         due = {day for day in pending if day <= last}
-        for days in self.plan.batches(due):
-            if self._batch is None or self._batch.days != days:
-                self._pool.preload(days, self.plan.size(days))
-                self._batch = Batch(self._engine, days)
-            if stage.uses_encodings(self.workspace.settings):
-                self._pool.encode(self._batch)
-            rows, entries = self._compute(stage, self._batch)
+        next_run = next((days for days in self._later_runs if days[0] > last), [])
+        for days, upcoming in pairwise([*self.plan.batches(due), next_run]):
+            batch = self._load(days)
+            if stage.uses_encodings(self.workspace.settings) and not batch.has_encodings:
+                self._pool.encode(batch)
+                batch.load_encodings()
+                self._encode_ahead(upcoming)
+            rows, entries = self._compute(stage, batch)
             entries = [entry | {"reported": entry["day"] in reported} for entry in entries]
             with self.workspace.database.write() as connection:
                 analysis.replace_days(connection, days[0], days[-1], rows)
@@ -153,10 +165,22 @@ class Run:
             self._analysed.update(days)
         return due
 
-    def _await_secret_scan(self) -> None:
-        scan, self._secret_scan = self._secret_scan, None
-        if scan:
-            scan.result()
+    def _await_preparations(self) -> None:
+        while self._preparations:
+            self._preparations.pop().result()
+
+    def _load(self, days: list[date]) -> Batch:
+        if not (self._batch and self._batch.days == days):
+            self._pool.preload(days, self.plan.size(days))
+            ahead, self._next_batch = self._next_batch, None
+            self._batch = ahead if ahead and ahead.days == days else Batch(self._engine, days)
+        return self._batch
+
+    def _encode_ahead(self, days: list[date]) -> None:
+        """Have the workers, if these days need any, encode them in their idle time."""
+        if self._pool.is_shared(self.plan.size(days)):
+            self._next_batch = Batch(self._engine, days)
+            self._pool.encode_ahead(self._next_batch)
 
     def _compute(self, stage: Stage, batch: Batch) -> tuple[dict[str, list[Row]], list[Row]]:
         """The stage's new rows by table, and its entries for the ledger."""

@@ -86,6 +86,8 @@ class Workspace:
 
     def is_being_written(self) -> bool:
         """Return whether a live process holds the lock. The system frees that of a dead one."""
+        if self._lock.is_locked:
+            return True
         if not self.root.exists():
             return False
         try:

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import cache, lru_cache
+from sys import intern
 from zlib import crc32
 
 import Stemmer
@@ -61,11 +62,12 @@ _stemming = threading.Lock()  # A stemmer has state.
 
 def words(text: str) -> tuple[str, ...]:
     """The text's words in lower case. Scripts without spaces give pairs of characters."""
+    # Interned, as the parses of a batch then take far less memory.
     if text.isascii():
-        return tuple(_ASCII_WORD.findall(text.lower()))
+        return tuple(map(intern, _ASCII_WORD.findall(text.lower())))
     text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
     text, runs = _UNSPACED_RUN.subn(_spaced_pairs, text)
-    return tuple((_UNSPACED_OR_WORD if runs else _WORD).findall(text))
+    return tuple(map(intern, (_UNSPACED_OR_WORD if runs else _WORD).findall(text)))
 
 
 @lru_cache(maxsize=200_000)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from stack_pipeline.analysis.units.feeds import feed_posts_among
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Boundary, EpisodeSummary, Message
 from stack_pipeline.models.files import file_hash
@@ -19,8 +20,8 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
 
     grouper = batch.engine.grouper
     stack_of = batch.earlier("stacks", "stack_id") | batch.column("stacks", "stack_id")
-    episode_of, links = batch.earlier("episodes", "episode_id"), batch.links()
-    feed_posts = batch.earlier_feed_posts() | batch.feed_posts()
+    episode_of, links = batch.earlier("episodes", "episode_id"), batch.links
+    feed_posts = batch.earlier_feed_posts() | feed_posts_among(batch.links.values())
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
     with batch.database.read() as connection:
         latest = analysis.episode_summaries(connection, open_episode.values(), batch.first)

@@ -5,7 +5,7 @@ from datetime import date
 from operator import itemgetter
 
 from stack_pipeline.analysis.search.index import IndexedDay, concatenate, index_day
-from stack_pipeline.analysis.units.feeds import with_feeds_as_bots
+from stack_pipeline.analysis.units.feeds import feed_posts_among, with_feeds_as_bots
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.encodings import encoding_version
 from stack_pipeline.pipeline.engine import embedder_for
@@ -16,7 +16,10 @@ from stack_pipeline.store.queries.search import index_rows
 def index_conversations(batch: Batch) -> Iterator[tuple[str, IndexedDay]]:
     """The index of each day of a conversation in this shard, with the conversation's id."""
     embedder, encode = embedder_for(batch.settings), batch.engine.encodings.of_texts
-    unit_of, feed_posts = batch.column("validated_units", "unit_id"), batch.feed_posts()
+    unit_of, feed_posts = (
+        batch.column("validated_units", "unit_id"),
+        feed_posts_among(batch.links.values()),
+    )
     own = batch.own(lambda day, message: (day, message.conversation_id))
     for day, transcripts in batch.transcripts.items():
         for transcript in transcripts:

@@ -15,7 +15,7 @@ from stack_pipeline.store.results import analysis
 def profile_units(batch: Batch) -> Iterator[tuple[int, bytes]]:
     """The profile of each unit's part of a day in this shard, with its first message's key."""
     own = batch.own(lambda _, message: message.conversation_id)
-    unit_of, links = batch.column("validated_units", "unit_id"), batch.links()
+    unit_of, links = batch.column("validated_units", "unit_id"), batch.links
     for messages in batch.messages.values():
         for unit in _units([m for m in messages if m.conversation_id in own], unit_of, links):
             yield unit.messages[0].key, batch.engine.grouper.profile(unit)
@@ -23,7 +23,7 @@ def profile_units(batch: Batch) -> Iterator[tuple[int, bytes]]:
 
 def place_units(batch: Batch, profiles: Iterable[tuple[int, bytes]]) -> Iterator[DayResult]:
     grouper, profile_of = batch.engine.grouper, dict(profiles)
-    unit_of, links = batch.column("validated_units", "unit_id"), batch.links()
+    unit_of, links = batch.column("validated_units", "unit_id"), batch.links
     stack_of = batch.earlier("stacks", "stack_id")
     stack_of_unit = {
         unit: stack_of[key] for key, unit in batch.earlier("stacks", "unit_id").items()

@@ -15,7 +15,7 @@ def prepare(batch: Batch) -> tuple[Overlay]:
 
 
 def analyse(batch: Batch, overlay: Overlay) -> Iterator[DayResult]:
-    found, links = batch.column("stacks", "(unit_id, stack_id, reason)"), batch.links()
+    found, links = batch.column("stacks", "(unit_id, stack_id, reason)"), batch.links
     stack_of = {key: overlay.stack_of(unit, stack) for key, (unit, stack, _) in found.items()}
     own = batch.own(lambda _, message: stack_of[message.key])
     stack_of = {key: stack for key, stack in stack_of.items() if stack in own}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from hashlib import md5
 
 from stack_pipeline.core.records import Encoding
-from stack_pipeline.store.db.database import Connection, insert
+from stack_pipeline.store.db.database import Connection, column, insert
 
 _AMONG_HASHES = "text_hash IN (SELECT unnest(?::JSON::VARCHAR[]))"
 
@@ -19,6 +19,13 @@ def load_encodings(connection: Connection, model: str, texts: Iterable[str]) -> 
         [model, json.dumps(list(by_hash))],
     ).fetchall()
     return {by_hash[row[0]]: Encoding(*row[1:]) for row in rows}
+
+
+def texts_without_encoding(connection: Connection, model: str, texts: Iterable[str]) -> set[str]:
+    by_hash = {_text_hash(text): text for text in texts}
+    sql = f"SELECT text_hash FROM encodings WHERE model = ? AND {_AMONG_HASHES}"
+    stored = column(connection, sql, [model, json.dumps(list(by_hash))])
+    return {by_hash[missing] for missing in by_hash.keys() - stored}
 
 
 def save_encodings(connection: Connection, model: str, new: Mapping[str, Encoding]) -> None:

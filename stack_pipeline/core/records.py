@@ -114,7 +114,7 @@ class UnitsOfDay:
     units: Sequence[Unit]
     stacks: Sequence[StackState]  # the most recently active first
     context: Mapping[str, Sequence[Message]]  # by conversation
-    stack_of: Mapping[int, str]  # for each message of the context
+    stack_of: Mapping[int, str]  # for each message of the context, at least
     fetch: Callable[[Iterable[int]], Mapping[int, Message]]  # a query: ask for many at once
 
 

@@ -1,7 +1,8 @@
 """Parses a message once into its sentences, words, terms, mentions and language."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
@@ -9,7 +10,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from stack_pipeline.text.cleaning import NOT_PROSE, without_links
-from stack_pipeline.text.language import detect_language, foreign_stop_words, mostly_latin
+from stack_pipeline.text.language import (
+    UNKNOWN,
+    WORDS_TO_JUDGE,
+    detect_language,
+    foreign_stop_words,
+    mostly_latin,
+)
 from stack_pipeline.text.lexicon import CONTENT_WORD_WEIGHT, Term, common_english_words, term_of
 from stack_pipeline.text.words import words
 
@@ -17,6 +24,7 @@ BREAK = "¦"  # stands where a link or a mention was
 MOST_CHARACTERS = 50_000  # of a message, that are split into words
 MOST_PROSE_CHARACTERS = 6000  # and into sentences
 _MOST_SENTENCES = 40
+_TEXTS_TO_JUDGE = 40
 _LONGEST_SENTENCE = 640  # characters; only half as many are kept of a longer one
 _SENTENCE_END = re.compile(
     r"[\n.!?。！？؟।](?:(?<=\n)|(?<=[。！？؟।])[。！？؟।]*"
@@ -93,6 +101,16 @@ def parse(text: str) -> ParsedText:
     all_words = prose_words if is_all_prose else words(text[:MOST_CHARACTERS])
     is_latin = text.isascii() or mostly_latin(prose_words or all_words)
     return ParsedText(sentences, prose_words, all_words, language, is_latin)
+
+
+def overall_language(texts: Sequence[ParsedText]) -> str:
+    """The language of most of these texts' words. Where they are too short, they count as one."""
+    votes: dict[str, int] = defaultdict(int)
+    for text in texts:
+        size = len(text.prose_words)
+        votes[text.language if size >= WORDS_TO_JUDGE else UNKNOWN] += size
+    joined = chain.from_iterable(text.prose_words for text in texts[:_TEXTS_TO_JUDGE])
+    return max(votes, key=votes.__getitem__, default=UNKNOWN) or detect_language(joined)
 
 
 @lru_cache(maxsize=5000)

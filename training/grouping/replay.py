@@ -62,11 +62,7 @@ class Replay:
                     transcript.messages[0].conversation_id: transcript.context
                     for transcript in transcripts
                 },
-                stack_of={
-                    m.key: self.stack_of[m.key]
-                    for transcript in transcripts
-                    for m in transcript.context
-                },
+                stack_of=self.stack_of,
                 fetch=lambda keys: {},
             )
             placements = matcher.place(day)

@@ -6,7 +6,7 @@ import numpy as np
 
 from stack_pipeline.analysis.networks.features import Floats, Indexes
 from stack_pipeline.analysis.networks.speakers import Speakers
-from stack_pipeline.analysis.networks.text_features import FeatureExtractor, TextFeatures
+from stack_pipeline.analysis.networks.text_features import TERMS, FeatureExtractor, TextFeatures
 from stack_pipeline.core.records import Message
 
 _LONGEST_GAP = 90 * 86400
@@ -73,9 +73,9 @@ def word_overlap(texts: Sequence[TextFeatures], start: int) -> tuple[Floats, Flo
     rare ones. Words that are everywhere in these messages weigh less, in any language."""
     owner = np.repeat(np.arange(len(texts)), [len(own.terms) for own in texts])
     terms = np.concatenate([own.terms for own in texts])
-    _, term, uses = np.unique(terms, return_inverse=True, return_counts=True)
+    term, uses = count_terms(terms)
     weights = np.concatenate([own.weights for own in texts])
-    weights = weights * (1 - np.log(uses) / np.log(len(texts) + 20))[term]
+    weights = weights * (1 - np.log(uses[term]) / np.log(len(texts) + 20))
     lengths = np.sqrt(np.bincount(owner, weights**2, len(texts)) + 0.1).astype(np.float32)
     wanted = np.zeros(len(uses), bool)
     wanted[term[owner >= start]] = True
@@ -86,6 +86,17 @@ def word_overlap(texts: Sequence[TextFeatures], start: int) -> tuple[Floats, Flo
     shared = table[start:] @ table.T
     table *= table * table
     return shared, shared / lengths[start:, None] / lengths, np.log1p(4 * table[start:] @ table.T)
+
+
+def count_terms(terms: Indexes) -> tuple[Indexes, Indexes]:
+    """For each of these terms a small number that its equals share, and each number's count.
+
+    Unlike `np.unique` it does not sort, and some numbers go unused.
+    """
+    place = np.empty(TERMS, np.int32)
+    place[terms] = np.arange(len(terms), dtype=np.int32)
+    numbers = place[terms]
+    return numbers, np.bincount(numbers)
 
 
 def log_minutes(seconds: Floats) -> Floats:

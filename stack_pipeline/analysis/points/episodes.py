@@ -13,7 +13,7 @@ from stack_pipeline.analysis.points.salience import update_subject
 from stack_pipeline.core.records import EpisodeSummary, Message
 from stack_pipeline.core.settings.analysis import SummarySettings
 from stack_pipeline.text.lexicon import term_of
-from stack_pipeline.text.parsing import parse
+from stack_pipeline.text.parsing import overall_language, parse
 from stack_pipeline.text.words import word_set
 
 _TAGS = 5
@@ -51,9 +51,9 @@ def describe_episode(
     """`messages` are one day's part. An episode that goes on past midnight keeps its title."""
     speakers = [message for message in messages if not message.is_bot] or messages
     people = People(message.author for message in messages)
-    words = (parse(message.content).prose_words[:_WORDS_COUNTED] for message in speakers)
-    counts = Counter(chain.from_iterable(words))
-    tags = keywords(leading_words(counts, people.stems), _TAGS)
+    texts = [parse(message.content) for message in speakers]
+    counts = Counter(chain.from_iterable(text.prose_words[:_WORDS_COUNTED] for text in texts))
+    tags = keywords(leading_words(counts, people.stems, overall_language(texts)), _TAGS)
     weight = _importance(messages, counts)
     mood = _tone(speakers, counts)
     if previous and previous.tags:

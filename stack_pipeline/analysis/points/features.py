@@ -9,8 +9,8 @@ import numpy as np
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.models.transformer import Matrix
-from stack_pipeline.text.language import ENGLISH, WORDS_TO_JUDGE, detect_language
-from stack_pipeline.text.parsing import MOST_PROSE_CHARACTERS, parse
+from stack_pipeline.text.language import ENGLISH, WORDS_TO_JUDGE
+from stack_pipeline.text.parsing import MOST_PROSE_CHARACTERS, overall_language, parse
 
 FEATURES = (
     *("opens", "position", "by_opener", "by_newcomer", "follows_own", "gap_before"),
@@ -43,7 +43,7 @@ class History:
 def in_english(messages: Sequence[Message]) -> list[bool]:
     """Whether each of a stack's messages is in English. A short one goes by them all."""
     texts = [parse(message.content) for message in messages]
-    overall = detect_language(word for text in texts[:40] for word in text.prose_words[:20])
+    overall = overall_language(texts)
     if len(texts) == 1 and len(texts[0].prose_words) < WORDS_TO_JUDGE:
         overall = overall or ENGLISH  # "Deployed!" shows no language, and is worth reading.
     return [

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from stack_pipeline.analysis.points.features import History
-from stack_pipeline.text.language import detect_language, foreign_stop_words
+from stack_pipeline.text.language import foreign_stop_words
 from stack_pipeline.text.lexicon import CONTENT_WORD_WEIGHT, term_of
 
 _WORDS_KEPT = 40
@@ -41,26 +41,27 @@ class Notes:
         return cls(**fields | vectors | {"history": History(**fields["history"])})
 
 
-def leading_words(counts: Mapping[str, int], names: Collection[str]) -> dict[str, int]:
+def leading_words(
+    counts: Mapping[str, int], names: Collection[str], language: str
+) -> dict[str, int]:
     """The words that weigh most in all their uses, with their counts, but for these `names`.
 
     Words of one stem are counted under the first of them.
     """
-    forms: dict[str, str] = {}
+    forms: dict[str, tuple[str, float]] = {}
     uses: dict[str, int] = {}
-    stop_words = foreign_stop_words(detect_language(counts))
-    for word, count in counts.items():
-        _, stem, weight = term_of(word)
+    stop_words = foreign_stop_words(language)
+    for (word, stem, weight), count in zip(map(term_of, counts), counts.values(), strict=True):
         if (
             weight
             and word not in stop_words
             and stem not in names
             and len(word) <= _LONGEST_KEYWORD
         ):
-            form = forms.setdefault(stem, word)
-            uses[form] = uses.get(form, 0) + count
-    ranked = sorted(uses, key=lambda word: -term_of(word).weight * uses[word])
-    return {word: uses[word] for word in ranked[:_WORDS_KEPT]}
+            forms.setdefault(stem, (word, weight))
+            uses[stem] = uses.get(stem, 0) + count
+    ranked = sorted(uses, key=lambda stem: -forms[stem][1] * uses[stem])
+    return {forms[stem][0]: uses[stem] for stem in ranked[:_WORDS_KEPT]}
 
 
 def keywords(leading: Collection[str], count: int) -> tuple[str, ...]:

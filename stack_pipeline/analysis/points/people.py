@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.text.lexicon import learned_weights
-from stack_pipeline.text.parsing import BREAK, Mention, Sentence, parse
+from stack_pipeline.text.parsing import BREAK, Mention, Sentence, overall_language, parse
 from stack_pipeline.text.words import stem, words
 
 _ADDRESS = re.compile(r"([^\s:,]{2,32})( ?[:,])? ?")
@@ -18,6 +18,10 @@ class Utterance(NamedTuple):
 
     message: Message
     sentences: Sequence[Sentence]
+
+
+def language_of(utterances: Iterable[Utterance]) -> str:
+    return overall_language([parse(one.message.content) for one in utterances])
 
 
 class People:

@@ -4,11 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
-from itertools import chain
 
 from stack_pipeline.analysis.points.classifying import Classified
-from stack_pipeline.analysis.points.people import Utterance
-from stack_pipeline.text.language import detect_language, foreign_stop_words
+from stack_pipeline.analysis.points.people import Utterance, language_of
+from stack_pipeline.text.language import foreign_stop_words
 from stack_pipeline.text.parsing import Sentence
 
 _STEMS_KEPT = 30
@@ -29,8 +28,7 @@ def update_subject(
     """The subject after these messages. Those that are also in `classified` are weighed by it."""
     by_key = {one.message.key: one for one in classified}
     with_terms = [one for one in utterances if any(sentence.terms for sentence in one.sentences)]
-    words = chain.from_iterable(s.words for one in with_terms for s in one.sentences)
-    stop_words = foreign_stop_words(detect_language(words))
+    stop_words = foreign_stop_words(language_of(utterances))
     added: dict[str, float] = {}
     authors = defaultdict(set)
     for at, (message, sentences) in enumerate(with_terms):

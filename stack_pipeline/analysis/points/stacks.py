@@ -7,7 +7,7 @@ from dataclasses import replace
 from stack_pipeline.analysis.points.classifying import classify
 from stack_pipeline.analysis.points.headline import choose_headline, one_line
 from stack_pipeline.analysis.points.notes import Notes, keywords, leading_words
-from stack_pipeline.analysis.points.people import People, Utterance
+from stack_pipeline.analysis.points.people import People, Utterance, language_of
 from stack_pipeline.analysis.points.quoting import has_quotation
 from stack_pipeline.analysis.points.salience import leading_stems, update_subject
 from stack_pipeline.analysis.points.tracking import Tracker
@@ -54,7 +54,7 @@ def summarise_stack(day: StackDay, encode: Encode, settings: SummarySettings) ->
     counts = Counter(notes.words)
     sentences = [sentence for one in utterances for sentence in one.sentences]
     counts.update([term.word for sentence in sentences for term in sentence.content])
-    notes.words = leading_words(counts, people.stems)
+    notes.words = leading_words(counts, people.stems, language_of(utterances))
 
     found = [point for point in points if point.keys[0] in today and point.status != "superseded"]
     endings = [point for point in found if point.kind in _ENDINGS and len(point.keys) == 1]

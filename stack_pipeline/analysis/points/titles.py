@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 from stack_pipeline.analysis.points.people import Utterance
@@ -44,6 +45,7 @@ _NEGATIONS = word_set(
     "no not can't cannot don't doesn't won't never isn't didn't не nicht kein non não"
 )
 _LAST_WORDS = word_set("down up out off again")
+_weight = attrgetter("weight")
 
 
 class _Token(NamedTuple):
@@ -158,13 +160,23 @@ def _is_label(token: _Token, spare: set[str]) -> bool:
 def _clauses(sentence: Sentence, chances: Mapping[str, float]) -> Iterator[list[_Token]]:
     """The tokens of each clause. Names and other languages' function words weigh nothing."""
     counted = sentence.terms.keys() & chances.keys()
-    for clause in _CLAUSE_END.split(_MARKUP.sub("", sentence.bare)):
+    for clause in _tokens_by_clause(sentence.bare):
         tokens = [
-            one._replace(weight=0) if one.weight and counted.isdisjoint(one.stems) else one
-            for one in map(_token, clause.split())
+            _weightless(one) if one.weight and counted.isdisjoint(one.stems) else one
+            for one in clause
         ]
-        if any(one.weight for one in tokens):
+        if any(map(_weight, tokens)):
             yield tokens
+
+
+@lru_cache(maxsize=15_000)  # A title and its label read a sentence, for a stack and for an episode.
+def _tokens_by_clause(text: str) -> tuple[tuple[_Token, ...], ...]:
+    clauses = _CLAUSE_END.split(_MARKUP.sub("", text))
+    return tuple(tuple(map(_token, clause.split())) for clause in clauses)
+
+
+def _weightless(token: _Token) -> _Token:
+    return _Token(token.text, token.word, token.size, 0, token.stems)
 
 
 @lru_cache(maxsize=50_000)

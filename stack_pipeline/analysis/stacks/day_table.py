@@ -1,14 +1,14 @@
 """A day's units laid out beside the stacks that they may join, as arrays."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 import numpy as np
 
-from stack_pipeline.analysis.networks.window import pauses_around
+from stack_pipeline.analysis.networks.window import log_minutes
 from stack_pipeline.analysis.stacks.profiles import UNIT_PROFILE, read_profiles, without_bots
 from stack_pipeline.core.records import Message, UnitsOfDay
-from stack_pipeline.text.words import stable_hash
 
 _LONG_AGO = -200  # the place in its conversation of a message that is older than the context
 _PACE_MESSAGES, _RECENT_MESSAGES = 30, 60
@@ -33,13 +33,14 @@ class DayTable:
         ]  # fmt: skip
         keys, conversations, starts, ends, sizes = zip(*entries, strict=True)
         self.keys, self.sizes = np.array(keys), np.array(sizes)
-        self.conversations = np.array([stable_hash(conversation) for conversation in conversations])
+        self._conversation_ids = conversations
+        codes = {name: code for code, name in enumerate(dict.fromkeys(conversations))}
+        self.conversations = np.array([codes[name] for name in conversations])
         self.starts = np.array([start.timestamp() for start in starts])
         self.ends = np.array([end.timestamp() for end in ends])
         self.continues = np.array([False] * len(stacks) + [bool(unit.stack_id) for unit in units])
 
-        number = {stack.id: entry for entry, stack in enumerate(stacks)}
-        self._entry_of = {key: number[s] for key, s in day.stack_of.items() if s in number}
+        self._entry_of: dict[int, int | None] = {}  # None if its stack is not remembered
         for entry, unit in enumerate(units, self.first_unit):
             self._entry_of.update((message.key, entry) for message in unit.messages)
         self._follow_conversations(day)
@@ -49,38 +50,44 @@ class DayTable:
         unit = self.units[entry - self.first_unit]
         keys = {message.key for message in without_bots(unit)}
         for position, link in enumerate(link for link in unit.links if link.key in keys):
-            if link.runner_up in self._entry_of:
-                yield self._entry_of[link.runner_up], position, link.runner_up_chance
+            if (
+                link.runner_up is not None
+                and (other := self._entry_of.get(link.runner_up)) is not None
+            ):
+                yield other, position, link.runner_up_chance
 
     def recent_entries(self, entry: int) -> list[int]:
         """The entry of each of the messages just before a unit in its conversation."""
-        entries, place = self._timelines[self.conversations[entry]], self.first_place[entry]
+        entries, place = self._timelines[self._conversation_ids[entry]], self.first_place[entry]
         return [own for own in entries[max(0, place - _RECENT_MESSAGES) : place] if own is not None]
 
     def _follow_conversations(self, day: UnitsOfDay) -> None:
         self.first_place, self.last_place = np.full((2, len(self.keys)), _LONG_AGO)
         self.pause, self.pace, self.speakers, self.length = np.zeros((4, len(self.keys)))
-        self._timelines: dict[int, list[int | None]] = {}
+        self._timelines: dict[str, list[int | None]] = {}
+        number = {stack.id: entry for entry, stack in enumerate(day.stacks)}
         today: dict[str, list[Message]] = defaultdict(list)
         for unit in day.units:
             today[unit.messages[0].conversation_id] += unit.messages
-        for conversation, own in today.items():
-            timeline = [
-                *day.context.get(conversation, ()),
-                *sorted(own, key=lambda m: m.created_at),
-            ]
-            times = [message.created_at.timestamp() for message in timeline]
-            pauses = pauses_around(np.array([0, *times]))[1:]
-            here = stable_hash(conversation)
-            self._timelines[here] = entries = [self._entry_of.get(m.key) for m in timeline]
-            for place, (message, entry) in enumerate(zip(timeline, entries, strict=True)):
-                if entry is None or self.conversations[entry] != here:
-                    continue
-                self.last_place[entry] = place
-                if entry >= self.first_unit and message.key == self.keys[entry]:
-                    near = slice(max(0, place - _PACE_MESSAGES), place + 1)
-                    recent = timeline[near]
-                    self.first_place[entry], self.pause[entry] = place, pauses[place]
-                    self.pace[entry] = pauses[near].sum() / len(recent)
-                    self.speakers[entry] = len({m.author for m in recent})
-                    self.length[entry] = sorted(len(m.content) for m in recent)[len(recent) // 2]
+        for name, own in today.items():
+            context = day.context.get(name, ())
+            self._entry_of.update({m.key: number.get(day.stack_of[m.key]) for m in context})
+            timeline = [*context, *sorted(own, key=lambda message: message.created_at)]
+            self._timelines[name] = entries = [self._entry_of[m.key] for m in timeline]
+            for entry, place in dict(zip(entries, count(), strict=False)).items():
+                if entry is not None and self._conversation_ids[entry] == name:
+                    self.last_place[entry] = place
+            for place, entry in enumerate(entries[len(context) :], len(context)):
+                if entry is not None and timeline[place].key == self.keys[entry]:
+                    self._note_opening(entry, timeline, place)
+
+    def _note_opening(self, entry: int, timeline: Sequence[Message], place: int) -> None:
+        """Note where a unit begins, and what its conversation was like just then."""
+        start = max(0, place - _PACE_MESSAGES)
+        recent = timeline[start : place + 1]
+        before = timeline[start - 1].created_at.timestamp() if start else 0
+        pauses = log_minutes(np.diff([before, *(m.created_at.timestamp() for m in recent)]))
+        self.first_place[entry], self.pause[entry] = place, pauses[-1]
+        self.pace[entry] = pauses.sum() / len(recent)
+        self.speakers[entry] = len({m.author for m in recent})
+        self.length[entry] = sorted(len(m.content) for m in recent)[len(recent) // 2]

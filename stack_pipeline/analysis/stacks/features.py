@@ -12,8 +12,14 @@ from stack_pipeline.analysis.networks.features import (
     Named,
     named,
 )
-from stack_pipeline.analysis.networks.text_features import CUES, TERMS
-from stack_pipeline.analysis.networks.window import best_columns, centred, log_minutes, unit_rows
+from stack_pipeline.analysis.networks.text_features import CUES
+from stack_pipeline.analysis.networks.window import (
+    best_columns,
+    centred,
+    count_terms,
+    log_minutes,
+    unit_rows,
+)
 from stack_pipeline.analysis.stacks.day_table import DayTable
 from stack_pipeline.analysis.stacks.profiles import ENDING, Profiles, terms_in
 
@@ -129,21 +135,25 @@ def _words(profiles: Profiles, own: Indexes, in_first: Flags) -> list[Floats]:
     """The cosine of terms, each weighed by how few entries have it; the weight of the shared
     terms; that of the very rare ones among them; and that of those in the first message."""
     terms, weights = terms_in(profiles)
-    uses = np.bincount(terms.ravel(), minlength=TERMS)[terms].astype(np.float32)
+    numbered, counts = count_terms(terms.ravel())
+    numbered = numbered.reshape(terms.shape)
+    uses = counts[numbered].astype(np.float32)
     rarity = np.maximum(1 - np.log(uses) / np.float32(np.log(len(profiles) + 30)), 0)
     weights = np.sqrt(np.log1p(weights)) * rarity
     lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights) + 0.2)
 
     # An inverted index of just the terms that the asking units have. Number 0 is any other term.
-    numbers = np.zeros(TERMS, np.uint16)
-    numbers[terms[own].ravel()] = np.arange(1, terms[own].size + 1)
-    numbered = numbers[terms]
+    numbers = np.zeros(len(counts), np.uint16)
+    numbers[numbered[own].ravel()] = np.arange(1, terms[own].size + 1)
+    numbered = numbers[numbered]
     found = np.flatnonzero((numbered > 0) & (weights > 0))
     starts = np.searchsorted(found, np.arange(len(terms) + 1) * terms.shape[1])
     shape = len(terms), terms[own].size + 1
 
+    index = csr_array((weights.ravel()[found], numbered.ravel()[found], starts), shape)
+
     def products(values: Floats, asking: Floats) -> Floats:
-        index = csr_array((values.ravel()[found], numbered.ravel()[found], starts), shape)
+        index.data = values.ravel()[found]
         query = np.zeros((shape[1], len(own)), np.float32)
         query[numbered[own], np.arange(len(own))[:, None]] = asking
         result: Floats = (index @ query).T

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from stack_pipeline.core.records import Placement, StackState, Unit
 from stack_pipeline.core.settings.analysis import StackSettings
@@ -22,7 +23,7 @@ class StackMemory:
         oldest = now - timedelta(days=self._settings.memory_days)
         recent = _latest_first(s for s in self._states.values() if s.ended_at >= oldest)
         del recent[self._settings.memory_stacks :]
-        beyond = set(pinned).difference(state.id for state in recent)
+        beyond = set(pinned).difference(map(attrgetter("id"), recent))
         return recent + _latest_first(self._states[stack_id] for stack_id in beyond)
 
     def add_day(
@@ -60,4 +61,4 @@ class StackMemory:
 
 
 def _latest_first(states: Iterable[StackState]) -> list[StackState]:
-    return sorted(states, key=lambda state: (state.ended_at, state.id), reverse=True)
+    return sorted(states, key=attrgetter("ended_at", "id"), reverse=True)

@@ -44,9 +44,7 @@ def place_units(batch: Batch, profiles: Iterable[tuple[int, bytes]]) -> Iterator
                 transcript.messages[0].conversation_id: transcript.context
                 for transcript in transcripts
             },
-            stack_of={
-                m.key: stack_of[m.key] for transcript in transcripts for m in transcript.context
-            },
+            stack_of=stack_of,
             fetch=batch.fetch,
         )
         rows = []

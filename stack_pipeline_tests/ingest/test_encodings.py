@@ -62,9 +62,25 @@ def test_mixed_encodings_that_fit_no_code_page_are_refused(parse, name, content)
         parse({name: content.encode() + b'\xe9 au lait"}\n'})
 
 
-def test_mixed_encodings_that_pass_for_a_code_page_are_reported(read):
-    read({"a.csv": f"created_at,content\n{T},Привет\n{T},caf".encode() + b"\xe9 au lait\n"})
-    assert "read by a guess: a.csv" in read.report.describe()
+@pytest.mark.parametrize("text", ["Привет", "Grüße aus München", "it’s done 🎉", "明天见"])
+@pytest.mark.parametrize("rows", [1, 200])
+def test_utf_8_with_a_stray_byte_is_refused_and_not_garbled(parse, text, rows):
+    valid = "created_at,content\n" + f"{T},{text}\n" * rows + f"{T},caf"
+    with pytest.raises(InputError, match=r"a\.csv: its text is not valid utf-8.* --encoding"):
+        parse({"a.csv": valid.encode() + b"\xe9 au lait\n"})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gb18030", "三楼的打印机又卡纸了，墨盒也快用完了，我们明天上午开会讨论一下"),
+        ("cp932", "明日の会議は十時からです。資料を準備しておいてください"),
+        ("cp949", "내일 회의는 열 시에 시작합니다. 자료를 준비해 주세요"),
+        ("cp874", "พรุ่งนี้เราจะประชุมกันตอนสิบโมงเช้า กรุณาเตรียมเอกสารมาด้วย"),
+    ],
+)
+def test_a_code_page_whose_bytes_often_pass_for_utf_8_is_still_read(read, encoding, text):
+    assert said(read({"a.csv": table(("Ann", text), encoding)})) == [("Ann", text)]
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,15 @@ def test_a_log_in_another_alphabet_may_mix_its_code_page_with_utf_8(parse):
     assert [message.content for message in messages] == [*lines, "жаль"]
 
 
+@pytest.mark.parametrize(
+    "saved", [lambda line: line.replace(" ", "\xa0", 7), lambda line: f"\x1b[1;32m{line}\x1b[0m"]
+)
+def test_a_log_copied_from_a_web_page_or_a_terminal(parse, saved):
+    lines = ["--- Log opened Tue Mar 19 09:00:00 2024", "09:00 < ann> cold", "09:01 <bo> lit"]
+    log = "".join(f"{saved(line)}\n" for line in lines)
+    assert parse({"#ovens.log": log}) == parse({"#ovens.log": "\n".join(lines)}) != []
+
+
 def test_a_few_accents_in_a_row_are_still_latin_1(parse):
     log = "[10:01] <ann> hyvää päivää, ääää\n".encode("latin-1")
     assert said(parse({"#ovens/2026-03-02.log": log})) == [("ann", "hyvää päivää, ääää")]

@@ -14,9 +14,10 @@ from stack_pipeline.ingest.parsing.times import WallClock
 from stack_pipeline.ingest.source import Export, Source
 
 _STAMP = re.compile(
-    r"\[?(?:(?P<day>\d{4}-\d\d-\d\d)[ T])?(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?P<utc>Z)?\]?"
+    r"\[?(?:(?P<day>\d{4}-\d\d-\d\d)[ \xa0T])?"
+    r"(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?P<utc>Z)?\]?"
 )
-_MESSAGE = re.compile(r"\s{0,4}<[ @+%~&]?(?P<nick>[^\s<>]+)>(?:\s|$)")
+_MESSAGE = re.compile(r"\s{0,4}<[\s@+%~&]?(?P<nick>[^\s<>]+)>(?:\s|$)")
 _ACTION = re.compile(r"\s{0,4}\*\s[@+%~&]?(?P<nick>\S+)\s?")
 # mIRC and HexChat write their notices as they write actions.
 _STARRED_NOTICE = re.compile(
@@ -27,11 +28,14 @@ _STARRED_NOTICE = re.compile(
 _WEECHAT_MESSAGE = re.compile(r"\t[ @+%~&]?(?P<nick>[\w\[\]\\`^{|}]\S*)\t")
 _NOTICE = re.compile(r"\s*($|---|===|\*\*\*|Session )")
 _NEW_DAY = re.compile(
-    r"(?:--- (?:Log opened|Day changed)|Session (?:Start|Time):) +\S+ +"
-    r"(?:(?P<month>\S+) +(?P<day>\d\d?)|(?P<day_first>\d\d?)\.? +(?P<month_last>\S+))"
-    r" +(?:[\d:]+ +)?(?P<year>(?:19|20)\d\d)"
+    r"(?:---\s(?:Log\sopened|Day\schanged)|Session\s(?:Start|Time):)\s+\S+\s+"
+    r"(?:(?P<month>\S+)\s+(?P<day>\d\d?)|(?P<day_first>\d\d?)\.?\s+(?P<month_last>\S+))"
+    r"\s+(?:[\d:]+\s+)?(?P<year>(?:19|20)\d\d)"
 )
-_STYLE = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|\x04[0-9A-Fa-f]{6}|[\x02\x0f\x11\x16\x1d-\x1f]")
+# IRC's own codes, and a terminal's.
+_STYLE = re.compile(
+    r"\x03(?:\d\d?(?:,\d\d?)?)?|\x04[0-9A-Fa-f]{6}|[\x02\x0f\x11\x16\x1d-\x1f]|\x1b\[[0-9;]{0,24}m"
+)
 _DATE = r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)"
 _UBUNTU_PATH = re.compile(r"/\d{4}/\d\d/\d\d/(#|%23)[^/]+\.txt$")
 # People quote each other in the same way, so only a nick that says so counts as a bridge.
@@ -160,7 +164,7 @@ def _day_before_first_change(file: File) -> date | None:
     """Infer the first day of an irssi log that has lost its opening line."""
     for number, line in enumerate(_lines(file), start=1):
         if header := _NEW_DAY.match(line):
-            is_change = "Day changed" in header[0]
+            is_change = "changed" in header[0]
             return _new_day(file, number, header) - timedelta(days=1) if is_change else None
     return None
 

@@ -64,7 +64,8 @@ class File:
         name = found["encoding"] if is_sure else None
         if name in _UNICODE:
             return name
-        return self.code_page or (name if name in CODE_PAGES else "utf-8")
+        is_code_page = name in CODE_PAGES and not _is_mostly_utf8(sample)
+        return self.code_page or (str(name) if is_code_page else "utf-8")
 
     @contextmanager
     def text(self, encoding: str = "", errors: str = "strict") -> Iterator[IO[str]]:
@@ -117,6 +118,12 @@ class File:
         except (*_DAMAGE, NotImplementedError, UnicodeError) as error:
             cause = str(error).partition("\n")[0]
             raise self.error(f"damaged or cut short: {cause}") from None
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """One stray byte makes chardet rule out UTF-8, and its guess would garble all the rest."""
+    beyond_ascii = len(sample) - len(sample.decode("ascii", "ignore"))
+    return 3 * (len(sample) - len(sample.decode("utf-8", "ignore").encode())) <= beyond_ascii
 
 
 def on_disk(path: Path) -> File:

@@ -37,7 +37,7 @@ def analysed(
         workspace.save_settings()
         import_records(workspace, without_labels(rows))
         with workspace.writing(), Run(workspace) as run:
-            for days in run.plan.runs():
+            for days in run.plan.passes():
                 for stage in STAGES.values():
                     run.catch_up(stage, days[-1])
         yield workspace

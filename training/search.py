@@ -15,7 +15,7 @@ from benchmarks.search import analysed, named_topics
 from stack_pipeline.analysis.search.ranking import WEIGHTS
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.analysis.search.terms import query_words
-from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
+from stack_pipeline.services.finding.retrieval import Retrieval, query_embedder
 from stack_pipeline.services.finding.search import PASSAGES
 from stack_pipeline.store.workspace import Workspace
 
@@ -42,7 +42,7 @@ def fit_softmax(
 
 
 def choices_of(rows: Sequence[Row], workspace: Workspace) -> Iterator[Choice]:
-    embedder = reading_embedder(workspace)
+    embedder = query_embedder(workspace)
     with workspace.database.read() as connection:
         for query, right in named_topics(rows):
             retrieval = Retrieval(query, query_words(query), embedder)

@@ -15,7 +15,7 @@ from stack_pipeline.core.formatting import counted
 
 if TYPE_CHECKING:
     from stack_pipeline.core.settings.connections import ConnectionSettings
-    from stack_pipeline.ingest.connectors.connector import Access
+    from stack_pipeline.ingest.connectors.connector import TokenAccess
     from stack_pipeline.store.workspace import Workspace
 
 _NAMES_SHOWN = 30
@@ -130,7 +130,7 @@ def _print_connections(workspace: "Workspace", as_json: bool) -> None:
         say(_NO_CONNECTIONS)
 
 
-def _describe_access(access: "Access", settings: "ConnectionSettings") -> list[str]:
+def _describe_access(access: "TokenAccess", settings: "ConnectionSettings") -> list[str]:
     from stack_pipeline.ingest.connectors.connecting import is_wanted
 
     groups: dict[tuple[str, str], list[str]] = {("Will read", ""): []}

@@ -20,7 +20,7 @@ from stack_pipeline.core.errors import InputError, StacksError
 
 if TYPE_CHECKING:
     from stack_pipeline.store.workspace import Workspace
-    from stack_pipeline.web.access import Access
+    from stack_pipeline.web.access import Authenticator
 
 _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 SHORTEST_TOKEN = 16
@@ -149,7 +149,9 @@ def open_port(host: str, port: int) -> socket.socket:
     return listener
 
 
-def print_sign_in_link(listener: socket.socket, workspace: "Workspace", access: "Access") -> None:
+def print_sign_in_link(
+    listener: socket.socket, workspace: "Workspace", access: "Authenticator"
+) -> None:
     host, port, *_ = listener.getsockname()
     host = _LOOPBACK_OF.get(host, host)
     address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

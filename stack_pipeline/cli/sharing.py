@@ -10,7 +10,7 @@ from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.core.errors import InputError
 
 if TYPE_CHECKING:
-    from stack_pipeline.services.sharing import Access
+    from stack_pipeline.services.sharing import SharedConversations
     from stack_pipeline.store.workspace import Workspace
 
 _NAMES_SHOWN = 20
@@ -118,7 +118,7 @@ def _show(workspace: "Workspace", as_json: bool) -> None:
         say(f"{recipient} (a recipient): {_describe_reach(reach)}")
 
 
-def _reach_json(reach: "Access") -> dict[str, object]:
+def _reach_json(reach: "SharedConversations") -> dict[str, object]:
     return {
         "gets": [one.id for one in reach.gets],
         "withheld": [one.id for one in reach.withheld],
@@ -126,7 +126,7 @@ def _reach_json(reach: "Access") -> dict[str, object]:
     }
 
 
-def _describe_reach(reach: "Access") -> str:
+def _describe_reach(reach: "SharedConversations") -> str:
     if reach.gets_everything:
         return "everything, private conversations too"
     private = [one.name for one in reach.gets if one.visibility == "private"]

@@ -37,7 +37,7 @@ def run_ranges(
     """Return the first and last partition of each run of the plan. There is one run a batch."""
     settings = workspace.settings
     is_capped = settings.uses_llm and (max_cost, settings.claude.daily_cap_usd) != (None, None)
-    batches = list(plan.runs(is_capped))
+    batches = list(plan.passes(is_capped))
     return [(days[-1], days[-1]) for days in batches[:-1]] + [
         (next(day for day in days if (days[-1] - day).days < NAMED_DAYS), days[-1])
         for days in batches[-1:]

@@ -16,7 +16,7 @@ from stack_pipeline.text.words import STOP_WORDS, stem, words
 # Of a sentence's content words, the share that the cited messages must have, alone and with what
 # stands around them.
 _CITED, _AROUND = 0.3, 0.45
-_STEM = 4  # letters, which does for most languages
+_PREFIX_LETTERS = 4  # of each stem that are compared, which suits most languages
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _DATE = re.compile(r"\b(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)|\d(?:st|nd|rd|th)|\d{4}")
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -87,7 +87,7 @@ def _nearby_dates(cited: Sequence[Message]) -> str:
 
 def _stem_prefixes(text: str, but: Collection[str] = ()) -> set[str]:
     content = (word for word in words(text.replace("_", " ")) if word not in STOP_WORDS)
-    return {stem(word)[:_STEM] for word in content if word not in but}
+    return {stem(word)[:_PREFIX_LETTERS] for word in content if word not in but}
 
 
 def _is_english(text: str) -> bool:

@@ -75,14 +75,19 @@ class Encoder:
 
     def __init__(self, files: EncoderFiles = ENCODER_FILES) -> None:
         self._files = files
-        self._weights = load_file(files.weights)
-        self.feature_names = tuple(safe_open(files.weights, "np").metadata()["features"].split())
+        stored = safe_open(files.weights, "np")
+        self._weights = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+        self.feature_names = tuple(stored.metadata()["features"].split())
 
     def encode(self, texts: Sequence[ParsedText], threads: int = 1) -> list[Encoding]:
         """An encoding for each text, which does not depend on the other texts."""
         tokens = [self._vocabulary.tokenise(text) for text in texts]
         states = self._transformer([own.ids for own in tokens], threads)
         return list(map(self._apply_heads, tokens, states))
+
+    def preload(self) -> None:
+        """Load now what `encode` would load on first use."""
+        _ = self._vocabulary, self._transformer
 
     def classify(self, vectors: NDArray[np.int8], features: Matrix) -> Matrix:
         """The chance of each of `LABELS` for each message.

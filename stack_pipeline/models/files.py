@@ -62,21 +62,29 @@ def model_files(settings: EmbeddingSettings) -> ModelFiles:
     return files
 
 
+def needs_download(settings: EmbeddingSettings) -> bool:
+    cached = (_in_hub_cache(RELEASES[settings.model], name) for name in FILE_NAMES)
+    return not (settings.folder or all(map(Path.is_file, cached)))
+
+
 @cache
 def file_hash(path: Path) -> str:
     """The SHA-256 of a shipped file, which is read once in each process."""
     return sha256(path.read_bytes()).hexdigest()
 
 
-def _from_hub(release: Release, name: str) -> Path:
+def _in_hub_cache(release: Release, name: str) -> Path:
     from huggingface_hub import constants
 
     # The cache's layout is documented. The hub's own lookup takes a third of a second to import.
     folder = "--".join(["models", *release.repository.split("/")])
-    cached = Path(constants.HF_HUB_CACHE, folder, "snapshots", release.revision, name)
-    if cached.is_file():
+    return Path(constants.HF_HUB_CACHE, folder, "snapshots", release.revision, name)
+
+
+def _from_hub(release: Release, name: str) -> Path:
+    if (cached := _in_hub_cache(release, name)).is_file():
         return cached
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
     # The hub logs each retry at length, and the error below says all that a user can act on.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

@@ -53,7 +53,7 @@ def apply_corrections(
 
 def overlay_with_followers(connection: Connection, corrections: Sequence[Correction]) -> Overlay:
     """The corrections, and the later units and rounds that follow them."""
-    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    overlay = overlay_of(corrections, stored.engine_placements(connection, corrections))
     if overlay.merged or overlay.mutes:
         follow_into_rounds(overlay, stored.rounds(connection))
     if overlay.moved:

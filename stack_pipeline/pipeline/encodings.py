@@ -2,11 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 
+from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.records import Encoding, Message
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.models.files import COMMON_WORDS_FILE, ENCODER_FILES, RELEASES, file_hash
+from stack_pipeline.models.files import (
+    COMMON_WORDS_FILE,
+    ENCODER_FILES,
+    RELEASES,
+    file_hash,
+    needs_download,
+)
 from stack_pipeline.store.results.encodings import (
     load_encodings,
     save_encodings,
@@ -75,17 +83,21 @@ def embedding_version(settings: Settings) -> object:
     return settings.uses_embeddings and (release, file_hash(COMMON_WORDS_FILE))
 
 
-def start_loading_models(settings: Settings, thread: Executor) -> Future[None]:
-    """Load what `encode_texts` needs in that thread. The imports are done in this one."""
+def start_loading_models(settings: Settings, threads: Executor) -> Future[None]:
+    """Load in the background what `encode_texts` needs, but download nothing."""
+    # Imported here, as two threads that import the same packages can deadlock.
     from stack_pipeline.models.embedder import load_embedder
     from stack_pipeline.models.encoder import load_encoder
 
-    def load() -> None:
-        load_encoder().encode([parse("")])
-        if settings.uses_embeddings:
-            load_embedder(settings.embedding)
+    wants_embedder = settings.uses_embeddings and not needs_download(settings.embedding)
 
-    return thread.submit(load)
+    def load() -> None:
+        load_encoder().preload()
+        if wants_embedder:
+            with suppress(InputError):  # The stage that needs it will raise this.
+                load_embedder(settings.embedding)
+
+    return threads.submit(load)
 
 
 def encode_texts(

@@ -68,7 +68,7 @@ class Plan:
         """The days in consecutive stretches, each of which a stage does in one transaction."""
         return self._stretches(days, lambda done: BATCH_MESSAGES)
 
-    def runs(self, is_capped: bool = False) -> Iterator[list[date]]:
+    def passes(self, is_capped: bool = False) -> Iterator[list[date]]:
         """The pending days in stretches of at most a batch, which go through all stages in turn.
 
         In a first run they start small and grow, so that the first results come soon. A cost cap

@@ -49,7 +49,7 @@ class Run:
         self.error: BaseException | None = None
         self.on_progress: Callable[[float], None] = lambda share: None
         self._stages = stages
-        self._later_runs: list[list[date]] = []
+        self._later_passes: list[list[date]] = []
         self._engine, self._pool = Engine(workspace, max_cost), Pool(workspace)
         self._batch: Batch | None = None
         self._next_batch: Batch | None = None
@@ -90,16 +90,16 @@ class Run:
                 ledger.drop_days(connection, RESULT_TABLES, plan.emptied)
             runs.save_run(connection, record)
         self.has_begun = True
-        # Most of this work holds no lock of Python's, so Dagster can start meanwhile.
+        # Most of this work releases the GIL, so Dagster can start meanwhile.
         threads = ThreadPoolExecutor()
         self._preparations = [threads.submit(note_secret_keys, self.workspace.database)]
-        if plan.mode == "incremental" and plan.new_messages:  # Else a model may need a download.
+        if plan.new_messages and not plan.replaces_results:
             self._preparations.append(start_loading_models(self.workspace.settings, threads))
         threads.shutdown(wait=False)
 
     def work_ahead(self) -> None:
         """Let idle workers start on later days. Call it if the run is to do all its plan."""
-        first, *self._later_runs = self.plan.runs()
+        first, *self._later_passes = self.plan.passes()
         self._pool.preload(first, self.plan.size(first))
         self._encode_ahead(first)
 
@@ -148,8 +148,8 @@ class Run:
         self._work += self.plan.size(again)
         pending |= again
         due = {day for day in pending if day <= last}
-        next_run = next((days for days in self._later_runs if days[0] > last), [])
-        for days, upcoming in pairwise([*self.plan.batches(due), next_run]):
+        next_pass = next((days for days in self._later_passes if days[0] > last), [])
+        for days, upcoming in pairwise([*self.plan.batches(due), next_pass]):
             batch = self._load(days)
             if stage.uses_encodings(self.workspace.settings) and not batch.has_encodings:
                 self._pool.encode(batch)
@@ -172,12 +172,13 @@ class Run:
     def _load(self, days: list[date]) -> Batch:
         if not (self._batch and self._batch.days == days):
             self._pool.preload(days, self.plan.size(days))
-            ahead, self._next_batch = self._next_batch, None
+            ahead = self._next_batch
             self._batch = ahead if ahead and ahead.days == days else Batch(self._engine, days)
         return self._batch
 
     def _encode_ahead(self, days: list[date]) -> None:
         """Have the workers, if these days need any, encode them in their idle time."""
+        self._next_batch = None
         if self._pool.is_shared(self.plan.size(days)):
             self._next_batch = Batch(self._engine, days)
             self._pool.encode_ahead(self._next_batch)

@@ -127,7 +127,7 @@ def list_corrections(workspace: Workspace) -> list[DescribedCorrection]:
 
 def _lapse_reasons(connection: Connection, corrections: Sequence[Correction]) -> dict[int, str]:
     """Return why each correction that has no effect has none, by its number."""
-    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    overlay = overlay_of(corrections, stored.engine_placements(connection, corrections))
     labels = [*overlay.renames.items(), *((s, c) for s, own in overlay.mutes.items() for c in own)]
     shown = stack_titles(connection, {stack for stack, _ in labels})
     return {c.id: "what it was made on is gone" for c in corrections if c.has_lapsed} | {
@@ -169,7 +169,7 @@ def _add(
 def _anchor(connection: Connection, corrections: Sequence[Correction], name: str) -> int:
     """Return the key of a stack's first message, ignoring those that only followed a correction."""
     stack = find_stack(connection, name).id
-    overlay = overlay_of(corrections, stored.found_places(connection, corrections))
+    overlay = overlay_of(corrections, stored.engine_placements(connection, corrections))
     places = stored.published_places(connection, stack)
     return min(places, key=lambda key: overlay.stack_of(*places[key]) != stack)
 

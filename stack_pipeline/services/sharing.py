@@ -17,7 +17,7 @@ _CHOICES = 10
 
 
 @dataclass(frozen=True)
-class Access:
+class SharedConversations:
     """The conversations that one audience gets, and those that are withheld from it."""
 
     gets: tuple[Conversation, ...]
@@ -30,13 +30,13 @@ def conversations_of(workspace: Workspace) -> list[Conversation]:
         return list_conversations(connection, workspace.settings.sharing)
 
 
-def access_of(workspace: Workspace, who: AudienceName | RecipientSettings) -> Access:
+def access_of(workspace: Workspace, who: AudienceName | RecipientSettings) -> SharedConversations:
     return access_among(conversations_of(workspace), who, workspace.settings.sharing)
 
 
 def access_among(
     known: Sequence[Conversation], who: AudienceName | RecipientSettings, owner: SharingSettings
-) -> Access:
+) -> SharedConversations:
     """Split the known conversations by whether the audience or recipient gets them.
 
     Those outside a recipient's own list count as neither sent nor withheld.
@@ -46,7 +46,7 @@ def access_among(
     else:
         audience = Audience.of(who)
         known = [one for one in known if not who.conversations or one.id in who.conversations]
-    return Access(
+    return SharedConversations(
         tuple(one for one in known if audience.may_see(one.id, one.visibility)),
         tuple(one for one in known if not audience.may_see(one.id, one.visibility)),
         audience.gets_everything,

@@ -25,7 +25,7 @@ SESSION_SECONDS = 30 * 24 * 3600
 _KEY = re.compile(r"[0-9a-f]{48}")
 
 
-class Access:
+class Authenticator:
     """The secrets that open one workspace, and the sessions that were begun with them."""
 
     def __init__(self, workspace: Workspace, token: str | None = None) -> None:

@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from stack_pipeline.web import failures, limits
-from stack_pipeline.web.access import Access
+from stack_pipeline.web.access import Authenticator
 from stack_pipeline.web.api import (
     analysis,
     corrections,
@@ -96,7 +96,7 @@ def create_app(root: Path, token: str | None = None, dagster_url: str = "") -> F
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site, app.state.command = site, "stacks serve"
-    app.state.access = Access(site.workspace, token)
+    app.state.access = Authenticator(site.workspace, token)
     for routes in _API:
         app.include_router(routes.router, prefix="/api", responses=_API_RESPONSES)
     for pages in _PAGES:
@@ -116,7 +116,7 @@ def guard_dagster_ui(dagster_ui: ASGIApp, root: Path) -> FastAPI:
     """Wrap Dagster's UI so that only the owner gets in, with the reading app's key and sessions."""
     app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
     app.state.site, app.state.command = Site(root, ""), "stacks dagster"
-    app.state.access = Access(app.state.site.workspace)
+    app.state.access = Authenticator(app.state.site.workspace)
     app.include_router(sign_in.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.mount("/", dagster_ui)

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from stack_pipeline.core.addresses import is_loopback
-from stack_pipeline.web.access import Access
+from stack_pipeline.web.access import Authenticator
 from stack_pipeline.web.visit.reader import reader_as
 from stack_pipeline.web.visit.redirects import referring_page, safe_local_url
 
@@ -34,7 +34,7 @@ _HEADERS = {
 class Guard:
     """Lets the owner and guests through, and says which in `request.state.is_owner`."""
 
-    def __init__(self, app: ASGIApp, access: Access, policy: str = _CONTENT_POLICY) -> None:
+    def __init__(self, app: ASGIApp, access: Authenticator, policy: str = _CONTENT_POLICY) -> None:
         self._app = app
         self._access = access
         self._policy = policy

@@ -1,7 +1,7 @@
 """Renders templates, and defines their filters for days, times, amounts and error messages."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date, datetime
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,14 @@ from stack_pipeline.core.errors import INTERRUPTED
 from stack_pipeline.core.formatting import counted, dollars, duration
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.services.digest.quoting import opening_excerpt, prompting_message
-from stack_pipeline.services.digest.wording import asked, asked_label, left_out, line, said
+from stack_pipeline.services.digest.wording import (
+    asked,
+    asked_label,
+    format_names,
+    left_out,
+    line,
+    said,
+)
 from stack_pipeline.text.markup import as_plain
 from stack_pipeline.web import limits
 from stack_pipeline.web.drawing import markup
@@ -133,11 +140,6 @@ def _raised_text(point: Point, cited: Mapping[int, Message]) -> str:
     return line(as_plain(opening_excerpt(message))) if message else ""
 
 
-def _names(names: Sequence[str], most: int = 3) -> str:
-    shown = ", ".join(line(name, 40) for name in names[:most])
-    return f"{shown} +{len(names) - most}" if len(names) > most else shown
-
-
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -169,7 +171,7 @@ _templates.filters.update(
     line=line,
     looked_up=lambda keys, found: [found[key] for key in keys if key in found],
     marked=markup.marked_html,
-    names=_names,
+    names=lambda names, most=3: format_names(names, most),
     quoted=markup.line_html,
     raised=_raised_text,
     said=said,

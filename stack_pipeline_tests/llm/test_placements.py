@@ -27,8 +27,9 @@ def assigned(workspace, drafts, older=None, bound=None):
     older = older or {}
     memory = StackMemory(workspace.settings.stacks)
     earlier = [Unit(name, own, []) for name, own in older.items()]
-    states = memory.add_day(earlier, [Placement(name, name, "") for name in older], lambda *_: b"")
     known = {one.key: one for own in older.values() for one in own}
+    placed = [Placement(name, name, "") for name in older]
+    states = memory.add_day([*known.values()], earlier, placed, lambda *_: b"")
     messages = chat(len(drafts))
     units = [Unit(f"u{one.id}", [one], [], bound) for one in messages]
     placements = [

@@ -126,7 +126,7 @@ def test_only_a_post_to_the_api_sends_anything(chat, server):
         WARNED,
     ],
 )
-def test_a_sentence_that_its_messages_do_not_bear_out_is_dropped(chat, server, sentence):
+def test_a_sentence_that_its_messages_do_not_support_is_dropped(chat, server, sentence):
     server.answer = writing(WARNED, sentence)
     assert said(written(chat)) == [(WARNED[0], "patch1")]
 

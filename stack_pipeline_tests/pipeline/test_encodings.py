@@ -1,11 +1,12 @@
 """A text is encoded once, and its encoding goes when it does."""
 
+import loky
 import pytest
 
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.models.encoder import Encoder
-from stack_pipeline.pipeline import encodings
-from stack_pipeline.store.db.database import column
+from stack_pipeline.pipeline import encoding_queue, encodings, plan, pool
+from stack_pipeline.store.db.database import column, scalar
 from stack_pipeline_tests.chat import analyse, exports, record
 
 DAY = 86_400
@@ -39,6 +40,18 @@ def test_all_stages_share_one_pass_and_a_full_run_needs_none(workspace, encoded,
     analyse(workspace, full=True)
     assert sorted(encoded) == sorted(TEXTS)
     assert exports(workspace) == before
+
+
+def test_a_worker_encodes_ahead_and_no_text_is_stored_twice(workspace, encoded, monkeypatch):
+    monkeypatch.setattr(plan, "BATCH_MESSAGES", 8)
+    monkeypatch.setattr(pool, "SHARDED_FROM", 1)
+    monkeypatch.setattr(encoding_queue, "_TEXTS_PER_TASK", 1)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
+    texts = [f"the valve number {n % 9} leaks" for n in range(16)]
+    analyse(workspace, [record(f"m{n}", n * DAY // 2, text) for n, text in enumerate(texts)])
+    with workspace.database.read() as connection:
+        assert scalar(connection, "SELECT count(*) FROM encodings") == 9
+    assert len(set(encoded)) == len(encoded) < 9  # The others were the worker's.
 
 
 def test_a_late_edit_encodes_only_its_new_text_and_drops_the_old(workspace, encoded):

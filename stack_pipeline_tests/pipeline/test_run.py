@@ -101,9 +101,9 @@ def test_batches_grow_and_are_smaller_under_a_cap(workspace, monkeypatch):
     import_records(workspace, [record(f"m{n}", n * DAY) for n in range(20)])
     monkeypatch.setattr(plan, "BATCH_MESSAGES", 8)
     whole = make_plan(workspace)
-    assert [len(days) for days in whole.runs()] == [2, 2, 4, 8, 4]
-    assert all(list(whole.batches(days)) == [days] for days in whole.runs())
-    capped = whole.runs(is_capped=True)
+    assert [len(days) for days in whole.passes()] == [2, 2, 4, 8, 4]
+    assert all(list(whole.batches(days)) == [days] for days in whole.passes())
+    capped = whole.passes(is_capped=True)
     assert [len(days) for days in capped] == [1, 1, 1, 1, 2, 3, 4, 6, 1]
 
 

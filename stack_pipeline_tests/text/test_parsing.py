@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack_pipeline.text.language import ENGLISH, UNKNOWN
-from stack_pipeline.text.parsing import Mention, parse
+from stack_pipeline.text.parsing import Mention, overall_language, parse
 from stack_pipeline.text.words import stem, word_family
 
 PIECES = [
@@ -73,3 +73,16 @@ def test_sentences_are_exact_pieces_of_the_text_in_order(text):
     for sentence in parse(text).sentences:
         assert end <= sentence.start < sentence.end
         assert text[sentence.start : (end := sentence.end)] == sentence.text
+
+
+@pytest.mark.parametrize(
+    ("texts", "language"),
+    [
+        (["the oven is cold and I do not know why", "danke"], ENGLISH),
+        (["wir haben keinen Ofen mehr und ich weiß nicht warum", "ok thanks"], "de"),
+        (["und jetzt?", "passt", "danke", "nicht heute"], "de"),
+        ([], UNKNOWN),
+    ],
+)
+def test_several_texts_have_the_language_of_most_of_their_words(texts, language):
+    assert overall_language([*map(parse, texts)]) == language

@@ -65,10 +65,8 @@ def fit(examples: Sequence[Example], plan: Plan, seed: int) -> Ranker:
     data = _tensors(examples, scales)
     members = [_fit_one(data, plan, 10 * seed + member).arrays() for member in range(plan.members)]
     for arrays in members:
-        for name, (
-            mean,
-            spread,
-        ) in scales.items():  # so that the shipped network takes raw features
+        # So that the shipped network takes raw features.
+        for name, (mean, spread) in scales.items():
             arrays[name] /= spread[:, None]
             arrays[f"{name}_bias"] -= mean @ arrays[name]
     weights = {name: np.array([arrays[name] for arrays in members]) for name in members[0]}

@@ -68,7 +68,7 @@ class Replay:
             placements = matcher.place(day)
             stack_of_unit.update((place.unit_id, place.stack_id) for place in placements)
             self.stack_of.update((m.key, stack_of_unit[self.unit_of[m.key]]) for m in messages)
-            memory.add_day(units, placements, merge_profiles)
+            memory.add_day(messages, units, placements, merge_profiles)
 
     def cut(self, networks: Networks) -> None:
         detector = EpisodeDetector(networks, self._extractor, self._settings.episodes)

@@ -27,7 +27,7 @@ from training.grouping.roles import role_tables
 PLANS = {
     "pairs": Plan(width=96, epochs=4, best_share=0.45),
     "groups": Plan(width=80, epochs=5, members=2, best_share=0.25),
-    "stacks": Plan(width=64, epochs=7, members=4, dropout=0.25, best_share=0.1, decay=0.5),
+    "stacks": Plan(width=64, epochs=7, members=6, dropout=0.25, best_share=0.1, decay=0.5),
     "episodes": Plan(width=32, epochs=2, members=2, decay=0.2),
 }
 

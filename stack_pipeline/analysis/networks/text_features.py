@@ -15,6 +15,7 @@ from stack_pipeline.core.records import Encode, Message
 from stack_pipeline.models.embedder import Embedder
 from stack_pipeline.models.encoder import unpack_vector
 from stack_pipeline.models.transformer import WIDTH
+from stack_pipeline.text.language import ENGLISH, UNKNOWN
 from stack_pipeline.text.parsing import BREAK, ParsedText, parse
 from stack_pipeline.text.words import stable_hash, word_family, words
 
@@ -52,7 +53,7 @@ class TextFeatures(NamedTuple):
     terms: Indexes
     weights: Floats  # of each term
     term_weight: float  # how much it says: the root of its terms' total weight
-    vector: Floats  # of its meaning, filtered; zeros if the encoder did not read it
+    vector: Floats  # of its meaning, filtered; zeros if the models cannot read it
     cues: Floats  # a value for each of `CUES`; those of `ROLES` are logits
     body: str  # its prose, without links and the names that it addresses
     words: tuple[str, ...]  # of that
@@ -104,7 +105,9 @@ class FeatureExtractor:
         quoted = _QUOTED.search(text) if ">" in text else None
         asks = bool(_QUESTION_MARK.search(body))
         common_share = sum(map(self._rows.__contains__, spoken)) / (len(spoken) or 1)
-        is_readable = parsed.is_latin or self._embedder.is_multilingual
+        # To an English model, any two texts in another language look alike.
+        is_english = parsed.is_latin and parsed.language in (ENGLISH, UNKNOWN)
+        is_readable = is_english or self._embedder.is_multilingual
         marks = (is_readable, common_share, asks, bool(quoted), bool(addressed), "@" in text)
         length, term_weight = math.log1p(len(spoken)), math.sqrt(sum(terms.values()))
         cues = [*roles.tolist(), *marks, *_form_cues(body, text), length, term_weight]
@@ -112,7 +115,9 @@ class FeatureExtractor:
             terms=np.fromiter(terms, np.int32, len(terms)),
             weights=np.fromiter(terms.values(), np.float32, len(terms)),
             term_weight=term_weight,
-            vector=self._filtered(sentence_vector) if sentence_vector else _NO_VECTOR,
+            vector=self._filtered(sentence_vector)
+            if sentence_vector and is_readable
+            else _NO_VECTOR,
             cues=np.fromiter(cues, np.float32, len(cues)),
             body=body,
             words=spoken,

@@ -16,15 +16,15 @@ from stack_pipeline.core.records import Message
 
 # From `python -m training.search CORPORA`, which reads zulip-dev only.
 WEIGHTS = {
-    "words": 7.4,
-    "passage_words": 7.8,
-    "passage_meaning": 2.0,
-    "meaning": 3.3,
-    "pairs": 2.3,
-    "title": 1.7,
-    "stack_words": 1.3,
-    "opens_unit": 1.3,
-    "opens_stack": 1.0,
+    "words": 7.7,
+    "passage_words": 7.9,
+    "passage_meaning": 6.6,
+    "meaning": 2.2,
+    "pairs": 2.4,
+    "title": 1.1,
+    "stack_words": 0.2,
+    "opens_unit": 1.1,
+    "opens_stack": 1.1,
 }
 # Set, not fitted: the corpus has no bots.
 BOT_PENALTY = 1.0

@@ -76,7 +76,7 @@ class Scores:
     def of_messages(self, keys: Collection[int]) -> list[Match]:
         return self._matches(np.isin(self._scan.entries["key"], list(keys)))
 
-    def fullest(self, count: int) -> dict[int, date]:
+    def best_word_matches(self, count: int) -> dict[int, date]:
         """The messages that have as much of the query as any has, best first, with their days."""
         is_full = self._coverage >= self._coverage.max() - 1e-9
         entries = _top(self._words * is_full, count)[::-1]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
+from statistics import median
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from stack_pipeline.core.records import Message, UnitsOfDay
 
 _LONG_AGO = -200  # the place in its conversation of a message that is older than the context
 _PACE_MESSAGES, _RECENT_MESSAGES = 30, 60
+_SMALL_TEAM, _SHORT_MESSAGE = 12, 80  # people, and characters
 
 
 class DayTable:
@@ -64,6 +66,7 @@ class DayTable:
     def _follow_conversations(self, day: UnitsOfDay) -> None:
         self.first_place, self.last_place = np.full((2, len(self.keys)), _LONG_AGO)
         self.pause, self.pace, self.speakers, self.length = np.zeros((4, len(self.keys)))
+        self.in_small_team = np.zeros(len(self.keys), bool)
         self._timelines: dict[str, list[int | None]] = {}
         number = {stack.id: entry for entry, stack in enumerate(day.stacks)}
         today: dict[str, list[Message]] = defaultdict(list)
@@ -74,11 +77,13 @@ class DayTable:
             self._entry_of.update({m.key: number.get(day.stack_of[m.key]) for m in context})
             timeline = [*context, *sorted(own, key=lambda message: message.created_at)]
             self._timelines[name] = entries = [self._entry_of[m.key] for m in timeline]
+            is_small_team = _is_small_team(timeline)
             for entry, place in dict(zip(entries, count(), strict=False)).items():
                 if entry is not None and self._conversation_ids[entry] == name:
                     self.last_place[entry] = place
             for place, entry in enumerate(entries[len(context) :], len(context)):
                 if entry is not None and timeline[place].key == self.keys[entry]:
+                    self.in_small_team[entry] = is_small_team
                     self._note_opening(entry, timeline, place)
 
     def _note_opening(self, entry: int, timeline: Sequence[Message], place: int) -> None:
@@ -91,3 +96,9 @@ class DayTable:
         self.pace[entry] = pauses.sum() / len(recent)
         self.speakers[entry] = len({m.author for m in recent})
         self.length[entry] = sorted(len(m.content) for m in recent)[len(recent) // 2]
+
+
+def _is_small_team(messages: Sequence[Message]) -> bool:
+    """Whether these are short messages of a few people, where names and shared words say little."""
+    is_few = len({message.author for message in messages}) <= _SMALL_TEAM
+    return is_few and median([len(message.content) for message in messages]) <= _SHORT_MESSAGE

@@ -63,6 +63,10 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
         ahead = silence[at][:, None] < silence[at][..., None]
         return np.asarray(np.log1p((ahead & (kind & offered)[:, None]).sum(axis=-1)))
 
+    sizes, in_small_team = (
+        np.log1p(np.minimum(table.sizes[entries], 200)),
+        table.in_small_team[asked],
+    )
     recent = [table.recent_entries(entry) for entry in asked]
     turns = np.array(
         [[past.count(e) for e in row] for past, row in zip(recent, entries.tolist(), strict=True)]
@@ -84,6 +88,7 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
                 "openers_stacks_here": np.log1p((took_part & here).sum(axis=1)),
             },
             place={
+                "is_small_team": in_small_team,
                 "speakers": np.log(table.speakers[asked]),
                 "length": np.log1p(table.length[asked]),
                 "recent_messages": np.log1p([len(past) for past in recent]),
@@ -113,7 +118,12 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
             },
             people=_people(mine, theirs, first["first_called"]),
             words=beside_best(("cosine", "shared", "rare", "opening"), words),
-            meaning=beside_best(_SIMILARITIES, meaning),
+            meaning=beside_best(_SIMILARITIES, meaning)
+            | named(
+                "{}_in_small_team",
+                _SIMILARITIES,
+                (one[at] * in_small_team[:, None] for one in meaning),
+            ),
             groups={
                 **named(
                     "near_link_of_{}", ("first", "rest"), np.sqrt(near_links[:, at[0], options])
@@ -121,7 +131,8 @@ def stack_choices(table: DayTable, asked: Indexes) -> tuple[Choices, Indexes]:
                 "recent_turns": np.log1p(turns),
                 "is_unit": entries >= table.first_unit,
                 "continues": table.continues[entries],
-                "size": np.log1p(np.minimum(table.sizes[entries], 200)),
+                "size": sizes,
+                "size_in_small_team": sizes * in_small_team[:, None],
                 "days": np.log1p(np.minimum(theirs["days"], 20)),
                 "speakers": np.log1p((theirs["people"] > 0).sum(axis=-1)),
                 "term_weight": np.log1p(terms_in(theirs)[1].sum(axis=-1)),

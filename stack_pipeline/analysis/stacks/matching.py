@@ -23,7 +23,7 @@ from stack_pipeline.core.settings.analysis import StackSettings
 
 _STEP = 64  # units judged at once
 _CANDIDATES = 5
-_NEEDED_ODDS = 0.7  # for joining a stack, at the middle breadth
+_NEEDED_ODDS = 0.75  # for joining a stack, at the middle breadth
 _BREADTH_SPAN = 400  # the narrowest setting needs this many times the odds of the broadest
 _LARGE_STACK = 600  # each so many messages in a stack add the needed odds again
 _HOUR, _DAY = 3600, 86400

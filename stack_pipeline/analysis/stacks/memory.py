@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 
-from stack_pipeline.core.records import Placement, StackState, Unit
+from stack_pipeline.core.records import Message, Placement, StackState, Unit
 from stack_pipeline.core.settings.analysis import StackSettings
 
 MergeProfiles = Callable[[bytes, Sequence[Unit]], bytes]
@@ -27,19 +27,28 @@ class StackMemory:
         return recent + _latest_first(self._states[stack_id] for stack_id in beyond)
 
     def add_day(
-        self, units: Sequence[Unit], placements: Sequence[Placement], merge: MergeProfiles
+        self,
+        messages: Sequence[Message],
+        units: Sequence[Unit],
+        placements: Sequence[Placement],
+        merge: MergeProfiles,
     ) -> list[StackState]:
-        """Put each of a day's units in its stack, and return those stacks' new states."""
-        by_stack: dict[str, list[Unit]] = defaultdict(list)
+        """Add a day's messages, which are in order, and return their stacks' new states."""
+        units_of: dict[str, list[Unit]] = defaultdict(list)
         for unit, placement in zip(units, placements, strict=True):
-            by_stack[unit.stack_id or placement.stack_id].append(unit)
+            units_of[unit.stack_id or placement.stack_id].append(unit)
+        position = {message.key: at for at, message in enumerate(messages)}
         follows = {place.stack_id: place.follows for place in placements if place.follows}
-        return [self._add(id_, own, merge, follows.get(id_)) for id_, own in by_stack.items()]
+        states = []
+        for stack, own in units_of.items():
+            said = sorted((m for u in own for m in u.messages), key=lambda m: position[m.key])
+            profile = merge(self._states[stack].profile if stack in self._states else b"", own)
+            states.append(self._add(stack, said, profile, follows.get(stack)))
+        return states
 
     def _add(
-        self, stack_id: str, units: Sequence[Unit], merge: MergeProfiles, follows: str | None
+        self, stack_id: str, messages: Sequence[Message], profile: bytes, follows: str | None
     ) -> StackState:
-        messages = sorted((m for unit in units for m in unit.messages), key=lambda m: m.created_at)
         start = messages[0].created_at
         before = self._states.get(stack_id) or StackState(stack_id, "", start, start, 0, (), ())
         authors = [message.author for message in reversed(messages)] + list(before.participants)
@@ -54,7 +63,7 @@ class StackMemory:
             message_count=before.message_count + len(messages),
             participants=tuple(dict.fromkeys(authors))[: self._settings.recent_participants],
             sample=sample,
-            profile=merge(before.profile, units),
+            profile=profile,
             follows=before.follows or follows,
         )
         return state

@@ -114,7 +114,7 @@ def merge_profiles(previous: bytes, units: Sequence[Unit]) -> bytes:
     shares = np.ones(len(parts), np.float32)
     shares[-1] = max(0.4, _FADING ** int(today["size"][counted].sum()))
 
-    # How it opened is kept from the first of them.
+    # This keeps the opening of the stack, or else of its first unit that counts.
     merged = every[0 if previous else counted[0] + 1].copy()
     _set_vector(merged, (shares * parts["vector_scale"]) @ parts["vector"])
     terms, weights = terms_in(parts)

@@ -11,7 +11,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.secrets import secret_in
 from stack_pipeline.core.settings.connections import NAME, ConnectionSettings, Service
 from stack_pipeline.ingest.connectors.client import RefusalError
-from stack_pipeline.ingest.connectors.connector import Access, Channel, Connector, SyncState
+from stack_pipeline.ingest.connectors.connector import Channel, Connector, SyncState, TokenAccess
 from stack_pipeline.ingest.connectors.discord import Discord
 from stack_pipeline.ingest.connectors.matrix import Matrix
 from stack_pipeline.ingest.connectors.slack import Slack
@@ -33,7 +33,7 @@ def check_connection(
     service: Service,
     options: Mapping[str, Any],
     channels: Sequence[str] = (),
-) -> Access:
+) -> TokenAccess:
     """Ask the service what the token can see, and put the connection in the unsaved settings.
 
     `options` are its settings, with None for those not given, and `channels` are names or ids.
@@ -68,7 +68,7 @@ def check_connection(
     return replace(access, channels=[refused.get(one.id, one) for one in access.channels])
 
 
-def save_connection(workspace: Workspace, name: str, access: Access) -> None:
+def save_connection(workspace: Workspace, name: str, access: TokenAccess) -> None:
     """Store a checked connection. Raise if it cannot read the channels that were asked for."""
     settings = workspace.settings.connections[name]
     wanted = [one for one in access.channels if is_wanted(one, settings)]
@@ -105,7 +105,7 @@ def _complete_options(service: Service, options: Mapping[str, Any]) -> dict[str,
     return values
 
 
-def _ids(access: Access, names: Sequence[str]) -> list[str]:
+def _ids(access: TokenAccess, names: Sequence[str]) -> list[str]:
     """Return the ids of channels given by name or id. Raise for an unknown or ambiguous one."""
     ids = []
     for name in names:

@@ -29,7 +29,7 @@ class Channel:
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class TokenAccess:
     """What a token can see."""
 
     account: str
@@ -130,7 +130,7 @@ class Connector(ABC):
         return f"Bearer {token}"
 
     @abstractmethod
-    def list_channels(self) -> Access:
+    def list_channels(self) -> TokenAccess:
         """Return the account and its channels. Raise if no channel at all can be read."""
 
     @abstractmethod

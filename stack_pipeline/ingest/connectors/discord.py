@@ -15,11 +15,11 @@ from stack_pipeline.ingest.connectors.client import (
     require_list,
 )
 from stack_pipeline.ingest.connectors.connector import (
-    Access,
     Channel,
     Connector,
     OldestMessage,
     Page,
+    TokenAccess,
     inferred_deletion,
 )
 from stack_pipeline.ingest.formats.discord import message as reader
@@ -62,7 +62,7 @@ class Discord(Connector):
     def authorization(self, token: str) -> str:
         return f"Bot {token.removeprefix('Bot ')}"
 
-    def list_channels(self) -> Access:
+    def list_channels(self) -> TokenAccess:
         me = self.client.get("users/@me")
         _check_intents(self.client.get("applications/@me"))
         if not (guilds := require_list(self.client.get("users/@me/guilds"))):
@@ -92,7 +92,7 @@ class Discord(Connector):
                     self.skipped_channels.append(channel)
         servers = ", ".join(label(one, "name") for one in guilds)
         notes = ["A bot cannot read direct messages."] if self.settings.direct else []
-        return Access(f"{label(me, 'username')} in {servers}", channels, notes)
+        return TokenAccess(f"{label(me, 'username')} in {servers}", channels, notes)
 
     def conversation(self, channel_id: str) -> str:
         return f"discord-{channel_id}"

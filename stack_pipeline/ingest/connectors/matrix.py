@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from stack_pipeline.core.post import Item, Place, Post
 from stack_pipeline.ingest.connectors.client import PagingGuard, RefusalError, require_list
-from stack_pipeline.ingest.connectors.connector import Access, Channel, Connector, Page
+from stack_pipeline.ingest.connectors.connector import Channel, Connector, Page, TokenAccess
 from stack_pipeline.ingest.formats.matrix import Privacy, Room, posts
 from stack_pipeline.ingest.parsing.fields import at, elements, has, label, time
 
@@ -23,7 +23,7 @@ _ENCRYPTED = "it is encrypted, and Stacks holds no keys; export it from Element 
 class Matrix(Connector):
     api_path = "/_matrix/client"
 
-    def list_channels(self) -> Access:
+    def list_channels(self) -> TokenAccess:
         rooms = require_list(self.client.get("v3/joined_rooms"), "joined_rooms")
         self._me = label(self.client.get("v3/account/whoami"), "user_id")
         marked = self._get_or_none(f"v3/user/{_quote(self._me)}/account_data/m.direct") or {}
@@ -31,7 +31,7 @@ class Matrix(Connector):
         self._names: dict[str, dict[str, str]] = {}
         channels = filter(None, (self._channel(room, room in direct) for room in sorted(rooms)))
         note = "Rooms are listed only if this account has joined them; an invitation is not enough."
-        return Access(self._me, list(channels), [note])
+        return TokenAccess(self._me, list(channels), [note])
 
     def _channel(self, room: str, is_direct: bool) -> Channel | None:
         events = elements(self._get_or_none(f"v3/rooms/{_quote(room)}/state"))

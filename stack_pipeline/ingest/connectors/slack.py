@@ -13,11 +13,11 @@ from stack_pipeline.ingest.connectors.client import (
     require_list,
 )
 from stack_pipeline.ingest.connectors.connector import (
-    Access,
     Channel,
     Connector,
     OldestMessage,
     Page,
+    TokenAccess,
     inferred_deletion,
 )
 from stack_pipeline.ingest.formats.slack.directory import Directory
@@ -40,7 +40,7 @@ class Slack(Connector):
     api_path = "/api"
     _app = ""  # the name that the token goes by
 
-    def list_channels(self) -> Access:
+    def list_channels(self) -> TokenAccess:
         me = self._call("auth.test")
         self._app, self._is_bot = label(me, "user"), bool(at(me, "bot_id"))
         self._directory = Directory(host=label(me, "url").partition("://")[2].strip("/"))
@@ -62,7 +62,7 @@ class Slack(Connector):
                     channel = self._channel(one, label(me, "user_id"))
                     is_closed = channel.obstacle and at(one, "is_archived")  # Nobody can join it.
                     (self.skipped_channels if is_closed else channels).append(channel)
-        return Access(f"{self._app} in {label(me, 'team')}", channels, notes)
+        return TokenAccess(f"{self._app} in {label(me, 'team')}", channels, notes)
 
     def _channel(self, one: Any, own_user: str) -> Channel:
         own_id, is_direct = label(one, "id"), bool(at(one, "is_im") or at(one, "is_mpim"))

@@ -12,12 +12,12 @@ from stack_pipeline.core.post import Item, Place, Post
 from stack_pipeline.ingest.connectors.client import Client, PagingGuard, RefusalError, require_list
 from stack_pipeline.ingest.connectors.connector import (
     DAY,
-    Access,
     Channel,
     Connector,
     OldestMessage,
     Page,
     SyncState,
+    TokenAccess,
     inferred_deletion,
 )
 from stack_pipeline.ingest.formats.zulip.message import Conversation, direct, posts, stream
@@ -38,7 +38,7 @@ class Zulip(Connector):
             raise InputError("zulip needs --email, or EMAIL:KEY in the variable")
         return "Basic " + b64encode(login.encode()).decode()
 
-    def list_channels(self) -> Access:
+    def list_channels(self) -> TokenAccess:
         me = self.client.get("users/me")
         site = self.settings.url.removesuffix(self.api_path)
         self._api = _Api(self.client, self.settings.realm, site)
@@ -51,7 +51,9 @@ class Zulip(Connector):
             for own_id, one in self._streams.items()
         ]
         note = "Private channels are listed only if this account is subscribed to them."
-        return Access(label(me, "full_name"), channels + [_DIRECT] * self.settings.direct, [note])
+        return TokenAccess(
+            label(me, "full_name"), channels + [_DIRECT] * self.settings.direct, [note]
+        )
 
     def conversation(self, channel_id: str) -> str:
         return stream(self.settings.realm, channel_id, "", "").id

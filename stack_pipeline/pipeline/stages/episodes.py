@@ -68,7 +68,7 @@ STAGE = Stage(
     upstream="stacks",
     tables=("episodes", "episode_days"),
     analyse=analyse,
-    version=1,
+    version=2,
     depends_on=lambda settings: (
         settings.episodes,
         settings.summaries,

@@ -55,7 +55,7 @@ def place_units(batch: Batch, profiles: Iterable[tuple[int, bytes]]) -> Iterator
                 stack_of[message.key] = stack
                 where = {"unit_id": unit.id, "stack_id": stack, "reason": placement.reason}
                 rows.append({"key": message.key, **where})
-        states = memory.add_day(units, placements, grouper.merge_profiles)
+        states = memory.add_day(messages, units, placements, grouper.merge_profiles)
         new = sum(state.started_at >= messages[0].created_at for state in states)
         counts = {"stacks": len(states), "new": new, "continuing": len(states) - new}
         tables = {"stacks": rows, "stack_states": [as_row(state) for state in states]}

@@ -25,7 +25,8 @@ class Stage:
     name: str
     upstream: str | None
     tables: tuple[str, ...]
-    analyse: Callable[..., Iterator[Any]]  # takes a batch, and yields its days' results in order
+    # It takes a batch, and yields its days' results in order, or else parts for `combine`.
+    analyse: Callable[..., Iterator[Any]]
     # Raise it when a change of code gives other rows. The stage and all after it are then pending.
     version: int
     depends_on: Callable[[Settings], object]  # the settings and weights that change its rows
@@ -34,7 +35,7 @@ class Stage:
     is_sharded: bool = False  # whether `analyse` keeps to `Batch.own`, so that it can use a pool
     # Done once before a batch is sharded. It returns further arguments for `analyse`.
     prepare: Callable[["Batch"], tuple[object, ...]] = lambda batch: ()
-    # For work that cannot be sharded: it makes the results from whatever `analyse` yields in all.
+    # For work that cannot be sharded: it makes the results from the parts of all shards.
     combine: Callable[["Batch", Iterator[Any]], Iterator[DayResult]] = lambda batch, parts: parts
 
 

@@ -105,7 +105,7 @@ def _quoted_reply(dialogue: Dialogue, step: Route, found: Research, footnotes: F
     ]
     if not footnotes.keys:
         return _joined([sections[0], _NOTHING, sections[-1]])
-    standing = [decision.message for decision in found.decisions if not decision.superseded_by]
+    standing = [decision.message for decision in found.decisions if not decision.closed_by]
     checks = [
         f"allows for what was decided {footnotes.mark(*standing)}" if standing else "",
         f"answers the objections {footnotes.mark(*found.objections)}" if found.objections else "",
@@ -149,7 +149,7 @@ def _position_lines(turns: Sequence[Turn | Route]) -> list[str]:
 
 def _decisions_section(found: Research, footnotes: Footnotes) -> str:
     lines = [
-        ("Superseded – " if decision.superseded_by else "")
+        ("Superseded – " if decision.closed_by else "")
         + footnotes.quote(decision.message, decision.text)
         for decision in found.decisions
     ]

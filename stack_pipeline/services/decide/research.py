@@ -13,9 +13,14 @@ from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message
 from stack_pipeline.llm.citations import Reference
 from stack_pipeline.models.embedder import Embedder
-from stack_pipeline.services.finding.evidence import Decision, Evidence, decision_source, gather
+from stack_pipeline.services.finding.evidence import (
+    Decision,
+    Evidence,
+    decision_source,
+    find_evidence,
+)
 from stack_pipeline.services.finding.filters import Filters
-from stack_pipeline.services.finding.retrieval import reading_embedder
+from stack_pipeline.services.finding.retrieval import query_embedder
 from stack_pipeline.store.archive.deliberations import Deliberation
 from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.queries.search import latest_of_stack
@@ -60,8 +65,8 @@ def research(
 
     `stance` is the user's approach, or the condition that they have just added.
     """
-    embedder, count = reading_embedder(workspace), workspace.settings.decide.similar_decisions
-    evidence = gather(workspace, question, Filters())
+    embedder, count = query_embedder(workspace), workspace.settings.decide.similar_decisions
+    evidence = find_evidence(workspace, question, Filters())
     # Only the question chooses the stacks: an approach has words that would lead anywhere.
     relevant = [
         one for one in evidence.scored if one.is_like(_RELEVANT_COSINE, _RELEVANT_WORD_SHARE)
@@ -112,7 +117,7 @@ def _reversal_reasons(
 
     It often gives the reason, and a search misses it because it shares few words with the decision.
     """
-    for turn in (one.superseded_by for one in decisions if one.superseded_by):
+    for turn in (one.closed_by for one in decisions if one.closed_by):
         before = [
             message
             for message in around.values()

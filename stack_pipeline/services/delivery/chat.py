@@ -10,7 +10,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest.parsing.fields import label
 from stack_pipeline.services.delivery import markups
 from stack_pipeline.services.delivery.layout import Row, truncate_rows
-from stack_pipeline.services.delivery.requesting import host_of, request
+from stack_pipeline.services.delivery.requesting import check_address, request
 from stack_pipeline.services.delivery.sender import Sender
 
 _SUPPRESS_EMBEDS = 4
@@ -39,7 +39,7 @@ def _discord_fields(rows: Sequence[Row]) -> dict[str, object]:
     return {"content": content, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
 
 
-class _WebhookSender(Sender):
+class _PostsToWebhook(Sender):
     """Its secret is its address."""
 
     def check(self) -> None:
@@ -49,14 +49,14 @@ class _WebhookSender(Sender):
                 "variable and name it with --secret-env"
             )
         self.require(secret_env="the variable that holds the webhook's address")
-        host_of(self.secret, self.settings.secret_env or "the secret in the file")
+        check_address(self.secret, self.settings.secret_env or "the secret in the file")
 
     def post(self, body: str, query: str = "") -> None:
         url = self.secret + (query and f"{'&' if '?' in self.secret else '?'}{query}")
         request("POST", url, body, {}, self.timeout)
 
 
-class Webhook(_WebhookSender):
+class WebhookSender(_PostsToWebhook):
     """For a service that is not named: one post, with Slack's fields and with Discord's."""
 
     def fits(self, rows: Sequence[Row]) -> bool:
@@ -69,7 +69,7 @@ class Webhook(_WebhookSender):
         self.post(json.dumps(fields))
 
 
-class Slack(_WebhookSender):
+class SlackSender(_PostsToWebhook):
     """By a webhook, or by a bot's token if a channel is given."""
 
     def check(self) -> None:
@@ -80,7 +80,7 @@ class Slack(_WebhookSender):
         if "://" in self.secret:
             raise InputError("a webhook has its own channel, so leave out --to")
         self._api = (self.settings.url or "https://slack.com").rstrip("/").removesuffix("/api")
-        host_of(self._api, "--url")
+        check_address(self._api, "--url")
 
     def fits(self, rows: Sequence[Row]) -> bool:
         return _fits_slack(rows)
@@ -94,7 +94,7 @@ class Slack(_WebhookSender):
         request("POST", f"{self._api}/api/chat.postMessage", body, headers, self.timeout)
 
 
-class Discord(_WebhookSender):
+class DiscordSender(_PostsToWebhook):
     def fits(self, rows: Sequence[Row]) -> bool:
         return _fits_discord(rows)
 
@@ -103,7 +103,7 @@ class Discord(_WebhookSender):
         self.post(json.dumps(_discord_fields(rows)), "wait=true")
 
 
-class Mattermost(_WebhookSender):
+class MattermostSender(_PostsToWebhook):
     def fits(self, rows: Sequence[Row]) -> bool:
         return _utf16_length(markups.MATTERMOST.write(rows)) <= 16_000
 
@@ -111,7 +111,7 @@ class Mattermost(_WebhookSender):
         self.post(json.dumps({"text": markups.MATTERMOST.write(rows)}))
 
 
-class Teams(_WebhookSender):
+class TeamsSender(_PostsToWebhook):
     def fits(self, rows: Sequence[Row]) -> bool:
         return len(markups.as_teams(rows).encode()) <= 20_000  # of about 28 KB, with the wrapping
 
@@ -119,14 +119,14 @@ class Teams(_WebhookSender):
         self.post(markups.as_teams(rows))
 
 
-class Zulip(Sender):
+class ZulipSender(Sender):
     def check(self) -> None:
         self.require(url="the server", to="the channel", secret_env="the variable with the API key")
         if ":" not in self.secret:
             self.require(sender="the bot's e-mail address")
         if not 0 < len(self.settings.topic) <= _LONGEST_TOPIC:
             raise InputError(f"a topic has 1 to {_LONGEST_TOPIC} characters")
-        host_of(self.settings.url, "--url")
+        check_address(self.settings.url, "--url")
 
     def fits(self, rows: Sequence[Row]) -> bool:
         return _utf16_length(markups.ZULIP.write(rows)) <= 10_000
@@ -145,12 +145,12 @@ class Zulip(Sender):
         request("POST", f"{site}/api/v1/messages", form, headers, self.timeout)
 
 
-class Matrix(Sender):
+class MatrixSender(Sender):
     def check(self) -> None:
         self.require(url="the homeserver", to="the room", secret_env="the variable with the token")
         if not self.settings.to.startswith(("!", "#")):
             raise InputError("--to takes a room's address, #name:server, or its id, !…")
-        host_of(self.settings.url, "--url")
+        check_address(self.settings.url, "--url")
 
     def fits(self, rows: Sequence[Row]) -> bool:
         return len(markups.as_matrix(rows).encode()) <= 50_000  # An event has 65,536 bytes in all.

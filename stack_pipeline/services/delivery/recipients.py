@@ -23,14 +23,14 @@ from stack_pipeline.store.delivery import outbox
 from stack_pipeline.store.workspace import Workspace
 
 SENDERS: dict[RecipientService, type[Sender]] = {
-    "slack": chat.Slack,
-    "discord": chat.Discord,
-    "teams": chat.Teams,
-    "mattermost": chat.Mattermost,
-    "zulip": chat.Zulip,
-    "matrix": chat.Matrix,
+    "slack": chat.SlackSender,
+    "discord": chat.DiscordSender,
+    "teams": chat.TeamsSender,
+    "mattermost": chat.MattermostSender,
+    "zulip": chat.ZulipSender,
+    "matrix": chat.MatrixSender,
     "email": Mail,
-    "webhook": chat.Webhook,
+    "webhook": chat.WebhookSender,
 }
 
 

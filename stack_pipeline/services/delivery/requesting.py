@@ -33,13 +33,13 @@ for _library in ("httpx2", "httpcore2"):
     logging.getLogger(_library).setLevel(logging.WARNING)
 
 
-def host_of(url: str, what: str) -> str:
-    """`what` is how an error calls an address that will not do."""
+def check_address(url: str, what: str) -> None:
+    """Raise unless the URL is http(s) with no user name. The error calls it `what`."""
     with suppress(ValueError):
         parts = urlsplit(url)
         is_web = parts.scheme in ("http", "https") and parts.port != 0
         if is_web and parts.hostname and "@" not in parts.netloc:
-            return parts.hostname
+            return
     raise InputError(f"{what} must be an http(s) address with no user name in it")
 
 

@@ -27,7 +27,7 @@ from stack_pipeline.services.digest.records import (
     ListedPoint,
 )
 from stack_pipeline.services.digest.selection import (
-    Budget,
+    LineLimits,
     announcement_lines,
     default_line_count,
     select_lines,
@@ -164,7 +164,7 @@ def _digest(
     totals = {row["category"]: row for row in ranked}
     said = totals["news"]["messages"] if "news" in totals else 0
     usual = round(stretch * default_line_count((period.last - first_day).days + 1, said))
-    room = Budget(lines or min(usual, MOST_LINES), main, floor, said)
+    room = LineLimits(lines or min(usual, MOST_LINES), main, floor, said)
     # Where there was only small talk, that is the news.
     category = "news" if said else "chatter"
     found, sources = load_candidates(

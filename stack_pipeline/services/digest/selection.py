@@ -19,7 +19,7 @@ _SHARE_OF_A_KIND = {"announcement": 0.4, "open_question": 0.15}  # of the lines,
 
 
 @dataclass(frozen=True)
-class Budget:
+class LineLimits:
     lines: int
     main: int  # stacks that are told in full
     floor: float  # the chance of being needed under which a line is not worth reading
@@ -33,7 +33,9 @@ def default_line_count(days: int, messages: int) -> int:
 
 
 def select_lines(
-    lines: Sequence[Line], room: Budget, opening: Callable[[str, list[DigestPoint]], Line | None]
+    lines: Sequence[Line],
+    room: LineLimits,
+    opening: Callable[[str, list[DigestPoint]], Line | None],
 ) -> tuple[list[Line], list[str]]:
     """Return the lines to show, the best first and the openings last, and the main stacks.
 
@@ -73,7 +75,7 @@ def announcement_lines(lines: Sequence[Line]) -> set[Line]:
     return first | {line for line in plain if any(follows(line, news) for news in first)}
 
 
-def _select_greedily(lines: Sequence[Line], room: Budget) -> list[Line]:
+def _select_greedily(lines: Sequence[Line], room: LineLimits) -> list[Line]:
     """Pick lines one at a time, since each one lowers the worth of the rest of its stack."""
     waiting = sorted((-line.odds, at) for at, line in enumerate(lines))
     chosen: list[Line] = []
@@ -100,7 +102,7 @@ def _select_greedily(lines: Sequence[Line], room: Budget) -> list[Line]:
     return chosen
 
 
-def _fits(line: Line, chosen: Sequence[Line], room: Budget) -> bool:
+def _fits(line: Line, chosen: Sequence[Line], room: LineLimits) -> bool:
     point = line.point
     of_its_kind = sum(one.point.kind == point.kind for one in chosen)
     is_standing = point.status == "current"

@@ -88,7 +88,7 @@ def overview(digest: Digest) -> str:
     if not digest.message_count:
         return f"{notes} {line(digest.reader_note)}".strip()
     size = f"{counted(digest.message_count, 'message')} in {counted(digest.stack_count, 'stack')}"
-    where = f", from {_names(digest.conversations)}" if digest.conversations else ""
+    where = f", from {format_names(digest.conversations)}" if digest.conversations else ""
     return f"{size}{where}; times are in {digest.timezone}. {notes}".strip()
 
 
@@ -115,7 +115,9 @@ def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
     found = []
     for stack, own in by_stack.items():
         points = tuple(sorted((one.point for one in own), key=lambda p: p.citations[0].created_at))
-        where = _names(list(dict.fromkeys(point.citations[0].conversation for point in points)))
+        where = format_names(
+            list(dict.fromkeys(point.citations[0].conversation for point in points))
+        )
         is_said = len(points) == 1 and repeats(own[0].title, points[0].text)
         found.append(Entry(stack, "" if is_said else line(own[0].title), where, "", points))
     return found
@@ -123,8 +125,11 @@ def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
 
 def facts(stack: DigestStack) -> str:
     few = len(stack.participants) <= _NAMES_SHOWN
-    who = _names(stack.participants) if few else f"{len(stack.participants)} people"
-    said = [_names(stack.conversations), f"{counted(stack.message_count, 'message')} from {who}"]
+    who = format_names(stack.participants) if few else f"{len(stack.participants)} people"
+    said = [
+        format_names(stack.conversations),
+        f"{counted(stack.message_count, 'message')} from {who}",
+    ]
     said += [] if stack.is_new else ["continued"]
     return " · ".join([*said, "resolved"] if stack.is_resolved else said)
 
@@ -236,9 +241,10 @@ def _address(url: str | None) -> str | None:
     return quote(url, safe="%/:?#&=@+,;~!$")
 
 
-def _names(names: Sequence[str]) -> str:
-    shown = ", ".join(line(name, _LONGEST_NAME) for name in names[:_NAMES_SHOWN])
-    return f"{shown} +{len(names) - _NAMES_SHOWN}" if len(names) > _NAMES_SHOWN else shown
+def format_names(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
+    """Return the first few names, and how many more there are."""
+    shown = ", ".join(line(name, _LONGEST_NAME) for name in names[:most])
+    return f"{shown} +{len(names) - most}" if len(names) > most else shown
 
 
 def _day(day: date) -> str:

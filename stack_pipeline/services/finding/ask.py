@@ -13,7 +13,7 @@ from stack_pipeline.services.finding.citations import (
     citation_json,
     load_citations,
 )
-from stack_pipeline.services.finding.evidence import Evidence, gather
+from stack_pipeline.services.finding.evidence import Evidence, find_evidence
 from stack_pipeline.services.finding.filters import Filters, checked_text
 from stack_pipeline.services.finding.overviews import answer_overview
 from stack_pipeline.services.finding.quoted_answer import NOT_FOUND, Status, quoted_answer
@@ -59,13 +59,13 @@ def ask(
 
     if listed := answer_overview(workspace, question, filters, footnotes, reader, mark_of):
         return answer("answered" if footnotes.keys else "not_found", *listed)
-    evidence = gather(workspace, question, filters)
+    evidence = find_evidence(workspace, question, filters)
     if not workspace.settings.llm_writes:
         return answer(*quoted_answer(evidence, footnotes))
     view = seen_by(workspace, "model")
     if _cites_withheld(view, evidence):
         return answer(*quoted_answer(evidence, footnotes), _QUOTED)
-    if not (sources := gather(view, question, filters).sources()):
+    if not (sources := find_evidence(view, question, filters).sources()):
         return answer(*quoted_answer(evidence, footnotes))
     gateway = Gateway(workspace)
     claims = write_answer(gateway, question, NumberedMessages(sources, workspace.settings))

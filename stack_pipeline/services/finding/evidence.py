@@ -13,7 +13,7 @@ from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.llm.citations import Reference
 from stack_pipeline.services.finding.filters import Filters, scope_of
-from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
+from stack_pipeline.services.finding.retrieval import Retrieval, query_embedder
 from stack_pipeline.services.stack import cited_messages
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
@@ -35,7 +35,7 @@ class Decision:
     message: Message
     text: str
     stack_id: str
-    superseded_by: Message | None = None
+    closed_by: Message | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Evidence:
         return matching_excerpt(message.content, self.query, QUOTED_CHARACTERS)
 
     def sources(self) -> list[Reference]:
-        """All that may bear on the question, for a reader that can judge for itself."""
+        """Return the messages to show a language model: all that may bear on the question."""
         if not any(one.is_on_subject for one in self.scored):
             return []
         best = self.scored[:_MESSAGES_FOR_A_MODEL]
@@ -65,17 +65,18 @@ class Evidence:
         for message in messages:
             while message and message.key in known and message.key not in found:
                 found[message.key] = known[message.key]
-                message = known[message.key].superseded_by
+                message = known[message.key].closed_by
         return sorted(found.values(), key=lambda one: one.message.created_at, reverse=True)
 
 
 def decision_source(decision: Decision) -> Reference:
-    note = "a decision, later superseded" if decision.superseded_by else "a decision"
+    note = "a decision, later superseded" if decision.closed_by else "a decision"
     return Reference(decision.message, note)
 
 
-def gather(workspace: Workspace, question: str, filters: Filters) -> Evidence:
-    embedder = reading_embedder(workspace)
+def find_evidence(workspace: Workspace, question: str, filters: Filters) -> Evidence:
+    """Return the scored candidate answers to a question, and their stacks' decisions."""
+    embedder = query_embedder(workspace)
     retrieval = Retrieval(question, subject_words(question), embedder)
     with workspace.database.read() as connection:
         scope = scope_of(connection, filters)

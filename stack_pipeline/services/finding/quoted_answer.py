@@ -49,7 +49,7 @@ def _labelled(evidence: Evidence, best: list[ScoredCandidate]) -> list[tuple[str
         decisions = evidence.decisions_among([one.message])
         for decision in decisions:
             label = "Latest decision" if decisions[1:] else "Decision"
-            is_replaced = decision.superseded_by and decision is not decisions[0]
+            is_replaced = decision.closed_by and decision is not decisions[0]
             pair = f"{'Superseded' if is_replaced else label} – ", decision.message
             labelled.setdefault(decision.message.key, pair)
         lead = next(iter(labelled.values()), None)

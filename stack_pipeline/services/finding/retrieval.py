@@ -27,7 +27,7 @@ class Placed(NamedTuple):
 
 
 class Retrieval:
-    """One query. Making it is work for the model, so do that before opening a connection."""
+    """One query. The constructor embeds it, so create it before opening a connection."""
 
     def __init__(self, text: str, words: Sequence[QueryWord], embedder: Embedder | None) -> None:
         self._embed = embedder.static_vectors if embedder else None
@@ -54,8 +54,8 @@ class Retrieval:
         """Those of them that are in scope, best first."""
         return self._ranked(connection, self._scores.of_messages(keys) if self._scores else [])
 
-    def fullest(self, count: int) -> dict[int, date]:
-        return self._scores.fullest(count) if self._scores else {}
+    def best_word_matches(self, count: int) -> dict[int, date]:
+        return self._scores.best_word_matches(count) if self._scores else {}
 
     def _ranked(self, connection: Connection, matches: Sequence[Match]) -> list[Ranked]:
         placed = place(connection, {match.key: match.day for match in matches}) if matches else {}
@@ -63,8 +63,8 @@ class Retrieval:
         return rank(self.query, candidates, self._embed)
 
 
-def reading_embedder(workspace: Workspace) -> Embedder | None:
-    """Load it before opening a connection. An empty workspace downloads no model."""
+def query_embedder(workspace: Workspace) -> Embedder | None:
+    """The embedder, or None for an empty workspace. Load it before opening a connection."""
     return embedder_for(workspace.settings) if workspace.database.path.exists() else None
 
 

@@ -15,7 +15,7 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.finding.filters import Filters, checked_text, scope_of
-from stack_pipeline.services.finding.retrieval import Retrieval, reading_embedder
+from stack_pipeline.services.finding.retrieval import Retrieval, query_embedder
 from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
@@ -77,7 +77,7 @@ def search(
     if offset < 0:
         raise InputError(f"an offset is 0 or more, not {offset}")
     query = with_emoji(query)
-    embedder = reading_embedder(workspace) if query else None
+    embedder = query_embedder(workspace) if query else None
     retrieval, patterns = Retrieval(query, query_words(query), embedder), literal_patterns(query)
     with workspace.database.read() as connection:
         scope = scope_of(connection, filters)
@@ -87,7 +87,7 @@ def search(
     best = {
         one.message.key: one.match.day for one in rerank_matches(retrieval.query, ranked, encode)
     }
-    fullest = retrieval.fullest(MOST_MATCHES)
+    fullest = retrieval.best_word_matches(MOST_MATCHES)
     with workspace.database.read() as connection:
         matches = best | fullest
         if patterns:

@@ -40,7 +40,7 @@ def has_labels(connection: Connection) -> bool:
     return bool(connection.execute("FROM stack_labels LIMIT 1").fetchall())
 
 
-def found_places(connection: Connection, corrections: Sequence[Correction]) -> Found:
+def engine_placements(connection: Connection, corrections: Sequence[Correction]) -> Found:
     """Map each message that the corrections name to the unit and stack that the engine chose."""
     keys = [key for c in corrections for key in (*c.keys, c.target) if key is not None]
     sql = f"SELECT key, (unit_id, stack_id) FROM stacks WHERE {among('key', keys)} ORDER BY day"
@@ -50,8 +50,8 @@ def found_places(connection: Connection, corrections: Sequence[Correction]) -> F
 def anchor_places(
     connection: Connection, corrections: Sequence[Correction], gone: str = _DELETED
 ) -> Found:
-    """Return `found_places`, and the first remaining message of each unit in those stacks."""
-    named = found_places(connection, corrections)
+    """Return `engine_placements`, and the first remaining message of each unit in those stacks."""
+    named = engine_placements(connection, corrections)
     openings = connection.execute(
         f"""
         SELECT arg_min(key, (created_at, position)) AS opening, (unit_id, stack_id)

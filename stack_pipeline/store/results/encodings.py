@@ -11,7 +11,7 @@ _AMONG_HASHES = "text_hash IN (SELECT unnest(?::JSON::VARCHAR[]))"
 
 
 def load_encodings(connection: Connection, model: str, texts: Iterable[str]) -> dict[str, Encoding]:
-    """Those of these texts that this model has encoded before, with their encodings."""
+    """Return this model's stored encodings of these texts, by text."""
     by_hash = {_text_hash(text): text for text in texts}
     rows = connection.execute(
         f"SELECT text_hash, {', '.join(Encoding._fields)} FROM encodings "

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.web.access import Access
+from stack_pipeline.web.access import Authenticator
 from stack_pipeline.web.fields import Address, Text
 from stack_pipeline.web.guard import SIGN_IN
 from stack_pipeline.web.pages.marking import rename_reader
@@ -42,7 +42,7 @@ def sign_in(
     next: Annotated[Address, Form()] = "",
 ) -> Response:
     """Sign in for 30 days, or until the key or token changes, and go on to the page `next`."""
-    access: Access = request.app.state.access
+    access: Authenticator = request.app.state.access
     role = access.role_for_secret(token) or access.role_for_secret(token.rpartition("?token=")[2])
     if role is None:
         wanted = "token" if access.is_shared else "key"

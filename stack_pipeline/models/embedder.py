@@ -53,8 +53,7 @@ class Embedder:
             raise InputError(f"{files.weights}: not a MiniLM model that fits its tokenizer.json")
         self.common_words: dict[str, float] = json.loads(COMMON_WORDS_FILE.read_bytes())
         self.rarity = lru_cache(maxsize=200_000)(self._rarity)
-        self._word_vector = lru_cache(maxsize=40_000)(self._weighted_vector)
-        self._token_vector = lru_cache(maxsize=10_000)(lambda id_: self._table[id_ : id_ + 1][0])
+        self._word_vector = lru_cache(maxsize=16_000)(self._weighted_vector)
 
     def can_read(self, found: Sequence[str]) -> bool:
         """Whether the model knows the script of these words."""
@@ -136,6 +135,10 @@ class Embedder:
     def _tokens(self, word: str) -> list[int]:
         word = word[:_LONGEST_WORD].replace("_", " ")
         return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
+
+    def _token_vector(self, token: int) -> Matrix:
+        row: Matrix = self._table[token : token + 1][0]
+        return row
 
     def _weighted_vector(self, word: str) -> bytes:
         """The word's vector as bytes, which join faster than arrays. Empty if it is unreadable."""

@@ -84,7 +84,7 @@ class ParsedText:
     is_latin: bool
 
 
-@lru_cache(maxsize=24_000)  # a batch of days, with its context
+@lru_cache(maxsize=20_000)  # a batch of days, with its context
 def parse(text: str) -> ParsedText:
     """Everything that the analysis reads in a message's text."""
     sentences = tuple(_sentence(text, *span) for span in islice(_spans(text), _MOST_SENTENCES))

@@ -3,10 +3,12 @@
 import loky
 import pytest
 
+from stack_pipeline.core.records import Encoding
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.models.encoder import Encoder
 from stack_pipeline.pipeline import encoding_queue, encodings, plan, pool
 from stack_pipeline.store.db.database import column, scalar
+from stack_pipeline.store.results import encodings as stored
 from stack_pipeline_tests.chat import analyse, exports, record
 
 DAY = 86_400
@@ -63,6 +65,19 @@ def test_a_late_edit_encodes_only_its_new_text_and_drops_the_old(workspace, enco
     assert "zeppelin" not in stored_words(workspace)
     assert analyse(workspace).days == 2
     assert encoded == ["the blimp is ready"]
+
+
+def test_encodings_are_found_anywhere_in_the_table(workspace, monkeypatch):
+    monkeypatch.setattr(stored, "_ROWS_PER_RANGE", 4)
+    made = {f"text {n}": Encoding(title_words=str(n)) for n in range(20)}
+    wanted = [f"text {n}" for n in (0, 3, 4, 9, 11, 19)]
+    with workspace.database.write() as connection:
+        stored.save_encodings(connection, "model", made)
+        stored.delete_encodings(connection, ["text 9"])
+    with workspace.database.read() as connection:
+        found = stored.load_encodings(connection, "model", [*wanted, "unseen"])
+        assert stored.load_encodings(connection, "another", wanted) == {}
+    assert found == {text: made[text] for text in wanted if text != "text 9"}
 
 
 def test_a_correction_encodes_nothing(analysed, stacks, encoded):

@@ -69,7 +69,7 @@ class FeatureExtractor:
         encode: Encode,
         role_table: Floats,
         vector_filter: Floats,
-        cache_size: int = 24_000,
+        cache_size: int = 20_000,
     ) -> None:
         """`vector_filter` has the mean of chat's sentence vectors as its first row. The others are
         the directions in which the messages of one topic differ, which are damped."""

@@ -94,7 +94,9 @@ def test_a_dialogue_one_turn_a_call(analysed, stacks):
     assert "how would you handle" in asked["reply"]
     advice = turn(APPROACH)
     assert APPROACH in advice["reply"]
-    assert "back to 8pm" in advice["reply"].partition("Similar decisions")[2].split("\n")[1]
+    decisions = advice["reply"].partition("Similar decisions")[2].partition("\n\n")[0]
+    standing, _, superseded = decisions.partition("Superseded")
+    assert "goes back to 8pm" in standing and "cutoff to midnight" in superseded
     assert "may conflict" in advice["reply"] and "does not weigh" in advice["reply"]
     assert all(f"[{one['number']}]" in advice["reply"] for one in advice["citations"])
     reworked = turn("What if each bakery could choose its own?")
@@ -200,9 +202,14 @@ def test_at_100_000_tokens_it_offers_to_go_on_from_a_summary(offline):
 def test_forgetting_a_message_removes_the_replies_that_quote_it(analysed, stacks):
     decide(analysed, CUTOFF, "ann")
     quoted = decide(analysed, APPROACH, "ann").citations[0].message
+
+    def is_found():
+        hits = stacks("search", quoted.content, "--json").json
+        return any(quoted.id in hit["message_ids"] for hit in hits)
+
+    assert is_found()
     assert stacks("forget", "--message", quoted.id, "--yes").status == 0
-    hits = stacks("search", quoted.content, "--json").json
-    assert hits and all(quoted.id not in hit["message_ids"] for hit in hits)
+    assert not is_found()
     question, advice = transcript(analysed, "ann", "d1")[1]
     assert question.reply != deliberations.WITHDRAWN
     assert (advice.said, advice.reply, advice.citations) == (APPROACH, deliberations.WITHDRAWN, ())

@@ -1,17 +1,15 @@
 """Does a command's run in this process, as one Dagster run for each batch of days."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
 
 import dagster as dg
-from sqlalchemy import Engine, event
 from sqlalchemy.exc import DatabaseError
 
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.defs.home import dagster_home
 from stack_pipeline.defs.housekeeping import fail_dead_runs
+from stack_pipeline.defs.instance import open_instance
 from stack_pipeline.defs.partitions import range_tags, run_ranges
 from stack_pipeline.defs.resources import LAUNCHER_TAG, RUN_TAG, WORKSPACE_TAG
 from stack_pipeline.pipeline.run import Run
@@ -25,10 +23,7 @@ def execute(run: Run) -> None:
     job = build_definitions(workspace).resolve_job_def("analyse")
     tags = {LAUNCHER_TAG: "command", RUN_TAG: name, WORKSPACE_TAG: str(workspace.root)}
     try:
-        with (
-            _sqlite_kept_open(),
-            dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance,
-        ):
+        with open_instance(dagster_home(workspace)) as instance:
             fail_dead_runs(instance, workspace)
             for number, days in enumerate(run_ranges(workspace, run.plan, run.record.max_cost_usd)):
                 job.execute_in_process(
@@ -46,28 +41,3 @@ def execute(run: Run) -> None:
         ) from error
     except Exception as error:
         raise run.error or error  # noqa: B904, as the asset's own error has its own cause
-
-
-@contextmanager
-def _sqlite_kept_open() -> Iterator[None]:
-    """Keep each of Dagster's SQLite files open, and let its commits not wait for the disk.
-
-    Dagster connects anew for each event, and the last connection to close rewrites the whole log.
-    In WAL mode a power cut can now lose the latest events, but cannot damage a file.
-    """
-    files: set[str] = set()
-
-    def on_connect(connection: object, _record: object) -> None:
-        if isinstance(connection, sqlite3.Connection):
-            if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-                return
-            connection.execute("PRAGMA synchronous = NORMAL")
-            if (file := connection.execute("PRAGMA database_list").fetchone()[2]) not in files:
-                files.add(file)
-                idle = kept.enter_context(closing(sqlite3.connect(file, check_same_thread=False)))
-                idle.execute("PRAGMA schema_version").fetchall()
-
-    with ExitStack() as kept:
-        event.listen(Engine, "connect", on_connect)
-        kept.callback(event.remove, Engine, "connect", on_connect)
-        yield

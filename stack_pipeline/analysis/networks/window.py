@@ -99,6 +99,20 @@ def count_terms(terms: Indexes) -> tuple[Indexes, Indexes]:
     return numbers, np.bincount(numbers)
 
 
+def equal_pairs(few: Indexes, many: Indexes) -> tuple[Indexes, Indexes]:
+    """The positions in `few` and in `many` of every pair of equal numbers, which must be small.
+
+    A sparse matrix would do, but importing scipy takes longer than placing a day's units.
+    """
+    counts = np.bincount(few, minlength=many.max(initial=0) + 1)
+    matched = np.flatnonzero(counts[many])
+    partners = counts[many[matched]]
+    # In `few` sorted, each one's partners are a range that ends where its number does.
+    offsets = np.repeat(np.cumsum(counts)[many[matched]] - np.cumsum(partners), partners)
+    in_order = np.argsort(few, kind="stable")
+    return in_order[offsets + np.arange(len(offsets))], np.repeat(matched, partners)
+
+
 def log_minutes(seconds: Floats) -> Floats:
     """Gaps in time, on the scale that the networks read."""
     return np.log1p(np.minimum(np.abs(seconds), _LONGEST_GAP) / 60)

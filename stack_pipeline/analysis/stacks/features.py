@@ -1,7 +1,6 @@
 """The matcher's features: which stack, or earlier unit of the day, is each unit's topic?"""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from stack_pipeline.analysis.networks.features import (
     Choices,
@@ -17,6 +16,7 @@ from stack_pipeline.analysis.networks.window import (
     best_columns,
     centred,
     count_terms,
+    equal_pairs,
     log_minutes,
     unit_rows,
 )
@@ -153,22 +153,15 @@ def _words(profiles: Profiles, own: Indexes, in_first: Flags) -> list[Floats]:
     weights = np.sqrt(np.log1p(weights)) * rarity
     lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights) + 0.2)
 
-    # An inverted index of just the terms that the asking units have. Number 0 is any other term.
-    numbers = np.zeros(len(counts), np.uint16)
-    numbers[numbered[own].ravel()] = np.arange(1, terms[own].size + 1)
-    numbered = numbers[numbered]
-    found = np.flatnonzero((numbered > 0) & (weights > 0))
-    starts = np.searchsorted(found, np.arange(len(terms) + 1) * terms.shape[1])
-    shape = len(terms), terms[own].size + 1
+    # Each term of an asking unit is paired with the same term in every entry that has it.
+    asking = np.where(weights[own] > 0, numbered[own], len(counts))  # No entry has that number.
+    mine, theirs = equal_pairs(asking.ravel(), numbered.ravel())
+    cells = mine // terms.shape[1] * len(terms) + theirs // terms.shape[1]
 
-    index = csr_array((weights.ravel()[found], numbered.ravel()[found], starts), shape)
-
-    def products(values: Floats, asking: Floats) -> Floats:
-        index.data = values.ravel()[found]
-        query = np.zeros((shape[1], len(own)), np.float32)
-        query[numbered[own], np.arange(len(own))[:, None]] = asking
-        result: Floats = (index @ query).T
-        return result
+    def products(values: Floats, asked: Floats) -> Floats:
+        each = values.take(theirs) * asked.take(mine)
+        sums = np.bincount(cells, each, len(own) * len(terms))
+        return sums.astype(np.float32).reshape(len(own), -1)
 
     cubed = np.minimum(weights, rarity)
     cubed *= cubed * cubed

@@ -29,6 +29,7 @@ from stack_pipeline.store.workspace import Workspace
 
 _MESSAGES_PER_DAY = 910
 _SIZES = (10_000, 100_000)
+_PAIRS = 21  # of daily runs, each of which may be a fifth faster or slower by chance
 
 
 def report(work: str, figure: str) -> None:
@@ -133,7 +134,7 @@ class Speed:
                 self._from_nothing("archive-100000", checkout=self.beside)
             pairs = [
                 [self._hundred_more(100_000, checkout).seconds for checkout in (self.beside, None)]
-                for _ in range(5)
+                for _ in range(_PAIRS)
             ]
             theirs, ours = map(statistics.median, zip(*pairs, strict=True))
             report(f"100 new on 100,000 with {self.beside.name}, in turns", _compared(theirs, ours))

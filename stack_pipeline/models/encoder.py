@@ -85,10 +85,6 @@ class Encoder:
         states = self._transformer([own.ids for own in tokens], threads)
         return list(map(self._apply_heads, tokens, states))
 
-    def preload(self) -> None:
-        """Load now what `encode` would load on first use."""
-        _ = self._vocabulary, self._transformer
-
     def classify(self, vectors: NDArray[np.int8], features: Matrix) -> Matrix:
         """The chance of each of `LABELS` for each message.
 

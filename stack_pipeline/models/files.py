@@ -62,11 +62,6 @@ def model_files(settings: EmbeddingSettings) -> ModelFiles:
     return files
 
 
-def needs_download(settings: EmbeddingSettings) -> bool:
-    cached = (_in_hub_cache(RELEASES[settings.model], name) for name in FILE_NAMES)
-    return not (settings.folder or all(map(Path.is_file, cached)))
-
-
 @cache
 def file_hash(path: Path) -> str:
     """The SHA-256 of a shipped file, which is read once in each process."""

@@ -13,6 +13,7 @@ from stack_pipeline.core.records import Link, Message, Transcript
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.sharding import Group, Shard, split_evenly
 from stack_pipeline.store.archive import messages as archive
+from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.results import analysis
 
 
@@ -31,6 +32,7 @@ class Batch:
         self.has_encodings = False
         self.first, self.last = days[0], days[-1]
         self.engine = engine
+        self._earlier: dict[str, list[Row]] = {}
         with self.database.read() as connection:
             self.messages = archive.messages_by_day(connection, self.first, self.last)
             self.context = archive.context_before(
@@ -107,8 +109,10 @@ class Batch:
         keys = [message.key for message in self.context + self.parents]
         if not keys:
             return {}
-        with self.database.read() as connection:
-            return analysis.column_of_keys(connection, table, name, keys, self.first)
+        if table not in self._earlier:
+            with self.database.read() as connection:
+                self._earlier[table] = analysis.rows_of_keys(connection, table, keys, self.first)
+        return {row["key"]: row[name] for row in self._earlier[table]}
 
     @cached_property
     def links(self) -> dict[int, Link]:

@@ -1,10 +1,7 @@
 """Gives the stages each text's encoding: from memory, else from the store, else from the models."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import suppress
 
-from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.records import Encoding, Message
 from stack_pipeline.core.settings import Settings
@@ -13,7 +10,6 @@ from stack_pipeline.models.files import (
     ENCODER_FILES,
     RELEASES,
     file_hash,
-    needs_download,
 )
 from stack_pipeline.store.results.encodings import (
     load_encodings,
@@ -81,23 +77,6 @@ def embedding_version(settings: Settings) -> object:
     """The weights that the vectors and the rarity of words come from, if the engine has any."""
     release = RELEASES[settings.embedding.model]
     return settings.uses_embeddings and (release, file_hash(COMMON_WORDS_FILE))
-
-
-def start_loading_models(settings: Settings, threads: Executor) -> Future[None]:
-    """Load in the background what `encode_texts` needs, but download nothing."""
-    # Imported here, as two threads that import the same packages can deadlock.
-    from stack_pipeline.models.embedder import load_embedder
-    from stack_pipeline.models.encoder import load_encoder
-
-    wants_embedder = settings.uses_embeddings and not needs_download(settings.embedding)
-
-    def load() -> None:
-        load_encoder().preload()
-        if wants_embedder:
-            with suppress(InputError):  # The stage that needs it will raise this.
-                load_embedder(settings.embedding)
-
-    return threads.submit(load)
 
 
 def encode_texts(

@@ -13,7 +13,6 @@ from uuid import uuid4
 from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.core.records import Usage
 from stack_pipeline.pipeline.batch import Batch
-from stack_pipeline.pipeline.encodings import start_loading_models
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import RESULT_TABLES, STAGES, Plan, make_plan
 from stack_pipeline.pipeline.pool import Pool
@@ -53,7 +52,7 @@ class Run:
         self._engine, self._pool = Engine(workspace, max_cost), Pool(workspace)
         self._batch: Batch | None = None
         self._next_batch: Batch | None = None
-        self._preparations: list[Future[None]] = []
+        self._secret_scan: Future[None] | None = None
         self._analysed: set[date] = set()
         self._work_done = 0
 
@@ -91,11 +90,9 @@ class Run:
             runs.save_run(connection, record)
         self.has_begun = True
         # Most of this work releases the GIL, so Dagster can start meanwhile.
-        threads = ThreadPoolExecutor()
-        self._preparations = [threads.submit(note_secret_keys, self.workspace.database)]
-        if plan.new_messages and not plan.replaces_results:
-            self._preparations.append(start_loading_models(self.workspace.settings, threads))
-        threads.shutdown(wait=False)
+        thread = ThreadPoolExecutor(1)
+        self._secret_scan = thread.submit(note_secret_keys, self.workspace.database)
+        thread.shutdown(wait=False)
 
     def work_ahead(self) -> None:
         """Let idle workers start on later days. Call it if the run is to do all its plan."""
@@ -107,7 +104,7 @@ class Run:
         """Stop the workers, and record how the run ended."""
         self._pool.close()
         try:
-            self._await_preparations()
+            self._await_secret_scan()
         except Exception as error:
             self.error = self.error or error
             raise
@@ -136,7 +133,7 @@ class Run:
         Days from `redo_from` on are analysed even if they are done. The caller is to tell Dagster
         of those in `reported`. It raises if the upstream stage has one of the days still to do.
         """
-        self._await_preparations()
+        self._await_secret_scan()
         waiting = {day for day in self._pending.get(stage.upstream or "", ()) if day <= last}
         if waiting:
             raise StacksError(
@@ -165,9 +162,10 @@ class Run:
             self._analysed.update(days)
         return due
 
-    def _await_preparations(self) -> None:
-        while self._preparations:
-            self._preparations.pop().result()
+    def _await_secret_scan(self) -> None:
+        scan, self._secret_scan = self._secret_scan, None
+        if scan:
+            scan.result()
 
     def _load(self, days: list[date]) -> Batch:
         if not (self._batch and self._batch.days == days):

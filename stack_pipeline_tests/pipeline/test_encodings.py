@@ -1,9 +1,11 @@
 """A text is encoded once, and its encoding goes when it does."""
 
+
 import loky
 import pytest
 
 from stack_pipeline.core.records import Encoding
+from stack_pipeline.defs.launch import launch_run
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.models.encoder import Encoder
 from stack_pipeline.pipeline import encoding_queue, encodings, plan, pool
@@ -50,7 +52,9 @@ def test_a_worker_encodes_ahead_and_no_text_is_stored_twice(workspace, encoded, 
     monkeypatch.setattr(encoding_queue, "_TEXTS_PER_TASK", 1)
     monkeypatch.setattr(loky, "cpu_count", lambda: 2)
     texts = [f"the valve number {n % 9} leaks" for n in range(16)]
-    analyse(workspace, [record(f"m{n}", n * DAY // 2, text) for n, text in enumerate(texts)])
+    chat = [record(f"m{n}", n * DAY // 2, text) for n, text in enumerate(texts)]
+    import_records(workspace, chat)
+    launch_run(workspace)
     with workspace.database.read() as connection:
         assert scalar(connection, "SELECT count(*) FROM encodings") == 9
     assert len(set(encoded)) == len(encoded) < 9  # The others were the worker's.

@@ -31,11 +31,10 @@ def column_of_days(
     return dict(connection.execute(sql, [first, last]).fetchall())
 
 
-def column_of_keys(
-    connection: Connection, table: str, column: str, keys: Collection[int], before: date
-) -> dict[int, Any]:
-    sql = f"SELECT key, {column} FROM {table} WHERE day < ? AND {among('key', keys)}"
-    return dict(connection.execute(sql, [before]).fetchall())
+def rows_of_keys(
+    connection: Connection, table: str, keys: Collection[int], before: date
+) -> list[Row]:
+    return select(connection, f"FROM {table} WHERE day < ? AND {among('key', keys)}", [before])
 
 
 def links(

@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import shutil
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -51,6 +52,12 @@ def ready_made_databases(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Database, "_create", copy)
         yield
+
+
+@pytest.fixture(autouse=True)
+def default_sigterm():
+    """Dagster leaves it with SIGINT's handler. In a background job, that is to ignore it."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @pytest.fixture

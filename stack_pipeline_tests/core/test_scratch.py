@@ -27,7 +27,6 @@ def test_a_stopped_process_leaves_its_text_no_longer_than_the_next_use(tmp_path,
 
 
 def test_a_folder_in_use_stays(tmp_path):
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Dagster, in an earlier test, leaves its own.
     with scratch_folder(tmp_path) as first, scratch_folder(tmp_path):
         assert first.is_dir()
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL

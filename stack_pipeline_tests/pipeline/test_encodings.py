@@ -1,6 +1,5 @@
 """A text is encoded once, and its encoding goes when it does."""
 
-
 import loky
 import pytest
 

@@ -1,90 +1,82 @@
-"""A replay of written digests: `python -m benchmarks.written CORPORA SET FOLDER [PERIOD...]`.
+"""What a writer tells and costs: `python -m benchmarks.written CORPORA FOLDER PART NAME...`.
 
-The first call analyses each period and spools the product's real requests to FOLDER, as
-NAME.request. Have a model that has not seen the labels answer each from that file alone, into
-NAME.reply. The next call replays the replies through the SDK, and scores the digests. That is a
-replay with model-written replies, and says nothing of any API's quality.
+See `benchmarks.replay` for how the requests in FOLDER/requests are answered. A name is a period or
+team of `benchmarks.catch_up`, such as test-1 or brewery. The parts are:
+
+    digest   the digest of the period read whole, into FOLDER/told/digest/NAME.txt for a blind judge
+    small    the summaries and the digest with a context of 8,000 tokens, and the lists' figures
+    lists    the summaries, and the lists' figures
+    day      the cost of everything, with the period's messages moved into one day
 """
 
 import argparse
 import json
-import os
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime, timedelta
 from pathlib import Path
-from shutil import rmtree
 
-from benchmarks.catch_up import Verdicts, judge_digest, periods, report
-from benchmarks.corpora import Row, write_input
-from stack_pipeline.cli.output import to_json
-from stack_pipeline.core.ids import digest as hashed
-from stack_pipeline.ingest.importing import import_paths
-from stack_pipeline.llm.gateway.prices import PRICES, cost
-from stack_pipeline.llm.outcomes import TokenCounts
-from stack_pipeline.llm.prompt import token_upper_bound
-from stack_pipeline.services.digest import build_digest
-from stack_pipeline.services.digest.formats import as_json, as_text
-from stack_pipeline.services.digest.written import written_digest
-from stack_pipeline.store.workspace import Workspace
-from stack_pipeline_tests.chat import analyse
-from stack_pipeline_tests.claude_rules import texts
-from stack_pipeline_tests.claude_stand_in import StandIn, Status
+from benchmarks.catch_up import Verdicts, judge_digest, judge_points, periods, report
+from benchmarks.corpora import Row
+from benchmarks.replay import replaying
+
+_WRITERS: dict[str, dict[str, object]] = {
+    "digest": {},
+    "small": {"since": date(2000, 1, 1), "context_tokens": 8000},
+    "lists": {"since": date(2000, 1, 1)},
+    "day": {"since": date(2000, 1, 1)},
+}
 
 
-def replay(period: Row, folder: Path, verdicts: dict[str, Verdicts]) -> None:
-    workspace, spent = Workspace(folder / period["name"]), []
+def find_periods(corpora: Path, names: list[str]) -> list[Row]:
+    sets = ("dev", "test", "team-dev", "team-test")
+    known = {period["name"]: period for name in sets for period in periods(corpora, name)}
+    return [known[name] for name in names]
 
-    def answer(body: Row) -> object:
-        asked = "\n\n".join(texts(body))
-        request = folder / f"{period['name']}-{hashed(asked)[:8]}.request"
-        request.write_text(asked, encoding="utf-8")
-        if not (reply := request.with_suffix(".reply")).exists():
-            print(f"Answer {request} in {reply.name}")
-            return Status(400, "not answered yet")
-        said = reply.read_text(encoding="utf-8")
-        spent.append(
-            TokenCounts(
-                token_upper_bound(asked + str(body["output_config"])), token_upper_bound(said)
-            )
-        )
-        return said
 
-    if not workspace.root.exists():
-        import_paths(workspace, [write_input(period["messages"], folder / "chat.jsonl")])
-        analyse(workspace)
-    rmtree(workspace.cache / "claude", ignore_errors=True)
-    workspace.change_settings({"writer.provider": "anthropic"})
-    quoted = build_digest(workspace, period["since"])
-    with StandIn(answer) as server:
-        os.environ.update(server.environment)
-        written = written_digest(workspace, quoted)
-    if not written.written_by:
-        print(written.warning)
-        return
-    (folder / f"{period['name']}.txt").write_text(as_text(written), encoding="utf-8")
-    for name, digest in (("quoted", quoted), ("written", written)):
-        judge_digest(period, json.loads(to_json(as_json(digest))), verdicts[name])
-    dollars = sum(cost(tokens, PRICES["claude-sonnet-5-5"]) for tokens in spent)
-    print(
-        f"{period['name']}: {written.message_count} messages, {len(written.lines)} sentences kept, "
-        f"{sum(t.input for t in spent):,} tokens in and {sum(t.output for t in spent):,} out at "
-        f"3 characters each, ${dollars:.3f}"
-    )
+def in_one_day(messages: list[Row]) -> list[Row]:
+    """The same messages in the same order, with each gap shortened alike."""
+    times = [datetime.fromisoformat(message["created_at"]) for message in messages]
+    start, scale = min(times).replace(hour=0), timedelta(hours=22) / (max(times) - min(times))
+    return [
+        message | {"created_at": (start + (moment - min(times)) * scale).isoformat()}
+        for message, moment in zip(messages, times, strict=True)
+    ]
+
+
+def replay_period(period: Row, part: str, folder: Path, verdicts: Verdicts) -> str:
+    name, since = period["name"], period["since"]
+    messages = in_one_day(period["messages"]) if part == "day" else period["messages"]
+    with replaying(folder, f"{part}-{name}", messages, **_WRITERS[part]) as replay:
+        replay.run()
+        heading = f"{name}: {len(messages)} messages"
+        if part != "digest":
+            points = [point for stack in replay.export("stacks") for point in stack["points"]]
+            judge_points(period, points, verdicts)
+        if part != "lists":
+            digest = json.loads(replay.stacks("digest", "--since", since, "--written", "--json"))
+            text = replay.stacks("digest", "--since", since, "--written")
+            (told := folder / "told" / part).mkdir(parents=True, exist_ok=True)
+            (told / f"{name}.txt").write_text(text, encoding="utf-8")
+            judge_digest(period, digest, verdicts)
+            heading += f", {len(text.split())} words, {len(digest['removed'])} removed"
+            heading += f". {digest['warning']}"
+        return f"{heading}\n{replay.spool.bill()}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.written", description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("set", help="as for benchmarks.catch_up")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("periods", nargs="*", help="all of the set's by default")
+    parser.add_argument("part", choices=_WRITERS)
+    parser.add_argument("names", nargs="+")
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    verdicts: dict[str, Verdicts] = defaultdict(lambda: defaultdict(list))
-    for period in periods(arguments.corpora, arguments.set):
-        if period["name"] in arguments.periods or not arguments.periods:
-            replay(period, arguments.folder, verdicts)
-    for name, own in verdicts.items():
-        print(f"\n{name}\n{report(own)}")
+    chosen = find_periods(arguments.corpora, arguments.names)
+    verdicts: Verdicts = defaultdict(list)
+    with ThreadPoolExecutor(len(chosen)) as pool:
+        folder, part = arguments.folder, arguments.part
+        print(*pool.map(lambda one: replay_period(one, part, folder, verdicts), chosen), sep="\n")
+    print(report(verdicts))
 
 
 if __name__ == "__main__":

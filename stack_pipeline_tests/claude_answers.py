@@ -9,6 +9,8 @@ from typing import Any
 from zlib import crc32
 
 from stack_pipeline.llm.quoting import shorten_quotations
+from stack_pipeline_tests.claude_rules import texts
+from stack_pipeline_tests.claude_stand_in import schema_of
 
 _CASE = re.compile(r"^<case (\d+)>\n(.*?)\n</case>$", re.MULTILINE | re.DOTALL)
 _STRING = r'("(?:[^"\\]|\\.)*")'
@@ -36,14 +38,23 @@ def cases_of(body: Record) -> dict[int, str]:
 
 
 def purpose_of(body: Record) -> str:
-    fields = body["output_config"]["format"]["schema"]["properties"]["answers"]["items"]
+    schema = json.dumps(schema_of(body))
     purposes = {
         "follows": "units",
         "stack": "stacks",
-        "title": "summaries",
+        "closed": "summaries",
         "exchanges": "subjects",
+        "false": "check",
+        "matters": "digest",
+        "topics": "editing",
+        "found": "ask",
+        "agree": "decide",
+        "summary": "decide",
+        "ready": "trial",
     }
-    return next((purposes[name] for name in fields["properties"] if name in purposes), "pairs")
+    if named := [purpose for field, purpose in purposes.items() if f'"{field}": {{' in schema]:
+        return named[0]
+    return "closings" if "an earlier point" in next(texts(body)) else "pairs"
 
 
 class LabelledJudge:

@@ -26,6 +26,7 @@ from stack_pipeline.cli.reading.show import show_command
 from stack_pipeline.cli.run import run_command
 from stack_pipeline.cli.serve import dagster_command, mcp_command, serve_command
 from stack_pipeline.cli.status import preview_command, status_command
+from stack_pipeline.cli.writer import writer_command
 from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.core.private import owner_only
 
@@ -40,6 +41,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "search": search_command,
     "ask": ask_command,
     "decide": decide_command,
+    "writer": writer_command,
     "serve": serve_command,
     "import": import_command,
     "connect": connect_command,

@@ -27,7 +27,9 @@ TimezoneOption = Annotated[
 ]
 EngineOption = Annotated[
     Literal["local", "claude", "rules"] | None,
-    typer.Option(help="local runs offline, claude sends chat to Anthropic, rules needs no model."),
+    typer.Option(
+        help="local runs offline, claude has a language model review it, rules has no model."
+    ),
 ]
 FullOption = Annotated[bool, typer.Option("--full", help="Every day, not only the new ones.")]
 

@@ -40,7 +40,7 @@ def run_command(
     engine: EngineOption = None,
     full: FullOption = False,
     max_cost: Annotated[
-        float | None, typer.Option(metavar="USD", min=0, help="Stop before Claude costs more.")
+        float | None, typer.Option(metavar="USD", min=0, help="Stop before a model costs more.")
     ] = None,
     yes: YesOption = False,
     wait: Annotated[
@@ -110,26 +110,28 @@ def _sync(workspace: "Workspace") -> int:
 
 
 def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes: bool) -> None:
-    """Store the settings, once the user knows what Claude would be sent and what it would cost."""
+    """Store the settings, once the user knows what a model would be sent and what it would cost."""
     from stack_pipeline.pipeline.plan import make_plan
     from stack_pipeline.services.status import preview
 
     is_new_choice = engine not in (None, workspace.settings.engine)
     if is_new_choice:
         workspace.change_settings({"engine": engine})
-    if workspace.settings.uses_llm:
-        from stack_pipeline.llm.consent import engine_notice
+    settings = workspace.settings
+    if settings.uses_llm:
+        from stack_pipeline.llm.consent import sending_notice
         from stack_pipeline.llm.servers import server_for
 
         plan = make_plan(workspace, full)
-        if plan.days:
-            server_for("grouping", workspace.settings).key()  # Fail before the choice is stored.
-        if is_new_choice or plan.mode == "full":
-            warn(engine_notice(workspace.settings))
+        if plan.days and settings.llm_groups:
+            server_for("grouping", settings).key()  # Fail before the choice is stored.
+        is_first = is_new_choice or plan.mode == "full"
+        if is_first and (settings.llm_groups or plan.days_for_llm(settings)):
+            warn(sending_notice(settings))
             warn(describe_preview(preview(workspace, full)))
-            if plan.replaces_results:
-                confirm("Analyse the whole archive again with Claude?", yes)
-            elif sys.stdin.isatty():  # In a script, naming the engine is the agreement.
+            if plan.needs_consent(settings):
+                confirm("Analyse the archive again with the language model?", yes)
+            elif sys.stdin.isatty():  # In a script, choosing the model is the agreement.
                 confirm("Go on?", yes)
     workspace.save_settings()
 
@@ -148,7 +150,8 @@ def _print_result(workspace: "Workspace", record: "RunRecord") -> None:
         from stack_pipeline.cli.reading.digest import print_digest
 
         warn(describe_run(record) + "\n")
-        print_digest(workspace, record.first_day)
+        limit = record.max_cost_usd
+        print_digest(workspace, record.first_day, limit and max(0, limit - record.cost_usd))
     elif record.stacks:
         say("Nothing is new. `stacks digest` shows what happened.")
     else:

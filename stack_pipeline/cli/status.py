@@ -35,10 +35,10 @@ def preview_command(
     if as_json:
         say_json(asdict(expected) | {"inbox_files": waiting})
         return
-    if engine and opened.settings.uses_llm:
-        from stack_pipeline.llm.consent import engine_notice
+    if engine and opened.settings.llm_groups:
+        from stack_pipeline.llm.consent import sending_notice
 
-        say(engine_notice(opened.settings))
+        say(sending_notice(opened.settings))
     say(describe_preview(expected))
     if waiting:
         say(f"Not counted: {counted(waiting, 'file')} in the inbox.")
@@ -76,13 +76,13 @@ def describe_preview(expected: "Preview") -> str:
     if not expected.requests:
         return f"{text} It costs nothing."
     requests = counted(expected.requests, "request")
-    return f"{text} Claude would get about {requests}: {_describe_spending(expected)}."
+    return f"{text} The model would get about {requests}: {_describe_spending(expected)}."
 
 
 def describe_run(record: "RunRecord") -> str:
     parts = [_describe_outcome(record)]
     if record.input_tokens:
-        parts.append(f"Claude: {_describe_spending(record)}.")
+        parts.append(f"The model: {_describe_spending(record)}.")
     if record.fallbacks:
         parts.append(describe_fallbacks(record))
     return " ".join(parts)
@@ -91,7 +91,7 @@ def describe_run(record: "RunRecord") -> str:
 def describe_fallbacks(record: "RunRecord") -> str:
     cause = f" ({record.fallback_cause})" if record.fallback_cause else ""
     return (
-        f"{counted(record.fallbacks, 'request')} to Claude failed{cause} and kept the local "
+        f"{counted(record.fallbacks, 'request')} to the model failed{cause} and kept the local "
         "result; a later run tries again."
     )
 
@@ -115,4 +115,4 @@ def _describe_spending(run: "Preview | RunRecord") -> str:
     tokens = f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
     if run.cost_usd is None:
         return f"{tokens}, at a price that is not known for this model"
-    return f"{tokens}, {dollars(run.cost_usd)}"
+    return f"{tokens}, {dollars(run.cost_usd)}" if run.cost_usd else tokens

@@ -142,6 +142,9 @@ class Point:
     closed_by: int | None = None  # the message that superseded, answered or completed it
     weight: float = 0.0  # how much a member who was away needs it, from 0 to 1; 0 if not rated
     closes: PointKind | None = None  # what it seems to close, where its own stack had none
+    closes_key: int | None = None  # that point's message, where a language model confirmed it
+    due: date | None = None  # of a deadline or an event
+    is_written: bool = False  # by a language model, so that its text is no quotation
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +158,8 @@ class Summary:
     points: tuple[Point, ...] = ()
     importance: float = 0.0  # of that day's part, from 0 to 1
     notes: str = ""  # what the summariser wants back on the stack's next day
+    written_by: str = ""  # the language model that wrote that day's part, if one did
+    removed: tuple[str, ...] = ()  # what the check took out of that part, each with its reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +173,9 @@ class StackDay:
     previous: Summary | None = None
     # Each message's next one that day in its conversation, whatever its stack.
     following: Mapping[int, Message] = field(default_factory=dict)
+
+
+Summarise = Callable[[Sequence[StackDay]], list[Summary]]  # gives each stack's new summary
 
 
 @dataclass(frozen=True, slots=True)

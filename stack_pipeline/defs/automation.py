@@ -80,8 +80,8 @@ def _reason_to_skip(workspace: Workspace, plan: Plan) -> str | None:
     """Return a reason if the run would spend money that the user has not agreed to."""
     if not workspace.settings.uses_llm:
         return None
-    if plan.replaces_results:
-        return "A full re-analysis with Claude costs money. Start it with `stacks run`."
+    if plan.needs_consent(workspace.settings):
+        return "A full re-analysis with a language model costs money. Start it with `stacks run`."
     for latest in run_history(workspace, limit=1):
         if latest.max_cost_usd is not None and latest.status != "completed":
             return "The last run had a --max-cost and did not finish. Go on with `stacks run`."

@@ -59,8 +59,9 @@ def materialize(
 
 def _check_spending_consent(run: Run) -> None:
     """Raise if a run from Dagster would pay for a full re-analysis. Commands ask beforehand."""
-    is_unasked = run.workspace.settings.uses_llm and not (run.has_begun or run.full)
-    if is_unasked and make_plan(run.workspace).replaces_results:
+    settings = run.workspace.settings
+    is_unasked = settings.uses_llm and not (run.has_begun or run.full)
+    if is_unasked and make_plan(run.workspace).needs_consent(settings):
         raise StacksError(
             f"{PAID_REANALYSIS_NOTICE} Start it with `stacks run`, or with the option `full`."
         )

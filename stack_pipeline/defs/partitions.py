@@ -36,7 +36,7 @@ def run_ranges(
 ) -> list[tuple[date, date]]:
     """Return the first and last partition of each run of the plan. There is one run a batch."""
     settings = workspace.settings
-    is_capped = settings.uses_llm and (max_cost, settings.claude.daily_cap_usd) != (None, None)
+    is_capped = settings.llm_groups or (settings.uses_llm and max_cost is not None)
     batches = list(plan.passes(is_capped))
     return [(days[-1], days[-1]) for days in batches[:-1]] + [
         (next(day for day in days if (days[-1] - day).days < NAMED_DAYS), days[-1])

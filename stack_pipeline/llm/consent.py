@@ -1,36 +1,36 @@
-"""The notices that tell a user what the Claude engine or a writer will be sent."""
+"""The notices that tell a user what a language model will be sent."""
 
 from stack_pipeline.core.settings import Settings
-from stack_pipeline.llm.servers import server_for
+from stack_pipeline.llm.servers import Job, server_for
 
 _CHAT = "this workspace's chat (message text, authors' names, conversation names and dates)"
 
 PAID_REANALYSIS_NOTICE = (
-    "Stacks or its settings have changed, so Claude would analyse the whole archive again, which "
-    "costs money."
+    "Stacks or its settings have changed, so the language model would analyse the archive again, "
+    "which costs money."
 )
 
 
-def engine_notice(settings: Settings) -> str:
-    return (
-        f"The Claude engine sends {_CHAT} to Anthropic's API, or to the server in "
-        "ANTHROPIC_BASE_URL: now, on every later or scheduled run, and with your questions to "
-        f"`ask` and `decide`. {_sharing_notice(settings)}"
-    )
-
-
-def writer_notice(settings: Settings) -> str:
-    """Return the notice, or "" if no writer is set or it has no model yet."""
+def sending_notice(settings: Settings) -> str:
+    """Return what is sent where and when, or "" if no model is chosen yet."""
     writer = settings.writer
-    if writer.provider == "none" or (writer.provider == "openai" and not writer.model):
+    if not settings.llm_writes or (writer.provider == "openai" and not writer.model):
         return ""
-    server = server_for("writing", settings)
-    where = f"{server.place}{', on this machine' * server.is_local}"
+    if settings.llm_groups:
+        sender, where = "The engine", _destination("grouping", settings)
+        runs = "now, on every later or scheduled run; "
+    else:
+        sender, where = "The writer", _destination("writing", settings)
+        runs = f"on every run, for the days from {writer.since} on; " * bool(writer.since)
     return (
-        f"The writer sends parts of {_CHAT} to {server.model} at {where}: for "
-        "`stacks digest --written`, for the daily digest, and with your questions to `ask` and "
-        f"`decide`. {_sharing_notice(settings)}"
+        f"{sender} sends {_CHAT} to {where}: {runs}for each written digest; and with your "
+        f"questions to `ask` and `decide`. {_sharing_notice(settings)}"
     )
+
+
+def _destination(job: Job, settings: Settings) -> str:
+    server = server_for(job, settings)
+    return f"{server.model} at {server.place}{', on this machine' * server.is_local}"
 
 
 def _sharing_notice(settings: Settings) -> str:

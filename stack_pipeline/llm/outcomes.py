@@ -5,6 +5,7 @@ from typing import Literal
 
 RATE_LIMITED = "the rate limit was reached"
 UNSUPPORTED = "the messages that the reply cited do not support it"
+NOT_STORED = "a part of it has not been written yet"
 Ending = Literal["finished", "cut off", "declined", "broken"]
 
 

@@ -2,15 +2,19 @@
 
 import json
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.text.cleaning import shorten
 
 _NAME_CHARACTERS = 80
-_QUOTED_CHARACTERS = 30
+_QUOTED_CHARACTERS, _REPEATED_CHARACTERS = 30, 80
+_BACKGROUND_CHARACTERS = 400
 # Markdown's, and Zulip's with the line that says whose it is. A > in code is a prompt.
 _QUOTATION = re.compile(
-    r"^(?:@[^\n]{1,300}(?:said|\)):\n{1,2})?"
+    r"^(?P<whose>@[^\n]{1,300}(?:said|\)):\n{1,2})?"
     r"(?:(?P<fence>`{3,9})quote\n(?P<fenced>.*?)(?:^(?P=fence)$|\Z)|(?P<marked>(?:^>[^\n]*\n?)+))\n*"
     r"|(?P<code>```.*?(?:```|\Z))",
     re.DOTALL | re.MULTILINE,
@@ -36,6 +40,54 @@ def message_line(label: object, message: Message, limit: int) -> str:
     return (
         f"{label} {quote_name(message.author)}: {quote(shorten_quotations(message.content), limit)}"
     )
+
+
+def transcript_lines(
+    numbered: Mapping[int, Message],
+    zone: ZoneInfo,
+    limit: int | None = None,
+    notes: Mapping[int, str] | None = None,
+    headings: Mapping[int, Sequence[str]] | None = None,
+) -> Iterator[str]:
+    """Yield a line for each message, under a note on its day and place wherever those change.
+
+    A message is whole unless there is a `limit`. By its number, `notes` follow it and `headings`
+    come before it; any chat in those must be quoted already.
+    """
+    before: tuple[str, ...] = ("", "", "")
+    for number, message in numbered.items():
+        yield from headings.get(number, ()) if headings else ()
+        day = message.created_at.astimezone(zone)
+        place = (
+            f"{day:%a} {day.day} {day:%b %Y}",
+            f"in {quote_name(message.conversation_name)}",
+            f"thread {quote_name(message.thread_title)}" if message.thread_title else "",
+        )
+        if place != before:
+            changed = (
+                now or "no thread" for now, old in zip(place, before, strict=True) if now != old
+            )
+            yield f"[{' '.join(changed)}]"
+        before = place
+        said = quote(own_text(message), limit)
+        note = f" [{notes[number]}]" if notes and number in notes else ""
+        yield f"{number} {quote_name(message.author)}: {said}{note}"
+
+
+def own_text(message: Message) -> str:
+    """Return the whole text, but only the start of another message that it repeats in a reply."""
+
+    def start(found: re.Match[str]) -> str:
+        repeated = (found["fenced"] or found["marked"] or "").replace(">", " ")
+        is_reply = found["whose"] and repeated
+        return f"> {shorten(repeated, _REPEATED_CHARACTERS)}\n" if is_reply else found[0]
+
+    return _QUOTATION.sub(start, message.content)
+
+
+def start_of(message: Message) -> Message:
+    """Return the message with only as much text as background needs."""
+    return replace(message, content=shorten(own_text(message), _BACKGROUND_CHARACTERS))
 
 
 def shorten_quotations(content: str) -> str:

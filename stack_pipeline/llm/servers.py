@@ -1,6 +1,7 @@
 """Which model does a job, at which address, and which key may go there."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -8,9 +9,9 @@ from urllib.parse import urlsplit
 from stack_pipeline.core.addresses import is_loopback, origin_of
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.settings import Settings
+from stack_pipeline.core.settings.writer import SMALLEST_CONTEXT
 
-# The first two are the Claude engine's. The last is digests, answers and advice.
-Job = Literal["grouping", "summaries", "writing"]
+Job = Literal["grouping", "writing"]
 
 
 class _ProviderDefaults(NamedTuple):
@@ -30,9 +31,10 @@ _PROVIDERS = {
         200_000,
     ),
     "openai": _ProviderDefaults(
-        "openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), 8000
+        "openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), 128_000
     ),
 }
+_OPENAIS_HOSTS = re.compile(r"(.+\.)?api\.openai\.com|.+\.(openai|services\.ai)\.azure\.com")
 # Local servers take any word for a key, and hiding a word would garble the log.
 _SHORTEST_SECRET = 8
 
@@ -43,8 +45,20 @@ class Server:
     model: str
     model_setting: str  # the name of the setting that chose the model
     timeout_seconds: float
-    context_tokens: int
     base_url: str = ""  # from the settings; if empty, the environment's
+    stated_context: int | None = None
+
+    @property
+    def context_tokens(self) -> int:
+        """The most tokens of a request with its reply. An unknown server is given the fewest."""
+        is_known = self.provider == "anthropic" or self.is_openais
+        return self.stated_context or (
+            self._defaults.context_tokens if is_known else SMALLEST_CONTEXT
+        )
+
+    @property
+    def is_openais(self) -> bool:
+        return bool(_OPENAIS_HOSTS.fullmatch(urlsplit(self.address).hostname or ""))
 
     @property
     def name(self) -> str:
@@ -84,7 +98,7 @@ class Server:
         if self.may_get_key and (
             is_official or (self.provider, self.base_url) == ("anthropic", "")
         ):
-            is_the_engines = self.model_setting.startswith("claude.")
+            is_the_engines = self.model_setting == "claude.grouping_model"
             offline = ", or work offline with `stacks run --engine local`" * is_the_engines
             raise StacksError(f"{self.model} needs an API key: set {variables[0]}{offline}")
         return None
@@ -112,18 +126,29 @@ class Server:
 
 
 def server_for(job: Job, settings: Settings) -> Server:
-    """Return the server and model for a job. With no writer set, the Claude engine's writes."""
+    """Return the writer's server, or else Anthropic's, with the model for a job.
+
+    Only Anthropic's API has a model of its own for grouping.
+    """
     claude, writer = settings.claude, settings.writer
-    if job != "writing" or writer.provider == "none":
-        name = "grouping_model" if job == "grouping" else "writing_model"
-        context = _PROVIDERS["anthropic"].context_tokens
-        model = getattr(claude, name)
-        return Server("anthropic", model, f"claude.{name}", claude.timeout_seconds, context)
-    if not (model := writer.model or claude.writing_model * (writer.provider == "anthropic")):
-        raise InputError("the writer has no model: name one with `stacks config writer.model NAME`")
-    context = writer.context_tokens or _PROVIDERS[writer.provider].context_tokens
+    model, setting = writer.model, "writer.model"
+    if writer.provider == "openai":
+        if not model:
+            raise InputError("the writer has no model: choose one with `stacks writer`")
+    elif job == "grouping":
+        model, setting = claude.grouping_model, "claude.grouping_model"
+    elif not (model and settings.has_writer):
+        model, setting = claude.writing_model, "claude.writing_model"
+    if writer.provider == "none":
+        seconds = claude.timeout_seconds if job == "grouping" else writer.timeout_seconds
+        return Server("anthropic", model, setting, seconds)
     return Server(
-        writer.provider, model, "writer.model", writer.timeout_seconds, context, writer.base_url
+        writer.provider,
+        model,
+        setting,
+        writer.timeout_seconds,
+        writer.base_url,
+        writer.context_tokens,
     )
 
 

@@ -1,197 +1,113 @@
-"""The writer in which a model writes the titles, summaries and points.
+"""The writer in which a language model writes the titles, summaries and points.
 
-The offline summary is still made for each stack. It supplies the keywords and whatever the model
-leaves unwritten, and is carried from day to day in the `notes` of the model's summary.
+The offline summary is still made for each stack. It supplies the keywords, and stands wherever the
+model may not see a stack, or its request fails.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pydantic import TypeAdapter
-
-from stack_pipeline.core.records import Message, StackDay, Summary
-from stack_pipeline.core.settings import Settings
-from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.analysis.points.closing import subject_stems
+from stack_pipeline.core.records import Message, StackDay, Summarise, Summary
 from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.outcomes import Failure
-from stack_pipeline.llm.tasks.summaries import Chunk, Summarise, close_point, summary_task
-from stack_pipeline.store.db.database import Database
-from stack_pipeline.store.queries.timeline import messages_before
-from stack_pipeline.store.sharing.redaction import Redaction
-from stack_pipeline.store.sharing.screen import Screen
+from stack_pipeline.llm.servers import server_for
+from stack_pipeline.llm.stack_history import StackHistory
+from stack_pipeline.llm.tasks.check import check_passages
+from stack_pipeline.llm.tasks.closings import DatedPoint, confirm_closings, likely_pairs
+from stack_pipeline.llm.tasks.summaries import Chunk, Revision, split_messages, summary_task
 
-
-class StackScreen:
-    """Decides what the model may see of a stack's day and of its summary so far.
-
-    Pass every day of every stack to `shows_day` in order, because a batch's days are not stored
-    until it ends.
-    """
-
-    def __init__(self, database: Database, screen: Screen) -> None:
-        self._database, self._screen = database, screen
-        self._altered: dict[str, dict[int, Message]] = defaultdict(dict)  # withheld or masked
-
-    def shows_day(self, stack: StackDay) -> bool:
-        """Return whether the model may see all of the day's messages, and record any it may not."""
-        for message in stack.messages:
-            if self._screen.shown([message]) != [message]:
-                self._altered[stack.stack_id][message.key] = message
-        return all(map(self._screen.shows, stack.messages))
-
-    def shown(self, stacks: Mapping[int, StackDay]) -> dict[int, StackDay]:
-        """Return these days with secrets masked, without any stack that holds a withheld message.
-
-        The model's summary replaces the whole previous one, so it would lose the withheld part.
-        """
-        shown = {}
-        with self._database.read() as connection:
-            for at, stack in stacks.items():
-                earlier = (
-                    messages_before(connection, stack.stack_id, stack.day) if stack.previous else []
-                )
-                every = [*earlier, *self._altered[stack.stack_id].values(), *stack.messages]
-                if all(map(self._screen.shows, every)):
-                    shown[at] = self._masked(stack, Redaction(self._screen, every, is_mixed=False))
-        return shown
-
-    def _masked(self, stack: StackDay, redaction: Redaction) -> StackDay:
-        messages = [redaction.messages[message.key] for message in stack.messages]
-        if (previous := stack.previous) and redaction.masks_any:
-            previous = replace(redaction.summary(previous), notes=previous.notes)
-        return replace(stack, messages=messages, previous=previous, following={})
-
-
-_NOTES_PREFIX = "claude:"
-_SUMMARY = TypeAdapter(Summary)
-_STACKS_PER_REQUEST = 15
-_CHUNK_CHARACTERS = 16_000
+_STACKS_PER_REQUEST = 30
+_EARLIER_MESSAGES = 2
 
 
 @dataclass(frozen=True)
 class LLMWriter:
+    """Give it each day's stacks in turn."""
+
     judge: Judge
     summarise_offline: Summarise
-    settings: Settings
-    screen: StackScreen
+    history: StackHistory
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        drafts = self.summarise_offline(
-            [replace(s, previous=_offline_summary(s.previous)) for s in stacks]
-        )
-        visible = {at: stack for at, stack in enumerate(stacks) if self.screen.shows_day(stack)}
-        chosen = {at: stacks[at] for at in _select_stacks(visible, drafts, self.settings.claude)}
-        written = _write_summaries(self.screen.shown(chosen), self.judge, self.settings)
-        summaries = []
-        for at, (stack, draft) in enumerate(zip(stacks, drafts, strict=True)):
-            if (own := written.get(at) or _extend_offline(stack, draft)) is None:
-                summaries.append(draft)
-                continue
-            summaries.append(
-                replace(
-                    draft,
-                    title=own.title or draft.title,
-                    summary=own.summary or draft.summary,
-                    news=own.news or draft.news,
-                    points=own.points,
-                    importance=own.importance or draft.importance,
-                    notes=_NOTES_PREFIX + _SUMMARY.dump_json(draft).decode(),
-                )
-            )
-        return summaries
-
-
-def _select_stacks(
-    stacks: Mapping[int, StackDay], drafts: Sequence[Summary], settings: ClaudeSettings
-) -> Sequence[int]:
-    """Return the positions of the stacks to send, at most as many as the settings allow.
-
-    Stacks that the model has written before come first, and then the most important.
-    """
-    if settings.review == "all":
-        return list(stacks)
-    sizes = {at: sum(not one.is_bot for one in stack.messages) for at, stack in stacks.items()}
-    most = max(settings.written_daily, settings.written_stacks * sum(sizes.values()) // 100)
-    by_people = [at for at, size in sizes.items() if size]
-    ranked = sorted(
-        by_people,
-        key=lambda at: (not _is_model_written(stacks[at].previous), -drafts[at].importance),
-    )
-    return sorted(ranked[:most])
-
-
-def _write_summaries(
-    stacks: dict[int, StackDay], judge: Judge, settings: Settings
-) -> dict[int, Summary]:
-    """Return the model's summary for each stack that got one. A long day takes several chunks."""
-    task = summary_task(settings)
-    waiting = {
-        at: list(_split_messages(stack.messages, settings.claude)) for at, stack in stacks.items()
-    }
-    written: dict[int, Summary] = {}
-    while waiting:
-        chunks = {
-            at: Chunk(stacks[at].day, parts.pop(0), written.get(at) or _summary_so_far(stacks[at]))
-            for at, parts in waiting.items()
+        settings, summaries = self.judge.gateway.settings, self.summarise_offline(stacks)
+        visible = {
+            at: shown
+            for at, stack in enumerate(stacks)
+            if settings.llm_summarises(stack.day)
+            and not all(message.is_bot for message in stack.messages)
+            and (shown := self.history.visible(stack))
         }
-        cases = [chunk.case(settings) for chunk in chunks.values()]
-        for at, updates in zip(chunks, judge.answer(task, cases, _STACKS_PER_REQUEST), strict=True):
-            if isinstance(updates, Failure):
-                written.pop(at, None)
-                waiting[at] = []
-            elif (
-                updates
-                and (new := chunks[at].apply_update(updates[0], settings)) != chunks[at].so_far
-            ):
-                written[at] = new
-        waiting = {at: parts for at, parts in waiting.items() if parts}
-    return written
+        for at, own in (self._write(visible) if visible else {}).items():
+            draft, today = summaries[at], {message.key for message in stacks[at].messages}
+            if own.removed and not any(point.keys[0] in today for point in own.points):
+                # Nothing passed the check, and the day must not pass for small talk.
+                summaries[at] = replace(draft, removed=own.removed)
+                continue
+            summaries[at] = replace(
+                own,
+                title=own.title or draft.title,
+                summary=own.summary or draft.summary,
+                news=own.news or draft.news,
+                keywords=draft.keywords,
+                notes=draft.notes,
+                written_by=server_for("writing", settings).model,
+            )
+        for stack, summary in zip(stacks, summaries, strict=True):
+            self.history.add(stack, summary)
+        return self._close_elsewhere(stacks, summaries)
 
+    def _write(self, stacks: Mapping[int, tuple[StackDay, list[Message]]]) -> dict[int, Summary]:
+        """Return the checked summary of each stack that got one. A long day goes in chunks."""
+        judge, settings = self.judge, self.judge.gateway.settings
+        task = summary_task(settings)
+        room = judge.room(task)
+        waiting = {at: list(split_messages(day.messages, room)) for at, (day, _) in stacks.items()}
+        earlier = {at: before[-_EARLIER_MESSAGES:] for at, (_, before) in stacks.items()}
+        written = {at: _summary_so_far(day) for at, (day, _) in stacks.items()}
+        while waiting := {at: parts for at, parts in waiting.items() if parts and at in written}:
+            chunks = {
+                at: Chunk(parts.pop(0), earlier[at], written.pop(at), room)
+                for at, parts in waiting.items()
+            }
+            cases = [chunk.case(settings) for chunk in chunks.values()]
+            answers = zip(chunks, judge.answer(task, cases, _STACKS_PER_REQUEST), strict=True)
+            revisions = {
+                at: Revision(chunks[at], updates[0], settings)
+                for at, updates in answers
+                if updates and not isinstance(updates, Failure)
+            }
+            verdicts = check_passages(judge, [one.passage() for one in revisions.values()])
+            for (at, revision), checked in zip(revisions.items(), verdicts, strict=True):
+                if not isinstance(checked, Failure):
+                    written[at] = revision.apply(checked)
+                    earlier[at] = list(chunks[at].messages[-_EARLIER_MESSAGES:])
+        return written
 
-def _split_messages(
-    messages: Sequence[Message], settings: ClaudeSettings
-) -> Iterator[Sequence[Message]]:
-    start = size = 0
-    for at, message in enumerate(messages):
-        if size >= _CHUNK_CHARACTERS:
-            yield messages[start:at]
-            start, size = at, 0
-        size += min(len(message.content), settings.writing_characters) + len(message.author) + 10
-    yield messages[start:]
+    def _close_elsewhere(
+        self, stacks: Sequence[StackDay], summaries: list[Summary]
+    ) -> list[Summary]:
+        """Note on each of the day's written points which point of another stack it closes."""
+        today = {message.key for stack in stacks for message in stack.messages}
+        new = [
+            DatedPoint(stack.day, stack.stack_id, subject_stems(point), point)
+            for stack, summary in zip(stacks, summaries, strict=True)
+            for point in summary.points
+            if point.is_written and point.keys[0] in today
+        ]
+        found = likely_pairs(new, self.history.open_points(new[0].day)) if new else ()
+        if not (pairs := [(one.point, old.point) for one, old in found]):
+            return summaries
+        cited = self.history.visible_messages(k for pair in pairs for p in pair for k in p.keys)
+        closers = confirm_closings(self.judge, pairs, cited)
+        return [
+            replace(one, points=tuple(closers.get(point, point) for point in one.points))
+            for one in summaries
+        ]
 
 
 def _summary_so_far(stack: StackDay) -> Summary:
+    """Return what the day builds on. An offline title is left out, so that it is replaced."""
     previous = stack.previous or Summary("", "", "")
-    title = previous.title if _is_model_written(previous) else ""
-    return Summary(title, previous.summary, news="", points=previous.points)
-
-
-def _extend_offline(stack: StackDay, draft: Summary) -> Summary | None:
-    """Add the offline result of this day to the model's earlier summary, if there is one."""
-    if stack.previous is None or not _is_model_written(stack.previous):
-        return None
-    today = {message.key for message in stack.messages}
-    closers = {
-        (point.kind, point.keys[0]): point.closed_by
-        for point in draft.points
-        if point.closed_by in today
-    }
-    points = []
-    for point in stack.previous.points:
-        closer = closers.get((point.kind, point.keys[0])) if point.status == "current" else None
-        points.append(point if closer is None else close_point(point, closer, ""))
-    points += [point for point in draft.points if point.keys[0] in today]
-    return replace(
-        stack.previous, news=draft.news, points=tuple(points), importance=draft.importance
-    )
-
-
-def _is_model_written(summary: Summary | None) -> bool:
-    return summary is not None and summary.notes.startswith(_NOTES_PREFIX)
-
-
-def _offline_summary(summary: Summary | None) -> Summary | None:
-    if summary is None or not _is_model_written(summary):
-        return summary
-    return _SUMMARY.validate_json(summary.notes.removeprefix(_NOTES_PREFIX))
+    is_written = previous.written_by or any(point.is_written for point in previous.points)
+    return Summary(previous.title if is_written else "", previous.summary, "", (), previous.points)

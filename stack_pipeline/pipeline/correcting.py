@@ -15,7 +15,8 @@ from stack_pipeline.pipeline.stages.running_summaries import summaries_before, s
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import messages_by_day
 from stack_pipeline.store.db.database import Connection, Row
-from stack_pipeline.store.results import analysis
+from stack_pipeline.store.queries.period import Period
+from stack_pipeline.store.results import analysis, ledger
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -44,10 +45,13 @@ def apply_corrections(
         if (stack := overlay.stack_of(row["unit_id"], row["found_stack_id"])) != row["stack_id"]:
             stacks |= {stack, row["stack_id"]}
             first = min(first, row["day"])
+    failed_before = engine.usage.fallbacks
     rows = _summarise_again(workspace, overlay, engine, stacks, first, before) if stacks else {}
     with workspace.database.write() as connection:
         stored.republish(connection, stacks, first, before, rows)
         stored.save_corrections(connection, corrections, overlay)
+        if engine.usage.fallbacks > failed_before:
+            ledger.note_fallback(connection, "summaries", first)
     return overlay
 
 
@@ -74,13 +78,13 @@ def _summarise_again(
         links.setdefault(row["key"], Link(row["key"], None, "waits for the next run"))
     stack_of = {row["key"]: row["stack_id"] for row in placed}
     rows: dict[str, list[Row]] = {"placements": placed, "summaries": [], "points": []}
-    for day in sorted({row["day"] for row in placed}):
+    days = sorted({row["day"] for row in placed})
+    writer = engine.writer(Period(first, days[-1]), redone=stacks)
+    for day in days:
         with workspace.database.read() as connection:
             messages = messages_by_day(connection, day, day).get(day, [])
         engine.encodings.load(message.content for message in messages if message.key in stack_of)
-        of_day = summarise_day(
-            engine.writer, day, messages, stack_of, links, latest, workspace.settings
-        )
+        of_day = summarise_day(writer, day, messages, stack_of, links, latest, workspace.settings)
         for table, new_rows in of_day.items():
             rows[table] += new_rows
     return rows

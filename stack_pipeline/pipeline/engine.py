@@ -1,15 +1,17 @@
 """The grouper and the writer that a workspace's settings choose."""
 
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from stack_pipeline.core.records import Usage
+from stack_pipeline.core.records import Placement, UnitsOfDay, Usage
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.sharing import Audience
 from stack_pipeline.models.files import GROUPING_FILE, file_hash
 from stack_pipeline.pipeline.encodings import Encodings, encoding_version
 from stack_pipeline.pipeline.groupers.protocol import Grouper
-from stack_pipeline.pipeline.writers import Writer
+from stack_pipeline.pipeline.writers import QuotingWriter, Writer
+from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.lexicon import WORD_WEIGHTS_FILE
 
@@ -39,29 +41,33 @@ class Engine:
 
         if not settings.llm_groups:
             return LocalGrouper(settings, self.encodings)
-        from stack_pipeline.pipeline.groupers.claude import ClaudeGrouper
-        from stack_pipeline.pipeline.writers import QuotingWriter
+        from stack_pipeline.pipeline.groupers.reviewed import ReviewedGrouper
 
-        return ClaudeGrouper(
+        return ReviewedGrouper(
             self.judge,
             LocalGrouper(settings, self.encodings),
             QuotingWriter(settings, self.encodings),
             self.screen,
         )
 
-    @cached_property
-    def writer(self) -> Writer:
-        from stack_pipeline.pipeline.writers import QuotingWriter
-
+    def writer(self, days: Period, redone: Collection[str] | None = None) -> Writer:
+        """Return a writer to give these days to in turn, of all stacks or only of `redone`."""
         settings = self.workspace.settings
-        if not settings.llm_summarises:
-            return QuotingWriter(settings, self.encodings)
-        from stack_pipeline.llm.summary_writer import LLMWriter, StackScreen
+        offline = QuotingWriter(settings, self.encodings)
+        if not settings.llm_summarises(days.last):
+            return offline
+        from stack_pipeline.llm.stack_history import StackHistory
+        from stack_pipeline.llm.summary_writer import LLMWriter
 
-        screen = StackScreen(self.workspace.database, self.screen)
-        return LLMWriter(
-            self.judge, QuotingWriter(settings, self.encodings).summarise, settings, screen
-        )
+        history = StackHistory(self.workspace.database, self.screen, days, redone)
+        return LLMWriter(self.judge, offline.summarise, history)
+
+    def split_subjects(self, day: UnitsOfDay, placed: Sequence[Placement]) -> list[Placement]:
+        """Have the language model give each further subject of a stack a stack of its own."""
+        from stack_pipeline.llm.tasks.review import visible_day
+        from stack_pipeline.llm.tasks.subjects import review_subjects
+
+        return review_subjects(visible_day(day, self.screen), placed, self.judge)
 
     @cached_property
     def screen(self) -> "Screen":
@@ -74,14 +80,21 @@ class Engine:
 
     @cached_property
     def judge(self) -> "Judge":
-        """The way to the language model. It raises if there is no key."""
+        """The way to the language model.
+
+        For a writer alone, only the run's own cap is an error: after any other, such as a bad key
+        or the daily cap, the offline result stands until a later run.
+        """
         from stack_pipeline.llm.cases import Judge
         from stack_pipeline.llm.gateway import Gateway
+        from stack_pipeline.llm.gateway.budget import RunLimitError
         from stack_pipeline.llm.servers import server_for
 
-        server_for("grouping", self.workspace.settings).key()
         gateway = Gateway(self.workspace, self._max_cost)
         self.usage = gateway.usage
+        if not self.workspace.settings.llm_groups:
+            return Judge(gateway, stops_on=(RunLimitError,))
+        server_for("grouping", self.workspace.settings).key()
         return Judge(gateway)
 
 
@@ -95,12 +108,18 @@ def embedder_for(settings: Settings) -> "Embedder | None":
 
 def grouper_version(settings: Settings, stage: str) -> object:
     """The weights and settings that change the grouper's answers for a stage."""
-    by_claude = settings.claude.affecting(stage) if settings.llm_groups else None
+    review = None
+    if settings.llm_groups:
+        writer = settings.writer
+        model = writer.model if writer.provider == "openai" else settings.claude.grouping_model
+        review = model, settings.claude.affecting(stage)
     local = settings.uses_embeddings and (file_hash(GROUPING_FILE), encoding_version(settings))
-    return local, by_claude
+    return local, review
 
 
 def writer_version(settings: Settings) -> object:
-    """The weights and settings that change the writer's answers."""
-    by_claude = settings.claude.affecting("summaries") if settings.llm_summarises else None
-    return encoding_version(settings), file_hash(WORD_WEIGHTS_FILE), by_claude
+    """The weights and settings that change the offline writer's answers.
+
+    A language model is not among them: what one has written is kept when another is chosen.
+    """
+    return encoding_version(settings), file_hash(WORD_WEIGHTS_FILE)

@@ -21,11 +21,16 @@ from stack_pipeline.pipeline.plan import Plan
 from stack_pipeline.pipeline.stages import atomic_units, stacks, validated_units
 from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
 from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.workspace import Workspace
 
 # A longer run is estimated from evenly spaced ranges of days, with about this many messages in all.
 SAMPLE_MESSAGES = 10_000
 _SAMPLE_RANGES = 8
+# Round figures from the replays of `benchmarks.written`.
+_CITED_SHARE = 0.5  # of the chat's text, in messages that the summaries cite
+_BYTES_PER_TOKEN, _BYTES_AROUND_MESSAGE = 3, 25
+_INSTRUCTION_TOKENS, _TOKENS_WRITTEN_PER_MESSAGE, _DIGEST_TOKENS = 4000, 25, 2500
 # Assumed, not measured.
 _SECONDS_TO_START = 3
 _TOKENS_PER_SECOND = 60
@@ -49,14 +54,12 @@ class _CountingJudge(Judge):
         self._tally: dict[str, float] = defaultdict(float)
 
     def estimate(self) -> Estimate:
-        tally, settings = self._tally, self.settings
-        models = (settings.grouping_model, settings.writing_model)
-        is_priced = all(price_of(model, settings) for model in models)
+        tally = self._tally
         return Estimate(
             requests=round(tally["requests"]),
             input_tokens=round(tally["input"]),
             output_tokens=round(tally["output"]),
-            cost_usd=round(tally["dollars"], 6) if is_priced else None,
+            cost_usd=round(tally["dollars"], 6) if not tally["unpriced"] else None,
             seconds=round(tally["seconds"]),
         )
 
@@ -68,11 +71,16 @@ class _CountingJudge(Judge):
                 input=len(prompt.text) // CHARACTERS_PER_TOKEN,
                 output=sum(case.usual_reply_tokens for case in batch),
             )
+            price, is_checked = price_of(prompt.server.model, self.settings), task.answers_all
+            if is_checked:  # The check reads the statements, and the messages that they cite.
+                read = int((1 + _CITED_SHARE) * tokens.input) + tokens.output // 2
+                tokens = TokenCounts(read, int(1.1 * tokens.output))
             counts = {
-                "requests": 1,
+                "unpriced": price is None,
+                "requests": 1 + is_checked,
                 "input": tokens.input,
                 "output": tokens.output,
-                "dollars": cost(tokens, price_of(prompt.server.model, self.settings)),
+                "dollars": cost(tokens, price),
                 "seconds": (_SECONDS_TO_START + tokens.output / _TOKENS_PER_SECOND) / concurrent,
             }
             for name, count in counts.items():
@@ -82,7 +90,7 @@ class _CountingJudge(Judge):
 
 def estimate(workspace: Workspace, plan: Plan) -> Estimate:
     """Return the requests, tokens, dollars and seconds that the plan's days would take."""
-    first, last = min(plan.days), max(plan.days)
+    first, last = min(plan.days_for_llm(workspace.settings)), max(plan.days)
     sizes = {day: e.message_count for day, e in plan.archive.items() if first <= day <= last}
     engine = Engine(workspace)
     judge = engine.judge = _CountingJudge(workspace)
@@ -90,6 +98,16 @@ def estimate(workspace: Workspace, plan: Plan) -> Estimate:
         judge.weight = share * sum(sizes.values()) / sum(sizes[day] for day in days)
         _DryRun(engine, days).analyse()
     return judge.estimate()
+
+
+def tokens_of_day(messages: int, size: int) -> TokenCounts:
+    """Return about what a writer takes for a day of so many messages and bytes, with its digest."""
+    chat = (size + _BYTES_AROUND_MESSAGE * messages) // _BYTES_PER_TOKEN
+    written = _TOKENS_WRITTEN_PER_MESSAGE * messages + min(_DIGEST_TOKENS, 40 * messages)
+    # The summaries and the digest each read the chat, and each check a part of it.
+    return TokenCounts(
+        _INSTRUCTION_TOKENS + int((2 + 1.5 * _CITED_SHARE) * chat) + written // 2, written
+    )
 
 
 def _sample_days(sizes: dict[date, int]) -> dict[tuple[date, ...], float]:
@@ -127,8 +145,9 @@ class _DryRun(Batch):
         stack_of, links = self.column("stacks", "stack_id"), self.links
         with self.database.read() as connection:
             latest = summaries_before(connection, set(stack_of.values()), self.first)
+        writer = self.engine.writer(Period(self.first, self.last))
         for day, messages in self.messages.items():
-            summarise_day(self.engine.writer, day, messages, stack_of, links, latest, self.settings)
+            summarise_day(writer, day, messages, stack_of, links, latest, self.settings)
 
     def column(self, table: str, name: str) -> dict[int, Any]:
         return {row["key"]: row[name] for row in self._rows[table]}

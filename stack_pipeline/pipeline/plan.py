@@ -1,6 +1,6 @@
 """What is left to do, read from the ledger. Planning changes nothing."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -22,6 +22,7 @@ from stack_pipeline.store.workspace import Workspace
 
 # Light days share a transaction up to this many messages, which also bounds memory.
 BATCH_MESSAGES = 16_000
+_WRITTEN = " written"
 
 # Each comes after its upstream.
 STAGES = {
@@ -44,7 +45,7 @@ class Plan:
     archive: dict[date, ArchiveDay]
     pending: dict[str, set[date]]  # by stage
     versions: dict[str, str]  # by stage
-    reopen_from: date | None  # days from here on are pending though their input is the same
+    reopened: dict[str, date]  # by stage: days from here on are pending, with the same input
     emptied: set[date]  # days with results and no messages any more
     mode: Mode
     replaces_results: bool  # a full run over days that were analysed before
@@ -54,6 +55,14 @@ class Plan:
     @property
     def days(self) -> list[date]:
         return sorted(set().union(*self.pending.values()))
+
+    def days_for_llm(self, settings: Settings) -> list[date]:
+        """The pending days on which chat would be sent to a language model."""
+        return [day for day in self.days if settings.llm_groups or settings.llm_summarises(day)]
+
+    def needs_consent(self, settings: Settings) -> bool:
+        """Whether a language model would do again what was done, which may cost much."""
+        return self.replaces_results and bool(self.days_for_llm(settings))
 
     def size(self, days: Collection[date]) -> int:
         """How many messages these days have."""
@@ -98,23 +107,26 @@ class Plan:
 
 
 def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str] = STAGES) -> Plan:
-    """What a run would do. `full`, and a failed request, reopen only the stages in `redoable`."""
+    """What a run would do. Only the stages in `redoable` do a day again with the same input."""
     versions = stage_versions(workspace.settings)
     with workspace.database.read() as connection:
         archive = {entry.day: entry for entry in ledger.archive_days(connection)}
         done = ledger.entries(connection)
-        reopen_from = date.min if full else ledger.first_fallback_day(connection)
+        failed = ledger.first_fallback_days(connection)
+        reopened = _reopened_days(workspace.settings, done, failed, full)
+        reopened = {stage: day for stage, day in reopened.items() if stage in redoable}
+        done = {key: (own, made.removesuffix(_WRITTEN)) for key, (own, made) in done.items()}
         pending = {
             stage: {
                 day
                 for day, entry in archive.items()
                 if done.get((stage, day)) != (entry.input, version)
-                or (stage in redoable and day >= (reopen_from or date.max))
+                or day >= reopened.get(stage, date.max)
             }
             for stage, version in versions.items()
         }
         days = set().union(*pending.values())
-        published = {made_by for (stage, _), (_, made_by) in done.items() if stage == "summaries"}
+        published = {made for (stage, _), (_, made) in done.items() if stage == "summaries"}
         is_full = full or versions["summaries"] not in published
         new = context = 0
         if days and is_full:
@@ -127,13 +139,43 @@ def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str
         archive=archive,
         pending=pending,
         versions=versions,
-        reopen_from=reopen_from,
+        reopened=reopened,
         emptied={day for _, day in done} - archive.keys(),
         mode="full" if is_full else "incremental",
         replaces_results=is_full and bool(published),
         new_messages=new,
         context_messages=context,
     )
+
+
+def made_by(stage: str, version: str, day: date, settings: Settings) -> str:
+    """Return the ledger's note of what made a stage's day: its version, and perhaps a model."""
+    return version + _WRITTEN * bool(STAGES[stage].asks_writer and settings.llm_summarises(day))
+
+
+def _reopened_days(
+    settings: Settings,
+    done: Mapping[tuple[str, date], tuple[str, str]],
+    failed: Mapping[str, date],
+    full: bool,
+) -> dict[str, date]:
+    """Return, by stage, the first day to do again although nothing that it is made from changed.
+
+    That is one on which a request failed, or which a language model is now to write and has not.
+    What a model has written is kept when it no longer writes.
+    """
+    reopened: dict[str, date] = {}
+    for name, stage in STAGES.items():
+        firsts = [date.min if full else None, failed.get(name), reopened.get(stage.upstream or "")]
+        if stage.asks_writer and settings.uses_llm:
+            firsts += [
+                day
+                for (own, day), (_, made) in done.items()
+                if own == name and settings.llm_summarises(day) and not made.endswith(_WRITTEN)
+            ]
+        if first := min(filter(None, firsts), default=None):
+            reopened[name] = first
+    return reopened
 
 
 def stage_versions(settings: Settings) -> dict[str, str]:

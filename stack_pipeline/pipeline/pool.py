@@ -38,7 +38,7 @@ class Pool:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         # With a language model the time goes on waiting, and one process must count the money.
-        self._size = 1 if workspace.settings.uses_llm else min(loky.cpu_count(), _MOST_PROCESSES)
+        self._size = 1 if workspace.settings.llm_groups else min(loky.cpu_count(), _MOST_PROCESSES)
         self._workers: list[loky.ProcessPoolExecutor] = []
         self._queue: EncodingQueue | None = None
 
@@ -67,7 +67,8 @@ class Pool:
 
     def analyse(self, stage: Stage, batch: Batch) -> Iterator[object]:
         """All that the stage's `analyse` yields for the batch, shard after shard."""
-        count = self._shard_count(batch.message_count) if stage.is_sharded else 1
+        is_written = stage.asks_writer == "analyse" and batch.settings.llm_summarises(batch.last)
+        count = self._shard_count(batch.message_count) if stage.is_sharded and not is_written else 1
         prepared = stage.prepare(batch)
         others = [
             self._worker(at).submit(_analyse, stage, batch.days, Shard(at, count), prepared)

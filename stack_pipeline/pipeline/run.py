@@ -14,7 +14,7 @@ from stack_pipeline.core.errors import StacksError, explain
 from stack_pipeline.core.records import Usage
 from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import Engine
-from stack_pipeline.pipeline.plan import RESULT_TABLES, STAGES, Plan, make_plan
+from stack_pipeline.pipeline.plan import RESULT_TABLES, STAGES, Plan, made_by, make_plan
 from stack_pipeline.pipeline.pool import Pool
 from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.archive import corrections, identity
@@ -83,8 +83,8 @@ class Run:
             corrections.reanchor_corrections(connection)
             if self.full:
                 ledger.drop_former_first_day(connection)
-            if plan.reopen_from:
-                ledger.reopen(connection, plan.reopen_from, but=before_ours)
+            for stage, first in plan.reopened.items():
+                ledger.reopen(connection, first, stage)
             if plan.emptied:
                 ledger.drop_days(connection, RESULT_TABLES, plan.emptied)
             runs.save_run(connection, record)
@@ -195,9 +195,10 @@ class Run:
                 self.on_progress(self.record.progress)
             spent, before = _spent(before, self._engine.usage), replace(self._engine.usage)
             counts.setdefault(result.day, Counter()).update(result.counts | spent)
-        made_by = {"stage": stage.name, "settings": self.plan.versions[stage.name]}
+        version, settings = self.plan.versions[stage.name], self.workspace.settings
         return rows, [
-            {**made_by, "day": day, "input": self.plan.archive[day].input}
+            {"stage": stage.name, "day": day, "input": self.plan.archive[day].input}
+            | {"settings": made_by(stage.name, version, day, settings)}
             | {"fallbacks": own["fallbacks"], "metadata": json.dumps(own)}
             for day, own in counts.items()
         ]

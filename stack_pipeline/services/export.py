@@ -13,7 +13,7 @@ _STACKS_AT_ONCE = 2000
 _TEXT, _TEXTS, _TIME = "VARCHAR", "VARCHAR[]", "TIMESTAMPTZ"
 _POINTS = (
     "STRUCT(kind VARCHAR, text VARCHAR, message_ids VARCHAR[], author VARCHAR, owner VARCHAR, "
-    "status VARCHAR, closed_by VARCHAR)[]"
+    "due DATE, status VARCHAR, closed_by VARCHAR)[]"
 )
 
 
@@ -59,7 +59,7 @@ EXPORTS = {
     "stacks": ExportKind(
         _stacks,
         "id title summary started_at ended_at message_count participants conversations keywords "
-        "points muted",
+        "points muted written_by",
         _SPAN
         | {"conversations": _TEXTS, "keywords": _TEXTS, "points": _POINTS, "muted": "BOOLEAN"},
     ),

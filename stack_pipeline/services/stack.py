@@ -38,6 +38,7 @@ def stack_json(workspace: Workspace, stack: Stack, cited: Mapping[int, Message])
         "keywords": list(stack.keywords),
         "points": [point_json(point, cited) for point in stack.points if point.keys[0] in cited],
         "muted": stack.muted,
+        "written_by": stack.written_by,
     }
 
 
@@ -49,6 +50,7 @@ def point_json(point: Point, cited: Mapping[int, Message]) -> dict[str, Any]:
         "message_ids": [cited[key].id for key in point.keys if key in cited],
         "author": point.author,
         "owner": point.owner,
+        "due": point.due,
         "status": point.status,
         "closed_by": closer and closer.id,
     }

@@ -49,7 +49,7 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
     plan = make_plan(workspace, full)
     seconds = _START_SECONDS + plan.size(plan.days) / _MESSAGES_A_SECOND if plan.days else 0
     days, spending = {*plan.days, *plan.emptied}, {}
-    if plan.days and workspace.settings.uses_llm:
+    if plan.days_for_llm(workspace.settings):
         from stack_pipeline.pipeline.estimate import estimate
 
         expected = estimate(workspace, plan)

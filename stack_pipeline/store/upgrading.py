@@ -13,16 +13,18 @@ from stack_pipeline.store.own_files import last_digest_day
 from stack_pipeline.store.workspace import Workspace
 
 _NAME = "webhook_url"  # of the old setting, and of its recipient in the outbox
+_WRITING_LIMITS = ("written_stacks", "written_daily", "writing_characters")
 
 
 def upgrade_settings(workspace: Workspace, values: dict[str, Any]) -> dict[str, Any]:
-    """Turn a stored `digest.webhook_url` into a recipient, and return the settings as they now are.
+    """Drop the settings that are gone, and return the rest as they now are.
 
-    The address moves to a private file. The settings are written last, so an upgrade that is
-    interrupted is done again from the start.
+    A stored `digest.webhook_url` becomes a recipient, and its address moves to a private file. The
+    settings are written last, so an upgrade that is interrupted is done again from the start.
     """
-    address, grant = _pop(values, "digest"), _pop(values, "sharing")
-    if address is None and grant is None:
+    address, grant = _pop(values, "digest", _NAME), _pop(values, "sharing", _NAME)
+    limits = [_pop(values, "claude", name) for name in _WRITING_LIMITS]
+    if all(one is None for one in (address, grant, *limits)):
         return values
     if address:
         _record_earlier_posts(workspace)
@@ -33,9 +35,9 @@ def upgrade_settings(workspace: Workspace, values: dict[str, Any]) -> dict[str, 
     return values
 
 
-def _pop(values: dict[str, Any], section: str) -> Any:
+def _pop(values: dict[str, Any], section: str, name: str) -> Any:
     table = values.get(section)
-    return table.pop(_NAME, None) if isinstance(table, dict) else None
+    return table.pop(name, None) if isinstance(table, dict) else None
 
 
 def _record_earlier_posts(workspace: Workspace) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 NOT_PROSE = re.compile(
     r"```.*?(?:```|\Z)|^(?:>|    |\t)[^\n]*|^@[^\n]{1,60} said:$", re.DOTALL | re.MULTILINE
 )
+# A bare address, without the punctuation that follows it in a sentence.
+WEB_ADDRESS = re.compile(r"https?://[^\s<>\"`“”]*[^\s<>\"`“”.,:;!?')\]]")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^\s()]{1,500}\)")
 # Addresses, placeholders and the names of emoji.
 _NOT_WORDS = re.compile(

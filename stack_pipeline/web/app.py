@@ -35,6 +35,7 @@ from stack_pipeline.web.pages import (
     sign_in,
     stack,
     topics,
+    writer,
 )
 from stack_pipeline.web.pages import lists as list_pages
 from stack_pipeline.web.site import Site
@@ -54,6 +55,7 @@ _PAGES = (
     analysing,
     correcting,
     settings,
+    writer,
     sign_in,
 )
 _STATUS_MEANINGS: dict[int | str, str] = {

@@ -29,6 +29,7 @@ class Backlog:
     new_messages: int = 0
     days: int = 0
     replaces_results: bool = False
+    needs_consent: bool = False  # as a language model would replace them
 
     @property
     def is_running(self) -> bool:
@@ -97,7 +98,10 @@ class Site:
             return backlog
         plan = make_plan(workspace)
         days = len(plan.days) + len(plan.emptied)
-        backlog = Backlog(backlog.run, plan.new_messages, days, plan.replaces_results)
+        is_paid_again = plan.needs_consent(workspace.settings)
+        backlog = Backlog(
+            backlog.run, plan.new_messages, days, plan.replaces_results, is_paid_again
+        )
         self._backlog = (stamp, backlog)
         return backlog
 

@@ -21,7 +21,7 @@ class Notes:
     last: bytes = b""
     asked: list[int] = field(default_factory=list)  # the latest questions, answered or not
     subject: dict[str, float] = field(default_factory=dict)  # as `leading_stems` gives it
-    is_titled: bool = False  # by the source, for good
+    is_titled: bool = False  # by the source or a language model, for good
 
     def dump(self) -> str:
         vectors = {name: b64encode(getattr(self, name)).decode() for name in ("opening", "last")}

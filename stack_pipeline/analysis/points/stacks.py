@@ -43,6 +43,7 @@ def summarise_stack(day: StackDay, encode: Encode, settings: SummarySettings) ->
     utterances = utterances or [people.utterance(message) for message in day.messages]
     subject = update_subject(notes.subject, utterances, classified)
     head = choose_headline(spoken or day.messages, utterances, subject, settings, before.title)
+    notes.is_titled |= bool(before.written_by)
     if not notes.is_titled:
         if head.title != before.title:
             before = replace(before, title=head.title, summary=head.line)
@@ -84,6 +85,6 @@ def _trimmed(points: Sequence[Point], today: set[int]) -> list[Point]:
     dropped = set()
     for point in sorted(points[:0:-1], key=worth, reverse=True):
         room[point.kind] += 1
-        if room[point.kind] > _MOST_OF_A_KIND:
+        if room[point.kind] > _MOST_OF_A_KIND and not point.is_written:
             dropped.add(point)
     return [point for point in points if point not in dropped]

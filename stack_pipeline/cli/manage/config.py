@@ -2,13 +2,16 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import say, say_json, to_json, warn
 from stack_pipeline.core.errors import InputError
+
+if TYPE_CHECKING:
+    from stack_pipeline.store.workspace import Workspace
 
 
 def config_command(
@@ -19,19 +22,20 @@ def config_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show the settings, or change one."""
-    from stack_pipeline.llm.consent import engine_notice, writer_notice
+    from stack_pipeline.llm.consent import sending_notice
 
     opened = open_workspace(workspace)
     if value is not None or reset:
         is_text = isinstance(dict(_flatten(opened.settings.model_dump())).get(name), str)
-        used_llm = opened.settings.uses_llm
+        used_llm = opened.settings.llm_groups
         opened.change_settings({name: value if is_text or value is None else _parse_value(value)})
+        if name == "writer.provider":
+            _set_start(opened)
         with opened.writing():
             opened.save_settings()
-        if opened.settings.uses_llm and not used_llm:
-            warn(f"{engine_notice(opened.settings)} `stacks preview` says what it will cost.")
-        if name.startswith("writer.") and (notice := writer_notice(opened.settings)):
-            warn(notice)
+        is_chosen = name.startswith("writer.") or (opened.settings.llm_groups and not used_llm)
+        if is_chosen and (notice := sending_notice(opened.settings)):
+            warn(f"{notice} `stacks preview` says what the next run will cost.")
     everything = _flatten(opened.settings.model_dump(mode="json"))
     shown = {key: own for key, own in everything if f"{key}.".startswith(name and f"{name}.")}
     if not shown:
@@ -40,6 +44,15 @@ def config_command(
         say_json(shown)
     else:
         say("\n".join(f"{key} = {to_json(own)}" for key, own in shown.items()))
+
+
+def _set_start(workspace: "Workspace") -> None:
+    """Fix the writer's first day when a provider is set, and drop it with the provider."""
+    from stack_pipeline.services.writer import default_start
+
+    settings = workspace.settings
+    since = settings.writer.since or default_start(settings)
+    workspace.change_settings({"writer.since": since if settings.has_writer else None})
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

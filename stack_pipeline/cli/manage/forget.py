@@ -49,6 +49,7 @@ def forget_command(
 ) -> None:
     """Remove a message, a person or a conversation for good. Later imports skip it."""
     from stack_pipeline.defs.launch import launch_run
+    from stack_pipeline.pipeline.plan import make_plan
     from stack_pipeline.services.forgetting import find_subject, forget
     from stack_pipeline.services.namesakes import AmbiguousPersonError
     from stack_pipeline.store.results.runs import latest_runs
@@ -74,7 +75,7 @@ def forget_command(
             warn(f"It is still in {file}, with more that was never imported. Edit or delete that.")
         with opened.database.read() as connection:
             was_analysed = bool(latest_runs(connection, 1))
-        if was_analysed and opened.settings.uses_llm:
+        if was_analysed and make_plan(opened).days_for_llm(opened.settings):
             warn("The days from then on have no topics until `stacks run`, which will cost money.")
         elif was_analysed:
             warn("Analysing the days from then on again.")

@@ -77,6 +77,9 @@ def digest_command(
     max_cost: Annotated[
         float | None, typer.Option(metavar="USD", min=0, help="Stop before writing it costs more.")
     ] = None,
+    removed: Annotated[
+        bool, typer.Option("--removed", help="List what the check took out of a written digest.")
+    ] = False,
     post: Annotated[
         bool,
         typer.Option("--post", help="Deliver to each recipient what no earlier post has covered."),
@@ -100,7 +103,7 @@ def digest_command(
                 "filter or format; `stacks recipients add` sets those"
             )
         if written and not opened.settings.has_writer:
-            raise InputError("posts are written only if `writer.provider` is set")
+            raise InputError("posts are written only by a writer, which `stacks writer` sets")
         recipients.post(opened, as_json)
         return
     since, until = period_bounds(since, until, during)
@@ -115,14 +118,16 @@ def digest_command(
     )
     if written:
         digest = _write_with_model(opened, digest, language, max_cost)
-    elif (language, max_cost) != (None, None):
-        raise InputError("--language and --max-cost go with --written")
+    elif (language, max_cost, removed) != (None, None, False):
+        raise InputError("--language, --max-cost and --removed go with --written")
     if as_json:
         say_json(formats.as_json(digest))
     elif form is DigestFormat.TEXT:
         _print_text(digest)
     else:
         say(formats.as_html(digest) if form is DigestFormat.HTML else formats.as_markdown(digest))
+    for one in digest.removed if removed else ():
+        warn(f"Removed: {one}")
     if is_unread(since) and digest.until:
         mark_read(opened, digest.arrival, digest.mark_of)
 
@@ -142,10 +147,22 @@ def terminal_style() -> tuple[int, bool]:
     return width, sys.stdout.isatty() and not is_plain
 
 
-def print_digest(workspace: "Workspace", since: date | None) -> None:
+def print_digest(workspace: "Workspace", since: date | None, max_cost: float | None) -> None:
+    """Print the digest that ends a run. A writer writes it, of the days from its own start on."""
     from stack_pipeline.services.digest import digest_after_run
 
-    _print_text(digest_after_run(workspace, since))
+    settings, digest = workspace.settings, digest_after_run(workspace, since)
+    if not (settings.has_writer and (start := settings.writer.since)):
+        _print_text(digest)
+    elif digest.first_day and digest.last_day and digest.last_day >= start:
+        if digest.first_day < start:
+            digest = digest_after_run(workspace, start)
+        _print_text(_write_with_model(workspace, digest, None, max_cost))
+    else:
+        from stack_pipeline.services.writer import idle_note
+
+        _print_text(digest)
+        warn(f"\n{idle_note(workspace)}")
 
 
 def _write_with_model(

@@ -50,7 +50,7 @@ def show_command(
         related = related_stacks(connection, stack.id)
     if as_json:
         more = {"related": list(map(vars, related)), "messages": list(map(placed_json, placed))}
-        say_json(stack_json(opened, stack, cited) | more)
+        say_json(stack_json(opened, stack, cited) | {"removed": stack.removed} | more)
     else:
         format_id = " [{}]".format if ids else short_id
         summary, log = (
@@ -78,6 +78,10 @@ def _summary_lines(
             yield f"\n{heading}"
         for point in own:
             yield from _point_lines(point, cited, answer_text, format_id)
+    if stack.written_by:
+        yield f"\nWritten by {stack.written_by}, which can be wrong."
+    if stack.removed:
+        yield from ("\nRemoved by the check", *(f"  - {one}" for one in stack.removed))
 
 
 def _point_lines(
@@ -95,7 +99,10 @@ def _point_lines(
     said = cited[point.keys[0]]
     status = "" if point.status == "current" else f"({point.status}) "
     owner = f" → {point.owner}" if point.owner and point.owner != said.author else ""
-    yield f"  - {status}{said.author}: {' '.join(point.text.split())}{owner}{format_id(said.id)}"
+    text = " ".join(point.text.split())
+    text = f"{text} — {said.author}" if point.is_written else f"{said.author}: {text}"
+    due = f" ({point.due})" if point.due else ""
+    yield f"  - {status}{text}{owner}{due}{format_id(said.id)}"
     if raised := prompting_message(point, cited):
         yield f"    in reply to {quoted(raised)}"
     if point.closed_by is not None and (closer := cited.get(point.closed_by)):

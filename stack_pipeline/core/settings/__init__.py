@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from datetime import date
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -68,10 +69,6 @@ class Settings(Section):
         return self.engine == "claude"
 
     @property
-    def llm_summarises(self) -> bool:
-        return self.engine == "claude"
-
-    @property
     def has_writer(self) -> bool:
         """Whether the user chose a writer. Only then is the daily digest written by a model."""
         return self.writer.provider != "none"
@@ -79,12 +76,22 @@ class Settings(Section):
     @property
     def llm_writes(self) -> bool:
         """Whether a language model writes answers and advice, and a digest on request."""
-        return self.has_writer or self.llm_summarises
+        return self.has_writer or self.llm_groups
+
+    @property
+    def written_from(self) -> date | None:
+        """The first day whose summaries a language model writes, if it writes any."""
+        if self.has_writer and self.writer.since:
+            return self.writer.since
+        return date.min if self.llm_groups else None
+
+    def llm_summarises(self, day: date) -> bool:
+        return self.written_from is not None and day >= self.written_from
 
     @property
     def uses_llm(self) -> bool:
-        """Whether a run sends chat to a language model, which may cost money."""
-        return self.llm_groups or self.llm_summarises
+        """Whether a run can send chat to a language model, which may cost money."""
+        return self.written_from is not None
 
 
 def parse_settings(values: Mapping[str, Any], origin: str) -> Settings:

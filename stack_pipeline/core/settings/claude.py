@@ -1,4 +1,4 @@
-"""Settings of the Claude engine."""
+"""Settings of the engine that reviews the grouping, and the limits of all requests to a model."""
 
 from typing import Literal, Self
 
@@ -13,10 +13,11 @@ from pydantic import (
 
 from stack_pipeline.core.settings.section import Section
 
-# Raise it when a prompt, or the reading of a reply, changes: the days are then analysed again.
-PROMPT_VERSION = 2
+# Raise it when a prompt of the review, or the reading of its reply, changes. The days are then
+# analysed again.
+PROMPT_VERSION = 3
 
-_GROUPING = ("grouping_model", "effort", "review", "grouping_characters")
+_GROUPING = ("effort", "review", "grouping_characters")
 _AFFECTING = {
     "validated_units": (
         *_GROUPING,
@@ -26,10 +27,6 @@ _AFFECTING = {
         *_GROUPING,
         *("unsure_below", "unsure_units", "split_stacks", "batch_units", "candidates"),
         *("whole_stack_messages", "first_messages", "last_messages"),
-    ),
-    "summaries": (
-        *("writing_model", "effort", "review", "writing_characters"),
-        *("written_stacks", "written_daily"),
     ),
 }
 
@@ -41,6 +38,7 @@ class Price(Section):
     output: NonNegativeFloat
     cache_write: NonNegativeFloat | None = None  # 1.25 times the input, if not given
     cache_read: NonNegativeFloat | None = None  # the same as the input, if not given
+    long_prompt_factor: PositiveFloat = 1  # multiplies them all past 100,000 tokens of prompt
 
 
 class ClaudeSettings(Section):
@@ -51,12 +49,10 @@ class ClaudeSettings(Section):
 
     review: Literal["unsure", "all"] = "unsure"
     unsure_below: float = Field(default=0.7, ge=0, le=1)
-    # These four are limits for each hundred messages of a day, and so bound the cost.
+    # These three are limits for each hundred messages of a day, and so bound the cost.
     unsure_messages: NonNegativeInt = 12
     unsure_units: NonNegativeInt = 4
     split_stacks: NonNegativeInt = 3
-    written_stacks: NonNegativeInt = 4
-    written_daily: NonNegativeInt = 30  # stacks that may be written however quiet the day
     batch_units: PositiveInt = 10
     batch_overlap: NonNegativeInt = 3
     batch_pairs: PositiveInt = 20
@@ -65,9 +61,9 @@ class ClaudeSettings(Section):
     first_messages: int = Field(default=5, ge=1, le=5)
     last_messages: int = Field(default=2, ge=1, le=5)
     grouping_characters: int = Field(default=240, ge=20)
-    writing_characters: int = Field(default=1500, ge=20)
 
-    daily_cap_usd: NonNegativeFloat | None = None
+    daily_cap_usd: NonNegativeFloat = 5
+    daily_cap_tokens: NonNegativeInt = 2_000_000  # for a model with no known price
     prices: dict[str, Price] = Field(default_factory=dict)
 
     concurrency: int = Field(default=8, ge=1, le=64)
@@ -82,7 +78,7 @@ class ClaudeSettings(Section):
         return self
 
     def affecting(self, stage: str) -> object:
-        """Return the settings that change the stage "validated_units", "stacks" or "summaries"."""
+        """Return the settings that change the stage "validated_units" or "stacks"."""
         return {"prompts": PROMPT_VERSION} | {
             name: getattr(self, name) for name in _AFFECTING[stage]
         }

@@ -1,5 +1,6 @@
-"""The language model that writes digests, answers and advice, whatever does the grouping."""
+"""The language model that writes summaries, digests, answers and advice."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, field_validator
@@ -7,13 +8,18 @@ from pydantic import Field, PositiveFloat, field_validator
 from stack_pipeline.core.addresses import origin_of
 from stack_pipeline.core.settings.section import Section
 
+SMALLEST_CONTEXT = 8000  # tokens
+
 
 class WriterSettings(Section):
     provider: Literal["none", "anthropic", "openai"] = "none"
     base_url: str = ""  # the provider's own server, if not given
     model: str = ""
-    language: str = "English"  # of a written digest
-    context_tokens: int | None = Field(default=None, ge=8000)  # of a request with its reply
+    since: date | None = None  # the first day whose summaries it writes; with none, it writes none
+    language: str = "English"  # of a written digest; if it is set, of the summaries too
+    context_tokens: int | None = Field(
+        default=None, ge=SMALLEST_CONTEXT
+    )  # of a request with its reply
     timeout_seconds: PositiveFloat = 600  # A model on a laptop takes minutes.
 
     @field_validator("base_url")

@@ -1,5 +1,6 @@
 """The one way to a model: it builds, caches, pays for, checks and logs every request."""
 
+import re
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,16 @@ from stack_pipeline.llm.gateway.cache import ReplyCache, cache_key
 from stack_pipeline.llm.gateway.log import Log
 from stack_pipeline.llm.gateway.parsing import parse_reply
 from stack_pipeline.llm.gateway.prices import cost, price_of
-from stack_pipeline.llm.outcomes import RATE_LIMITED, Completion, Failure, TokenCounts
-from stack_pipeline.llm.prompt import Prompt, ReplyT, Request, build_prompt
-from stack_pipeline.llm.servers import Job, Server
+from stack_pipeline.llm.outcomes import NOT_STORED, RATE_LIMITED, Completion, Failure, TokenCounts
+from stack_pipeline.llm.prompt import (
+    CHARACTERS_PER_TOKEN,
+    Prompt,
+    ReplyT,
+    Request,
+    build_prompt,
+    spare_tokens,
+)
+from stack_pipeline.llm.servers import Server
 from stack_pipeline.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -23,16 +31,25 @@ OUTAGE_AFTER = 4
 UNUSABLE_AFTER = 25
 
 _CAUSES = {"cut off": "the reply was cut off", "declined": "the model declined to answer"}
+_WORD = re.compile(r"[A-Za-z]+|\d+")  # Each takes at least one token.
+_FEWEST_CUT_TOKENS = 256  # No context is smaller, so a lower count is not a real one.
 
 
 class Gateway:
-    """Sends the requests of one run or question, under one budget. Threads may share it."""
+    """Sends the requests of one run or question, under one budget. Threads may share it.
 
-    def __init__(self, workspace: Workspace, max_cost: float | None = None) -> None:
+    With `stored_only` it sends nothing, and a request that has no cached reply fails.
+    """
+
+    def __init__(
+        self, workspace: Workspace, max_cost: float | None = None, stored_only: bool = False
+    ) -> None:
+        self._stored_only = stored_only
         self.settings = workspace.settings
         self.usage = Usage()
         self.cache = ReplyCache(workspace.cache)
-        self._budget = Budget(workspace, max_cost)
+        self._dollars = Budget(workspace, max_cost, in_tokens=False)
+        self._tokens = Budget(workspace, max_cost, in_tokens=True)
         self._log = Log(workspace.logs)
         self._providers: dict[Server, Provider] = {}
         self._lock = Lock()
@@ -42,27 +59,18 @@ class Gateway:
         self._failures_in_a_row: list[Failure] = []
         self._given_up = False
 
-    def stored(self, request: Request[ReplyT]) -> ReplyT | None:
-        """Return the cached reply to the request, if there is one. Nothing is sent."""
-        return self.cache.get(cache_key(build_prompt(request, self.settings)), request.reply)
-
-    def fits(self, request: Request[ReplyT]) -> bool:
-        """Return whether the context holds the request and its reply.
-
-        Some servers cut it silently.
-        """
-        return build_prompt(request, self.settings).max_tokens >= request.reply_tokens
-
-    def ask(self, request: Request[ReplyT]) -> ReplyT | Failure:
+    def ask(self, request: Request[ReplyT], reuse: bool = True) -> ReplyT | Failure:
         """Return the checked reply, or a `Failure` that says why there is none.
 
         Raises `CostLimitError` at a cap, and `StacksError` for a bad key, model or account.
         """
-        if (stored := self.stored(request)) is not None:
-            return stored
-        if not self.fits(request):
-            return Failure("the request is too long for the model's context", is_content_error=True)
         prompt = build_prompt(request, self.settings)
+        if reuse and (stored := self.cache.get(cache_key(prompt), request.reply)) is not None:
+            return stored
+        if self._stored_only:
+            return Failure(NOT_STORED, is_content_error=False)
+        if spare_tokens(request, self.settings) < 0:
+            return Failure("the request is too long for the model's context", is_content_error=True)
         # The first goes alone: a bad key then costs one request, and the prompt cache is warm.
         with self._exclusive:
             reply = None if self._has_sent else self._send(request, prompt)
@@ -85,31 +93,31 @@ class Gateway:
                 "it was not asked, as earlier requests kept failing", is_content_error=False
             )
         try:
-            sent = self._provider(request.job, prompt.server).send(prompt)
+            sent = self.provider(prompt.server).send(prompt)
         except CostLimitError:
             raise
         except StacksError as error:
             self._fatal = error
             self._log.write(request.purpose, prompt, "stopped", str(error))
             raise
-        reply = sent if isinstance(sent, Failure) else _check_completion(sent, request)
+        reply = sent if isinstance(sent, Failure) else _check_completion(sent, prompt, request)
         outcome = reply.cause if isinstance(reply, Failure) else "answered"
         self._record_usage(request.purpose, prompt, sent, outcome)
         return reply
 
-    def _provider(self, job: Job, server: Server) -> "Provider":
-        if not (self.settings.llm_writes if job == "writing" else self.settings.uses_llm):
-            raise InputError("nothing is sent until you choose it: `stacks run --engine claude`")
-        if self._budget.is_capped and price_of(server.model, self.settings.claude) is None:
+    def provider(self, server: Server) -> "Provider":
+        """Return the client of a server. Raises if no model was chosen, or a cap cannot hold."""
+        if not self.settings.llm_writes:
+            raise InputError("nothing is sent until you choose a model, with `stacks writer`")
+        budget = self._dollars if price_of(server.model, self.settings.claude) else self._tokens
+        if budget.needs_a_price:
             raise InputError(
                 f"{server.model} has no known price, so a cost cap cannot hold: give its input and "
                 f'output prices (0 if it is free) under [claude.prices."{server.model}"] in '
                 "settings.toml"
             )
         if server not in self._providers:
-            self._providers[server] = _provider_class(server)(
-                server, self.settings.claude, self._budget
-            )
+            self._providers[server] = _provider_class(server)(server, self.settings.claude, budget)
         return self._providers[server]
 
     def _record_usage(
@@ -146,7 +154,15 @@ def _provider_class(server: Server) -> "type[Provider]":
     return OpenAIProvider
 
 
-def _check_completion(completion: Completion, request: Request[ReplyT]) -> ReplyT | Failure:
+def _check_completion(
+    completion: Completion, prompt: Prompt, request: Request[ReplyT]
+) -> ReplyT | Failure:
+    if _was_cut(prompt, read := completion.tokens.all_input):
+        return Failure(
+            f"the server cut the prompt to {read:,} tokens; give it a context of "
+            f"{prompt.server.context_tokens:,} (in Ollama, with OLLAMA_CONTEXT_LENGTH)",
+            is_content_error=False,
+        )
     reply = parse_reply(completion.text, request.reply) if completion.ending == "finished" else None
     if reply is None:
         return Failure(
@@ -154,3 +170,15 @@ def _check_completion(completion: Completion, request: Request[ReplyT]) -> Reply
         )
     check = request.check(reply)
     return Failure(check, is_content_error=True) if check else reply
+
+
+def _was_cut(prompt: Prompt, read: int) -> bool:
+    """Return whether the server read too few tokens for the whole prompt, as Ollama may do.
+
+    Such a count is below the number of words, or fills a context of 2,048, 4,096 and so on.
+    """
+    if prompt.server.provider == "anthropic" or read < _FEWEST_CUT_TOKENS:
+        return False
+    fills_a_context = read >= 2047 and 1 in (read.bit_count(), (read + 1).bit_count())
+    words = sum(len(_WORD.findall(turn.text)) for turn in prompt.turns)
+    return read < words or (fills_a_context and read < len(prompt.text) / CHARACTERS_PER_TOKEN)

@@ -9,12 +9,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from stack_pipeline.llm.outcomes import Completion, Ending, Failure, TokenCounts
 from stack_pipeline.llm.prompt import CHARACTERS_PER_TOKEN, Prompt, compact_json
-from stack_pipeline.llm.providers.base import (
-    TIMED_OUT,
-    Provider,
-    connection_failure,
-    unexpected_response,
-)
+from stack_pipeline.llm.providers.base import TIMED_OUT, Provider, unexpected_response
 
 _SMALLEST_CACHED_TOKENS = 512
 _ENDINGS: dict[str | None, Ending] = {
@@ -42,6 +37,15 @@ class _Message(BaseModel):
     usage: _Usage
 
 
+class _Model(BaseModel):
+    id: str
+    max_input_tokens: int | None = None
+
+
+class _Models(BaseModel):
+    data: list[_Model]
+
+
 class AnthropicProvider(Provider):
     def send(self, prompt: Prompt) -> Completion | Failure:
         client = self._client.with_options(middleware=[partial(self._attempt, prompt)])
@@ -53,7 +57,7 @@ class AnthropicProvider(Provider):
         except anthropic.APITimeoutError:
             return TIMED_OUT
         except anthropic.APIError as error:
-            return connection_failure(error)
+            return self.connection_failure(error)
         return self.parse_completion(response.http_response)
 
     def parse_completion(self, response: httpx2.Response) -> Completion | Failure:
@@ -72,6 +76,18 @@ class AnthropicProvider(Provider):
                 usage.cache_read_input_tokens or 0,
             ),
         )
+
+    def list_models(self) -> dict[str, int | None] | Failure:
+        try:
+            response = self._client.models.with_raw_response.list(limit=100).http_response
+            listed = _Models.model_validate_json(response.read())
+        except anthropic.APIStatusError as error:
+            return self.listing_failure(error.status_code)
+        except anthropic.APIError as error:
+            return self.connection_failure(error)
+        except ValidationError:
+            return unexpected_response(response)
+        return {one.id: one.max_input_tokens for one in listed.data}
 
     @cached_property
     def _client(self) -> anthropic.Anthropic:

@@ -42,6 +42,14 @@ class Provider(ABC):
     def parse_completion(self, response: httpx2.Response) -> Completion | Failure:
         """Validate a successful response, as the SDKs accept any body, even a proxy's page."""
 
+    @abstractmethod
+    def list_models(self) -> dict[str, int | None] | Failure:
+        """Return the server's models, each with its context size where the list tells it."""
+
+    def loaded_context(self) -> int | None:
+        """Return the context size that the server has loaded the model with, if it tells."""
+        return None
+
     def connection(self) -> dict[str, Any]:
         """Return the arguments of `httpx2.Client`: no redirects, and no proxy for this machine."""
         seconds = self.server.timeout_seconds
@@ -60,8 +68,8 @@ class Provider(ABC):
         """
         most = len(prompt.text.encode()) + _FRAMING_TOKENS  # A token is at least a byte.
         worst_case = max(
-            cost(TokenCounts(input=most, output=prompt.max_tokens), self._price),
-            cost(TokenCounts(cache_write=most, output=prompt.max_tokens), self._price),
+            self._amount(TokenCounts(input=most, output=prompt.max_tokens)),
+            self._amount(TokenCounts(cache_write=most, output=prompt.max_tokens)),
         )
         with self._budget.reserving(worst_case) as reservation:
             try:
@@ -69,7 +77,7 @@ class Provider(ABC):
             except Exception as error:
                 unsent = httpx2.ConnectError | httpx2.ConnectTimeout
                 if isinstance(error, unsent) or isinstance(error.__cause__, unsent):
-                    reservation.dollars = 0
+                    reservation.amount = 0
                 raise
 
     def charge(self, reservation: Reservation, response: httpx2.Response) -> None:
@@ -77,9 +85,9 @@ class Provider(ABC):
         if response.is_success:
             completion = self.parse_completion(response)
             if isinstance(completion, Completion) and completion.tokens != TokenCounts():
-                reservation.dollars = cost(completion.tokens, self._price)
+                reservation.amount = self._amount(completion.tokens)
             return
-        reservation.dollars = 0
+        reservation.amount = 0
         if _SPEND_LIMIT.search(response.read().decode(errors="replace")):
             response.headers["x-should-retry"] = "false"
         for name, seconds_each in (("retry-after-ms", 0.001), ("retry-after", 1)):
@@ -104,10 +112,7 @@ class Provider(ABC):
         elif status == 403:
             fatal = f"the API key has no permission to use {model}: {said}"
         elif status == 404:
-            fatal = (
-                f"the API at {self.server.place} knows no model {model}: check "
-                f"{self.server.model_setting}, and the server's address if you set it"
-            )
+            fatal = self._not_found(said)
         elif status == 400 and _BAD_SETTING.search(said) and not _TOO_LONG.search(said):
             fatal = f"the API rejects the settings for {model}: {said}"
         if fatal:
@@ -118,9 +123,34 @@ class Provider(ABC):
         causes = {429: RATE_LIMITED, 529: "the service was overloaded"}
         return Failure(causes.get(status, f"the service failed with status {status}"), False, said)
 
+    def connection_failure(self, error: Exception) -> Failure:
+        cause, place = error.__cause__ or error, self.server.place
+        if "refused" in str(cause).lower():
+            return Failure(f"the connection failed: no server is running at {place}", False)
+        return Failure(f"the connection failed to {place}", False, str(cause))
 
-def connection_failure(error: Exception) -> Failure:
-    return Failure("the connection failed", False, str(error.__cause__ or error))
+    def listing_failure(self, status: int) -> Failure:
+        """Explain an error response to a request for the list of models."""
+        causes = {401: str(self.server.key_refused()), 404: self._not_found("")}
+        return Failure(causes.get(status, f"the service failed with status {status}"), False)
+
+    def _not_found(self, said: str) -> str:
+        """Explain a 404, which is of the model or else of the address."""
+        server = self.server
+        address, wants_v1 = server.address.rstrip("/"), server.provider == "openai"
+        if "model" in said.lower():
+            return (
+                f"the API at {server.place} knows no model {server.model}: check "
+                f"{server.model_setting}; `stacks writer` lists the models"
+            )
+        if address.endswith("/v1") == wants_v1:
+            return f"there is no such API at {server.place}: check the server's address"
+        fix = "lacks /v1 at its end" if wants_v1 else "must not end in /v1"
+        return f"there is no such API at {server.place}: the server's address {fix}"
+
+    def _amount(self, tokens: TokenCounts) -> float:
+        """Return what the tokens take of the budget: dollars, or themselves with no known price."""
+        return cost(tokens, self._price) if self._price else tokens.all_input + tokens.output
 
 
 def unexpected_response(response: httpx2.Response) -> Failure:

@@ -2,15 +2,16 @@
 
 from pydantic import BaseModel
 
-from stack_pipeline.llm.citations import HOW_TO_CITE, Claim, NumberedMessages, WrittenClaim
+from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import UNSUPPORTED, Failure
 from stack_pipeline.llm.prompt import PromptTurn, Request
+from stack_pipeline.llm.statements import HOW_TO_CITE, Statement, WrittenStatement
 
 _TASK = f"""
 Answer the user's question about their chat archive from the numbered messages alone. They are what
 a search found, oldest first, and may have nothing to do with the question: if they do not answer
-it, set found to false and write nothing. Otherwise answer in one to four short sentences, in the
+it, set found to false and write nothing. Otherwise answer in one to four short statements, in the
 question's language, the direct answer first. Where a decision was changed later, give the one that
 stands now, then say what it replaced.
 {HOW_TO_CITE}
@@ -19,21 +20,24 @@ stands now, then say what it replaced.
 
 class WrittenAnswer(BaseModel):
     found: bool
-    sentences: list[WrittenClaim]
+    statements: list[WrittenStatement]
 
 
 def write_answer(
     gateway: Gateway, question: str, sources: NumberedMessages
-) -> list[Claim] | Failure:
-    """Return the answer's supported sentences, or none if the messages hold no answer."""
+) -> list[Statement] | Failure:
+    """Return the answer's checked statements, or none if the messages hold no answer.
 
-    def check(reply: WrittenAnswer) -> str | None:
-        return (
-            UNSUPPORTED if reply.found and not sources.claims(reply.sentences, question) else None
-        )
-
+    The rest would mislead without the direct answer, so it fails if that does not pass the check.
+    """
     turns = [PromptTurn("user", question)]
-    reply = gateway.ask(Request("ask", _TASK, turns, WrittenAnswer, 800, sources.text, check=check))
+    reply = gateway.ask(Request("ask", _TASK, turns, WrittenAnswer, 1000, sources.text))
     if isinstance(reply, Failure):
         return reply
-    return sources.claims(reply.sentences, question) if reply.found else []
+    if not reply.found:
+        return []
+    checked = sources.check(gateway, reply.statements, question)
+    if isinstance(checked, Failure) or (checked and not checked[0].fault):
+        return checked
+    cause = f"the check removed “{checked[0].text}”: {checked[0].fault}" if checked else UNSUPPORTED
+    return Failure(cause, is_content_error=True)

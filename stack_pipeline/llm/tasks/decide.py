@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from stack_pipeline.llm.citations import (
-    HOW_TO_CITE,
-    Claim,
-    NumberedMessages,
-    WrittenClaim,
-    strip_citation_marks,
-)
+from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
-from stack_pipeline.llm.prompt import PromptTurn, ReplyT, Request
+from stack_pipeline.llm.prompt import PromptTurn, ReplyT, Request, spare_tokens
 from stack_pipeline.llm.quoting import clean_model_text, quote
+from stack_pipeline.llm.statements import (
+    HOW_TO_CITE,
+    Statement,
+    WrittenStatement,
+    strip_citation_marks,
+)
 
 _ADVISE = f"""
 The user has a decision to make, and has said how they would handle it. Set their approach beside
@@ -36,10 +36,10 @@ _EARLIER_CHARACTERS = 600
 
 
 class WrittenAdvice(BaseModel):
-    agree: list[WrittenClaim]
-    conflict: list[WrittenClaim]
-    missed: list[WrittenClaim]
-    recommendation: list[WrittenClaim]
+    agree: list[WrittenStatement]
+    conflict: list[WrittenStatement]
+    missed: list[WrittenStatement]
+    recommendation: list[WrittenStatement]
 
 
 class DialogueSummary(BaseModel):
@@ -48,10 +48,11 @@ class DialogueSummary(BaseModel):
 
 @dataclass(frozen=True)
 class Advice:
-    agree: list[Claim]
-    conflict: list[Claim]
-    missed: list[Claim]
-    recommendation: list[Claim]  # the only part that may stand without a citation
+    agree: list[Statement]
+    conflict: list[Statement]
+    missed: list[Statement]
+    recommendation: list[Statement]  # the only part that may stand without a citation
+    removed: list[Statement]
 
 
 Exchanges = Sequence[tuple[str, str]]  # what the user said, and the reply
@@ -75,13 +76,18 @@ def advise(
     if isinstance(reply, Failure):
         return reply
     own = " ".join([*(asked for asked, _ in so_far), said])
-    recommendation = archive.claims(reply.recommendation, own, must_cite=False)
+    parts = (reply.agree, reply.conflict, reply.missed, reply.recommendation)
+    checked = archive.check(gateway, [one for part in parts for one in part], own)
+    if isinstance(checked, Failure):
+        return checked
+    remaining = iter(checked)
+    *findings, advised = ([next(remaining) for _ in part] for part in parts)
+    recommendation = [replace(s, messages=()) if s.fault else s for s in advised if s.text]
     if not recommendation:
         return Failure("the reply had no recommendation", is_content_error=True)
-    agree, conflict, missed = (
-        archive.claims(part, own) for part in (reply.agree, reply.conflict, reply.missed)
-    )
-    return Advice(agree, conflict, missed, recommendation)
+    agree, conflict, missed = ([one for one in part if not one.fault] for part in findings)
+    removed = [one for part in findings for one in part if one.fault]
+    return Advice(agree, conflict, missed, recommendation, removed)
 
 
 def summarise_dialogue(gateway: Gateway, so_far: Exchanges, said: str) -> str | Failure:
@@ -96,7 +102,7 @@ def summarise_dialogue(gateway: Gateway, so_far: Exchanges, said: str) -> str | 
 
 def _trim_to_context(request: Request[ReplyT], gateway: Gateway) -> Request[ReplyT]:
     """Drop the oldest exchanges until the request fits, but keep the first: it has the question."""
-    while len(request.turns) > 3 and not gateway.fits(request):
+    while len(request.turns) > 3 and spare_tokens(request, gateway.settings) < 0:
         request = replace(request, turns=[*request.turns[:2], *request.turns[4:]])
     return request
 

@@ -1,45 +1,70 @@
-"""The model writes a digest from extracts of a period's stacks, in as few requests as fit."""
+"""The model writes a digest's topics from a period's chat, in as few requests as fit."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from zoneinfo import ZoneInfo
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Literal
 
 from pydantic import BaseModel
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.llm.citations import HOW_TO_CITE, Claim, WrittenClaim, check_claim
-from stack_pipeline.llm.gateway import Gateway
-from stack_pipeline.llm.outcomes import UNSUPPORTED, Failure
-from stack_pipeline.llm.prompt import PromptTurn, Request
-from stack_pipeline.llm.quoting import clean_model_text, omission_note, quote, quote_name
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.llm.outcomes import UNSUPPORTED
+from stack_pipeline.llm.prompt import PromptTurn, Request, spare_tokens, token_upper_bound
+from stack_pipeline.llm.quoting import quote, start_of, transcript_lines
 from stack_pipeline.llm.servers import server_for
-from stack_pipeline.llm.support import Context, has_figures, shares_a_word
+from stack_pipeline.llm.statements import (
+    HOW_TO_CITE,
+    Statement,
+    WrittenStatement,
+    cite,
+    parse_day,
+    plain_sentence,
+)
+
+WHAT_MATTERS = """First comes what changed for the group or its work: decisions, releases,
+announcements, plans and dates, and problems with their cause or outcome. Then come proposals, and
+answers that others could use. A short message can matter more than a long thread."""
 
 _TASK = """
-You write a digest of a group chat for a member who was away. Below are extracts that a program
-chose and grouped, the likeliest to matter first. Judge for yourself: leave out what is trivial,
-split a group that has several subjects, and join groups that have one.
-Write all of it in {language}, in at most {sentences} plain sentences of under 30 words. Give each
-topic a short title that names its subject. The few that matter most get two or three sentences,
-and the rest one each. Tell how a matter ended before how it began: what was decided, announced,
-fixed, answered or taken on, and by whom; then what is still open. State only what the messages
-state, never call a proposal a decision, and do not say that nobody replied where messages are left
-out. An [earlier] message is only background. matters is 3 if every member must know it, 2 if many
-would want to, and else 1.
-{how_to_cite} Cite first the message that holds the news.
+You write the digest of a group chat for a member who was away and will read nothing else. The
+period ends on {last_day}. Write in {language}, in at most {statements} statements, with
+about {words} words in all of their texts.
+{what_matters}
+Group by topic, the most important first, each once, under a title of two to five words. Cover many
+topics: most get one statement, and only the biggest two or three. Say how each matter ended and
+why, with the specifics, rather than that it was discussed. Where a later message corrects an
+earlier one, tell only what now holds. Leave out small talk, routine reminders and logistics that
+have expired. An [earlier] message and a [record] are only background. Authors and dates of messages
+are added for you, so name a person only where it matters who. Write dates out, never "tomorrow".
+Give a link, bare and whole, only where the reader is meant to act on it.
+{how_to_cite}
+kind is upcoming for an event or deadline on or after the period's last day, with its date as
+YYYY-MM-DD; open for an important question that still needs an answer; and else news, with date "".
+matters is 3 if every member must know the topic, 2 if many would want to, and else 1.
 """
-_TOKENS_PER_SENTENCE, _TOKENS_PER_REPLY = 150, 200  # upper bounds
-_MAX_SENTENCES = 60  # in one reply
-_OVERSAMPLING = 1.2  # Several requests are asked for more between them, and the best are kept.
-_SENTENCES_PER_TOPIC, _CITATIONS = 4, 4
-_TITLE_CHARACTERS = 80
+TITLE_CHARACTERS = 80
+_WORDS_PER_STATEMENT = 17  # on average, over the most statements that are allowed
+_TOKENS_PER_STATEMENT, _TOKENS_PER_REPLY = 170, 150  # upper bounds
+_MOST_STATEMENTS = 80  # in one reply
+_OVERSAMPLING, _FEWEST_STATEMENTS = 1.7, 4  # Several requests write more than is kept.
+_MANY_REACTIONS = 3
+_SMALLEST_REQUEST = 2500  # tokens of chat; less is not worth dividing
+
+Kind = Literal["news", "upcoming", "open"]
+
+
+class WrittenLine(WrittenStatement):
+    kind: Kind = "news"
+    date: str = ""
 
 
 class WrittenTopic(BaseModel):
     title: str
-    matters: int = 0
-    sentences: list[WrittenClaim]
+    matters: int = 1
+    statements: list[WrittenLine]
 
 
 class WrittenDigest(BaseModel):
@@ -47,146 +72,166 @@ class WrittenDigest(BaseModel):
 
 
 @dataclass(frozen=True)
-class Passage:
-    """What a prompt shows of a message."""
+class Extract:
+    """Messages that belong together, in time order."""
 
-    message: Message
-    text: str
-    is_earlier: bool = False  # whether it was written before the period
-    left_out_after: int = 0  # messages of its stack, up to the next one that is shown
+    messages: Sequence[Message]
+    earlier: Sequence[Message] = ()  # from before the period; only their starts are shown
+    record: Sequence[str] = ()  # what the days' summaries say
+    is_followed: bool = False
 
 
 @dataclass(frozen=True)
-class Extract:
-    stack_id: str
-    title: str
-    passages: Sequence[Passage]  # in time order
+class Brief:
+    """What digest is wanted."""
+
+    language: str
+    statements: int
+    last_day: date
+
+    @property
+    def words(self) -> int:
+        return _WORDS_PER_STATEMENT * self.statements
+
+
+@dataclass(frozen=True)
+class Line:
+    statement: Statement
+    kind: Kind
+    due: date | None
 
 
 @dataclass(frozen=True)
 class Topic:
-    """A topic of the written digest, after its sentences have been checked."""
-
-    stack_id: str  # of the first message that it cites
-    title: str  # empty if the model's was of no use
+    title: str
     matters: int
-    sentences: Sequence[Claim]
+    lines: Sequence[Line]
+    context: Sequence[Message]  # the messages that open its exchanges
 
 
-@dataclass
-class _Batch:
+@dataclass(frozen=True)
+class Part:
     """The extracts of one request."""
 
     extracts: Sequence[Extract]
-    is_first: bool  # Only the first must yield topics. A later one may hold nothing of note.
-    passages: Mapping[int, tuple[Extract, Passage]] = field(init=False)  # by their numbers
+    brief: Brief
+    settings: Settings
+    limit: int | None = None  # of a message's characters
 
-    def __post_init__(self) -> None:
-        every = ((extract, one) for extract in self.extracts for one in extract.passages)
-        self.passages = dict(enumerate(every, 1))
-
-    def request(self, language: str, sentences: int, zone: ZoneInfo) -> Request[WrittenDigest]:
-        task = _TASK.format(language=language, sentences=sentences, how_to_cite=HOW_TO_CITE)
-        turns = [PromptTurn("user", "\n".join(self._lines(zone)).strip())]
-        tokens = _TOKENS_PER_REPLY + _TOKENS_PER_SENTENCE * sentences
+    @cached_property
+    def request(self) -> Request[WrittenDigest]:
+        brief = self.brief
+        task = _TASK.format(
+            last_day=f"{brief.last_day:%A} {brief.last_day}",
+            language=brief.language,
+            statements=brief.statements,
+            words=brief.words,
+            what_matters=WHAT_MATTERS,
+            how_to_cite=HOW_TO_CITE,
+        )
+        turns = [PromptTurn("user", self.text or ".")]
+        tokens = _TOKENS_PER_REPLY + _TOKENS_PER_STATEMENT * brief.statements
         return Request("digest", task, turns, WrittenDigest, tokens, check=self._check_reply)
 
+    @cached_property
+    def text(self) -> str:
+        notes, before = {}, {}
+        for number, (extract, message) in self._shown.items():
+            is_earlier = message.key in {one.key for one in extract.earlier}
+            if is_earlier or message.reactions >= _MANY_REACTIONS:
+                notes[number] = "earlier" if is_earlier else f"{message.reactions} reactions"
+            if number == 1 or self._shown[number - 1][0] is not extract:
+                followed = ["[the reader follows this, so include it]"] * extract.is_followed
+                before[number] = ["", *followed, *(f"[record] {quote(t)}" for t in extract.record)]
+        numbered = {number: message for number, (_, message) in self._shown.items()}
+        lines = transcript_lines(numbered, self.settings.zone, self.limit, notes, before)
+        return "\n".join(lines).strip()
+
     def topics(self, reply: WrittenDigest) -> list[Topic]:
-        """Return the reply's topics, without unsupported, repeated or outdated sentences."""
-        topics, seen = [], set()
-        extract_of = {passage.message.key: own for own, passage in self.passages.values()}
+        """Return the reply's topics, but no statement twice, and none only about earlier days."""
+        numbered = {number: message for number, (_, message) in self._shown.items()}
+        extract_of = {m.key: extract for extract in self.extracts for m in extract.messages}
+        topics, seen = [], {""}
         for topic in reply.topics:
-            claims = []
-            for claim in filter(None, map(self._check_sentence, topic.sentences)):
-                if claim.text not in seen:
-                    seen.add(claim.text)
-                    claims.append(claim)
-            if claims:
-                extract = extract_of[claims[0].messages[0].key]
-                title = _check_title(topic.title, claims, extract)
-                sentences = claims[:_SENTENCES_PER_TOPIC]
-                topics.append(Topic(extract.stack_id, title, min(topic.matters, 3), sentences))
+            lines, context = [], []
+            for written in topic.statements:
+                statement = cite(written, numbered)
+                cited = sorted(statement.messages, key=lambda m: m.key not in extract_of)
+                if statement.text in seen or (cited and cited[0].key not in extract_of):
+                    continue
+                seen.add(statement.text)
+                due = parse_day(written.date) if written.kind == "upcoming" else None
+                label = f"its date is {due}" if due else ""
+                statement = replace(statement, messages=tuple(cited), label=label)
+                lines.append(Line(statement, written.kind, due))
+                for extract in (extract_of[message.key] for message in cited[:1]):
+                    context += [*extract.earlier[:1], extract.messages[0]]
+            if lines:
+                title = plain_sentence(topic.title, TITLE_CHARACTERS)
+                topics.append(Topic(title, topic.matters, lines, context))
         return topics
 
-    def _check_sentence(self, written: WrittenClaim) -> Claim | None:
-        numbers = [n for n in dict.fromkeys(written.messages) if n in self.passages][:_CITATIONS]
-        numbers.sort(key=lambda number: self.passages[number][1].is_earlier)
-        if not numbers or self.passages[numbers[0]][1].is_earlier:
-            return None
-        extract = self.passages[numbers[0]][0]
-        claim = check_claim(
-            written.model_copy(update={"messages": numbers}),
-            {number: passage.message for number, (_, passage) in self.passages.items()},
-            Context(extract.title, " ".join(passage.text for passage in extract.passages)),
+    @cached_property
+    def _shown(self) -> dict[int, tuple[Extract, Message]]:
+        shown = (
+            (extract, message)
+            for extract in self.extracts
+            for message in (*map(start_of, extract.earlier), *extract.messages)
         )
-        said = " ".join(message.content for message in claim.messages)
-        return claim if shares_a_word(f"{written.original} {claim.text}", said) else None
+        return dict(enumerate(shown, 1))
 
     def _check_reply(self, reply: WrittenDigest) -> str | None:
-        """Reject a reply in which most sentences fail the check, as the rest is doubtful too."""
-        written = sum(len(topic.sentences) for topic in reply.topics)
-        kept = sum(len(topic.sentences) for topic in self.topics(reply))
-        if self.is_first and not written:
-            return "the reply was empty"
-        return UNSUPPORTED if 2 * kept < written else None
-
-    def _lines(self, zone: ZoneInfo) -> Iterator[str]:
-        shown: tuple[object, object, object] = (None, None, None)
-        for number, (extract, passage) in self.passages.items():
-            message = passage.message
-            day, where = message.created_at.astimezone(zone).date(), message.conversation_name
-            if extract is not shown[0]:
-                yield f"\n# {quote_name(extract.title)}"
-            if (extract, day, where) != shown:
-                is_new_place = (extract, where) != shown[::2]
-                yield f"[{day:%a} {day.day} {day:%b}{f' in {quote_name(where)}' * is_new_place}]"
-            shown = (extract, day, where)
-            said = f"{number} {quote_name(message.author)}: {quote(passage.text)}"
-            yield said + " [earlier]" * passage.is_earlier
-            if passage.left_out_after:
-                yield omission_note(passage.left_out_after)
+        """Reject a reply in which most evidence is invented, as the rest is doubtful too."""
+        faults = [bool(one.statement.fault) for topic in self.topics(reply) for one in topic.lines]
+        return UNSUPPORTED if 2 * sum(faults) > len(faults) else None
 
 
-def write_topics(
-    gateway: Gateway, extracts: Sequence[Extract], language: str, sentences: int, stored_only: bool
-) -> list[Topic] | Failure | None:
-    """Return the topics, the most important first.
-
-    With `stored_only` nothing is sent, and the result is None unless every reply is cached.
-    """
-    topics = []
-    for batch, request in _requests(gateway, extracts, language, sentences):
-        reply = gateway.stored(request) if stored_only else gateway.ask(request)
-        if reply is None or isinstance(reply, Failure):
-            return reply
-        topics += batch.topics(reply)
-    return sorted(topics, key=lambda topic: -topic.matters)
+def fits_whole(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> bool:
+    """Return whether one request can hold these extracts and the reply."""
+    return spare_tokens(Part(extracts, brief, settings).request, settings) >= 0
 
 
-def _requests(
-    gateway: Gateway, extracts: Sequence[Extract], language: str, sentences: int
-) -> Iterator[tuple[_Batch, Request[WrittenDigest]]]:
-    """Split the extracts into requests that fit, and share the sentences among them by size."""
-    reply_room = server_for("writing", gateway.settings).context_tokens // 3 - _TOKENS_PER_REPLY
-    most = min(_MAX_SENTENCES, reply_room // _TOKENS_PER_SENTENCE)
-    first, total = extracts[:1], sum(len(extract.passages) for extract in extracts)
+def divide(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> list[Part]:
+    """Split the extracts into requests that fit, and share the statements among them by size."""
+    brief = replace(brief, statements=min(brief.statements, sum(len(e.messages) for e in extracts)))
+    if brief.statements <= _MOST_STATEMENTS and fits_whole(extracts, brief, settings):
+        return [Part(extracts, brief, settings)] if extracts else []
+    context = server_for("writing", settings).context_tokens
+    most = min(_MOST_STATEMENTS, context // 4 // _TOKENS_PER_STATEMENT)
+    empty = Part((), replace(brief, statements=most), settings)
+    room = spare_tokens(empty.request, settings)
 
-    def build(own: Sequence[Extract]) -> tuple[_Batch, Request[WrittenDigest], bool]:
-        batch = _Batch(own, is_first=own[:1] == first)
-        share = min(sentences, math.ceil(_OVERSAMPLING * sentences * len(batch.passages) / total))
-        request = batch.request(language, min(share, most), gateway.settings.zone)
-        return batch, request, min(share, len(batch.passages)) <= most and gateway.fits(request)
+    def size(own: Sequence[Extract]) -> int:
+        return token_upper_bound(replace(empty, extracts=own).text)
 
-    while extracts:
-        count = len(extracts)
-        if not build(extracts)[2]:
-            count = next(n for n in range(1, count + 1) if not build(extracts[: n + 1])[2])
-        yield build(extracts[:count])[:2]
-        extracts = extracts[count:]
+    wanted, total = _OVERSAMPLING * brief.statements, size(extracts)
+    enough = min(room, max(_SMALLEST_REQUEST, total * most / wanted))
+    groups: list[list[Extract]] = [[]]
+    for extract in extracts:
+        for piece in _pieces(extract, lambda one: size([one]) <= room):
+            if groups[-1] and size([*groups[-1], piece]) > enough:
+                groups.append([])
+            groups[-1].append(piece)
+    parts = []
+    for own in groups:
+        share = max(_FEWEST_STATEMENTS, math.ceil(wanted * size(own) / total))
+        part = Part(own, replace(brief, statements=min(most, share)), settings)
+        # Only a message that overfills a request by itself is cut.
+        limit = 3 * room
+        while spare_tokens(part.request, settings) < 0 and (limit := limit * 3 // 4):
+            part = replace(part, limit=limit)
+        parts.append(part)
+    return parts
 
 
-def _check_title(written: str, claims: Sequence[Claim], extract: Extract) -> str:
-    """Return the model's title, or "" if its words or figures are not in the topic."""
-    title = clean_model_text(written, _TITLE_CHARACTERS)
-    known = " ".join([*(c.text for c in claims), *(passage.text for passage in extract.passages)])
-    return title if shares_a_word(title, known) and has_figures(known, title) else ""
+def _pieces(extract: Extract, fits: Callable[[Extract], bool]) -> Iterator[Extract]:
+    """Yield the extract in halves, and those in halves, until each fits or has one message."""
+    if fits(extract) or len(extract.messages) == 1:
+        yield extract if fits(extract) else replace(extract, record=())
+        return
+    half, lines = len(extract.messages) // 2, len(extract.record) // 2
+    opening = extract.earlier[:1] or extract.messages[:1]
+    first = replace(extract, messages=extract.messages[:half], record=extract.record[:lines])
+    rest = Extract(extract.messages[half:], opening, extract.record[lines:], extract.is_followed)
+    for piece in (first, rest):
+        yield from _pieces(piece, fits)

@@ -27,7 +27,7 @@ The same people, or a similar subject, is not enough.""",
 
 
 def review_pairs(drafts: Sequence[Draft], judge: Judge) -> None:
-    """Ask Claude whether each reviewed unit carries on a nearby one, and link those that do."""
+    """Ask whether each reviewed unit carries on a nearby one, and link those that do."""
     pairs = [(draft, *pair) for draft in drafts for pair in _pairs(draft, judge.settings)]
     answers = judge.answer(TASK, [case for *_, case in pairs], judge.settings.batch_pairs)
     for (draft, opener, neighbour, _), answer in zip(pairs, answers, strict=True):

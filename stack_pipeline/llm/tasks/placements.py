@@ -6,14 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Link, Message, Placement, StackDay, Unit, UnitsOfDay
+from stack_pipeline.core.records import (
+    Link,
+    Message,
+    Placement,
+    StackDay,
+    Summarise,
+    Unit,
+    UnitsOfDay,
+)
 from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.quoting import quote_name
 from stack_pipeline.llm.tasks import review
 from stack_pipeline.llm.tasks.review import format_gap, sample_lines
-from stack_pipeline.llm.tasks.summaries import Summarise
 
 
 class Choice(CaseAnswer):
@@ -105,7 +112,7 @@ def _candidate_stacks(
     candidates = {}
     for at in chosen:
         stacks_shown = {stack: own for stack in choices[at] if (own := so_far(stack, at))[0]}
-        # Claude cannot judge the choice of a stack that it is shown nothing of.
+        # The model cannot judge the choice of a stack that it is shown nothing of.
         if stacks_shown and (
             local[at].stack_id in stacks_shown or local[at].stack_id not in choices[at]
         ):

@@ -5,14 +5,16 @@ They choose decisions to review, show messages in a prompt, and record a verdict
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Link, Message, Transcript
+from stack_pipeline.core.records import Link, Message, Transcript, UnitsOfDay
 from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.quoting import clean_model_text, message_line, omission_note
+from stack_pipeline.store.sharing.screen import Screen
 
 REVIEWED_CONFIDENCE = 0.9
 BLOCK_MESSAGES = 100
@@ -48,19 +50,19 @@ def select_for_review(
 
 def reason_changed(verdict: str, why: str) -> str:
     why = clean_model_text(why, _REASON_CHARACTERS)
-    return f"Claude: {verdict}" + (f" ({why})" if why else "")
+    return f"The model: {verdict}" + (f" ({why})" if why else "")
 
 
 def reason_confirmed(reason: str) -> str:
-    return f"{reason}; Claude left it so"
+    return f"{reason}; the model left it so"
 
 
 def reason_conflicting(reason: str) -> str:
-    return f"{reason}; kept, as Claude's verdicts were in conflict or made no sense"
+    return f"{reason}; kept, as the model's verdicts were in conflict or made no sense"
 
 
 def reason_not_reviewed(reason: str, failure: Failure) -> str:
-    return f"{reason}; not reviewed by Claude: {failure.cause}"
+    return f"{reason}; not reviewed by the model: {failure.cause}"
 
 
 class Draft:
@@ -74,7 +76,7 @@ class Draft:
             self.position[m.key]: transcript.fixed.get(m.key) or links[m.key]
             for m in transcript.messages
         }
-        # For each message that Claude judged, the positions that it saw beside it.
+        # For each message that the model judged, the positions that it saw beside it.
         self.seen_with: dict[int, set[int]] = defaultdict(set)
         self.regroup()
 
@@ -99,6 +101,19 @@ class Draft:
         key = None if parent is None else self.messages[parent].key
         old = self.links[at]
         self.links[at] = Link(old.key, key, reason, REVIEWED_CONFIDENCE, runner_up=old.parent)
+
+
+def visible_day(day: UnitsOfDay, screen: Screen) -> UnitsOfDay:
+    """Return the day as the model may see it. A unit with a withheld message is left empty."""
+
+    def fetch(keys: Iterable[int]) -> dict[int, Message]:
+        return {message.key: message for message in screen.shown(day.fetch(keys).values())}
+
+    def shown(messages: Sequence[Message]) -> list[Message]:
+        return screen.shown(messages) if all(map(screen.shows, messages)) else []
+
+    units = [replace(unit, messages=shown(unit.messages)) for unit in day.units]
+    return replace(day, units=units, context={}, fetch=fetch)
 
 
 def sample_lines(messages: Sequence[Message], total: int, settings: ClaudeSettings) -> list[str]:

@@ -59,6 +59,7 @@ def summarise_day(
             "stack_id": part.stack_id,
             **as_row(summary),
             **extent(part.messages),
+            "removed": summary.removed or None,
             "bot_count": sum(message.is_bot for message in part.messages),
             "conversations": list(dict.fromkeys(m.conversation_name for m in part.messages)),
         }

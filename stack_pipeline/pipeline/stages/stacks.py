@@ -49,6 +49,8 @@ def place_units(batch: Batch, profiles: Iterable[tuple[int, bytes]]) -> Iterator
         )
         rows = []
         placements = grouper.assign(question)
+        if batch.settings.llm_groups or batch.settings.llm_summarises(day):
+            placements = batch.engine.split_subjects(question, placements)
         for unit, placement in zip(units, placements, strict=True):
             stack = stack_of_unit[unit.id] = unit.stack_id or placement.stack_id
             for message in unit.messages:
@@ -91,4 +93,5 @@ STAGE = Stage(
     depends_on=lambda settings: (settings.stacks, grouper_version(settings, "stacks")),
     uses_encodings=lambda settings: settings.uses_embeddings,
     is_sharded=True,
+    asks_writer="combine",
 )

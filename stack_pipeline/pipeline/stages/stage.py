@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings import Settings
@@ -33,6 +33,8 @@ class Stage:
     # Whether it needs the batch's texts encoded first.
     uses_encodings: Callable[[Settings], bool] = lambda settings: False
     is_sharded: bool = False  # whether `analyse` keeps to `Batch.own`, so that it can use a pool
+    # Which of its functions asks a language model, on the days that one writes.
+    asks_writer: Literal["analyse", "combine"] | None = None
     # Done once before a batch is sharded. It returns further arguments for `analyse`.
     prepare: Callable[["Batch"], tuple[object, ...]] = lambda batch: ()
     # For work that cannot be sharded: it makes the results from the parts of all shards.

@@ -8,6 +8,7 @@ from stack_pipeline.pipeline.correcting import reapply_corrections
 from stack_pipeline.pipeline.engine import writer_version
 from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage
+from stack_pipeline.store.queries.period import Period
 
 
 def prepare(batch: Batch) -> tuple[Overlay]:
@@ -21,10 +22,9 @@ def analyse(batch: Batch, overlay: Overlay) -> Iterator[DayResult]:
     stack_of = {key: stack for key, stack in stack_of.items() if stack in own}
     with batch.database.read() as connection:
         latest = summaries_before(connection, set(stack_of.values()), batch.first)
+    writer = batch.engine.writer(Period(batch.first, batch.last))
     for day, messages in batch.messages.items():
-        rows = summarise_day(
-            batch.engine.writer, day, messages, stack_of, links, latest, batch.settings
-        )
+        rows = summarise_day(writer, day, messages, stack_of, links, latest, batch.settings)
         placements = [
             dict(zip(("unit_id", "found_stack_id", "reason"), found[message.key], strict=True))
             | {"key": message.key, "stack_id": stack_of[message.key]}
@@ -44,5 +44,6 @@ STAGE = Stage(
     depends_on=lambda settings: (settings.summaries, writer_version(settings)),
     uses_encodings=lambda settings: True,
     is_sharded=True,
+    asks_writer="analyse",
     prepare=prepare,
 )

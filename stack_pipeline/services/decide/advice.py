@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.llm.citations import Claim, NumberedMessages, strip_citation_marks
+from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.statements import Statement, removal_note, strip_citation_marks
 from stack_pipeline.llm.tasks.decide import Advice, advise, summarise_dialogue
 from stack_pipeline.services.decide.research import Research, research
 from stack_pipeline.services.decide.routing import Route
@@ -119,10 +120,10 @@ def _quoted_reply(dialogue: Dialogue, step: Route, found: Research, footnotes: F
 
 
 def _written_reply(advice: Advice, found: Research, footnotes: Footnotes) -> str:
-    def written(claims: Sequence[Claim]) -> list[str]:
+    def written(statements: Sequence[Statement]) -> list[str]:
         return [
-            f"{claim.text} {footnotes.mark(*claim.messages) or '(not from the archive)'}"
-            for claim in claims
+            f"{one.text} {footnotes.mark(*one.messages) or '(not from the archive)'}"
+            for one in statements
         ]
 
     return _joined(
@@ -132,6 +133,7 @@ def _written_reply(advice: Advice, found: Research, footnotes: Footnotes) -> str
             _section("Where you conflict", written(advice.conflict)),
             _section("What you missed", written(advice.missed)),
             _section("Recommendation", written(advice.recommendation)),
+            removal_note(advice.removed),
             _decisions_section(found, footnotes),
             _earlier_section(found),
         ]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from stack_pipeline.core import ids
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.ingest.own_posts import SIGNATURE
-from stack_pipeline.services.digest import wording
+from stack_pipeline.services.digest import newsletter, wording
 from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.records import Digest, DigestPoint
 from stack_pipeline.text.cleaning import shorten
@@ -55,6 +55,10 @@ def note(text: str) -> Row:
 
 def lay_out(digest: Digest) -> Layout:
     items = [Item("overview", Row("overview", (Span(wording.overview(digest)),)))]
+    if digest.written_by:
+        items += (item for part in newsletter.parts(digest) for item in _written_items(part))
+        items += [Item("left out", note(footer))] if (footer := newsletter.footer(digest)) else []
+        return Layout(wording.heading(digest), items)
     for section in wording.sections(digest):
         name = Row("section", (Span(section.name, is_bold=True),))
         for entry in section.entries:
@@ -66,14 +70,22 @@ def lay_out(digest: Digest) -> Layout:
     return Layout(wording.heading(digest), items)
 
 
+def _written_items(part: newsletter.Part) -> Iterator[Item]:
+    title = (Span(part.heading, is_bold=True), *[Span(f" · {part.where}")] * bool(part.where))
+    for one in part.sentences:
+        link = one.url if one.url and len(one.url) <= _LONGEST_LINK else None
+        source = one.link_text if link else one.source
+        spans = [Span(one.text), *[Span(" ("), Span(source, url=link), Span(")")] * bool(source)]
+        own_id = ids.digest(part.heading, one.point.citations[0].key, one.point.text)
+        yield Item(own_id, Row("line", tuple(spans)), (Row("stack", title),))
+
+
 def _items(
     entry: wording.Entry, section: wording.Section, name: Row, digest: Digest
 ) -> Iterator[Item]:
     title = _title(entry)
     spans = (Span(title, is_bold=True), Span(f" · {entry.facts}"))
     headings = (name, Row("stack", spans if title else (Span(entry.facts),)))
-    if entry.news:
-        yield Item(ids.digest(entry.news), Row("line", (Span(entry.news),)), headings)
     for point in entry.points:
         # Only the reader's own section may repeat another's line.
         is_theirs = any(point is listed.point for listed in digest.for_reader)
@@ -83,7 +95,7 @@ def _items(
 
 def _title(entry: wording.Entry) -> str:
     """Return the entry's title, or "" if it would only repeat one of the entry's lines."""
-    title, texts = entry.title, [*map(wording.said, entry.points), *filter(None, [entry.news])]
+    title, texts = entry.title, [*map(wording.said, entry.points)]
     is_repeated = any(
         repeats(text, title) or text.casefold().startswith(title.casefold()) for text in texts
     )

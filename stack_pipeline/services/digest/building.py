@@ -17,7 +17,6 @@ from stack_pipeline.services.digest.period import (
     parse_period,
     waiting_note,
 )
-from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.reader import personal_points
 from stack_pipeline.services.digest.records import (
     Digest,
@@ -203,7 +202,7 @@ def _digest(
             )
         else:
             told.setdefault(line.stack_id, []).append(line)
-    stories = [_digest_stack(stacks[id_], own, left[id_], settings) for id_, own in told.items()]
+    stories = [_digest_stack(stacks[id_], own, left[id_]) for id_, own in told.items()]
     return _lay_out(replace(digest, announcements=tuple(announcements)), stories, in_full)
 
 
@@ -222,18 +221,12 @@ def _boost_followed(lines: list[Line], choice: Choice | None) -> list[Line]:
     return [replace(line, odds=_FOLLOWED + line.odds) if line is best else line for line in lines]
 
 
-def _digest_stack(
-    stack: Candidate, lines: Sequence[Line], left: int, settings: Settings
-) -> DigestStack:
+def _digest_stack(stack: Candidate, lines: Sequence[Line], left: int) -> DigestStack:
     points = {point.citations[0].key: point for line in lines for point in line.points}.values()
-    # A day's news makes no sense to someone who has never heard of the stack.
-    news = stack.summary if stack.is_new else stack.news
-    is_written = settings.llm_summarises and not any(repeats(news, p.text) for p in points)
     return DigestStack(
         stack_id=stack.id,
         title=stack.title,
         summary=stack.summary,
-        news=news if is_written else "",
         is_new=stack.is_new,
         is_resolved=stack.top_message.is_resolved,
         message_count=stack.message_count,

@@ -20,7 +20,6 @@ class Candidate:
     id: str
     title: str
     summary: str
-    news: str
     is_new: bool
     importance: float  # this and the next four cover the period alone
     message_count: int
@@ -69,7 +68,6 @@ def load_candidates(
             id=id_,
             title=rows[id_]["title"],
             summary=summary,
-            news=activity[id_]["news"],
             is_new=id_ not in known,
             importance=rank["importance"],
             message_count=rank["message_count"],

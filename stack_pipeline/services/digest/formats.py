@@ -5,20 +5,43 @@ from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
-from stack_pipeline.services.digest import wording
+from stack_pipeline.services.digest import newsletter, wording
 from stack_pipeline.services.digest.records import Digest, DigestPoint, ListedPoint, PointList
 from stack_pipeline.services.digest.terminal import as_text
 
 __all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown", "listed_json"]
 
-_MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= |$)")
+_MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 _PRIVATE = ("key", "period", "most_lines", "choices", "most_main")
 
 
 def as_markdown(digest: Digest) -> str:
     blocks = [f"# {wording.heading(digest)}", escape_markdown(wording.overview(digest))]
+    if digest.written_by:
+        blocks += map(_part_as_markdown, newsletter.parts(digest))
+        return "\n\n".join(filter(None, [*blocks, newsletter.footer(digest)]))
     blocks += [section_as_markdown(section, digest) for section in wording.sections(digest)]
     return "\n\n".join(filter(None, [*blocks, wording.left_out(digest)]))
+
+
+def _part_as_markdown(part: newsletter.Part) -> str:
+    def sentence(one: newsletter.Sentence) -> str:
+        source = escape_markdown(one.link_text if one.url else one.source)
+        source = f"[{source}]({one.url})" if one.url else source
+        return _with_links(one.text) + (source and f" ({source})")
+
+    sentences = list(map(sentence, part.sentences))
+    body = " ".join(sentences) if part.stack_id else "\n".join(f"- {one}" for one in sentences)
+    return f"## {escape_markdown(part.heading)}\n\n{body}"
+
+
+def _with_links(text: str) -> str:
+    """Escape a line but for its web addresses, which become links that show where they lead."""
+    return "".join(
+        f"<{wording.safe_address(piece)}>" if is_address else _escape(piece)
+        for piece, is_address in newsletter.pieces(text)
+    )
 
 
 def section_as_markdown(section: wording.Section, within: Digest | PointList) -> str:
@@ -30,7 +53,7 @@ def section_as_markdown(section: wording.Section, within: Digest | PointList) ->
         )
         asked = escape_markdown(wording.asked(point))
         asked = asked and f"**{wording.asked_label(point)}:** {asked}\\\n  "
-        said = escape_markdown(wording.said(point))
+        said = (_with_links if point.is_written else escape_markdown)(wording.said(point))
         return f"- {asked}{label and f'**{label}:** '}{said} — {cited}"
 
     blocks = [f"## {escape_markdown(section.name)}"]
@@ -38,7 +61,6 @@ def section_as_markdown(section: wording.Section, within: Digest | PointList) ->
         blocks += [
             entry.title and f"### {escape_markdown(entry.title)}",
             f"{escape_markdown(entry.facts)} · `{entry.stack_id}`",
-            escape_markdown(entry.news),
             "\n".join(map(bullet, entry.points)),
         ]
     return "\n\n".join(filter(None, [*blocks, escape_markdown(section.footer)]))
@@ -50,7 +72,7 @@ def as_html(digest: Digest) -> str:
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    return jinja.from_string(template).render(digest=digest, wording=wording)
+    return jinja.from_string(template).render(digest=digest, wording=wording, newsletter=newsletter)
 
 
 def as_json(digest: Digest) -> dict[str, Any]:
@@ -67,6 +89,7 @@ def listed_json(listed: ListedPoint) -> dict[str, Any]:
         "message_ids": [citation.id for citation in point.citations],
         "author": quoted.author,
         "owner": point.owner,
+        "due": point.due,
         "status": point.status,
         "closed_by": point.closed_by and point.closed_by.id,
         "stack_id": listed.stack_id,
@@ -77,7 +100,12 @@ def listed_json(listed: ListedPoint) -> dict[str, Any]:
 
 
 def escape_markdown(text: str) -> str:
-    return _MARKDOWN_SIGN.sub(r"\\\g<0>", wording.line(text, 1000))
+    return _escape(wording.line(text, wording.LONGEST_STATEMENT))
+
+
+def _escape(text: str) -> str:
+    escaped = _MARKDOWN_SIGN.sub(r"\\\g<0>", text)
+    return _LIST_NUMBER.sub(r"\1\\", escaped)
 
 
 def _public(fields: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from stack_pipeline.store.queries.digest import MANY_REACTIONS
 
 SINGLE_SUBJECT_SIZE = 20  # messages, beyond which a stack tends to hold several
 # A message of two kinds is shown as the one that comes first here. The figure is the weight of a
-# point that nothing has rated: one that a language model wrote, or an earlier version stored.
+# point that nothing has rated: one that an earlier version stored.
 _UNRATED: dict[PointKind, float] = {
     "announcement": 0.7,
     "decision": 0.8,
@@ -81,7 +81,7 @@ def opening_line(stack: Candidate, shown: Sequence[DigestPoint], sources: Source
     lines.
     """
     first = min(shown, key=lambda point: point.citations[-1].created_at)
-    if first.question or first.kind in ("open_question", "announcement"):
+    if first.is_written or first.question or first.kind in ("open_question", "announcement"):
         return None
     said = " ".join(point.text for point in shown)
     earlier = {
@@ -124,7 +124,7 @@ def _score_line(
     """Build and score the line for one message's points. `closed` are all the closed points."""
     point = min(own, key=lambda one: (one.status != "current", list(_UNRATED).index(one.kind)))
     key, shown = point.keys[0], _digest_point(point, sources)
-    asked = _find_question(stack, own, closed, sources)
+    asked = None if point.is_written else _find_question(stack, own, closed, sources)
     if asked and (point.kind == "answer" or not quoting.is_lead_in(asked.text)):
         cited = (*shown.citations, Citation.of(sources.messages[asked.keys[0]]))
         shown = replace(shown, question=asked.text, citations=cited)
@@ -182,5 +182,6 @@ def _reads_as_reply(own: Sequence[Point], question: Point, sources: Sources) -> 
 
 def _digest_point(point: Point, sources: Sources) -> DigestPoint:
     is_earlier = not any(key in sources.covered for key in point.keys)
-    text = quoting.extend_quotation(point.text, sources.messages[point.keys[0]])
+    message = sources.messages[point.keys[0]]
+    text = point.text if point.is_written else quoting.extend_quotation(point.text, message)
     return replace(DigestPoint.of(point, sources.messages), text=text, is_earlier=is_earlier)

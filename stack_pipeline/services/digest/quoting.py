@@ -37,6 +37,8 @@ def extend_quotation(text: str, message: Message) -> str:
 
 def prompting_message(point: Point, messages: Mapping[int, Message]) -> Message | None:
     """Return the earlier message that a point responds to. A later cited one only agrees."""
+    if point.is_written:  # Its text makes sense alone.
+        return None
     said, other = messages[point.keys[0]], messages.get(point.keys[1]) if point.keys[1:] else None
     is_earlier = other and (other.created_at, other.arrival) < (said.created_at, said.arrival)
     return other if is_earlier else None

@@ -1,7 +1,7 @@
 """What a digest holds. `formats.as_json` gives these fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal
 
@@ -37,14 +37,18 @@ class DigestPoint:
     closed_by: Citation | None = None  # what superseded, answered or completed it
     question: str = ""  # or the proposal, that `text` responds to
     is_earlier: bool = False  # from outside the period, and shown to make sense of the rest
+    due: date | None = None  # of a deadline or an event
+    is_written: bool = False  # by a language model, and so no quotation
 
     @classmethod
     def of(cls, point: Point, messages: Mapping[int, Message]) -> "DigestPoint":
         """Build the line for a point. `messages` must hold the message that it quotes."""
         closer = None if point.closed_by is None else messages.get(point.closed_by)
-        cited = (Citation.of(messages[point.keys[0]]),)
+        keys = point.keys if point.is_written else point.keys[:1]
+        cited = tuple(Citation.of(messages[key]) for key in keys if key in messages)
         closed_by = Citation.of(closer) if closer else None
-        return cls(point.kind, point.text, cited, point.owner, point.status, closed_by)
+        line = cls(point.kind, point.text, cited, point.owner, point.status, closed_by)
+        return replace(line, due=point.due, is_written=point.is_written)
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,6 @@ class DigestStack:
     stack_id: str
     title: str
     summary: str
-    news: str  # a language model's line on the latest day; empty where it would be a quotation
     is_new: bool
     is_resolved: bool  # whether the source marks its thread as resolved
     message_count: int  # this and the next two cover the digest's period alone
@@ -69,6 +72,17 @@ class ListedPoint:
     stack_id: str
     title: str
     point: DigestPoint
+
+
+@dataclass(frozen=True)
+class Removed:
+    """A statement of the writer's that failed the check."""
+
+    statement: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.statement} ({self.reason})"
 
 
 @dataclass(frozen=True)
@@ -102,14 +116,17 @@ class Digest:
     reader: str | None = None
     reader_note: str = ""  # says so, if nobody has that name
     for_reader: tuple[ListedPoint, ...] = ()
+    upcoming: tuple[ListedPoint, ...] = ()  # events and deadlines, the soonest first
     announcements: tuple[ListedPoint, ...] = ()
     topics: tuple[DigestStack, ...] = ()  # each told from what was raised to how it ended
     decisions: tuple[ListedPoint, ...] = ()  # the other stacks whose one line is a decision
     also: tuple[DigestStack, ...] = ()  # the rest, without their openings
     questions: tuple[ListedPoint, ...] = ()  # those whose one line is an unanswered question
+    feeds: tuple[ListedPoint, ...] = ()  # a count of each feed's posts, under its channel's name
     left_out: LeftOut = LeftOut()
+    removed: tuple[Removed, ...] = ()
     written_by: str = ""  # the model whose sentences these are; none if they are quotations
-    warning: str = ""  # why it is quoted, though it was to be written
+    warning: str = ""  # why it is quoted in all or in part, though it was to be written
     cost_usd: float = 0.0  # of writing it just now
     period: Period | None = None  # this and the rest are for the writer, and not in the JSON
     most_lines: int = 0
@@ -118,12 +135,13 @@ class Digest:
 
     @property
     def lines(self) -> tuple[ListedPoint, ...]:
-        """Every line but the reader's own, in the order that they are read."""
+        """Every line but the reader's own and the feeds', in the order that they are read."""
         main, also = (
             [ListedPoint(one.stack_id, one.title, point) for one in own for point in one.points]
             for own in (self.topics, self.also)
         )
-        return (*self.announcements, *main, *self.decisions, *also, *self.questions)
+        first = (*self.upcoming, *self.announcements)
+        return (*first, *main, *self.decisions, *also, *self.questions)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
-from stack_pipeline.services.digest import wording
+from stack_pipeline.services.digest import newsletter, wording
 from stack_pipeline.services.digest.records import Digest, DigestPoint, PointList
 
 _BOLD, _FAINT, _RED = "1", "2", "31"
@@ -33,6 +33,8 @@ class _Paragraph(NamedTuple):
 
 
 def as_text(digest: Digest, width: int = 100, colour: bool = False) -> str:
+    if digest.written_by:
+        return _text(_newsletter(digest), width, colour)
     paragraphs = [
         _Paragraph([_Run(wording.heading(digest), _BOLD)]),
         _Paragraph([_Run(wording.overview(digest))]),
@@ -48,6 +50,27 @@ def section_as_text(section: wording.Section, within: PointList, width: int, col
     return _text(_section(section, within), width, colour).lstrip("\n")
 
 
+def _newsletter(digest: Digest) -> Iterator[_Paragraph]:
+    yield _Paragraph([_Run(wording.heading(digest), _BOLD)])
+    yield _Paragraph([_Run(wording.overview(digest))])
+    for part in newsletter.parts(digest):
+        yield _Paragraph([])
+        sentences = [
+            [_Run(one.text), _Run(one.source and f"({one.source})", _FAINT, True)]
+            for one in part.sentences
+        ]
+        if part.stack_id:
+            facts = _Run(f"{part.where} {part.stack_id}".strip(), _FAINT, True)
+            yield _Paragraph([_Run(part.heading, _BOLD), facts], "", "    ")
+            yield _Paragraph([run for runs in sentences for run in runs], "  ", "  ")
+        else:
+            yield _Paragraph([_Run(part.heading.upper(), f"{_BOLD};36")])
+            yield from (_Paragraph(runs, "  ", "    ") for runs in sentences)
+    if footer := newsletter.footer(digest):
+        hint = "`stacks digest --written --removed` says which." * bool(digest.removed)
+        yield from (_Paragraph([]), _Paragraph([_Run(f"{footer} {hint}", _FAINT)]))
+
+
 def _section(section: wording.Section, within: Digest | PointList) -> Iterator[_Paragraph]:
     yield from (_Paragraph([]), _Paragraph([_Run(section.name.upper(), f"{_BOLD};36")]))
     needs_gaps = any(len(entry.points) > 2 for entry in section.entries)
@@ -56,8 +79,6 @@ def _section(section: wording.Section, within: Digest | PointList) -> Iterator[_
             yield _Paragraph([])
         facts = f"{'· ' if entry.title else ''}{entry.facts} · {entry.stack_id}"
         yield _Paragraph([_Run(entry.title, _BOLD), _Run(facts, _FAINT, True)], "", "    ")
-        if entry.news:
-            yield _Paragraph([_Run(entry.news)], "  ", "  ")
         for point in entry.points:
             yield from _point(point, section.kind, within)
     if section.footer:
@@ -86,13 +107,20 @@ def _text(paragraphs: Iterable[_Paragraph], width: int, colour: bool) -> str:
     return "\n".join(line for part in paragraphs for line in _wrap(part, width, colour))
 
 
+def _chop(word: str, room: int) -> list[str]:
+    """Split a word that is longer than a line, unless it is a link, which would then not work."""
+    return (
+        [word] if word.lstrip("(").startswith(("http://", "https://")) else chop_cells(word, room)
+    )
+
+
 def _wrap(paragraph: _Paragraph, width: int, colour: bool) -> Iterator[str]:
     """Yield a paragraph's lines. Widths are in cells, because Chinese and emoji take two each."""
     room = width - len(paragraph.indent)
     line, used, gap = paragraph.first, len(paragraph.first), ""
     for text, style, is_whole in paragraph.runs:
         parts = [text] if is_whole and cell_len(text) <= room else text.split()
-        for piece in (piece for part in parts for piece in chop_cells(part, room)):
+        for piece in (piece for part in filter(None, parts) for piece in _chop(part, room)):
             if gap and used + 1 + cell_len(piece) > width:
                 yield line
                 line, used, gap = paragraph.indent, len(paragraph.indent), ""

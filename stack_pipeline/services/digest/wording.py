@@ -22,6 +22,7 @@ from stack_pipeline.services.digest.records import (
 from stack_pipeline.text.cleaning import shorten, with_link_labels
 from stack_pipeline.text.markup import as_plain
 
+LONGEST_STATEMENT = 1000
 _LONGEST_NAME = 40
 _LONGEST_ID = 12  # A longer one helps nobody to find its message.
 _NAMES_SHOWN = 2
@@ -54,7 +55,6 @@ class Entry(NamedTuple):
     stack_id: str
     title: str  # empty where its one line says the same
     facts: str
-    news: str
     points: tuple[DigestPoint, ...]
 
 
@@ -75,18 +75,24 @@ def heading(digest: Digest) -> str:
     first, last = digest.first_day, digest.last_day
     if first is None or last is None:
         return "Digest"
-    end = f"{_day(last)} {last.year}"
+    end = f"{short_day(last)} {last.year}"
     if first == last:
         return f"Digest of {last:%A} {end}"
-    return f"Digest of {_day(first)}{'' if first.year == last.year else f' {first.year}'} to {end}"
+    year = "" if first.year == last.year else f" {first.year}"
+    return f"Digest of {short_day(first)}{year} to {end}"
 
 
 def overview(digest: Digest) -> str:
-    writer = digest.written_by and f"Written by {line(digest.written_by)}, which can be wrong."
+    author = line(digest.written_by) or "a language model"
+    is_written = any(one.point.is_written for one in digest.lines)
+    writer = f"Written by {author}, which can be wrong." * is_written
     others = (digest.note, *map(line, digest.behind), writer, line(digest.warning, 500))
     notes = " ".join(filter(None, others))
     if not digest.message_count:
         return f"{notes} {line(digest.reader_note)}".strip()
+    if digest.written_by:
+        where = f" in {format_names(digest.conversations)}" if digest.conversations else ""
+        return f"{counted(digest.message_count, 'message')}{where}. {notes}".strip()
     size = f"{counted(digest.message_count, 'message')} in {counted(digest.stack_count, 'stack')}"
     where = f", from {format_names(digest.conversations)}" if digest.conversations else ""
     return f"{size}{where}; times are in {digest.timezone}. {notes}".strip()
@@ -103,7 +109,7 @@ def sections(digest: Digest) -> list[Section]:
     ]
     if digest.reader and digest.message_count:
         name = f"For {line(digest.reader, _LONGEST_NAME)}"
-        everyone.insert(0, Section(name, entries(digest.for_reader), "", _reader_footer(digest)))
+        everyone.insert(0, Section(name, entries(digest.for_reader), "", reader_footer(digest)))
     return [section for section in everyone if section.entries or section.footer]
 
 
@@ -119,7 +125,7 @@ def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
             list(dict.fromkeys(point.citations[0].conversation for point in points))
         )
         is_said = len(points) == 1 and repeats(own[0].title, points[0].text)
-        found.append(Entry(stack, "" if is_said else line(own[0].title), where, "", points))
+        found.append(Entry(stack, "" if is_said else line(own[0].title), where, points))
     return found
 
 
@@ -152,6 +158,8 @@ def label(point: DigestPoint, section_kind: str = "") -> str:
 
 def said(point: DigestPoint | Point, limit: int = LONGEST_QUOTATION) -> str:
     """Return the point's text without a greeting, or a heading that its label would repeat."""
+    if point.is_written:
+        return line(point.text, LONGEST_STATEMENT)
     text = _tidy_quotation(point.text)
     return line(text if point.kind in ("mention", "key_point") else _OWN_LABEL.sub("", text), limit)
 
@@ -172,12 +180,12 @@ def sources(
     closer = point.closed_by
     first, *others = point.citations
     role = f"{asked_label(point).lower()} by " if point.question else ""
-    cited = [("", first), *((role, other) for other in others)]
+    cited = [("", first), *((role, other) for other in others if not point.is_written)]
     cited += (
         [(f"{_CLOSED_BY[point.status]} ", closer)] if closer and point.status != "current" else []
     )
     return [
-        (f"{role}{_source(one, within)}{short_id(one.id) * with_ids}", _address(one.url))
+        (f"{role}{_source(one, within)}{short_id(one.id) * with_ids}", safe_address(one.url))
         for role, one in cited
     ]
 
@@ -208,14 +216,14 @@ def _tidy_quotation(text: str) -> str:
 
 def _entry(stack: DigestStack) -> Entry:
     title = _title(stack.title, stack.points)
-    return Entry(stack.stack_id, title, facts(stack), line(stack.news), stack.points)
+    return Entry(stack.stack_id, title, facts(stack), stack.points)
 
 
 def _title(title: str, points: Sequence[DigestPoint]) -> str:
     return "" if len(points) == 1 and repeats(points[0].text, title) else line(title)
 
 
-def _reader_footer(digest: Digest) -> str:
+def reader_footer(digest: Digest) -> str:
     more = digest.left_out.for_reader
     footer = f"And {more:,} earlier." if more else ""
     if not digest.for_reader and not digest.reader_note:
@@ -228,14 +236,15 @@ def _source(citation: Citation, within: Digest | PointList) -> str:
     zone = ZoneInfo(within.timezone)
     moment = citation.created_at.astimezone(zone)
     days = {within.first_day, within.last_day} if isinstance(within, Digest) else set()
-    when = f"{moment:%H:%M}" if days == {moment.date()} else _day(moment)
+    when = f"{moment:%H:%M}" if days == {moment.date()} else short_day(moment)
     years = {datetime.now(zone).year, *(day.year for day in days if day)}
     if days != {moment.date()} and years != {moment.year}:
         when += f" {moment.year}"
     return f"{line(citation.author, _LONGEST_NAME)}, {when}"
 
 
-def _address(url: str | None) -> str | None:
+def safe_address(url: str | None) -> str | None:
+    """Return a web address in a form that cannot end a link, or None for any other."""
     if url is None or not _WEB_ADDRESS.match(url):
         return None
     return quote(url, safe="%/:?#&=@+,;~!$")
@@ -247,5 +256,5 @@ def format_names(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
     return f"{shown} +{len(names) - most}" if len(names) > most else shown
 
 
-def _day(day: date) -> str:
+def short_day(day: date) -> str:
     return f"{day.day} {day:%b}"

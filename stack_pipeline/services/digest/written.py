@@ -1,48 +1,35 @@
-"""Reads a period for the language model, and puts what it writes in place of the quotations."""
+"""Has the language model write a digest, and puts that in place of the quotations."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from datetime import date, datetime, timedelta
 
 from stack_pipeline.core.errors import InputError, StacksError
-from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings.writer import is_language_name
-from stack_pipeline.llm.extracts import (
-    MESSAGE_CHARACTERS,
-    RankedMessage,
-    TokenLimits,
-    build_passages,
-    choose_texts,
-)
+from stack_pipeline.llm.cases import Judge
+from stack_pipeline.llm.digest_writer import Writing, write_digest
 from stack_pipeline.llm.gateway import Gateway
-from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.servers import server_for
-from stack_pipeline.llm.tasks.digest import Extract, Topic, write_topics
-from stack_pipeline.services.digest.candidates import Candidate, Sources, load_candidates
-from stack_pipeline.services.digest.lines import candidate_lines
-from stack_pipeline.services.digest.quoting import stands_alone
+from stack_pipeline.llm.tasks.digest import Brief, Line, Topic
+from stack_pipeline.services.digest.candidates import Candidate, load_candidates
+from stack_pipeline.services.digest.extracts import PeriodReader
+from stack_pipeline.services.digest.feeds import roll_up_feeds
 from stack_pipeline.services.digest.records import (
     Citation,
     Digest,
     DigestPoint,
     DigestStack,
     ListedPoint,
+    Removed,
 )
 from stack_pipeline.store.archive.messages import fetch_messages
-from stack_pipeline.store.db.database import Connection, Row
-from stack_pipeline.store.queries.digest import message_positions, rank_stacks
+from stack_pipeline.store.queries.digest import rank_stacks
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
 
-_TOKENS_PER_LINE = 400  # of chat that the writer reads, which is what bounds the cost
-_MIN_TOKENS = 2500
-_STACKS_PER_LINE = 4
-_ENDS = 8  # messages at each end of a stack that may be shown though they are no points
-_SAME_STACK = 0.75  # multiplies a message's odds for each better one of its stack
-# The odds of a message that is no point, as a share of the best of its stack.
-_LAST_MESSAGES, _OTHER, _NO_SUBJECT = 0.15, 0.04, 0.01
-_PARTLY_QUOTED = "Private conversations are quoted, as the model is not sent those."
+_RECENT = timedelta(days=14)  # A period that ended before that is told as it stood at its end.
+_PARTLY_PRIVATE = "Private conversations are quoted, as the model is not sent those."
 _ALL_PRIVATE = "all of it is private, which the model gets only after `stacks sharing allow model`"
 
 
@@ -54,61 +41,93 @@ def written_digest(
     max_cost: float | None = None,
     stored_only: bool = False,
 ) -> Digest:
-    """Return the digest as the workspace's model writes it, or unchanged but for a `warning`.
+    """Return the digest as the workspace's model writes it. What it cannot write stays quoted.
 
-    With `stored_only` nothing is sent, and a digest that is not cached stays quoted with no
-    warning.
+    With `stored_only` nothing is sent, and a digest that is not cached stays as it is.
     """
     settings = workspace.settings
     if language is not None and not is_language_name(language):
         raise InputError(f"{language[:40]!r} is not the name of a language, such as Spanish")
     if not (settings.llm_writes or stored_only):
-        raise InputError(
-            "no language model is set to write it: choose one with `stacks config writer.provider`"
-            " (openai or anthropic), and `writer.base_url` and `writer.model`"
-        )
-    if not (settings.llm_writes and digest.period and digest.lines):
+        raise InputError("no language model is set to write it: choose one with `stacks writer`")
+    if not (settings.llm_writes and (period := digest.period) and digest.lines):
         return digest
-    gateway, view = Gateway(workspace, max_cost), seen_by(workspace, "model")
-    quoted = _withheld_part(view, digest)
-    room = _lines_to_write(digest, quoted)
-    try:
-        server = server_for("writing", settings)
-        tokens = max(_MIN_TOKENS, _TOKENS_PER_LINE * digest.most_lines)
-        limits = TokenLimits(tokens, server.context_tokens // 3)
-        ranked, stacks, extracts = _read_period(view, digest.period, digest, limits)
-        language = language or settings.writer.language
-        topics = write_topics(gateway, extracts, language, room, stored_only)
-        if quoted.lines and not extracts:
-            topics = Failure(_ALL_PRIVATE, is_content_error=True)
-    except StacksError as error:
-        topics = Failure(str(error), is_content_error=False)
-    digest = replace(digest, cost_usd=round(gateway.usage.cost_usd, 6))
-    if isinstance(topics, Failure) and not stored_only:
-        warning = f"This digest is quoted, as it could not be written: {topics.cause}."
-        return replace(digest, warning=warning)
-    if isinstance(topics, Failure) or not topics:
-        return digest
-    return replace(_replace_lines(digest, quoted, topics, stacks, ranked), written_by=server.model)
-
-
-def _lines_to_write(digest: Digest, quoted: Digest) -> int:
-    """Return how many lines are left for the model beside those that stay `quoted`."""
-    return max(1, digest.most_lines - len(quoted.lines))
-
-
-def _withheld_part(view: Workspace, digest: Digest) -> Digest:
-    """Return only the lines that the model may not see. They stay as quotations for the reader."""
+    gateway, view = Gateway(workspace, max_cost, stored_only), seen_by(workspace, "model")
     with view.database.read() as connection:
         shown = fetch_messages(connection, [one.point.citations[0].key for one in digest.lines])
+    private = {one.point.citations[0].key for one in digest.lines} - shown.keys()
+    muted = {stack for stack, choice in digest.choices.items() if choice == "mute"}
+    with workspace.database.read() as connection:
+        feeds = roll_up_feeds(connection, period, muted)
+    lines = max(1, digest.most_lines - len(private))
+    brief = Brief(language or settings.writer.language, lines, period.last)
+    try:
+        writing, stacks, stack_of = _write(view, period, digest, brief, feeds, gateway)
+    except StacksError as error:
+        writing, stacks, stack_of = Writing(cause=str(error)), {}, {}
+    digest = replace(
+        digest,
+        cost_usd=round(gateway.usage.cost_usd, 6),
+        removed=tuple(Removed(one.text, one.fault) for one in writing.removed),
+    )
+    if not writing.topics:
+        cause = writing.cause or (_ALL_PRIVATE if not shown else "the model found nothing to tell")
+        warning = f"This digest is quoted, as it could not be written: {cause}."
+        return replace(digest, removed=()) if stored_only else replace(digest, warning=warning)
+    failed = {stack_of[message.key] for message in writing.unwritten}
+    told = {m.key for t in writing.topics for one in t.lines for m in one.statement.messages}
+    quoted = _only_lines(
+        digest, lambda stack, key: key in private or (stack in failed and key not in told)
+    )
+    today = datetime.now(settings.zone).date()
+    as_of = max(today, period.last) if today - period.last <= _RECENT else period.last
+    return replace(
+        _add_topics(quoted, writing.topics, stacks, stack_of, as_of),
+        feeds=tuple(feeds.values()),
+        written_by=server_for("writing", settings).model,
+        note=f"{digest.note} {_PARTLY_PRIVATE * bool(private)}".strip(),
+        warning=writing.cause and f"Some topics could not be written: {writing.cause}.",
+    )
+
+
+def _write(
+    view: Workspace,
+    period: Period,
+    digest: Digest,
+    brief: Brief,
+    feeds: Collection[str],
+    gateway: Gateway,
+) -> tuple[Writing, dict[str, Candidate], dict[int, str]]:
+    """Return what the model wrote, the stacks that it cites, and each message's stack.
+
+    What looks like small talk is read too, as the model may know better.
+    """
+    settings = view.settings
+    followed = {stack for stack, choice in digest.choices.items() if choice == "follow"}
+    with view.database.read() as connection:
+        floor = settings.digest.chatter_below
+        ranked = rank_stacks(connection, period, floor, digest.stack_count, digest.choices)
+        ranked = [row for row in ranked if row["category"] != "muted"]
+        reader = PeriodReader(connection, period, settings, followed, feeds)
+        extracts, stack_of = reader.extracts(ranked, brief)
+    writing = write_digest(Judge(gateway, stops_on=()), extracts, brief)
+    cited = {_stack_of(line, stack_of) for topic in writing.topics for line in topic.lines}
+    with view.database.read() as connection:
+        own = [row for row in ranked if row["stack_id"] in cited]
+        stacks, _ = load_candidates(connection, period, settings.zone, own)
+    return writing, {stack.id: stack for stack in stacks}, stack_of
+
+
+def _only_lines(digest: Digest, keeps: Callable[[str, int], bool]) -> Digest:
+    """Return the digest with the lines that `keeps`, given a line's stack and its message's key."""
 
     def listed(points: Sequence[ListedPoint]) -> tuple[ListedPoint, ...]:
-        return tuple(one for one in points if one.point.citations[0].key not in shown)
+        return tuple(one for one in points if keeps(one.stack_id, one.point.citations[0].key))
 
     def stacks(whole: Sequence[DigestStack]) -> tuple[DigestStack, ...]:
         parts = (
-            replace(one, points=tuple(p for p in one.points if p.citations[0].key not in shown))
-            for one in whole
+            replace(s, points=tuple(p for p in s.points if keeps(s.stack_id, p.citations[0].key)))
+            for s in whole
         )
         return tuple(one for one in parts if one.points)
 
@@ -122,124 +141,64 @@ def _withheld_part(view: Workspace, digest: Digest) -> Digest:
     )
 
 
-def _read_period(
-    workspace: Workspace, period: Period, digest: Digest, limits: TokenLimits
-) -> tuple[list[Row], dict[str, Candidate], list[Extract]]:
-    """Return the period's ranked stacks, those stacks by id, and the extracts for the prompt.
-
-    What looks like small talk is included where there is room, as the model may know better.
-    """
-    settings = workspace.settings
-    with workspace.database.read() as connection:
-        floor = settings.digest.chatter_below
-        ranked = rank_stacks(
-            connection, period, floor, _STACKS_PER_LINE * digest.most_lines, digest.choices
-        )
-        ranked = [row for row in ranked if row["category"] in ("news", "chatter")]
-        stacks, sources = load_candidates(connection, period, settings.zone, ranked)
-        extracts = _choose_extracts(connection, period, stacks, sources, limits)
-    return ranked, {stack.id: stack for stack in stacks}, extracts
-
-
-def _choose_extracts(
-    connection: Connection,
-    period: Period,
-    stacks: Sequence[Candidate],
-    sources: Sources,
-    limits: TokenLimits,
-) -> list[Extract]:
-    rows = message_positions(
-        connection, period, [stack.id for stack in stacks], sources.covered, _ENDS
-    )
-    missing = {row["key"] for row in rows}.difference(sources.covered)
-    messages = {**sources.messages, **fetch_messages(connection, missing)}
-    quoted = {point.keys[0]: point.text for stack in stacks for point in stack.points}
-    own: dict[str, list[Row]] = {stack.id: [] for stack in stacks}
-    for row in rows:
-        own[row["stack_id"]].append(row)
-    ranked = (one for s in stacks for one in _rank_messages(s, own[s.id], messages, sources))
-    titles = {stack.id: stack.title for stack in stacks}
-    return [
-        Extract(id_, titles[id_], build_passages(texts, messages, own[id_], sources.covered))
-        for id_, texts in choose_texts(ranked, messages, quoted, limits).items()
-    ]
-
-
-def _rank_messages(
-    stack: Candidate, rows: Sequence[Row], messages: Mapping[int, Message], sources: Sources
-) -> Iterator[RankedMessage]:
-    """Rank a stack's messages. Each comes with the stack's opening, which names the subject."""
-    found = {
-        line.point.citations[0].key: (
-            line.odds,
-            [c.key for p in line.points[::-1] for c in p.citations],
-        )
-        for line in candidate_lines(stack, sources)
-    }
-    best = max(odds for odds, _ in found.values())
-    for row in rows:
-        share = _LAST_MESSAGES if row["place"] > row["total"] - 2 else _OTHER
-        odds = best * (
-            share
-            if stands_alone(messages[row["key"]].content[:MESSAGE_CHARACTERS])
-            else _NO_SUBJECT
-        )
-        own_odds, keys = found.get(row["key"], (0, [row["key"]]))
-        found[row["key"]] = (max(odds, own_odds), keys)
-    opening = stack.points[0].keys[0] if stack.points and not stack.is_new else rows[0]["key"]
-    for better, (odds, keys) in enumerate(sorted(found.values(), key=lambda one: -one[0])):
-        yield RankedMessage(stack.id, odds * _SAME_STACK**better, (*keys, opening))
-
-
-def _replace_lines(
-    digest: Digest,
+def _add_topics(
     quoted: Digest,
     topics: Sequence[Topic],
     stacks: Mapping[str, Candidate],
-    ranked: Sequence[Row],
+    stack_of: Mapping[int, str],
+    as_of: date,
 ) -> Digest:
-    """Return the digest with the model's topics in place of all lines but those of `quoted`."""
-    written, room = [], _lines_to_write(digest, quoted)
+    """Lay the model's topics out before the `quoted` lines. Dates from `as_of` on lead."""
+    written, upcoming, questions = [], [], []
     for topic in topics:
-        if room > 0:
-            written.append(_as_digest_stack(topic, stacks[topic.stack_id], room))
-            room -= len(written[-1].points)
-    shown = {stack.stack_id for stack in written}
-    left = Counter({row["category"]: row["stacks"] for row in ranked})
-    left.subtract(row["category"] for row in ranked if row["stack_id"] in shown)
-    sizes = {one.stack_id: one.message_count for one in (*written, *quoted.topics, *quoted.also)}
-    others = digest.left_out.bots + digest.left_out.muted + left["chatter"]
-    shown |= {one.stack_id for one in quoted.lines}
-    left_out = replace(
-        digest.left_out,
-        topics=digest.stack_count - len(shown) - others,
-        chatter=left["chatter"],
-        messages=digest.message_count - sum(sizes.values()),
-    )
-    return replace(
+        news = []
+        for line in topic.lines:
+            stack = _stack_of(line, stack_of)
+            cited = tuple(map(Citation.of, line.statement.messages))
+            point = DigestPoint("key_point", line.statement.text, cited, is_written=True)
+            if stack not in stacks:  # It was deleted while the model wrote.
+                continue
+            title = topic.title or stacks[stack].title
+            if line.due and line.due >= as_of:
+                upcoming.append(ListedPoint(stack, title, replace(point, due=line.due)))
+            elif line.kind == "open":
+                questions.append(ListedPoint(stack, title, point))
+            elif not line.due or topic.matters > 1:  # Else it is a small notice that has expired.
+                news.append(ListedPoint(stack, title, point))
+        written += [_as_digest_stack(news, stacks[news[0].stack_id])] if news else []
+    written.sort(key=lambda one: quoted.choices.get(one.stack_id) != "follow")
+    digest = replace(
         quoted,
-        topics=(*written[: digest.most_main], *quoted.topics),
-        also=(*written[digest.most_main :], *quoted.also),
-        left_out=left_out,
-        note=f"{digest.note} {_PARTLY_QUOTED * bool(quoted.lines)}".strip(),
+        upcoming=tuple(sorted(upcoming, key=lambda one: one.point.due or as_of)),
+        topics=(*written[: quoted.most_main], *quoted.topics),
+        also=(*written[quoted.most_main :], *quoted.also),
+        questions=(*questions, *quoted.questions),
+    )
+    cited_stacks = (stack_of.get(c.key) for one in digest.lines for c in one.point.citations)
+    shown = {*filter(None, cited_stacks), *(one.stack_id for one in digest.lines)}
+    sizes = {one.stack_id: one.message_count for one in (*digest.topics, *digest.also)}
+    out = quoted.left_out
+    smaller = max(0, digest.stack_count - len(shown) - out.bots - out.muted)
+    chatter, messages = min(out.chatter, smaller), digest.message_count - sum(sizes.values())
+    return replace(
+        digest, left_out=replace(out, topics=smaller - chatter, chatter=chatter, messages=messages)
     )
 
 
-def _as_digest_stack(topic: Topic, stack: Candidate, room: int) -> DigestStack:
-    points = tuple(
-        DigestPoint("key_point", claim.text, tuple(map(Citation.of, claim.messages)))
-        for claim in topic.sentences[:room]
-    )
+def _stack_of(line: Line, stack_of: Mapping[int, str]) -> str:
+    return stack_of[line.statement.messages[0].key]
+
+
+def _as_digest_stack(lines: Sequence[ListedPoint], stack: Candidate) -> DigestStack:
     return DigestStack(
         stack_id=stack.id,
-        title=topic.title or stack.title,
-        summary=points[0].text,
-        news="",
+        title=lines[0].title,
+        summary=lines[0].point.text,
         is_new=stack.is_new,
         is_resolved=stack.top_message.is_resolved,
         message_count=stack.message_count,
         participants=stack.participants,
         conversations=stack.conversations,
-        points=points,
-        points_left_out=len(topic.sentences) - len(points),
+        points=tuple(line.point for line in lines),
+        points_left_out=0,
     )

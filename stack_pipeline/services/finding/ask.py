@@ -6,6 +6,7 @@ from typing import Any
 from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
+from stack_pipeline.llm.statements import removal_note
 from stack_pipeline.llm.tasks.ask import write_answer
 from stack_pipeline.services.finding.citations import (
     Footnote,
@@ -68,13 +69,15 @@ def ask(
     if not (sources := find_evidence(view, question, filters).sources()):
         return answer(*quoted_answer(evidence, footnotes))
     gateway = Gateway(workspace)
-    claims = write_answer(gateway, question, NumberedMessages(sources, workspace.settings))
+    statements = write_answer(gateway, question, NumberedMessages(sources, workspace.settings))
     cost_usd = gateway.usage.cost_usd
-    if isinstance(claims, Failure):
-        note = f"The model gave no answer ({claims.cause}), so this one was made offline."
+    if isinstance(statements, Failure):
+        note = f"The model gave no answer ({statements.cause}), so this one was made offline."
         return answer(*quoted_answer(evidence, footnotes), note, cost_usd)
-    text = " ".join(f"{claim.text} {footnotes.mark(*claim.messages)}" for claim in claims)
-    return answer("answered" if text else "not_found", text or NOT_FOUND, cost_usd=cost_usd)
+    kept = [one for one in statements if not one.fault]
+    text = " ".join(f"{one.text} {footnotes.mark(*one.messages)}" for one in kept)
+    status: Status = "answered" if text else "not_found"
+    return answer(status, text or NOT_FOUND, removal_note(statements), cost_usd)
 
 
 def _cites_withheld(view: Workspace, evidence: Evidence) -> bool:

@@ -37,6 +37,16 @@ def fetch_messages(connection: Connection, keys: Iterable[int]) -> dict[int, Mes
     return {message.key: message for message in found}
 
 
+def usual_day(connection: Connection, days: int) -> tuple[int, int]:
+    """Return the mean messages and bytes of text of the latest days that have any, or two zeros."""
+    sql = """
+        SELECT count(*), sum(strlen(content)), count(DISTINCT day) FROM messages
+        WHERE day IN (SELECT DISTINCT day FROM conversation_days ORDER BY day DESC LIMIT ?)
+    """
+    [(count, size, found)] = connection.execute(sql, [days]).fetchall()
+    return (round(count / found), round(size / found)) if found else (0, 0)
+
+
 def messages_by_day(connection: Connection, first: date, last: date) -> dict[date, list[Message]]:
     days: dict[date, list[Message]] = {}
     for row in connection.execute(

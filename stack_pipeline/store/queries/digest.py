@@ -102,11 +102,11 @@ def latest_summaries(connection: Connection, last: date, stacks: Collection[str]
 def stack_activity(
     connection: Connection, period: Period, stacks: Collection[str]
 ) -> dict[str, Row]:
-    """Return each stack's participants and conversations in the period, and its latest news."""
+    """Return each stack's participants and conversations in the period."""
     rows = select(
         connection,
         f"""
-        SELECT stack_id, arg_max(news, day) AS news,
+        SELECT stack_id,
             flatten(list(participants ORDER BY day DESC)) AS participants,
             flatten(list(conversations ORDER BY day)) AS conversations
         FROM {period.parts()} WHERE {AMONG_IDS} GROUP BY stack_id
@@ -174,27 +174,51 @@ def find_mentions(
     )
 
 
-def message_positions(
-    connection: Connection,
-    period: Period,
-    stacks: Collection[str],
-    keys: Collection[int],
-    ends: int,
-) -> list[Row]:
-    """Return each message's `place`, from 1, among its stack's `total` messages in the period.
+def period_messages(connection: Connection, period: Period, stacks: Collection[str]) -> list[Row]:
+    """Return a row for each message that these stacks have in the period, in time order.
 
-    There is a row for each of `keys`, and for the first and last `ends` messages of each stack.
+    It has no text, but its `size`, and whether a model wrote its day's summary (`is_written`).
     """
     return select(
         connection,
         f"""
-        SELECT stack_id, key, count(*) OVER (PARTITION BY stack_id) AS total,
-            row_number() OVER (
-                PARTITION BY stack_id ORDER BY created_at, conversation_id, position, key
-            ) AS place
-        FROM placements JOIN messages USING (day, key) WHERE {period.messages()} AND {AMONG_IDS}
-        QUALIFY place <= {ends:d} OR place > total - {ends:d} OR {among("key", keys)}
-        ORDER BY stack_id, place
+        SELECT key, stack_id, unit_id, conversation_id, strlen(content) AS size,
+            written_by != '' AS is_written
+        FROM placements JOIN messages USING (day, key)
+        JOIN (SELECT day, stack_id, written_by FROM summaries) USING (day, stack_id)
+        WHERE {period.messages()} AND {AMONG_IDS} ORDER BY created_at, position, key
         """,
         [ids_parameter(stacks)],
+    )
+
+
+def earlier_keys(
+    connection: Connection, period: Period, stacks: Collection[str]
+) -> dict[str, list[int]]:
+    """Return each stack's first message, and its last before the period, if it began earlier."""
+    sql = f"""
+        WITH own AS (
+            SELECT stack_id, key, (created_at, position) AS place, {period.messages()} AS is_covered
+            FROM placements JOIN messages USING (day, key) WHERE {AMONG_IDS}
+        )
+        SELECT stack_id, arg_min(key, place), arg_max(key, place) FROM own
+        JOIN (SELECT stack_id, min(place) AS start FROM own WHERE is_covered GROUP BY 1)
+            USING (stack_id)
+        WHERE place < start GROUP BY stack_id
+    """
+    rows = connection.execute(sql, [ids_parameter(stacks)]).fetchall()
+    return {stack: list(dict.fromkeys(keys)) for stack, *keys in rows}
+
+
+def feed_posts(connection: Connection, period: Period) -> list[Row]:
+    """Return the start of each post of a bot or a feed, in time order, but for muted stacks."""
+    return select(
+        connection,
+        f"""
+        SELECT key, stack_id, conversation_id, feed_subject, left(content, 200) AS start
+        FROM messages JOIN placements USING (day, key) LEFT JOIN stack_labels USING (stack_id)
+        LEFT JOIN (SELECT day, key, feed_subject FROM validated_units) USING (day, key)
+        WHERE {period.messages()} AND (is_bot OR feed_subject != 0) AND muted IS NOT true
+        ORDER BY created_at, key
+        """,
     )

@@ -55,8 +55,7 @@ class Period:
         if self.arrivals is None and not self.conversation_ids:
             return whole_days
         return f"""(
-            SELECT importance, covered.*,
-                if(covered.message_count = whole.message_count, news, '') AS news
+            SELECT importance, covered.*
             FROM {whole_days} whole JOIN (
                 SELECT day, stack_id, count(*) AS message_count,
                     count_if(is_bot OR feed_subject != 0) AS bot_count, max(created_at) AS ended_at,

@@ -17,7 +17,7 @@ from stack_pipeline.store.queries.period import AMONG_IDS, Period, ids_parameter
 from stack_pipeline.store.readers.feedback import PointFeedback
 
 # How long after it was made a point of each kind can be closed from another stack.
-_WINDOW: dict[PointKind, timedelta] = {
+CLOSING_WINDOW: dict[PointKind, timedelta] = {
     "decision": timedelta(days=60),
     "action": timedelta(days=30),
     "open_question": timedelta(days=7),
@@ -39,6 +39,7 @@ class _Matchable(NamedTuple):
     conversation_id: str
     stack_id: str
     day: date
+    closes_key: int | None
 
 
 class PointStatuses:
@@ -51,7 +52,7 @@ class PointStatuses:
         self._closed_by: dict[tuple[int, PointKind], int] = {}
         self._new_summaries: dict[tuple[str, str], str] = {}
         if own := _load(connection, Period(last=until), stacks) if stacks else []:
-            last = own[-1].day + min(max(_WINDOW.values()), until - own[-1].day)
+            last = own[-1].day + min(max(CLOSING_WINDOW.values()), until - own[-1].day)
             later = _load(connection, Period(own[0].day, last), only_closers=True)
             for old, new in _match(own, later):
                 self._closed_by[old.key, old.kind] = new.key
@@ -80,7 +81,7 @@ def stacks_closed_by(connection: Connection, stacks: Collection[str], period: Pe
     """Return the other stacks with a point that one of these closed on the period's days."""
     if not (later := _load(connection, period, stacks, only_closers=True)):
         return set()
-    window = max(_WINDOW[one.closes] for one in later if one.closes) + timedelta(days=1)
+    window = max(CLOSING_WINDOW[one.closes] for one in later if one.closes) + timedelta(days=1)
     since = later[0].day - min(window, later[0].day - date.min)
     earlier = _load(connection, Period(since, later[-1].day))
     return {old.stack_id for old, _ in _match(earlier, later)}
@@ -94,7 +95,8 @@ def _load(
 ) -> list[_Matchable]:
     """Read the matchable points of the period's days in time order, of these stacks or of all."""
     sql = f"""
-        SELECT epoch(made_at), key, kind, closes, subject, line, conversation_id, stack_id, day
+        SELECT epoch(made_at), key, kind, closes, subject, line, conversation_id, stack_id, day,
+            closes_key
         FROM points WHERE {period.days()} AND made_at NOT NULL
             AND {"closes NOT NULL" if only_closers else "true"}
             AND {"true" if stacks is None else AMONG_IDS}
@@ -107,19 +109,27 @@ def _load(
 def _match(
     earlier: Iterable[_Matchable], later: Sequence[_Matchable]
 ) -> Iterator[tuple[_Matchable, _Matchable]]:
-    """Pair each earlier point with the first later one that closes it, by an index of stems."""
+    """Pair each earlier point with the first later one that closes it.
+
+    That is one which names it, or else one that an index of stems finds.
+    """
+    named = {(new.closes_key, new.closes): new for new in reversed(later) if new.closes_key}
+    later = [new for new in later if not new.closes_key]
     times = [new.made_at for new in later]
     index: dict[PointKind | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, new in enumerate(later):
         for stem in new.subject:
             index[new.closes][stem].append(at)
     for old in earlier:
+        if closer := named.get((old.key, old.kind)):
+            yield old, closer
+            continue
         by_stem = index[old.kind]
         postings = [by_stem[stem] for stem in old.subject if stem in by_stem]
         if len(postings) < _MIN_STEMS_SAME_CONVERSATION:
             continue
         start = bisect_right(times, old.made_at)
-        end = bisect_right(times, old.made_at + _WINDOW[old.kind].total_seconds())
+        end = bisect_right(times, old.made_at + CLOSING_WINDOW[old.kind].total_seconds())
         candidates: list[int] = []
         for posting in postings:
             first = bisect_left(posting, start)

@@ -10,7 +10,10 @@ from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries.period import Period
 
 # In the order that `point_from_values` takes them.
-POINT_COLUMNS = "kind, text, key, other_keys, author, owner, status, closed_by, weight, closes"
+POINT_COLUMNS = (
+    "kind, text, key, other_keys, author, owner, status, closed_by, weight, closes, closes_key, "
+    "due, is_written"
+)
 
 
 class StoredPoint(NamedTuple):
@@ -38,6 +41,9 @@ def point_row(day: date, stack_id: str, position: int, point: Point) -> Row:
         "closed_by": point.closed_by,
         "weight": point.weight,
         "closes": point.closes,
+        "closes_key": point.closes_key,
+        "due": point.due,
+        "is_written": point.is_written,
         "subject": None,
         "line": None,
         "made_at": None,
@@ -76,6 +82,21 @@ def attach_points(connection: Connection, summaries: Sequence[Row]) -> None:
         points[values[0]].append(point_from_values(values[1:]))
     for row in summaries:
         row["points"] = tuple(points[row["stack_id"]])
+
+
+def matchable_points(connection: Connection, period: Period) -> list[Row]:
+    """Return the points that were still open at the end of the day that made them, in order.
+
+    Each row has the `point`, its `day`, its `stack_id` and the stems of its `subject`.
+    """
+    sql = f"""
+        SELECT day, stack_id, subject, {POINT_COLUMNS} FROM points
+        WHERE {period.days()} AND made_at NOT NULL AND status = 'current' ORDER BY made_at, key
+    """
+    return [
+        {"day": day, "stack_id": stack, "subject": subject, "point": point_from_values(values)}
+        for day, stack, subject, *values in connection.execute(sql).fetchall()
+    ]
 
 
 def points_of_kind(

@@ -27,6 +27,8 @@ class Stack:
     points: tuple[Point, ...]
     importance: float
     muted: bool
+    written_by: str = ""  # the language model that last wrote a day of it, if one has
+    removed: tuple[str, ...] = ()  # what its check took out, each with its reason
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def summary_from_row(row: Row) -> Summary:
         points=row["points"],
         importance=row["importance"],
         notes=row["notes"],
+        written_by=row["written_by"],
     )
 
 
@@ -64,7 +67,9 @@ def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]
                 max(ended_at) AS ended_at, sum(message_count) AS message_count,
                 max(importance) AS importance,
                 flatten(list(participants ORDER BY day DESC)) AS participants,
-                flatten(list(conversations ORDER BY day)) AS conversations
+                flatten(list(conversations ORDER BY day)) AS conversations,
+                coalesce(arg_max(nullif(written_by, ''), day), '') AS written_by,
+                flatten(list(coalesce(removed, []) ORDER BY day)) AS removed
             FROM summaries WHERE {AMONG_IDS} GROUP BY stack_id
         )
         SELECT whole.*, summary, keywords,
@@ -80,7 +85,7 @@ def get_stacks(connection: Connection, ids: Collection[str]) -> dict[str, Stack]
         id_ = row.pop("stack_id")
         del row["day"]
         row["summary"], row["points"] = statuses.update_stack(id_, row["summary"], row["points"])
-        for name in ("participants", "conversations", "keywords"):
+        for name in ("participants", "conversations", "keywords", "removed"):
             row[name] = tuple(dict.fromkeys(row[name]))
         found[id_] = Stack(id_, **row)
     return {stack_id: found[stack_id] for stack_id in ids if stack_id in found}

@@ -66,15 +66,23 @@ def replace(connection: Connection, stage: str, first: date, last: date, rows: l
     insert(connection, "ledger", rows)
 
 
-def first_fallback_day(connection: Connection) -> date | None:
-    day: date | None = scalar(connection, "SELECT min(day) FROM ledger WHERE fallbacks > 0")
-    return day
+def first_fallback_days(connection: Connection) -> dict[str, date]:
+    """By stage, the first day on which a request to a language model failed."""
+    sql = "SELECT stage, min(day) FROM ledger WHERE fallbacks > 0 GROUP BY stage"
+    return dict(connection.execute(sql).fetchall())
 
 
-def reopen(connection: Connection, first: date = date.min, but: Collection[str] = ()) -> None:
-    """Make every day from `first` on pending. Its rows stay readable until they are replaced."""
-    sql = "UPDATE ledger SET input = '', fallbacks = 0 WHERE day >= ? AND stage NOT IN ?::VARCHAR[]"
-    connection.execute(sql, [first, list(but)])
+def note_fallback(connection: Connection, stage: str, day: date) -> None:
+    """Have the next run do the stage again from this day on."""
+    connection.execute("UPDATE ledger SET fallbacks = 1 WHERE stage = ? AND day = ?", [stage, day])
+
+
+def reopen(connection: Connection, first: date = date.min, stage: str | None = None) -> None:
+    """Make each day from `first` on pending, in one stage or all. Its rows stay until replaced."""
+    sql = (
+        "UPDATE ledger SET input = '', fallbacks = 0 WHERE day >= ? AND stage = coalesce(?, stage)"
+    )
+    connection.execute(sql, [first, stage])
 
 
 def drop_days(connection: Connection, tables: Sequence[str], days: Collection[date]) -> None:

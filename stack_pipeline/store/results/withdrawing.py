@@ -84,3 +84,5 @@ def _clean_row(row: Row, removed: set[str], absent: set[str]) -> None:
         row[name] = "" if removed.intersection(words(row[name])) else row[name]
     if "notes" in row:
         row["notes"] = ""
+    if row.get("written_by"):  # A model may have said the same in other words.
+        row.update(summary="", news="", removed=None)

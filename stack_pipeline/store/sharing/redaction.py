@@ -95,7 +95,8 @@ class Redaction:
         if point.keys[0] not in self.messages:
             return None
         keys = tuple(key for key in point.keys if key in self.messages)
-        point = replace(point, text=self.line(point.text, keys[0]), keys=keys)
+        text = self.line(point.text, keys[0])
+        point = replace(point, text=text, keys=keys, due=None, is_written=False)
         if point.closed_by is not None and point.closed_by not in self.messages:
             point = replace(point, status="current", closed_by=None)
         if point.owner:

@@ -117,6 +117,8 @@ def _redact_stack(
             "keywords": summary.keywords,
             "points": points,
             "notes": "",
+            "written_by": "" if is_mixed else row["written_by"],
+            "removed": None,
             "importance": max(weights, default=0.0)
             if row["day"] in withheld_days
             else row["importance"],

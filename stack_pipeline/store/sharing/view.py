@@ -29,7 +29,9 @@ _UNFILTERED = {
 # A model that saw several stacks may have quoted any of them in its reason.
 _WITHOUT_QUOTED_REASONS = r"""
     SELECT * REPLACE (if(
-        EXISTS (FROM {own}.altered), regexp_replace(reason, '(Claude: [^(]*) \(.*', '\1'), reason
+        EXISTS (FROM {own}.altered),
+        regexp_replace(reason, '((?:Claude|The model): [^(]*) \(.*', '\1'),
+        reason
     ) AS reason) FROM {table} ANTI JOIN {own}.withheld USING (key)
 """
 # `table` is the real table and `own` the view's schema. A table in neither list reads as empty.

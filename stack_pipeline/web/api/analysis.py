@@ -48,9 +48,9 @@ class RunPreview(Preview):
 def analyze(site: ThisSite, mode: Mode = "incremental", max_cost: Dollars = None) -> Run:
     """Import the inbox and analyse what is new, or everything. 409 while a run is going.
 
-    Where Claude would analyse everything again, as after an upgrade, only `mode=full` starts it.
+    Where a language model would do everything again, as after an upgrade, it needs `mode=full`.
     """
-    if mode != "full" and site.workspace.settings.uses_llm and site.backlog().replaces_results:
+    if mode != "full" and site.backlog().needs_consent:
         raise InputError(f"{PAID_REANALYSIS_NOTICE} Agree to it with mode=full.")
     return _with_link(site, site.launcher.start(site.full_workspace, mode, max_cost))
 

@@ -1,7 +1,7 @@
 """Stacks, which the API calls discussions."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
@@ -29,6 +29,7 @@ class Point(BaseModel):
     message_ids: list[str]
     author: str
     owner: str | None
+    due: date | None = Field(description="Its deadline, or the day of its event.")
     status: PointStatus
     closed_by: str | None = Field(description="The message that superseded, answered or did it.")
 
@@ -45,6 +46,7 @@ class Discussion(BaseModel):
     keywords: list[str]
     points: list[Point]
     muted: bool
+    written_by: str = Field(description="The language model that wrote its summary, if one did.")
     active: bool = Field(description="False if it was dormant by the last analysed message.")
 
 

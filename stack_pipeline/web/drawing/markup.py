@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from stack_pipeline.analysis.search.literals import matching_spans
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.finding.citations import Footnote
+from stack_pipeline.text.cleaning import WEB_ADDRESS
 from stack_pipeline.text.markup import MARKDOWN, Dialect, as_plain, dialect_of
 from stack_pipeline.web import limits
 from stack_pipeline.web.drawing.dialects import as_markdown
@@ -23,7 +24,7 @@ _MAY_BE_MARKDOWN = re.compile(r"[*_`~\[\n]|://|^\s*(?:[>#+-]|\d+[.)])")
 _DEEP = re.compile(r"^ *(?:> ?|[-*+] +|\d+[.)] +){9}|^ {16,}[-*+] ", re.MULTILINE)
 # Our own quotations follow a colon, and end at the last mark that has a number after it.
 _QUOTATION_OR_NUMBER = re.compile(r"(: “.*”(?= \[[0-9]+\])|“[^“”]*”|\[[0-9]+\])")
-_CODE_OR_ADDRESS = re.compile(r"(`[^`]+`|https?://[^\s<>\"`“”]*[^\s<>\"`“”.,:;!?')\]])")
+_CODE_OR_ADDRESS = re.compile(rf"(`[^`]+`|{WEB_ADDRESS.pattern})")
 _LINK_RELATION = "noopener noreferrer nofollow"
 _MOST_BRACKETS = 200
 _MOST_CELLS = 10_000

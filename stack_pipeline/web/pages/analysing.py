@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.core.errors import BusyError
-from stack_pipeline.llm.consent import engine_notice
+from stack_pipeline.llm.consent import sending_notice
 from stack_pipeline.services.status import preview
 from stack_pipeline.store.results.runs import Mode
 from stack_pipeline.web.fields import Dollars, Text
@@ -35,7 +35,7 @@ def confirm_page(
         "confirm.html",
         mode=mode,
         expected=expected,
-        what_is_sent=engine_notice(site.workspace.settings),
+        what_is_sent=sending_notice(site.workspace.settings),
         received=site.flash.get(upload, UploadResult),
     )
 

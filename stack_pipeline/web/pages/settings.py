@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
@@ -17,6 +17,7 @@ from stack_pipeline.llm.servers import server_for
 from stack_pipeline.services import sharing
 from stack_pipeline.services.connections import disconnect, list_connections
 from stack_pipeline.services.delivery import recipients
+from stack_pipeline.services.writer import default_start
 from stack_pipeline.web.fields import ChannelId, Day, Text
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import OWNER_ONLY, Site, ThisSite
@@ -47,6 +48,7 @@ def settings_page(request: Request, site: ThisSite) -> Response:
         is_set=lambda variable: bool(os.environ.get(variable, "").strip()),
         writer=writer,
         writer_problem=problem,
+        default_start=default_start(settings),
         audiences=AUDIENCES,
         reaches={name: sharing.access_among(known, name, settings.sharing) for name in AUDIENCES},
         not_public=[one for one in known if one.visibility != "public"],
@@ -162,22 +164,6 @@ def revoke_sharing(request: Request, site: ThisSite, who: Annotated[Text, Form()
     """Take back all that it was allowed."""
     sharing.revoke(site.reopened(), who, (), everything=True)
     return go_back(request, Notice("Revoked."), _HOME)
-
-
-@router.post("/writer", status_code=303, dependencies=OWNER_ONLY)
-def set_writer(
-    request: Request,
-    site: ThisSite,
-    provider: Annotated[Literal["none", "anthropic", "openai"], Form()],
-    base_url: Annotated[Text, Form()] = "",
-    model: Annotated[Text, Form()] = "",
-    language: Annotated[Text, Form()] = "",
-) -> Response:
-    """Store the writer's settings. An empty field goes back to its default."""
-    given = {"provider": provider, "base_url": base_url, "model": model, "language": language}
-    return _save_settings(
-        request, site, {f"writer.{name}": given[name].strip() or None for name in given}
-    )
 
 
 def _check_variable_name(name: str) -> str:

@@ -1,12 +1,11 @@
-"""The grouper of the Claude engine: it runs the local grouper, then the reviews in `llm.tasks`."""
+"""The grouper of `--engine claude`: the local grouper, then a language model's reviews of it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core.records import (
     Boundary,
     Link,
-    Message,
     Placement,
     Transcript,
     Unit,
@@ -16,14 +15,13 @@ from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.tasks.links import review_links
 from stack_pipeline.llm.tasks.pairs import review_pairs
 from stack_pipeline.llm.tasks.placements import review_placements
-from stack_pipeline.llm.tasks.review import Draft
-from stack_pipeline.llm.tasks.subjects import review_subjects
+from stack_pipeline.llm.tasks.review import Draft, visible_day
 from stack_pipeline.pipeline.groupers.protocol import Grouper
 from stack_pipeline.pipeline.writers import Writer
 from stack_pipeline.store.sharing.screen import Screen
 
 
-class ClaudeGrouper:
+class ReviewedGrouper:
     """The model gets only the messages that `screen` shows. The others keep the local result."""
 
     def __init__(self, judge: Judge, local: Grouper, titler: Writer, screen: Screen) -> None:
@@ -48,30 +46,11 @@ class ClaudeGrouper:
         return self._local.profile(unit)
 
     def assign(self, day: UnitsOfDay) -> list[Placement]:
-        local, shown = self._local.assign(day), self._shown(day)
-        placements = review_placements(shown, local, self._judge, self._titler.summarise)
-        return review_subjects(shown, placements, self._judge)
+        local, shown = self._local.assign(day), visible_day(day, self._screen)
+        return review_placements(shown, local, self._judge, self._titler.summarise)
 
     def merge_profiles(self, previous: bytes, units: Sequence[Unit]) -> bytes:
         return self._local.merge_profiles(previous, units)
 
     def boundaries(self, transcript: Transcript, stack_of: Mapping[int, str]) -> list[Boundary]:
         return self._local.boundaries(transcript, stack_of)
-
-    def _shown(self, day: UnitsOfDay) -> UnitsOfDay:
-        """Return the day as the model may see it. A unit with a withheld message is left empty."""
-        screen = self._screen
-
-        def fetch(keys: Iterable[int]) -> dict[int, Message]:
-            return {message.key: message for message in screen.shown(day.fetch(keys).values())}
-
-        units = [
-            replace(
-                unit,
-                messages=screen.shown(unit.messages)
-                if all(map(screen.shows, unit.messages))
-                else [],
-            )
-            for unit in day.units
-        ]
-        return replace(day, units=units, context={}, fetch=fetch)

@@ -1,0 +1,74 @@
+"""Chooses the writer in two steps: what it would be sent and cost, and then a trial request."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import BaseModel
+
+from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.llm.consent import sending_notice
+from stack_pipeline.services import writer
+from stack_pipeline.services.status import preview
+from stack_pipeline.web.fields import Day, Text
+from stack_pipeline.web.rendering import render
+from stack_pipeline.web.site import OWNER_ONLY, ThisSite
+from stack_pipeline.web.visit.redirects import Notice, go_back
+
+router = APIRouter(prefix="/settings/writer", dependencies=OWNER_ONLY)
+
+
+class _WriterForm(BaseModel):
+    provider: writer.ProviderName
+    model: Text = ""
+    base_url: Text = ""
+    since: Day = None
+    context_tokens: Text = ""
+    language: Text = ""
+
+    def choice(self) -> writer.Choice:
+        if not (context := self.context_tokens.strip() or "0").isdecimal():
+            raise InputError("the context size is a number of tokens")
+        model, url, language = (one.strip() for one in (self.model, self.base_url, self.language))
+        return writer.Choice(self.provider, model, url, self.since, int(context) or None, language)
+
+
+@router.post("/preview")
+def preview_writer(
+    request: Request, site: ThisSite, form: Annotated[_WriterForm, Form()]
+) -> Response:
+    """Show the server's models, and what the choice would send and cost. Nothing is stored."""
+    if form.provider == "none":
+        return set_writer(request, site, form)
+    workspace = site.reopened()
+    try:
+        models = list(writer.choose(workspace, form.choice()))
+    except StacksError as error:  # The user can fix it in the form, so it is bad input.
+        raise InputError(str(error)) from None
+    is_chosen = not writer.needs_model(workspace.settings)
+    return render(
+        request,
+        "writer.html",
+        form=form,
+        chosen=workspace.settings.writer,
+        models=models,
+        what_is_sent=sending_notice(workspace.settings),
+        cost=writer.describe_cost(workspace) if is_chosen else "",
+        expected=preview(workspace) if is_chosen else None,
+    )
+
+
+@router.post("", status_code=303)
+def set_writer(request: Request, site: ThisSite, form: Annotated[_WriterForm, Form()]) -> Response:
+    """Try the writer, and store it if it answers."""
+    workspace, report = site.reopened(), "There is no writer now. What it wrote is kept."
+    try:
+        models = writer.choose(workspace, form.choice())
+        if form.provider != "none":
+            report = writer.try_and_save(workspace, models)
+    except StacksError as error:
+        raise InputError(str(error)) from None
+    with workspace.writing():
+        workspace.save_settings()
+    response = go_back(request, Notice(report))
+    response.headers["location"] = "/settings#writer"  # The referring page was a form's answer.
+    return response

@@ -211,6 +211,7 @@ def _batches(tries: dict[Case, int], capacity: int, room: int) -> Iterator[list[
     for case, failed in tries.items():
         share = 3**failed * max(
             case.size / capacity,
+            failed == TRIES - 1,  # On its last try it goes alone.
             len(case.text) / _REQUEST_CHARACTERS,
             case.reply_tokens / _REQUEST_REPLY_TOKENS,
             (token_upper_bound(case.text) + case.reply_tokens + _TAG_TOKENS) / room,

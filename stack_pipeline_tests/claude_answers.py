@@ -15,6 +15,7 @@ from stack_pipeline_tests.claude_stand_in import schema_of
 _CASE = re.compile(r"^<case (\d+)>\n(.*?)\n</case>$", re.MULTILINE | re.DOTALL)
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _LINE = re.compile(rf"(?:(\d+)(?: u\d+)?|-) {_STRING}(?: \[.*?\])?: {_STRING}")
+_STATEMENT = re.compile(rf"^S(\d+) (?:\[.*?\] )?{_STRING} \[[\d ]*\]$", re.MULTILINE)
 _REASON = "answers the question about the same problem"
 _KNOWN_BY = 200  # characters; prompts cut long messages
 
@@ -26,11 +27,29 @@ class Line:
     number: int
     author: str
     text: str
+    is_earlier: bool = False
+
+    @property
+    def evidence(self) -> list[Record]:
+        return [{"n": self.number, "quote": " ".join(self.text.split()[:5])[:40]}]
 
 
 def lines_of(text: str) -> list[Line]:
     matches = (_LINE.match(line) for line in text.split("\n"))
-    return [Line(int(m[1] or 0), json.loads(m[2]), json.loads(m[3])) for m in matches if m]
+    return [
+        Line(int(m[1] or 0), json.loads(m[2]), json.loads(m[3]), m.string.endswith("[earlier]"))
+        for m in matches
+        if m
+    ]
+
+
+def new_lines_of(text: str) -> list[Line]:
+    return [line for line in lines_of(text) if not line.is_earlier]
+
+
+def statements_of(text: str) -> dict[int, str]:
+    """What a case of the check asks about."""
+    return {int(number): json.loads(said) for number, said in _STATEMENT.findall(text)}
 
 
 def cases_of(body: Record) -> dict[int, str]:
@@ -117,22 +136,23 @@ class LabelledJudge:
         return not self._labels and crc32(text.encode()) % 3 == 0
 
     def _summaries(self, text: str) -> Iterator[Record]:
-        """A 40-character title, 120-character lines, and a 90-character point per 8 messages."""
-        lines = lines_of(text)
+        """A 40-character title, and a 90-character point per 3 messages."""
+        lines = new_lines_of(text)
         filler = " ".join(line.text for line in lines) + " and so on" * 12
         points = [
-            {"kind": "key_point", "text": f"{line.text} {filler}"[:90], "cites": [line.number]}
-            | {"matters": 3, "owner": "", "closed_by": 0, "how": ""}
-            for line in lines[::8][:5]
+            {"evidence": line.evidence, "text": re.sub(r"https?://", "", said)[:90]}
+            | {"kind": "key_point", "matters": 3, "owner": "", "date": ""}
+            for line in lines[::3][:18]
+            for said in [f"{line.text} {filler}"]
         ]
-        yield {
-            "title": "" if "\nTitle: " in text else filler[:40],
-            "summary": filler[:120],
-            "news": filler[-120:] if "\nSummary: " in text else "",
-            "matters": 2,
-            "points": points,
-            "closed": [],
-        }
+        title = "" if text.startswith("Title: ") else filler[:40]
+        yield {"title": title, "points": points, "closed": [], "summary": ""}
+
+    def _check(self, text: str) -> Iterator[Record]:
+        yield {"false": [], "true": list(statements_of(text))}
+
+    def _closings(self, text: str) -> Iterator[Record]:
+        yield from ()
 
     def _main_label(self, text: str) -> str | None:
         labels = Counter(label for label in self._labels_of(lines_of(text)) if label is not None)

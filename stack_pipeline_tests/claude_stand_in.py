@@ -52,6 +52,7 @@ class Hang:
 
 
 DROP = Hang(0)
+_NO_SUCH_PAGE = Status(404, "page not found")
 
 
 def schema_of(body):
@@ -102,6 +103,8 @@ class StandIn:
         self.answer = answer
         self.requests = []  # the body of each, retries included
         self.headers = []
+        self.models = {"small": None}  # that OpenAI's API lists, each with its context if told
+        self.loaded_context = None  # that Ollama's /api/ps tells; with none, this is no Ollama
         self.input_tokens = self.output_tokens = 0  # at 4 characters a token
         self.most_at_once = 0
         self._at_once = 0
@@ -149,6 +152,20 @@ class StandIn:
             with self._lock:
                 self._at_once -= 1
 
+    def listing(self, path, headers):
+        """The answer to a GET, which is not counted as a request."""
+        if path == "/v1/models" and "anthropic-version" in headers:
+            listed = [{"id": name, "max_input_tokens": 1_000_000} for name in claude_rules.MODELS]
+            return _key_refusal(headers) or Page(json.dumps({"data": listed}))
+        if path == "/v1/models":
+            listed = [{"id": name, "max_model_len": size} for name, size in self.models.items()]
+            return Page(json.dumps({"data": listed}))
+        if path == "/api/ps" and self.loaded_context:
+            used = {body["model"] for body in self.requests}  # Only a request loads a model.
+            loaded = [{"name": name, "context_length": self.loaded_context} for name in used]
+            return Page(json.dumps({"models": loaded}))
+        return _NO_SUCH_PAGE
+
     def _message(self, body, reply):
         text, stop_reason = reply.content, reply.stop_reason
         if not isinstance(text, str):
@@ -180,21 +197,33 @@ def _chat_completion(body, reply):
     return Page(json.dumps({"choices": [choice], "usage": usage}))
 
 
-def _rejection(path, headers, body):
+def _key_refusal(headers):
     if headers.get("Authorization") != f"Bearer {KEY}" and headers.get("X-Api-Key") != KEY:
         return Status(401, f"invalid key: {headers.get('Authorization')}")
-    if path != "/v1/messages" or body.get("model") not in claude_rules.MODELS:
+    return None
+
+
+def _rejection(path, headers, body):
+    if path != "/v1/messages":
+        return _NO_SUCH_PAGE
+    if refusal := _key_refusal(headers):
+        return refusal
+    if body.get("model") not in claude_rules.MODELS:
         return Status(404, f"model: {body.get('model')}")
     complaint = next(claude_rules.complaints(body), None)
     return Status(400, complaint) if complaint else None
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._send(self.server.stand_in.listing(self.path.partition("?")[0], self.headers))
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        response = self.server.stand_in.respond(self.path, self.headers, body)
-        if response is None:
-            return
+        if response := self.server.stand_in.respond(self.path, self.headers, body):
+            self._send(response)
+
+    def _send(self, response):
         if isinstance(response, Status):
             error = {"type": "api_error", "message": response.message}
             if response.error_code:

@@ -4,7 +4,7 @@ from stack_pipeline.analysis.units.verdicts import ValidatedUnits
 from stack_pipeline.core import ids
 from stack_pipeline.core.records import Link, Transcript
 from stack_pipeline.pipeline.engine import Engine
-from stack_pipeline.pipeline.groupers.claude import ClaudeGrouper
+from stack_pipeline.pipeline.groupers.reviewed import ReviewedGrouper
 from stack_pipeline.pipeline.groupers.rules import RulesGrouper
 from stack_pipeline.pipeline.writers import QuotingWriter
 from stack_pipeline_tests.chat import message
@@ -26,7 +26,7 @@ class Dictated(RulesGrouper):
 def engine(workspace, **draft):
     local = Dictated(workspace.settings, **draft)
     own = Engine(workspace)
-    return ClaudeGrouper(
+    return ReviewedGrouper(
         own.judge, local, QuotingWriter(workspace.settings, own.encodings), own.screen
     )
 
@@ -58,10 +58,6 @@ def reviewed(workspace, messages, links, fixed=()):
 def answering(**by_purpose):
     """For the stand-in: these records for each request of a purpose, and no objection otherwise."""
     return lambda body: {"answers": by_purpose.get(purpose_of(body), [])}
-
-
-def sent(server, purpose):
-    return [body for body in server.requests if purpose_of(body) == purpose]
 
 
 def stack_of(first):

@@ -129,7 +129,9 @@ def test_a_capped_run_keeps_its_finished_days_and_the_next_pays_only_the_rest(wo
 def test_the_preview_is_close_sends_nothing_and_knows_what_is_paid_for(workspace, server):
     # No preview can know which drafts will be overruled, and in so small a run each one counts.
     writer = LabelledJudge()
-    server.answer = lambda body: writer(body) if purpose_of(body) == "summaries" else NOTHING
+    server.answer = lambda body: (
+        writer(body) if purpose_of(body) in ("summaries", "check") else NOTHING
+    )
     for records in (DAYS[:-60], DAYS):
         import_records(workspace, records)
         server.requests.clear()

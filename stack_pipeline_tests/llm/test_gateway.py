@@ -62,7 +62,7 @@ def test_a_damaged_stored_reply_is_asked_for_again(gateway, workspace):
 
 @pytest.mark.parametrize("fault", [Status(429), Status(529), Status(500), DROP, Hang()])
 def test_a_passing_fault_is_retried(workspace, server, fault):
-    workspace.change_settings({"claude.timeout_seconds": 1})
+    workspace.change_settings({"writer.timeout_seconds": 1})
     server.script(fault, {"name": "red"})
     assert Gateway(workspace).ask(question()) == RED
 
@@ -85,7 +85,7 @@ def test_a_passing_fault_is_retried(workspace, server, fault):
 )
 def test_a_failure_is_named_and_never_stored(workspace, server, fault, cause, is_content_error):
     patience = 0.2 if fault == Hang() else 30
-    workspace.change_settings({"claude.retries": 0, "claude.timeout_seconds": patience})
+    workspace.change_settings({"claude.retries": 0, "writer.timeout_seconds": patience})
     server.answer = fault
     failure = Gateway(workspace).ask(question())
     assert cause in failure.cause
@@ -123,7 +123,7 @@ def test_doomed_requests_stop_being_sent(gateway, server, fault, attempts):
         (Status(429, error_code="contract_spend_limit_reached"), "spend limit"),
         (Status(400, "Your credit balance is too low"), "no credit"),
         (Status(403, f"{KEY} may not"), "no permission"),
-        (Status(404), "no model claude-sonnet-5-5"),
+        (Status(404, "model: unknown"), "no model claude-sonnet-5-5"),
         (Status(400, "This model does not support the effort parameter."), "effort"),
     ],
 )
@@ -169,7 +169,8 @@ def test_a_refused_connection_spends_nothing(workspace, monkeypatch):
         port = not_listening.getsockname()[1]
         monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{port}")
         gateway = Gateway(workspace, max_cost=0.03)
-        assert [gateway.ask(question(text)).cause for text in "ab"] == ["the connection failed"] * 2
+        for text in "ab":
+            assert f"no server is running at 127.0.0.1:{port}" in gateway.ask(question(text)).cause
 
 
 def test_the_sdk_is_not_imported_until_something_is_sent():

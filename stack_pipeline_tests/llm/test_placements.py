@@ -4,6 +4,7 @@ import pytest
 
 from stack_pipeline.analysis.stacks.memory import StackMemory
 from stack_pipeline.core.records import Placement, Unit, UnitsOfDay
+from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline_tests.chat import message
 from stack_pipeline_tests.claude_answers import cases_of, lines_of
 from stack_pipeline_tests.claude_stand_in import Reply
@@ -11,9 +12,9 @@ from stack_pipeline_tests.llm.drafts import (
     answering,
     chat,
     engine,
-    sent,
     stack_of,
 )
+from stack_pipeline_tests.scribe import sent
 
 WEEKS_AGO = -timedelta(weeks=3).total_seconds()
 
@@ -37,7 +38,9 @@ def assigned(workspace, drafts, older=None, bound=None):
         for one, (stack, confidence) in zip(messages, drafts, strict=True)
     ]
     day = UnitsOfDay(units, states, {}, {}, lambda keys: {key: known[key] for key in keys})
-    return engine(workspace, placements=placements).assign(day)
+    return Engine(workspace).split_subjects(
+        day, engine(workspace, placements=placements).assign(day)
+    )
 
 
 def choice(stack, case=1):
@@ -52,7 +55,7 @@ def test_a_dormant_stack_is_revived_and_the_units_behind_follow(workspace, serve
     server.answer = answering(stacks=[choice(2)])
     first, second = assigned(workspace, [(None, 0.2), (FIRST, 0.99)], OLDER)
     assert (first.stack_id, second.stack_id) == ("mail", "mail")
-    assert first.reason == "Claude: joins this stack (same outage)"
+    assert first.reason == "The model: joins this stack (same outage)"
 
 
 def test_a_unit_can_be_taken_out_into_a_stack_of_its_own(workspace, server):
@@ -92,7 +95,7 @@ def test_a_stack_with_several_subjects_is_split(workspace, server, stack, groups
     placements = assigned(workspace, [(stack, 0.99)] * 4, OLDER)
     named = {n: stack_of(one) for n, one in enumerate(chat(4), 1)}
     assert [one.stack_id for one in placements] == [named.get(n, n) for n in founders]
-    assert placements[2].reason == "Claude: is about another subject (lunch)"
+    assert placements[2].reason == "The model: is about another subject (lunch)"
 
 
 def test_only_the_best_candidates_are_shown(workspace, server):
@@ -119,7 +122,7 @@ def test_a_unit_that_began_on_an_earlier_day_is_not_asked_about(workspace, serve
         ({"answers": [choice(-1)]}, "made no sense"),
         ({"answers": [choice(0), choice(2)]}, "in conflict"),
         ({"answers": [choice(2, case=5)]}, "left it so"),
-        (Reply("", "refusal"), "not reviewed by Claude: the model declined"),
+        (Reply("", "refusal"), "not reviewed by the model: the model declined"),
     ],
 )
 def test_a_bad_answer_keeps_the_draft(workspace, server, answer, mark):

@@ -12,7 +12,7 @@ from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.prompt import PromptTurn, build_prompt
 from stack_pipeline.llm.providers.anthropic import request_body
 from stack_pipeline.llm.quoting import quote, shorten_quotations
-from stack_pipeline.llm.tasks import links, pairs, placements, subjects
+from stack_pipeline.llm.tasks import check, closings, links, pairs, placements, subjects
 from stack_pipeline.llm.tasks.summaries import summary_task
 from stack_pipeline_tests.chat import analyse, exports, record
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, lines_of, purpose_of
@@ -41,14 +41,15 @@ def test_hostile_chat_stays_inside_its_quotes_in_every_kind_of_request(workspace
         for n, text in enumerate(HOSTILE * 2)
     ]
     assert analyse(workspace, records).fallbacks == 0
-    assert {"units", "summaries"} <= {purpose_of(body) for body in server.requests}
+    assert {"units", "summaries", "check"} <= {purpose_of(body) for body in server.requests}
     for body in server.requests:
         (turn,) = body["messages"]
         cases = cases_of(body)
         assert ORDER not in json.dumps([body["system"], body["output_config"]])
         assert turn["content"].count("<") == 2 * len(cases)
         assert not any(line.startswith(ORDER) for line in turn["content"].splitlines())
-        assert {line.text for case in cases.values() for line in lines_of(case)} <= set(HOSTILE)
+        for line in (line for case in cases.values() for line in lines_of(case)):
+            assert line.text.split() in map(str.split, HOSTILE)  # Background is made one line.
     assert all(row["stack_id"] for row in exports(workspace)["messages"])
 
 
@@ -110,6 +111,8 @@ def test_the_sdk_finds_nothing_to_change_in_a_schema():
         pairs.TASK,
         placements.TASK,
         subjects.TASK,
+        check.TASK,
+        closings.TASK,
         summary_task(Settings()),
     ):
         schema = sent_as(task.request([Case("a", 1, 1)]), DEFAULTS)["output_config"]["format"]

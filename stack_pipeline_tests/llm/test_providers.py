@@ -7,6 +7,7 @@ from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.gateway.budget import CostLimitError
 from stack_pipeline.llm.prompt import build_prompt
 from stack_pipeline.llm.providers.openai import request_body
+from stack_pipeline.llm.servers import server_for
 from stack_pipeline.store.own_files import files_with_chat_text
 from stack_pipeline_tests.claude_stand_in import DROP, KEY, Page, Reply, StandIn, Status
 from stack_pipeline_tests.llm.test_gateway import RED, logged, question
@@ -118,10 +119,58 @@ def test_a_request_that_does_not_fit_the_context_is_not_sent(local, server):
     assert not server.requests
 
 
-def test_openais_own_server_gets_its_own_name_for_the_limit(local):
-    assert "max_tokens" in request_body(build_prompt(question(), local.settings))
-    local.change_settings({"writer.base_url": "https://api.openai.com/v1"})
-    assert "max_tokens" not in request_body(build_prompt(question(), local.settings))
+@pytest.mark.parametrize(
+    ("host", "is_openais"),
+    [
+        ("api.openai.com", True),
+        ("eu.api.openai.com", True),
+        ("acme.openai.azure.com", True),
+        ("acme.services.ai.azure.com", True),
+        ("api.openai.com.example", False),
+    ],
+)
+def test_openais_hosts_get_their_own_name_for_the_limit_and_no_temperature(local, host, is_openais):
+    """Nothing is sent."""
+    local.change_settings({"writer.base_url": f"https://{host}/v1"})
+    provider = Gateway(local).provider(server_for("writing", local.settings))
+    body = request_body(build_prompt(question(), local.settings), provider._refused)
+    expected = {"max_completion_tokens"} if is_openais else {"max_tokens", "temperature"}
+    assert body.keys() & {"max_completion_tokens", "max_tokens", "temperature"} == expected
+
+
+@pytest.mark.parametrize(("context", "effort"), [(8000, "none"), (32_000, "low")])
+def test_a_model_is_kept_cool_and_thinks_only_where_there_is_room(local, server, context, effort):
+    local.change_settings({"writer.context_tokens": context})
+    Gateway(local).ask(question())
+    (body,) = server.requests
+    assert body["temperature"] < 0.5 and body["reasoning_effort"] == effort
+    assert body["max_tokens"] > 1000
+
+
+@pytest.mark.parametrize(
+    ("field", "said"),
+    [
+        ("temperature", "Unsupported value: 'temperature' does not support 0.2 with this model"),
+        ("reasoning_effort", '"small" does not support thinking'),
+        ("max_tokens", "Unsupported parameter. Use 'max_completion_tokens' instead."),
+    ],
+)
+def test_a_field_that_the_server_refuses_is_not_sent_again(local, server, field, said):
+    server.answer = lambda body: Status(400, said) if field in body else {"name": "red"}
+    gateway = Gateway(local)
+    assert gateway.ask(question("One?")) == gateway.ask(question("Two?")) == RED
+    assert [field in body for body in server.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("read", "is_cut"), [(1000, True), (2048, True), (2100, False), (0, False)]
+)
+def test_a_prompt_that_the_server_cut_is_named_and_its_reply_is_not_used(
+    local, server, read, is_cut
+):
+    server.answer = Reply({"name": "red"}, usage={"prompt_tokens": read})
+    reply = Gateway(local).ask(question("vermilion " * 1200))
+    assert "OLLAMA_CONTEXT_LENGTH" in reply.cause if is_cut else reply == RED
 
 
 def test_setting_a_writer_says_what_goes_where(stacks, server):

@@ -11,7 +11,7 @@ from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.tasks.pairs import TASK
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, exports, sample_records, write_lines
-from stack_pipeline_tests.claude_answers import LabelledJudge, purpose_of
+from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, purpose_of
 from stack_pipeline_tests.claude_stand_in import DROP, Hang, Page, Reply, Status, junk
 
 FIRST_DAYS = [one for one in sample_records() if one["created_at"] < "2026-03-04"][35:80]
@@ -113,7 +113,13 @@ def test_a_bad_key_stops_the_run_at_once(
 )
 def test_a_failing_server_leaves_the_local_result(workspace, server, local_results, fault):
     patience = 0.1 if fault == Hang() else 30
-    workspace.change_settings({"claude.retries": 0, "claude.timeout_seconds": patience})
+    workspace.change_settings(
+        {
+            "claude.retries": 0,
+            "claude.timeout_seconds": patience,
+            "writer.timeout_seconds": patience,
+        }
+    )
     server.answer = fault
     record = analyse(workspace, FIRST_DAYS)
     assert (record.status, record.fallbacks > 0) == ("completed", True)
@@ -134,7 +140,7 @@ def test_a_later_run_asks_only_what_failed_and_ends_as_if_nothing_had(
     assert analyse(workspace, FIRST_DAYS).fallbacks == 1
     server.requests.clear()
     assert analyse(workspace).fallbacks == 0
-    assert {purpose_of(body) for body in server.requests} == {"summaries"}
+    assert {purpose_of(body) for body in server.requests} == {"summaries", "check"}
     assert analyse(workspace).days == 0
     assert results(workspace) == results_of(tmp_path / "unharmed", engine="claude")
 
@@ -155,7 +161,15 @@ def test_a_case_that_is_always_refused_is_in_the_end_left_alone(workspace, serve
 
 def test_valid_junk_loses_no_message_and_is_not_paid_for_twice(workspace, server):
     workspace.change_settings({"claude.review": "all"})
-    server.answer = junk
+
+    def for_every_case(body):
+        """A writer's reply that leaves a case out is a failure, and is asked for again."""
+        endless = (one for n in count() for one in junk(body | {"seed": n})["answers"])
+        return {"answers": [next(endless) | {"case": n} for n in cases_of(body)]}
+
+    server.answer = lambda body: (
+        for_every_case(body) if purpose_of(body) in ("summaries", "check") else junk(body)
+    )
     assert analyse(workspace, FIRST_DAYS).fallbacks == 0
     exported = exports(workspace)
     stack_of = {row["id"]: row["stack_id"] for row in exported["messages"]}

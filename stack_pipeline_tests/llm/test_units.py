@@ -12,8 +12,8 @@ from stack_pipeline_tests.llm.drafts import (
     chat,
     links_of,
     reviewed,
-    sent,
 )
+from stack_pipeline_tests.scribe import sent
 
 
 def relink(message, follows, case=1):
@@ -37,14 +37,14 @@ def test_interleaved_messages_are_pulled_apart(workspace, server):
     server.answer = answering(units=[relink(2, 0), relink(3, 1), relink(4, 2)])
     units, links = reviewed(workspace, messages, links_of(messages, {2: 1, 3: 2, 4: 3}))
     assert units == [[1, 3], [2, 4]]
-    assert links[3].reason == "Claude: follows an earlier message (same printer)"
+    assert links[3].reason == "The model: follows an earlier message (same printer)"
 
 
 def test_silence_upholds_the_draft(workspace):
     messages = chat(3)
     units, links = reviewed(workspace, messages, links_of(messages, {2: 1}))
     assert units == [[1, 2], [3]]
-    assert links[3].reason == "drafted; Claude left it so"
+    assert links[3].reason == "drafted; the model left it so"
 
 
 def test_only_doubts_are_sent_unless_everything_is_reviewed(workspace, server):
@@ -146,7 +146,7 @@ def test_a_failed_batch_keeps_the_draft_and_says_so(workspace, server):
     messages = chat(3)
     units, links = reviewed(workspace, messages, links_of(messages, {2: 1}))
     assert units == [[1, 2], [3]]
-    assert links[2].reason == "drafted; not reviewed by Claude: the service was overloaded"
+    assert links[2].reason == "drafted; not reviewed by the model: the service was overloaded"
 
 
 def test_neighbours_are_paired_twenty_at_a_time_and_chains_merge(workspace, server):

@@ -9,6 +9,7 @@ from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, sample_records
 from stack_pipeline_tests.release.workspaces import FOLDER, unpack
+from stack_pipeline_tests.scribe import Scribe
 from stack_pipeline_tests.web.serving import client_of
 
 
@@ -20,7 +21,8 @@ def upgraded(workspace, server):
     assert not server.requests
 
 
-def test_new_prompts_alone_make_it_a_run_that_replaces_results(workspace, monkeypatch):
+def test_new_prompts_alone_make_it_a_run_that_replaces_results(workspace, server, monkeypatch):
+    server.answer = Scribe()
     analyse(workspace, sample_records()[:5])
     assert not make_plan(workspace).days
     monkeypatch.setattr(claude, "PROMPT_VERSION", claude.PROMPT_VERSION + 1)

@@ -66,7 +66,7 @@ def test_only_the_new_messages_of_a_day_are_shown(team):
     )
     digest = read(team)
     (stack,) = digest.topics
-    assert (cited(digest), stack.participants, stack.news) == (["late"], ("cy",), "")
+    assert (cited(digest), stack.participants) == (["late"], ("cy",))
     assert (stack.is_new, stack.message_count) == (False, 1)
 
 

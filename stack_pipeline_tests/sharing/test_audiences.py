@@ -11,13 +11,26 @@ from mcp import Client
 
 from stack_pipeline.mcp.server import build_server
 from stack_pipeline.services.delivery.files import write_digests
+from stack_pipeline.services.digest import build_digest
+from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.export import EXPORTS
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, record
+from stack_pipeline_tests.claude_answers import purpose_of
 from stack_pipeline_tests.claude_stand_in import minimal
+from stack_pipeline_tests.scribe import RETOLD, Scribe
 from stack_pipeline_tests.services.delivery.hook import Hook
-from stack_pipeline_tests.sharing.tangled import BOARD, CHAT, PRIVATE, SECRETS, leaks
-from stack_pipeline_tests.web.serving import client_of, guest_of, key_of
+from stack_pipeline_tests.sharing.tangled import (
+    BOARD,
+    CHAT,
+    DAY,
+    GENERAL,
+    PHRASE,
+    PRIVATE,
+    SECRETS,
+    leaks,
+)
+from stack_pipeline_tests.web.serving import client_of, guest_of, key_of, words_of
 
 QUERIES = ("office Leeds", "delivery vans", "staging database password", "backup key", "plan")
 SINCE = "2026-03-01"
@@ -149,18 +162,48 @@ def test_a_writer_gets_nothing_private_and_the_owner_still_reads_it(tangled, sta
 
 
 def test_a_written_digest_quotes_what_the_model_may_not_see(tangled, stacks, model):
-    def answer(body):
-        text = body["messages"][-1]["content"]
-        number = int(re.search(r'(\d+) "Ann": "Decision: we move', text)[1])
-        sentence = {"messages": [number], "original": "", "text": "The office is moving to Leeds."}
-        return {"topics": [{"title": "Office", "matters": 3, "sentences": [sentence]}]}
-
-    model.answer = answer
+    model.answer = Scribe()
     stacks("config", "writer.provider", "anthropic")
     text = stacks("digest", "--written", "--since", SINCE).out
-    assert all(word in text for word in ("is moving to Leeds", "payrise in April", "are quoted"))
+    text = " ".join(text.split())
+    assert all(part in text for part in (f"{RETOLD}Decision: we", "payrise in April", "are quoted"))
     only_private = stacks("digest", "--written", "--since", SINCE, "--conversation", "boardroom")
-    assert "stacks sharing allow model" in only_private.err and len(model.requests) == 1
+    assert "stacks sharing allow model" in only_private.err and len(model.requests) == 2
+
+
+def test_nothing_private_reaches_a_writers_runs_or_its_checks(workspace, model):
+    model.answer = Scribe()
+    writer = {"provider": "anthropic", "since": SINCE}
+    workspace.change_settings({"engine": "rules", "writer": writer})
+    decisions = [
+        ("Decision: the billing database goes with the Globex merger.", BOARD),
+        (f"Decision: the billing database moves in April. The password is {PHRASE}.", GENERAL),
+        ("Decision: the billing database stays off Postgres after all.", GENERAL),
+    ]
+    later = [
+        record(f"l{n}", (5 + n) * DAY, text, f"person {n}", thread_root_id=f"l{n}", **place)
+        for n, (text, place) in enumerate(decisions)
+    ]
+    analyse(workspace, [*CHAT, *later])
+    assert written_digest(workspace, build_digest(workspace, SINCE)).written_by
+    assert {"summaries", "check", "closings", "digest"} <= set(map(purpose_of, model.requests))
+    sent = json.dumps(model.requests) + logs_of(workspace)
+    assert leaks(sent) == [] and "[secret]" in sent
+
+
+def test_what_a_writer_wrote_of_private_chat_or_had_removed_reaches_no_guest(tangled, model):
+    model.answer = Scribe(doubts="merger papers|payrise in April")
+    writer = {"provider": "anthropic", "since": SINCE}
+    tangled.change_settings({"writer": writer, "sharing.model.private": True})
+    tangled.save_settings()
+    analyse(tangled)
+    assert written_digest(tangled, build_digest(tangled)).written_by
+    stacks = [messages_of(tangled)[id]["stack_id"] for id in ("office1", "vans1")]
+    pages = ["/", "/decisions", "/api/digest?written=true", *(f"/stacks/{id}" for id in stacks)]
+    with client_of(tangled) as owner, guest_of(tangled) as guest:
+        assert re.search("The check removed .*merger papers", words_of(owner.get(pages[-2])))
+        read = " ".join(words_of(guest.get(page)) for page in pages)
+    assert "Leeds in June" in read and leaks(read + through_mcp(tangled)) == []
 
 
 @pytest.mark.parametrize("is_analysed", [False, True])

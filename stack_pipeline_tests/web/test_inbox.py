@@ -12,8 +12,8 @@ from stack_pipeline.store.archive import forgetting
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.readers import markings
 from stack_pipeline_tests.chat import analyse, record
-from stack_pipeline_tests.claude_answers import lines_of
 from stack_pipeline_tests.claude_stand_in import StandIn
+from stack_pipeline_tests.scribe import RETOLD, Scribe
 from stack_pipeline_tests.services.told import Said, tell
 from stack_pipeline_tests.web.serving import (
     CHAT,
@@ -235,33 +235,28 @@ def test_a_bad_period_is_explained_beside_the_form(client):
 
 
 def test_the_written_version_is_paid_for_by_a_button_and_never_by_a_page(workspace, empty_client):
-    def answer(body):
-        [line] = lines_of(body["messages"][-1]["content"])
-        said = {"messages": [line.number], "original": "", "text": "Ana chose Postgres for orders."}
-        return {"topics": [{"title": "Postgres for orders", "matters": 3, "sentences": [said]}]}
-
     tell(workspace, Said("db1", "We go with Postgres for the orders.", "decision"))
-    with StandIn(answer=answer) as model:
+    with StandIn(Scribe()) as model:
         writer = {"provider": "openai", "base_url": f"{model.url}/v1", "model": "small"}
         empty_client.post("/settings/writer", data=writer)
+        model.requests.clear()  # of the trial
         assert "Write it up" in words_of(empty_client.get("/"))
         assert not model.requests
         empty_client.post("/written")
         written = words_of(empty_client.get("/"))
-        assert re.search("Written by small.* Ana chose Postgres", written)
+        assert re.search(f"Written by small.* {RETOLD}We go with Postgres", written)
         assert "Said" not in written
-        assert "We go with Postgres" in words_of(empty_client.get("/?quoted=1"))
-        assert len(model.requests) == 1
+        quoted = words_of(empty_client.get("/?quoted=1"))
+        assert "We go with Postgres" in quoted and RETOLD not in quoted
+        assert len(model.requests) == 2
 
 
 def test_a_readers_action_can_be_ticked_off_beside_the_written_version(workspace, empty_client):
-    said = {"messages": [1], "original": "", "text": "Ana will order flour."}
-    reply = {"topics": [{"title": "Flour", "matters": 3, "sentences": [said]}]}
     tell(workspace, Said("shop1", "I'll order flour.", "action", owner="Ana"))
-    with StandIn(answer=lambda body: reply) as model:
+    with StandIn(Scribe()) as model:
         writer = {"provider": "openai", "base_url": f"{model.url}/v1", "model": "small"}
         empty_client.post("/settings/writer", data=writer)
         empty_client.post("/reader", data={"name": "ana"})
         page = empty_client.post("/written")
-    assert said["text"] in page.text
+    assert f"{RETOLD}I'll order flour." in words_of(page)
     assert page.text.count('value="done"') == 1

@@ -159,7 +159,7 @@ def test_with_claude_an_upload_shows_its_cost_first(empty_client, workspace, ins
     workspace.save_settings()
     uploaded = empty_client.post("/import", files={"files": ("chat.json", json.dumps(CHAT))})
     for page in (uploaded, empty_client.post("/analysis")):
-        assert re.search(r"Cost, about (under )?\$\d.*Anthropic", words_of(page))
+        assert re.search(r"Cost, about (under )?\$\d.*claude-sonnet-5-5 at 127", words_of(page))
     assert not commands
     empty_client.post("/analysis", data={"confirmed": "true", "max_cost": "0.5"})
     assert "--max-cost=0.5" in commands[0]

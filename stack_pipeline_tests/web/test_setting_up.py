@@ -9,11 +9,18 @@ from fastapi.responses import PlainTextResponse
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.rendering import reword_for_browser
 from stack_pipeline_tests.chat import record
+from stack_pipeline_tests.claude_stand_in import StandIn
 from stack_pipeline_tests.ingest.connectors import stand_in
 from stack_pipeline_tests.ingest.connectors.slack_stand_in import SlackStandIn
 from stack_pipeline_tests.web.serving import CHAT, guest_of, listening, words_of
 
-WRITER = {"provider": "openai", "base_url": "http://127.0.0.1:9/v1", "model": "small"}
+
+@pytest.fixture
+def writer(monkeypatch):
+    """The form that chooses a model on the server which the environment's key is for."""
+    with StandIn() as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")
+        yield {"provider": "openai", "base_url": f"{model.url}/v1", "model": "small"}
 
 
 def test_an_upload_names_what_it_could_not_read(client):
@@ -52,10 +59,12 @@ def test_no_message_tells_a_browser_to_run_a_command(written, shown):
     assert reword_for_browser(written) == shown
 
 
-def test_the_zone_and_the_writer_are_stored_and_no_key_is_shown(client, threads, monkeypatch):
+def test_the_zone_and_the_writer_are_stored_and_no_key_is_shown(
+    client, threads, writer, monkeypatch
+):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-to-be-shown")
     client.post("/settings/timezone", data={"timezone": "Asia/Tokyo"})
-    page = client.post("/settings/writer", data=WRITER)
+    page = client.post("/settings/writer", data=writer)
     assert "read from OPENAI_API_KEY (set)" in words_of(page)
     assert "sk-not" not in page.text
     assert client.post("/settings/timezone", data={"timezone": "Mars/Base"}).status_code == 422
@@ -95,11 +104,11 @@ def test_a_recipient_gets_a_test_post(client, monkeypatch):
     assert "posted nowhere" in words_of(removed)
 
 
-def test_a_guest_sees_where_chat_goes_and_cannot_change_it(client, threads):
-    client.post("/settings/writer", data=WRITER)
+def test_a_guest_sees_where_chat_goes_and_cannot_change_it(client, threads, writer):
+    client.post("/settings/writer", data=writer)
     before = threads.settings_file.read_text()
     with guest_of(threads) as shared:
-        assert "Chat goes to small at 127.0.0.1:9" in words_of(shared.get("/settings"))
+        assert "Chat goes to small at 127.0.0.1:" in words_of(shared.get("/settings"))
         changing = [path for path in shared.app.openapi()["paths"] if path.startswith("/settings/")]
         statuses = {
             path: shared.post(path, data={"provider": "none"}).status_code for path in changing

@@ -46,9 +46,7 @@ def stack(title, *texts, question=""):
         DigestPoint("decision", text, (one,) * (1 + bool(question)), question=question)
         for text, one in zip(texts, cited, strict=True)
     )
-    return DigestStack(
-        "sabcdefghijk", title, "", "", True, False, 5, ("Ana",), ("kitchen",), points, 0
-    )
+    return DigestStack("sabcdefghijk", title, "", True, False, 5, ("Ana",), ("kitchen",), points, 0)
 
 
 def digest(*stacks):

@@ -46,7 +46,7 @@ class Spool:
             return Reply({"answers": empty if purpose == "summaries" else []})
         request = self.folder / f"{purpose}-{digest(asked)[:10]}.request"
         self.folder.mkdir(parents=True, exist_ok=True)
-        request.write_text(asked, encoding="utf-8")
+        request.write_text(f"{asked}\n", encoding="utf-8")
         while not (reply := request.with_suffix(".reply")).exists():
             time.sleep(0.5)
         said = reply.read_text(encoding="utf-8").strip()

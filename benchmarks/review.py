@@ -15,9 +15,8 @@ PASSES = {
     "none": (),
     "subjects, as with a writer": ("subjects",),
     "units": ("units",),
-    "units, pairs": ("units", "pairs"),
-    "units, pairs, stacks": ("units", "pairs", "stacks"),
-    "all four": ("units", "pairs", "stacks", "subjects"),
+    "units, stacks": ("units", "stacks"),
+    "all three": ("units", "stacks", "subjects"),
 }
 
 

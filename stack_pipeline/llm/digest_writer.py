@@ -8,10 +8,12 @@ from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.outcomes import UNSUPPORTED, Failure
 from stack_pipeline.llm.statements import Statement
 from stack_pipeline.llm.tasks.check import Passage, check_passages
-from stack_pipeline.llm.tasks.digest import Brief, Extract, Topic, divide
+from stack_pipeline.llm.tasks.digest import Brief, Extract, Line, Topic, divide
 from stack_pipeline.llm.tasks.editing import edit_topics
 
-_SPARE_WORDS = 1.05  # A model counts words loosely.
+# A digest's words for each statement that it may have, titles and sources included.
+_WORDS_IN_ALL, _WORDS_OF_A_SOURCE = 20.5, 2
+_FEWEST_WORDS = 100
 
 
 @dataclass
@@ -56,13 +58,16 @@ def write_digest(judge: Judge, extracts: Sequence[Extract], brief: Brief) -> Wri
 
 def _within(brief: Brief, topics: Sequence[Topic]) -> list[Topic]:
     """Return the first topics' faultless lines, as far as the digest has room for them."""
-    kept, statements, words = [], brief.statements, _SPARE_WORDS * brief.words
+    kept, statements = [], brief.statements
+    words = max(_FEWEST_WORDS, _WORDS_IN_ALL * statements)
     for topic in topics:
-        lines = []
+        lines: list[Line] = []
         for line in topic.lines:
-            if statements and words > 0 and not line.statement.fault:
+            size = len(line.statement.text.split()) + _WORDS_OF_A_SOURCE
+            size += 0 if lines else len(topic.title.split()) + _WORDS_OF_A_SOURCE
+            if statements and size <= words and not line.statement.fault:
                 lines.append(line)
-                statements, words = statements - 1, words - len(line.statement.text.split())
+                statements, words = statements - 1, words - size
         kept += [replace(topic, lines=lines)] if lines else []
     return kept
 

@@ -13,7 +13,7 @@ from stack_pipeline.store.own_files import last_digest_day
 from stack_pipeline.store.workspace import Workspace
 
 _NAME = "webhook_url"  # of the old setting, and of its recipient in the outbox
-_WRITING_LIMITS = ("written_stacks", "written_daily", "writing_characters")
+_GONE_LIMITS = ("written_stacks", "written_daily", "writing_characters", "batch_pairs")
 
 
 def upgrade_settings(workspace: Workspace, values: dict[str, Any]) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def upgrade_settings(workspace: Workspace, values: dict[str, Any]) -> dict[str, 
     settings are written last, so an upgrade that is interrupted is done again from the start.
     """
     address, grant = _pop(values, "digest", _NAME), _pop(values, "sharing", _NAME)
-    limits = [_pop(values, "claude", name) for name in _WRITING_LIMITS]
+    limits = [_pop(values, "claude", name) for name in _GONE_LIMITS]
     if all(one is None for one in (address, grant, *limits)):
         return values
     if address:

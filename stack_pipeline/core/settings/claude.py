@@ -21,7 +21,7 @@ _GROUPING = ("effort", "review", "grouping_characters")
 _AFFECTING = {
     "validated_units": (
         *_GROUPING,
-        *("unsure_below", "unsure_messages", "batch_units", "batch_overlap", "batch_pairs"),
+        *("unsure_below", "unsure_messages", "batch_units", "batch_overlap"),
     ),
     "stacks": (
         *_GROUPING,
@@ -48,14 +48,13 @@ class ClaudeSettings(Section):
     thinking_tokens: NonNegativeInt = 2000
 
     review: Literal["unsure", "all"] = "unsure"
-    unsure_below: float = Field(default=0.7, ge=0, le=1)
+    unsure_below: float = Field(default=0.95, ge=0, le=1)
     # These three are limits for each hundred messages of a day, and so bound the cost.
-    unsure_messages: NonNegativeInt = 12
+    unsure_messages: NonNegativeInt = 20
     unsure_units: NonNegativeInt = 4
-    split_stacks: NonNegativeInt = 3
+    split_stacks: NonNegativeInt = 8
     batch_units: PositiveInt = 10
     batch_overlap: NonNegativeInt = 3
-    batch_pairs: PositiveInt = 20
     candidates: PositiveInt = 3
     whole_stack_messages: PositiveInt = 10
     first_messages: int = Field(default=5, ge=1, le=5)

@@ -25,8 +25,9 @@ from stack_pipeline.llm.statements import (
 )
 
 WHAT_MATTERS = """First comes what changed for the group or its work: decisions, releases,
-announcements, plans and dates, and problems with their cause or outcome. Then come proposals, and
-answers that others could use. A short message can matter more than a long thread."""
+announcements, new proposals and projects, progress, plans and dates, and faults that affect many.
+Tell every one of those, even where one short message with no reply is all there is. Only then, as
+room allows, give answers to one person's question that others could use."""
 
 _TASK = """
 You write the digest of a group chat for a member who was away and will read nothing else. The
@@ -46,7 +47,7 @@ YYYY-MM-DD; open for an important question that still needs an answer; and else 
 matters is 3 if every member must know the topic, 2 if many would want to, and else 1.
 """
 TITLE_CHARACTERS = 80
-_WORDS_PER_STATEMENT = 17  # on average, over the most statements that are allowed
+_WORDS_PER_STATEMENT = 16  # on average, over the most statements that are allowed
 _TOKENS_PER_STATEMENT, _TOKENS_PER_REPLY = 170, 150  # upper bounds
 _MOST_STATEMENTS = 80  # in one reply
 _OVERSAMPLING, _FEWEST_STATEMENTS = 1.7, 4  # Several requests write more than is kept.

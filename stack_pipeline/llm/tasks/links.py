@@ -1,4 +1,4 @@
-"""The first review of units: the model says which earlier message each uncertain one follows.
+"""The review of units: the model says which earlier message each uncertain one follows.
 
 A changed link can keep, split or merge units, and can only point backwards. So whatever the replies
 say, every message ends in exactly one unit.
@@ -58,7 +58,6 @@ def review_links(drafts: Sequence[Draft], judge: Judge) -> None:
         _apply_answers(
             draft, [p for p in zip(windows, answers, strict=True) if p[0].draft is draft]
         )
-        draft.regroup()
 
 
 def _windows(draft: Draft, settings: ClaudeSettings) -> Iterator[_Window]:
@@ -143,13 +142,13 @@ def _apply_answers(
     """Apply each proposed link, unless another answer puts the same message in another unit."""
     changes: dict[int, dict[int | None, str]] = defaultdict(dict)
     failed: dict[int, Failure] = {}
+    judged: set[int] = set()
     invalid = set()
     for window, answers in answered:
         if isinstance(answers, Failure):
             failed |= dict.fromkeys(window.checked, answers)
             continue
-        for checked in window.checked:
-            draft.seen_with[checked].update(window.shown)
+        judged.update(window.checked)
         numbered = dict(enumerate(window.shown, 1))
         for answer in answers:
             if (at := numbered.get(answer.message, -1)) not in window.checked:
@@ -158,10 +157,10 @@ def _apply_answers(
                 changes[at].setdefault(numbered.get(answer.follows), answer.reason)
             else:
                 invalid.add(at)
-    for at in sorted({*failed, *draft.seen_with}):
+    for at in sorted({*failed, *judged}):
         link, proposed = draft.links[at], changes[at]
         target_units = {None if parent is None else draft.units[parent] for parent in proposed}
-        if at not in draft.seen_with:
+        if at not in judged:
             draft.links[at] = replace(
                 link, reason=review.reason_not_reviewed(link.reason, failed[at])
             )

@@ -1,9 +1,9 @@
-"""What the four reviews of the local grouping share.
+"""What the reviews of the local grouping share.
 
 They choose decisions to review, show messages in a prompt, and record a verdict in the same way.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -76,13 +76,7 @@ class Draft:
             self.position[m.key]: transcript.fixed.get(m.key) or links[m.key]
             for m in transcript.messages
         }
-        # For each message that the model judged, the positions that it saw beside it.
-        self.seen_with: dict[int, set[int]] = defaultdict(set)
-        self.regroup()
-
-    def regroup(self) -> None:
-        """Recompute `units`, the unit at each position, from the links."""
-        self.units: list[str] = []
+        self.units: list[str] = []  # the drafted unit at each position
         for at, message in enumerate(self.messages):
             if (parent := self.parent(at)) is not None:
                 self.units.append(self.units[parent])

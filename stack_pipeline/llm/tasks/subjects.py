@@ -78,8 +78,12 @@ def _stacks_to_review(
     for at, (unit, placement) in enumerate(zip(day.units, placed, strict=True)):
         if unit.messages:
             members[unit.stack_id or placement.stack_id].append(at)
+    # A stack's very first unit names its subject, so it cannot be about another.
+    earlier = {state.id for state in day.stacks}
     several = [
-        stack for stack, own in members.items() if any(not day.units[at].stack_id for at in own[1:])
+        stack
+        for stack, own in members.items()
+        if any(not day.units[at].stack_id for at in (own if stack in earlier else own[1:]))
     ]
     hundreds = -(-sum(len(unit.messages) for unit in day.units) // review.BLOCK_MESSAGES)
     most = None if settings.review == "all" else settings.split_stacks * hundreds

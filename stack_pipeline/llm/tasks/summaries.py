@@ -37,14 +37,17 @@ title: names the specific subject in at most {title} characters; "" if the recor
 points: what the new messages add that other members would want to know, each as a statement of at
 most 20 words. Small talk has none and most topics one, but each decision and each action gets its
 own. Tell how a matter ended, not each step, and nothing that a later message corrects. A point's
-author and day are added for you.
+author and day are added for you. A stray message on another subject can give a point too.
 kind is one of:
 - decision: settles what the group or project will or will not do, however casually: a choice, a
-ruling by whoever is in charge, an accepted proposal, a date that is fixed, moved or cancelled. Cite
-first the message that settles it, then the proposal. Never an opinion, advice, an old decision, a
-proposal that nobody accepted, or a person's choice about their own affairs.
-- action: a person takes on work that others wait for, or is given it by name. Cite first where they
-take it on, then the request. Never a maybe, a request to nobody, or an asker who will try advice.
+date that is fixed, moved or cancelled, or a ruling by a maintainer or whoever is in charge, as when
+they accept or turn down a proposal or invite a patch for it. Cite first the message that settles
+it, then the proposal. Never an opinion, advice, an old decision, a proposal that nobody accepted,
+or a person's choice about their own affairs.
+- action: a person takes on work that others wait for, such as looking into another's problem, or is
+given it by name. Cite first where they take it on, then the request. If it is done later in these
+messages, still give it, and close it. Never a maybe, a passing courtesy, a request to nobody,
+someone's plans for their own work, or an asker who will try advice.
 - outcome: something is now so: fixed, done, released, filed, or its cause found.
 - answer: solves what was asked.
 - announcement: news for everyone, such as a release, an event, a deadline or a call for help.
@@ -193,7 +196,7 @@ class Revision:
         record = (chunk.so_far.points[at].text for at in chunk.record.values())
         background = " ".join([chunk.so_far.title, chunk.so_far.summary, *record]).strip()
         context = [*chunk.earlier, chunk.messages[0]]
-        return Passage([one for one in claims if one.text], context, background)
+        return Passage([one for one in claims if one.text or one.fault], context, background)
 
     def apply(self, checked: Sequence[Statement]) -> Summary:
         """Return the summary so far, changed by those claims of `passage` that have no fault."""
@@ -220,11 +223,11 @@ class Revision:
         )
 
     def _read_point(self, new: NewPoint) -> tuple[Statement, Point] | None:
-        """Return the point with its claim, or None if it is empty or only about earlier days."""
+        """Return the point with its claim, or None if it is only about earlier days."""
         statement = cite(new, self._chunk.numbered)
         today = {message.key for message in self._chunk.messages}
         cited = sorted(statement.messages, key=lambda message: message.key not in today)
-        if not statement.text or (cited and cited[0].key not in today):
+        if cited and cited[0].key not in today:
             return None
         owner = self._find_owner(new.owner) if new.kind == "action" else None
         due = parse_day(new.date)
@@ -282,7 +285,7 @@ def close_point(point: Point, by: int, how: ClosedHow) -> Point:
 def _removal(statement: Statement) -> str:
     """Describe a removed claim to a reader."""
     names = {label: f"Marked as {how}: " for how, label in _CLAIMS.items()} | {"title": "Title: "}
-    return f"{names.get(statement.label, '')}{statement.text} ({statement.fault})"
+    return f"{names.get(statement.label, '')}{statement.text or '…'} ({statement.fault})"
 
 
 def _trimmed(points: Sequence[Point]) -> tuple[Point, ...]:

@@ -13,7 +13,6 @@ from stack_pipeline.core.records import (
 )
 from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.tasks.links import review_links
-from stack_pipeline.llm.tasks.pairs import review_pairs
 from stack_pipeline.llm.tasks.placements import review_placements
 from stack_pipeline.llm.tasks.review import Draft, visible_day
 from stack_pipeline.pipeline.groupers.protocol import Grouper
@@ -38,7 +37,6 @@ class ReviewedGrouper:
         )
         drafts = [Draft(part, links) for part in parts if part.messages]
         review_links(drafts, self._judge)
-        review_pairs(drafts, self._judge)
         links |= {link.key: link for draft in drafts for link in draft.links.values()}
         return list(links.values())
 

@@ -14,12 +14,7 @@ from stack_pipeline_tests.claude_answers import (
 from stack_pipeline_tests.claude_stand_in import minimal
 
 RETOLD, OBJECTION = "We hear: ", "nobody said that"
-_KINDS = {
-    "decision": r"^Decision",
-    "action": r"^I'll",
-    "outcome": r"^Done",
-    "open_question": r"\?$",
-}
+_KINDS = {"Decision": "decision", "I'll": "action"}  # by how a message begins
 
 
 def shown(body):
@@ -47,7 +42,7 @@ def each_case(answer):
 
 
 def update(text):
-    """A point for each of the first messages, whose kind is told by how it begins or ends."""
+    """A point for each of the first messages, whose kind is told by how it begins."""
     lines = new_lines_of(text)
     points = [
         retold(line) | {"kind": _kind(line.text), "matters": 3, "owner": line.author}
@@ -58,7 +53,7 @@ def update(text):
 
 
 def _kind(text):
-    return next((kind for kind, sign in _KINDS.items() if re.search(sign, text)), "key_point")
+    return next((kind for start, kind in _KINDS.items() if text.startswith(start)), "key_point")
 
 
 def retelling(body):

@@ -14,6 +14,7 @@ from stack_pipeline_tests.claude_answers import cases_of
 from stack_pipeline_tests.claude_stand_in import Reply, Status
 from stack_pipeline_tests.scribe import OBJECTION, Scribe, sent, shown
 
+ENCODINGS = MemoryEncodings()
 MONDAY = [
     message("1", 0, "Which database shall we use for the orders?", "Ann Lee"),
     message("2", 60, "Let's go with Postgres. I will set it up.", "Bob Stone"),
@@ -44,7 +45,9 @@ def update(**fields):
 
 def summarise(workspace, *stacks):
     workspace.create()
-    return Engine(workspace).writer(Period(START.date(), date(2026, 3, 3))).summarise(stacks)
+    engine = Engine(workspace)
+    engine.encodings = ENCODINGS
+    return engine.writer(Period(START.date(), date(2026, 3, 3))).summarise(stacks)
 
 
 @pytest.fixture
@@ -57,7 +60,7 @@ def write(workspace, server):
 
 
 def local(workspace, *stacks):
-    return QuotingWriter(workspace.settings, MemoryEncodings()).summarise(stacks)
+    return QuotingWriter(workspace.settings, ENCODINGS).summarise(stacks)
 
 
 def test_the_model_writes_and_the_local_engine_supplies_the_keywords(workspace, write):

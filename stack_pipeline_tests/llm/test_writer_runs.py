@@ -18,7 +18,7 @@ from stack_pipeline_tests.claude_stand_in import Status
 from stack_pipeline_tests.scribe import OBJECTION, RETOLD, Scribe, each_case, sent, shown
 from stack_pipeline_tests.web.serving import DAY, client_of, words_of
 
-FIRST_DAY, SECOND_DAY = date(2026, 3, 2), date(2026, 3, 3)
+FIRST_DAY = date(2026, 3, 2)
 
 
 def said(id, day, text, author="ann"):
@@ -126,12 +126,12 @@ def test_day_by_day_equals_all_at_once(writer, server, tmp_path):
 def test_a_writer_alone_can_split_a_stack(writer, server):
     server.answer = Scribe(subjects=each_case(lambda _: {"exchanges": [2], "reason": "a fan"}))
     counts = []
-    for since in (SECOND_DAY, FIRST_DAY):
+    for since in (None, FIRST_DAY):
         writer.change_settings({"engine": "local", "writer.since": since})
-        analyse(writer, sample_records()[:50])
+        analyse(writer, sample_records()[70:110])
         counts.append(len(exports(writer)["stacks"]))
-    (request,) = sent(server, "subjects")
-    assert counts[1] == counts[0] + len(cases_of(request))
+    asked = [case for body in sent(server, "subjects") for case in cases_of(body)]
+    assert counts[1] - counts[0] == len(asked) > 0
 
 
 @pytest.mark.parametrize(

@@ -176,8 +176,8 @@ def test_nothing_private_reaches_a_writers_runs_or_its_checks(workspace, model):
     writer = {"provider": "anthropic", "since": SINCE}
     workspace.change_settings({"engine": "rules", "writer": writer})
     decisions = [
-        ("Decision: the billing database goes with the Globex merger.", BOARD),
-        (f"Decision: the billing database moves in April. The password is {PHRASE}.", GENERAL),
+        ("Decision: billing moves to Postgres for the Globex merger.", BOARD),
+        (f"Decision: billing moves to Postgres in April. The password is {PHRASE}.", GENERAL),
         ("Decision: the billing database stays off Postgres after all.", GENERAL),
     ]
     later = [

@@ -9,7 +9,6 @@ from typing import Any
 from zlib import crc32
 
 from stack_pipeline.llm.quoting import shorten_quotations
-from stack_pipeline_tests.claude_rules import texts
 from stack_pipeline_tests.claude_stand_in import schema_of
 
 _CASE = re.compile(r"^<case (\d+)>\n(.*?)\n</case>$", re.MULTILINE | re.DOTALL)
@@ -71,9 +70,8 @@ def purpose_of(body: Record) -> str:
         "summary": "decide",
         "ready": "trial",
     }
-    if named := [purpose for field, purpose in purposes.items() if f'"{field}": {{' in schema]:
-        return named[0]
-    return "closings" if "an earlier point" in next(texts(body)) else "pairs"
+    named = (purpose for field, purpose in purposes.items() if f'"{field}": {{' in schema)
+    return next(named, "closings")
 
 
 class LabelledJudge:
@@ -108,11 +106,6 @@ class LabelledJudge:
                 mates = [other for other in range(1, message) if label[other] == label[message]]
                 if (follows := max(mates, default=0)) != parent:
                     yield {"message": message, "follows": follows, "reason": _REASON}
-
-    def _pairs(self, text: str) -> Iterator[Record]:
-        earlier, later = map(self._main_label, re.split(r"\nLater, ", text))
-        if self._on_a_whim(text) or (earlier is not None and earlier == later):
-            yield {"reason": _REASON}
 
     def _stacks(self, text: str) -> Iterator[Record]:
         own, *stacks = map(self._main_label, re.split(r"\nStack ", text))

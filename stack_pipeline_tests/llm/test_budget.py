@@ -8,7 +8,7 @@ from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.llm.cases import Case, Judge
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.gateway.budget import CostLimitError
-from stack_pipeline.llm.tasks.pairs import TASK
+from stack_pipeline.llm.tasks.subjects import TASK
 from stack_pipeline.pipeline import estimate
 from stack_pipeline.services.status import preview, run_history
 from stack_pipeline_tests.chat import analyse, exports, sample_records

@@ -12,7 +12,7 @@ from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.prompt import PromptTurn, build_prompt
 from stack_pipeline.llm.providers.anthropic import request_body
 from stack_pipeline.llm.quoting import quote, shorten_quotations
-from stack_pipeline.llm.tasks import check, closings, links, pairs, placements, subjects
+from stack_pipeline.llm.tasks import check, closings, links, placements, subjects
 from stack_pipeline.llm.tasks.summaries import summary_task
 from stack_pipeline_tests.chat import analyse, exports, record
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, lines_of, purpose_of
@@ -108,7 +108,6 @@ def test_the_system_prompt_says_when_the_archive_had_nothing(archive, says_so):
 def test_the_sdk_finds_nothing_to_change_in_a_schema():
     for task in (
         links.TASK,
-        pairs.TASK,
         placements.TASK,
         subjects.TASK,
         check.TASK,

@@ -8,7 +8,7 @@ import pytest
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.llm.cases import TRIES, Case
 from stack_pipeline.llm.gateway import Gateway
-from stack_pipeline.llm.tasks.pairs import TASK
+from stack_pipeline.llm.tasks.subjects import TASK
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, exports, sample_records, write_lines
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, purpose_of

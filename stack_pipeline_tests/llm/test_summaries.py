@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.encoding import MemoryEncodings
 from stack_pipeline.core.records import Link, StackDay
+from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.llm.cases import TRIES
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.writers import QuotingWriter
@@ -44,7 +45,7 @@ def update(**fields):
 
 
 def summarise(workspace, *stacks):
-    workspace.create()
+    import_records(workspace, [])  # With no database, each read would make one.
     engine = Engine(workspace)
     engine.encodings = ENCODINGS
     return engine.writer(Period(START.date(), date(2026, 3, 3))).summarise(stacks)

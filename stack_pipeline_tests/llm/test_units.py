@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from stack_pipeline.core.records import Link
-from stack_pipeline_tests.claude_answers import cases_of, lines_of, purpose_of
+from stack_pipeline_tests.claude_answers import cases_of, lines_of
 from stack_pipeline_tests.claude_stand_in import Status, junk
 from stack_pipeline_tests.llm.drafts import (
     answering,
@@ -147,25 +147,6 @@ def test_a_failed_batch_keeps_the_draft_and_says_so(workspace, server):
     units, links = reviewed(workspace, messages, links_of(messages, {2: 1}))
     assert units == [[1, 2], [3]]
     assert links[2].reason == "drafted; not reviewed by the model: the service was overloaded"
-
-
-def test_neighbours_are_paired_twenty_at_a_time_and_chains_merge(workspace, server):
-    workspace.change_settings({"claude.batch_units": 1, "claude.batch_overlap": 0})
-    # Ann speaks every 60 messages: too far apart for the first pass to show two together.
-    messages = chat(60 * 24, author=lambda n: "ann" if n % 60 == 1 else f"person {n}")
-    anns = list(range(1, 60 * 24, 60))
-    links = links_of(messages, confidence=0.99)
-    for number in anns:
-        links[number - 1] = replace(links[number - 1], confidence=0.1)
-
-    def judge(body):
-        cases = cases_of(body) if purpose_of(body) == "pairs" else ()
-        return {"answers": [{"case": number, "reason": "goes on"} for number in cases]}
-
-    server.answer = judge
-    units, _ = reviewed(workspace, messages, links)
-    assert max(units, key=len) == anns
-    assert sorted(len(cases_of(body)) for body in sent(server, "pairs")) == [3, 20]
 
 
 @pytest.mark.parametrize("seed", range(5))

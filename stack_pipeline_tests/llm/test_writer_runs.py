@@ -69,7 +69,8 @@ def test_a_provider_that_the_last_release_stored_spends_nothing(writer, server, 
     writer.change_settings({"writer.since": None})
     writer.save_settings()
     stored = writer.settings_file.read_text()
-    old = "[claude]\nwritten_stacks = 9\nwritten_daily = 50\nwriting_characters = 900\n"
+    old = "[claude]\nwritten_stacks = 9\nwritten_daily = 50\nbatch_pairs = 9\n"
+    old += "writing_characters = 900\n"
     assert "[claude]\n" in stored
     writer.settings_file.write_text(stored.replace("[claude]\n", old))
     import_records(Workspace(writer.root), CHAT[:1])

@@ -90,15 +90,15 @@ def parse_day(written: str) -> date | None:
 
 def _source_of(evidence: Evidence, numbered: Mapping[int, Message]) -> Message | None:
     """Return the message that has the quotation: the cited one, or else the only one that does."""
-    if (cited := numbered.get(evidence.n)) and has_quotation(own_text(cited), evidence.quote):
+    if (cited := numbered.get(evidence.n)) and _has_quotation(own_text(cited), evidence.quote):
         return cited
     if len(evidence.quote) < _SHORTEST_TO_MOVE:
         return None
-    holders = [one for one in numbered.values() if has_quotation(own_text(one), evidence.quote)]
+    holders = [one for one in numbered.values() if _has_quotation(own_text(one), evidence.quote)]
     return holders[0] if len(holders) == 1 else None
 
 
-def has_quotation(text: str, quotation: str) -> bool:
+def _has_quotation(text: str, quotation: str) -> bool:
     """Compare the words alone, as a model copies case, spacing and markup loosely."""
     if not (parts := list(filter(None, map(_words, _ELLIPSIS.split(quotation))))):
         return bool(quotation.strip()) and quotation.strip() in text

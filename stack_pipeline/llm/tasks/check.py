@@ -1,6 +1,5 @@
 """The second half of the check: a new request judges statements against the messages they cite."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
@@ -12,13 +11,11 @@ from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.llm.quoting import clean_model_text, quote, start_of, transcript_lines
-from stack_pipeline.llm.statements import Statement, has_quotation
+from stack_pipeline.llm.statements import Statement
 
 _CASES_PER_REQUEST = 60
 _STATEMENTS_PER_CASE = 20
 _REASON_CHARACTERS = 160
-_CODE = re.compile("```.*?```", re.DOTALL)
-_CODE_CHARACTERS = 200
 
 
 class Objection(BaseModel):
@@ -113,23 +110,10 @@ def _cases(
     yield statements, case
 
 
-def _without_logs(message: Message, quotes: Sequence[str]) -> Message:
-    """Cut each long block of code that holds no evidence, as those are much of what is cited."""
-
-    def start(block: re.Match[str]) -> str:
-        is_evidence = any(has_quotation(block[0], words) for words in quotes)
-        if is_evidence or len(block[0]) <= 2 * _CODE_CHARACTERS:
-            return block[0]
-        return f"{block[0][:_CODE_CHARACTERS]} (rest cut)```"
-
-    return replace(message, content=_CODE.sub(start, message.content))
-
-
 def _case(
     passage: Passage, statements: Sequence[Statement], zone: ZoneInfo, limit: int | None = None
 ) -> Case:
-    quotes = [words for one in statements for words in one.quotes]
-    cited = {m.key: _without_logs(m, quotes) for one in statements for m in one.messages}
+    cited = {message.key: message for one in statements for message in one.messages}
     starts = {m.key: start_of(m) for m in passage.context}
     ordered = sorted((starts | cited).values(), key=lambda m: m.created_at)
     number = {message.key: n for n, message in enumerate(ordered, 1)}

@@ -47,7 +47,7 @@ YYYY-MM-DD; open for an important question that still needs an answer; and else 
 matters is 3 if every member must know the topic, 2 if many would want to, and else 1.
 """
 TITLE_CHARACTERS = 80
-_WORDS_PER_STATEMENT = 16  # on average, over the most statements that are allowed
+_WORDS_PER_STATEMENT = 17  # on average, over the most statements that are allowed
 _TOKENS_PER_STATEMENT, _TOKENS_PER_REPLY = 170, 150  # upper bounds
 _MOST_STATEMENTS = 80  # in one reply
 _OVERSAMPLING, _FEWEST_STATEMENTS = 1.7, 4  # Several requests write more than is kept.

@@ -5,7 +5,6 @@ import pytest
 
 from benchmarks.encoding import MemoryEncodings
 from stack_pipeline.core.records import Link, StackDay
-from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.llm.cases import TRIES
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.writers import QuotingWriter
@@ -45,7 +44,9 @@ def update(**fields):
 
 
 def summarise(workspace, *stacks):
-    import_records(workspace, [])  # With no database, each read would make one.
+    workspace.create()
+    with workspace.database.write():  # With no database, each read would make one.
+        pass
     engine = Engine(workspace)
     engine.encodings = ENCODINGS
     return engine.writer(Period(START.date(), date(2026, 3, 3))).summarise(stacks)

@@ -148,11 +148,11 @@ def try_and_save(workspace: Workspace, models: dict[str, int | None]) -> str:
     gateway, server = Gateway(workspace), server_for("writing", workspace.settings)
     if isinstance(reply := gateway.ask(TRIAL, reuse=False), Failure):
         said = f" ({shorten(reply.detail, 200)})" if reply.detail else ""
-        raise StacksError(f"{server.model} failed a trial request: {reply.cause}{said}")
+        raise StacksError(f"a trial request to {server.model} failed: {reply.cause}{said}")
     found = gateway.provider(server).loaded_context() or models.get(server.model)
     if found and found < (wanted := server.stated_context or SMALLEST_CONTEXT):
         raise InputError(
-            f"{server.model} runs with a context of {found:,} tokens, and needs {wanted:,}: start "
+            f"the model {server.model} runs with a context of {found:,} tokens, and needs {wanted:,}: start "
             "the server with more, in Ollama as `OLLAMA_CONTEXT_LENGTH=32768 ollama serve`"
         )
     if found and not server.stated_context:
@@ -161,9 +161,9 @@ def try_and_save(workspace: Workspace, models: dict[str, int | None]) -> str:
         workspace.save_settings()
     context = server_for("writing", workspace.settings).context_tokens
     if found or server.stated_context or context > SMALLEST_CONTEXT:
-        return f"{server.model} answered, and is the writer, with a context of {context:,} tokens."
+        return f"It answered. The writer is {server.model}, with a context of {context:,} tokens."
     return (
-        f"{server.model} answered, and is the writer. The server does not tell its context size, "
+        f"It answered. The writer is {server.model}. The server does not tell its context size, "
         f"so {context:,} tokens are assumed; if it has more, say so with --context."
     )
 

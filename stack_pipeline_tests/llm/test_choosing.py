@@ -147,7 +147,7 @@ def test_the_settings_page_says_what_it_means_and_then_tries_and_stores(server, 
         assert not server.requests and not stored(workspace).has_writer
         failed = client.post("/settings/writer", data=form | {"provider": "openai"})
         assert "lacks /v1" in words_of(failed, 422) and not stored(workspace).has_writer
-        assert "is the writer" in words_of(client.post("/settings/writer", data=form))
+        assert "The writer is large" in words_of(client.post("/settings/writer", data=form))
         assert stored(workspace).writer.context_tokens == 32_768
         client.post("/settings/writer/preview", data={"provider": "none"})
     assert not stored(workspace).has_writer

@@ -163,10 +163,11 @@ def test_failure_and_nonsense_give_the_quoted_digest_and_are_not_stored(chat, se
     assert written(chat).written_by
 
 
-def test_a_model_that_finds_nothing_to_tell_leaves_the_quoted_digest(chat, server):
+def test_an_empty_reply_leaves_the_quoted_digest_and_is_not_stored(chat, server):
     server.script(minimal)
     digest = written(chat)
-    assert "nothing to tell" in digest.warning and said(digest) == said(build_digest(chat))
+    assert "was empty" in digest.warning and said(digest) == said(build_digest(chat))
+    assert written(chat).written_by
 
 
 def test_the_command_warns_at_a_cap_and_refuses_with_no_writer(chat, server, stacks):

@@ -43,7 +43,7 @@ def test_a_discussion_is_what_the_command_line_shows(client, stacks):
         client.get(f"/api/discussions/{DATABASE}").json(),
         stacks("show", DATABASE, "--json"),
     )
-    assert found | {"removed": []} == shown.json | {"active": False, "limit": 500, "offset": 0}
+    assert found == shown.json | {"active": False, "limit": 500, "offset": 0}
     assert [message["id"] for message in found["messages"]] == ["db1", "db2", "db3", "db4"]
     assert client.get(f"/api/discussions/{QUIZ}").json()["active"]
 

@@ -118,6 +118,7 @@ class Part:
     brief: Brief
     settings: Settings
     limit: int | None = None  # of a message's characters
+    is_whole: bool = False  # Then it must give a topic. One of several may hold nothing of note.
 
     @cached_property
     def request(self) -> Request[WrittenDigest]:
@@ -184,6 +185,8 @@ class Part:
     def _check_reply(self, reply: WrittenDigest) -> str | None:
         """Reject a reply in which most evidence is invented, as the rest is doubtful too."""
         faults = [bool(one.statement.fault) for topic in self.topics(reply) for one in topic.lines]
+        if self.is_whole and not faults:
+            return "the reply was empty"
         return UNSUPPORTED if 2 * sum(faults) > len(faults) else None
 
 
@@ -196,7 +199,7 @@ def divide(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> lis
     """Split the extracts into requests that fit, and share the statements among them by size."""
     brief = replace(brief, statements=min(brief.statements, sum(len(e.messages) for e in extracts)))
     if brief.statements <= _MOST_STATEMENTS and fits_whole(extracts, brief, settings):
-        return [Part(extracts, brief, settings)] if extracts else []
+        return [Part(extracts, brief, settings, is_whole=True)] if extracts else []
     context = server_for("writing", settings).context_tokens
     most = min(_MOST_STATEMENTS, context // 4 // _TOKENS_PER_STATEMENT)
     empty = Part((), replace(brief, statements=most), settings)

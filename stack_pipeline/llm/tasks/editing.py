@@ -1,13 +1,13 @@
 """The model makes one digest of the statements that several requests wrote, by choosing them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.outcomes import Failure
-from stack_pipeline.llm.prompt import PromptTurn, Request
+from stack_pipeline.llm.prompt import PromptTurn, Request, spare_tokens
 from stack_pipeline.llm.quoting import quote
 from stack_pipeline.llm.statements import plain_sentence
 from stack_pipeline.llm.tasks.digest import TITLE_CHARACTERS, WHAT_MATTERS, Brief, Line, Topic
@@ -34,33 +34,45 @@ class Choice(BaseModel):
 
 
 def edit_topics(judge: Judge, topics: Sequence[Topic], brief: Brief) -> list[Topic]:
-    """Return the chosen topics, the most important first. If the request fails, they all stay."""
-    zone, text = judge.gateway.settings.zone, []
-    sound: dict[int, tuple[Topic, Line]] = {}
-    for topic in topics:
-        lines = [line for line in topic.lines if not line.statement.fault]
-        text += [f"# {quote(topic.title)}"] if lines else []
-        for line in lines:
-            sound[len(sound) + 1] = topic, line
-            said, day = line.statement.text, line.statement.messages[0].created_at.astimezone(zone)
-            text.append(f"{len(sound)} {quote(said)} [{day:%Y-%m-%d}, {len(said.split())} words]")
-    by_rating = sorted(topics, key=lambda topic: -topic.matters)
-    if len(sound) < 2:
+    """Return the chosen topics, the most important first.
+
+    Those that the context has no room for, the lowest rated, are not offered. If the request
+    fails, all the topics are returned by their rating.
+    """
+    settings, by_rating = judge.gateway.settings, sorted(topics, key=lambda topic: -topic.matters)
+    offered = list(by_rating)
+    while offered and spare_tokens(_request(offered, brief, settings.zone), settings) < 0:
+        offered.pop()
+    if len(numbered := _numbered(offered)) < 2:
         return by_rating
+    [reply] = judge.ask_each([_request(offered, brief, settings.zone)])
+    edited = []
+    for chosen in () if isinstance(reply, Failure) else reply.topics:
+        if own := [numbered.pop(n) for n in dict.fromkeys(chosen.statements) if n in numbered]:
+            first, lines = own[0][0], [line for _, line in own]
+            title = plain_sentence(chosen.title, TITLE_CHARACTERS) or first.title
+            context = [message for topic, _ in own for message in topic.context]
+            edited.append(Topic(title, first.matters, lines, context))
+    return edited or by_rating
+
+
+def _numbered(topics: Sequence[Topic]) -> dict[int, tuple[Topic, Line]]:
+    lines = ((topic, line) for topic in topics for line in topic.lines if not line.statement.fault)
+    return dict(enumerate(lines, 1))
+
+
+def _request(topics: Sequence[Topic], brief: Brief, zone: ZoneInfo) -> Request[Choice]:
+    text, above = [], None
+    for number, (topic, line) in _numbered(topics).items():
+        text += [] if topic is above else [f"# {quote(topic.title)}"]
+        said, day = line.statement.text, line.statement.messages[0].created_at.astimezone(zone)
+        text.append(f"{number} {quote(said)} [{day:%Y-%m-%d}, {len(said.split())} words]")
+        above = topic
     task = _TASK.format(
         statements=brief.statements,
         words=brief.words,
         what_matters=WHAT_MATTERS,
         language=brief.language,
     )
-    turns, tokens = [PromptTurn("user", "\n".join(text))], _TOKENS_PER_STATEMENT * brief.statements
-    [reply] = judge.ask_each([Request("editing", task, turns, Choice, 100 + tokens)])
-    edited = []
-    for chosen in () if isinstance(reply, Failure) else reply.topics:
-        if own := [sound.pop(n) for n in dict.fromkeys(chosen.statements) if n in sound]:
-            title = plain_sentence(chosen.title, TITLE_CHARACTERS) or own[0][0].title
-            context = [message for topic, _ in own for message in topic.context]
-            edited.append(
-                replace(own[0][0], title=title, lines=[line for _, line in own], context=context)
-            )
-    return edited or by_rating
+    turns = [PromptTurn("user", "\n".join(text) or ".")]
+    return Request("editing", task, turns, Choice, 100 + _TOKENS_PER_STATEMENT * brief.statements)

@@ -26,7 +26,8 @@ TASK = Task(
     """Each case shows the exchanges that a program put in one stack of a group chat. A stack is
 one specific topic, such as one problem, plan or decision, with all its turns and details. Answer
 only where a stack holds several unrelated subjects: once for each subject but the one that the
-stack began with, giving the numbers of its exchanges and a reason of a few words.""",
+stack began with, giving the numbers of its exchanges and a reason of a few words. An exchange stays
+if it goes on from the stack's latest messages, is a side remark, or leaves you in doubt.""",
     Answers[OtherSubject],
 )
 
@@ -35,15 +36,13 @@ def review_subjects(day: UnitsOfDay, placed: Sequence[Placement], judge: Judge) 
     """Return the placements, with a new stack for each extra subject that the model finds."""
     stacks = _stacks_to_review(day, placed, judge.settings)
     states = {state.id: state for state in day.stacks if state.id in stacks}
-    fetched = day.fetch(
-        key for state in states.values() for key in state.sample[:_MESSAGES_PER_UNIT]
-    )
+    fetched = day.fetch(key for state in states.values() for key in state.sample)
     limit, cases = judge.settings.grouping_characters, []
     for stack, members in stacks.items():
         lines = []
         if state := states.get(stack):
-            opening = (fetched[key] for key in state.sample[:_MESSAGES_PER_UNIT] if key in fetched)
-            lines += ["It began earlier with:", *(message_line("-", m, limit) for m in opening)]
+            sample = [fetched[key] for key in state.sample if key in fetched]
+            lines += ["Earlier:", *review.sample_lines(sample, state.message_count, judge.settings)]
         for number, at in enumerate(members, 1):
             messages = day.units[at].messages
             lines.append(f"Exchange {number}:")

@@ -64,6 +64,7 @@ class DiscussionMessage(BaseModel):
 
 
 class DiscussionInFull(Discussion):
+    removed: list[str] = Field(description="What the check took out, each with its reason.")
     related: list[RelatedStack] = Field(description="The rounds just before and after it.")
     messages: list[DiscussionMessage] = Field(description="One page of them, in time order.")
     limit: int
@@ -109,7 +110,12 @@ def get_discussion(
         related = related_stacks(connection, stack.id)
     messages = [DiscussionMessage(**placed_json(one)) for one in placed]
     return DiscussionInFull(
-        **dict(found), related=related, messages=messages, limit=limit, offset=offset
+        **dict(found),
+        removed=list(stack.removed),
+        related=related,
+        messages=messages,
+        limit=limit,
+        offset=offset,
     )
 
 

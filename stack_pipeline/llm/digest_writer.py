@@ -12,7 +12,7 @@ from stack_pipeline.llm.tasks.digest import Brief, Extract, Line, Topic, divide
 from stack_pipeline.llm.tasks.editing import edit_topics
 
 # A digest's words for each statement that it may have, titles and sources included.
-_WORDS_IN_ALL, _WORDS_OF_A_SOURCE = 21, 2
+_WORDS_IN_ALL, _WORDS_OF_A_SOURCE = 20.5, 2
 _FEWEST_WORDS = 100
 
 

@@ -152,8 +152,9 @@ def try_and_save(workspace: Workspace, models: dict[str, int | None]) -> str:
     found = gateway.provider(server).loaded_context() or models.get(server.model)
     if found and found < (wanted := server.stated_context or SMALLEST_CONTEXT):
         raise InputError(
-            f"the model {server.model} runs with a context of {found:,} tokens, and needs {wanted:,}: start "
-            "the server with more, in Ollama as `OLLAMA_CONTEXT_LENGTH=32768 ollama serve`"
+            f"the model {server.model} runs with a context of {found:,} tokens, and needs "
+            f"{wanted:,}: start the server with more, in Ollama as "
+            "`OLLAMA_CONTEXT_LENGTH=32768 ollama serve`"
         )
     if found and not server.stated_context:
         workspace.change_settings({"writer.context_tokens": min(found, _LARGEST_CONTEXT)})

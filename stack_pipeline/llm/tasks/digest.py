@@ -34,9 +34,11 @@ You write the digest of a group chat for a member who was away and will read not
 period ends on {last_day}. Write in {language}, in at most {statements} statements, with
 about {words} words in all of their texts.
 {what_matters}
-Group by topic, the most important first, each once, under a title of two to five words. Cover many
-topics: most get one statement, and only the biggest two or three. Say how each matter ended and
-why, with the specifics, rather than that it was discussed. Where a later message corrects an
+Group by topic, the most important first, each once and about one subject, under a title of two to
+five words. The dozen matters that most members would care about must each be complete: what
+happened, how it ended and why, and what follows, in up to three statements. Each other piece of
+news gets one short statement. Never say only that something was discussed, or name a change by its
+number alone. Where a later message corrects an
 earlier one, tell only what now holds. Leave out small talk, routine reminders and logistics that
 have expired. An [earlier] message and a [record] are only background. Authors and dates of messages
 are added for you, so name a person only where it matters who. Write dates out, never "tomorrow".

@@ -3,6 +3,7 @@
 import sys
 from contextlib import nullcontext
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from uuid import UUID, uuid4
@@ -63,6 +64,7 @@ def run_command(
         try:
             with opened.writing():
                 _confirm_engine(opened, engine, full, yes)
+                first_new = _first_new_day(opened)
                 with progress_shown() as on_progress:
                     record = launch_run(opened, full, max_cost, on_progress, name)
         except StacksError:
@@ -72,7 +74,7 @@ def run_command(
             raise
     _suggest_model(opened, record)
     if not as_json:
-        _print_result(opened, record)
+        _print_result(opened, record, first_new)
         return
     if record.fallbacks:
         warn(describe_fallbacks(record))
@@ -136,6 +138,16 @@ def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes:
     workspace.save_settings()
 
 
+def _first_new_day(workspace: "Workspace") -> date | None:
+    """Return where a written digest is to begin, as a run may also try older days again."""
+    from stack_pipeline.store.results.analysis import first_unanalysed_day
+
+    if not workspace.settings.uses_llm:
+        return None
+    with workspace.database.read() as connection:
+        return first_unanalysed_day(connection)
+
+
 def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:
     if record.last_day is None or record.mode != "full" or not workspace.settings.uses_embeddings:
         return
@@ -145,13 +157,15 @@ def _suggest_model(workspace: "Workspace", record: "RunRecord") -> None:
         warn(hint)
 
 
-def _print_result(workspace: "Workspace", record: "RunRecord") -> None:
+def _print_result(workspace: "Workspace", record: "RunRecord", first_new: date | None) -> None:
     if record.days:
         from stack_pipeline.cli.reading.digest import print_digest
 
         warn(describe_run(record) + "\n")
         limit = record.max_cost_usd
-        print_digest(workspace, record.first_day, limit and max(0, limit - record.cost_usd))
+        print_digest(
+            workspace, first_new or record.first_day, limit and max(0, limit - record.cost_usd)
+        )
     elif record.stacks:
         say("Nothing is new. `stacks digest` shows what happened.")
     else:

@@ -51,7 +51,9 @@ def allow_command(
     opened = open_workspace(workspace)
     allow(opened, who, names or (), everything)
     _show(opened, as_json)
-    if who == "model" and opened.settings.uses_llm:
+    if who == "model" and opened.settings.uses_llm and (since := opened.settings.writer.since):
+        warn(f"The next run writes them from {since} on. `stacks preview` says what that costs.")
+    elif who == "model" and opened.settings.uses_llm:
         warn("Days that are analysed stay as they are, until `stacks run --full`.")
 
 

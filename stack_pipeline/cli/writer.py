@@ -60,12 +60,11 @@ def writer_command(
         tell("There is no writer now. What it wrote is kept.")
     else:
         before, models = opened.settings, writer.choose(opened, choice)
-        if writer.needs_model(opened.settings):
+        if opened.settings.writer.lacks_model:
             opened.change_settings({"writer.model": _ask_for_model(list(models))})
         _confirm(opened, yes)
         tell(writer.try_and_save(opened, models))
-        is_changed = before.writer.model != opened.settings.writer.model or private
-        if before.uses_llm and is_changed:
+        if before.uses_llm and before.writer.model != opened.settings.writer.model:
             tell("Days that are written stay as they are, until `stacks run --full`.")
         tell("`stacks run` now writes the summaries, and ends with a written digest.")
     if as_json:

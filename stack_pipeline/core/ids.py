@@ -46,3 +46,8 @@ def _group_id(prefix: str, key: int) -> str:
 def _hash(parts: tuple[object, ...], size: int) -> bytes:
     joined = "\0".join(map(str, parts))
     return blake2b(joined.encode(errors="surrogatepass"), digest_size=size).digest()
+
+
+def point_id(key: int, text: str) -> int:
+    """Return a number for a point, from its message and its text: one message can give several."""
+    return message_key(str(key), text)

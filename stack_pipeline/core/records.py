@@ -142,7 +142,9 @@ class Point:
     closed_by: int | None = None  # the message that superseded, answered or completed it
     weight: float = 0.0  # how much a member who was away needs it, from 0 to 1; 0 if not rated
     closes: PointKind | None = None  # what it seems to close, where its own stack had none
-    closes_key: int | None = None  # that point's message, where a language model confirmed it
+    closes_id: int | None = (
+        None  # `ids.point_id` of that point, where a language model confirmed it
+    )
     due: date | None = None  # of a deadline or an event
     is_written: bool = False  # by a language model, so that its text is no quotation
 
@@ -173,6 +175,7 @@ class StackDay:
     previous: Summary | None = None
     # Each message's next one that day in its conversation, whatever its stack.
     following: Mapping[int, Message] = field(default_factory=dict)
+    kept: Summary | None = None  # what a language model has written of just this, if one has
 
 
 Summarise = Callable[[Sequence[StackDay]], list[Summary]]  # gives each stack's new summary

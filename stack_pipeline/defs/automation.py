@@ -11,6 +11,7 @@ from stack_pipeline.defs.resources import LAUNCHER_TAG
 from stack_pipeline.ingest.importing import inbox_files
 from stack_pipeline.pipeline.plan import STAGES, Plan, make_plan
 from stack_pipeline.services.status import run_history
+from stack_pipeline.store.results import ledger
 from stack_pipeline.store.workspace import Workspace
 
 # An inbox this large is imported in a run of its own, so that the next tick can plan its batches.
@@ -82,6 +83,9 @@ def _reason_to_skip(workspace: Workspace, plan: Plan) -> str | None:
         return None
     if plan.needs_consent(workspace.settings):
         return "A full re-analysis with a language model costs money. Start it with `stacks run`."
+    with workspace.database.read() as connection:
+        if ledger.is_on_hold(connection) and plan.days_for_llm(workspace.settings):
+            return "After `stacks forget`, writing again costs money. Start it with `stacks run`."
     for latest in run_history(workspace, limit=1):
         if latest.max_cost_usd is not None and latest.status != "completed":
             return "The last run had a --max-cost and did not finish. Go on with `stacks run`."

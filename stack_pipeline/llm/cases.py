@@ -30,6 +30,7 @@ TRIES = 3  # runs in which a case may fail for its content before the local resu
 _REQUEST_CHARACTERS = 60_000
 _REQUEST_REPLY_TOKENS = 20_000
 _TAG_TOKENS = 10  # around each case
+_PERHAPS = "perhaps"  # noted of a failure that shrinks the next batch, and never ends the tries
 _LEFT_OUT = Failure("the reply left a part out", is_content_error=True)
 
 _ItemT = TypeVar("_ItemT")
@@ -123,10 +124,12 @@ class Judge:
             key = self._key(task, case)
             if (stored := self.gateway.cache.get(key, task.reply)) is not None:
                 results[case] = stored.answers
-            elif len(causes := self.gateway.cache.failures(key)) >= TRIES:
-                results[case] = Failure(causes[-1], is_content_error=True)
+                continue
+            causes = self.gateway.cache.failures(key)
+            if len(sure := [cause for cause in causes if cause != _PERHAPS]) >= TRIES:
+                results[case] = Failure(sure[-1], is_content_error=True)
             else:
-                tries[case] = len(causes)
+                tries[case] = min(len(causes), TRIES - 1)
         if tries:
             results |= self._send_batches(task, list(_batches(tries, capacity, self.room(task))))
         return [results[case] for case in cases]
@@ -180,9 +183,10 @@ class Judge:
             return self._send_batch(task, batch[:half]) | self._send_batch(task, batch[half:])
         cache = self.gateway.cache
         if isinstance(reply, Failure):
-            if reply.is_content_error:
+            if reply.is_content_error or (reply.may_be_content and len(batch) > 1):
+                cause = reply.cause if reply.is_content_error else _PERHAPS
                 for case in batch:
-                    cache.note_failure(self._key(task, case), reply.cause)
+                    cache.note_failure(self._key(task, case), cause)
             return dict.fromkeys(batch, reply)
         numbers = [answer.case for answer in reply.answers]
         counts_from_zero = task.answers_all and numbers == list(range(len(batch)))

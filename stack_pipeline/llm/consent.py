@@ -14,7 +14,7 @@ PAID_REANALYSIS_NOTICE = (
 def sending_notice(settings: Settings) -> str:
     """Return what is sent where and when, or "" if no model is chosen yet."""
     writer = settings.writer
-    if not settings.llm_writes or (writer.provider == "openai" and not writer.model):
+    if not settings.llm_writes or writer.lacks_model:
         return ""
     if settings.llm_groups:
         sender, where = "The engine", _destination("grouping", settings)

@@ -35,3 +35,4 @@ class Failure:
     cause: str  # safe to show, such as "the reply was cut off"
     is_content_error: bool  # The request or its reply is at fault, and not the service.
     detail: str = ""  # the server's words, for the log only
+    may_be_content: bool = False  # as with a time-out, which a smaller request might not meet

@@ -35,12 +35,13 @@ class LLMWriter:
             at: shown
             for at, stack in enumerate(stacks)
             if settings.llm_summarises(stack.day)
+            and not stack.kept
             and not all(message.is_bot for message in stack.messages)
             and (shown := self.history.visible(stack))
         }
         for at, own in (self._write(visible) if visible else {}).items():
             draft, today = summaries[at], {message.key for message in stacks[at].messages}
-            if own.removed and not any(point.keys[0] in today for point in own.points):
+            if own.removed and all(today.isdisjoint((p.keys[0], p.closed_by)) for p in own.points):
                 # Nothing passed the check, and the day must not pass for small talk.
                 summaries[at] = replace(draft, removed=own.removed)
                 continue
@@ -88,12 +89,13 @@ class LLMWriter:
         self, stacks: Sequence[StackDay], summaries: list[Summary]
     ) -> list[Summary]:
         """Note on each of the day's written points which point of another stack it closes."""
+        settings = self.judge.gateway.settings
         today = {message.key for stack in stacks for message in stack.messages}
         new = [
             DatedPoint(stack.day, stack.stack_id, subject_stems(point), point)
             for stack, summary in zip(stacks, summaries, strict=True)
             for point in summary.points
-            if point.is_written and point.keys[0] in today
+            if point.is_written and point.keys[0] in today and settings.llm_summarises(stack.day)
         ]
         found = likely_pairs(new, self.history.open_points(new[0].day)) if new else ()
         if not (pairs := [(one.point, old.point) for one, old in found]):

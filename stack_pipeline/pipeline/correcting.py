@@ -11,7 +11,11 @@ from stack_pipeline.analysis.stacks.following import follow_into_rounds, follow_
 from stack_pipeline.analysis.stacks.overlay import Overlay, overlay_of
 from stack_pipeline.core.records import Correction, Link
 from stack_pipeline.pipeline.engine import Engine
-from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
+from stack_pipeline.pipeline.stages.running_summaries import (
+    summaries_before,
+    summarise_day,
+    written_summaries,
+)
 from stack_pipeline.store.archive import corrections as stored
 from stack_pipeline.store.archive.messages import messages_by_day
 from stack_pipeline.store.db.database import Connection, Row
@@ -80,11 +84,14 @@ def _summarise_again(
     rows: dict[str, list[Row]] = {"placements": placed, "summaries": [], "points": []}
     days = sorted({row["day"] for row in placed})
     writer = engine.writer(Period(first, days[-1]), redone=stacks)
+    written = written_summaries(engine, first, days[-1])
     for day in days:
         with workspace.database.read() as connection:
             messages = messages_by_day(connection, day, day).get(day, [])
         engine.encodings.load(message.content for message in messages if message.key in stack_of)
-        of_day = summarise_day(writer, day, messages, stack_of, links, latest, workspace.settings)
+        of_day = summarise_day(
+            writer, day, messages, stack_of, links, latest, written, workspace.settings
+        )
         for table, new_rows in of_day.items():
             rows[table] += new_rows
     return rows

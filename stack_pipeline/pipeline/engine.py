@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 class Engine:
     """A grouper and a writer with one budget. Each is imported and loaded when it is first used."""
 
-    def __init__(self, workspace: Workspace, max_cost: float | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, max_cost: float | None = None, rewrites: bool = False
+    ) -> None:
+        self.rewrites = rewrites  # whether what a language model has written is done again
         self.usage = Usage()
         self.workspace = workspace
         self.encodings = Encodings(workspace)

@@ -19,7 +19,11 @@ from stack_pipeline.pipeline.batch import Batch
 from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline.pipeline.plan import Plan
 from stack_pipeline.pipeline.stages import atomic_units, stacks, validated_units
-from stack_pipeline.pipeline.stages.running_summaries import summaries_before, summarise_day
+from stack_pipeline.pipeline.stages.running_summaries import (
+    summaries_before,
+    summarise_day,
+    written_summaries,
+)
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.workspace import Workspace
@@ -88,11 +92,11 @@ class _CountingJudge(Judge):
         return {case: [] for batch in batches for case in batch}
 
 
-def estimate(workspace: Workspace, plan: Plan) -> Estimate:
+def estimate(workspace: Workspace, plan: Plan, full: bool) -> Estimate:
     """Return the requests, tokens, dollars and seconds that the plan's days would take."""
     first, last = min(plan.days_for_llm(workspace.settings)), max(plan.days)
     sizes = {day: e.message_count for day, e in plan.archive.items() if first <= day <= last}
-    engine = Engine(workspace)
+    engine = Engine(workspace, rewrites=full)
     judge = engine.judge = _CountingJudge(workspace)
     for days, share in _sample_days(sizes).items():
         judge.weight = share * sum(sizes.values()) / sum(sizes[day] for day in days)
@@ -145,9 +149,10 @@ class _DryRun(Batch):
         stack_of, links = self.column("stacks", "stack_id"), self.links
         with self.database.read() as connection:
             latest = summaries_before(connection, set(stack_of.values()), self.first)
+        written = written_summaries(self.engine, self.first, self.last)
         writer = self.engine.writer(Period(self.first, self.last))
         for day, messages in self.messages.items():
-            summarise_day(writer, day, messages, stack_of, links, latest, self.settings)
+            summarise_day(writer, day, messages, stack_of, links, latest, written, self.settings)
 
     def column(self, table: str, name: str) -> dict[int, Any]:
         return {row["key"]: row[name] for row in self._rows[table]}

@@ -22,7 +22,6 @@ from stack_pipeline.store.workspace import Workspace
 
 # Light days share a transaction up to this many messages, which also bounds memory.
 BATCH_MESSAGES = 16_000
-_WRITTEN = " written"
 
 # Each comes after its upstream.
 STAGES = {
@@ -115,7 +114,7 @@ def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str
         failed = ledger.first_fallback_days(connection)
         reopened = _reopened_days(workspace.settings, done, failed, full)
         reopened = {stage: day for stage, day in reopened.items() if stage in redoable}
-        done = {key: (own, made.removesuffix(_WRITTEN)) for key, (own, made) in done.items()}
+        done = {key: (own, made.partition(" ")[0]) for key, (own, made) in done.items()}
         pending = {
             stage: {
                 day
@@ -150,7 +149,13 @@ def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str
 
 def made_by(stage: str, version: str, day: date, settings: Settings) -> str:
     """Return the ledger's note of what made a stage's day: its version, and perhaps a model."""
-    return version + _WRITTEN * bool(STAGES[stage].asks_writer and settings.llm_summarises(day))
+    is_written = STAGES[stage].asks_writer and settings.llm_summarises(day)
+    return version + _written_mark(settings) if is_written else version
+
+
+def _written_mark(settings: Settings) -> str:
+    """A writer that is allowed more conversations has more to write."""
+    return f" written {digest(settings.writer.since and settings.sharing.model)}"
 
 
 def _reopened_days(
@@ -165,13 +170,14 @@ def _reopened_days(
     What a model has written is kept when it no longer writes.
     """
     reopened: dict[str, date] = {}
+    mark = _written_mark(settings)
     for name, stage in STAGES.items():
         firsts = [date.min if full else None, failed.get(name), reopened.get(stage.upstream or "")]
         if stage.asks_writer and settings.uses_llm:
             firsts += [
                 day
                 for (own, day), (_, made) in done.items()
-                if own == name and settings.llm_summarises(day) and not made.endswith(_WRITTEN)
+                if own == name and settings.llm_summarises(day) and not made.endswith(mark)
             ]
         if first := min(filter(None, firsts), default=None):
             reopened[name] = first

@@ -49,7 +49,7 @@ class Run:
         self.on_progress: Callable[[float], None] = lambda share: None
         self._stages = stages
         self._later_passes: list[list[date]] = []
-        self._engine, self._pool = Engine(workspace, max_cost), Pool(workspace)
+        self._engine, self._pool = Engine(workspace, max_cost, rewrites=full), Pool(workspace)
         self._batch: Batch | None = None
         self._next_batch: Batch | None = None
         self._secret_scan: Future[None] | None = None
@@ -80,6 +80,7 @@ class Run:
         record.mode = plan.mode
         with self.workspace.database.write() as connection:
             runs.mark_stale(connection)
+            ledger.set_on_hold(connection, False)
             corrections.reanchor_corrections(connection)
             if self.full:
                 ledger.drop_former_first_day(connection)

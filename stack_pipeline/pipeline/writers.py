@@ -1,6 +1,7 @@
 """A writer says what happened in each stack. The default one quotes, and sends nothing anywhere."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from stack_pipeline.analysis.points.stacks import summarise_stack
@@ -21,4 +22,8 @@ class QuotingWriter:
         self._settings, self._encode = settings, encode
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
-        return [summarise_stack(day, self._encode, self._settings.summaries) for day in stacks]
+        return list(map(self._summarise, stacks))
+
+    def _summarise(self, day: StackDay) -> Summary:
+        own = summarise_stack(day, self._encode, self._settings.summaries)
+        return replace(day.kept, keywords=own.keywords, notes=own.notes) if day.kept else own

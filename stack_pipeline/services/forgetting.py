@@ -17,6 +17,7 @@ from stack_pipeline.store.archive.forgetting import Subject
 from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.db.rewriting import rewriting
 from stack_pipeline.store.own_files import files_with_chat_text
+from stack_pipeline.store.results import ledger
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -72,6 +73,8 @@ def forget(workspace: Workspace, subject: Subject) -> InboxFiles:
         causes = map(cause_file, (*traces.removed, *traces.left))
         with rewriting(workspace.database) as connection:
             stored.erase(connection, subject, RESULT_TABLES)
+            # What a model wrote of the later days is gone too, and would be paid for again.
+            ledger.set_on_hold(connection, workspace.settings.uses_llm)
             dagster_history.scrub(workspace.dagster_home)
             for file in (*files_with_chat_text(workspace), *traces.removed, *causes):
                 file.unlink(missing_ok=True)

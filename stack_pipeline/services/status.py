@@ -52,7 +52,7 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
     if plan.days_for_llm(workspace.settings):
         from stack_pipeline.pipeline.estimate import estimate
 
-        expected = estimate(workspace, plan)
+        expected = estimate(workspace, plan, full)
         seconds += expected.seconds
         names = ("requests", "input_tokens", "output_tokens", "cost_usd")
         spending = {name: getattr(expected, name) for name in names}

@@ -55,7 +55,8 @@ def choose(workspace: Workspace, choice: Choice) -> dict[str, int | None]:
     """
     before, name = workspace.settings.writer, choice.provider
     if name == "none":
-        reset = ("provider", "model", "base_url", "since", "context_tokens")
+        reset = ["provider", "model", "base_url", "context_tokens"]
+        reset += [] if workspace.settings.llm_groups else ["since"]  # The engine goes on writing.
         workspace.change_settings({f"writer.{one}": None for one in reset})
         return {}
     if not (name or workspace.settings.has_writer):
@@ -75,13 +76,9 @@ def choose(workspace: Workspace, choice: Choice) -> dict[str, int | None]:
     if choice.private:
         workspace.change_settings({"sharing.model.private": True})
     models = list_models(workspace)
-    if len(models) == 1 and needs_model(workspace.settings):
+    if len(models) == 1 and workspace.settings.writer.lacks_model:
         workspace.change_settings({"writer.model": next(iter(models))})
     return models
-
-
-def needs_model(settings: Settings) -> bool:
-    return settings.writer.provider == "openai" and not settings.writer.model
 
 
 def list_models(workspace: Workspace) -> dict[str, int | None]:
@@ -93,7 +90,7 @@ def list_models(workspace: Workspace) -> dict[str, int | None]:
     models = Gateway(workspace).provider(_server(settings)).list_models()
     if not isinstance(models, Failure):
         return models
-    if needs_model(settings):
+    if settings.writer.lacks_model:
         raise StacksError(f"cannot list the models: {models.cause}")
     return {}
 
@@ -171,7 +168,7 @@ def try_and_save(workspace: Workspace, models: dict[str, int | None]) -> str:
 
 def _server(settings: Settings) -> Server:
     """Return the writer's server, also before it has a model."""
-    if needs_model(settings):
+    if settings.writer.lacks_model:
         writer = settings.writer.model_copy(update={"model": _UNNAMED})
         settings = settings.model_copy(update={"writer": writer})
     return server_for("writing", settings)

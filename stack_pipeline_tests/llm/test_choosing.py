@@ -105,7 +105,7 @@ def test_the_context_is_what_the_server_tells(ollama, server, workspace, listed,
 
 def test_anthropic_needs_no_choice_and_has_a_price(stacks, workspace):
     chosen = stacks("writer", "anthropic", "--yes")
-    assert "claude-sonnet-5-5 answered" in chosen.out and "$5" in chosen.err
+    assert "writer is claude-sonnet-5-5" in chosen.out and "$5" in chosen.err
     assert stored(workspace).writer.provider == "anthropic"
 
 

@@ -1,7 +1,8 @@
 """Runs with a writer and no engine: which days it is sent, what it may spend, and what is kept."""
 
 import json
-from datetime import date, datetime
+import re
+from datetime import UTC, date, datetime
 
 import dagster as dg
 import pytest
@@ -11,11 +12,12 @@ from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.digest.written import written_digest
+from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, purpose_of
 from stack_pipeline_tests.claude_stand_in import Status
-from stack_pipeline_tests.scribe import OBJECTION, RETOLD, Scribe, each_case, sent, shown
+from stack_pipeline_tests.scribe import OBJECTION, RETOLD, Scribe, each_case, sent, shown, update
 from stack_pipeline_tests.web.serving import DAY, client_of, words_of
 
 FIRST_DAY = date(2026, 3, 2)
@@ -94,6 +96,102 @@ def test_what_was_written_is_kept_when_the_writer_goes_or_changes(writer, server
     assert {line.text for body in sent(server, "summaries") for line in shown(body)} <= {
         CHAT[2]["content"]
     }
+    server.requests.clear()
+    assert analyse(writer, [said("old1", -40, "A late import about the garden.")]).days == 3
+    assert all(points(writer)[id] == before[id] for id in ("db1", "ink1"))
+    assert not sent(server, "summaries")
+    analyse(writer, full=True)
+    assert bool(written(writer)) == bool(sent(server, "summaries")) == ("model" in change)
+
+
+def test_after_forget_only_the_user_starts_the_writing_again(writer, server):
+    analyse(writer, CHAT)
+    forget(writer, find_subject(writer, message="ink1")[0])
+    sensor = definitions_for(writer.root).resolve_sensor_def("inbox")
+    assert "costs money" in sensor(dg.build_sensor_context()).skip_message
+    analyse(writer)
+    import_records(writer, [said("new1", 3, "The garden gate is mended.")])
+    assert len(sensor(dg.build_sensor_context())) == 1
+
+
+def test_the_engine_keeps_its_start_when_the_writer_goes(writer, stacks):
+    stacks("config", "engine", "claude")
+    stacks("writer", "none")
+    assert Workspace(writer.root).settings.written_from == FIRST_DAY
+
+
+def test_a_provider_with_no_model_yet_leaves_runs_offline(stacks, server, workspace):
+    stacks("config", "writer.provider", "openai")
+    chosen = Workspace(workspace.root)
+    today = record("m1", 0) | {"created_at": datetime.now(UTC).isoformat()}
+    assert (analyse(chosen, [today]).fallbacks, chosen.settings.uses_llm) == (0, False)
+    assert stacks("run", "--full").status == 0
+
+
+def test_private_chat_is_written_once_it_is_allowed(writer, server):
+    analyse(writer, [CHAT[0], CHAT[1] | {"conversation_name": "board", "is_private": True}])
+    assert written(writer) == {"db1"}
+    server.requests.clear()
+    writer.change_settings({"sharing.model.private": True})
+    analyse(writer)
+    assert written(writer) == {"db1", "ink1"} and "billing" not in str(server.requests)
+
+
+@pytest.mark.parametrize("doubts", [None, "salary"])
+def test_nothing_written_outlives_an_edit_of_its_message(writer, server, stacks, doubts):
+    def paraphrase(text):
+        return update(text) | {"title": "Pay dispute"}
+
+    server.answer = Scribe(doubts, summaries=each_case(paraphrase))
+    first = said("pay1", 0, "My salary is too low")
+    analyse(writer, [first])
+    (stack,) = exports(writer)["stacks"]
+    assert "salary" in stacks("show", stack["id"]).out
+    import_records(writer, [first | {"content": "never mind", "edited_at": "2026-03-05T00:00Z"}])
+    assert not re.search("salary|Pay dispute", stacks("show", stack["id"]).out)
+
+
+def test_a_request_that_always_breaks_the_server_holds_up_no_other_stack(writer, server):
+    def answer(body):
+        return Status(500) if "printer" in str(body) else each_case(update)(body)
+
+    server.answer = Scribe(summaries=answer)
+    assert [analyse(writer, CHAT[:2]).fallbacks for _ in range(4)] == [1] * 4
+    assert written(writer) == {"db1"}
+
+
+def test_a_reversal_stands_though_the_days_own_point_is_removed(writer, server):
+    def closing(text):
+        return update(text) | {"closed": [{"earlier": 1, "by": 3, "how": "reversed"}]}
+
+    server.answer = Scribe("pulled", summaries=each_case(closing))
+    analyse(writer, [CHAT[0], said("db2", 1, "They pulled the plug on that.")])
+    assert (written(writer), points(writer)["db1"]["status"]) == ({"db1"}, "superseded")
+
+
+def test_a_reversal_closes_one_decision_of_a_message_and_not_the_other(writer, server):
+    def two(text):
+        own = update(text)
+        party = own["points"][0] | {"text": "The office party is on Friday."}
+        return own | {"points": own["points"] + [party] * ("April" in text)}
+
+    server.answer = Scribe(summaries=each_case(two), closings=each_case(lambda _: {"reason": "so"}))
+    analyse(writer, [CHAT[0], CHAT[3]])
+    first = exports(writer)["stacks"][0]
+    assert [one["status"] for one in first["points"]] == ["superseded", "current"]
+
+
+def test_words_alone_do_not_reverse_a_written_decision(writer):
+    def status():
+        return points(writer)["db1"]["status"]
+
+    back = said("back1", 1, "Scrap that, we won't move the billing database to Postgres in April.")
+    chat = [CHAT[0], back | {"conversation_name": "board", "is_private": True}]
+    analyse(writer, chat)
+    assert (written(writer), status()) == ({"db1"}, "current")
+    writer.change_settings({"writer.since": None})
+    analyse(writer, full=True)
+    assert status() == "superseded"
 
 
 CONFIRMING = Scribe(closings=each_case(lambda _: {"reason": "it is cancelled"}))

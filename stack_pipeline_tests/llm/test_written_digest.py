@@ -278,6 +278,8 @@ def test_a_feed_is_counted_in_one_line_and_not_sent(writer, server):
     tell(writer, *CHAT, *posts)
     assert "4 opened, 2 closed, in 6 posts." in as_markdown(written(writer))
     assert "Bug 1" not in str(server.requests)
+    only_bots = written_digest(writer, build_digest(writer, conversations=["bugs"]))
+    assert "4 opened, 2 closed" in as_markdown(only_bots)
 
 
 LINK = "https://example.org/sign_up?a=1&b=2"

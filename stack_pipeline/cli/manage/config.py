@@ -47,12 +47,14 @@ def config_command(
 
 
 def _set_start(workspace: "Workspace") -> None:
-    """Fix the writer's first day when a provider is set, and drop it with the provider."""
+    """Fix the writer's first day when a provider is set, and drop it when no model is left."""
     from stack_pipeline.services.writer import default_start
 
     settings = workspace.settings
-    since = settings.writer.since or default_start(settings)
-    workspace.change_settings({"writer.since": since if settings.has_writer else None})
+    if not settings.llm_writes:
+        workspace.change_settings({"writer.since": None})
+    elif settings.has_writer and not settings.writer.since:
+        workspace.change_settings({"writer.since": default_start(settings)})
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

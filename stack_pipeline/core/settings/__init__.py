@@ -81,9 +81,9 @@ class Settings(Section):
     @property
     def written_from(self) -> date | None:
         """The first day whose summaries a language model writes, if it writes any."""
-        if self.has_writer and self.writer.since:
-            return self.writer.since
-        return date.min if self.llm_groups else None
+        if not self.llm_writes or self.writer.lacks_model:
+            return None
+        return self.writer.since or (date.min if self.llm_groups else None)
 
     def llm_summarises(self, day: date) -> bool:
         return self.written_from is not None and day >= self.written_from

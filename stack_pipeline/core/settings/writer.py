@@ -22,6 +22,11 @@ class WriterSettings(Section):
     )  # of a request with its reply
     timeout_seconds: PositiveFloat = 600  # A model on a laptop takes minutes.
 
+    @property
+    def lacks_model(self) -> bool:
+        """Only Anthropic's API has a default model."""
+        return self.provider == "openai" and not self.model
+
     @field_validator("base_url")
     @classmethod
     def _is_an_address(cls, address: str) -> str:

@@ -17,7 +17,7 @@ from stack_pipeline.llm.prompt import Prompt
 from stack_pipeline.llm.servers import Server, redact_api_keys
 from stack_pipeline.text.cleaning import shorten
 
-TIMED_OUT = Failure("the request timed out", is_content_error=False)
+TIMED_OUT = Failure("the request timed out", is_content_error=False, may_be_content=True)
 
 _FRAMING_TOKENS = 500  # what an API may add to a prompt, for turns and structured output
 _NO_CREDIT = re.compile("credit balance|billing|usage limit|spend limit", re.IGNORECASE)
@@ -121,13 +121,14 @@ class Provider(ABC):
             why = " as too long" if _TOO_LONG.search(said) else ""
             return Failure(f"the request was rejected{why}", True, said)
         causes = {429: RATE_LIMITED, 529: "the service was overloaded"}
-        return Failure(causes.get(status, f"the service failed with status {status}"), False, said)
+        cause = causes.get(status, f"the service failed with status {status}")
+        return Failure(cause, False, said, may_be_content=status == 500)
 
     def connection_failure(self, error: Exception) -> Failure:
         cause, place = error.__cause__ or error, self.server.place
         if "refused" in str(cause).lower():
             return Failure(f"the connection failed: no server is running at {place}", False)
-        return Failure(f"the connection failed to {place}", False, str(cause))
+        return Failure(f"the connection failed to {place}", False, str(cause), may_be_content=True)
 
     def listing_failure(self, status: int) -> Failure:
         """Explain an error response to a request for the list of models."""

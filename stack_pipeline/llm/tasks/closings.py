@@ -9,6 +9,7 @@ from datetime import date
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.core.ids import point_id
 from stack_pipeline.core.records import Message, Point, PointKind
 from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.llm.outcomes import Failure
@@ -94,7 +95,7 @@ def confirm_closings(
     ]
     answers = judge.answer(TASK, cases, _CASES_PER_REQUEST)
     return {
-        new: replace(new, closes=old.kind, closes_key=old.keys[0])
+        new: replace(new, closes=old.kind, closes_id=point_id(old.keys[0], old.text))
         for (new, old), answer in reversed(list(zip(pairs, answers, strict=True)))
         if answer and not isinstance(answer, Failure)
     }

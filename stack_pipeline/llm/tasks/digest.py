@@ -38,11 +38,11 @@ Group by topic, the most important first, each once and about one subject, under
 five words. The dozen matters that most members would care about must each be complete: what
 happened, how it ended and why, and what follows, in up to three statements. Each other piece of
 news gets one short statement. Never say only that something was discussed, or name a change by its
-number alone. Where a later message corrects an
-earlier one, tell only what now holds. Leave out small talk, routine reminders and logistics that
-have expired. An [earlier] message and a [record] are only background. Authors and dates of messages
-are added for you, so name a person only where it matters who. Write dates out, never "tomorrow".
-Give a link, bare and whole, only where the reader is meant to act on it.
+number alone. Where a later message corrects an earlier one, tell only what now holds. Leave out
+small talk, routine reminders and logistics that have expired. An [earlier] message and a [record]
+are only background. Authors and dates of messages are added for you, so name a person only where it
+matters who. Write dates out, never "tomorrow". Give a link, bare and whole, only where the reader
+is meant to act on it.
 {how_to_cite}
 kind is upcoming for an event or deadline on or after the period's last day, with its date as
 YYYY-MM-DD; open for an important question that still needs an answer; and else news, with date "".
@@ -207,20 +207,25 @@ def divide(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> lis
     empty = Part((), replace(brief, statements=most), settings)
     room = spare_tokens(empty.request, settings)
 
-    def size(own: Sequence[Extract]) -> int:
-        return token_upper_bound(replace(empty, extracts=own).text)
+    def size(extract: Extract) -> int:
+        text = replace(empty, extracts=[extract]).text
+        return token_upper_bound(text) + len(extract.messages)  # Later numbers are longer.
 
-    wanted, total = _OVERSAMPLING * brief.statements, size(extracts)
+    pieces = [p for extract in extracts for p in _pieces(extract, lambda one: size(one) <= room)]
+    sizes = list(map(size, pieces))
+    wanted, total = _OVERSAMPLING * brief.statements, sum(sizes)
     enough = min(room, max(_SMALLEST_REQUEST, total * most / wanted))
-    groups: list[list[Extract]] = [[]]
-    for extract in extracts:
-        for piece in _pieces(extract, lambda one: size([one]) <= room):
-            if groups[-1] and size([*groups[-1], piece]) > enough:
-                groups.append([])
-            groups[-1].append(piece)
+    groups: list[list[Extract]] = []
+    filled: list[int] = []
+    for piece, tokens in zip(pieces, sizes, strict=True):
+        if not groups or filled[-1] + tokens > enough:
+            groups.append([])
+            filled.append(0)
+        groups[-1].append(piece)
+        filled[-1] += tokens
     parts = []
-    for own in groups:
-        share = max(_FEWEST_STATEMENTS, math.ceil(wanted * size(own) / total))
+    for own, tokens in zip(groups, filled, strict=True):
+        share = max(_FEWEST_STATEMENTS, math.ceil(wanted * tokens / total))
         part = Part(own, replace(brief, statements=min(most, share)), settings)
         # Only a message that overfills a request by itself is cut.
         limit = 3 * room

@@ -106,6 +106,7 @@ def sections(digest: Digest) -> list[Section]:
         Section("Also decided", entries(digest.decisions), "decision"),
         Section("In brief", [_entry(stack) for stack in digest.also]),
         Section("Still unanswered", entries(digest.questions), "open_question"),
+        Section("Feeds", entries(digest.feeds)),
     ]
     if digest.reader and digest.message_count:
         name = f"For {line(digest.reader, _LONGEST_NAME)}"

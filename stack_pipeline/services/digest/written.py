@@ -50,15 +50,17 @@ def written_digest(
         raise InputError(f"{language[:40]!r} is not the name of a language, such as Spanish")
     if not (settings.llm_writes or stored_only):
         raise InputError("no language model is set to write it: choose one with `stacks writer`")
-    if not (settings.llm_writes and (period := digest.period) and digest.lines):
+    if not (settings.llm_writes and (period := digest.period)):
+        return digest
+    muted = {stack for stack, choice in digest.choices.items() if choice == "mute"}
+    with workspace.database.read() as connection:
+        feeds = roll_up_feeds(connection, period, muted)
+    if not (digest := replace(digest, feeds=tuple(feeds.values()))).lines:
         return digest
     gateway, view = Gateway(workspace, max_cost, stored_only), seen_by(workspace, "model")
     with view.database.read() as connection:
         shown = fetch_messages(connection, [one.point.citations[0].key for one in digest.lines])
     private = {one.point.citations[0].key for one in digest.lines} - shown.keys()
-    muted = {stack for stack, choice in digest.choices.items() if choice == "mute"}
-    with workspace.database.read() as connection:
-        feeds = roll_up_feeds(connection, period, muted)
     lines = max(1, digest.most_lines - len(private))
     brief = Brief(language or settings.writer.language, lines, period.last)
     try:
@@ -83,7 +85,6 @@ def written_digest(
     as_of = max(today, period.last) if today - period.last <= _RECENT else period.last
     return replace(
         _add_topics(quoted, writing.topics, stacks, stack_of, as_of),
-        feeds=tuple(feeds.values()),
         written_by=server_for("writing", settings).model,
         note=f"{digest.note} {_PARTLY_PRIVATE * bool(private)}".strip(),
         warning=writing.cause and f"Some topics could not be written: {writing.cause}.",

@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from stack_pipeline.core.ids import point_id
 from stack_pipeline.core.records import CLOSED_AS, Point, PointKind
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.period import AMONG_IDS, Period, ids_parameter
@@ -39,7 +40,9 @@ class _Matchable(NamedTuple):
     conversation_id: str
     stack_id: str
     day: date
-    closes_key: int | None
+    closes_id: int | None
+    text: str
+    is_written: bool
 
 
 class PointStatuses:
@@ -49,13 +52,13 @@ class PointStatuses:
         self, connection: Connection, stacks: Collection[str], until: date = date.max
     ) -> None:
         self._feedback = PointFeedback(connection)
-        self._closed_by: dict[tuple[int, PointKind], int] = {}
+        self._closed_by: dict[tuple[int, PointKind, str], int] = {}
         self._new_summaries: dict[tuple[str, str], str] = {}
         if own := _load(connection, Period(last=until), stacks) if stacks else []:
             last = own[-1].day + min(max(CLOSING_WINDOW.values()), until - own[-1].day)
             later = _load(connection, Period(own[0].day, last), only_closers=True)
             for old, new in _match(own, later):
-                self._closed_by[old.key, old.kind] = new.key
+                self._closed_by[old.key, old.kind, old.text] = new.key
                 if old.kind == "decision":
                     self._new_summaries[old.stack_id, old.line] = new.line
 
@@ -71,7 +74,7 @@ class PointStatuses:
 
     def update_point(self, point: Point) -> Point:
         """Return the point, closed if another stack or a reader has closed it."""
-        closed_by = self._closed_by.get((point.keys[0], point.kind))
+        closed_by = self._closed_by.get((point.keys[0], point.kind, point.text))
         if closed_by is None or point.status != "current":
             return self._feedback.update_point(point)
         return replace(point, status=CLOSED_AS[point.kind], closed_by=closed_by)
@@ -96,7 +99,7 @@ def _load(
     """Read the matchable points of the period's days in time order, of these stacks or of all."""
     sql = f"""
         SELECT epoch(made_at), key, kind, closes, subject, line, conversation_id, stack_id, day,
-            closes_key
+            closes_id, text, is_written
         FROM points WHERE {period.days()} AND made_at NOT NULL
             AND {"closes NOT NULL" if only_closers else "true"}
             AND {"true" if stacks is None else AMONG_IDS}
@@ -111,18 +114,21 @@ def _match(
 ) -> Iterator[tuple[_Matchable, _Matchable]]:
     """Pair each earlier point with the first later one that closes it.
 
-    That is one which names it, or else one that an index of stems finds.
+    That is one which names it, or else one that an index of stems finds. Words alone close
+    nothing that a language model wrote.
     """
-    named = {(new.closes_key, new.closes): new for new in reversed(later) if new.closes_key}
-    later = [new for new in later if not new.closes_key]
+    named = {(new.closes_id, new.closes): new for new in reversed(later) if new.closes_id}
+    later = [new for new in later if not new.closes_id]
     times = [new.made_at for new in later]
     index: dict[PointKind | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, new in enumerate(later):
         for stem in new.subject:
             index[new.closes][stem].append(at)
     for old in earlier:
-        if closer := named.get((old.key, old.kind)):
+        if named and (closer := named.get((point_id(old.key, old.text), old.kind))):
             yield old, closer
+            continue
+        if old.is_written:
             continue
         by_stem = index[old.kind]
         postings = [by_stem[stem] for stem in old.subject if stem in by_stem]

@@ -11,7 +11,7 @@ from stack_pipeline.store.queries.period import Period
 
 # In the order that `point_from_values` takes them.
 POINT_COLUMNS = (
-    "kind, text, key, other_keys, author, owner, status, closed_by, weight, closes, closes_key, "
+    "kind, text, key, other_keys, author, owner, status, closed_by, weight, closes, closes_id, "
     "due, is_written"
 )
 
@@ -41,7 +41,7 @@ def point_row(day: date, stack_id: str, position: int, point: Point) -> Row:
         "closed_by": point.closed_by,
         "weight": point.weight,
         "closes": point.closes,
-        "closes_key": point.closes_key,
+        "closes_id": point.closes_id,
         "due": point.due,
         "is_written": point.is_written,
         "subject": None,

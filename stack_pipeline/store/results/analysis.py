@@ -104,6 +104,19 @@ def latest_rows(
     )
 
 
+def written_rows(connection: Connection, first: date, last: date) -> list[Row]:
+    """The summaries of these days that a language model wrote, by day."""
+    sql = "FROM summaries WHERE day BETWEEN ? AND ? AND input_hash NOT NULL ORDER BY day"
+    return select(connection, sql, [first, last])
+
+
+def first_unanalysed_day(connection: Connection) -> date | None:
+    day: date | None = scalar(
+        connection, "SELECT min(day) FROM messages ANTI JOIN placements USING (key, day)"
+    )
+    return day
+
+
 def episode_summaries(
     connection: Connection, ids: Collection[str], before: date
 ) -> dict[str, EpisodeSummary]:

@@ -54,6 +54,17 @@ def drop_former_first_day(connection: Connection) -> None:
     connection.execute("DELETE FROM facts WHERE name = 'first_day'")
 
 
+def set_on_hold(connection: Connection, is_on_hold: bool) -> None:
+    """Note whether the pending days are to wait until the user starts a run."""
+    connection.execute("DELETE FROM facts WHERE name = 'on_hold'")
+    if is_on_hold:
+        connection.execute("INSERT INTO facts VALUES ('on_hold', 'true')")
+
+
+def is_on_hold(connection: Connection) -> bool:
+    return bool(scalar(connection, "SELECT count(*) FROM facts WHERE name = 'on_hold'"))
+
+
 def entries(connection: Connection) -> dict[tuple[str, date], tuple[str, str]]:
     """The input and the settings that each stage and day was made from."""
     rows = connection.execute("SELECT stage, day, input, settings FROM ledger").fetchall()

@@ -63,15 +63,16 @@ def _clean_groups(
     remaining = f"{members} JOIN messages USING (key) SEMI JOIN ({since}) USING ({group})"
     for name, content in connection.execute(f"SELECT {group}, content FROM {remaining}").fetchall():
         absent[name].difference_update(words(content))
+    written = {row[group] for row in rows if row.get("written_by")}
     for row in rows:
-        _clean_row(row, removed[row[group]], absent[row[group]])
+        _clean_row(row, removed[row[group]], absent[row[group]], row[group] in written)
     connection.execute(f"DELETE FROM {table} WHERE {stale}")
     insert(connection, table, rows)
     # An edit that is undone before the next run would leave these days looking done.
     ledger.reopen(connection, min(row["day"] for row in rows))
 
 
-def _clean_row(row: Row, removed: set[str], absent: set[str]) -> None:
+def _clean_row(row: Row, removed: set[str], absent: set[str], is_written: bool) -> None:
     """Blank prose that has a `removed` word, and a title or keyword that has an `absent` one.
 
     A word is absent if it was removed and no other message of the group has it.
@@ -84,5 +85,7 @@ def _clean_row(row: Row, removed: set[str], absent: set[str]) -> None:
         row[name] = "" if removed.intersection(words(row[name])) else row[name]
     if "notes" in row:
         row["notes"] = ""
-    if row.get("written_by"):  # A model may have said the same in other words.
-        row.update(summary="", news="", removed=None)
+    if "removed" in row:
+        row.update(removed=None, input_hash=None)
+    if is_written:  # A model may have said the same in other words.
+        row.update(title=UNTITLED, summary="", news="")

@@ -119,6 +119,7 @@ def _redact_stack(
             "notes": "",
             "written_by": "" if is_mixed else row["written_by"],
             "removed": None,
+            "input_hash": None,
             "importance": max(weights, default=0.0)
             if row["day"] in withheld_days
             else row["importance"],

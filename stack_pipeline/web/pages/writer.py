@@ -44,7 +44,7 @@ def preview_writer(
         models = list(writer.choose(workspace, form.choice()))
     except StacksError as error:  # The user can fix it in the form, so it is bad input.
         raise InputError(str(error)) from None
-    is_chosen = not writer.needs_model(workspace.settings)
+    is_chosen = not workspace.settings.writer.lacks_model
     return render(
         request,
         "writer.html",

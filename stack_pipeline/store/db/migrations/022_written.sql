@@ -1,8 +1,10 @@
 -- The language model that wrote the day's part, and the statements that its check removed.
 ALTER TABLE summaries ADD COLUMN written_by VARCHAR DEFAULT '';
 ALTER TABLE summaries ADD COLUMN removed VARCHAR[];  -- null if there are none
+-- A hash of what the model wrote it from. While that is the same, the row is not written again.
+ALTER TABLE summaries ADD COLUMN input_hash VARCHAR;
 
-ALTER TABLE points ADD COLUMN closes_key BIGINT;  -- the message of the point that it closes
+ALTER TABLE points ADD COLUMN closes_id BIGINT;  -- a hash of the point that it closes
 ALTER TABLE points ADD COLUMN due DATE;
 ALTER TABLE points ADD COLUMN is_written BOOLEAN DEFAULT false;
 

@@ -13,8 +13,8 @@ from benchmarks.written import find_periods
 
 PASSES = {
     "none": (),
-    "subjects, as with a writer": ("subjects",),
     "units": ("units",),
+    "units, subjects (a writer)": ("units", "subjects"),
     "units, stacks": ("units", "stacks"),
     "all three": ("units", "stacks", "subjects"),
 }

@@ -76,7 +76,10 @@ def describe_preview(expected: "Preview") -> str:
     if not expected.requests:
         return f"{text} It costs nothing."
     requests = counted(expected.requests, "request")
-    return f"{text} The model would get about {requests}: {_describe_spending(expected)}."
+    text += f" The model would get about {requests}: {_describe_spending(expected)}."
+    if expected.passes_daily_cap:
+        text += " That is over the daily cap: raise it, or let the work take several days."
+    return text
 
 
 def describe_run(record: "RunRecord") -> str:

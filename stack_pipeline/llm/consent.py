@@ -39,6 +39,6 @@ def _sharing_notice(settings: Settings) -> str:
         allowed = "all private conversations" if grant.private else "some private conversations"
         return f"Secrets are masked. You have allowed it {allowed}; see `stacks sharing`."
     return (
-        "Secrets are masked, and private conversations are withheld unless you run "
+        "Secrets are masked, and private conversations are withheld. To allow them, run "
         "`stacks sharing allow model NAME`, or `--all`."
     )

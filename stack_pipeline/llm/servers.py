@@ -128,14 +128,14 @@ class Server:
 def server_for(job: Job, settings: Settings) -> Server:
     """Return the writer's server, or else Anthropic's, with the model for a job.
 
-    Only Anthropic's API has a model of its own for grouping.
+    Only the engine, on Anthropic's API, has a model of its own for grouping.
     """
     claude, writer = settings.claude, settings.writer
     model, setting = writer.model, "writer.model"
     if writer.provider == "openai":
         if not model:
             raise InputError("the writer has no model: choose one with `stacks writer`")
-    elif job == "grouping":
+    elif job == "grouping" and settings.llm_groups:
         model, setting = claude.grouping_model, "claude.grouping_model"
     elif not (model and settings.has_writer):
         model, setting = claude.writing_model, "claude.writing_model"

@@ -1,10 +1,11 @@
 """The grouper and the writer that a workspace's settings choose."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from stack_pipeline.core.records import Placement, UnitsOfDay, Usage
+from stack_pipeline.core.records import Usage
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.sharing import Audience
 from stack_pipeline.models.files import GROUPING_FILE, file_hash
@@ -35,6 +36,7 @@ class Engine:
 
     @cached_property
     def grouper(self) -> Grouper:
+        """The grouper that sends nothing anywhere."""
         settings = self.workspace.settings
         if not settings.uses_embeddings:
             from stack_pipeline.pipeline.groupers.rules import RulesGrouper
@@ -42,16 +44,17 @@ class Engine:
             return RulesGrouper(settings)
         from stack_pipeline.pipeline.groupers.local import LocalGrouper
 
-        if not settings.llm_groups:
-            return LocalGrouper(settings, self.encodings)
+        return LocalGrouper(settings, self.encodings)
+
+    def grouper_on(self, day: date) -> Grouper:
+        """Return the grouper, with a language model's review on a day that has one."""
+        settings = self.workspace.settings
+        if not (settings.llm_groups or (settings.uses_embeddings and settings.llm_summarises(day))):
+            return self.grouper
         from stack_pipeline.pipeline.groupers.reviewed import ReviewedGrouper
 
-        return ReviewedGrouper(
-            self.judge,
-            LocalGrouper(settings, self.encodings),
-            QuotingWriter(settings, self.encodings),
-            self.screen,
-        )
+        titler = QuotingWriter(settings, self.encodings)
+        return ReviewedGrouper(self.judge, self.grouper, titler, self.screen)
 
     def writer(self, days: Period, redone: Collection[str] | None = None) -> Writer:
         """Return a writer to give these days to in turn, of all stacks or only of `redone`."""
@@ -64,13 +67,6 @@ class Engine:
 
         history = StackHistory(self.workspace.database, self.screen, days, redone)
         return LLMWriter(self.judge, offline.summarise, history)
-
-    def split_subjects(self, day: UnitsOfDay, placed: Sequence[Placement]) -> list[Placement]:
-        """Have the language model give each further subject of a stack a stack of its own."""
-        from stack_pipeline.llm.tasks.review import visible_day
-        from stack_pipeline.llm.tasks.subjects import review_subjects
-
-        return review_subjects(visible_day(day, self.screen), placed, self.judge)
 
     @cached_property
     def screen(self) -> "Screen":

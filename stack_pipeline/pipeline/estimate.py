@@ -32,9 +32,10 @@ from stack_pipeline.store.workspace import Workspace
 SAMPLE_MESSAGES = 10_000
 _SAMPLE_RANGES = 8
 # Round figures from the replays of `benchmarks.written`.
-_CITED_SHARE = 0.5  # of the chat's text, in messages that the summaries cite
+_CITED_SHARE = 0.7  # of the chat's text, in messages that the summaries cite
+_REVIEWED_SHARE = 0.3  # and in the review of its units and subjects
 _BYTES_PER_TOKEN, _BYTES_AROUND_MESSAGE = 3, 25
-_INSTRUCTION_TOKENS, _TOKENS_WRITTEN_PER_MESSAGE, _DIGEST_TOKENS = 4000, 25, 2500
+_INSTRUCTION_TOKENS, _TOKENS_WRITTEN_PER_MESSAGE, _DIGEST_TOKENS = 4000, 32, 2500
 # Assumed, not measured.
 _SECONDS_TO_START = 3
 _TOKENS_PER_SECOND = 60
@@ -110,7 +111,8 @@ def tokens_of_day(messages: int, size: int) -> TokenCounts:
     written = _TOKENS_WRITTEN_PER_MESSAGE * messages + min(_DIGEST_TOKENS, 40 * messages)
     # The summaries and the digest each read the chat, and each check a part of it.
     return TokenCounts(
-        _INSTRUCTION_TOKENS + int((2 + 1.5 * _CITED_SHARE) * chat) + written // 2, written
+        _INSTRUCTION_TOKENS + int((2 + 1.5 * _CITED_SHARE + _REVIEWED_SHARE) * chat) + written // 2,
+        written,
     )
 
 

@@ -31,6 +31,7 @@ class Preview:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0  # None for a model with no known price
+    passes_daily_cap: bool = False
 
 
 def run_history(workspace: Workspace, limit: int = 10) -> list[RunRecord]:
@@ -56,6 +57,12 @@ def preview(workspace: Workspace, full: bool = False) -> Preview:
         seconds += expected.seconds
         names = ("requests", "input_tokens", "output_tokens", "cost_usd")
         spending = {name: getattr(expected, name) for name in names}
+        limits = workspace.settings.claude
+        spending["passes_daily_cap"] = (
+            expected.input_tokens + expected.output_tokens > limits.daily_cap_tokens
+            if expected.cost_usd is None
+            else expected.cost_usd > limits.daily_cap_usd
+        )
     return Preview(
         mode=plan.mode,
         engine=workspace.settings.engine,

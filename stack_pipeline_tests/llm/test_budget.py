@@ -154,6 +154,13 @@ def test_a_long_run_is_previewed_from_a_sample(workspace, monkeypatch):
     assert sampled.cost_usd == pytest.approx(whole.cost_usd, rel=0.35)
 
 
+def test_the_preview_says_when_the_daily_cap_would_stop_the_run(workspace):
+    import_records(workspace, DAYS[:20])
+    assert not preview(workspace).passes_daily_cap
+    workspace.change_settings({"claude.daily_cap_usd": 0.001})
+    assert preview(workspace).passes_daily_cap
+
+
 def test_a_model_with_no_price_has_no_expected_cost(workspace):
     workspace.change_settings({"claude.writing_model": "claude-opus-5-6"})
     import_records(workspace, DAYS[:20])

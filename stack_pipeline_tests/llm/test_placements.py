@@ -4,7 +4,6 @@ import pytest
 
 from stack_pipeline.analysis.stacks.memory import StackMemory
 from stack_pipeline.core.records import Placement, Unit, UnitsOfDay
-from stack_pipeline.pipeline.engine import Engine
 from stack_pipeline_tests.chat import message
 from stack_pipeline_tests.claude_answers import cases_of, lines_of
 from stack_pipeline_tests.claude_stand_in import Reply
@@ -38,9 +37,7 @@ def assigned(workspace, drafts, older=None, bound=None):
         for one, (stack, confidence) in zip(messages, drafts, strict=True)
     ]
     day = UnitsOfDay(units, states, {}, {}, lambda keys: {key: known[key] for key in keys})
-    return Engine(workspace).split_subjects(
-        day, engine(workspace, placements=placements).assign(day)
-    )
+    return engine(workspace, placements=placements).assign(day)
 
 
 def choice(stack, case=1):

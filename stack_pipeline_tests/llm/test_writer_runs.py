@@ -231,6 +231,7 @@ def test_a_writer_alone_can_split_a_stack(writer, server):
         counts.append(len(exports(writer)["stacks"]))
     asked = [case for body in sent(server, "subjects") for case in cases_of(body)]
     assert counts[1] - counts[0] == len(asked) > 0
+    assert sent(server, "units") and not sent(server, "stacks")
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ class Chunk:
         return Case(
             "\n".join(lines),
             reply_tokens=min(300 + 80 * size, 4000, int(_FOR_REPLY * self.room)),
-            usual_reply_tokens=90 + min(900, 15 * size),
+            usual_reply_tokens=100 + min(1200, 18 * size),
         )
 
     @cached_property

@@ -1,4 +1,8 @@
-"""The grouper of `--engine claude`: the local grouper, then a language model's reviews of it."""
+"""The local grouper, and then a language model's reviews of it.
+
+A writer takes apart the units and the stacks that hold several subjects. With `--engine claude` it
+also chooses among the likeliest stacks for a unit, which is the dearest review.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +19,7 @@ from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.tasks.links import review_links
 from stack_pipeline.llm.tasks.placements import review_placements
 from stack_pipeline.llm.tasks.review import Draft, visible_day
+from stack_pipeline.llm.tasks.subjects import review_subjects
 from stack_pipeline.pipeline.groupers.protocol import Grouper
 from stack_pipeline.pipeline.writers import Writer
 from stack_pipeline.store.sharing.screen import Screen
@@ -44,8 +49,10 @@ class ReviewedGrouper:
         return self._local.profile(unit)
 
     def assign(self, day: UnitsOfDay) -> list[Placement]:
-        local, shown = self._local.assign(day), visible_day(day, self._screen)
-        return review_placements(shown, local, self._judge, self._titler.summarise)
+        placed, shown = self._local.assign(day), visible_day(day, self._screen)
+        if self._judge.gateway.settings.llm_groups:
+            placed = review_placements(shown, placed, self._judge, self._titler.summarise)
+        return review_subjects(shown, placed, self._judge)
 
     def merge_profiles(self, previous: bytes, units: Sequence[Unit]) -> bytes:
         return self._local.merge_profiles(previous, units)

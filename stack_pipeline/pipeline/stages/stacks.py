@@ -48,9 +48,7 @@ def place_units(batch: Batch, profiles: Iterable[tuple[int, bytes]]) -> Iterator
             fetch=batch.fetch,
         )
         rows = []
-        placements = grouper.assign(question)
-        if batch.settings.llm_groups or batch.settings.llm_summarises(day):
-            placements = batch.engine.split_subjects(question, placements)
+        placements = batch.engine.grouper_on(day).assign(question)
         for unit, placement in zip(units, placements, strict=True):
             stack = stack_of_unit[unit.id] = unit.stack_id or placement.stack_id
             for message in unit.messages:

@@ -27,7 +27,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             )
             for transcript in bare_transcripts
         ]
-        proposed = {link.key: link for link in batch.engine.grouper.validate(transcripts)}
+        proposed = {link.key: link for link in batch.engine.grouper_on(day).validate(transcripts)}
         rows, judged = [], []
         for transcript in transcripts:
             links = units.place(transcript, proposed)
@@ -48,4 +48,5 @@ STAGE = Stage(
     depends_on=lambda settings: grouper_version(settings, "validated_units"),
     uses_encodings=lambda settings: settings.uses_embeddings,
     is_sharded=True,
+    asks_writer="analyse",
 )

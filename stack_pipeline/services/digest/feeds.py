@@ -41,7 +41,9 @@ def roll_up_feeds(
     for own in feeds:
         message = latest[own[-1]["key"]]
         name = wording.format_names([message.conversation_name])
-        point = DigestPoint("key_point", f"{name}: {_counts(own)}.", (Citation.of(message),))
+        bots = wording.format_names(list(dict.fromkeys(row["author"] for row in own)))
+        text = f"{bots} in {name}: {_counts(own)}."
+        point = DigestPoint("key_point", text, (Citation.of(message),))
         lines[message.conversation_id] = ListedPoint(own[-1]["stack_id"], name, point)
     return lines
 

@@ -215,7 +215,7 @@ def feed_posts(connection: Connection, period: Period) -> list[Row]:
     return select(
         connection,
         f"""
-        SELECT key, stack_id, conversation_id, feed_subject, left(content, 200) AS start
+        SELECT key, stack_id, conversation_id, author, feed_subject, left(content, 200) AS start
         FROM messages JOIN placements USING (day, key) LEFT JOIN stack_labels USING (stack_id)
         LEFT JOIN (SELECT day, key, feed_subject FROM validated_units) USING (day, key)
         WHERE {period.messages()} AND (is_bot OR feed_subject != 0) AND muted IS NOT true

@@ -8,8 +8,6 @@ counts 4 characters a token. No figure here says how well Claude itself judges.
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import Row, read_corpus, score, write_input
+from benchmarks.replay import stacks_against
 from stack_pipeline.llm.gateway.prices import PRICES, cost
 from stack_pipeline.llm.outcomes import TokenCounts
 from stack_pipeline.store.workspace import Workspace
@@ -51,18 +50,7 @@ class Archive:
     server: StandIn
 
     def stacks(self, *arguments: str) -> str:
-        command = [sys.executable, "-m", "stack_pipeline", *arguments]
-        done = subprocess.run(
-            [*command, "--workspace", str(self.folder / "workspace")],
-            env=os.environ | self.server.environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            sys.exit(done.stderr)
-        return done.stdout
+        return stacks_against(self.server, self.folder / "workspace", *arguments)
 
     def add(self, rows: Sequence[Row]) -> None:
         self.stacks("import", str(write_input(rows, self.folder / "chat.jsonl")))
@@ -90,6 +78,7 @@ class Archive:
 def archive_of(rows: Sequence[Row], judge: LabelledJudge, **settings: object) -> Iterator[Archive]:
     with TemporaryDirectory() as folder, StandIn(judge) as server:
         workspace = Workspace(Path(folder) / "workspace")
+        settings["daily_cap_usd"] = 1000
         workspace.change_settings({f"claude.{name}": value for name, value in settings.items()})
         workspace.save_settings()
         archive = Archive(Path(folder), server)

@@ -65,6 +65,21 @@ class Spool:
         )
 
 
+def stacks_against(server: StandIn, workspace: Path, *arguments: object) -> str:
+    """Run a command with the stand-in as Anthropic's API, and return what it prints."""
+    done = subprocess.run(
+        [sys.executable, "-m", "stack_pipeline", *map(str, arguments), "--workspace", workspace],
+        env=os.environ | server.environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return done.stdout
+
+
 @dataclass
 class Replay:
     """A new workspace whose writer is the spool, used as a user would use it."""
@@ -74,18 +89,7 @@ class Replay:
     server: StandIn
 
     def stacks(self, *arguments: object) -> str:
-        command = [sys.executable, "-m", "stack_pipeline", *map(str, arguments)]
-        done = subprocess.run(
-            [*command, "--workspace", str(self.workspace.root)],
-            env=os.environ | self.server.environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            sys.exit(done.stderr)
-        return done.stdout
+        return stacks_against(self.server, self.workspace.root, *arguments)
 
     def run(self, *options: str) -> None:
         if (record := json.loads(self.stacks("run", "--json", "--yes", *options)))["fallbacks"]:

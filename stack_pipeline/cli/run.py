@@ -115,6 +115,7 @@ def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes:
     """Store the settings, once the user knows what a model would be sent and what it would cost."""
     from stack_pipeline.pipeline.plan import make_plan
     from stack_pipeline.services.status import preview
+    from stack_pipeline.store.results.analysis import has_written_rows
 
     is_new_choice = engine not in (None, workspace.settings.engine)
     if is_new_choice:
@@ -127,7 +128,7 @@ def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes:
         plan = make_plan(workspace, full)
         if plan.days and settings.llm_groups:
             server_for("grouping", settings).key()  # Fail before the choice is stored.
-        is_first = is_new_choice or plan.mode == "full"
+        is_first = is_new_choice or plan.mode == "full" or plan.backfills
         if is_first and (settings.llm_groups or plan.days_for_llm(settings)):
             warn(sending_notice(settings))
             warn(describe_preview(preview(workspace, full)))
@@ -135,6 +136,11 @@ def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes:
                 confirm("Analyse the archive again with the language model?", yes)
             elif sys.stdin.isatty():  # In a script, choosing the model is the agreement.
                 confirm("Go on?", yes)
+    elif full:
+        with workspace.database.read() as connection:
+            is_written = has_written_rows(connection)
+        if is_written:
+            confirm("No writer is set. Replace what a language model wrote with quotations?", yes)
     workspace.save_settings()
 
 

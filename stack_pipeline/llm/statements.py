@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from stack_pipeline.core.records import Message
 from stack_pipeline.llm.quoting import clean_model_text, own_text
@@ -21,6 +21,7 @@ _LONGEST_STATEMENT = 800
 _MOST_EVIDENCE = 5
 _SHORTEST_TO_MOVE = 15  # characters of a quotation that may be found under another number
 _CITATION_MARK = re.compile(r" ?(?<![\w`])(?:\[\d+\])+")
+_CODE_OR_BOLD = re.compile(r"`([^`]+)`|(?<![\w*/])\*\*([^*\s](?:[^*]*[^*\s])?)\*\*(?![\w*])")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,200})\]\((https?://[^\s()]+)\)")
 _ELLIPSIS = re.compile(r"…|\.\.\.")
 _WORD = re.compile(r"[^\W_]+")
@@ -32,8 +33,9 @@ class Evidence(BaseModel):
 
 
 class WrittenStatement(BaseModel):
-    evidence: list[Evidence]
-    text: str
+    # With defaults a malformed one fails the check, where readers see it, and not the parsing.
+    evidence: list[Evidence] = Field(default_factory=list)
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,10 @@ def cite(written: WrittenStatement, numbered: Mapping[int, Message]) -> Statemen
 
     It has a `fault` if there are none, or if it gives a link that none of the messages has.
     """
-    text = plain_sentence(written.text, _LONGEST_STATEMENT)
     found = [(_source_of(one, numbered), one.quote) for one in written.evidence[:_MOST_EVIDENCE]]
     cited = {message.key: message for message, _ in found if message}
+    source = " ".join(message.content for message in cited.values())
+    text = plain_sentence(written.text, _LONGEST_STATEMENT, source)
     fault = "it is empty" if not text else "" if cited else "its evidence is not in the chat"
     for address in WEB_ADDRESS.findall(text):
         holders = (m for m in (*cited.values(), *numbered.values()) if _has_link(m, address))
@@ -70,15 +73,20 @@ def removal_note(statements: Iterable[Statement]) -> str:
     return f"The check removed: {'; '.join(removed)}." if removed else ""
 
 
-def plain_sentence(written: str, limit: int) -> str:
-    """Return a model's text as one line with no Markdown and no marks of citation."""
-    text = _MARKDOWN_LINK.sub(r"\1 (\2)", strip_citation_marks(written))
-    return clean_model_text(text.replace("`", "").replace("**", ""), limit)
+def plain_sentence(written: str, limit: int, source: str = "") -> str:
+    """Return a model's text about `source` as one line with no Markdown or marks of citation."""
+    text = _MARKDOWN_LINK.sub(r"\1 (\2)", strip_citation_marks(written, source))
+    return clean_model_text(_CODE_OR_BOLD.sub(r"\1\2", text), limit)
 
 
-def strip_citation_marks(text: str) -> str:
-    """Remove marks such as [2], whose numbers differ from one prompt or reply to the next."""
-    return _CITATION_MARK.sub("", text)
+def heading(written: str, limit: int) -> str:
+    """Return a title or summary line, or "" if it has a link, which no evidence vouches for."""
+    return "" if WEB_ADDRESS.search(written) else plain_sentence(written, limit)
+
+
+def strip_citation_marks(text: str, source: str = "") -> str:
+    """Remove marks such as [2], whose numbers differ by request, unless `source` has them too."""
+    return _CITATION_MARK.sub(lambda mark: mark[0] * (mark[0].strip() in source), text)
 
 
 def parse_day(written: str) -> date | None:

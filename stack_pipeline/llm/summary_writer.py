@@ -4,6 +4,7 @@ The offline summary is still made for each stack. It supplies the keywords, and 
 model may not see a stack, or its request fails.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,7 @@ class LLMWriter:
     judge: Judge
     summarise_offline: Summarise
     history: StackHistory
+    rewrites: bool = False  # Then what was written before stands only where a request fails.
 
     def summarise(self, stacks: Sequence[StackDay]) -> list[Summary]:
         settings, summaries = self.judge.gateway.settings, self.summarise_offline(stacks)
@@ -35,7 +37,7 @@ class LLMWriter:
             at: shown
             for at, stack in enumerate(stacks)
             if settings.llm_summarises(stack.day)
-            and not stack.kept
+            and (self.rewrites or not stack.kept)
             and not all(message.is_bot for message in stack.messages)
             and (shown := self.history.visible(stack))
         }
@@ -45,6 +47,7 @@ class LLMWriter:
                 # Nothing passed the check, and the day must not pass for small talk.
                 summaries[at] = replace(draft, removed=own.removed)
                 continue
+            own = _unmasked(own, visible[at][0].previous, stacks[at].previous)
             summaries[at] = replace(
                 own,
                 title=own.title or draft.title,
@@ -113,3 +116,22 @@ def _summary_so_far(stack: StackDay) -> Summary:
     previous = stack.previous or Summary("", "", "")
     is_written = previous.written_by or any(point.is_written for point in previous.points)
     return Summary(previous.title if is_written else "", previous.summary, "", (), previous.points)
+
+
+def _unmasked(written: Summary, masked: Summary | None, previous: Summary | None) -> Summary:
+    """Return the summary with what it carried over as it was stored, not as the model saw it."""
+    if masked is None or previous is None or masked is previous:
+        return written
+    stored = defaultdict(list)
+    for point in previous.points:
+        stored[point.kind, point.keys].append(point.text)
+    points = [
+        replace(point, text=texts.pop(0)) if (texts := stored[point.kind, point.keys]) else point
+        for point in written.points
+    ]
+    return replace(
+        written,
+        title=previous.title if written.title == masked.title else written.title,
+        summary=previous.summary if written.summary == masked.summary else written.summary,
+        points=tuple(points),
+    )

@@ -66,7 +66,7 @@ class Engine:
         from stack_pipeline.llm.summary_writer import LLMWriter
 
         history = StackHistory(self.workspace.database, self.screen, days, redone)
-        return LLMWriter(self.judge, offline.summarise, history)
+        return LLMWriter(self.judge, offline.summarise, history, self.rewrites)
 
     @cached_property
     def screen(self) -> "Screen":

@@ -48,6 +48,7 @@ class Plan:
     emptied: set[date]  # days with results and no messages any more
     mode: Mode
     replaces_results: bool  # a full run over days that were analysed before
+    backfills: bool  # A language model is to write days that were analysed without it.
     new_messages: int
     context_messages: int
 
@@ -112,7 +113,8 @@ def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str
         archive = {entry.day: entry for entry in ledger.archive_days(connection)}
         done = ledger.entries(connection)
         failed = ledger.first_fallback_days(connection)
-        reopened = _reopened_days(workspace.settings, done, failed, full)
+        unwritten = _first_unwritten_days(workspace.settings, done)
+        reopened = _reopened_days(failed, unwritten, full)
         reopened = {stage: day for stage, day in reopened.items() if stage in redoable}
         done = {key: (own, made.partition(" ")[0]) for key, (own, made) in done.items()}
         pending = {
@@ -142,6 +144,7 @@ def make_plan(workspace: Workspace, full: bool = False, redoable: Collection[str
         emptied={day for _, day in done} - archive.keys(),
         mode="full" if is_full else "incremental",
         replaces_results=is_full and bool(published),
+        backfills=bool(unwritten),
         new_messages=new,
         context_messages=context,
     )
@@ -158,28 +161,26 @@ def _written_mark(settings: Settings) -> str:
     return f" written {digest(settings.writer.since and settings.sharing.model)}"
 
 
-def _reopened_days(
-    settings: Settings,
-    done: Mapping[tuple[str, date], tuple[str, str]],
-    failed: Mapping[str, date],
-    full: bool,
+def _first_unwritten_days(
+    settings: Settings, done: Mapping[tuple[str, date], tuple[str, str]]
 ) -> dict[str, date]:
-    """Return, by stage, the first day to do again although nothing that it is made from changed.
+    """Return, by stage, the first day which a language model is now to write and has not."""
+    firsts: dict[str, date] = {}
+    mark, asking = _written_mark(settings), {name for name in STAGES if STAGES[name].asks_writer}
+    for (name, day), (_, made) in done.items() if settings.uses_llm else ():
+        if name in asking and settings.llm_summarises(day) and not made.endswith(mark):
+            firsts[name] = min(day, firsts.get(name, day))
+    return firsts
 
-    That is one on which a request failed, or which a language model is now to write and has not.
-    What a model has written is kept when it no longer writes.
-    """
+
+def _reopened_days(
+    failed: Mapping[str, date], unwritten: Mapping[str, date], full: bool
+) -> dict[str, date]:
+    """Return, by stage, the first day to do again although nothing that it is made from changed."""
     reopened: dict[str, date] = {}
-    mark = _written_mark(settings)
     for name, stage in STAGES.items():
-        firsts = [date.min if full else None, failed.get(name), reopened.get(stage.upstream or "")]
-        if stage.asks_writer and settings.uses_llm:
-            firsts += [
-                day
-                for (own, day), (_, made) in done.items()
-                if own == name and settings.llm_summarises(day) and not made.endswith(mark)
-            ]
-        if first := min(filter(None, firsts), default=None):
+        firsts = [failed.get(name), unwritten.get(name), reopened.get(stage.upstream or "")]
+        if first := date.min if full else min(filter(None, firsts), default=None):
             reopened[name] = first
     return reopened
 

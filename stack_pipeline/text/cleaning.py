@@ -7,8 +7,10 @@ from collections.abc import Iterable
 NOT_PROSE = re.compile(
     r"```.*?(?:```|\Z)|^(?:>|    |\t)[^\n]*|^@[^\n]{1,60} said:$", re.DOTALL | re.MULTILINE
 )
-# A bare address, without the punctuation that follows it in a sentence.
-WEB_ADDRESS = re.compile(r"https?://[^\s<>\"`“”]*[^\s<>\"`“”.,:;!?')\]]")
+# CJK punctuation ends an address too, as no space follows it.
+_IN_ADDRESS = r"[^\s<>\"`“”()\u3001-\u3003\u3008-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
+# A bare address, with its paired brackets but not the punctuation that follows it in a sentence.
+WEB_ADDRESS = re.compile(rf"https?://(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*\))+(?<![.,:;!?'\]])")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^\s()]{1,500}\)")
 # Addresses, placeholders and the names of emoji.
 _NOT_WORDS = re.compile(

@@ -17,7 +17,16 @@ from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, purpose_of
 from stack_pipeline_tests.claude_stand_in import Status
-from stack_pipeline_tests.scribe import OBJECTION, RETOLD, Scribe, each_case, sent, shown, update
+from stack_pipeline_tests.scribe import (
+    OBJECTION,
+    RETOLD,
+    Scribe,
+    each_case,
+    retelling,
+    sent,
+    shown,
+    update,
+)
 from stack_pipeline_tests.web.serving import DAY, client_of, words_of
 
 FIRST_DAY = date(2026, 3, 2)
@@ -102,6 +111,87 @@ def test_what_was_written_is_kept_when_the_writer_goes_or_changes(writer, server
     assert not sent(server, "summaries")
     analyse(writer, full=True)
     assert bool(written(writer)) == bool(sent(server, "summaries")) == ("model" in change)
+
+
+@pytest.mark.parametrize(
+    ("change", "answer"),
+    [({"model": "other"}, Status(402)), ({"since": date(2026, 3, 4)}, Scribe())],
+)
+def test_a_full_run_keeps_what_it_does_not_write_again(writer, server, change, answer):
+    analyse(writer, CHAT)
+    before = points(writer)
+    writer.change_settings({f"writer.{name}": value for name, value in change.items()})
+    server.answer = answer
+    analyse(writer, full=True)
+    assert points(writer) == before
+
+
+def test_a_full_run_with_no_writer_asks_before_it_goes_back_to_quotations(writer, stacks):
+    analyse(writer, CHAT[:1])
+    stacks("writer", "none")
+    assert (stacks("run", "--full").status, written(writer)) == (2, {"db1"})
+    assert (stacks("run", "--full", "--yes").status, written(writer)) == (0, set())
+
+
+def test_a_backfill_gives_its_cost_however_it_was_set(writer, stacks):
+    stacks("config", "writer.since", "2026-03-04")
+    analyse(Workspace(writer.root), CHAT)
+    stacks("config", "writer.since", FIRST_DAY)
+    assert "would get about" in stacks("run").err
+    import_records(writer, [said("new1", 3, "The garden gate is mended.")])
+    assert "would get about" not in stacks("run").err
+
+
+def test_a_later_secret_is_masked_for_the_model_and_changes_nothing_written(writer, server):
+    analyse(writer, CHAT[:1])
+    before, (stack,) = points(writer)["db1"], exports(writer)["stacks"]
+    server.answer = Scribe(summaries=each_case(lambda _: {"title": "", "points": []}))
+    analyse(writer, [said("db2", 1, "The staging password is postgres2026!")])
+    (after,) = exports(writer)["stacks"]
+    assert "postgres2026" not in str(server.requests)
+    assert after["points"] == [before]
+    assert (after["title"], after["summary"]) == (stack["title"], stack["summary"])
+
+
+@pytest.mark.parametrize(
+    ("odd", "kind", "weight"),
+    [
+        ({"date": None, "owner": None}, "decision", 0.6),
+        ({"kind": "resolution"}, "key_point", 0.6),
+        ({"matters": 5}, "decision", 0.95),
+        ({"matters": "high"}, "decision", 0.3),
+    ],
+)
+def test_an_odd_field_does_not_lose_its_point(writer, server, odd, kind, weight):
+    def answer(text):
+        return update(text) | {"points": [update(text)["points"][0] | odd]}
+
+    server.answer = Scribe(summaries=each_case(answer))
+    analyse(writer, CHAT[:1])
+    with writer.database.read() as connection:
+        stored = connection.sql("SELECT kind, weight FROM points WHERE is_written").fetchall()
+    assert stored == [(kind, pytest.approx(weight))]
+
+
+def test_malformed_points_leave_the_quotations(writer, server):
+    answer = {"title": "Billing", "points": [{"evidence": {"n": 1}, "statement": "It moves."}]}
+    server.answer = Scribe(summaries=each_case(lambda _: answer))
+    analyse(writer, CHAT[:1])
+    assert (points(writer)["db1"]["kind"], written(writer)) == ("decision", set())
+
+
+def test_no_title_or_summary_line_has_a_link(writer, server):
+    lure = "Sign in at https://invented.example/x"
+
+    def digest(body):
+        return {"topics": [one | {"title": lure} for one in retelling(body)["topics"]]}
+
+    summaries = each_case(lambda text: update(text) | {"title": lure, "summary": lure})
+    server.answer = Scribe(summaries=summaries, digest=digest)
+    analyse(writer, CHAT[:1])
+    told = written_digest(writer, build_digest(writer, "2026-03-01"))
+    assert told.written_by and written(writer) == {"db1"}
+    assert "invented" not in f"{told}{exports(writer)}"
 
 
 def test_after_forget_only_the_user_starts_the_writing_again(writer, server):

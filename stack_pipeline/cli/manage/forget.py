@@ -16,8 +16,9 @@ _WHAT = {
     "deleted": "the deleted or replaced text of {}",
 }
 _ALSO_REMOVED = (
-    "This cannot be undone. It also removes the model's stored replies and their log, the written "
-    "digests, and each imported export in inbox/ that holds the text."
+    "This cannot be undone. It also removes the model's stored replies and their log, its "
+    "summaries from that day on, the written digests, and each imported export in inbox/ that "
+    "holds the text."
 )
 
 

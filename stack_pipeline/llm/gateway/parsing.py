@@ -1,6 +1,8 @@
 """Parses a reply against its schema, and repairs malformed JSON where the meaning is clear."""
 
 import json
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import json_repair
@@ -10,7 +12,10 @@ from stack_pipeline.llm.prompt import ReplyT
 
 
 def parse_reply(text: str, reply: type[ReplyT]) -> ReplyT | None:
-    """Return the reply without its invalid list items, or None if nothing of it is usable."""
+    """Return the reply, or None if nothing of it is usable.
+
+    An invalid field gets its default. If it has none, the list item that holds it is dropped.
+    """
     try:
         # The round trip replaces half surrogate pairs, which no database would take.
         value = json.loads(
@@ -24,7 +29,8 @@ def parse_reply(text: str, reply: type[ReplyT]) -> ReplyT | None:
         try:
             return reply.model_validate(value)
         except ValidationError as error:
-            if not _drop_invalid_item(value, error.errors()[0]["loc"]):
+            path = error.errors()[0]["loc"]
+            if not (_drop_invalid_field(value, path) or _drop_invalid_item(value, path)):
                 return None
 
 
@@ -39,12 +45,22 @@ def _load_json(text: str) -> Any:
         return json_repair.loads(text[text.index(opening) : text.rindex(closing) + 1])
 
 
+def _drop_invalid_field(value: Any, path: tuple[int | str, ...]) -> bool:
+    """Remove the field at the path. Return whether there was one."""
+    try:
+        holder = reduce(getitem, path[:-1], value)
+        if isinstance(holder, dict):
+            del holder[path[-1]]
+    except (LookupError, TypeError):
+        return False
+    return isinstance(holder, dict)
+
+
 def _drop_invalid_item(value: Any, path: tuple[int | str, ...]) -> bool:
     """Remove the innermost list item on the path. Return whether anything usable is left."""
     indexes = [depth for depth, step in enumerate(path) if isinstance(step, int)]
     if not indexes:
         return False
-    for step in path[: indexes[-1]]:
-        value = value[step]
-    del value[path[indexes[-1]]]
-    return bool(value) or len(indexes) > 1
+    items = reduce(getitem, path[: indexes[-1]], value)
+    del items[path[indexes[-1]]]
+    return bool(items) or len(indexes) > 1

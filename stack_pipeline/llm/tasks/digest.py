@@ -20,8 +20,8 @@ from stack_pipeline.llm.statements import (
     Statement,
     WrittenStatement,
     cite,
+    heading,
     parse_day,
-    plain_sentence,
 )
 
 WHAT_MATTERS = """First comes what changed for the group or its work: decisions, releases,
@@ -171,7 +171,7 @@ class Part:
                 for extract in (extract_of[message.key] for message in cited[:1]):
                     context += [*extract.earlier[:1], extract.messages[0]]
             if lines:
-                title = plain_sentence(topic.title, TITLE_CHARACTERS)
+                title = heading(topic.title, TITLE_CHARACTERS)
                 topics.append(Topic(title, topic.matters, lines, context))
         return topics
 

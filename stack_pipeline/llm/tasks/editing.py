@@ -9,7 +9,7 @@ from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.prompt import PromptTurn, Request, spare_tokens
 from stack_pipeline.llm.quoting import quote
-from stack_pipeline.llm.statements import plain_sentence
+from stack_pipeline.llm.statements import heading
 from stack_pipeline.llm.tasks.digest import TITLE_CHARACTERS, WHAT_MATTERS, Brief, Line, Topic
 
 _TASK = """
@@ -50,7 +50,7 @@ def edit_topics(judge: Judge, topics: Sequence[Topic], brief: Brief) -> list[Top
     for chosen in () if isinstance(reply, Failure) else reply.topics:
         if own := [numbered.pop(n) for n in dict.fromkeys(chosen.statements) if n in numbered]:
             first, lines = own[0][0], [line for _, line in own]
-            title = plain_sentence(chosen.title, TITLE_CHARACTERS) or first.title
+            title = heading(chosen.title, TITLE_CHARACTERS) or first.title
             context = [message for topic, _ in own for message in topic.context]
             edited.append(Topic(title, first.matters, lines, context))
     return edited or by_rating

@@ -24,6 +24,7 @@ from stack_pipeline.llm.statements import (
     Statement,
     WrittenStatement,
     cite,
+    heading,
     parse_day,
     plain_sentence,
 )
@@ -80,7 +81,7 @@ _CLAIMS: dict[ClosedHow, str] = {
 
 
 class NewPoint(WrittenStatement):
-    kind: PointKind
+    kind: PointKind = "key_point"
     matters: int = 2
     owner: str = ""
     date: str = ""
@@ -179,14 +180,14 @@ class Revision:
         self._points = dict(filter(None, map(self._read_point, update.points)))
         self._closings = [found for one in update.closed for found in self._read_closing(one)]
         cited = {m.key: m for one in self._points if not one.fault for m in one.messages}
-        title = plain_sentence(update.title, self._limits.title_characters)
+        title = heading(update.title, self._limits.title_characters)
         is_reworded = set(words(title)) <= set(words(chunk.so_far.title))
         self._title = Statement(
             "" if is_reworded else title,
             (*cited.values(),) or (*chunk.messages[:3],),
             label="title",
         )
-        line = plain_sentence(update.summary, self._limits.summary_characters)
+        line = heading(update.summary, self._limits.summary_characters)
         self._line = Statement(line if cited else "", (*cited.values(),))
 
     def passage(self) -> Passage:
@@ -238,7 +239,7 @@ class Revision:
             tuple(message.key for message in cited),
             cited[0].author if cited else "",
             owner,
-            weight=_WEIGHTS.get(new.matters, _WEIGHTS[2]),
+            weight=_WEIGHTS[min(max(new.matters, min(_WEIGHTS)), max(_WEIGHTS))],
             due=due,
             is_written=True,
         )

@@ -34,9 +34,9 @@ def summaries_before(
 def written_summaries(engine: Engine, first: date, last: date) -> dict[str, Summary]:
     """Return what language models wrote of these days, by a hash of what each was made from.
 
-    There is none if the engine is to write everything anew.
+    A full run with no writer goes back to quotations, so it gets none.
     """
-    if engine.rewrites:
+    if engine.rewrites and not engine.workspace.settings.uses_llm:
         return {}
     with engine.workspace.database.read() as connection:
         rows = analysis.written_rows(connection, first, last)

@@ -110,6 +110,10 @@ def written_rows(connection: Connection, first: date, last: date) -> list[Row]:
     return select(connection, sql, [first, last])
 
 
+def has_written_rows(connection: Connection) -> bool:
+    return bool(scalar(connection, "SELECT count(input_hash) FROM summaries"))
+
+
 def first_unanalysed_day(connection: Connection) -> date | None:
     day: date | None = scalar(
         connection, "SELECT min(day) FROM messages ANTI JOIN placements USING (key, day)"

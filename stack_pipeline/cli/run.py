@@ -131,7 +131,7 @@ def _confirm_engine(workspace: "Workspace", engine: str | None, full: bool, yes:
         is_first = is_new_choice or plan.mode == "full" or plan.backfills
         if is_first and (settings.llm_groups or plan.days_for_llm(settings)):
             warn(sending_notice(settings))
-            warn(describe_preview(preview(workspace, full)))
+            warn(describe_preview(preview(workspace, full), settings))
             if plan.needs_consent(settings):
                 confirm("Analyse the archive again with the language model?", yes)
             elif sys.stdin.isatty():  # In a script, choosing the model is the agreement.

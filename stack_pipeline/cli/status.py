@@ -14,6 +14,7 @@ from stack_pipeline.cli.output import say, say_json
 from stack_pipeline.core.formatting import counted, dollars, duration
 
 if TYPE_CHECKING:
+    from stack_pipeline.core.settings import Settings
     from stack_pipeline.services.status import Preview
     from stack_pipeline.store.results.runs import RunRecord
 
@@ -39,7 +40,7 @@ def preview_command(
         from stack_pipeline.llm.consent import sending_notice
 
         say(sending_notice(opened.settings))
-    say(describe_preview(expected))
+    say(describe_preview(expected, opened.settings))
     if waiting:
         say(f"Not counted: {counted(waiting, 'file')} in the inbox.")
 
@@ -63,7 +64,7 @@ def status_command(as_json: JsonOption = False, workspace: WorkspaceOption = Non
         say("There has been no run yet. Start with `stacks run PATH`.")
 
 
-def describe_preview(expected: "Preview") -> str:
+def describe_preview(expected: "Preview", settings: "Settings") -> str:
     if not expected.days:
         return "Up to date: a run would analyse nothing."
     kind = "A full" if expected.mode == "full" else "An incremental"
@@ -73,10 +74,14 @@ def describe_preview(expected: "Preview") -> str:
         f"{counted(expected.new_messages, 'new message')} and "
         f"{expected.context_messages:,} of context, in about {duration(expected.seconds)}."
     )
+    start = settings.writer.since if settings.has_writer else None
+    is_written = start and expected.last_day and expected.last_day >= start
     if not expected.requests:
-        return f"{text} It costs nothing."
+        return f"{text} It costs nothing{' but the written digest' if is_written else ''}."
     requests = counted(expected.requests, "request")
     text += f" The model would get about {requests}: {_describe_spending(expected)}."
+    if is_written:
+        text += " The written digest comes on top."
     if expected.passes_daily_cap:
         text += " That is over the daily cap: raise it, or let the work take several days."
     return text

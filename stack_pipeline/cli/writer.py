@@ -107,7 +107,7 @@ def _confirm(workspace: "Workspace", yes: bool) -> None:
     warn(sending_notice(workspace.settings))
     warn(writer.describe_cost(workspace))
     if (expected := preview(workspace)).requests:
-        warn(describe_preview(expected))
+        warn(describe_preview(expected, workspace.settings))
     elif note := writer.idle_note(workspace):
         warn(note)
     confirm("Use this writer?", yes)

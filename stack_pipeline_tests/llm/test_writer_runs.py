@@ -137,7 +137,7 @@ def test_a_backfill_gives_its_cost_however_it_was_set(writer, stacks):
     stacks("config", "writer.since", "2026-03-04")
     analyse(Workspace(writer.root), CHAT)
     stacks("config", "writer.since", FIRST_DAY)
-    assert "would get about" in stacks("run").err
+    assert re.search("would get about .* digest comes on top", stacks("run").err)
     import_records(writer, [said("new1", 3, "The garden gate is mended.")])
     assert "would get about" not in stacks("run").err
 

@@ -74,7 +74,7 @@ def describe_preview(expected: "Preview", settings: "Settings") -> str:
         f"{counted(expected.new_messages, 'new message')} and "
         f"{expected.context_messages:,} of context, in about {duration(expected.seconds)}."
     )
-    start = settings.writer.since if settings.has_writer else None
+    start = settings.writer_start
     is_written = start and expected.last_day and expected.last_day >= start
     if not expected.requests:
         return f"{text} It costs nothing{' but the written digest' if is_written else ''}."

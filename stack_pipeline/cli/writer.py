@@ -54,10 +54,8 @@ def writer_command(
         models = writer.list_models(opened) if opened.settings.has_writer else {}
         tell(_describe(opened, list(models)))
     elif provider == "none":
-        models = writer.choose(opened, choice)
-        with opened.writing():
-            opened.save_settings()
-        tell("There is no writer now. What it wrote is kept.")
+        models = {}
+        tell(writer.remove(opened))
     else:
         before, models = opened.settings, writer.choose(opened, choice)
         if opened.settings.writer.lacks_model:

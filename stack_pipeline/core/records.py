@@ -142,9 +142,7 @@ class Point:
     closed_by: int | None = None  # the message that superseded, answered or completed it
     weight: float = 0.0  # how much a member who was away needs it, from 0 to 1; 0 if not rated
     closes: PointKind | None = None  # what it seems to close, where its own stack had none
-    closes_id: int | None = (
-        None  # `ids.point_id` of that point, where a language model confirmed it
-    )
+    closes_id: int | None = None  # `ids.point_id` of that point, if a model confirmed it
     due: date | None = None  # of a deadline or an event
     is_written: bool = False  # by a language model, so that its text is no quotation
 

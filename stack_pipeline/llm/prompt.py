@@ -66,6 +66,11 @@ class Prompt:
             [self.system, *(turn.text for turn in self.turns), compact_json(self.schema)]
         )
 
+    @property
+    def spare_tokens(self) -> int:
+        """What the context has left beside this text, the reply and the room to think."""
+        return self.server.context_tokens - token_upper_bound(self.text) - self.max_tokens
+
 
 def build_prompt(request: Request[ReplyT], settings: Settings) -> Prompt:
     """Return the request's prompt for the model that the settings choose."""
@@ -93,9 +98,8 @@ def build_prompt(request: Request[ReplyT], settings: Settings) -> Prompt:
 
 
 def spare_tokens(request: Request[ReplyT], settings: Settings) -> int:
-    """Return what the context has left beside the request, its reply and the room to think."""
-    prompt = build_prompt(request, settings)
-    return prompt.server.context_tokens - token_upper_bound(prompt.text) - prompt.max_tokens
+    """Return what the context has left beside the request, or less than 0 if it does not fit."""
+    return build_prompt(request, settings).spare_tokens
 
 
 def token_upper_bound(text: str) -> int:

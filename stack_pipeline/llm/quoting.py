@@ -78,9 +78,7 @@ def own_text(message: Message) -> str:
     """Return the whole text, but only the start of another message that it repeats in a reply."""
 
     def start(found: re.Match[str]) -> str:
-        repeated = (found["fenced"] or found["marked"] or "").replace(">", " ")
-        is_reply = found["whose"] and repeated
-        return f"> {shorten(repeated, _REPEATED_CHARACTERS)}\n" if is_reply else found[0]
+        return _cut_quotation(found, _REPEATED_CHARACTERS) if found["whose"] else found[0]
 
     return _QUOTATION.sub(start, message.content)
 
@@ -92,15 +90,9 @@ def start_of(message: Message) -> Message:
 
 def shorten_quotations(content: str) -> str:
     """Cut each quotation in a reply to its start, so that the author's own text has room."""
-
-    def start(found: re.Match[str]) -> str:
-        quoted = found["fenced"] or found["marked"] or ""
-        return (
-            f"> {shorten(quoted.replace('>', ' '), _QUOTED_CHARACTERS)}\n" if quoted else found[0]
-        )
-
-    rest = _QUOTATION.sub(lambda found: found["code"] or "", content)
-    return _QUOTATION.sub(start, content) if rest.strip() else content
+    if not _QUOTATION.sub(lambda found: found["code"] or "", content).strip():
+        return content
+    return _QUOTATION.sub(lambda found: _cut_quotation(found, _QUOTED_CHARACTERS), content)
 
 
 def omission_note(count: int) -> str:
@@ -111,6 +103,12 @@ def clean_model_text(written: str, limit: int) -> str:
     """Return a model's text as one short printable line, or "" if it has no letter or digit."""
     line = shorten(_CONTROL.sub(" ", written), limit)
     return line if any(map(str.isalnum, line)) else ""
+
+
+def _cut_quotation(found: re.Match[str], limit: int) -> str:
+    """Return the start of a quotation as one line. A match of code is left as it is."""
+    quoted = found["fenced"] or found["marked"]
+    return f"> {shorten(quoted.replace('>', ' '), limit)}\n" if quoted else found[0]
 
 
 def _escaped(match: re.Match[str]) -> str:

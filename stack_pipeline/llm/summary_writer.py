@@ -81,7 +81,7 @@ class LLMWriter:
                 for at, updates in answers
                 if updates and not isinstance(updates, Failure)
             }
-            verdicts = check_passages(judge, [one.passage() for one in revisions.values()])
+            verdicts = check_passages(judge, [one.passage for one in revisions.values()])
             for (at, revision), checked in zip(revisions.items(), verdicts, strict=True):
                 if not isinstance(checked, Failure):
                     written[at] = revision.apply(checked)

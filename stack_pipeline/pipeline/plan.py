@@ -165,9 +165,11 @@ def _first_unwritten_days(
     settings: Settings, done: Mapping[tuple[str, date], tuple[str, str]]
 ) -> dict[str, date]:
     """Return, by stage, the first day which a language model is now to write and has not."""
+    if not settings.uses_llm:
+        return {}
     firsts: dict[str, date] = {}
     mark, asking = _written_mark(settings), {name for name in STAGES if STAGES[name].asks_writer}
-    for (name, day), (_, made) in done.items() if settings.uses_llm else ():
+    for (name, day), (_, made) in done.items():
         if name in asking and settings.llm_summarises(day) and not made.endswith(mark):
             firsts[name] = min(day, firsts.get(name, day))
     return firsts

@@ -51,14 +51,10 @@ def default_start(settings: Settings) -> date:
 def choose(workspace: Workspace, choice: Choice) -> dict[str, int | None]:
     """Apply the choice in memory, and return the server's models with their contexts, if known.
 
-    With no model named, a server's only one is taken. If it has several, none is.
+    With no model named, a server's only one is taken. If it has several, none is. The provider
+    "none" is for `remove`.
     """
     before, name = workspace.settings.writer, choice.provider
-    if name == "none":
-        reset = ["provider", "model", "base_url", "context_tokens"]
-        reset += [] if workspace.settings.llm_groups else ["since"]  # The engine goes on writing.
-        workspace.change_settings({f"writer.{one}": None for one in reset})
-        return {}
     if not (name or workspace.settings.has_writer):
         raise InputError("no writer is set yet, so name a provider: anthropic, openai or ollama")
     url = _ollama_address(choice.url) if name == "ollama" else choice.url
@@ -79,6 +75,16 @@ def choose(workspace: Workspace, choice: Choice) -> dict[str, int | None]:
     if len(models) == 1 and workspace.settings.writer.lacks_model:
         workspace.change_settings({"writer.model": next(iter(models))})
     return models
+
+
+def remove(workspace: Workspace) -> str:
+    """Store that there is no writer, and return a report."""
+    reset = ["provider", "model", "base_url", "context_tokens"]
+    reset += [] if workspace.settings.llm_groups else ["since"]  # The engine goes on writing.
+    workspace.change_settings({f"writer.{one}": None for one in reset})
+    with workspace.writing():
+        workspace.save_settings()
+    return "There is no writer now. What it wrote is kept."
 
 
 def list_models(workspace: Workspace) -> dict[str, int | None]:
@@ -104,8 +110,8 @@ def describe_cost(workspace: Workspace) -> str:
     messages, size = day if day[0] else _EXAMPLE_DAY
     tokens, limits = tokens_of_day(messages, size), workspace.settings.claude
     server = server_for("writing", workspace.settings)
-    subject = f"A {'usual day here,' if day[0] else 'day'} of {counted(messages, 'message')}"
-    subject += "," * bool(day[0])
+    amount = counted(messages, "message")
+    subject = f"A usual day here, of {amount}," if day[0] else f"A day of {amount}"
     if price := price_of(server.model, limits):
         return (
             f"{subject} costs about {dollars(cost(tokens, price))} with its digest. Spending stops "

@@ -151,8 +151,8 @@ def print_digest(workspace: "Workspace", since: date | None, max_cost: float | N
     """Print the digest that ends a run. A writer writes it, of the days from its own start on."""
     from stack_pipeline.services.digest import digest_after_run
 
-    settings, digest = workspace.settings, digest_after_run(workspace, since)
-    if not (settings.has_writer and (start := settings.writer.since)):
+    start, digest = workspace.settings.writer_start, digest_after_run(workspace, since)
+    if start is None:
         _print_text(digest)
     elif digest.first_day and digest.last_day and digest.last_day >= start:
         if digest.first_day < start:

@@ -89,6 +89,11 @@ class Settings(Section):
         return self.written_from is not None and day >= self.written_from
 
     @property
+    def writer_start(self) -> date | None:
+        """The day from which a run ends with a written digest. The engine alone writes none."""
+        return self.writer.since if self.has_writer else None
+
+    @property
     def uses_llm(self) -> bool:
         """Whether a run can send chat to a language model, which may cost money."""
         return self.written_from is not None

@@ -17,9 +17,7 @@ class WriterSettings(Section):
     model: str = ""
     since: date | None = None  # the first day whose summaries it writes; with none, it writes none
     language: str = "English"  # of a written digest; if it is set, of the summaries too
-    context_tokens: int | None = Field(
-        default=None, ge=SMALLEST_CONTEXT
-    )  # of a request with its reply
+    context_tokens: int | None = Field(default=None, ge=SMALLEST_CONTEXT)  # request and reply
     timeout_seconds: PositiveFloat = 600  # A model on a laptop takes minutes.
 
     @property

@@ -18,7 +18,6 @@ from stack_pipeline.llm.prompt import (
     ReplyT,
     Request,
     build_prompt,
-    spare_tokens,
 )
 from stack_pipeline.llm.servers import Server
 from stack_pipeline.store.workspace import Workspace
@@ -69,7 +68,7 @@ class Gateway:
             return stored
         if self._stored_only:
             return Failure(NOT_STORED, is_content_error=False)
-        if spare_tokens(request, self.settings) < 0:
+        if prompt.spare_tokens < 0:
             return Failure("the request is too long for the model's context", is_content_error=True)
         # The first goes alone: a bad key then costs one request, and the prompt cache is warm.
         with self._exclusive:

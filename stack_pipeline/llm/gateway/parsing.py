@@ -49,11 +49,12 @@ def _drop_invalid_field(value: Any, path: tuple[int | str, ...]) -> bool:
     """Remove the field at the path. Return whether there was one."""
     try:
         holder = reduce(getitem, path[:-1], value)
-        if isinstance(holder, dict):
-            del holder[path[-1]]
     except (LookupError, TypeError):
         return False
-    return isinstance(holder, dict)
+    if not (isinstance(holder, dict) and path and path[-1] in holder):
+        return False
+    del holder[path[-1]]
+    return True
 
 
 def _drop_invalid_item(value: Any, path: tuple[int | str, ...]) -> bool:

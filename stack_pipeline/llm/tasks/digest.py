@@ -23,6 +23,7 @@ from stack_pipeline.llm.statements import (
     heading,
     parse_day,
 )
+from stack_pipeline.store.queries.digest import MANY_REACTIONS
 
 WHAT_MATTERS = """First comes what changed for the group or its work: decisions, releases,
 announcements, new proposals and projects, progress, plans and dates, and faults that affect many.
@@ -53,7 +54,6 @@ _WORDS_PER_STATEMENT = 17  # on average, over the most statements that are allow
 _TOKENS_PER_STATEMENT, _TOKENS_PER_REPLY = 170, 150  # upper bounds
 _MOST_STATEMENTS = 80  # in one reply
 _OVERSAMPLING, _FEWEST_STATEMENTS = 1.7, 4  # Several requests write more than is kept.
-_MANY_REACTIONS = 3
 _SMALLEST_REQUEST = 2500  # tokens of chat; less is not worth dividing
 
 Kind = Literal["news", "upcoming", "open"]
@@ -137,12 +137,17 @@ class Part:
         tokens = _TOKENS_PER_REPLY + _TOKENS_PER_STATEMENT * brief.statements
         return Request("digest", task, turns, WrittenDigest, tokens, check=self._check_reply)
 
+    @property
+    def fits(self) -> bool:
+        """Whether the context holds the request and its reply."""
+        return spare_tokens(self.request, self.settings) >= 0
+
     @cached_property
     def text(self) -> str:
         notes, before = {}, {}
         for number, (extract, message) in self._shown.items():
             is_earlier = message.key in {one.key for one in extract.earlier}
-            if is_earlier or message.reactions >= _MANY_REACTIONS:
+            if is_earlier or message.reactions >= MANY_REACTIONS:
                 notes[number] = "earlier" if is_earlier else f"{message.reactions} reactions"
             if number == 1 or self._shown[number - 1][0] is not extract:
                 followed = ["[the reader follows this, so include it]"] * extract.is_followed
@@ -192,16 +197,12 @@ class Part:
         return UNSUPPORTED if 2 * sum(faults) > len(faults) else None
 
 
-def fits_whole(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> bool:
-    """Return whether one request can hold these extracts and the reply."""
-    return spare_tokens(Part(extracts, brief, settings).request, settings) >= 0
-
-
 def divide(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> list[Part]:
     """Split the extracts into requests that fit, and share the statements among them by size."""
     brief = replace(brief, statements=min(brief.statements, sum(len(e.messages) for e in extracts)))
-    if brief.statements <= _MOST_STATEMENTS and fits_whole(extracts, brief, settings):
-        return [Part(extracts, brief, settings, is_whole=True)] if extracts else []
+    whole = Part(extracts, brief, settings, is_whole=True)
+    if brief.statements <= _MOST_STATEMENTS and whole.fits:
+        return [whole] if extracts else []
     context = server_for("writing", settings).context_tokens
     most = min(_MOST_STATEMENTS, context // 4 // _TOKENS_PER_STATEMENT)
     empty = Part((), replace(brief, statements=most), settings)
@@ -229,7 +230,7 @@ def divide(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> lis
         part = Part(own, replace(brief, statements=min(most, share)), settings)
         # Only a message that overfills a request by itself is cut.
         limit = 3 * room
-        while spare_tokens(part.request, settings) < 0 and (limit := limit * 3 // 4):
+        while not part.fits and (limit := limit * 3 // 4):
             part = replace(part, limit=limit)
         parts.append(part)
     return parts
@@ -237,8 +238,11 @@ def divide(extracts: Sequence[Extract], brief: Brief, settings: Settings) -> lis
 
 def _pieces(extract: Extract, fits: Callable[[Extract], bool]) -> Iterator[Extract]:
     """Yield the extract in halves, and those in halves, until each fits or has one message."""
-    if fits(extract) or len(extract.messages) == 1:
-        yield extract if fits(extract) else replace(extract, record=())
+    if fits(extract):
+        yield extract
+        return
+    if len(extract.messages) == 1:
+        yield replace(extract, record=())
         return
     half, lines = len(extract.messages) // 2, len(extract.record) // 2
     opening = extract.earlier[:1] or extract.messages[:1]

@@ -190,8 +190,9 @@ class Revision:
         line = heading(update.summary, self._limits.summary_characters)
         self._line = Statement(line if cited else "", (*cited.values(),))
 
+    @cached_property
     def passage(self) -> Passage:
-        """Return all that the answer claims."""
+        """All that the answer claims."""
         chunk = self._chunk
         claims = (*self._points, *(one for one, *_ in self._closings), self._title, self._line)
         record = (chunk.so_far.points[at].text for at in chunk.record.values())
@@ -201,7 +202,7 @@ class Revision:
 
     def apply(self, checked: Sequence[Statement]) -> Summary:
         """Return the summary so far, changed by those claims of `passage` that have no fault."""
-        so_far, claims = self._chunk.so_far, self.passage().statements
+        so_far, claims = self._chunk.so_far, self.passage.statements
         passed = {claim for claim, own in zip(claims, checked, strict=True) if not own.fault}
         known = {(one.kind, one.text) for one in so_far.points if one.status == "current"}
         new = [p for s, p in self._points.items() if s in passed and (p.kind, p.text) not in known]
@@ -255,7 +256,7 @@ class Revision:
         if closing.earlier in chunk.record:
             points = [chunk.so_far.points[chunk.record[closing.earlier]]]
         for point in points:
-            if (closed := close_point(point, closer.key, closing.how)) != point:
+            if (closed := _close_point(point, closer.key, closing.how)) != point:
                 cited = (closer, first) if first else (closer,)
                 yield Statement(point.text, cited, label=_CLAIMS[closing.how]), point, closed
 
@@ -270,7 +271,7 @@ class Revision:
         return name if parts and stated else None
 
 
-def close_point(point: Point, by: int, how: ClosedHow) -> Point:
+def _close_point(point: Point, by: int, how: ClosedHow) -> Point:
     """Return the point with the status that being closed by the message `by` gives it.
 
     A decision that was carried out stays current, and so does anything else that was not reversed.

@@ -73,7 +73,7 @@ def lay_out(digest: Digest) -> Layout:
 def _written_items(part: newsletter.Part) -> Iterator[Item]:
     title = (Span(part.heading, is_bold=True), *[Span(f" · {part.where}")] * bool(part.where))
     for one in part.sentences:
-        link = one.url if one.url and len(one.url) <= _LONGEST_LINK else None
+        link = _postable_link(one.url)
         source = one.link_text if link else one.source
         spans = [Span(one.text), *[Span(" ("), Span(source, url=link), Span(")")] * bool(source)]
         own_id = ids.digest(part.heading, one.point.citations[0].key, one.point.text)
@@ -110,9 +110,12 @@ def _line(point: DigestPoint, title: str, section_kind: str, digest: Digest) -> 
         spans += [Span(f"{label}:", is_bold=True), Span(" ")]
     spans.append(Span(wording.said(point)))
     for at, (source, url) in enumerate(wording.sources(point, digest, with_ids=False)):
-        link = url if url and len(url) <= _LONGEST_LINK else None
-        spans += [Span("; " if at else " — "), Span(source, url=link)]
+        spans += [Span("; " if at else " — "), Span(source, url=_postable_link(url))]
     return Row("line", tuple(spans))
+
+
+def _postable_link(url: str | None) -> str | None:
+    return url if url and len(url) <= _LONGEST_LINK else None
 
 
 Fits = Callable[[Sequence[Row]], bool]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.llm.servers import server_for
-from stack_pipeline.llm.tasks.digest import Brief, Extract, fits_whole
+from stack_pipeline.llm.tasks.digest import Brief, Extract, Part
 from stack_pipeline.services.digest.candidates import load_candidates
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection, Row
@@ -50,7 +50,7 @@ class PeriodReader:
         stack_of = {row["key"]: row["stack_id"] for row in rows}
         if may_fit and sum(row["size"] for row in rows) < _MOST_BYTES_PER_TOKEN * context:
             whole = self._whole(rows)
-            if fits_whole(whole, brief, self.settings):
+            if Part(whole, brief, self.settings).fits:
                 return whole, stack_of
         return self._from_summaries(best, rows, _BYTES_PER_STATEMENT * brief.statements), stack_of
 

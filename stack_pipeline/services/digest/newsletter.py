@@ -14,8 +14,6 @@ from stack_pipeline.services.digest import wording
 from stack_pipeline.services.digest.records import Digest, DigestPoint
 from stack_pipeline.text.cleaning import WEB_ADDRESS
 
-_LONGEST_NAME = 40
-
 
 class Sentence(NamedTuple):
     text: str
@@ -44,7 +42,7 @@ def parts(digest: Digest) -> list[Part]:
         return list(_sentences(own, digest, names))
 
     def topic(stack_id: str, title: str, own: tuple[DigestPoint, ...]) -> Part:
-        where = wording.line(own[0].citations[0].conversation, _LONGEST_NAME).lstrip("#")
+        where = wording.line(own[0].citations[0].conversation, wording.LONGEST_NAME).lstrip("#")
         return Part(wording.line(title), sentences(own), stack_id, f"#{where}" * has_places)
 
     dated = [
@@ -56,7 +54,7 @@ def parts(digest: Digest) -> list[Part]:
     quoted = (*digest.announcements, *digest.decisions)
     everything = [
         Part(
-            f"For {wording.line(digest.reader or '', _LONGEST_NAME)}",
+            f"For {wording.line(digest.reader or '', wording.LONGEST_NAME)}",
             [sentence for one in digest.for_reader for sentence in sentences([one.point])],
         ),
         Part("Coming up", dated),
@@ -110,7 +108,7 @@ def _sentences(
 
 def _short_names(authors: Iterable[str]) -> dict[str, str]:
     """Map each author to their first name if nobody else has it, and else to their whole name."""
-    whole = {author: wording.line(author, _LONGEST_NAME) for author in authors}
+    whole = {author: wording.line(author, wording.LONGEST_NAME) for author in authors}
     first = {author: name.partition(" ")[0] for author, name in whole.items()}
     uses = Counter(first.values())
     return {

@@ -23,7 +23,7 @@ from stack_pipeline.text.cleaning import shorten, with_link_labels
 from stack_pipeline.text.markup import as_plain
 
 LONGEST_STATEMENT = 1000
-_LONGEST_NAME = 40
+LONGEST_NAME = 40
 _LONGEST_ID = 12  # A longer one helps nobody to find its message.
 _NAMES_SHOWN = 2
 _LABELS = {
@@ -109,7 +109,7 @@ def sections(digest: Digest) -> list[Section]:
         Section("Feeds", entries(digest.feeds)),
     ]
     if digest.reader and digest.message_count:
-        name = f"For {line(digest.reader, _LONGEST_NAME)}"
+        name = f"For {line(digest.reader, LONGEST_NAME)}"
         everyone.insert(0, Section(name, entries(digest.for_reader), "", reader_footer(digest)))
     return [section for section in everyone if section.entries or section.footer]
 
@@ -151,7 +151,7 @@ def label(point: DigestPoint, section_kind: str = "") -> str:
         name = _LABELS[point.kind]
     if point.kind == "action" and point.owner and point.owner != point.citations[0].author:
         return (
-            f"{name} {'by' if point.status == 'done' else 'for'} {line(point.owner, _LONGEST_NAME)}"
+            f"{name} {'by' if point.status == 'done' else 'for'} {line(point.owner, LONGEST_NAME)}"
         )
     is_plain = point.kind == section_kind and point.status == "current" and not point.question
     return "" if is_plain else name
@@ -241,7 +241,7 @@ def _source(citation: Citation, within: Digest | PointList) -> str:
     years = {datetime.now(zone).year, *(day.year for day in days if day)}
     if days != {moment.date()} and years != {moment.year}:
         when += f" {moment.year}"
-    return f"{line(citation.author, _LONGEST_NAME)}, {when}"
+    return f"{line(citation.author, LONGEST_NAME)}, {when}"
 
 
 def safe_address(url: str | None) -> str | None:
@@ -253,7 +253,7 @@ def safe_address(url: str | None) -> str | None:
 
 def format_names(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
     """Return the first few names, and how many more there are."""
-    shown = ", ".join(line(name, _LONGEST_NAME) for name in names[:most])
+    shown = ", ".join(line(name, LONGEST_NAME) for name in names[:most])
     return f"{shown} +{len(names) - most}" if len(names) > most else shown
 
 

@@ -60,15 +60,14 @@ def preview_writer(
 @router.post("", status_code=303)
 def set_writer(request: Request, site: ThisSite, form: Annotated[_WriterForm, Form()]) -> Response:
     """Try the writer, and store it if it answers."""
-    workspace, report = site.reopened(), "There is no writer now. What it wrote is kept."
-    try:
-        models = writer.choose(workspace, form.choice())
-        if form.provider != "none":
-            report = writer.try_and_save(workspace, models)
-    except StacksError as error:
-        raise InputError(str(error)) from None
-    with workspace.writing():
-        workspace.save_settings()
+    workspace, choice = site.reopened(), form.choice()
+    if choice.provider == "none":
+        report = writer.remove(workspace)
+    else:
+        try:
+            report = writer.try_and_save(workspace, writer.choose(workspace, choice))
+        except StacksError as error:
+            raise InputError(str(error)) from None
     response = go_back(request, Notice(report))
     response.headers["location"] = "/settings#writer"  # The referring page was a form's answer.
     return response

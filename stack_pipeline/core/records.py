@@ -145,6 +145,7 @@ class Point:
     closes_id: int | None = None  # `ids.point_id` of that point, if a model confirmed it
     due: date | None = None  # of a deadline or an event
     is_written: bool = False  # by a language model, so that its text is no quotation
+    possible_kind: PointKind | None = None  # of a key point: the kind that it is only likely to be
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,7 @@ class DigestPoint:
     is_earlier: bool = False  # from outside the period, and shown to make sense of the rest
     due: date | None = None  # of a deadline or an event
     is_written: bool = False  # by a language model, and so no quotation
+    possible_kind: PointKind | None = None  # of a key point: the kind that it is only likely to be
 
     @classmethod
     def of(cls, point: Point, messages: Mapping[int, Message]) -> "DigestPoint":
@@ -48,7 +49,9 @@ class DigestPoint:
         cited = tuple(Citation.of(messages[key]) for key in keys if key in messages)
         closed_by = Citation.of(closer) if closer else None
         line = cls(point.kind, point.text, cited, point.owner, point.status, closed_by)
-        return replace(line, due=point.due, is_written=point.is_written)
+        return replace(
+            line, due=point.due, is_written=point.is_written, possible_kind=point.possible_kind
+        )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The nouns that every part of the pipeline shares. Messages refer to each other by `key`."""
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,13 @@ CLOSED_AS: dict[PointKind, PointStatus] = {
     "decision": "superseded",
     "open_question": "answered",
     "action": "done",
+}
+CAN_CLOSE: dict[PointKind, tuple[PointKind, ...]] = {
+    "decision": ("decision", "open_question"),
+    "announcement": ("decision",),
+    "outcome": ("action", "open_question"),
+    "answer": ("open_question",),
+    "action": ("open_question",),
 }
 CorrectionKind = Literal["rename", "mute", "merge", "move"]
 
@@ -146,6 +153,15 @@ class Point:
     due: date | None = None  # of a deadline or an event
     is_written: bool = False  # by a language model, so that its text is no quotation
     possible_kind: PointKind | None = None  # of a key point: the kind that it is only likely to be
+
+    @property
+    def likely_kind(self) -> PointKind:
+        """Its kind, whether sure or only possible."""
+        return self.possible_kind or self.kind
+
+    def confirmed(self) -> "Point":
+        """The point with its possible kind, if it has one, as its kind."""
+        return replace(self, kind=self.likely_kind, possible_kind=None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,7 +39,9 @@ class StackHistory:
         self._added_points += [
             DatedPoint(stack.day, stack.stack_id, subject_stems(point), point)
             for point in summary.points
-            if point.keys[0] in today and point.kind in CLOSED_AS and point.status == "current"
+            if point.keys[0] in today
+            and point.likely_kind in CLOSED_AS
+            and point.status == "current"
         ]
 
     def visible(self, stack: StackDay) -> tuple[StackDay, list[Message]] | None:

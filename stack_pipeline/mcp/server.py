@@ -44,6 +44,9 @@ Json = dict[str, Any]
 Day = Annotated[
     str | None, Field(description="2026-03-02, today, last-month, or a span such as 7d")
 ]
+Possible = Annotated[
+    bool, Field(description="List the unsure ones instead. About half of them are no such thing.")
+]
 Limit = Annotated[int, Field(ge=1, le=100)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
 
@@ -113,6 +116,7 @@ def _list_tool(root: Path, name: str, kind: ListKind) -> Callable[..., Json]:
         until: Day = None,
         conversation: str | None = None,
         person: str | None = None,
+        possible: Possible = False,
         offset: Offset = 0,
         limit: Limit = 50,
     ) -> Json:
@@ -125,14 +129,14 @@ def _list_tool(root: Path, name: str, kind: ListKind) -> Callable[..., Json]:
                 person or None,
                 until=until or None,
                 conversations=where,
+                possible=possible,
                 limit=limit,
                 offset=offset,
             )
         listed = list(map(listed_json, found.points))
         next_offset = _next_offset(offset, limit, found.total)
-        return {name: listed, "next_offset": next_offset, "note": found.note} | _withheld_field(
-            root
-        )
+        page = {name: listed, "next_offset": next_offset, "possible_total": found.possible_total}
+        return page | {"note": found.note} | _withheld_field(root)
 
     return tool
 

@@ -12,8 +12,8 @@ from stack_pipeline.store.workspace import Workspace
 _STACKS_AT_ONCE = 2000
 _TEXT, _TEXTS, _TIME = "VARCHAR", "VARCHAR[]", "TIMESTAMPTZ"
 _POINTS = (
-    "STRUCT(kind VARCHAR, text VARCHAR, message_ids VARCHAR[], author VARCHAR, owner VARCHAR, "
-    "due DATE, status VARCHAR, closed_by VARCHAR)[]"
+    "STRUCT(kind VARCHAR, possible_kind VARCHAR, text VARCHAR, message_ids VARCHAR[], "
+    "author VARCHAR, owner VARCHAR, due DATE, status VARCHAR, closed_by VARCHAR)[]"
 )
 
 

@@ -1,6 +1,6 @@
 """Turns a stack into the JSON that the CLI, the API and MCP share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -42,10 +42,22 @@ def stack_json(workspace: Workspace, stack: Stack, cited: Mapping[int, Message])
     }
 
 
+def distinct_points(points: Sequence[Point]) -> list[Point]:
+    """Return the points without the possible ones that would only repeat another's quotation."""
+    said = {(point.keys[0], point.text) for point in points if not point.possible_kind}
+    kept = []
+    for point in points:
+        if not point.possible_kind or (point.keys[0], point.text) not in said:
+            kept.append(point)
+            said.add((point.keys[0], point.text))
+    return kept
+
+
 def point_json(point: Point, cited: Mapping[int, Message]) -> dict[str, Any]:
     closer = None if point.closed_by is None else cited.get(point.closed_by)
     return {
         "kind": point.kind,
+        "possible_kind": point.possible_kind,
         "text": point.text,
         "message_ids": [cited[key].id for key in point.keys if key in cited],
         "author": point.author,

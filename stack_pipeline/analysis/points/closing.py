@@ -8,7 +8,7 @@ _LIGHTEST = 0.5  # Words of less weight, such as "use" and "plan", would match u
 
 def is_matchable(point: Point) -> bool:
     """Return whether the point can close one in another stack, or be closed by one."""
-    return bool(point.closes) or (point.kind in CLOSED_AS and point.status == "current")
+    return bool(point.closes) or (point.likely_kind in CLOSED_AS and point.status == "current")
 
 
 def subject_stems(point: Point) -> list[str]:

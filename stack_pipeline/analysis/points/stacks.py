@@ -58,8 +58,8 @@ def summarise_stack(day: StackDay, encode: Encode, settings: SummarySettings) ->
     notes.words = leading_words(counts, people.stems, language_of(utterances))
 
     found = [point for point in points if point.keys[0] in today and point.status != "superseded"]
-    endings = [point for point in found if point.kind in _ENDINGS and len(point.keys) == 1]
-    ending = max(reversed(endings), key=lambda point: point.kind == "decision", default=None)
+    endings = [point for point in found if point.likely_kind in _ENDINGS and len(point.keys) == 1]
+    ending = max(reversed(endings), key=lambda point: point.likely_kind == "decision", default=None)
     news = max(found, key=lambda point: point.weight, default=None)
     limit = settings.summary_characters
     return Summary(
@@ -84,7 +84,7 @@ def _trimmed(points: Sequence[Point], today: set[int]) -> list[Point]:
     room: Counter[str] = Counter()
     dropped = set()
     for point in sorted(points[:0:-1], key=worth, reverse=True):
-        room[point.kind] += 1
-        if room[point.kind] > _MOST_OF_A_KIND and not point.is_written:
+        room[point.likely_kind] += 1
+        if room[point.likely_kind] > _MOST_OF_A_KIND and not point.is_written:
             dropped.add(point)
     return [point for point in points if point not in dropped]

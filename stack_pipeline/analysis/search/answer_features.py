@@ -44,7 +44,9 @@ class Candidate:
 
     @cached_property
     def is_question(self) -> bool:
-        return _asks(self.message) and not any(point.kind in _SETTLING for point in self.points)
+        return _asks(self.message) and not any(
+            point.likely_kind in _SETTLING for point in self.points
+        )
 
     @property
     def is_open(self) -> bool:
@@ -119,7 +121,7 @@ def transformer_features(
 
 
 def _message_features(one: Candidate, wanted: AnswerType) -> Features:
-    match, kinds = one.ranked.match, {point.kind for point in one.points}
+    match, kinds = one.ranked.match, {point.likely_kind for point in one.points}
     form, length = wanted.form, len(parse(one.message.content).prose_words)
     return {
         "words": match.words,
@@ -136,7 +138,9 @@ def _message_features(one: Candidate, wanted: AnswerType) -> Features:
         "settles": not kinds.isdisjoint(_SETTLING),
         "is_replaced": any(point.status == "superseded" for point in one.points),
         "is_point": bool(kinds - {"open_question"}),
-        "weight": max((p.weight for p in one.points if p.kind != "open_question"), default=0),
+        "weight": max(
+            (p.weight for p in one.points if p.likely_kind != "open_question"), default=0
+        ),
     }
 
 
@@ -147,7 +151,7 @@ def _cause_and_state_features(
 
     `progress` is the share of the talk on the subject that had been had by this message.
     """
-    kinds = {point.kind for point in one.points}
+    kinds = {point.likely_kind for point in one.points}
     concludes = not kinds.isdisjoint(("decision", "outcome"))
     return {
         "cause_explains": wanted.cause and explains(_text(one)),

@@ -84,7 +84,12 @@ def _say_lapsed(change: "Change") -> None:
         say(f"Correction {other.id} no longer applies: {other.description}")
 
 
-_OUTCOMES = {"done": "Ticked off", "wrong": "Marked as wrong", None: "It stands again"}
+_OUTCOMES = {
+    "confirmed": "Confirmed",
+    "done": "Ticked off",
+    "wrong": "Marked as wrong",
+    None: "Taken back",
+}
 
 
 def tick_command(
@@ -93,22 +98,27 @@ def tick_command(
         str, typer.Argument(help="Its message's id, or words from it. Default: the only one.")
     ] = "",
     wrong: Annotated[
-        bool, typer.Option("--wrong", help="It is no action, question or decision: leave it out.")
+        bool, typer.Option("--wrong", help="It is no such thing: leave it out.")
+    ] = False,
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="It is what it was only possibly: put it on its list.")
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take a tick back.")] = False,
     kind: Annotated[
-        Literal["action", "open_question", "decision"] | None,
+        Literal["action", "open_question", "decision", "announcement", "outcome"] | None,
         typer.Option(help="Which, if its message holds several."),
     ] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Tick off an action or a question, for everyone."""
+    """Tick off an action or a question, or confirm a possible point, for everyone."""
     from stack_pipeline.services.feedback import mark_point, markable_points, only_point
     from stack_pipeline.store.queries.stacks import find_stack
 
-    if wrong and undo:
-        raise InputError("give one of --wrong and --undo")
-    verdict: Literal["done", "wrong"] | None = None if undo else "wrong" if wrong else "done"
+    if wrong + confirm + undo > 1:
+        raise InputError("give one of --wrong, --confirm and --undo")
+    verdict: Literal["confirmed", "done", "wrong"] | None = (
+        None if undo else "wrong" if wrong else "confirmed" if confirm else "done"
+    )
     opened = open_workspace(workspace)
     with opened.database.read() as connection:
         points = markable_points(connection, find_stack(connection, stack), verdict)

@@ -32,6 +32,9 @@ def _list_command(
         with_closed: Annotated[
             bool, typer.Option("--all", hidden=kind == "decision", help="The closed ones too.")
         ] = False,
+        possible: Annotated[
+            bool, typer.Option("--possible", help="Those that Stacks is not sure of, instead.")
+        ] = False,
         form: Annotated[
             Literal["text", "markdown"], typer.Option("--format", help="How to write it.")
         ] = "text",
@@ -50,11 +53,17 @@ def _list_command(
             until=last,
             conversations=conversations or (),
             with_closed=with_closed,
+            possible=possible,
         )
         if found.note:
             warn(found.note)
-        name = counted(found.total, noun.split()[-1] if with_closed else noun)
-        section = wording.Section(name, wording.entries(found.points), kind)
+        listed = noun.split()[-1] if with_closed else noun
+        name, footer = counted(found.total, f"possible {listed}" if possible else listed), ""
+        if found.possible_total and possible:
+            footer = "To confirm one: stacks tick STACK WORDS --confirm"
+        elif found.possible_total:
+            footer = f"--possible lists {found.possible_total:,} more that Stacks is not sure of."
+        section = wording.Section(name, wording.entries(found.points), kind, footer)
         if as_json:
             say_json(list(map(formats.listed_json, found.points)))
         elif form == "markdown":

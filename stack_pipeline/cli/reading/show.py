@@ -64,15 +64,18 @@ def _summary_lines(
     stack: "Stack", cited: Mapping[int, "Message"], format_id: Callable[[str], str]
 ) -> Iterator[str]:
     """Yield the stack's heading and points. `format_id` returns the suffix for a message's id."""
+    from stack_pipeline.services.stack import distinct_points
+
     yield f"{stack.title}  ({stack.id})"
     yield stack.summary
     people = first_few(stack.participants, _PEOPLE)
     yield f"Messages: {stack.message_count}, in {', '.join(stack.conversations)}. With {people}."
-    points = [point for point in stack.points if point.keys[0] in cited]
+    points = distinct_points([point for point in stack.points if point.keys[0] in cited])
     # An answer is shown under its question, and so only once.
     answers = {point.closed_by for point in points if point.kind == "open_question"}
-    answer_text = {p.keys[0]: p.text for p in points if p.kind == "answer" and p.keys[0] in answers}
-    points = [p for p in points if p.kind != "answer" or p.keys[0] not in answers]
+    answering = [p for p in points if p.likely_kind == "answer" and p.keys[0] in answers]
+    answer_text = {point.keys[0]: point.text for point in answering}
+    points = [point for point in points if point not in answering]
     for kind, heading in _HEADINGS.items():
         if own := [point for point in points if point.kind == kind]:
             yield f"\n{heading}"
@@ -98,7 +101,11 @@ def _point_lines(
 
     said = cited[point.keys[0]]
     status = "" if point.status == "current" else f"({point.status}) "
-    owner = f" → {point.owner}" if point.owner and point.owner != said.author else ""
+    owner = (
+        f" → {point.owner}"
+        if point.kind == "action" and point.owner not in (None, "", said.author)
+        else ""
+    )
     text = " ".join(point.text.split())
     text = f"{text} — {said.author}" if point.is_written else f"{said.author}: {text}"
     due = f" ({point.due})" if point.due else ""

@@ -10,19 +10,12 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.ids import point_id
-from stack_pipeline.core.records import Message, Point, PointKind
+from stack_pipeline.core.records import CAN_CLOSE, Message, Point
 from stack_pipeline.llm.cases import Answers, Case, CaseAnswer, Judge, Task
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.quoting import quote, transcript_lines
 from stack_pipeline.store.queries.point_statuses import CLOSING_WINDOW
 
-_CLOSES: dict[PointKind, tuple[PointKind, ...]] = {
-    "decision": ("decision", "open_question"),
-    "announcement": ("decision",),
-    "outcome": ("action", "open_question"),
-    "answer": ("open_question",),
-    "action": ("open_question",),
-}
 _FEWEST_SHARED_STEMS = 2
 _CANDIDATES = 2  # for each new point
 _MESSAGE_CHARACTERS = 600
@@ -61,9 +54,9 @@ def likely_pairs(
         shared = [
             (len(stems.intersection(old.subject)), old)
             for old in earlier
-            if old.point.kind in _CLOSES.get(one.point.kind, ())
+            if old.point.likely_kind in CAN_CLOSE.get(one.point.kind, ())
             and old.stack_id != one.stack_id
-            and one.day - old.day <= CLOSING_WINDOW[old.point.kind]
+            and one.day - old.day <= CLOSING_WINDOW[old.point.likely_kind]
         ]
         shared.sort(key=lambda pair: (pair[0], pair[1].day, pair[1].point.keys), reverse=True)
         yield from ((one, old) for n, old in shared[:_CANDIDATES] if n >= _FEWEST_SHARED_STEMS)
@@ -95,7 +88,7 @@ def confirm_closings(
     ]
     answers = judge.answer(TASK, cases, _CASES_PER_REQUEST)
     return {
-        new: replace(new, closes=old.kind, closes_id=point_id(old.keys[0], old.text))
+        new: replace(new, closes=old.likely_kind, closes_id=point_id(old.keys[0], old.text))
         for (new, old), answer in reversed(list(zip(pairs, answers, strict=True)))
         if answer and not isinstance(answer, Failure)
     }
@@ -103,6 +96,6 @@ def confirm_closings(
 
 def _lines(name: str, point: Point, messages: Mapping[int, Message], zone: ZoneInfo) -> list[str]:
     # A quotation is not masked, and its message says the same.
-    heading = f"{name} {point.kind}: {quote(point.text) if point.is_written else ''}"
+    heading = f"{name} {point.likely_kind}: {quote(point.text) if point.is_written else ''}"
     cited = sorted((messages[key] for key in point.keys), key=lambda one: one.created_at)
     return [heading, *transcript_lines(dict(enumerate(cited, 1)), zone, _MESSAGE_CHARACTERS)]

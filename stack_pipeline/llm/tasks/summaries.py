@@ -142,7 +142,9 @@ class Chunk:
         if hidden := sum(one.status == "current" for one in so_far.points) - len(self.record):
             lines.append(omission_note(hidden))
         for number, at in self.record.items():
-            lines.append(f"{number} [{so_far.points[at].kind}] {quote(so_far.points[at].text)}")
+            lines.append(
+                f"{number} [{so_far.points[at].likely_kind}] {quote(so_far.points[at].text)}"
+            )
         notes = dict.fromkeys(list(self.numbered)[: len(self.earlier)], "earlier")
         # Only a message that overfills the case by itself is cut.
         longest = max((own_text(one) for one in self.messages), key=token_upper_bound)
@@ -161,7 +163,7 @@ class Chunk:
         points = self.so_far.points
         current = [at for at, point in enumerate(points) if point.status == "current"]
         chosen, left = [], _FOR_POINTS * self.room
-        for at in sorted(current, key=lambda at: (points[at].kind not in CLOSED_AS, -at)):
+        for at in sorted(current, key=lambda at: (points[at].likely_kind not in CLOSED_AS, -at)):
             if (left := left - token_upper_bound(points[at].text) - 10) >= 0:
                 chosen.append(at)
         return dict(enumerate(sorted(chosen[:_POINTS_SHOWN]), 1))
@@ -276,8 +278,8 @@ def _close_point(point: Point, by: int, how: ClosedHow) -> Point:
 
     A decision that was carried out stays current, and so does anything else that was not reversed.
     """
-    status = CLOSED_AS.get(point.kind)
-    if how == "reversed" and point.kind != "open_question":
+    status = CLOSED_AS.get(point.likely_kind)
+    if how == "reversed" and point.likely_kind != "open_question":
         status = "superseded"
     elif status == "superseded":
         status = None
@@ -292,6 +294,6 @@ def _removal(statement: Statement) -> str:
 
 def _trimmed(points: Sequence[Point]) -> tuple[Point, ...]:
     """Drop the oldest key points and answers, which are in no list."""
-    others = [point for point in points if point.kind in ("key_point", "answer")]
+    others = [point for point in points if point.likely_kind in ("key_point", "answer")]
     dropped = set(others[:-_OTHER_POINTS_KEPT])
     return tuple(point for point in points if point not in dropped)

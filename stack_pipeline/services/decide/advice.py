@@ -106,7 +106,7 @@ def _quoted_reply(dialogue: Dialogue, step: Route, found: Research, footnotes: F
     ]
     if not footnotes.keys:
         return _joined([sections[0], _NOTHING, sections[-1]])
-    standing = [decision.message for decision in found.decisions if not decision.closed_by]
+    standing = [one.message for one in found.decisions if one.is_sure and not one.closed_by]
     checks = [
         f"allows for what was decided {footnotes.mark(*standing)}" if standing else "",
         f"answers the objections {footnotes.mark(*found.objections)}" if found.objections else "",
@@ -151,7 +151,7 @@ def _position_lines(turns: Sequence[Turn | Route]) -> list[str]:
 
 def _decisions_section(found: Research, footnotes: Footnotes) -> str:
     lines = [
-        ("Superseded – " if decision.closed_by else "")
+        ("Superseded – " if decision.closed_by else "" if decision.is_sure else "Possibly – ")
         + footnotes.quote(decision.message, decision.text)
         for decision in found.decisions
     ]

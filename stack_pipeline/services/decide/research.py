@@ -24,6 +24,7 @@ from stack_pipeline.services.finding.retrieval import query_embedder
 from stack_pipeline.store.archive.deliberations import Deliberation
 from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.queries.search import latest_of_stack
+from stack_pipeline.store.readers.feedback import PointFeedback
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.cleaning import prose
 
@@ -144,7 +145,8 @@ def _messages_around(
         for stack_id in stacks:
             latest = latest_of_stack(connection, stack_id, Scope(), _MESSAGES_PER_STACK)
             found |= messages_on(connection, latest)
-    return {key: found[key] for key in sorted(found) if not found[key].is_bot}
+        usable = found.keys() - PointFeedback(connection).discredited_keys()
+    return {key: found[key] for key in sorted(usable) if not found[key].is_bot}
 
 
 def _most_similar(

@@ -85,6 +85,7 @@ def listed_json(listed: ListedPoint) -> dict[str, Any]:
     point, [quoted, *_] = listed.point, listed.point.citations
     return {
         "kind": point.kind,
+        "possible_kind": point.possible_kind,
         "text": point.text,
         "message_ids": [citation.id for citation in point.citations],
         "author": quoted.author,

@@ -32,6 +32,7 @@ def list_points(
     until: str | None = None,
     conversations: Sequence[str] = (),
     with_closed: bool = False,
+    possible: bool = False,
     limit: int | None = None,
     offset: int = 0,
     mark_of: str | None = None,
@@ -39,7 +40,8 @@ def list_points(
     """Return the points of a period, by default of all time, each with its current status.
 
     Superseded decisions are always listed, and done actions and answered questions `with_closed`. A
-    person's points are the actions that they own, and what they decided or asked.
+    person's points are the actions that they own, and what they decided or asked. With
+    `possible`, the list holds the key points that may be of this kind, in place of the sure ones.
     """
     settings = workspace.settings
     with workspace.database.read() as connection:
@@ -49,13 +51,15 @@ def list_points(
         found = points_of_kind(connection, kind, period)
         if whose:
             found = [one for one in found if belongs_to(one.point, whose)]
+        found = _update_statuses(connection, found, date.max)
         if kind != "decision" and not with_closed:
-            found = open_points(connection, found)
-        page = _update_statuses(connection, found[offset:][:limit], date.max)
+            found = [one for one in found if one.point.status == "current"]
+        sure = [one for one in found if not one.point.possible_kind]
+        unsure = [one for one in found if one.point.possible_kind]
+        found = unsure if possible else sure
+        page = add_citations(connection, found[offset:][:limit])
         note = f"{whose.note if whose else ''} {waiting_note(arrivals.waiting_count(connection))}"
-        return PointList(
-            settings.timezone, add_citations(connection, page), len(found), note.strip()
-        )
+        return PointList(settings.timezone, page, len(found), note.strip(), len(unsure))
 
 
 def listed_period(
@@ -73,7 +77,7 @@ def listed_period(
 
 
 def belongs_to(point: Point, person: Person) -> bool:
-    if point.kind == "action" and point.owner:
+    if point.likely_kind == "action" and point.owner:
         return person.is_named(point.owner)
     return point.author in person.authors
 
@@ -82,10 +86,8 @@ def open_points(
     connection: Connection, found: Sequence[StoredPoint], until: date = date.max
 ) -> list[StoredPoint]:
     """Return the points that nothing had closed by the end of a day, in any stack."""
-    found = [one for one in found if one.point.status == "current"]
-    return [
-        one for one in _update_statuses(connection, found, until) if one.point.status == "current"
-    ]
+    updated = _update_statuses(connection, found, until)
+    return [one for one in updated if one.point.status == "current"]
 
 
 def add_citations(connection: Connection, found: Sequence[StoredPoint]) -> tuple[ListedPoint, ...]:
@@ -112,7 +114,7 @@ def _update_statuses(
 
     def marked(one: StoredPoint) -> Point:
         point = statuses.update_point(one.point)
-        is_resolved = one.is_resolved and point.kind == "open_question"
-        return replace(point, status="answered") if is_resolved else point
+        is_resolved = one.is_resolved and point.likely_kind == "open_question"
+        return replace(point.confirmed(), status="answered") if is_resolved else point
 
     return [one._replace(point=marked(one)) for one in found]

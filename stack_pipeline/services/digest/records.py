@@ -155,3 +155,4 @@ class PointList:
     points: tuple[ListedPoint, ...]
     total: int
     note: str = ""
+    possible_total: int = 0  # the key points that may be of its kind, whether listed or not

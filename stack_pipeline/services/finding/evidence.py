@@ -19,6 +19,7 @@ from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries.search import parents_of, replies_to, stacks_of
 from stack_pipeline.store.queries.stacks import Stack, get_stacks
+from stack_pipeline.store.readers.feedback import PointFeedback
 from stack_pipeline.store.workspace import Workspace
 
 QUOTED_CHARACTERS = 300
@@ -36,6 +37,7 @@ class Decision:
     text: str
     stack_id: str
     closed_by: Message | None = None
+    is_sure: bool = True
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,8 @@ class Evidence:
 
 
 def decision_source(decision: Decision) -> Reference:
-    note = "a decision, later superseded" if decision.closed_by else "a decision"
-    return Reference(decision.message, note)
+    note = "a decision" if decision.is_sure else "possibly a decision"
+    return Reference(decision.message, f"{note}, later superseded" if decision.closed_by else note)
 
 
 def find_evidence(workspace: Workspace, question: str, filters: Filters) -> Evidence:
@@ -91,6 +93,7 @@ def find_candidates(
     connection: Connection, retrieval: Retrieval
 ) -> tuple[list[Candidate], list[Stack]]:
     """The messages of the best passages, with those that followed them up; and their stacks."""
+    discredited = PointFeedback(connection).discredited_keys()
     ranked = retrieval.best(connection, _PASSAGES, _MEANING_WEIGHT)
     stacks = get_stacks(connection, list(dict.fromkeys(one.stack_id for one in ranked)))
     points: dict[int, list[Point]] = defaultdict(list)
@@ -104,11 +107,12 @@ def find_candidates(
     known = {one.message.key for one in ranked}
     fresh = [key for key in dict.fromkeys(followers) if key not in known]
     ranked += retrieval.of_messages(connection, fresh[:_MOST_FOLLOWERS])
+    ranked = [one for one in ranked if one.message.key not in discredited]
     parent_of = parents_of(connection, {one.message.key: one.match.day for one in ranked})
-    answers = (p.keys for own in points.values() for p in own if p.kind == "answer")
+    answers = (p.keys for own in points.values() for p in own if p.likely_kind == "answer")
     parent_of |= {keys[0]: keys[1] for keys in answers if keys[1:] and keys[0] in parent_of}
     messages = {one.message.key: one.message for one in ranked}
-    messages |= fetch_messages(connection, set(parent_of.values()) - messages.keys())
+    messages |= fetch_messages(connection, set(parent_of.values()) - messages.keys() - discredited)
     candidates = [
         Candidate(one, messages.get(parent_of.get(one.message.key, -1)), points[one.message.key])
         for one in ranked
@@ -120,16 +124,21 @@ def _decisions(connection: Connection, stacks: Collection[Stack], query: Query) 
     """Return the decisions of these stacks, and of the stacks in which they were reversed."""
     known = {stack.id: stack for stack in stacks}
     while True:
-        made = [(s, p) for s in known.values() for p in s.points if p.kind == "decision"]
+        made = [(s, p) for s in known.values() for p in s.points if p.likely_kind == "decision"]
         closers = {p.closed_by for _, p in made if p.closed_by} - {p.keys[0] for _, p in made}
         stack_of = stacks_of(connection, closers) if closers else {}
         if not (fresh := get_stacks(connection, sorted({*stack_of.values()} - known.keys()))):
             break
         known |= fresh
+    reversals = {p.closed_by for _, p in made}
     cited = cited_messages(connection, {stack.id: stack for stack, _ in made}.values())
     decisions = [
         Decision(
-            cited[p.keys[0]], p.text, stack.id, cited.get(p.closed_by) if p.closed_by else None
+            cited[p.keys[0]],
+            p.text,
+            stack.id,
+            cited.get(p.closed_by) if p.closed_by else None,
+            is_sure=not p.possible_kind or p.keys[0] in reversals,
         )
         for stack, p in made
         if p.keys[0] in cited

@@ -83,6 +83,8 @@ def answer_overview(
     if found.total > _LISTED:
         heading += ". These are the latest"
         note += f" `stacks {command}` lists them all."
+    if found.possible_total:
+        note += f" `stacks {command} --possible` lists {found.possible_total:,} that may be."
     text = f"{heading}.\n\n{_by_stack(found.points, footnotes)}"
     return text.strip(), f"{note} {found.note}".strip()
 

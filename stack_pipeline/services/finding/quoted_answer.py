@@ -47,7 +47,7 @@ def _labelled(evidence: Evidence, best: list[ScoredCandidate]) -> list[tuple[str
     labelled: dict[int, tuple[str, Message]] = {}
     for one in best:
         decisions = evidence.decisions_among([one.message])
-        for decision in decisions:
+        for decision in (own for own in decisions if own.is_sure):
             label = "Latest decision" if decisions[1:] else "Decision"
             is_replaced = decision.closed_by and decision is not decisions[0]
             pair = f"{'Superseded' if is_replaced else label} – ", decision.message

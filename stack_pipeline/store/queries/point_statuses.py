@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from stack_pipeline.analysis.points.headline import one_line
 from stack_pipeline.core.ids import point_id
 from stack_pipeline.core.records import CLOSED_AS, Point, PointKind
 from stack_pipeline.store.db.database import Connection
@@ -23,6 +24,7 @@ CLOSING_WINDOW: dict[PointKind, timedelta] = {
     "action": timedelta(days=30),
     "open_question": timedelta(days=7),
 }
+_SHORTEST_SUMMARY_LIMIT = 150  # characters
 _CANDIDATES_PER_STEM = 50  # This bounds the cost of a point, however many follow it.
 # Stacks share no context, so a match needs this many stems, and this share of the shorter point's.
 _MIN_STEMS_SAME_CONVERSATION, _MIN_STEMS_ELSEWHERE, _MIN_SHARE = 2, 3, 0.4
@@ -33,7 +35,7 @@ class _Matchable(NamedTuple):
 
     made_at: float  # in seconds of Unix time
     key: int
-    kind: PointKind
+    kind: PointKind  # sure or possible
     closes: PointKind | None
     subject: list[str]
     line: str
@@ -57,7 +59,7 @@ class PointStatuses:
         if own := _load(connection, Period(last=until), stacks) if stacks else []:
             last = own[-1].day + min(max(CLOSING_WINDOW.values()), until - own[-1].day)
             later = _load(connection, Period(own[0].day, last), only_closers=True)
-            for old, new in _match(own, later):
+            for old, new in _match(own, _without_wrong(later, self._feedback)):
                 self._closed_by[old.key, old.kind, old.text] = new.key
                 if old.kind == "decision":
                     self._new_summaries[old.stack_id, old.line] = new.line
@@ -67,27 +69,48 @@ class PointStatuses:
     ) -> tuple[str, tuple[Point, ...]]:
         """Return a stack's current one-line summary, and its points without the wrong ones.
 
-        A summary that states a reversed decision is replaced by the reversal.
+        A summary that states a reversed decision is replaced by the reversal, and one that quotes
+        a wrong point by the stack's last other decision or outcome, or else its first point.
         """
-        kept = (self.update_point(point) for point in points if not self._feedback.is_wrong(point))
-        return self._new_summaries.get((stack, summary), summary), tuple(kept)
+        wrong = [one for one in points if self._feedback.is_wrong(one.keys[0], one.likely_kind)]
+        kept = tuple(self.update_point(point) for point in points if point not in wrong)
+        if kept and any(_is_line_of(summary, point) for point in wrong):
+            endings = (one for one in kept[::-1] if one.likely_kind in ("decision", "outcome"))
+            standing = next((one for one in endings if one.status == "current"), kept[0])
+            summary = one_line(standing.text, max(len(summary), _SHORTEST_SUMMARY_LIMIT))
+        return self._new_summaries.get((stack, summary), summary), kept
 
     def update_point(self, point: Point) -> Point:
-        """Return the point, closed if another stack or a reader has closed it."""
-        closed_by = self._closed_by.get((point.keys[0], point.kind, point.text))
-        if closed_by is None or point.status != "current":
-            return self._feedback.update_point(point)
-        return replace(point, status=CLOSED_AS[point.kind], closed_by=closed_by)
+        """Return the point as other stacks and readers have left it.
+
+        A possible point that was closed gets its kind, as what closed it bears that kind out.
+        """
+        point = self._feedback.reopen(point)
+        closed_by = self._closed_by.get((point.keys[0], point.likely_kind, point.text))
+        if closed_by is not None and point.status == "current":
+            point = replace(point, status=CLOSED_AS[point.likely_kind], closed_by=closed_by)
+        point = self._feedback.update_point(point)
+        return point.confirmed() if point.possible_kind and point.status != "current" else point
 
 
 def stacks_closed_by(connection: Connection, stacks: Collection[str], period: Period) -> set[str]:
     """Return the other stacks with a point that one of these closed on the period's days."""
-    if not (later := _load(connection, period, stacks, only_closers=True)):
+    later = _load(connection, period, stacks, only_closers=True)
+    if not (later := _without_wrong(later, PointFeedback(connection))):
         return set()
     window = max(CLOSING_WINDOW[one.closes] for one in later if one.closes) + timedelta(days=1)
     since = later[0].day - min(window, later[0].day - date.min)
     earlier = _load(connection, Period(since, later[-1].day))
     return {old.stack_id for old, _ in _match(earlier, later)}
+
+
+def _is_line_of(summary: str, point: Point) -> bool:
+    start = summary.removesuffix("…")
+    return bool(start) and one_line(point.text, len(point.text)).startswith(start)
+
+
+def _without_wrong(points: Iterable[_Matchable], feedback: PointFeedback) -> list[_Matchable]:
+    return [one for one in points if not feedback.is_wrong(one.key, one.kind)]
 
 
 def _load(
@@ -98,8 +121,8 @@ def _load(
 ) -> list[_Matchable]:
     """Read the matchable points of the period's days in time order, of these stacks or of all."""
     sql = f"""
-        SELECT epoch(made_at), key, kind, closes, subject, line, conversation_id, stack_id, day,
-            closes_id, text, is_written
+        SELECT epoch(made_at), key, coalesce(possible_kind, kind), closes, subject, line,
+            conversation_id, stack_id, day, closes_id, text, is_written
         FROM points WHERE {period.days()} AND made_at NOT NULL
             AND {"closes NOT NULL" if only_closers else "true"}
             AND {"true" if stacks is None else AMONG_IDS}

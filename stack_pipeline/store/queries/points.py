@@ -12,7 +12,7 @@ from stack_pipeline.store.queries.period import Period
 # In the order that `point_from_values` takes them.
 POINT_COLUMNS = (
     "kind, text, key, other_keys, author, owner, status, closed_by, weight, closes, closes_id, "
-    "due, is_written"
+    "due, is_written, possible_kind"
 )
 
 
@@ -44,6 +44,7 @@ def point_row(day: date, stack_id: str, position: int, point: Point) -> Row:
         "closes_id": point.closes_id,
         "due": point.due,
         "is_written": point.is_written,
+        "possible_kind": point.possible_kind,
         "subject": None,
         "line": None,
         "made_at": None,
@@ -102,7 +103,7 @@ def matchable_points(connection: Connection, period: Period) -> list[Row]:
 def points_of_kind(
     connection: Connection, kind: PointKind, period: Period, as_of_its_end: bool = False
 ) -> list[StoredPoint]:
-    """Return the points of one kind that were made in the period, the latest first.
+    """Return the period's points that are, or may be, of one kind, the latest first.
 
     They come from each stack's latest summary or, with `as_of_its_end`, from its last one in the
     period. Muted stacks and points that a reader marked as wrong are left out.
@@ -115,7 +116,8 @@ def points_of_kind(
             WHERE {days} GROUP BY stack_id
         )
         SELECT stack_id, coalesce(label.title, latest.title), is_resolved, {POINT_COLUMNS}
-        FROM (FROM points WHERE kind = $kind AND {days}) JOIN latest USING (stack_id, day)
+        FROM (FROM points WHERE coalesce(possible_kind, kind) = $kind AND {days})
+        JOIN latest USING (stack_id, day)
         JOIN (
             SELECT key, created_at, arrival, is_resolved FROM messages WHERE {period.messages()}
         ) USING (key)

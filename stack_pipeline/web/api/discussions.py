@@ -25,6 +25,7 @@ router = APIRouter(tags=["discussions"])
 
 class Point(BaseModel):
     kind: PointKind
+    possible_kind: PointKind | None = Field(description="What a key point is only likely to be.")
     text: str
     message_ids: list[str]
     author: str

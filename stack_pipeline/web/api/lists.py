@@ -25,6 +25,7 @@ class ListQuery(BaseModel):
     conversation: list[Text] = Field([], max_length=100)
     person: Text = Field("", alias="for")
     all: bool = Field(False, description="Done actions and answered questions too.")
+    possible: bool = Field(False, description="The key points that may be of this kind instead.")
     limit: Limit = 50
     offset: Offset = 0
 
@@ -46,6 +47,7 @@ class ListedPoint(Point):
 
 class Page(BaseModel):
     total: int
+    possible_total: int = Field(description="How many there are with `possible`.")
     limit: int
     offset: int
     note: str = Field(description="Such as that nobody has the name that was asked for.")
@@ -73,10 +75,17 @@ def _add_list(name: str, kind: ListKind, description: str) -> None:
             until=query.until or None,
             conversations=list(filter(None, query.conversation)),
             with_closed=query.all,
+            possible=query.possible,
             limit=query.limit,
             offset=query.offset,
         )
-        page = Page(total=found.total, limit=query.limit, offset=query.offset, note=found.note)
+        page = Page(
+            total=found.total,
+            limit=query.limit,
+            offset=query.offset,
+            note=found.note,
+            possible_total=found.possible_total,
+        )
         return dict(page) | {name: list(map(listed_json, found.points))}
 
 
@@ -87,7 +96,7 @@ _add_list("questions", "open_question", "List the unanswered questions, the late
 
 @router.post("/ticks", status_code=204)
 def post_tick(site: ThisSite, wanted: TickRequest) -> None:
-    """Close an action or a question, or mark a point as wrong, for everyone."""
+    """For everyone: close an action or a question, confirm a possible point, or mark one wrong."""
     with site.workspace.database.read() as connection:
         points = markable_points(connection, get_stack(connection, wanted.stack_id), wanted.verdict)
     named = (one for one in points if one.message.id == wanted.message_id)

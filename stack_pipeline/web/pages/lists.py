@@ -55,6 +55,7 @@ def _page_of(shown: _List) -> Callable[..., Response]:
         scope: ThisScope,
         mine: bool = False,
         closed: bool = False,
+        possible: bool = False,
         page: PageNumber = 1,
     ) -> Response:
         """Show a page of the list, the latest first. By default it covers all time."""
@@ -63,7 +64,15 @@ def _page_of(shown: _List) -> Callable[..., Response]:
             listed = partial(list_mentions, workspace, since, reader.name)
         else:
             whose = reader.name if mine and reader.name else None
-            listed = partial(list_points, workspace, shown.kind, since, whose, with_closed=closed)
+            listed = partial(
+                list_points,
+                workspace,
+                shown.kind,
+                since,
+                whose,
+                with_closed=closed,
+                possible=possible,
+            )
         listed = partial(listed, until=scope.until or None, conversations=scope.channels)
         found, problem = PointList(workspace.settings.timezone, (), 0), None
         try:
@@ -89,6 +98,7 @@ def _page_of(shown: _List) -> Callable[..., Response]:
             ticks=ticks,
             mine=mine,
             closed=closed,
+            possible=possible and shown.kind != "mention",
         )
 
     return list_page

@@ -10,7 +10,7 @@ from stack_pipeline.services.feedback import mark_point
 from stack_pipeline.services.names import find_person
 from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers.choices import get_choices
-from stack_pipeline.store.readers.feedback import FeedbackKind
+from stack_pipeline.store.readers.feedback import FeedbackKind, Verdict
 from stack_pipeline.store.readers.people import copy_reader_state
 from stack_pipeline.web.fields import Key, Offset, Text
 from stack_pipeline.web.rendering import render
@@ -26,7 +26,11 @@ _CHOSEN = {
     "mute": "Muted for you. Your mentions and actions in it still show.",
     "": "It is neither followed nor muted.",
 }
-_TICKED = {"done": "Ticked off for everyone.", "wrong": "Marked as wrong for everyone."}
+_TICKED = {
+    "confirmed": "Confirmed for everyone.",
+    "done": "Ticked off for everyone.",
+    "wrong": "Marked as wrong for everyone.",
+}
 
 
 @router.post("/reader", status_code=303)
@@ -110,11 +114,11 @@ def tick_off(
     reader: ThisReader,
     key: Annotated[Key, Form()],
     kind: Annotated[FeedbackKind, Form()],
-    verdict: Annotated[Literal["done", "wrong", ""], Form()] = "",
+    verdict: Annotated[Verdict | Literal[""], Form()] = "",
 ) -> Response:
-    """Close or strike out the point that quotes a message. With no verdict, take that back."""
+    """Confirm, close or strike out the point that quotes a message. No verdict takes that back."""
     mark_point(site.workspace, key, kind, verdict or None, reader.name)
     if not verdict:
-        return go_back(request, Notice("It stands again."))
+        return go_back(request, Notice("That is taken back."))
     fields = {"key": key, "kind": kind}
     return go_back(request, Notice(_TICKED[verdict], undo="/ticks", fields=fields))

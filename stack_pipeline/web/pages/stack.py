@@ -10,7 +10,7 @@ from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.services.corrections import list_corrections, muting_corrections
 from stack_pipeline.services.digest.period import UNREAD
 from stack_pipeline.services.reading import shown_period
-from stack_pipeline.services.stack import active_since, cited_messages
+from stack_pipeline.services.stack import active_since, cited_messages, distinct_points
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.queries import timeline
 from stack_pipeline.store.queries.stacks import get_stack
@@ -62,7 +62,7 @@ def stack_page(
         request,
         "stack.html",
         stack=stack,
-        points=[point for point in stack.points if point.keys[0] in cited],
+        points=distinct_points([point for point in stack.points if point.keys[0] in cited]),
         cited=cited,
         is_active=is_active,
         muting=muting,

@@ -5,6 +5,7 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from stack_pipeline.analysis.points.claims import CLAIMS_FILE
 from stack_pipeline.core.records import Usage
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.sharing import Audience
@@ -121,4 +122,4 @@ def writer_version(settings: Settings) -> object:
 
     A language model is not among them: what one has written is kept when another is chosen.
     """
-    return encoding_version(settings), file_hash(WORD_WEIGHTS_FILE)
+    return encoding_version(settings), file_hash(WORD_WEIGHTS_FILE), file_hash(CLAIMS_FILE)

@@ -1,20 +1,18 @@
 """Turns a stack's classified messages into points, and closes the earlier ones they settle."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import pairwise
 
+from stack_pipeline.analysis.points.claims import is_sure, stated_kind
 from stack_pipeline.analysis.points.classifying import Classified
 from stack_pipeline.analysis.points.people import People
 from stack_pipeline.analysis.points.quoting import Quotation, choose_quotation, with_its_question
-from stack_pipeline.core.records import CLOSED_AS, Message, Point, PointKind
+from stack_pipeline.analysis.points.reversals import may_reverse, reverses
+from stack_pipeline.core.records import Message, Point, PointKind
 from stack_pipeline.text.parsing import content_stems
-from stack_pipeline.text.words import STOP_WORDS
 
-# The chance from which a message becomes a point of each kind, tuned on the dev sets.
+# The chance from which a message is likely to be of each kind, tuned on the dev sets.
 THRESHOLDS: dict[str, float] = {
     "decision": 0.55,
     "announcement": 0.5,
@@ -24,7 +22,6 @@ THRESHOLDS: dict[str, float] = {
     "question": 0.5,
     "open": 0.05,
     "useful": 0.55,
-    "reverses": 0.1,
     "completes": 0.25,
 }
 _STATEMENT_KINDS: tuple[PointKind, ...] = (
@@ -37,7 +34,6 @@ _STATEMENT_KINDS: tuple[PointKind, ...] = (
 _KINDS_A_MESSAGE = 2
 _QUESTIONS_KEPT = 6
 _FOLLOWING = 12  # messages of the conversation after a question
-_FIGURE_OR_UNIT = re.compile(r"(?<![\w/#.-])\d+(?:[.,:]\d+)*|[^\W\d]+|[$£€%]")
 _SOON = timedelta(hours=1)
 _SHARED_TO_TAKE_UP = 3  # content_stems, with a message of another stack
 _FIRST_PERSON = frozenset({"i", "i'll", "i'm", "i've", "i'd", "ill", "im", "me", "my", "mine"})
@@ -51,7 +47,7 @@ class Tracker:
         self._asked = asked
         self._people = people
         self._before: Message | None = None
-        self._times: dict[int, datetime] = {}  # of the day's questions
+        self._times: dict[int, datetime] = {}  # of the day's points
 
     def add_message(self, classified: Classified, parent: int | None, is_opening: bool) -> None:
         """Add its points, and close those that it settles.
@@ -75,7 +71,7 @@ class Tracker:
             if asked := today.get(point.keys[0]):
                 others = (m for m in _after(asked.message, following) if m.key not in today)
                 if any(self._takes_up(message, asked) for message in others):
-                    self._change(point, kind="key_point")
+                    self._change(point, kind="key_point", possible_kind=None)
 
     def _takes_up(self, message: Message, asked: Classified) -> bool:
         if message.is_bot or message.author == asked.message.author:
@@ -107,11 +103,17 @@ class Tracker:
         # A stack may mix subjects, so news of something settles only a question that it is about.
         is_about_it = question.keys[0] == parent or self._follows(question, classified)
         if "answer" in kinds or (is_about_it and not {"outcome", "decision"}.isdisjoint(kinds)):
-            self._change(question, kind="open_question", status="answered", closed_by=message.key)
+            self._change(
+                question,
+                kind="open_question",
+                possible_kind=None,
+                status="answered",
+                closed_by=message.key,
+            )
             return question
         is_new_matter = "open_question" in kinds or "announcement" in kinds
         if message.author != question.author and not is_new_matter:
-            self._change(question, kind="key_point")
+            self._change(question, kind="key_point", possible_kind=None)
             return question
         return None
 
@@ -122,15 +124,15 @@ class Tracker:
         return is_soon or not classified.content_stems.isdisjoint(content_stems(question.text))
 
     def _is_question(self, point: Point) -> bool:
-        return point.keys[0] in self._asked and point.kind in ("open_question", "key_point")
+        return point.keys[0] in self._asked and point.likely_kind in ("open_question", "key_point")
 
     def _add_point(
         self, kind: PointKind, classified: Classified, quote: Quotation, question: Point | None
     ) -> None:
         message, chances, before = classified.message, classified.chances, self._before
         point = Point(kind, quote.text, (message.key,), message.author, weight=classified.weight)
+        self._times[message.key] = message.created_at
         if kind == "open_question":
-            self._times[message.key] = message.created_at
             self._asked[:] = [*self._asked, message.key][-_QUESTIONS_KEPT:]
             if chances["open"] < THRESHOLDS["open"] or not quote.stands_alone:
                 point = replace(point, kind="key_point")
@@ -143,20 +145,32 @@ class Tracker:
                 point = replace(point, keys=(message.key, cause))
         if kind == "action":
             point = replace(point, owner=self._owner(quote, message))
-        elif kind == "decision" and chances["reverses"] >= THRESHOLDS["reverses"]:
-            point = self._close_best_match(point, "decision", classified)
         elif kind in ("decision", "announcement"):
-            for earlier in self._current_points("decision"):
-                if _changes_a_figure(point, earlier):
-                    self._change(earlier, status="superseded", closed_by=message.key)
+            point = self._supersede(point)
         elif kind == "outcome" and chances["completes"] >= THRESHOLDS["completes"]:
-            point = self._close_best_match(point, "action", classified)
+            point = self._complete_action(point, classified)
         elif kind == "answer" and not question:
             point = replace(point, closes="open_question")
+        if point.kind != "key_point" and not _is_claimed(kind, classified, quote):
+            point = replace(point, kind="key_point", possible_kind=kind)
         self.points.append(point)
 
-    def _close_best_match(self, point: Point, kind: PointKind, classified: Classified) -> Point:
-        """Close the standing point that fits best. With none here, it may be in another stack."""
+    def _supersede(self, point: Point) -> Point:
+        """Close the decisions that it reverses. With none here, one may be in another stack."""
+        if not may_reverse(point.text):
+            return point
+        reversed_here = [
+            old
+            for old in self._current_points("decision")
+            if old.keys[0] != point.keys[0]
+            and reverses(point.text, old.text, days_apart=int(old.keys[0] not in self._times))
+        ]
+        for old in reversed_here:
+            self._change(old, status="superseded", closed_by=point.keys[0])
+        return point if reversed_here else replace(point, closes="decision")
+
+    def _complete_action(self, point: Point, classified: Classified) -> Point:
+        """Close the standing action that fits best. With none here, it may be in another stack."""
         own_stems = classified.content_stems
 
         def fit(earlier: Point) -> int:
@@ -165,11 +179,11 @@ class Tracker:
             shared = len(own_stems & content_stems(earlier.text))
             return shared + (is_own and (shared > 0 or earlier is self.points[-1]))
 
-        standing = [old for old in self._current_points(kind) if old.keys[0] != point.keys[0]]
+        standing = [old for old in self._current_points("action") if old.keys[0] != point.keys[0]]
         earlier = max(reversed(standing), key=fit, default=None)
         if earlier is None or not fit(earlier):
-            return replace(point, closes=kind)
-        self._change(earlier, status=CLOSED_AS[kind], closed_by=point.keys[0])
+            return replace(point, closes="action")
+        self._change(earlier, status="done", closed_by=point.keys[0])
         return point
 
     def _owner(self, quote: Quotation, message: Message) -> str | None:
@@ -187,30 +201,10 @@ class Tracker:
         return message.author
 
     def _current_points(self, kind: PointKind) -> list[Point]:
-        return [point for point in self.points if point.kind == kind and point.status == "current"]
+        return [one for one in self.points if one.likely_kind == kind and one.status == "current"]
 
     def _change(self, point: Point, **changes: object) -> None:
         self.points[self.points.index(point)] = replace(point, **changes)  # type: ignore[arg-type]
-
-
-def _changes_a_figure(new: Point, old: Point) -> bool:
-    """Whether it says the same thing with another date or amount."""
-    now, before = _figures(new.text), _figures(old.text)
-    is_changed = any(now[of].isdisjoint(before[of]) for of in now.keys() & before.keys())
-    own_stems, earlier = (
-        {s for s in content_stems(point.text) if s.isalpha()} for point in (new, old)
-    )
-    return is_changed and len(own_stems & earlier) >= max(1, min(len(own_stems), len(earlier)) / 2)
-
-
-def _figures(text: str) -> dict[str, set[str]]:
-    """The figures by the word or sign beside them, as 45 minutes cannot replace 2 o'clock."""
-    found = defaultdict(set)
-    for pair in pairwise(_FIGURE_OR_UNIT.findall(text.lower())):
-        for figure, unit in (pair, pair[::-1]):
-            if figure[0].isdigit() and not unit[0].isdigit() and unit not in STOP_WORDS:
-                found[unit].add(figure)
-    return found
 
 
 def _after(message: Message, following: Mapping[int, Message]) -> Iterator[Message]:
@@ -221,7 +215,23 @@ def _after(message: Message, following: Mapping[int, Message]) -> Iterator[Messa
         yield (message := following[message.key])
 
 
+def _is_claimed(kind: PointKind, classified: Classified, quote: Quotation) -> bool:
+    if kind == stated_kind(quote.text):
+        return True
+    # A bare "sure" or "go ahead" is as often a courtesy as a ruling.
+    says_what = kind != "decision" or quote.stands_alone
+    return says_what and is_sure(kind, classified.chances, classified.weight)
+
+
 def _kinds(classified: Classified, quote: Quotation) -> list[PointKind]:
+    """The message's likely kinds, which include any that its author stated."""
+    kinds, stated = _classified_kinds(classified, quote), stated_kind(quote.text)
+    if stated is None or stated in kinds:
+        return kinds
+    return [stated, *(kind for kind in kinds if kind != "key_point")][:_KINDS_A_MESSAGE]
+
+
+def _classified_kinds(classified: Classified, quote: Quotation) -> list[PointKind]:
     chances = classified.chances
     if not classified.is_english and chances["question"] >= THRESHOLDS["question"]:
         return ["open_question" if any(s.is_question for s in quote.sentences) else "key_point"]

@@ -12,6 +12,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from stack_pipeline.analysis.points.headline import one_line
+from stack_pipeline.analysis.points.reversals import reverses
 from stack_pipeline.core.ids import point_id
 from stack_pipeline.core.records import CLOSED_AS, Point, PointKind
 from stack_pipeline.store.db.database import Connection
@@ -167,12 +168,14 @@ def _match(
             ]
         shared = Counter(candidates) if len(set(candidates)) < len(candidates) else {}
         for at, count in sorted(shared.items()):
-            if later[at].stack_id != old.stack_id and _has_same_subject(old, later[at], count):
+            if later[at].stack_id != old.stack_id and _closes(later[at], old, count):
                 yield old, later[at]
                 break
 
 
-def _has_same_subject(old: _Matchable, new: _Matchable, shared_stems: int) -> bool:
+def _closes(new: _Matchable, old: _Matchable, shared_stems: int) -> bool:
     is_nearby = old.conversation_id == new.conversation_id
     fewest = _MIN_STEMS_SAME_CONVERSATION if is_nearby else _MIN_STEMS_ELSEWHERE
-    return shared_stems >= max(fewest, _MIN_SHARE * min(len(old.subject), len(new.subject)))
+    if shared_stems < max(fewest, _MIN_SHARE * min(len(old.subject), len(new.subject))):
+        return False
+    return old.kind != "decision" or reverses(new.text, old.text, (new.day - old.day).days)

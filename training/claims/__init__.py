@@ -1,0 +1,1 @@
+"""Fits when a point's kind is claimed: `python -m training.claims CORPORA`."""

@@ -21,7 +21,9 @@ def report(own: Sequence[Candidate], fitted: Sequence[float]) -> str:
     for labelling in get_args(Labelling):
         judged = [one for one in own if one.labelling == labelling and one.is_right is not None]
         claimed = [one for one in judged if np.dot(slopes, one.signs) >= least]
-        counts = (f"{sum(bool(o.is_right) for o in some)}/{len(some)}" for some in (claimed, judged))
+        counts = (
+            f"{sum(bool(o.is_right) for o in some)}/{len(some)}" for some in (claimed, judged)
+        )
         cells.append(f"{labelling} {' of '.join(counts)}")
     return ", ".join(cells)
 

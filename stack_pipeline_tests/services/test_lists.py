@@ -71,3 +71,8 @@ def test_the_api_ticks_off_a_row_of_a_list(bakery):
         for verdict, left in (({}, 0), ({"verdict": None}, 1)):
             assert client.post("/api/ticks", json=point | verdict).status_code == 204
             assert client.get("/api/questions").json()["total"] == left
+
+
+def test_an_outcome_that_was_marked_wrong_finishes_no_action(bakery, stacks):
+    assert stacks("tick", "a", "a.3", "--wrong").status == 0
+    assert [row["message_ids"][0] for row in stacks("actions", "--json").json] == ["a.2", "a.1"]

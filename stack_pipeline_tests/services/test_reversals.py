@@ -94,3 +94,38 @@ def test_decide_quotes_what_led_to_the_reversal(team, stacks):
     analyse(team, [said("old", 0, OLD), said("why", 1, why), turn])
     stacks("decide", "Should we use Kafka for the billing service?")
     assert "why" in stacks("decide", "I would", "--json").json["message_ids"]
+
+
+@pytest.fixture(params=["old", "new"], ids=["one stack", "two stacks"])
+def reversed_once(team, request):
+    analyse(team, [said("old", 0, OLD), record("new", 86_400, STATED, thread_id=request.param)])
+    assert decisions(team) == {"old": "new", "new": None}
+    return team
+
+
+def test_a_reversal_that_was_marked_wrong_closes_nothing(reversed_once, stacks):
+    stack = list_points(reversed_once, "decision").points[0].stack_id
+    assert stacks("tick", stack, "new", "--wrong").status == 0
+    assert decisions(reversed_once) == {"old": None}
+    assert stacks("export", "stacks").rows[0]["summary"] == OLD
+    answer = stacks("ask", "What do we use for the notification service?", "--json").json
+    assert answer["message_ids"] == ["old"]
+    assert "Superseded" not in answer["answer"]
+    stacks("decide", "Should we use Kafka for the billing service?")
+    assert stacks("decide", "I would", "--json").json["message_ids"] == ["old"]
+    stacks("tick", stack, "--undo")
+    assert decisions(reversed_once) == {"old": "new", "new": None}
+
+
+@pytest.mark.parametrize("thread", ["old", "new"])
+@pytest.mark.parametrize(
+    ("later", "closed_by"),
+    [
+        ("Decision: we pay Ann 300 euros for the mural.", "new"),
+        ("Decision: we pay Bob 300 euros for the mural.", None),
+    ],
+)
+def test_the_same_test_holds_in_one_stack_and_across_two(team, thread, later, closed_by):
+    old = said("old", 0, "Decision: we pay Ann 500 euros for the mural.")
+    analyse(team, [old, record("new", 86_400, later, thread_id=thread)])
+    assert decisions(team) == {"old": closed_by, "new": None}

@@ -30,6 +30,7 @@ class Said:
     owner: str | None = None
     reactions: int = 0
     is_resolved: bool = False
+    is_sure: bool = True  # of its kind
     more: dict = field(default_factory=dict)  # of its record
 
     @property
@@ -79,7 +80,7 @@ def _summary(today, so_far, stored):
     closer = {one.closes: key[one.id] for one in so_far if one.closes}
     points = [
         Point(
-            one.kind,
+            one.kind if one.is_sure else "key_point",
             one.text,
             (key[one.id], key[one.to]) if one.to else (key[one.id],),
             one.author,
@@ -87,6 +88,7 @@ def _summary(today, so_far, stored):
             _CLOSED[one.kind] if one.id in closer else "current",
             closer.get(one.id),
             one.weight,
+            possible_kind=None if one.is_sure else one.kind,
         )
         for one in so_far
         if one.kind

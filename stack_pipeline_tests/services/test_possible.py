@@ -19,7 +19,7 @@ def bakery(workspace):
     tell(
         workspace,
         Said("a.0", "We open at six", "decision"),
-        Said("a.1", "Rye sounds fine to me", "decision", is_sure=False),
+        Said("a.1", "Rye sounds fine to me", "decision", to="a.0", is_sure=False),
         Said("a.2", "I'll order flour", "action", owner="Ana"),
         Said("a.3", "I could fix the sign, password: hunter2xyz", "action", is_sure=False),
         Said("b.0", "I may oil the mixer", "action", is_sure=False),
@@ -44,6 +44,7 @@ def test_they_are_listed_apart_and_on_request(listed, stacks):
     shown = stacks("decisions", "--possible").out
     assert "1 POSSIBLE DECISION\n" in shown
     assert "Decided" not in shown
+    assert "Answer" not in shown
 
 
 @pytest.mark.parametrize("form", ["jsonl", "parquet"])

@@ -77,7 +77,7 @@ def test_an_upgrade_keeps_every_point(workspace, format_, matchable):
     with Workspace(workspace.root).database.read() as connection:
         after = column(connection, f"SELECT points FROM assets.summaries {order}")
         kept = column(connection, "SELECT line FROM points WHERE subject NOT NULL")
-    defaults = {"weight": 0.0, "closes": None, "due": None}  # of the fields that came later
-    expected = [[defaults | point for point in json.loads(text)] for text in before]
+    later_fields = {"weight": 0.0, "closes": None, "due": None, "possible_kind": None}
+    expected = [[later_fields | point for point in json.loads(text)] for text in before]
     assert any(expected) and list(map(json.loads, after)) == expected
     assert lines and sorted(kept) == sorted(lines)

@@ -31,6 +31,7 @@ _ENDS_NEGATED = re.compile(rf"(?:{_NEGATION.pattern})(?: \w+){{0,2}} $")
 _CHANGE_OF_MIND = re.compile(
     r"\b(?:change of plans?|new plan|second thoughts?|scratch that|revers(?:ing|ed|al)|correction:"
     r"|revis(?:ing|ed decision)|after all|instead(?! of)|changed (?:my|our) minds?)(?!\w)"
+    r"|\b(?:we|i|we'll|let's) (?:reverse|overrule|withdraw)\b"
     rf"|, not (?:the |on |at )?(?:[$£€\d]|{_DAYS})"
 )
 _DROPS_WHAT_FOLLOWS = re.compile(
@@ -53,6 +54,7 @@ _MOVES_WHAT_FOLLOWS = re.compile(
 _WHERE_DECIDED = re.compile(r"\b(?:in|at|on|during|per) (?:the|our|today's) (?:meeting|call)\b")
 _PREPOSITION = re.compile(r"\b(?:to|for|as|on|in|at|with|until)\b")
 _PURPOSE = re.compile(r"\bfor ((?:[\w-]+ ?){1,3})")
+_CHOSEN_FOR = re.compile(r"\b(?:us(?:e|ing)|keep(?:ing)?|go(?:ing)? with) (?:\S+ ){1,2}for (.+)")
 _FIGURE_OR_UNIT = re.compile(r"(?<![\w/#.-])\d+(?:[.,:]\d+)*|[^\W\d]+|[$£€%]")
 # Such a number says which thing is meant, and not how much or when.
 _NUMBERED_THING = re.compile(
@@ -68,6 +70,7 @@ class _Statement(NamedTuple):
     standing: frozenset[str]  # those that it neither drops nor denies
     subject: frozenset[str]  # those that are no figures or times
     purpose: frozenset[str]  # what it is said to be for
+    chosen_for: frozenset[str]  # what it picks something for, as in "we use Postgres for billing"
     qualifiers: dict[str, str]  # the term that stands directly before another
     lead: str  # the first thing that it names
     dropped: tuple[frozenset[str], ...]  # the things that it gives up
@@ -115,7 +118,8 @@ def _are_for_other_ends(new: _Statement, old: _Statement) -> bool:
 
 def _is_other_choice(new: _Statement, old: _Statement) -> bool:
     shared, fewest = len(new.subject & old.subject), min(len(new.subject), len(old.subject))
-    is_same_subject = shared >= max(2, fewest / 2) or new.lead in old.subject
+    is_same_need = bool(new.chosen_for) and new.chosen_for == old.chosen_for
+    is_same_subject = shared >= max(2, fewest / 2) or new.lead in old.subject or is_same_need
     denies = not old.standing.isdisjoint(new.terms - new.standing)
     restates = new.standing <= old.standing or old.standing <= new.standing
     return is_same_subject and (denies or not restates)
@@ -142,6 +146,7 @@ def _read(text: str) -> _Statement:
         standing=terms.difference(*dropped, *denied),
         subject=_without_figures(terms),
         purpose=_without_figures(_terms(" ".join(_PURPOSE.findall(plain)))),
+        chosen_for=_without_figures(_terms(" ".join(_CHOSEN_FOR.findall("\n".join(clauses))))),
         qualifiers={
             thing: before
             for clause in clauses

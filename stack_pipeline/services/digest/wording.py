@@ -146,7 +146,8 @@ def label(point: DigestPoint, section_kind: str = "") -> str:
     if point.status != "current":
         name = _CLOSED_LABELS[point.status]
     elif point.kind in ("key_point", "answer"):
-        name = "Answer" if point.question else "Earlier" if point.is_earlier else ""
+        is_answer = point.question and not point.possible_kind
+        name = "Answer" if is_answer else "Earlier" if point.is_earlier else ""
     else:
         name = _LABELS[point.kind]
     if point.kind == "action" and point.owner and point.owner != point.citations[0].author:

@@ -86,7 +86,7 @@ def test_an_old_stack_carries_no_more_than_a_young_one():
         ]
 
     young, old = (summary(*map(day, range(100, 100 + age))) for age in (40, 80))
-    assert max(Counter(point.kind for point in old.points[1:]).values()) == 25
+    assert max(Counter(point.likely_kind for point in old.points[1:]).values()) == 25
     assert len(old.notes) <= 1.1 * len(young.notes)
 
 

@@ -75,15 +75,15 @@ def test_later_news_of_something_else_answers_no_question():
     )
 
 
-def test_a_bare_yes_cites_the_proposal():
+def test_a_bare_yes_cites_the_proposal_and_is_no_sure_decision():
     proposal = ("Ana Ash", "Shall we sell the wooden eight?", "question")
-    assert tracked(proposal, ("Bo Lind", "yes do it", "decision"))[-1][:2] == ("decision", [1, 0])
+    assert tracked(proposal, ("Bo Lind", "yes do it", "decision"))[-1][:2] == ("key_point", [1, 0])
 
 
 def test_a_reversal_supersedes_the_decision_that_it_is_about():
     skip = ("Ana Ash", "The skip comes on the 18th", "decision")
     fence = ("Ana Ash", "The fence gets painted green", "decision")
-    points = tracked(skip, fence, ("Ana Ash", "Skip on the 25th instead", "decision reverses"))
+    points = tracked(skip, fence, ("Ana Ash", "Skip on the 25th instead", "decision"))
     assert [point[2:4] for point in points] == [("superseded", 2), *[("current", None)] * 2]
 
 
@@ -105,7 +105,7 @@ def test_a_report_completes_its_authors_action():
 @pytest.mark.parametrize(
     ("labels", "closes"),
     [
-        ("decision reverses", "decision"),
+        ("decision", "decision"),
         ("outcome completes", "action"),
         ("answer", "open_question"),
     ],

@@ -167,7 +167,7 @@ def said(point: DigestPoint | Point, limit: int = LONGEST_QUOTATION) -> str:
 
 
 def asked_label(point: DigestPoint) -> str:
-    return "Asked" if point.kind in ("answer", "key_point") else "Raised"
+    return "Asked" if (point.possible_kind or point.kind) in ("answer", "key_point") else "Raised"
 
 
 def asked(point: DigestPoint) -> str:

@@ -41,7 +41,7 @@ _DROPS_WHAT_FOLLOWS = re.compile(
     r"|(?:we're|we are) not|we won't|we will not)\b"
 )
 _DROPS_WHAT_PRECEDES = re.compile(
-    r"(?:'s|\b(?:is|are|has been|have been)) (?:now )?"
+    r"(?:'s|\b(?:is|are|was|were|will be|has been|have been)) (?:now )?"
     r"(?:off(?: then)?\s*$|(?:cancell?ed|called off|scrapped|dropped|dead|terminated|postponed)\b)"
 )
 _MOVES_WHAT_PRECEDES = re.compile(

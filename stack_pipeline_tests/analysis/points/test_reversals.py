@@ -57,6 +57,7 @@ def test_another_subject_or_no_conflict_reverses_nothing(decision, later):
         ("We move the cutoff to midnight", "The cutoff moves to midnight as of now"),
         ("We're dropping Kafka for SQS", "We're no longer using Kafka"),
         ("Let's cancel the picnic", "The picnic is cancelled"),
+        ("The picnic will be cancelled", "Cancelling the picnic"),
     ],
 )
 def test_carrying_a_decision_out_does_not_reverse_it(decision, later):

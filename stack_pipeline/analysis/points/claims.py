@@ -20,6 +20,9 @@ _LABELLED = {
     kind: re.compile(rf"(?:^|[.!] )[ *_]*(?:{label})(?P<rest>[^\n]*)", re.I | re.M)
     for kind, label in _LABELS.items()
 }
+_ASSIGNED = re.compile(
+    r"\W*(?!(?:need|remember|try|go|reply|talk|write)s? )(?P<name>[\w.-]+):? to ", re.I
+)
 _NOTHING_YET = re.compile(
     r"\W*(?:(?:none|tb[acd]|pending|n/a|not yet|needed)\W*)?|[^.!]*\?\W*", re.I
 )
@@ -31,6 +34,13 @@ def stated_kind(text: str) -> PointKind | None:
         if (found := label.search(text)) and not _NOTHING_YET.fullmatch(found["rest"]):
             return kind
     return None
+
+
+def stated_owner(text: str) -> str | None:
+    """Return the name in a minuted action, such as "#action ana to mail the list"."""
+    action = _LABELLED["action"].search(text)
+    named = action and _ASSIGNED.match(action["rest"])
+    return named["name"] if named else None
 
 
 def is_sure(kind: PointKind, chances: Mapping[str, float], weight: float) -> bool:

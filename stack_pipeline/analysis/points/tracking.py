@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from stack_pipeline.analysis.points.claims import is_sure, stated_kind
+from stack_pipeline.analysis.points.claims import is_sure, stated_kind, stated_owner
 from stack_pipeline.analysis.points.classifying import Classified
 from stack_pipeline.analysis.points.people import People
 from stack_pipeline.analysis.points.quoting import Quotation, choose_quotation, with_its_question
@@ -188,6 +188,8 @@ class Tracker:
 
     def _owner(self, quote: Quotation, message: Message) -> str | None:
         """Whoever speaks of themselves, else whoever is named or spoken to, else the author."""
+        if stated := stated_owner(quote.text):  # The chair who minutes it is not its owner.
+            return self._people.find(stated) or stated
         words = [word for sentence in quote.sentences for word in sentence.words]
         if not _FIRST_PERSON.isdisjoint(words):
             return message.author

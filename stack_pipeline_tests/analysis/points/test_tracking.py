@@ -122,6 +122,8 @@ def test_with_nothing_to_close_here_a_point_may_close_one_elsewhere(labels, clos
         ("bo will order the hinges", "Bo Lind"),
         ("can you order the hinges?", "Ana Ash"),
         ("ordering the hinges tonight", "Cy"),
+        ("#action dev to order the hinges", "dev"),
+        ("Action: remember to order the hinges", "Cy"),
     ],
 )
 def test_whose_action_it_is(text, owner):

@@ -1,8 +1,7 @@
 """What a member who was away is told: `python -m benchmarks.catch_up CORPORA SET...`.
 
-A set is `dev` or `test` (the catch-up corpora), `team-dev` or `team-test` (the team chats), or
-`unseen` (periods of other communities, model-labelled in unseen_labels.json). Each period is
-analysed alone, as text only, with the default settings.
+`benchmarks/periods.py` names the sets. Each period is analysed alone, as text only, with the
+default settings.
 """
 
 import argparse
@@ -13,35 +12,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.corpora import Row, read_corpus, write_input
+from benchmarks.corpora import Row, write_input
+from benchmarks.periods import periods
 from benchmarks.process import STACKS, measured
-from benchmarks.team_chats import team_chats
 
-UNSEEN_LABELS = Path(__file__).with_name("unseen_labels.json")
 KINDS = ("decision", "action", "outcome", "answer", "announcement", "open_question")
 _LINES = 30
 _CITATIONS = 2  # by which a line or a point counts
 _CLOSINGS = {"superseded": "reverses", "done": "completes"}
 
 Verdicts = dict[str, list[bool]]
-
-
-def periods(corpora: Path, name: str) -> list[Row]:
-    if name.startswith("team-"):
-        return team_chats(name.removeprefix("team-"))
-    if name != "unseen":
-        return read_corpus(corpora, f"catch-up-{name}")
-    found = json.loads(UNSEEN_LABELS.read_bytes())
-    for period in found:
-        period["messages"] = [
-            row
-            for row in read_corpus(corpora, period["corpus"])
-            if period["first"] <= row["created_at"] <= period["last"]
-            and row["conversation_name"] in period["conversations"]
-            and row["gold"]  # the few that have no topic were not labelled
-        ]
-        period["since"] = period["first"][:10]
-    return found
 
 
 def judge_digest(period: Row, digest: Row, verdicts: Verdicts) -> None:
@@ -53,7 +33,7 @@ def judge_digest(period: Row, digest: Row, verdicts: Verdicts) -> None:
 
 
 def judge_points(period: Row, points: Sequence[Row], verdicts: Verdicts) -> None:
-    for kind in KINDS:
+    for kind in KINDS if period["labels"] else ():
         is_question = kind == "open_question"
         true = set(period["labels"]["open" if is_question else kind])
         claims = [

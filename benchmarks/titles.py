@@ -1,19 +1,14 @@
 """The titles of the stacks that the product finds: `python -m benchmarks.titles CORPORA`.
 
-They are scored against the participants' own names, and by the model-labelled verdicts in
-title_verdicts.tsv. `--draw SEED` prints 100 stacks to judge afresh. A title names the subject if,
-read alone and however clumsy, it tells what the matter is, and not just the project or a detail.
+They are scored against the participants' own names for their topics.
 """
 
 import argparse
-import csv
 import json
 import math
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from random import Random
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -22,12 +17,9 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from benchmarks.corpora import Row, read_corpus, write_input
 from benchmarks.process import stacks
-from stack_pipeline.text.cleaning import shorten
 from stack_pipeline.text.words import STOP_WORDS, words
 
-VERDICTS = Path(__file__).with_name("title_verdicts.tsv")
 _FEWEST_MESSAGES = 3
-_FIRST_MESSAGES = 400  # of each corpus that has no names
 
 
 class Found(NamedTuple):
@@ -35,22 +27,14 @@ class Found(NamedTuple):
     messages: list[Row]
 
     @property
-    def mark(self) -> tuple[str, str]:
-        """What a verdict is filed under. It lapses when the title changes."""
-        return self.messages[0]["id"], f"{zlib.crc32(self.title.encode()):08x}"
-
-    @property
     def name(self) -> str:
-        """That of the topic which most of its messages come from, if its corpus has names."""
+        """That of the topic which most of its messages come from."""
         return str(Counter(row["name"] for row in self.messages).most_common(1)[0][0])
 
 
 def chat(corpora: Path, split: str) -> Iterator[Row]:
     for period in read_corpus(corpora, f"catch-up-{split}"):
         yield from (row | {"name": row["gold"].partition(" > ")[2]} for row in period["messages"])
-    for corpus in (f"irc-ubuntu-{split}", *["slack-chatterjee"] * (split == "test")):
-        rows = [row for row in read_corpus(corpora, corpus) if not row.get("system")]
-        yield from (row | {"name": ""} for row in rows[:_FIRST_MESSAGES])
 
 
 def found_stacks(rows: Sequence[Row], folder: Path) -> list[Found]:
@@ -100,27 +84,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.titles", description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--split", choices=("dev", "test"), default="test")
-    parser.add_argument("--draw", type=int, metavar="SEED")
     parser.add_argument("--keep", type=Path, help="a folder to keep the workspace in")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         rows = list(chat(arguments.corpora, arguments.split))
         found = found_stacks(rows, arguments.keep or Path(scratch))
-    if arguments.draw is not None:
-        for one in Random(arguments.draw).sample(found, 100):
-            print(*one.mark, one.title, sep="\t")
-            for row in one.messages:
-                print("   ", shorten(row["content"], 300))
-    named = [one for one in found if one.name]
-    for method, score in rouge(named).items():
-        print(f"ROUGE-1 on {len(named)} stacks, {method}: {score:.1f}")
-    with VERDICTS.open(encoding="utf-8") as file:
-        lines = csv.DictReader(file, delimiter="\t")
-        judged = {(row["first_id"], row["title_crc"]): row["names_subject"] for row in lines}
-    standing = [judged[one.mark] for one in found if one.mark in judged]
-    print(
-        f"{standing.count('yes')} of the {len(standing)} judged titles still made name the subject"
-    )
+    for method, score in rouge(found).items():
+        print(f"ROUGE-1 on {len(found)} stacks, {method}: {score:.1f}")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,8 @@ class Encoding(NamedTuple):
     quotation_scores: bytes = b""  # a half-precision number for each sentence that was read
     title_words: str = ""  # the words that were read, with spaces between them
     title_scores: bytes = b""  # for each, its chance of being in a title, from 0 to 255
+    headlines: str = ""  # the phrases that are likeliest to head it, one on each line
+    headline_scores: bytes = b""  # for each, that chance, from 0 to 255
 
 
 # Gives each message's encoding. A bot's message is not read, and gets an empty one.

@@ -7,8 +7,8 @@ the point vector beside its neighbours' and gives the chance of each label.
 
 import math
 import re
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,8 @@ from safetensors.numpy import load_file
 
 from stack_pipeline.core.records import Encoding
 from stack_pipeline.models.files import ENCODER_FILES, EncoderFiles
-from stack_pipeline.models.transformer import Matrix, Transformer, load_tokenizer
+from stack_pipeline.models.headlines import Word, find_headlines
+from stack_pipeline.models.transformer import Matrix, Transformer, Weights, load_tokenizer
 from stack_pipeline.text.cleaning import with_link_labels
 from stack_pipeline.text.parsing import ParsedText
 
@@ -34,11 +35,14 @@ _MOST_TOKENS_PER_SENTENCE = 56
 _URL = re.compile(r"https?://\S*/([a-z]{3,12})/[^\s/]*(?!\S)|https?://\S+")
 _MENTION = re.compile(r"(?<!\w)@(?!(?:all|everyone|channel|here)\b)[\w.-]+(?: [A-Z][a-z]+\b)?")
 _ATTACHMENT = re.compile(r"\[attachment[^\]]{0,200}\]")
+# Mentions, placeholders, emoji and their names, and the marks of meeting bots.
+_NO_TITLE = re.compile(r"@|[\[\]]|(?<!\w):[\w+-]+:|[\u2600-\u27bf\U0001f000-\U0001faff]")
 
 
 class Tokens(NamedTuple):
     ids: list[int]
     sentences: list[int]  # each token's sentence; -1 for the first and the last token
+    words: list[Word]
 
 
 class Vocabulary:
@@ -46,18 +50,25 @@ class Vocabulary:
         self._tokenizer = load_tokenizer(file)
         self._first, self._last = self._tokenizer.encode("").ids
         self._spelling = cache(self._tokenizer.id_to_token)
+        self._pieces = lru_cache(maxsize=100_000)(self._split_word)
 
     def tokenise(self, text: ParsedText) -> Tokens:
         """The tokens of as much of a message's start as the encoder reads."""
-        ids, owners = [self._first], [-1]
+        ids, owners, words = [self._first], [-1], []
         for at, sentence in enumerate(text.sentences):
             if not (room := min(_MOST_TOKENS_PER_SENTENCE, _MOST_TOKENS - 1 - len(ids))):
                 break
-            plain = model_input(sentence.text)
-            pieces = self._tokenizer.encode(plain, add_special_tokens=False).ids[:room]
-            ids += pieces
-            owners += [at] * len(pieces)
-        return Tokens([*ids, self._last], [*owners, -1])
+            end, written = len(ids) + room, set(with_link_labels(sentence.text).split())
+            for word in model_input(sentence.text).split():
+                if (pieces := self._pieces(word)) and len(ids) < end:
+                    is_whole = word in written and len(ids) + len(pieces) <= end
+                    words.append(Word(word, len(ids), at, is_whole and not _NO_TITLE.search(word)))
+                    ids += pieces[: end - len(ids)]
+            owners += [at] * (len(ids) - len(owners))
+        return Tokens([*ids, self._last], [*owners, -1], words)
+
+    def _split_word(self, word: str) -> list[int]:
+        return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
 
     def spell_words(self, ids: Sequence[int]) -> dict[int, str]:
         """The words that these tokens spell, without case or accents, by where each begins."""
@@ -81,9 +92,14 @@ class Encoder:
 
     def encode(self, texts: Sequence[ParsedText], threads: int = 1) -> list[Encoding]:
         """An encoding for each text, which does not depend on the other texts."""
+        return [self._apply_heads(*own) for own in self.read(texts, threads)]
+
+    def read(
+        self, texts: Sequence[ParsedText], threads: int = 1
+    ) -> Iterator[tuple[Tokens, Matrix]]:
+        """Yield each text's tokens with their vectors, which the heads work on."""
         tokens = [self._vocabulary.tokenise(text) for text in texts]
-        states = self._transformer([own.ids for own in tokens], threads)
-        return list(map(self._apply_heads, tokens, states))
+        return zip(tokens, self._transformer([own.ids for own in tokens], threads), strict=True)
 
     def classify(self, vectors: NDArray[np.int8], features: Matrix) -> Matrix:
         """The chance of each of `LABELS` for each message.
@@ -108,12 +124,15 @@ class Encoder:
         title_words: dict[str, int] = {}
         for at, word in self._vocabulary.spell_words(tokens.ids).items():
             title_words[word] = max(levels[at], title_words.get(word, 0))
+        headlines = find_headlines(self._headline_weights, tokens.words, state)
         return Encoding(
             sentence_vector=pack_vector(self._dense(mean, "sentence_head")) if title_words else b"",
             point_vector=np.rint(point * 127).astype(np.int8).tobytes(),
             quotation_scores=quotation.astype("<f2").tobytes(),
             title_words=" ".join(title_words),
             title_scores=bytes(title_words.values()),
+            headlines="\n".join(one.text for one in headlines),
+            headline_scores=bytes(round(255 * one.chance) for one in headlines),
         )
 
     def _dense(self, x: Matrix, name: str) -> Matrix:
@@ -123,6 +142,10 @@ class Encoder:
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self._files.tokenizer)
+
+    @cached_property
+    def _headline_weights(self) -> Weights:
+        return load_file(self._files.headlines)
 
     @cached_property
     def _transformer(self) -> Transformer:

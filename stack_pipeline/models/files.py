@@ -24,10 +24,16 @@ class EncoderFiles(NamedTuple):
     tokenizer: Path
     tokens: Path  # MiniLM's token table, which training leaves as it is
     weights: Path
+    headlines: Path  # the head for titles
 
     @classmethod
     def under(cls, folder: Path) -> "EncoderFiles":
-        names = ("tokenizer.json", "tokens.safetensors", "encoder.safetensors")
+        names = (
+            "tokenizer.json",
+            "tokens.safetensors",
+            "encoder.safetensors",
+            "headlines.safetensors",
+        )
         return cls(*(folder / name for name in names))
 
 

@@ -19,7 +19,7 @@ from stack_pipeline.store.results.encodings import (
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.parsing import parse
 
-VERSION = 1  # Raise it when a change of code gives a text another encoding.
+VERSION = 2  # Raise it when a change of code gives a text another encoding.
 _UNREAD = Encoding()
 
 

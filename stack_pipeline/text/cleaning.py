@@ -11,7 +11,8 @@ NOT_PROSE = re.compile(
 _IN_ADDRESS = r"[^\s<>\"`“”()\u3001-\u3003\u3008-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
 # A bare address, with its paired brackets but not the punctuation that follows it in a sentence.
 WEB_ADDRESS = re.compile(rf"https?://(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*\))+(?<![.,:;!?'\]])")
-_MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^\s()]{1,500}\)")
+STRUCK = re.compile(r"(?<![\w~])(~~?)(?![\s\d~])[^~\n]{1,300}(?<!\s)\1(?![\w~])")  # ~~taken back~~
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,200})\]\(([^\s()]{0,500})\)")
 # Addresses, placeholders and the names of emoji.
 _NOT_WORDS = re.compile(
     r"[a-z]{2,8}://\S+|\[(?:attachment[^\]]{0,200}|link|email)\]|<-?[A-Z]+->|==[A-Z ]+=="
@@ -28,6 +29,16 @@ def prose(text: str) -> str:
 def with_link_labels(text: str) -> str:
     """The text with each Markdown link reduced to its label."""
     return _MARKDOWN_LINK.sub(r"\1", text) if "](" in text else text
+
+
+def with_link_addresses(text: str) -> str:
+    """The text with each Markdown link as its label, and after it any web address."""
+
+    def spelled(link: re.Match[str]) -> str:
+        is_new = WEB_ADDRESS.fullmatch(link[2]) and link[2] != link[1]
+        return f"{link[1]} ({link[2]})" if is_new else link[1]
+
+    return _MARKDOWN_LINK.sub(spelled, text)
 
 
 def without_links(text: str, mark: str = " ") -> str:

@@ -28,7 +28,14 @@ _TEXTS_TO_JUDGE = 40
 _LONGEST_SENTENCE = 640  # characters; only half as many are kept of a longer one
 _SENTENCE_END = re.compile(
     r"[\n.!?。！？؟।](?:(?<=\n)|(?<=[。！？؟।])[。！？؟।]*"
-    r"|(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\b[MD]r\.)(?<!\.\.)"
+    # Not after "e.g.", "approx.", "St." or "...", the number of a row, or a name such as "useR!".
+    r"|(?<!\b[A-Za-z]\.[A-Za-z]\.)(?<!\b(?:vs|cf|eg|ie|Mr|Ms|Dr|St)\.)(?<!\b(?:etc|esp|Mrs|Fig)\.)"
+    r"(?<!\b(?:incl|excl|resp|Prof)\.)(?<!\bapprox\.)(?<!\bвул\.)(?<!\bул\.)"
+    r"(?<!\.\.)(?<!(?m:^)\d\.)(?<![a-z][A-Z]!)"
+    # Nor between a short form or a name and its figure: "Jan. 5", "Go! 2026", "15. Mai".
+    r"(?!(?<=\b(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\.) \d"
+    r"|(?<=\bSept\.) \d|(?<=\w!) 20\d\d\b"
+    r"|(?<=\d\.) (?:Januar|Februar|März|April|Mai|Ju[nl]i|August|September|Oktober|[ND]\w+ember)\b)"
     r"[!?]{0,9}[\"”')]{0,2}(?=\s))"
 )
 _BULLET = re.compile(r"\s*(?:(?:[-*•]|#{1,6}) +)?")

@@ -16,13 +16,13 @@ from jinja2.runtime import Context
 from stack_pipeline.core.errors import INTERRUPTED
 from stack_pipeline.core.formatting import counted, dollars, duration
 from stack_pipeline.core.records import Message, Point
+from stack_pipeline.services.digest.newsletter import footer, reading_order
 from stack_pipeline.services.digest.quoting import opening_excerpt, prompting_message
 from stack_pipeline.services.digest.wording import (
     asked,
-    asked_label,
     format_names,
-    left_out,
     line,
+    passage,
     said,
 )
 from stack_pipeline.text.markup import as_plain
@@ -158,7 +158,6 @@ _templates.globals.update(
 )
 _templates.filters.update(
     asked=asked,
-    asked_label=asked_label,
     chat=markup.message_html,
     cited=markup.cited_html,
     clock=_clock,
@@ -167,7 +166,9 @@ _templates.filters.update(
     dollars=dollars,
     duration=duration,
     reword_for_browser=reword_for_browser,
-    left_out=left_out,
+    left_out=footer,
+    passage=passage,
+    reading_order=reading_order,
     line=line,
     looked_up=lambda keys, found: [found[key] for key in keys if key in found],
     marked=markup.marked_html,

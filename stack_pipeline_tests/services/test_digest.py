@@ -6,10 +6,10 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from stack_pipeline.services.digest import build_digest, digest_after_run, formats
+from stack_pipeline.analysis.digest.logistic import logit
+from stack_pipeline.services.digest import build_digest, digest_after_run, formats, quoted
 from stack_pipeline.services.digest.period import first_day, last_day
-from stack_pipeline.services.digest.quoting import extend_quotation
-from stack_pipeline_tests.chat import START, message
+from stack_pipeline_tests.chat import START
 from stack_pipeline_tests.services.told import Said, tell
 
 ALL = "2026-01-01"
@@ -37,29 +37,48 @@ def busy(days, stacks=60, seed=0):
     ]
 
 
-def test_a_stack_reads_from_what_was_raised_to_what_is_still_open(workspace):
+@pytest.fixture(autouse=True)
+def stated_weights(workspace, monkeypatch):
+    """Messages rank by their points' stated weights. test_telling.py has the real ranker."""
+
+    def rank(threads, _):
+        with workspace.database.read() as connection:
+            weights = dict(connection.execute("SELECT key, weight FROM points").fetchall())
+        turns = (turn for thread in threads for turn in thread.turns if turn.placed.is_covered)
+        return {turn: logit(weights.get(turn.message.key, 0)) for turn in turns}
+
+    monkeypatch.setattr(quoted, "rank", rank)
+
+
+def test_an_answer_brings_its_question_from_before_the_period(workspace):
     tell(
         workspace,
-        Said("oven.0", "The left deck takes an hour to heat up", "key_point", 0.1),
-        Said("oven.1", "Could be the thermostat, I suppose", "key_point", 0.1),
-        Said("oven.2", "The element was burnt out, and is replaced", "outcome", 0.9, day=2),
-        Said("oven.3", "Who pays for the spare one?", "open_question", day=2),
+        Said(
+            "oven.0", "Why does the left deck of the oven take an hour to heat up?", "open_question"
+        ),
+        Said(
+            "oven.1",
+            "Its element was burnt out",
+            "answer",
+            day=2,
+            author="Bo",
+            to="oven.0",
+            closes="oven.0",
+        ),
     )
     for since, is_new in ((ALL, True), ("2026-03-04", False)):
         (stack,) = build_digest(workspace, since).topics
-        assert cited(stack.points) == [["oven.0"], ["oven.2"], ["oven.3"]]
-        assert (stack.is_new, stack.points[0].is_earlier) == (is_new, not is_new)
+        assert (cited(stack.points), stack.is_new) == ([["oven.1", "oven.0"]], is_new)
 
 
-def test_the_opening_is_that_of_the_matter_shown_and_brings_its_answer(workspace):
+def test_a_closed_point_is_told_by_what_closed_it(workspace):
     tell(
         workspace,
-        Said("a.0", "Has anyone seen my umbrella?", "key_point", 0.1),
-        Said("a.1", "Why is the freezer so warm?", "open_question", 0.1),
-        Said("a.2", "The door seal is torn", "answer", 0.1, to="a.1", closes="a.1"),
-        Said("a.3", "We buy a new freezer", "decision"),
+        Said("a.0", "I'll renew the certificates of the mail server", "action", 0.9),
+        Said("a.1", "The mail server's certificates are renewed", "outcome", 0.1, 1, closes="a.0"),
+        Said("b.0", "The porcelain order arrived from Limoges", "outcome", 0.6),
     )
-    assert cited(build_digest(workspace).lines) == [["a.2", "a.1"], ["a.3"]]
+    assert [own[0] for own in cited(build_digest(workspace, ALL).lines)] == ["a.1", "b.0"]
 
 
 def test_an_answer_stands_beside_its_question(workspace, stacks):
@@ -68,11 +87,11 @@ def test_an_answer_stands_beside_its_question(workspace, stacks):
         Said("a.0", "Why does the nightly backup take four hours?", "open_question"),
         Said("a.1", "It copies the audit table", "answer", author="Bo", to="a.0", closes="a.0"),
         Said("b.0", "Shall we close on Sundays from May?", day=1),
-        Said("b.1", "Go ahead", "decision", day=1, to="b.0"),
+        Said("b.1", "Go ahead", "decision", day=1, author="Bo", to="b.0"),
     )
     assert sorted(cited(build_digest(workspace).lines)) == [["a.1", "a.0"], ["b.1", "b.0"]]
     for form in ("text", "markdown", "html"):
-        page = stacks("digest", "--format", form).out
+        page = " ".join(stacks("digest", "--format", form).out.split())
         assert page.index("take four hours?") < page.index("It copies the audit table")
         assert page.index("close on Sundays") < page.index("Go ahead")
     assert stacks("show", "a").out.split("\nMon")[0].count("It copies the audit table") == 1
@@ -87,31 +106,28 @@ def test_an_outcome_is_not_set_beside_a_question_about_something_else(workspace)
     assert not any(line.point.question for line in build_digest(workspace).lines)
 
 
-@pytest.mark.parametrize(
-    ("rest", "added"),
-    [
-        (" They found the money", " They found the money"),
-        (" They found the money. " + "So " * 70, " They found the money."),
-        ("\n```\ncode\n```", ""),
-    ],
-)
-def test_a_short_quotation_takes_in_what_follows(rest, added):
-    said = message("a", 0, f"Morning. The lane is alive.{rest}")
-    assert extend_quotation("The lane is alive.", said) == f"The lane is alive.{added}"
-
-
 def test_a_reversal_comes_first_and_brings_the_old_decision(workspace):
     tell(
         workspace,
         Said("lease.0", "We renew the Berlin lease", "decision"),
-        Said("van.0", "We buy two electric vans", "decision", 0.7, day=9),
-        Said("lease.1", "Berlin is off after all", "decision", day=9, closes="lease.0"),
+        Said("van.0", "We buy two electric vans", "decision", day=9),
+        Said("lease.1", "Berlin is off after all", "decision", 0.3, day=9, closes="lease.0"),
     )
     for since in (ALL, "2026-03-11"):
         lease, _ = formats.as_json(build_digest(workspace, since))["topics"]
         old, new = lease["points"]
         assert (old["status"], old["closed_by"]["id"]) == ("superseded", "lease.1")
         assert (new["status"], new["closed_by"]) == ("current", None)
+
+
+def test_what_led_to_a_reversed_decision_is_not_told_as_if_it_stood(workspace):
+    tell(
+        workspace,
+        Said("lease.0", "We renew the Berlin warehouse lease", "decision"),
+        Said("news.0", "The Berlin warehouse lease is signed and runs to 2030", "outcome", day=1),
+        Said("lease.1", "Berlin is off after all", "decision", day=9, closes="lease.0"),
+    )
+    assert cited(build_digest(workspace, ALL).lines) == [["lease.0"], ["lease.1"]]
 
 
 def test_what_matters_goes_before_what_was_long(workspace):
@@ -131,56 +147,36 @@ def test_what_matters_goes_before_what_was_long(workspace):
     assert (out.topics, out.chatter, out.bots, out.messages) == (1, 1, 1, 3)
 
 
-def test_what_became_of_an_announcement_stands_with_it(workspace, stacks):
-    address = f"https://example.com/{'x' * 300}"
-    tell(
-        workspace,
-        Said("a.0", f"Hi all, the summer party is at {address} on 5 June", "announcement"),
-        Said("a.1", "The party moves to the roof", "decision", day=1),
-        Said("a.2", "We sell the old van", "decision", day=1),
-    )
-    digest = build_digest(workspace)
-    assert sorted(cited(digest.announcements)) == [["a.0"], ["a.1"]]
-    assert cited(digest.topics[0].points) == [["a.2"]]
-    assert "- the summer party is at example.com/… on 5 June" in stacks("digest").out
+def test_the_resolved_tick_closes_a_question(workspace):
+    tell(workspace, Said("a.0", "Kur ir noliktavas atslēga?", "open_question", is_resolved=True))
+    assert [line.point.status for line in build_digest(workspace).lines] == ["answered"]
 
 
-def test_reactions_replies_and_the_resolved_tick_count(workspace):
-    tell(
-        workspace,
-        Said("plain.0", "Piegāde kavējas līdz otrdienai", "key_point", 0.3),
-        Said("liked.0", "Birojs piektdien būs slēgts", "key_point", 0.3, reactions=9),
-        Said("replied.0", "Jaunais grafiks ir gatavs", "key_point", 0.3),
-        Said("replied.1", "labi", author="Bo", to="replied.0"),
-        Said("unrated.0", "Alga būs jau rīt no rīta", reactions=12),
-        Said("ticked.0", "Kur ir noliktavas atslēga?", "open_question", 0.3, is_resolved=True),
-    )
-    digest = build_digest(workspace)
-    order = [stack.stack_id for stack in digest.topics]
-    assert order[0] == "liked" and order.index("replied") < order.index("plain")
-    assert "unrated" in order
-    assert "open_question" not in {line.point.kind for line in digest.lines}
-
-
-def test_a_greeting_or_a_file_name_loses_and_a_title_is_not_said_twice(workspace, stacks):
+def test_a_greeting_or_a_file_name_is_no_line(workspace):
     tell(
         workspace,
         Said("a.0", "Hi all!", "key_point", 0.7),
         Said("a.1", "[attachment: floor plan final.pdf] plan_v2.png", "key_point", 0.7),
-        Said("a.2", "The staging cluster is down", "key_point", 0.4),
-        titles={"a": "Staging cluster is down"},
+        Said("a.2", "The staging cluster is down", "key_point", 0.4, author="Bo"),
     )
     assert cited(build_digest(workspace).lines) == [["a.2"]]
-    assert stacks("digest").out.count("cluster is down") == 1
 
 
-def test_points_that_nothing_has_rated_go_by_their_kind(workspace):
+def test_a_possible_kind_is_shown_with_no_label(workspace, stacks):
+    tell(workspace, Said("a.0", "We sell the old van in June", "decision", is_sure=False))
+    (line,) = build_digest(workspace).lines
+    assert (line.point.kind, line.point.possible_kind) == ("key_point", "decision")
+    assert "\n  We sell the old van in June (Ana)" in stacks("digest").out
+
+
+def test_a_line_that_was_marked_wrong_does_not_come_back_as_a_quotation(workspace, stacks):
     tell(
         workspace,
-        Said("a.0", "The weather station is noisy", "key_point", 0),
-        Said("b.0", "We move the shop in June", "decision", 0),
+        Said("a.0", "We sell the old van in June", "decision"),
+        Said("b.0", "The porcelain order arrived from Limoges", "outcome"),
     )
-    assert cited(build_digest(workspace).lines) == [["b.0"], ["a.0"]]
+    assert stacks("tick", "a", "old van", "--wrong").status == 0
+    assert cited(build_digest(workspace).lines) == [["b.0"]]
 
 
 @pytest.mark.parametrize(("days", "most"), [(1, 24), (7, 26), (60, 30)])
@@ -188,7 +184,7 @@ def test_the_length_grows_gently_and_all_else_is_counted(workspace, days, most):
     chat = busy(days, seed=days)
     tell(workspace, *chat)
     digest = build_digest(workspace, ALL)
-    assert most - 2 <= len(digest.lines) <= most
+    assert 22 * most <= len(formats.as_text(digest).split()) <= 33 * most
     assert len({own[0] for own in cited(digest.lines)}) == len(digest.lines)
     shown = {line.stack_id for line in digest.lines}
     assert len(shown) + digest.left_out.topics == digest.stack_count == 60
@@ -211,9 +207,9 @@ def test_a_period_and_a_conversation_can_be_chosen(workspace, stacks):
     def shown(*arguments):
         digest = stacks("digest", *arguments, "--json").json
         points = [point for stack in digest["topics"] for point in stack["points"]]
-        return digest["message_count"], [p["kind"] for p in points if not p["is_earlier"]]
+        return digest["message_count"], sorted(point["kind"] for point in points)
 
-    march = (2, ["open_question", "decision"])
+    march = (2, ["decision", "open_question"])
     assert shown("--during", "2026-03") == shown("--until", "2026-03-31") == march
     assert shown("--since", ALL, "--conversation", "#cafe") == (1, ["decision"])
     assert shown("--during", "2026-05") == (0, [])
@@ -254,7 +250,9 @@ def test_another_year_is_named_and_a_long_id_is_not(workspace, stacks):
         Said(long_id, "We renew the Berlin lease", "decision", day=-800),
         Said("old.1", "Berlin is off after all", "decision", closes=long_id),
     )
-    for command in (("digest", "--since", ALL), ("decisions",), ("show", "old")):
+    text = " ".join(stacks("digest", "--since", ALL).out.split())
+    assert "(Ana, 23 Dec 2023)" in text and "old.1" not in text
+    for command in (("decisions",), ("show", "old")):
         text = " ".join(stacks(*command).out.split())
         assert "23 Dec 2023" in text and "[old.1]" in text and long_id not in text
     assert long_id in stacks("show", "old", "--ids").out
@@ -278,7 +276,7 @@ def test_for_a_person_their_part_comes_first(workspace, stacks):
         ("mention", "c.0"),
     ]
     text = stacks("digest", "--for", "will").out
-    assert text.index("FOR WÍLL NG") < text.index("MAIN TOPICS")
+    assert text.index("FOR WÍLL NG") < text.index("[a]")
     assert "Nobody named Zoe has written here" in stacks("digest", "--for", "Zoe").out
 
 
@@ -295,7 +293,7 @@ def test_chat_text_stays_text_in_every_form(workspace, stacks):
         )
     assert "\x1b" not in stacks("digest").out + stacks("decisions").out
     assert "\x1b[2J" not in formats.as_text(build_digest(workspace), colour=True)
-    assert json.loads(stacks("digest", "--json").out)["topics"][0]["points"][0]["text"] == text
+    assert text in json.loads(stacks("digest", "--json").out)["topics"][0]["points"][0]["text"]
 
 
 @pytest.mark.parametrize(
@@ -325,17 +323,6 @@ def test_any_period_can_be_asked_of_any_archive(workspace, stacks):
     assert "Nothing is new" in stacks("digest", "--since", "last").out
 
 
-def test_a_line_that_names_no_subject_ranks_lower_and_comes_with_what_was_raised(workspace):
-    tell(
-        workspace,
-        Said("kiln.0", "The kiln controller resets during every glaze firing", "key_point", 0.1),
-        Said("kiln.1", "Oh yes, now it works, thanks", "outcome", 0.7),
-        Said("clay.0", "The porcelain order arrived from Limoges", "outcome", 0.6),
-    )
-    digest = build_digest(workspace, limit=1)
-    assert cited(digest.lines) == [["clay.0"], ["kiln.0"], ["kiln.1"]]
-
-
 def test_a_mention_in_a_reply_quotes_the_reply(workspace):
     reply = "@Ana said:\n> Shall we buy a kiln?\nOnly if the wiring can take it"
     tell(workspace, Said("a.0", "Shall we buy a kiln?"), Said("a.1", reply, author="Bo"))
@@ -347,8 +334,8 @@ def test_a_question_is_not_repeated_beside_each_line_that_it_led_to(workspace):
     tell(
         workspace,
         Said("a.0", "Should the kiln move to the barn?", "key_point", 0.1),
-        Said("a.1", "The barn it is, from March", "decision", to="a.0"),
-        Said("a.2", "The electrician has wired the barn", "outcome", to="a.0"),
+        Said("a.1", "The barn it is, from March", "decision", author="Bo", to="a.0"),
+        Said("a.2", "The electrician has wired the barn", "outcome", 0.4, author="Cy", to="a.0"),
     )
     assert cited(build_digest(workspace).lines) == [["a.1", "a.0"], ["a.2"]]
 

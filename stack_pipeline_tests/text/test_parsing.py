@@ -34,6 +34,20 @@ def test_sentences_are_the_authors_own(text, sentences):
     assert [sentence.text for sentence in parse(text).sentences] == sentences
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Come to useR! in Lyon.",
+        "Bring food, e.g. bread, or approx. ten euros.",
+        "It starts on Jan. 5 at St. Anne's.",
+        "Wir treffen uns am 15. Januar im Hof.",
+        "Зустріч на вул. Франка о сьомій.",
+    ],
+)
+def test_a_short_form_or_a_name_ends_no_sentence(text):
+    assert [sentence.text for sentence in parse(f"{text} Next").sentences] == [text, "Next"]
+
+
 def test_links_code_and_names_are_words_but_not_prose():
     parsed = parse("@Ann Lee the ovens failed, see https://b.io/log\n```\nsegfault\n```")
     assert parsed.prose_words == ("the", "ovens", "failed", "see")

@@ -220,11 +220,13 @@ def test_all_that_waits_for_a_reader_can_be_opened(workspace, empty_client):
     assert re.findall(r"shelf (\d+)", pages) == [str(n) for n in reversed(range(45))]
 
 
-def test_a_section_names_each_stack_once(workspace, empty_client):
+def test_each_announcement_has_its_own_heading_and_its_label(workspace, empty_client):
     news = ("The shop is shut on Monday.", "Wages come a day early in May.")
-    tell(workspace, *(Said(f"shop{n}", text, "announcement", 0.9) for n, text in enumerate(news)))
-    said = words_of(empty_client.get("/"))
-    assert re.search(f"All announcements About shop {news[0]} Ana, 2 Mar[ :0-9]+{news[1]}", said)
+    said = (Said(f"s{n}x", text, "announcement", 0.9) for n, text in enumerate(news))
+    tell(workspace, *said)
+    page = empty_client.get("/")
+    assert page.text.count('class="card story"') == 2
+    assert all(f"Announced {text} Ana, 2 Mar" in words_of(page) for text in news)
 
 
 def test_a_bad_period_is_explained_beside_the_form(client):

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice
 
+from stack_pipeline.analysis.points.features import in_english
 from stack_pipeline.analysis.points.headline import choose_headline
 from stack_pipeline.analysis.points.notes import keywords, leading_words
 from stack_pipeline.analysis.points.people import People
 from stack_pipeline.analysis.points.salience import update_subject
-from stack_pipeline.core.records import EpisodeSummary, Message
+from stack_pipeline.core.records import Encode, EpisodeSummary, Message
 from stack_pipeline.core.settings.analysis import SummarySettings
 from stack_pipeline.text.lexicon import term_of
 from stack_pipeline.text.parsing import overall_language, parse
@@ -46,7 +47,10 @@ _TONES = {
 
 
 def describe_episode(
-    messages: Sequence[Message], previous: EpisodeSummary | None, settings: SummarySettings
+    messages: Sequence[Message],
+    previous: EpisodeSummary | None,
+    encode: Encode,
+    settings: SummarySettings,
 ) -> EpisodeSummary:
     """`messages` are one day's part. An episode that goes on past midnight keeps its title."""
     speakers = [message for message in messages if not message.is_bot] or messages
@@ -60,8 +64,11 @@ def describe_episode(
         tags = tuple(dict.fromkeys((*previous.tags, *tags)))[:_TAGS]
         weight, mood = max((weight, mood), (previous.importance, previous.tone))
         return EpisodeSummary(previous.title, previous.summary, tags, weight, mood)
-    opening = [people.utterance(message) for message in speakers[:_OPENING_MESSAGES]]
-    head = choose_headline(speakers, opening, update_subject({}, opening), settings)
+    first = speakers[:_OPENING_MESSAGES]
+    opening = [people.utterance(message) for message in first]
+    read = zip(first, encode(first), in_english(first), strict=True)
+    encodings = {message.key: own for message, own, is_english in read if is_english}
+    head = choose_headline(speakers, opening, encodings, update_subject({}, opening), settings)
     return EpisodeSummary(head.title, head.line, tags, weight, mood)
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from stack_pipeline.analysis.points.people import Utterance
 from stack_pipeline.analysis.points.salience import Subject, salience
-from stack_pipeline.analysis.points.titles import best_possible_fit, choose_title, fit
-from stack_pipeline.core.records import Message
+from stack_pipeline.analysis.points.titles import choose_title, fit
+from stack_pipeline.core.records import Encoding, Message
 from stack_pipeline.core.settings.analysis import SummarySettings
 from stack_pipeline.text.cleaning import shorten, with_link_labels
 from stack_pipeline.text.parsing import Sentence
@@ -32,6 +32,7 @@ class Headline(NamedTuple):
 def choose_headline(
     messages: Sequence[Message],
     utterances: Sequence[Utterance],
+    encodings: Mapping[int, Encoding],
     subject: Subject,
     settings: SummarySettings,
     current: str = "",
@@ -39,7 +40,8 @@ def choose_headline(
     """The title and the line for a day's messages.
 
     A title that the source gave the thread wins. The `current` title stays until another fits far
-    better. With no subject at all, the title names the sender.
+    better. With no subject at all, the title names the sender. `encodings` are those of the
+    English messages, by key.
     """
     limit, chances = settings.title_characters, salience(subject)
     first = opening_sentences(utterances)
@@ -50,9 +52,7 @@ def choose_headline(
     given, current_fit = one_line(messages[0].thread_title or "", limit), fit(current, chances)
     if given and _MOVED_ON * fit(given, chances) >= current_fit:
         return Headline(given, True, line, lead)
-    if current and best_possible_fit(chances.values()) <= _MOVED_ON * current_fit:
-        return Headline(current, False, line, lead)
-    title = choose_title(utterances, chances, limit)
+    title = choose_title(utterances, encodings, chances, limit)
     if current and fit(title, chances) <= _MOVED_ON * current_fit:
         title = current
     return Headline(

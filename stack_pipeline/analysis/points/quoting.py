@@ -33,11 +33,11 @@ def choose_quotation(classified: Classified) -> Quotation | None:
     """The best sentence, with the neighbours that it needs. None if only code or files are said."""
     own = classified.sentences
     scores = np.frombuffer(classified.encoding.quotation_scores, "<f2").tolist()
-    usable = [at for at, sentence in enumerate(own) if _is_quotable(sentence)]
+    usable = [at for at, sentence in enumerate(own) if is_quotable(sentence)]
     if not usable:
         return None
     # "No." may be the whole answer, where "Hi all!" and "Thanks!" add nothing.
-    kept = [at for at in usable if not _is_courtesy(own[at])] or usable
+    kept = [at for at in usable if not is_courtesy(own[at])] or usable
     if whole := _join(classified, kept[0], kept[-1], _WHOLE_MESSAGE):
         return whole
     if scored := [at for at in kept if at < len(scores)]:
@@ -45,7 +45,7 @@ def choose_quotation(classified: Classified) -> Quotation | None:
     else:
         first = last = max(kept[:4], key=lambda at: (own[at].is_question, own[at].total_weight))
     quote = Quotation(own[first].text, [own[first]])
-    needs_more = _POINTS_BACK.match(own[first].bare.lower()) or not quote.stands_alone
+    needs_more = points_back(own[first]) or not quote.stands_alone
     if (
         needs_more
         and first - 1 in kept
@@ -78,13 +78,18 @@ def _join(classified: Classified, first: int, last: int, limit: int) -> Quotatio
 
 
 def has_quotation(classified: Classified) -> bool:
-    return any(map(_is_quotable, classified.sentences))
+    return any(map(is_quotable, classified.sentences))
 
 
-def _is_courtesy(sentence: Sentence) -> bool:
+def points_back(sentence: Sentence) -> bool:
+    """Whether it begins with a word that stands for something in the sentence before."""
+    return bool(_POINTS_BACK.match(sentence.bare.lower()))
+
+
+def is_courtesy(sentence: Sentence) -> bool:
     return not sentence.terms and not _COURTESIES.isdisjoint(sentence.words)
 
 
-def _is_quotable(sentence: Sentence) -> bool:
+def is_quotable(sentence: Sentence) -> bool:
     has_link = "://" in sentence.text
     return has_link or (bool(sentence.words) and not _FILE_NAME.fullmatch(sentence.bare))

@@ -120,6 +120,7 @@ def _is_other_choice(new: _Statement, old: _Statement) -> bool:
     shared, fewest = len(new.subject & old.subject), min(len(new.subject), len(old.subject))
     is_same_need = bool(new.chosen_for) and new.chosen_for == old.chosen_for
     is_same_subject = shared >= max(2, fewest / 2) or new.lead in old.subject or is_same_need
+    is_same_subject |= bool(shared) and new.lead in old.terms - _TIMES  # as in "release 3.3"
     denies = not old.standing.isdisjoint(new.terms - new.standing)
     restates = new.standing <= old.standing or old.standing <= new.standing
     return is_same_subject and (denies or not restates)

@@ -42,7 +42,10 @@ def summarise_stack(day: StackDay, encode: Encode, settings: SummarySettings) ->
     utterances = [Utterance(one.message, one.sentences) for one in classified]
     utterances = utterances or [people.utterance(message) for message in day.messages]
     subject = update_subject(notes.subject, utterances, classified)
-    head = choose_headline(spoken or day.messages, utterances, subject, settings, before.title)
+    encodings = {one.message.key: one.encoding for one in classified}
+    head = choose_headline(
+        spoken or day.messages, utterances, encodings, subject, settings, before.title
+    )
     notes.is_titled |= bool(before.written_by)
     if not notes.is_titled:
         if head.title != before.title:

@@ -9,6 +9,7 @@ from stack_pipeline.core import ids
 from stack_pipeline.core.records import Boundary, EpisodeSummary, Message
 from stack_pipeline.models.files import file_hash
 from stack_pipeline.pipeline.batch import Batch, grouped
+from stack_pipeline.pipeline.encodings import encoding_version
 from stack_pipeline.pipeline.stages.stage import DayResult, Stage, as_row, extent
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.results import analysis
@@ -40,7 +41,9 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             episode_of[message.key] = open_episode[message.conversation_id]
         parts = []
         for episode, own in grouped(messages, lambda message: episode_of[message.key]).items():
-            summary = describe_episode(own, latest.get(episode), batch.settings.summaries)
+            summary = describe_episode(
+                own, latest.get(episode), batch.engine.encodings, batch.settings.summaries
+            )
             latest[episode] = summary
             parts.append(_part(episode, own, summary, starts.get(own[0].key)))
         members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]
@@ -68,12 +71,13 @@ STAGE = Stage(
     upstream="stacks",
     tables=("episodes", "episode_days"),
     analyse=analyse,
-    version=2,
+    version=3,
     depends_on=lambda settings: (
         settings.episodes,
         settings.summaries,
         file_hash(WORD_WEIGHTS_FILE),
+        encoding_version(settings),
     ),
-    uses_encodings=lambda settings: settings.uses_embeddings,
+    uses_encodings=lambda settings: True,
     is_sharded=True,
 )

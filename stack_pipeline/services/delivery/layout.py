@@ -8,8 +8,7 @@ from stack_pipeline.core import ids
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.ingest.own_posts import SIGNATURE
 from stack_pipeline.services.digest import newsletter, wording
-from stack_pipeline.services.digest.quoting import repeats
-from stack_pipeline.services.digest.records import Digest, DigestPoint
+from stack_pipeline.services.digest.records import Digest
 from stack_pipeline.text.cleaning import shorten
 
 _LONGEST_LINK = 400
@@ -55,63 +54,33 @@ def note(text: str) -> Row:
 
 def lay_out(digest: Digest) -> Layout:
     items = [Item("overview", Row("overview", (Span(wording.overview(digest)),)))]
-    if digest.written_by:
-        items += (item for part in newsletter.parts(digest) for item in _written_items(part))
-        items += [Item("left out", note(footer))] if (footer := newsletter.footer(digest)) else []
-        return Layout(wording.heading(digest), items)
-    for section in wording.sections(digest):
-        name = Row("section", (Span(section.name, is_bold=True),))
-        for entry in section.entries:
-            items += _items(entry, section, name, digest)
-        if section.footer:
-            items.append(Item("footer", note(section.footer), (name,)))
-    if left_out := wording.left_out(digest):
-        items.append(Item("left out", note(left_out)))
+    items += (item for part in newsletter.parts(digest) for item in _items(part))
+    items += [Item("left out", note(footer))] if (footer := newsletter.footer(digest)) else []
     return Layout(wording.heading(digest), items)
 
 
-def _written_items(part: newsletter.Part) -> Iterator[Item]:
+def _items(part: newsletter.Part) -> Iterator[Item]:
     title = (Span(part.heading, is_bold=True), *[Span(f" · {part.where}")] * bool(part.where))
-    for one in part.sentences:
-        link = _postable_link(one.url)
-        source = one.link_text if link else one.source
-        spans = [Span(one.text), *[Span(" ("), Span(source, url=link), Span(")")] * bool(source)]
-        own_id = ids.digest(part.heading, one.point.citations[0].key, one.point.text)
-        yield Item(own_id, Row("line", tuple(spans)), (Row("stack", title),))
-
-
-def _items(
-    entry: wording.Entry, section: wording.Section, name: Row, digest: Digest
-) -> Iterator[Item]:
-    title = _title(entry)
-    spans = (Span(title, is_bold=True), Span(f" · {entry.facts}"))
-    headings = (name, Row("stack", spans if title else (Span(entry.facts),)))
-    for point in entry.points:
-        # Only the reader's own section may repeat another's line.
-        is_theirs = any(point is listed.point for listed in digest.for_reader)
-        own_id = ids.digest(is_theirs, point.citations[0].key, point.text)
-        yield Item(own_id, _line(point, title, section.kind, digest), headings)
-
-
-def _title(entry: wording.Entry) -> str:
-    """Return the entry's title, or "" if it would only repeat one of the entry's lines."""
-    title, texts = entry.title, [*map(wording.said, entry.points)]
-    is_repeated = any(
-        repeats(text, title) or text.casefold().startswith(title.casefold()) for text in texts
+    headings = (
+        *[Row("section", (Span(part.section, is_bold=True),))] * bool(part.section),
+        *[Row("stack", title)] * bool(part.heading),
     )
-    return "" if is_repeated or (len(texts) == 1 and repeats(title, texts[0])) else title
+    for row in part.rows:
+        spans = [span for one in row for span in (Span(f" {newsletter.REPLY} "), *_spans(one))]
+        point = row[-1].point
+        # Only a list, such as the reader's own, may repeat a topic's line.
+        own_id = ids.digest(not part.heading and part.section, point.citations[0].key, point.text)
+        yield Item(own_id, Row("line", tuple(spans[1:])), headings)
 
 
-def _line(point: DigestPoint, title: str, section_kind: str, digest: Digest) -> Row:
-    spans = []
-    if point.question and not repeats(point.question, title):
-        spans.append(Span(f"{wording.asked(point)} → "))
-    if label := wording.label(point, section_kind):
-        spans += [Span(f"{label}:", is_bold=True), Span(" ")]
-    spans.append(Span(wording.said(point)))
-    for at, (source, url) in enumerate(wording.sources(point, digest, with_ids=False)):
-        spans += [Span("; " if at else " — "), Span(source, url=_postable_link(url))]
-    return Row("line", tuple(spans))
+def _spans(sentence: newsletter.Sentence) -> list[Span]:
+    link = _postable_link(sentence.url)
+    source = sentence.link_text if link else sentence.source
+    return [
+        *[Span(f"{sentence.label}:", is_bold=True), Span(" ")] * bool(sentence.label),
+        Span(sentence.text),
+        *[Span(" ("), Span(source, url=link), Span(")")] * bool(source),
+    ]
 
 
 def _postable_link(url: str | None) -> str | None:

@@ -1,36 +1,31 @@
 """Builds a digest: the lines of a period that matter most, laid out in sections."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.analysis import DigestSettings
 from stack_pipeline.services.connections import stale_source_notes
-from stack_pipeline.services.digest.candidates import Candidate, load_candidates
-from stack_pipeline.services.digest.lines import Line, candidate_lines, opening_line
+from stack_pipeline.services.digest.feeds import roll_up_feeds
 from stack_pipeline.services.digest.period import (
     choose_period,
     mark_owner,
     parse_period,
     waiting_note,
 )
+from stack_pipeline.services.digest.quoted import quoted_entries
 from stack_pipeline.services.digest.reader import personal_points
 from stack_pipeline.services.digest.records import (
     Digest,
-    DigestPoint,
     DigestStack,
     LeftOut,
     ListedPoint,
 )
-from stack_pipeline.services.digest.selection import (
-    LineLimits,
-    announcement_lines,
-    default_line_count,
-    select_lines,
-)
+from stack_pipeline.services.digest.selection import WORDS_A_LINE, Room, default_line_count
 from stack_pipeline.services.names import Person, find_person
 from stack_pipeline.store.archive import arrivals
 from stack_pipeline.store.db.database import Connection, Row
@@ -43,8 +38,10 @@ from stack_pipeline.store.workspace import Workspace
 MOST_STACKS = 500
 MOST_LINES = 1500
 _RUNNERS_UP = 50  # stacks that are read beyond one for each line
+_ASKED_FOR_MORE = 3  # divides the floor of a line, where the reader gave their number
+_SHORT_LINES = 1.4  # times the usual number fit in its words, where they are short
 _DAYS_AFTER_RUN = 14
-_FOLLOWED = 1e6  # added to a followed stack's odds, to rank it above all others
+_RECENT = timedelta(days=14)  # A period that ended before that is told as it stood at its end.
 
 
 def build_digest(
@@ -59,7 +56,7 @@ def build_digest(
     now: datetime | None = None,
     mark_of: str | None = None,
 ) -> Digest:
-    """Return the digest of a period, with `limit` stacks in full and `lines` lines in all.
+    """Return the digest of a period, with `limit` main topics and `lines` lines in all.
 
     `since` and `until` are as `period.first_day` takes them. `since` may also be `last`: all that
     arrived after the read mark of `mark_of`, whatever its date. The stacks that they follow come
@@ -83,7 +80,7 @@ def build_digest(
         period, note = choose_period(connection, asked, since, unread, waiting)
         digest = Digest(settings.timezone)
         if period:
-            digest = _digest(connection, period, settings, limit, lines, choices)
+            digest = _digest(connection, period, settings, limit, lines, choices, today)
         if period and person:
             digest = _add_personal_section(connection, digest, period, person)
     is_narrowed = until is not None or bool(conversations)
@@ -151,9 +148,10 @@ def _digest(
     limit: int | None = None,
     lines: int | None = None,
     choices: Mapping[str, Choice] = NO_CHOICES,
+    today: date | None = None,
 ) -> Digest:
     main, floor = limit or settings.digest.topics, settings.digest.chatter_below
-    stretch = max(1, main / DigestSettings().topics)  # More stacks in full need more room.
+    stretch = max(1, main / DigestSettings().topics)  # More main topics need more room.
     ranked = store.rank_stacks(
         connection, period, floor, (lines or 5 * main) + _RUNNERS_UP, choices
     )
@@ -163,22 +161,18 @@ def _digest(
     totals = {row["category"]: row for row in ranked}
     said = totals["news"]["messages"] if "news" in totals else 0
     usual = round(stretch * default_line_count((period.last - first_day).days + 1, said))
-    room = LineLimits(lines or min(usual, MOST_LINES), main, floor, said)
+    words = math.inf if lines else WORDS_A_LINE * usual
+    most, least = (lines, floor / _ASKED_FOR_MORE) if lines else (_SHORT_LINES * usual, floor)
+    room = Room(min(round(most), MOST_LINES), words, main, least, said)
     # Where there was only small talk, that is the news.
     category = "news" if said else "chatter"
-    found, sources = load_candidates(
-        connection, period, settings.zone, [r for r in ranked if r["category"] == category]
+    today = today or datetime.now(settings.zone).date()
+    as_of = max(today, period.last) if today - period.last <= _RECENT else period.last
+    own = [row for row in ranked if row["category"] == category]
+    followed, muted = (
+        [id_ for id_ in choices if choices[id_] == one] for one in ("follow", "mute")
     )
-    stacks = {stack.id: stack for stack in found}
-    possible = [
-        line
-        for stack in found
-        for line in _boost_followed(candidate_lines(stack, sources), choices.get(stack.id))
-    ]
-    chosen, in_full = select_lines(
-        possible, room, lambda id_, own: opening_line(stacks[id_], own, sources)
-    )
-    shown = [stacks[id_] for id_ in {line.stack_id for line in chosen}]
+    entries = quoted_entries(connection, period, settings, own, room, followed, as_of)
     digest = Digest(
         timezone=settings.timezone,
         first_day=first_day,
@@ -186,24 +180,15 @@ def _digest(
         until=max(row["until"] for row in ranked),
         message_count=sum(row["messages"] for row in totals.values()),
         stack_count=sum(row["stacks"] for row in totals.values()),
-        left_out=_count_left_out(totals, category, shown),
+        feeds=tuple(roll_up_feeds(connection, period, muted).values()),
+        left_out=_count_left_out(totals, category, entries),
         period=period,
-        most_lines=room.lines,
+        as_of=as_of,
+        most_lines=lines or min(usual, MOST_LINES),
         choices=dict(choices),
-        most_main=room.main,
+        most_main=main,
     )
-    left = Counter(line.stack_id for line in set(possible) - set(chosen))
-    told: dict[str, list[Line]] = {}
-    announcements, apart = [], announcement_lines(chosen)
-    for line in chosen:
-        if line in apart:
-            announcements.append(
-                ListedPoint(line.stack_id, stacks[line.stack_id].title, line.point)
-            )
-        else:
-            told.setdefault(line.stack_id, []).append(line)
-    stories = [_digest_stack(stacks[id_], own, left[id_]) for id_, own in told.items()]
-    return _lay_out(replace(digest, announcements=tuple(announcements)), stories, in_full)
+    return _lay_out(digest, entries, followed)
 
 
 def _add_personal_section(
@@ -213,64 +198,35 @@ def _add_personal_section(
     return replace(digest, for_reader=theirs, left_out=replace(digest.left_out, for_reader=more))
 
 
-def _boost_followed(lines: list[Line], choice: Choice | None) -> list[Line]:
-    """Rank the best line of a followed stack above the lines of all other stacks."""
-    if choice != "follow":
-        return lines
-    best = max(lines, key=lambda line: line.odds)
-    return [replace(line, odds=_FOLLOWED + line.odds) if line is best else line for line in lines]
-
-
-def _digest_stack(stack: Candidate, lines: Sequence[Line], left: int) -> DigestStack:
-    points = {point.citations[0].key: point for line in lines for point in line.points}.values()
-    return DigestStack(
-        stack_id=stack.id,
-        title=stack.title,
-        summary=stack.summary,
-        is_new=stack.is_new,
-        is_resolved=stack.top_message.is_resolved,
-        message_count=stack.message_count,
-        participants=stack.participants,
-        conversations=stack.conversations,
-        points=tuple(
-            _drop_repeated_questions(sorted(points, key=lambda one: one.citations[0].created_at))
-        ),
-        points_left_out=left,
-    )
-
-
-def _drop_repeated_questions(points: Sequence[DigestPoint]) -> Iterator[DigestPoint]:
-    """Keep a question beside each of its answers, and otherwise only beside its first line."""
-    shown = set()
-    for point in points:
-        is_repeated = point.question and point.question in shown and point.kind != "answer"
-        yield replace(point, question="", citations=point.citations[:1]) if is_repeated else point
-        shown.add(point.question)
-
-
-def _lay_out(digest: Digest, stories: Sequence[DigestStack], in_full: Sequence[str]) -> Digest:
-    """Sort stacks into sections. A minor stack's lone decision or question joins its kind's."""
-    lone: dict[str, list[ListedPoint]] = {"decision": [], "open_question": []}
-    also = []
-    for story in (story for story in stories if story.stack_id not in in_full):
-        point, *others = story.points
-        if point.kind in lone and point.status == "current" and not others:
-            lone[point.kind].append(ListedPoint(story.stack_id, story.title, point))
+def _lay_out(digest: Digest, entries: Sequence[DigestStack], followed: Sequence[str]) -> Digest:
+    """Sort entries, which come with the best first, into the digest's sections."""
+    listed: dict[str, list[ListedPoint]] = {"announcement": [], "decision": [], "open_question": []}
+    main: list[DigestStack] = []
+    also: list[DigestStack] = []
+    for entry in entries:
+        first, *others = entry.points
+        kind = first.kind if first.status == "current" and entry.stack_id not in followed else ""
+        is_minor = len(main) >= digest.most_main
+        if kind == "announcement" or (kind in listed and is_minor and not others):
+            listed[kind] += (ListedPoint(entry.stack_id, entry.title, one) for one in entry.points)
         else:
-            also.append(story)
+            (also if is_minor else main).append(entry)
     return replace(
         digest,
-        topics=tuple(story for story in stories if story.stack_id in in_full),
-        decisions=tuple(lone["decision"]),
+        announcements=tuple(listed["announcement"]),
+        topics=tuple(main),
+        decisions=tuple(listed["decision"]),
         also=tuple(also),
-        questions=tuple(lone["open_question"]),
+        questions=tuple(listed["open_question"]),
+        entries=tuple(entries),
     )
 
 
-def _count_left_out(totals: dict[str, Row], category: str, shown: Sequence[Candidate]) -> LeftOut:
+def _count_left_out(totals: dict[str, Row], category: str, shown: Sequence[DigestStack]) -> LeftOut:
     """Count what is not shown. `totals` has a row for each category, and `shown` are of one."""
     stacks = Counter({name: row["stacks"] for name, row in totals.items()})
-    stacks[category] -= len(shown)
+    sizes = {entry.stack_id: entry.message_count for entry in shown}
+    stacks[category] -= len(sizes)
     messages = sum(row["messages"] for row in totals.values())
-    messages -= sum(stack.message_count for stack in shown)
+    messages -= sum(sizes.values())
     return LeftOut(stacks["news"], stacks["chatter"], stacks["bots"], stacks["muted"], messages)

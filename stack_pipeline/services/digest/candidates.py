@@ -11,6 +11,7 @@ from stack_pipeline.store.queries import digest as store
 from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.queries.point_statuses import PointStatuses, stacks_closed_by
 from stack_pipeline.store.queries.points import cited_keys
+from stack_pipeline.store.readers.feedback import PointFeedback
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Candidate:
 
     id: str
     title: str
+    is_titled: bool  # by a person or a language model, and not from its own words
     summary: str
     is_new: bool
     importance: float  # this and the next four cover the period alone
@@ -36,7 +38,7 @@ class Sources:
 
     messages: Mapping[int, Message]
     covered: Collection[int]  # those of the period
-    repliers: Mapping[int, int]  # how many other people replied to each
+    wrong: Collection[int]  # the messages that state nothing but what a reader marked as wrong
 
 
 def load_candidates(
@@ -67,6 +69,7 @@ def load_candidates(
         return Candidate(
             id=id_,
             title=rows[id_]["title"],
+            is_titled=rows[id_]["is_titled"],
             summary=summary,
             is_new=id_ not in known,
             importance=rank["importance"],
@@ -83,7 +86,7 @@ def load_candidates(
     candidates = [
         candidate(rank["stack_id"], rank) for rank in ranked if rank["stack_id"] in top_messages
     ]
-    return candidates, Sources(messages, covered, store.count_repliers(connection, period, covered))
+    return candidates, Sources(messages, covered, PointFeedback(connection).discredited_keys())
 
 
 def _closed_elsewhere(connection: Connection, period: Period, ids: Collection[str]) -> list[Point]:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import asdict
 from importlib.resources import files
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from stack_pipeline.services.digest import newsletter, wording
@@ -13,27 +15,28 @@ __all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown", "l
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
-_PRIVATE = ("key", "period", "most_lines", "choices", "most_main")
+_PRIVATE = ("key", "period", "entries", "as_of", "most_lines", "choices", "most_main")
 
 
 def as_markdown(digest: Digest) -> str:
     blocks = [f"# {wording.heading(digest)}", escape_markdown(wording.overview(digest))]
-    if digest.written_by:
-        blocks += map(_part_as_markdown, newsletter.parts(digest))
-        return "\n\n".join(filter(None, [*blocks, newsletter.footer(digest)]))
-    blocks += [section_as_markdown(section, digest) for section in wording.sections(digest)]
-    return "\n\n".join(filter(None, [*blocks, wording.left_out(digest)]))
+    for section, own in groupby(newsletter.parts(digest), attrgetter("section")):
+        blocks.append(section and f"## {escape_markdown(section)}")
+        blocks += map(_part_as_markdown, own)
+    return "\n\n".join(filter(None, [*blocks, escape_markdown(newsletter.footer(digest))]))
 
 
 def _part_as_markdown(part: newsletter.Part) -> str:
     def sentence(one: newsletter.Sentence) -> str:
         source = escape_markdown(one.link_text if one.url else one.source)
         source = f"[{source}]({one.url})" if one.url else source
-        return _with_links(one.text) + (source and f" ({source})")
+        label = one.label and f"**{escape_markdown(one.label)}:** "
+        return label + _with_links(one.text) + (source and f" ({source})")
 
-    sentences = list(map(sentence, part.sentences))
-    body = " ".join(sentences) if part.stack_id else "\n".join(f"- {one}" for one in sentences)
-    return f"## {escape_markdown(part.heading)}\n\n{body}"
+    sentences = [f" {newsletter.REPLY} ".join(map(sentence, row)) for row in part.rows]
+    body = " ".join(sentences) if part.is_paragraph else "\n".join(f"- {one}" for one in sentences)
+    level = "###" if part.section else "##"
+    return f"{level} {escape_markdown(part.heading)}\n\n{body}" if part.heading else body
 
 
 def _with_links(text: str) -> str:
@@ -44,17 +47,15 @@ def _with_links(text: str) -> str:
     )
 
 
-def section_as_markdown(section: wording.Section, within: Digest | PointList) -> str:
+def section_as_markdown(section: wording.Section, within: PointList) -> str:
     def bullet(point: DigestPoint) -> str:
         label = escape_markdown(wording.label(point, section.kind))
         cited = "; ".join(
             f"[{escape_markdown(source)}]({url})" if url else escape_markdown(source)
-            for source, url in wording.sources(point, within)
+            for source, url in wording.sources(point, within.timezone)
         )
-        asked = escape_markdown(wording.asked(point))
-        asked = asked and f"**{wording.asked_label(point)}:** {asked}\\\n  "
         said = (_with_links if point.is_written else escape_markdown)(wording.said(point))
-        return f"- {asked}{label and f'**{label}:** '}{said} — {cited}"
+        return f"- {label and f'**{label}:** '}{said} — {cited}"
 
     blocks = [f"## {escape_markdown(section.name)}"]
     for entry in section.entries:

@@ -1,187 +1,213 @@
-"""Turns a stack's points into the lines that a digest could show, and scores each."""
+"""Turns a period's messages and points into the lines that a digest could show."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from functools import partial
+from typing import NamedTuple
 
+from stack_pipeline.analysis.digest.bursts import burst_around, later_correction
+from stack_pipeline.analysis.digest.context import find_context
+from stack_pipeline.analysis.digest.exchanges import is_agenda_item
+from stack_pipeline.analysis.digest.logistic import chance, logit
+from stack_pipeline.analysis.digest.passages import choose_passage, count_words
+from stack_pipeline.analysis.digest.threads import Thread, Turn
+from stack_pipeline.analysis.points.quoting import points_back
 from stack_pipeline.core.records import Point, PointKind
 from stack_pipeline.services.digest import quoting
 from stack_pipeline.services.digest.candidates import Candidate, Sources
 from stack_pipeline.services.digest.records import Citation, DigestPoint
-from stack_pipeline.store.queries.digest import MANY_REACTIONS
 
-SINGLE_SUBJECT_SIZE = 20  # messages, beyond which a stack tends to hold several
-# A message of two kinds is shown as the one that comes first here. The figure is the weight of a
-# point that nothing has rated: one that an earlier version stored.
-_UNRATED: dict[PointKind, float] = {
-    "announcement": 0.7,
-    "decision": 0.8,
-    "outcome": 0.6,
-    "answer": 0.45,
-    "action": 0.45,
-    "open_question": 0.45,
-    "key_point": 0.35,
-}
-_NO_POINT = 0.1  # the weight of a message that only its reactions, or its length, put forward
-_MAX_WEIGHT = 0.98
-_QUICK_REPLY = timedelta(minutes=15)
-# Each of these multiplies a line's odds of being needed.
-_KIND: dict[PointKind, float] = {
-    "decision": 2.5,
-    "announcement": 1.5,
-    "outcome": 1.5,
-    "answer": 0.75,  # mostly of use to the one who asked
-    "key_point": 0.7,
-}
-_REVERSAL = 3.0  # Whoever misses one goes on acting on the old decision.
-_RESOLVED = 1.3
-_CLOSED = 0.3
-_TERSE, _EMPTY = 0.6, 0.1  # says little by itself, or nothing
-_VAGUE = 0.5
-# The powers to which these counts are raised.
-_REACTIONS, _REPLIERS, _PEOPLE = 0.5, 0.15, 0.3
+# A message of two kinds is shown as the one that comes first here.
+_KINDS: tuple[PointKind, ...] = (
+    *("announcement", "decision", "outcome", "answer"),
+    *("action", "open_question", "key_point"),
+)
+# The ranker learned which messages bear on a fact. One with fewer terms than this seldom tells it.
+_TELLING = 9
+_REVERSAL = 1.0  # its least score, as whoever misses one goes on acting on the old decision
+_JUST_BEFORE = 3  # messages
+_AHEAD = 0.01
+_WRITTEN = -1.0  # brings the log odds of a writer's weights to the scale of the ranker's
+LAST_RESORT = -20.0  # the score of a line for a stack that has no better one
+_LEAST_ROOM, _MORE_ROOM, _CONTEXT_ROOM = 24, 50, 22  # words; a likelier line gets more
+_NAMES_A_SUBJECT = 0.4  # the chance of having a headline, under which a message is vague
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
+    """A passage, between any decision that it reverses and any message that corrects it."""
+
     stack_id: str
     point: DigestPoint
-    odds: float  # that a member who was away needs it
-    stack_size: int = 1  # its stack's messages in the period
-    replaced: DigestPoint | None = None  # the decision that it reverses, to be shown before it
+    before: tuple[DigestPoint, ...] = ()
+    after: tuple[DigestPoint, ...] = ()
+    turns: tuple[Turn, ...] = ()  # that `point` quotes, the main one first; none if it is written
+    context: Turn | None = None  # what it responds to, which it or another line quotes
+    correction: Turn | None = None  # likewise
 
     @property
     def points(self) -> tuple[DigestPoint, ...]:
-        return (self.replaced, self.point) if self.replaced else (self.point,)
+        return (*self.before, self.point, *self.after)
+
+    @property
+    def keys(self) -> set[int]:
+        """The messages that it quotes."""
+        quoted = (point for point in self.points if not point.is_written)
+        return {citation.key for point in quoted for citation in point.citations}
+
+    @property
+    def size(self) -> int:
+        """Its number of words."""
+        return sum(count_words(f"{point.question} {point.text}") for point in self.points)
 
 
-def candidate_lines(stack: Candidate, sources: Sources) -> list[Line]:
-    """Return a stack's lines: at least one, and at most one for each message in the period."""
-    points = [_close_if_resolved(point, sources) for point in stack.points]
-    by_message: dict[int, list[Point]] = {}
-    for point in points:
-        if _is_news(point, sources):
-            by_message.setdefault(point.keys[0], []).append(point)
-    top_message = stack.top_message
-    if not by_message or (
-        top_message.reactions >= MANY_REACTIONS and top_message.key not in by_message
-    ):
-        quoted = Point(
-            "key_point", quoting.opening_excerpt(top_message), (top_message.key,), weight=_NO_POINT
-        )
-        by_message[top_message.key] = [quoted]
-    closed = [point for point in (*stack.closed, *points) if point.closed_by is not None]
-    return [_score_line(stack, own, closed, sources) for own in by_message.values()]
+class Offer(NamedTuple):
+    """A line that is built only if its turn comes, given the messages that are quoted by then."""
+
+    score: float  # the log odds that a member who was away needs it
+    stack: Candidate
+    build: Callable[[Collection[int]], Line | None]
+    weight: float = 0.0  # how far it is from small talk, as `Point.weight`
+    is_notice: bool = False
 
 
-def opening_line(stack: Candidate, shown: Sequence[DigestPoint], sources: Sources) -> Line | None:
-    """Return a line on what was raised, unless the title or the shown lines say so already.
+class Offers:
+    """Makes the offers of a period's stacks. `scores` are the ranker's."""
 
-    A stack may have several subjects, so it is the earlier point that shares most words with those
-    lines.
-    """
-    first = min(shown, key=lambda point: point.citations[-1].created_at)
-    if first.is_written or first.question or first.kind in ("open_question", "announcement"):
-        return None
-    said = " ".join(point.text for point in shown)
-    earlier = {
-        point: quoting.shared_words(point.text, said)
-        for point in stack.points
-        if point.kind in ("open_question", "key_point")
-        and sources.messages[point.keys[0]].created_at < first.citations[0].created_at
-        and quoting.stands_alone(point.text)
-        and not quoting.is_lead_in(point.text)
-    }
-    raised = max(earlier, key=earlier.__getitem__, default=None)
-    if raised is None or quoting.repeats(raised.text, stack.title):
-        return None
-    if not earlier[raised] and stack.message_count > SINGLE_SUBJECT_SIZE:
-        return None
-    cited = {citation.key for point in shown for citation in point.citations}
-    if raised.keys[0] in cited:
-        return None
-    answer = [point for point in stack.points if point.keys[0] == raised.closed_by]
-    if answer and raised.closed_by not in cited and _reads_as_reply(answer, raised, sources):
-        return replace(_score_line(stack, answer, [raised], sources), odds=0)
-    return Line(stack.id, _digest_point(_close_if_resolved(raised, sources), sources), 0)
+    def __init__(
+        self, stacks: Sequence[Candidate], sources: Sources, scores: Mapping[Turn, float]
+    ) -> None:
+        self._sources = sources
+        self._scores = {turn.message.key: score for turn, score in scores.items()}
+        points = [point for stack in stacks for point in stack.points]
+        self._point_of = {point.keys[0]: point for point in sorted(points, key=_precedence)[::-1]}
+        self._reversed: dict[int, Point] = {}
+        self._passed_over = set(sources.wrong)
+        # These are never quoted beside another line, where they would have no label.
+        self._untrue = {*sources.wrong, *(p.keys[0] for p in points if p.status == "superseded")}
+        for point in (*(old for stack in stacks for old in stack.closed), *points):
+            if point.closed_by is not None:
+                self._tell_by_its_end(point, point.closed_by)
+
+    def of_stack(self, stack: Candidate, thread: Thread) -> Iterator[Offer]:
+        """Yield an offer for each message or written point, and last one that is always built."""
+        written = [point for point in stack.points if point.is_written]
+        for point in filter(self._is_news, written):
+            line = Line(stack.id, self._stored(point), self._before(point.keys[0]))
+            weight = max(point.weight, self._reversed.get(point.keys[0], point).weight)
+            yield Offer(logit(weight) + _WRITTEN, stack, partial(_as_it_is, line), weight)
+        cited = {key for point in written for key in point.keys}
+        written_days = {turn.day for turn in thread.turns if turn.message.key in cited}
+        best_reply: dict[int | None, float] = defaultdict(lambda: LAST_RESORT)
+        for turn in reversed(thread.turns):
+            if turn.placed.is_covered and turn.day not in written_days:
+                key, parent = turn.message.key, turn.placed.parent
+                score = self._scores[key] - max(0, 1 - len(turn.content_stems) / _TELLING)
+                if turn.is_notice:  # It is to be quoted whole, and not in short beside a reply.
+                    score = max(score, best_reply[key] + _AHEAD)
+                best_reply[parent] = max(best_reply[parent], score)
+                build = partial(self._line, thread, turn)
+                known = self._point_of.get(key)
+                weight = max(turn.classified.weight, known.weight if known else 0)
+                yield Offer(score, stack, build, weight, turn.is_notice)
+        if (top := stack.top_message).key not in self._passed_over:
+            quoted = DigestPoint("key_point", quoting.opening_excerpt(top), (Citation.of(top),))
+            yield Offer(LAST_RESORT, stack, partial(_as_it_is, Line(stack.id, quoted)))
+
+    def _tell_by_its_end(self, point: Point, closer: int) -> None:
+        """Hand a closed point's score to the message that closed it, if that is in the period."""
+        key = point.keys[0]
+        if point.status == "superseded":
+            self._reversed[closer] = point
+            if closer in self._scores:
+                self._scores[closer] = max(self._scores[closer], _REVERSAL)
+        if closer in self._scores and key in self._scores and self._point_of.get(key) is point:
+            self._scores[closer] = max(self._scores[closer], self._scores[key])
+            self._passed_over.add(key)
+
+    def _line(self, thread: Thread, turn: Turn, shown: Collection[int]) -> Line | None:
+        """Build a message's line, unless it is quoted already or would make no sense."""
+
+        def is_free(other: Turn) -> bool:
+            key = other.message.key
+            is_barred = key in self._passed_over or (key in self._untrue and other is not turn)
+            return other.placed.is_covered and key not in shown and not is_barred
+
+        if not is_free(turn):
+            return None
+        room = round(_LEAST_ROOM + _MORE_ROOM * chance(self._scores[turn.message.key]))
+        burst = burst_around(thread, turn, room, is_free)
+        text = "\n".join(filter(None, (choose_passage(one, room) for one in burst)))
+        is_vague = turn.has_headline < _NAMES_A_SUBJECT or quoting.is_vague(text)
+        is_vague |= any(map(points_back, burst[0].classified.sentences[:1]))
+        before = tuple(old for one in burst for old in self._before(one.message.key))
+        context = None if before else self._context(thread, burst[0], turn, text, is_vague)
+        if not text or is_agenda_item(turn):
+            return None
+        if not (context or before or _is_clear(thread, burst[0], text, is_vague, shown)):
+            return None
+        turns = (turn, *(one for one in burst if one is not turn))
+        point = self._quoted(text, turns)
+        if context and context.message.key not in shown:
+            cited = (point.citations[0], Citation.of(context.message), *point.citations[1:])
+            asked = choose_passage(context, _CONTEXT_ROOM, is_context=True)
+            point = replace(point, question=asked, citations=cited)
+        fix = later_correction(thread, turn)
+        fix = None if fix in burst else fix
+        after = (self._quoted(choose_passage(fix, room), [fix]),) if fix and is_free(fix) else ()
+        return Line(thread.stack_id, point, before, after, turns, context, fix)
+
+    def _context(
+        self, thread: Thread, first: Turn, main: Turn, text: str, is_vague: bool
+    ) -> Turn | None:
+        """Return what a burst with this text responds to, if it needs that and it can be quoted."""
+        found = find_context(thread, main, is_vague)
+        turn = next((t for t in found if t.at < first.at and quoting.stands_alone(t.prose)), None)
+        if turn is None or turn.message.key in self._untrue or is_agenda_item(turn):
+            return None
+        return None if quoting.repeats(text, turn.prose) else turn
+
+    def _quoted(self, text: str, turns: Sequence[Turn]) -> DigestPoint:
+        """Return a passage as a point, of the kind that its main message is known to be."""
+        cited = tuple(Citation.of(turn.message) for turn in turns)
+        known = self._point_of.get(cited[0].key)
+        is_of_it = known and not known.is_written and quoting.overlaps(known.text, text)
+        if known is None or not (is_of_it or known.status == "superseded"):
+            return DigestPoint("key_point", text, cited)
+        is_open = known.kind == "open_question" and known.status == "current"
+        status = "answered" if is_open and turns[0].message.is_resolved else known.status
+        return replace(self._stored(known), text=text, citations=cited, status=status)
+
+    def _before(self, key: int) -> tuple[DigestPoint, ...]:
+        return (self._stored(self._reversed[key]),) if key in self._reversed else ()
+
+    def _stored(self, point: Point) -> DigestPoint:
+        shown = DigestPoint.of(point, self._sources.messages)
+        return replace(shown, is_earlier=not self._is_covered(point))
+
+    def _is_covered(self, point: Point) -> bool:
+        return any(key in self._sources.covered for key in point.keys)
+
+    def _is_news(self, point: Point) -> bool:
+        """Return whether it cites the period, and is not shown with its answer or its reversal."""
+        is_replaced = point.status == "superseded" and point.closed_by in self._point_of
+        return self._is_covered(point) and point.status != "answered" and not is_replaced
 
 
-def _close_if_resolved(point: Point, sources: Sources) -> Point:
-    """Return the point, answered if it is a question in a thread that the source marks resolved."""
-    is_open = point.kind == "open_question" and point.status == "current"
-    is_resolved = sources.messages[point.keys[0]].is_resolved
-    return replace(point, status="answered") if is_open and is_resolved else point
+def _is_clear(
+    thread: Thread, first: Turn, text: str, is_vague: bool, shown: Collection[int]
+) -> bool:
+    """Return whether a passage with no context makes sense, alone or after a shown line."""
+    just_before = thread.turns[max(0, first.at - _JUST_BEFORE) : first.at]
+    is_reply = first.classified.is_english and first.placed.parent is not None
+    follows_a_line = any(turn.message.key in shown for turn in just_before)
+    return quoting.stands_alone(text) and (follows_a_line or not (is_vague and is_reply))
 
 
-def _is_news(point: Point, sources: Sources) -> bool:
-    """Return whether a point cites the period. An answered question is shown with its answer."""
-    return point.status != "answered" and any(key in sources.covered for key in point.keys)
+def _precedence(point: Point) -> tuple[bool, bool, int]:
+    return point.status != "superseded", point.status != "current", _KINDS.index(point.kind)
 
 
-def _score_line(
-    stack: Candidate, own: Sequence[Point], closed: Sequence[Point], sources: Sources
-) -> Line:
-    """Build and score the line for one message's points. `closed` are all the closed points."""
-    point = min(own, key=lambda one: (one.status != "current", list(_UNRATED).index(one.kind)))
-    key, shown = point.keys[0], _digest_point(point, sources)
-    asked = None if point.is_written else _find_question(stack, own, closed, sources)
-    if asked and (point.kind == "answer" or not quoting.is_lead_in(asked.text)):
-        cited = (*shown.citations, Citation.of(sources.messages[asked.keys[0]]))
-        shown = replace(shown, question=asked.text, citations=cited)
-    replaced = [old for old in closed if old.closed_by == key and old.status == "superseded"]
-    weight = max(one.weight for one in own) or _UNRATED[point.kind] * (1 + stack.importance) / 2
-    odds = min(weight, _MAX_WEIGHT) / (1 - min(weight, _MAX_WEIGHT)) * _KIND.get(point.kind, 1)
-    odds *= (1 + sources.messages[key].reactions) ** _REACTIONS
-    odds *= (1 + sources.repliers.get(key, 0)) ** _REPLIERS
-    odds *= max(1, len(stack.participants) / 2) ** _PEOPLE
-    if replaced:
-        odds *= _REVERSAL
-    if point.status != "current":
-        odds *= _CLOSED
-    if sources.messages[key].is_resolved and point.kind in ("answer", "outcome"):
-        odds *= _RESOLVED
-    if not quoting.stands_alone(f"{shown.question} {shown.text}"):
-        odds *= _EMPTY
-    elif not quoting.stands_alone(shown.text) or quoting.is_lead_in(shown.text):
-        odds *= _TERSE
-    if not replaced and quoting.is_vague(f"{shown.question} {shown.text}"):
-        odds *= _VAGUE
-    old = _digest_point(replaced[-1], sources) if replaced else None
-    return Line(stack.id, shown, odds, stack.message_count, old)
-
-
-def _find_question(
-    stack: Candidate, own: Sequence[Point], closed: Sequence[Point], sources: Sources
-) -> Point | None:
-    """Return the question or proposal that the message with these points responds to."""
-    key = own[0].keys[0]
-    asked = [
-        message.key for one in own if (message := quoting.prompting_message(one, sources.messages))
-    ]
-    for point in closed:
-        is_settled = point.kind == "open_question" and point.closed_by == key
-        if point.keys[0] in asked or (is_settled and _reads_as_reply(own, point, sources)):
-            return point
-    if not asked:
-        return None
-    known = (point for point in stack.points if point.keys[0] == asked[0])
-    return next(
-        known, Point("key_point", quoting.opening_excerpt(sources.messages[asked[0]]), (asked[0],))
-    )
-
-
-def _reads_as_reply(own: Sequence[Point], question: Point, sources: Sources) -> bool:
-    """Return whether the message that closed a question is about it, and not another subject."""
-    said, asked = (sources.messages[point.keys[0]] for point in (own[0], question))
-    return (
-        any(point.kind in ("answer", "key_point") for point in own)
-        or said.created_at - asked.created_at <= _QUICK_REPLY
-        or quoting.shared_words(quoting.opening_excerpt(said), quoting.opening_excerpt(asked)) > 0
-    )
-
-
-def _digest_point(point: Point, sources: Sources) -> DigestPoint:
-    is_earlier = not any(key in sources.covered for key in point.keys)
-    message = sources.messages[point.keys[0]]
-    text = point.text if point.is_written else quoting.extend_quotation(point.text, message)
-    return replace(DigestPoint.of(point, sources.messages), text=text, is_earlier=is_earlier)
+def _as_it_is(line: Line, shown: Collection[int]) -> Line:
+    return line

@@ -1,6 +1,6 @@
-"""The layout of a written digest, which its text, Markdown, HTML and posts share.
+"""The layout of a digest, which its text, Markdown, HTML, posts and mail share.
 
-Dates lead, each topic is a paragraph, and a source takes as few words as it can.
+Dates lead, each topic appears once, and a source takes as few words as it can.
 """
 
 from collections import Counter
@@ -11,66 +11,107 @@ from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.services.digest import wording
-from stack_pipeline.services.digest.records import Digest, DigestPoint
+from stack_pipeline.services.digest.records import (
+    Citation,
+    Digest,
+    DigestPoint,
+    DigestStack,
+    ListedPoint,
+)
 from stack_pipeline.text.cleaning import WEB_ADDRESS
+
+_MOST_DATED = 5  # quoted entries that lead for their date; any others keep their rank
 
 
 class Sentence(NamedTuple):
+    """A statement of the writer's, or a passage."""
+
     text: str
     source: str  # who and when, but for what the text or the sentence before has said
     link_text: str  # the same, but never empty
     url: str | None
     point: DigestPoint
+    label: str = ""
+
+
+Row = tuple[Sentence, ...]  # one, or a reply after what it responds to
+REPLY = "→"  # stands between those two
 
 
 class Part(NamedTuple):
-    """A topic, whose sentences make a paragraph, or else a list."""
+    """A topic, or else a list with no heading of its own."""
 
-    heading: str
-    sentences: list[Sentence]
-    stack_id: str = ""  # of a topic
+    section: str  # empty for the topics, unless others stand before them
+    rows: list[Row]
+    heading: str = ""
+    stack_id: str = ""
     where: str = ""  # its conversation, if the digest has several
+    is_paragraph: bool = False  # whose rows run on
 
 
 def parts(digest: Digest) -> list[Part]:
     """Return the parts that are not empty, in reading order."""
     points = [one.point for one in (*digest.for_reader, *digest.lines)]
-    names = _short_names(point.citations[0].author for point in points)
+    names = _short_names(citation.author for point in points for citation in point.citations)
     has_places = len({point.citations[0].conversation for point in points}) > 1
 
-    def sentences(own: Iterable[DigestPoint]) -> list[Sentence]:
-        return list(_sentences(own, digest, names))
+    def listed(own: Iterable[ListedPoint], kind: str = "") -> list[Row]:
+        return [row for item in own for row in _rows([item.point], digest, names, kind)]
 
-    def topic(stack_id: str, title: str, own: tuple[DigestPoint, ...]) -> Part:
-        where = wording.line(own[0].citations[0].conversation, wording.LONGEST_NAME).lstrip("#")
-        return Part(wording.line(title), sentences(own), stack_id, f"#{where}" * has_places)
+    def topic(section: str, entry: DigestStack) -> Part:
+        where = wording.line(entry.points[0].citations[0].conversation, wording.LONGEST_NAME)
+        return Part(
+            section,
+            list(_rows(entry.points, digest, names)),
+            (f"{_weekday(entry.title_day)}: " if entry.title_day else "")
+            + wording.line(entry.title),
+            entry.stack_id,
+            f"#{where.lstrip('#')}" * has_places,
+            bool(digest.written_by),
+        )
 
-    dated = [
-        sentence._replace(text=f"{_weekday(one.point.due)}: {sentence.text}")
+    dated, others = reading_order(digest)
+    upcoming: list[Row] = [
+        (sentence._replace(text=f"{_weekday(one.point.due)}: {sentence.text}"),)
         for one in digest.upcoming
         if one.point.due
-        for sentence in sentences([one.point])
+        for (sentence,) in listed([one])
     ]
-    quoted = (*digest.announcements, *digest.decisions)
     everything = [
         Part(
             f"For {wording.line(digest.reader or '', wording.LONGEST_NAME)}",
-            [sentence for one in digest.for_reader for sentence in sentences([one.point])],
+            listed(digest.for_reader),
         ),
-        Part("Coming up", dated),
-        *(topic(one.stack_id, one.title, one.points) for one in (*digest.topics, *digest.also)),
-        *(topic(one.stack_id, one.title, (one.point,)) for one in quoted),
-        Part("Still open", [s for one in digest.questions for s in sentences([one.point])]),
-        Part("Feeds", [Sentence(one.point.text, "", "", None, one.point) for one in digest.feeds]),
+        Part("Coming up", upcoming),
+        *(topic("Coming up", entry) for entry in dated),
+        *(topic("Other news" * bool(dated), entry) for entry in others),
+        Part("Still open", listed(digest.questions, "open_question")),
+        Part(
+            "Feeds", [(Sentence(one.point.text, "", "", None, one.point),) for one in digest.feeds]
+        ),
     ]
-    return [part for part in everything if part.sentences]
+    return [part for part in everything if part.rows]
+
+
+def reading_order(digest: Digest) -> tuple[list[DigestStack], list[DigestStack]]:
+    """Return the entries that lead for a date, the soonest first, and the others but the open."""
+    questions = [(one.point,) for one in digest.questions]
+    entries = [entry for entry in digest.entries if entry.points not in questions]
+    dated = [one for one in entries if one.next_day][:_MOST_DATED]
+    dated.sort(key=lambda one: one.next_day or date.max)
+    return dated, [entry for entry in entries if entry not in dated]
 
 
 def footer(digest: Digest) -> str:
-    smaller = digest.left_out.topics + digest.left_out.chatter
+    out = digest.left_out
+    left = (
+        counted(smaller, "smaller topic") if (smaller := out.topics + out.chatter) else "",
+        f"{out.bots:,} from bots" if out.bots and not digest.feeds else "",
+        f"{out.muted:,} muted" if out.muted else "",
+    )
     notes = [
-        wording.reader_footer(digest) if digest.reader else "",
-        f"{counted(smaller, 'smaller topic')} left out." if smaller else "",
+        wording.reader_footer(digest) if digest.reader and digest.message_count else "",
+        f"Left out: {', '.join(filter(None, left))}." if any(left) else "",
         f"The check removed {counted(len(digest.removed), 'statement')}." if digest.removed else "",
     ]
     return " ".join(filter(None, notes))
@@ -86,24 +127,31 @@ def pieces(text: str) -> Iterator[tuple[str, bool]]:
     yield text[done:], False
 
 
-def _sentences(
-    points: Iterable[DigestPoint], digest: Digest, names: Mapping[str, str]
-) -> Iterator[Sentence]:
+def _rows(
+    points: Iterable[DigestPoint], digest: Digest, names: Mapping[str, str], kind: str = ""
+) -> Iterator[Row]:
+    """Yield a row for each point. Those of `kind` need no label."""
     before = ("", "")
-    for point in points:
-        text, cited = wording.said(point), point.citations[0]
-        if not point.is_written:
-            text = f"“{wording.asked(point)}” “{text}”" if point.question else f"“{text}”"
-        # A line that was not written for this digest may tell of something that has ended.
-        if point.status != "current" or not point.is_written:
-            text = f"{label}: {text}" if (label := wording.label(point)) else text
+
+    def sentence(point: DigestPoint, cited: Citation, text: str, label: str = "") -> Sentence:
+        nonlocal before
+        text = f"“{text}”" if digest.written_by and not point.is_written else text
         day = cited.created_at.astimezone(ZoneInfo(digest.timezone)).date()
         who = names.get(cited.author, "")
         when = "" if day == digest.first_day == digest.last_day else _day(day, digest)
-        is_named = point.is_written and who in text
-        new = (who * (who != before[0] and not is_named), when * (when != before[1]))
+        is_known = point.is_written and (who in text or who == before[0])
+        new = (who * (not is_known), when * (when != before[1]))
         source, before = ", ".join(filter(None, new)), (who, when)
-        yield Sentence(text, source, source or who, wording.safe_address(cited.url), point)
+        return Sentence(text, source, source or who, wording.safe_address(cited.url), point, label)
+
+    for point in points:
+        # A line that was written for this digest needs no label, unless its matter has ended.
+        is_plain = point.is_written and point.status == "current" and digest.written_by
+        label = "" if is_plain else wording.label(point, kind)
+        asked = (
+            [sentence(point, point.citations[1], wording.asked(point))] if point.question else []
+        )
+        yield (*asked, sentence(point, point.citations[0], wording.passage(point), label))
 
 
 def _short_names(authors: Iterable[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Extends quotations, and tests whether one says something and says it once."""
+"""Tests whether a quotation says something, and says it once."""
 
 import re
 from collections.abc import Mapping
@@ -6,11 +6,10 @@ from functools import lru_cache
 
 from stack_pipeline.core.records import Message, Point
 from stack_pipeline.text.cleaning import prose, shorten, with_link_labels
-from stack_pipeline.text.parsing import content_stems, sentence_ends
+from stack_pipeline.text.parsing import content_stems
 from stack_pipeline.text.words import STOP_WORDS, words
 
 LONGEST_QUOTATION = 240
-_SHORT, _LONGEST_EXTENDED = 80, 200  # characters
 _FEWEST_WORDS = 3
 _NAMING, _FEWEST_NAMING = 0.4, 2  # the weight of a word that names a thing, and how many it takes
 _SAME = 0.75  # of two texts' words, shared
@@ -25,23 +24,13 @@ def opening_excerpt(message: Message) -> str:
     return shorten(with_link_labels(prose(start) or start), LONGEST_QUOTATION)
 
 
-def extend_quotation(text: str, message: Message) -> str:
-    """Add the following sentences to a short quotation, as far as its paragraph and room allow."""
-    start = message.content.find(text) if len(text) < _SHORT else -1
-    if start < 0:
-        return text
-    rest = message.content[start + len(text) : start + _LONGEST_EXTENDED + 1].split("\n")[0]
-    is_all = len(text) + len(rest) <= _LONGEST_EXTENDED
-    return (text + (rest if is_all else rest[: max(sentence_ends(rest), default=0)])).rstrip()
-
-
 def prompting_message(point: Point, messages: Mapping[int, Message]) -> Message | None:
-    """Return the earlier message that a point responds to. A later cited one only agrees."""
+    """Return the earlier message that a point responds to. One that only agrees is none."""
     if point.is_written:  # Its text makes sense alone.
         return None
     said, other = messages[point.keys[0]], messages.get(point.keys[1]) if point.keys[1:] else None
     is_earlier = other and (other.created_at, other.arrival) < (said.created_at, said.arrival)
-    return other if is_earlier else None
+    return other if other and is_earlier and stands_alone(opening_excerpt(other)) else None
 
 
 @lru_cache(maxsize=5000)
@@ -56,18 +45,14 @@ def is_vague(text: str) -> bool:
     return len(content_stems(_NOT_WORDS.sub(" ", with_link_labels(text)), _NAMING)) < _FEWEST_NAMING
 
 
-def is_lead_in(text: str) -> bool:
-    """Return whether the text only introduces some code or a list."""
-    return text.rstrip().endswith(":")
-
-
 def repeats(text: str, other: str) -> bool:
     """Return whether the text has hardly a word that the other lacks."""
-    return shared_words(text, other) > _SAME * len(_subject(text))
+    return len(_subject(text) & _subject(other)) > _SAME * len(_subject(text))
 
 
-def shared_words(text: str, other: str) -> int:
-    return len(_subject(text) & _subject(other))
+def overlaps(text: str, other: str) -> bool:
+    """Return whether the other has at least half of the text's words."""
+    return 2 * len(_subject(text) & _subject(other)) >= len(_subject(text))
 
 
 def _subject(text: str) -> set[str]:

@@ -31,7 +31,7 @@ class DigestPoint:
 
     kind: PointKind | Literal["mention"]
     text: str
-    citations: tuple[Citation, ...]  # of `text`, then of `question`; or all that a model cites
+    citations: tuple[Citation, ...]  # of `text`, of any `question`, then of the rest of a burst
     owner: str | None = None
     status: PointStatus = "current"
     closed_by: Citation | None = None  # what superseded, answered or completed it
@@ -56,6 +56,8 @@ class DigestPoint:
 
 @dataclass(frozen=True)
 class DigestStack:
+    """An entry: one exchange of a stack, under its own title."""
+
     stack_id: str
     title: str
     summary: str
@@ -66,6 +68,8 @@ class DigestStack:
     conversations: tuple[str, ...]
     points: tuple[DigestPoint, ...]  # in time order
     points_left_out: int
+    next_day: date | None = None  # the first date that its quotations set, if that is near
+    title_day: date | None = None  # the one date that they set for what the title names
 
 
 @dataclass(frozen=True)
@@ -119,11 +123,11 @@ class Digest:
     reader: str | None = None
     reader_note: str = ""  # says so, if nobody has that name
     for_reader: tuple[ListedPoint, ...] = ()
-    upcoming: tuple[ListedPoint, ...] = ()  # events and deadlines, the soonest first
-    announcements: tuple[ListedPoint, ...] = ()
-    topics: tuple[DigestStack, ...] = ()  # each told from what was raised to how it ended
-    decisions: tuple[ListedPoint, ...] = ()  # the other stacks whose one line is a decision
-    also: tuple[DigestStack, ...] = ()  # the rest, without their openings
+    upcoming: tuple[ListedPoint, ...] = ()  # written events and deadlines, the soonest first
+    announcements: tuple[ListedPoint, ...] = ()  # the entries that begin with one
+    topics: tuple[DigestStack, ...] = ()  # the main ones
+    decisions: tuple[ListedPoint, ...] = ()  # the other entries whose one line is a decision
+    also: tuple[DigestStack, ...] = ()  # the rest
     questions: tuple[ListedPoint, ...] = ()  # those whose one line is an unanswered question
     feeds: tuple[ListedPoint, ...] = ()  # a count of each feed's posts, under its channel's name
     left_out: LeftOut = LeftOut()
@@ -131,7 +135,9 @@ class Digest:
     written_by: str = ""  # the model whose sentences these are; none if they are quotations
     warning: str = ""  # why it is quoted in all or in part, though it was to be written
     cost_usd: float = 0.0  # of writing it just now
-    period: Period | None = None  # this and the rest are for the writer, and not in the JSON
+    period: Period | None = None  # this and the rest are not in the JSON
+    entries: tuple[DigestStack, ...] = ()  # those of all sections, the best first
+    as_of: date = date.max  # the first day that is still to come
     most_lines: int = 0
     most_main: int = 0
     choices: Mapping[str, Choice] = field(default_factory=dict)

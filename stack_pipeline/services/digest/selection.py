@@ -1,28 +1,35 @@
-"""Selects the lines that a digest has room for, and the stacks that it shows in full."""
+"""Selects the lines that a digest has room for."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 
-from stack_pipeline.services.digest.lines import SINGLE_SUBJECT_SIZE, Line
-from stack_pipeline.services.digest.quoting import is_vague, repeats
+from stack_pipeline.analysis.digest.logistic import chance
+from stack_pipeline.services.digest.lines import LAST_RESORT, Line, Offer
+from stack_pipeline.services.digest.quoting import repeats
 from stack_pipeline.services.digest.records import DigestPoint
 from stack_pipeline.text.parsing import content_stems
 
 _LINES_FOR_A_DAY, _LINES_A_DOUBLING, _MOST_LINES = 18, 3, 30
 _MESSAGES_A_LINE = 10
-_LINES_A_STACK = 4
-_SPARSE_FLOOR_FACTOR = 0.3  # multiplies the floor, until there is a line for every so many messages
-_SAME_STACK_FACTOR = 0.7  # multiplies a line's odds for each line that its stack already has
-_SHARE_OF_A_KIND = {"announcement": 0.4, "open_question": 0.15}  # of the lines, at most
+WORDS_A_LINE = 30  # on average, with headings and sources
+_WORDS_OF_A_HEADING, _WORDS_OF_A_SOURCE = 7, 2
+_SAME_STACK = 0.15  # comes off a line's log odds for each line that its stack already has
+_SINGLE_SUBJECT_SIZE = 20  # messages, beyond which a stack tends to hold several
+# Once announcements have this share of the words, so much comes off the log odds of any more.
+_NOTICES, _CROWDING = 0.4, 1.5
+_SAME_SUBJECT = 3  # terms in common
+_FLOOR_SHARE = 0.4  # of the floor, as a line's chance is that of being among the ten best
 
 
 @dataclass(frozen=True)
-class LineLimits:
+class Room:
     lines: int
-    main: int  # stacks that are told in full
-    floor: float  # the chance of being needed under which a line is not worth reading
+    words: float
+    topics: int  # stacks that get a line even if it is under the floor
+    floor: float  # the weight under which a message is small talk
     messages: int  # of the period, without small talk and bots
 
 
@@ -32,95 +39,81 @@ def default_line_count(days: int, messages: int) -> int:
     return min(_MOST_LINES, max(by_days, messages // _MESSAGES_A_LINE))
 
 
-def select_lines(
-    lines: Sequence[Line],
-    room: LineLimits,
-    opening: Callable[[str, list[DigestPoint]], Line | None],
-) -> tuple[list[Line], list[str]]:
-    """Return the lines to show, the best first and the openings last, and the main stacks.
+def select_lines(offers: Sequence[Offer], room: Room, followed: Sequence[str]) -> list[Line]:
+    """Return the lines to show, the best first, but for the best of each `followed` stack.
 
-    `opening` gives the line that a stack needs before its others, if any. Each main stack gets one,
-    and so does a stack with a line that does not say what it is about.
+    They are picked one at a time, since each one lowers the worth of the rest of its stack.
     """
-    chosen = _select_greedily(lines, room)
-    while True:
-        apart = announcement_lines(chosen)
-        told = [line for line in chosen if line not in apart]
-        main = list(dict.fromkeys(line.stack_id for line in told))[: room.main]
-        vague = [o.stack_id for o in told if is_vague(f"{o.point.question} {o.point.text}")]
-        openings = [
-            line
-            for stack in dict.fromkeys([*main, *vague])
-            if (
-                line := opening(stack, [p for o in chosen if o.stack_id == stack for p in o.points])
-            )
-        ]
-        if _count_messages([*chosen, *openings]) <= room.lines:
-            return [*chosen, *openings], main
-        if len(chosen) == 1:
-            return chosen, main
-        chosen.pop()
 
-
-def announcement_lines(lines: Sequence[Line]) -> set[Line]:
-    """Return the announcements, and the later lines of their stacks on the same subject."""
-
-    def follows(line: Line, news: Line) -> bool:
-        is_later = line.point.citations[0].created_at > news.point.citations[0].created_at
-        is_about_it = not content_stems(line.point.text).isdisjoint(content_stems(news.point.text))
-        return line.stack_id == news.stack_id and is_later and is_about_it
-
-    plain = [line for line in lines if not line.replaced]
-    first = {line for line in plain if line.point.kind == "announcement"}
-    return first | {line for line in plain if any(follows(line, news) for news in first)}
-
-
-def _select_greedily(lines: Sequence[Line], room: LineLimits) -> list[Line]:
-    """Pick lines one at a time, since each one lowers the worth of the rest of its stack."""
-    waiting = sorted((-line.odds, at) for at, line in enumerate(lines))
-    chosen: list[Line] = []
-    while waiting and _count_messages(chosen) < room.lines:
-        hoped, at = heappop(waiting)
-        line = lines[at]
-        beside = sum(one.stack_id == line.stack_id for one in chosen)
+    def worth(offer: Offer) -> tuple[bool, float]:
+        stack = offer.stack
         # The longer a stack, the likelier its lines are to tell of different things.
-        odds = line.odds * _SAME_STACK_FACTOR ** (
-            beside * min(1, SINGLE_SUBJECT_SIZE / line.stack_size)
+        overlap = told[stack.id] * min(1, _SINGLE_SUBJECT_SIZE / stack.message_count)
+        is_crowding = offer.is_notice and notice_words > _NOTICES * min(
+            room.words, WORDS_A_LINE * room.lines
         )
-        fills_main = not beside and len({one.stack_id for one in chosen}) < room.main
-        # The encoder scores unfamiliar communities lower, so a sparse digest lowers its floor.
-        floor = room.floor * (
-            _SPARSE_FLOOR_FACTOR if len(chosen) < room.messages / _MESSAGES_A_LINE else 1
-        )
-        if beside >= _LINES_A_STACK or (odds / (1 + odds) < floor and not fills_main):
-            continue
-        if odds < -hoped:
-            heappush(waiting, (-odds, at))
-        elif _fits(line, chosen, room):
-            # A reversal brings the old decision with it.
-            chosen = [one for one in chosen if one.replaced or one.point != line.replaced] + [line]
+        score = offer.score - _SAME_STACK * overlap - _CROWDING * is_crowding
+        return bool(told[stack.id]) or stack.id not in followed, -score
+
+    def is_worth_reading(offer: Offer, score: float) -> bool:
+        is_first = not told[offer.stack.id]
+        if is_first and (offer.stack.id in followed or not chosen):
+            return True
+        # The ranker scores unfamiliar communities lower, so a sparse digest has no floor.
+        is_sparse = len(chosen) < room.messages / _MESSAGES_A_LINE
+        is_needed = is_sparse or (is_first and len(told) < room.topics)
+        is_news = offer.weight >= room.floor or chance(score) >= _FLOOR_SHARE * room.floor
+        return offer.score > LAST_RESORT and (is_needed or is_news)
+
+    told: Counter[str] = Counter()
+    chosen: list[Line] = []
+    shown: set[int] = set()
+    lines_left, words_left, notice_words = room.lines, room.words, 0
+    waiting = [(worth(offer), at) for at, offer in enumerate(offers)]
+    heapify(waiting)
+    while waiting and lines_left > 0 and words_left > WORDS_A_LINE / 2:
+        hoped, at = heappop(waiting)
+        if (now := worth(offers[at])) > hoped:
+            heappush(waiting, (now, at))
+        elif is_worth_reading(offers[at], -now[1]) and (line := offers[at].build(shown)):
+            cost = _words_needed(line, chosen)
+            if chosen and (
+                cost > words_left + WORDS_A_LINE
+                or any(_is_duplicate(line.point, one.point) for one in chosen)
+                or any(_is_overtaken(line, one) for one in chosen)
+            ):
+                continue
+            words_left -= cost
+            notice_words += line.size * offers[at].is_notice
+            lines_left -= len(line.points)
+            chosen.append(line)
+            told[line.stack_id] += 1
+            shown |= line.keys
     return chosen
 
 
-def _fits(line: Line, chosen: Sequence[Line], room: LineLimits) -> bool:
-    point = line.point
-    of_its_kind = sum(one.point.kind == point.kind for one in chosen)
-    is_standing = point.status == "current"
+def _words_needed(line: Line, chosen: Sequence[Line]) -> float:
+    """Return a line's words with its sources', and a heading's if it is likely to get its own."""
+
+    def exchange(one: Line) -> tuple[str, ...]:
+        return one.stack_id, *(turn.placed.episode_id for turn in one.turns[:1])
+
+    sources = sum(1 + 1.5 * bool(point.question) for point in line.points)
+    is_headed = exchange(line) not in map(exchange, chosen)
+    return line.size + _WORDS_OF_A_SOURCE * sources + _WORDS_OF_A_HEADING * is_headed
+
+
+def _is_overtaken(line: Line, reversal: Line) -> bool:
+    """Return whether a line tells of a decision that was reversed afterwards, and would mislead."""
+    is_earlier = line.point.citations[0].created_at < reversal.point.citations[0].created_at
+    own = content_stems(line.point.text)
     return (
-        of_its_kind < _SHARE_OF_A_KIND.get(point.kind, 1) * room.lines
-        and not any(one.replaced == point for one in chosen)
-        and not any(is_standing and _is_duplicate(point, one.point) for one in chosen)
+        is_earlier
+        and not line.before
+        and any(len(own & content_stems(old.text)) >= _SAME_SUBJECT for old in reversal.before)
     )
 
 
 def _is_duplicate(point: DigestPoint, other: DigestPoint) -> bool:
-    """Return whether two points say the same, as a notice posted in several channels does."""
-    return (
-        other.status == "current"
-        and repeats(point.text, other.text)
-        and repeats(other.text, point.text)
-    )
-
-
-def _count_messages(lines: Sequence[Line]) -> int:
-    return len({point.citations[0].key for line in lines for point in line.points})
+    """Return whether a point adds nothing to another, like a notice posted in two channels."""
+    return point.status == other.status == "current" and repeats(point.text, other.text)

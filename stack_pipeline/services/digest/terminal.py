@@ -13,7 +13,6 @@ _COLOURS = {
     "decision": "32",
     "outcome": "32",
     "action": "34",
-    "answer": "36",
     "open_question": "33",
     "announcement": "35",
     "mention": "35",
@@ -33,46 +32,45 @@ class _Paragraph(NamedTuple):
 
 
 def as_text(digest: Digest, width: int = 100, colour: bool = False) -> str:
-    if digest.written_by:
-        return _text(_newsletter(digest), width, colour)
-    paragraphs = [
-        _Paragraph([_Run(wording.heading(digest), _BOLD)]),
-        _Paragraph([_Run(wording.overview(digest))]),
-        *(part for section in wording.sections(digest) for part in _section(section, digest)),
-    ]
-    if footer := wording.left_out(digest):
-        hint = "Read one with `stacks show ID`, or more with `stacks digest --lines N`."
-        paragraphs += [_Paragraph([]), _Paragraph([_Run(footer, _FAINT), _Run(hint, _FAINT, True)])]
-    return _text(paragraphs, width, colour)
+    return _text(_newsletter(digest), width, colour)
 
 
 def section_as_text(section: wording.Section, within: PointList, width: int, colour: bool) -> str:
-    return _text(_section(section, within), width, colour).lstrip("\n")
+    return _text(_section(section, within), width, colour)
 
 
 def _newsletter(digest: Digest) -> Iterator[_Paragraph]:
     yield _Paragraph([_Run(wording.heading(digest), _BOLD)])
     yield _Paragraph([_Run(wording.overview(digest))])
+    section = ""
     for part in newsletter.parts(digest):
         yield _Paragraph([])
-        sentences = [
-            [_Run(one.text), _Run(one.source and f"({one.source})", _FAINT, True)]
-            for one in part.sentences
-        ]
-        if part.stack_id:
-            facts = _Run(f"{part.where} {part.stack_id}".strip(), _FAINT, True)
+        if part.section and part.section != section:
+            yield _section_name(section := part.section)
+        if part.heading:
+            facts = _Run(f"{part.where} [{part.stack_id}]".strip(), _FAINT, True)
             yield _Paragraph([_Run(part.heading, _BOLD), facts], "", "    ")
-            yield _Paragraph([run for runs in sentences for run in runs], "  ", "  ")
+        rows = [list(_row(row)) for row in part.rows]
+        if part.is_paragraph:
+            yield _Paragraph([run for runs in rows for run in runs], "  ", "  ")
         else:
-            yield _Paragraph([_Run(part.heading.upper(), f"{_BOLD};36")])
-            yield from (_Paragraph(runs, "  ", "    ") for runs in sentences)
+            yield from (_Paragraph(runs, "  ", "    ") for runs in rows)
     if footer := newsletter.footer(digest):
+        more = f"More: `stacks digest --lines {2 * digest.most_lines}`, or `stacks show ID`."
         hint = "`stacks digest --written --removed` says which." * bool(digest.removed)
-        yield from (_Paragraph([]), _Paragraph([_Run(f"{footer} {hint}", _FAINT)]))
+        hint = hint or more * bool(digest.left_out.topics)
+        yield from (_Paragraph([]), _Paragraph([_Run(footer, _FAINT), _Run(hint, _FAINT, True)]))
 
 
-def _section(section: wording.Section, within: Digest | PointList) -> Iterator[_Paragraph]:
-    yield from (_Paragraph([]), _Paragraph([_Run(section.name.upper(), f"{_BOLD};36")]))
+def _row(row: newsletter.Row) -> Iterator[_Run]:
+    for at, one in enumerate(row):
+        yield _Run(newsletter.REPLY * at, _FAINT)
+        yield from _said(one.label, one.text, one.point)
+        yield _Run(one.source and f"({one.source})", _FAINT, True)
+
+
+def _section(section: wording.Section, within: PointList) -> Iterator[_Paragraph]:
+    yield _section_name(section.name)
     needs_gaps = any(len(entry.points) > 2 for entry in section.entries)
     for at, entry in enumerate(section.entries):
         if needs_gaps and at:
@@ -80,27 +78,27 @@ def _section(section: wording.Section, within: Digest | PointList) -> Iterator[_
         facts = f"{'· ' if entry.title else ''}{entry.facts} · {entry.stack_id}"
         yield _Paragraph([_Run(entry.title, _BOLD), _Run(facts, _FAINT, True)], "", "    ")
         for point in entry.points:
-            yield from _point(point, section.kind, within)
+            first, *others = (source for source, _ in wording.sources(point, within.timezone))
+            runs = [
+                *_said(wording.label(point, section.kind), wording.said(point), point),
+                _Run(f"— {first}", _FAINT, True),
+                *(_Run(f"· {source}", _FAINT, True) for source in others),
+            ]
+            yield _Paragraph(runs, "  - ", "    ")
     if section.footer:
         yield _Paragraph([_Run(section.footer, _FAINT)])
 
 
-def _point(point: DigestPoint, kind: str, within: Digest | PointList) -> Iterator[_Paragraph]:
-    label, is_old = wording.label(point, kind), point.status == "superseded"
-    first, *others = (source for source, _ in wording.sources(point, within))
-    runs = [
+def _section_name(name: str) -> _Paragraph:
+    return _Paragraph([_Run(name.upper(), f"{_BOLD};36")])
+
+
+def _said(label: str, text: str, point: DigestPoint) -> list[_Run]:
+    is_old = point.status == "superseded"
+    return [
         _Run(label and f"{label}:", _RED if is_old else _COLOURS.get(point.kind, "")),
-        _Run(wording.said(point), _FAINT if is_old else ""),
-        _Run(f"— {first}", _FAINT, True),
-        *(_Run(f"· {source}", _FAINT, True) for source in others),
+        _Run(text, _FAINT if is_old else ""),
     ]
-    if point.question:
-        yield _Paragraph(
-            [_Run(f"{wording.asked_label(point)}:", _FAINT), _Run(wording.asked(point))],
-            "  - ",
-            "    ",
-        )
-    yield _Paragraph(runs, "    " if point.question else "  - ", "    ")
 
 
 def _text(paragraphs: Iterable[_Paragraph], width: int, colour: bool) -> str:

@@ -1,4 +1,4 @@
-"""The sections and phrases that every form of a digest shares. Each phrase is one plain line."""
+"""The phrases that every form of a digest or a list shares. Each is one plain line."""
 
 import re
 from collections.abc import Sequence
@@ -15,11 +15,9 @@ from stack_pipeline.services.digest.records import (
     Citation,
     Digest,
     DigestPoint,
-    DigestStack,
     ListedPoint,
-    PointList,
 )
-from stack_pipeline.text.cleaning import shorten, with_link_labels
+from stack_pipeline.text.cleaning import shorten, with_link_addresses, with_link_labels
 from stack_pipeline.text.markup import as_plain
 
 LONGEST_STATEMENT = 1000
@@ -37,20 +35,23 @@ _LABELS = {
 _CLOSED_LABELS = {"superseded": "Superseded", "answered": "Asked", "done": "Done"}
 _CLOSED_BY = {"superseded": "replaced by", "answered": "answered by", "done": "reported by"}
 _OWN_LABEL = re.compile(
-    r"^(?:decision:|decided[:,]|agreed:|action(?: item)?:|todo:) +(?=\S)", re.IGNORECASE
+    r"^(?:decision:|decided[:,]|agreed:|action(?: item)?:|todo:|announcement:"
+    r"|[#[](?:agreed|action)]?) +(?=\S)",
+    re.IGNORECASE,
 )
 _GREETING = re.compile(
     r"^(?:hi|hey|hello|morning)(?: (?:all|everyone|folks|team|there))?(?:[,!.]+| [-–—]) +(?=\S)",
     re.IGNORECASE,
 )
 _LONG_ADDRESS = re.compile(r"https?://([^/\s]{1,60})/[^\s)]{70,}")
+_LINE_BREAK = re.compile(r"(?P<stop>(?<=[.,:;!?…。！？]))? *\n\s*(?:[-*•◦▪#]+ +)?")
 _WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 # Control codes, and the marks that reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Entry(NamedTuple):
-    """A stack's heading and its lines in one section."""
+    """A stack's heading and its points in a list."""
 
     stack_id: str
     title: str  # empty where its one line says the same
@@ -59,6 +60,8 @@ class Entry(NamedTuple):
 
 
 class Section(NamedTuple):
+    """A list of points, such as all the decisions."""
+
     name: str
     entries: Sequence[Entry]
     kind: str = ""  # of all its points, which then need no label
@@ -90,28 +93,8 @@ def overview(digest: Digest) -> str:
     notes = " ".join(filter(None, others))
     if not digest.message_count:
         return f"{notes} {line(digest.reader_note)}".strip()
-    if digest.written_by:
-        where = f" in {format_names(digest.conversations)}" if digest.conversations else ""
-        return f"{counted(digest.message_count, 'message')}{where}. {notes}".strip()
-    size = f"{counted(digest.message_count, 'message')} in {counted(digest.stack_count, 'stack')}"
-    where = f", from {format_names(digest.conversations)}" if digest.conversations else ""
-    return f"{size}{where}; times are in {digest.timezone}. {notes}".strip()
-
-
-def sections(digest: Digest) -> list[Section]:
-    """Return the sections that are not empty, in reading order."""
-    everyone = [
-        Section("Announcements", entries(digest.announcements), "announcement"),
-        Section("Main topics", [_entry(stack) for stack in digest.topics]),
-        Section("Also decided", entries(digest.decisions), "decision"),
-        Section("In brief", [_entry(stack) for stack in digest.also]),
-        Section("Still unanswered", entries(digest.questions), "open_question"),
-        Section("Feeds", entries(digest.feeds)),
-    ]
-    if digest.reader and digest.message_count:
-        name = f"For {line(digest.reader, LONGEST_NAME)}"
-        everyone.insert(0, Section(name, entries(digest.for_reader), "", reader_footer(digest)))
-    return [section for section in everyone if section.entries or section.footer]
+    where = f" in {format_names(digest.conversations)}" if digest.conversations else ""
+    return f"{counted(digest.message_count, 'message')}{where}. {notes}".strip()
 
 
 def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
@@ -130,64 +113,51 @@ def entries(listed: Sequence[ListedPoint]) -> list[Entry]:
     return found
 
 
-def facts(stack: DigestStack) -> str:
-    few = len(stack.participants) <= _NAMES_SHOWN
-    who = format_names(stack.participants) if few else f"{len(stack.participants)} people"
-    said = [
-        format_names(stack.conversations),
-        f"{counted(stack.message_count, 'message')} from {who}",
-    ]
-    said += [] if stack.is_new else ["continued"]
-    return " · ".join([*said, "resolved"] if stack.is_resolved else said)
-
-
 def label(point: DigestPoint, section_kind: str = "") -> str:
     """Return a line's label. A key point, or a point in a section of its own kind, has none."""
     if point.status != "current":
         name = _CLOSED_LABELS[point.status]
     elif point.kind in ("key_point", "answer"):
-        is_answer = point.question and not point.possible_kind
-        name = "Answer" if is_answer else "Earlier" if point.is_earlier else ""
+        name = ""
     else:
         name = _LABELS[point.kind]
     if point.kind == "action" and point.owner and point.owner != point.citations[0].author:
         return (
             f"{name} {'by' if point.status == 'done' else 'for'} {line(point.owner, LONGEST_NAME)}"
         )
-    is_plain = point.kind == section_kind and point.status == "current" and not point.question
+    is_plain = point.kind == section_kind and point.status == "current"
     return "" if is_plain else name
 
 
 def said(point: DigestPoint | Point, limit: int = LONGEST_QUOTATION) -> str:
-    """Return the point's text without a greeting, or a heading that its label would repeat."""
+    """Return a list's point in short, without a greeting or a word that its label repeats."""
     if point.is_written:
         return line(point.text, LONGEST_STATEMENT)
-    text = _tidy_quotation(point.text)
-    return line(text if point.kind in ("mention", "key_point") else _OWN_LABEL.sub("", text), limit)
+    text = _LONG_ADDRESS.sub(r"\1/…", _tidy_quotation(point.text))
+    return line(_without_own_label(text, point), limit)
 
 
-def asked_label(point: DigestPoint) -> str:
-    return "Asked" if (point.possible_kind or point.kind) in ("answer", "key_point") else "Raised"
+def passage(point: DigestPoint) -> str:
+    """Return a digest's line whole. An announcement's links are spelled out, to be followed."""
+    if point.is_written:
+        return line(point.text, LONGEST_STATEMENT)
+    is_notice = "announcement" in (point.kind, point.possible_kind)
+    text = _tidy_quotation(with_link_addresses(point.text) if is_notice else point.text)
+    return line(_without_own_label(text, point), LONGEST_STATEMENT)
 
 
 def asked(point: DigestPoint) -> str:
     """Return the question or proposal that the point responds to, or an empty text."""
-    return line(_tidy_quotation(point.question))
+    return line(_tidy_quotation(point.question), LONGEST_STATEMENT)
 
 
-def sources(
-    point: DigestPoint, within: Digest | PointList, with_ids: bool = True
-) -> list[tuple[str, str | None]]:
-    """Return who said it and when, then who asked and who closed it, each with any safe address."""
-    closer = point.closed_by
-    first, *others = point.citations
-    role = f"{asked_label(point).lower()} by " if point.question else ""
-    cited = [("", first), *((role, other) for other in others if not point.is_written)]
-    cited += (
-        [(f"{_CLOSED_BY[point.status]} ", closer)] if closer and point.status != "current" else []
-    )
+def sources(point: DigestPoint, timezone: str) -> list[tuple[str, str | None]]:
+    """Return who said a list's point and when, then who closed it, each with any safe address."""
+    cited = [("", point.citations[0])]
+    if point.closed_by and point.status != "current":
+        cited.append((f"{_CLOSED_BY[point.status]} ", point.closed_by))
     return [
-        (f"{role}{_source(one, within)}{short_id(one.id) * with_ids}", safe_address(one.url))
+        (f"{role}{_source(one, ZoneInfo(timezone))}{short_id(one.id)}", safe_address(one.url))
         for role, one in cited
     ]
 
@@ -197,32 +167,14 @@ def short_id(message_id: str) -> str:
     return f" [{line(message_id)}]" if len(message_id) <= _LONGEST_ID else ""
 
 
-def left_out(digest: Digest) -> str:
-    out = digest.left_out
-    parts = [
-        counted(out.topics, "lesser topic") if out.topics else "",
-        f"{out.chatter:,} of small talk" if out.chatter else "",
-        f"{out.bots:,} from bots" if out.bots else "",
-        f"{out.muted:,} muted" if out.muted else "",
-    ]
-    total = out.topics + out.chatter + out.bots + out.muted
-    reasons = ", ".join(filter(None, parts))
-    stacks = reasons if total == out.topics else f"{counted(total, 'stack')} ({reasons})"
-    return reasons and f"Left out: {counted(out.messages, 'message')} in {stacks}."
-
-
 def _tidy_quotation(text: str) -> str:
-    """Remove markup and a greeting, and shorten addresses that would crowd out the words."""
-    return _LONG_ADDRESS.sub(r"\1/…", _GREETING.sub("", as_plain(with_link_labels(text))))
+    """Remove markup and a greeting, and keep apart what stood on lines of its own."""
+    plain = _GREETING.sub("", as_plain(with_link_labels(text))).strip()
+    return _LINE_BREAK.sub(lambda found: " " if found["stop"] is not None else "; ", plain)
 
 
-def _entry(stack: DigestStack) -> Entry:
-    title = _title(stack.title, stack.points)
-    return Entry(stack.stack_id, title, facts(stack), stack.points)
-
-
-def _title(title: str, points: Sequence[DigestPoint]) -> str:
-    return "" if len(points) == 1 and repeats(points[0].text, title) else line(title)
+def _without_own_label(text: str, point: DigestPoint | Point) -> str:
+    return text if point.kind in ("mention", "key_point") else _OWN_LABEL.sub("", text)
 
 
 def reader_footer(digest: Digest) -> str:
@@ -233,16 +185,11 @@ def reader_footer(digest: Digest) -> str:
     return f"{footer} {line(digest.reader_note)}".strip()
 
 
-def _source(citation: Citation, within: Digest | PointList) -> str:
-    """Format an author with the time in a one-day digest, or else the day and any other year."""
-    zone = ZoneInfo(within.timezone)
+def _source(citation: Citation, zone: ZoneInfo) -> str:
+    """Format an author with the day, and with the year if it is not this one."""
     moment = citation.created_at.astimezone(zone)
-    days = {within.first_day, within.last_day} if isinstance(within, Digest) else set()
-    when = f"{moment:%H:%M}" if days == {moment.date()} else short_day(moment)
-    years = {datetime.now(zone).year, *(day.year for day in days if day)}
-    if days != {moment.date()} and years != {moment.year}:
-        when += f" {moment.year}"
-    return f"{line(citation.author, LONGEST_NAME)}, {when}"
+    year = f" {moment.year}" * (moment.year != datetime.now(zone).year)
+    return f"{line(citation.author, LONGEST_NAME)}, {short_day(moment)}{year}"
 
 
 def safe_address(url: str | None) -> str | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime, timedelta
 
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.settings.writer import is_language_name
@@ -28,7 +27,6 @@ from stack_pipeline.store.queries.period import Period
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
 
-_RECENT = timedelta(days=14)  # A period that ended before that is told as it stood at its end.
 _PARTLY_PRIVATE = "Private conversations are quoted, as the model is not sent those."
 _ALL_PRIVATE = "all of it is private, which the model gets only after `stacks sharing allow model`"
 
@@ -55,7 +53,7 @@ def written_digest(
     muted = {stack for stack, choice in digest.choices.items() if choice == "mute"}
     with workspace.database.read() as connection:
         feeds = roll_up_feeds(connection, period, muted)
-    if not (digest := replace(digest, feeds=tuple(feeds.values()))).lines:
+    if not digest.lines:
         return digest
     gateway, view = Gateway(workspace, max_cost, stored_only), seen_by(workspace, "model")
     with view.database.read() as connection:
@@ -81,10 +79,8 @@ def written_digest(
     quoted = _only_lines(
         digest, lambda stack, key: key in private or (stack in failed and key not in told)
     )
-    today = datetime.now(settings.zone).date()
-    as_of = max(today, period.last) if today - period.last <= _RECENT else period.last
     return replace(
-        _add_topics(quoted, writing.topics, stacks, stack_of, as_of),
+        _add_topics(quoted, writing.topics, stacks, stack_of),
         written_by=server_for("writing", settings).model,
         note=f"{digest.note} {_PARTLY_PRIVATE * bool(private)}".strip(),
         warning=writing.cause and f"Some topics could not be written: {writing.cause}.",
@@ -134,6 +130,7 @@ def _only_lines(digest: Digest, keeps: Callable[[str, int], bool]) -> Digest:
 
     return replace(
         digest,
+        entries=stacks(digest.entries),
         announcements=listed(digest.announcements),
         topics=stacks(digest.topics),
         decisions=listed(digest.decisions),
@@ -147,9 +144,9 @@ def _add_topics(
     topics: Sequence[Topic],
     stacks: Mapping[str, Candidate],
     stack_of: Mapping[int, str],
-    as_of: date,
 ) -> Digest:
-    """Lay the model's topics out before the `quoted` lines. Dates from `as_of` on lead."""
+    """Lay the model's topics out before the `quoted` lines. Dates that are to come lead."""
+    as_of = quoted.as_of
     written, upcoming, questions = [], [], []
     for topic in topics:
         news = []
@@ -173,6 +170,7 @@ def _add_topics(
         upcoming=tuple(sorted(upcoming, key=lambda one: one.point.due or as_of)),
         topics=(*written[: quoted.most_main], *quoted.topics),
         also=(*written[quoted.most_main :], *quoted.also),
+        entries=(*written, *quoted.entries),
         questions=(*questions, *quoted.questions),
     )
     cited_stacks = (stack_of.get(c.key) for one in digest.lines for c in one.point.citations)

@@ -89,7 +89,8 @@ def latest_summaries(connection: Connection, last: date, stacks: Collection[str]
             SELECT stack_id, min(day) AS began, max(day) AS day FROM summaries
             WHERE day <= ? AND {AMONG_IDS} GROUP BY stack_id
         )
-        SELECT stack_id, day, began, coalesce(label.title, latest.title) AS title, summary
+        SELECT stack_id, day, began, coalesce(label.title, latest.title) AS title, summary,
+            label.title NOT NULL OR written_by != '' AS is_titled
         FROM span JOIN summaries latest USING (stack_id, day)
         LEFT JOIN stack_labels label USING (stack_id)
         """,
@@ -138,18 +139,47 @@ def top_messages(connection: Connection, period: Period, stacks: Collection[str]
     return dict(connection.execute(sql, [ids_parameter(stacks)]).fetchall())
 
 
-def count_repliers(connection: Connection, period: Period, keys: Collection[int]) -> dict[int, int]:
-    """Count the other people who replied in the period to each of these messages that has any."""
-    sql = f"""
-        WITH replies AS (
-            SELECT parent, author FROM validated_units JOIN messages USING (day, key)
-            WHERE {period.days()} AND {among("parent", keys)} AND NOT is_bot
-        )
-        SELECT parent, count(DISTINCT replies.author) FROM replies
-        JOIN (FROM messages WHERE {period.days()}) said ON said.key = parent
-        WHERE replies.author != said.author GROUP BY parent
+def messages_to_read(
+    connection: Connection, period: Period, stacks: Collection[str], most: int
+) -> list[Row]:
+    """Return where each of these stacks' messages was placed, by stack and then in time order.
+
+    A stack has up to `most` from the period: its weightiest points, then those with reactions,
+    then the longest. Before them come its first message, and those from before the period that
+    they reply to. Bots are left out.
     """
-    return dict(connection.execute(sql).fetchall())
+    return select(
+        connection,
+        f"""
+        WITH own AS (
+            SELECT stack_id, day, key, unit_id, created_at, position, reactions,
+                {period.messages()} AS is_covered, strlen(content) AS size
+            FROM placements JOIN messages USING (day, key)
+            WHERE {AMONG_IDS} AND day <= ? AND NOT is_bot
+        ), weights AS (
+            SELECT key, max(weight) AS weight FROM points WHERE {period.days()} GROUP BY key
+        ), covered AS (
+            SELECT own.*, parent FROM own LEFT JOIN weights USING (key)
+            LEFT JOIN (FROM validated_units WHERE {period.days()}) USING (day, key)
+            WHERE is_covered AND coalesce(feed_subject, 0) = 0
+            QUALIFY row_number() OVER (
+                PARTITION BY stack_id
+                ORDER BY reactions >= {MANY_REACTIONS} DESC, weight DESC NULLS LAST, size DESC, key
+            ) <= ?
+        ), earlier AS (
+            FROM own QUALIFY NOT is_covered AND (
+                key IN (SELECT parent FROM covered)
+                OR row_number() OVER (PARTITION BY stack_id ORDER BY created_at, position, key) = 1
+            )
+        )
+        SELECT stack_id, key, day, unit_id, coalesce(episode_id, '') AS episode_id, parent,
+            is_covered
+        FROM (FROM covered UNION ALL BY NAME FROM earlier)
+        LEFT JOIN (FROM episodes WHERE {period.days()}) USING (day, key)
+        ORDER BY stack_id, created_at, position, key
+        """,
+        [ids_parameter(stacks), period.last, most],
+    )
 
 
 def find_mentions(

@@ -8,20 +8,24 @@ from stack_pipeline.core.records import Encoding
 from stack_pipeline.store.db.database import Connection, column, insert
 
 _AMONG_HASHES = "text_hash IN (SELECT unnest(?::JSON::VARCHAR[]))"
+# What a shared view hides. It may be read by text, as the caller then has that text already.
+WHOLE_TABLE = "workspace.main.encodings"
 _ROWS_PER_RANGE = 8192
 
 
-def load_encodings(connection: Connection, model: str, texts: Iterable[str]) -> dict[str, Encoding]:
+def load_encodings(
+    connection: Connection, model: str, texts: Iterable[str], table: str = "encodings"
+) -> dict[str, Encoding]:
     """Return this model's stored encodings of these texts, by text."""
     by_hash = {_text_hash(text): text for text in texts}
     # Given only the hashes, DuckDB would read every vector of the archive. A range it can seek.
     ranges = connection.execute(
-        f"SELECT min(rowid), max(rowid), to_json(list(text_hash)) FROM encodings "
+        f"SELECT min(rowid), max(rowid), to_json(list(text_hash)) FROM {table} "
         f"WHERE model = ? AND {_AMONG_HASHES} GROUP BY rowid // {_ROWS_PER_RANGE}",
         [model, json.dumps(list(by_hash))],
     ).fetchall()
     sql = (
-        f"SELECT text_hash, {', '.join(Encoding._fields)} FROM encodings "
+        f"SELECT text_hash, {', '.join(Encoding._fields)} FROM {table} "
         f"WHERE rowid BETWEEN ? AND ? AND {_AMONG_HASHES}"
     )
     rows = (row for one in ranges for row in connection.execute(sql, one).fetchall())

@@ -63,7 +63,7 @@ def catch_up_page(
     last = digest.last_day or span[1]
     axis = Axis(min(digest.first_day or date.max, last - timedelta(_SPARKLINE_DAYS - 1)), last)
     with workspace.database.read() as connection:
-        stacks = [stack.stack_id for stack in digest.topics]
+        stacks = [stack.stack_id for stack in digest.entries]
         activity = stack_messages_per_day(connection, stacks, axis.first, axis.last)
         own = {
             "through": markings.unread(connection, reader.key).through,

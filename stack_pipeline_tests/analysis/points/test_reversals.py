@@ -17,6 +17,7 @@ UNRELATED = [
 @pytest.mark.parametrize(
     ("decision", "later"),
     [
+        ("We release 3.3 on 18 January", "Change of plan: we release 3.3 on 1 February instead"),
         (POSTGRES, "We're dropping Postgres, billing goes on MySQL"),
         (POSTGRES, "Change of plan: we use MySQL for billing"),
         (POSTGRES, "Billing moves to MySQL"),

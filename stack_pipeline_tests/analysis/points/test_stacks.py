@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.encoding import MemoryEncodings
 from benchmarks.topics import summary_of
 from stack_pipeline.analysis.points.episodes import describe_episode
 from stack_pipeline.core.settings.analysis import SummarySettings
@@ -27,7 +28,7 @@ def test_any_chat_gets_short_headings_and_only_verbatim_points(days):
     chats = [chat(number, lines) for number, lines in enumerate(days)]
     content = {message.key: message.content for own in chats for message in own}
     found = summary_of(chats)
-    episode = describe_episode(chats[0], None, SummarySettings())
+    episode = describe_episode(chats[0], None, MemoryEncodings(), SummarySettings())
     for title in (found.title, episode.title):
         assert 0 < len(title) <= 50
     for line in (found.summary, found.news, episode.summary):
@@ -43,11 +44,11 @@ def test_any_chat_gets_short_headings_and_only_verbatim_points(days):
 @pytest.mark.parametrize(
     ("opening", "title"),
     [
-        ("Hi all, quick question: how do I rotate the API keys?", "How do I rotate the API keys?"),
+        ("Hi all, quick question: how do I rotate the API keys?", "Rotate the API keys"),
         ("hello, i am having trouble installing Java.", "Trouble installing Java"),
         ("@Bo Lind the invoice export is broken again", "Invoice export is broken again"),
         ("Привіт усім! Сервер оплати знову не відповідає.", "Сервер оплати знову не відповідає"),
-        ("Hola a todos, el servidor de pagos está caído.", "Servidor de pagos está caído"),
+        ("Hola a todos, el servidor de pagos está caído.", "El servidor de pagos está caído"),
         ("大家好，支付服务器今天早上又宕机了。", "支付服务器今天早上又宕机了"),
     ],
 )
@@ -109,14 +110,16 @@ def test_a_decision_outweighs_small_talk_and_bots_weigh_nothing():
     ],
 )
 def test_an_episode_has_a_tone(lines, tone):
-    assert describe_episode(chat(0, lines), None, SummarySettings()).tone == tone
+    assert describe_episode(chat(0, lines), None, MemoryEncodings(), SummarySettings()).tone == tone
 
 
 def test_an_episode_keeps_its_title_past_midnight():
     first = describe_episode(
-        chat(0, ["Ana: The invoice export is broken"]), None, SummarySettings()
+        chat(0, ["Ana: The invoice export is broken"]), None, MemoryEncodings(), SummarySettings()
     )
-    second = describe_episode(chat(1, ["Bo: We decided to use Kafka."]), first, SummarySettings())
+    second = describe_episode(
+        chat(1, ["Bo: We decided to use Kafka."]), first, MemoryEncodings(), SummarySettings()
+    )
     assert (second.title, second.summary) == (first.title, first.summary)
     assert {"invoice", "kafka"} <= set(second.tags)
 

@@ -112,7 +112,13 @@ def encoder_agrees(root):
         )
         if len(old) != len(new) or not np.corrcoef(old, new)[0, 1] > 0.995:
             return False
-    return all(now[text].title_words == own.title_words for text, own in recorded.items())
+    same_headline = [
+        now[text].headlines.partition("\n")[0] == own.headlines.partition("\n")[0]
+        for text, own in recorded.items()
+    ]
+    return np.mean(same_headline) > 0.9 and all(
+        now[text].title_words == own.title_words for text, own in recorded.items()
+    )
 
 
 def _with_recorded_encodings(root, engine):

@@ -25,7 +25,10 @@ def decided(number, day=0, **more):
 
 def posted(hook):
     """The gadgets of each post."""
-    return [sorted(map(int, re.findall(r"gadget(\d+)", post.body))) for post in hook.posts]
+    return [
+        sorted(map(int, re.findall(r"We (?:decided to )?(?:buy|sell) gadget(\d+)", post.body)))
+        for post in hook.posts
+    ]
 
 
 def on(day):

@@ -51,7 +51,7 @@ def stack(title, *texts, question=""):
 
 def digest(*stacks):
     day = date(2026, 3, 2)
-    return Digest("UTC", "", day, day, message_count=9, stack_count=len(stacks), topics=stacks)
+    return Digest("UTC", "", day, day, message_count=9, topics=stacks, entries=stacks)
 
 
 OVEN = digest(stack("The new oven", "We buy the Bongard."))
@@ -67,25 +67,23 @@ def send(hook, service, what=OVEN, **options):
     return hook.posts
 
 
-def test_a_post_has_channels_and_links_and_no_ids_or_echoes(hook):
+def test_a_post_has_short_sources_as_links_and_no_ids(hook):
     stacks = (
         stack("The new oven", "We buy the Bongard.", question="Which of the two is cheaper?"),
         stack("Rye on Friday", "Rye on Friday.", "Spelt can wait a week."),
     )
     [post] = send(hook, "slack", digest(*stacks))
-    source = "<https://chat.test/m?a=1&amp;b=2|{}Ana, 09:00>"
-    assert re.sub(" 2026(?=>)", "", post.json["text"]).split("\n") == [
+    source = "(<https://chat.test/m?a=1&amp;b=2|Ana>)"
+    assert post.json["text"].split("\n") == [
         "*Digest of Monday 2 Mar 2026*",
-        "9 messages in 2 stacks; times are in UTC.",
+        "9 messages.",
         "",
-        "*MAIN TOPICS*",
-        "*The new oven* · kitchen · 5 messages from Ana",
-        "• Which of the two is cheaper? → *Decided:* We buy the Bongard. — "
-        f"{source.format('')}; {source.format('raised by ')}",
+        "*The new oven*",
+        f"• Which of the two is cheaper? {source} → *Decided:* We buy the Bongard. {source}",
         "",
-        "kitchen · 5 messages from Ana",
-        f"• *Decided:* Rye on Friday. — {source.format('')}",
-        f"• *Decided:* Spelt can wait a week. — {source.format('')}",
+        "*Rye on Friday*",
+        f"• *Decided:* Rye on Friday. {source}",
+        f"• *Decided:* Spelt can wait a week. {source}",
         "",
         SIGNATURE,
     ]

@@ -1,0 +1,1 @@
+"""Fits the models that choose what a quoted digest shows."""

@@ -1,0 +1,1 @@
+"""Fits the encoder's head for titles."""

@@ -27,8 +27,9 @@ _SHAPES = tuple(
     )
 )  # fmt: skip
 SHAPES = len(_SHAPES) + 2
-_MARKUP = re.compile(r"[`*\"“”«»]|(?<!\w)['‘_~#]+|['’_~]+(?!\w)")
-_EDGES = re.compile(r"^[^\w$£€.(]+|^\.+(?!\w)|(?:[^\w)%+#!]|(?<![a-z][A-Z])!)+$")
+# A channel's # stays, as a private channel's name is masked by it.
+_MARKUP = re.compile(r"[`*\"“”«»]|(?<!\w)['‘_~]+|['’_~]+(?!\w)|(?<!\w)#+(?![\w#])")
+_EDGES = re.compile(r"^[^\w$£€.(#]+|^\.+(?!\w)|(?:[^\w)%+#!]|(?<![a-z][A-Z])!)+$")
 
 
 class Word(NamedTuple):

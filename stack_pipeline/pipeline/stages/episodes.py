@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from stack_pipeline.analysis.units.feeds import feed_posts_among
+from stack_pipeline.analysis.units.feeds import feed_posts_among, with_feeds_as_bots
 from stack_pipeline.core import ids
-from stack_pipeline.core.records import Boundary, EpisodeSummary, Message
+from stack_pipeline.core.records import Boundary, Encoding, EpisodeSummary, Message
 from stack_pipeline.models.files import file_hash
 from stack_pipeline.pipeline.batch import Batch, grouped
 from stack_pipeline.pipeline.encodings import encoding_version
@@ -23,6 +23,10 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
     stack_of = batch.earlier("stacks", "stack_id") | batch.column("stacks", "stack_id")
     episode_of, links = batch.earlier("episodes", "episode_id"), batch.links
     feed_posts = batch.earlier_feed_posts() | feed_posts_among(batch.links.values())
+
+    def encode(messages: Sequence[Message]) -> list[Encoding]:
+        return batch.engine.encodings(with_feeds_as_bots(messages, feed_posts))
+
     open_episode = {message.conversation_id: episode_of[message.key] for message in batch.context}
     with batch.database.read() as connection:
         latest = analysis.episode_summaries(connection, open_episode.values(), batch.first)
@@ -41,9 +45,7 @@ def analyse(batch: Batch) -> Iterator[DayResult]:
             episode_of[message.key] = open_episode[message.conversation_id]
         parts = []
         for episode, own in grouped(messages, lambda message: episode_of[message.key]).items():
-            summary = describe_episode(
-                own, latest.get(episode), batch.engine.encodings, batch.settings.summaries
-            )
+            summary = describe_episode(own, latest.get(episode), encode, batch.settings.summaries)
             latest[episode] = summary
             parts.append(_part(episode, own, summary, starts.get(own[0].key)))
         members = [{"key": m.key, "episode_id": episode_of[m.key]} for m in messages]

@@ -106,7 +106,7 @@ def footer(digest: Digest) -> str:
     out = digest.left_out
     left = (
         counted(smaller, "smaller topic") if (smaller := out.topics + out.chatter) else "",
-        f"{out.bots:,} from bots" if out.bots and not digest.feeds else "",
+        f"{out.bots:,} from bots" if out.bots else "",
         f"{out.muted:,} muted" if out.muted else "",
     )
     notes = [

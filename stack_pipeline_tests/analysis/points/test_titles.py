@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.topics import summary_of
+from stack_pipeline.models.headlines import as_title
 from stack_pipeline.text.language import ENGLISH, detect_language
 from stack_pipeline.text.words import words
 from stack_pipeline_tests.analysis.points.chats import chat, summary
@@ -55,6 +56,11 @@ def test_an_address_or_a_name_is_no_subject(lines):
 )
 def test_everyday_words_of_other_languages_are_not_keywords(text, keywords):
     assert set(summary([f"Ana: {text}"]).keywords) == keywords
+
+
+@pytest.mark.parametrize("text", ["#layoffs has the new hiring plan", "El plan está en #layoffs"])
+def test_a_channels_name_keeps_the_sign_that_it_is_masked_by(text):
+    assert as_title(f"**{text}**.") == text
 
 
 def test_english_keeps_the_words_that_are_everyday_elsewhere():

@@ -8,9 +8,10 @@ from datetime import date, timedelta
 from stack_pipeline.text.cleaning import STRUCK, without_links
 from stack_pipeline.text.words import stem
 
-_NAMES = """january february march april may june july august september october november december
-    monday tuesday wednesday thursday friday saturday sunday""".split()  # noqa: SIM905
-_MONTHS, _WEEKDAYS = [name[:3] for name in _NAMES[:12]], [name[:3] for name in _NAMES[12:]]
+MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+WEEKDAYS = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
+_NAMES = f"{MONTHS}|{WEEKDAYS}".split("|")
+_MONTHS, _WEEKDAYS = ([name[:3] for name in own.split("|")] for own in (MONTHS, WEEKDAYS))
 # "May" and "March" need their capital, as "3 may fail" and "2 march on" are no dates.
 _MONTH = (
     r"(?P<month>Ma(?:y|rch|r)|MA(?:Y|RCH)|(?i:jan(?:uary)?|feb(?:ruary)?|apr(?:il)?|june?|july?"

@@ -50,7 +50,6 @@ def later_correction(thread: Thread, turn: Turn) -> Turn | None:
     """Return the last message that takes back what this one says, or changes its date."""
     later = [one for one in thread.turns[turn.at + 1 :] if one.placed.is_covered]
     own = [one for one in later if one.message.author == turn.message.author]
-    asks = any(sentence.is_question for sentence in turn.classified.sentences)
     affirms = bool(_AFFIRMS.match(turn.prose))
 
     def corrects(one: Turn) -> bool:
@@ -63,7 +62,7 @@ def later_correction(thread: Thread, turn: Turn) -> Turn | None:
             return True
         if one.at - turn.at > _CORRECTED_WITHIN:
             return False
-        contradicts = (is_stated_reply and not asks) or (affirms and one.at == turn.at + 1)
+        contradicts = (is_stated_reply and not turn.asks) or (affirms and one.at == turn.at + 1)
         if contradicts and _DENIES.match(one.prose):
             return True
         is_linked = responds or is_next or (shared > 1 and one in own)

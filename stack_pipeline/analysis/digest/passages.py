@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 
 import numpy as np
 
@@ -119,22 +118,23 @@ def _between(turn: Turn, at: int) -> str:
 
 def _join(turn: Turn, kept: Sequence[int]) -> str:
     own, text = turn.classified.sentences, ""
-    for _, numbered in groupby(enumerate(kept), lambda pair: pair[1] - pair[0]):
-        run = [at for _, at in numbered]
-        for at in run:
-            before = _between(turn, at - 1) if at > run[0] else GAP * bool(text)
-            is_cut = bool(before.strip(" \t\r\n-*•#")) and not _SHORT_CODE.fullmatch(
-                before.rstrip()
-            )
-            text += (GAP if is_cut else "\n" if "```" in before else before) + _shortened(
-                own[at].text
-            )
-            code = _SHORT_CODE.match(turn.message.content, own[at].end)
-            text += f" `{code[1].strip()}`" if code else ""
+    for at in kept:
+        text += _separator(turn, at - 1) if at - 1 in kept else GAP * bool(text)
+        text += _shortened(own[at].text)
+        code = _SHORT_CODE.match(turn.message.content, own[at].end)
+        text += f" `{code[1].strip()}`" if code else ""
     if kept and _is_in_row(turn, kept[-1]):
         rest = turn.message.content[own[kept[-1]].end :].partition("\n")[2]
         text += GAP.rstrip() * bool(_ROW.match(rest))  # or a list that is cut would seem whole
     return text.replace(f"…{GAP}", GAP)
+
+
+def _separator(turn: Turn, at: int) -> str:
+    """Return what a passage has between a sentence and the next, where it quotes both."""
+    between = _between(turn, at)
+    if _SHORT_CODE.fullmatch(between.rstrip()):  # It is quoted with the sentence before.
+        return "\n"
+    return GAP if between.strip(" \t\r\n-*•#") else between
 
 
 def _shortened(sentence: str) -> str:
@@ -149,7 +149,8 @@ def _shortened(sentence: str) -> str:
 def count_words(text: str) -> int:
     """Return how many words a reader sees. In Chinese and the like, three letters are one."""
     shown = with_link_labels(text)
-    return len(shown.split()) + sum(letter >= "\u2e80" for letter in shown) // 3
+    unspaced = 0 if shown.isascii() else sum(letter >= "\u2e80" for letter in shown)
+    return len(shown.split()) + unspaced // 3
 
 
 def _size(sentences: Sequence[Sentence], chosen: Iterable[int]) -> int:

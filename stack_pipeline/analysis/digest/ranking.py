@@ -85,7 +85,7 @@ def _own_features(turn: Turn, last_day: date) -> Features:
         "is_english": own.is_english,
         "size": math.log1p(turn.size),
         "has_headline": turn.has_headline,
-        "asks": any(sentence.is_question for sentence in own.sentences),
+        "asks": turn.asks,
         "says_i": not _I.isdisjoint(turn.words),
         "names_later_day": is_ahead,
         "is_past_reminder": not is_ahead and bool(_REMINDER.search(text)),

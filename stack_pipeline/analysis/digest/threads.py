@@ -52,6 +52,10 @@ class Turn:
         """Whether it is likely to be an announcement."""
         return self.classified.chances["announcement"] >= 0.4
 
+    @property
+    def asks(self) -> bool:
+        return any(sentence.is_question for sentence in self.classified.sentences)
+
     @cached_property
     def prose(self) -> str:
         return " ".join(sentence.text for sentence in self.classified.sentences)
@@ -87,13 +91,12 @@ class Turn:
 @dataclass(frozen=True, eq=False)
 class Thread:
     stack_id: str
-    turns: Sequence[Turn]  # in time order
-    size: int  # its messages in the period, of which `turns` may be only some
+    turns: Sequence[Turn]  # in time order; of a long stack, only some
 
 
-def read_thread(stack_id: str, placed: Sequence[Placed], size: int) -> Thread:
+def read_thread(stack_id: str, placed: Sequence[Placed]) -> Thread:
     """Classify a stack's messages, which are in time order."""
     messages = [one.message for one in placed]
     people = People(message.author for message in messages)
     classified = classify(messages, [one.encoding for one in placed], people, Notes())
-    return Thread(stack_id, list(map(Turn, range(len(placed)), classified, placed)), size)
+    return Thread(stack_id, list(map(Turn, range(len(placed)), classified, placed)))

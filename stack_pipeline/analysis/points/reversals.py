@@ -8,12 +8,11 @@ from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from stack_pipeline.text.cleaning import without_links
+from stack_pipeline.text.dates import MONTHS, WEEKDAYS
 from stack_pipeline.text.lexicon import term_of
 from stack_pipeline.text.words import stem, word_set, words
 
-_DAYS = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
-_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
-_TIMES = frozenset(map(stem, f"{_DAYS}|{_MONTHS}|today|tonight|tomorrow|week|next|pm".split("|")))
+_TIMES = frozenset(map(stem, f"{WEEKDAYS}|{MONTHS}|today|tonight|tomorrow|week|next|pm".split("|")))
 # These say that something is decided or changed, and not what.
 _NO_SUBJECT = frozenset(
     stem(word)
@@ -32,7 +31,7 @@ _CHANGE_OF_MIND = re.compile(
     r"\b(?:change of plans?|new plan|second thoughts?|scratch that|revers(?:ing|ed|al)|correction:"
     r"|revis(?:ing|ed decision)|after all|instead(?! of)|changed (?:my|our) minds?)(?!\w)"
     r"|\b(?:we|i|we'll|let's) (?:reverse|overrule|withdraw)\b"
-    rf"|, not (?:the |on |at )?(?:[$£€\d]|{_DAYS})"
+    rf"|, not (?:the |on |at )?(?:[$£€\d]|{WEEKDAYS})"
 )
 _DROPS_WHAT_FOLLOWS = re.compile(
     r"\b(?:no longer|no more|instead of|rather than|scrap(?:ping)?|cancel(?:l?ing)?|forget"
@@ -46,7 +45,7 @@ _DROPS_WHAT_PRECEDES = re.compile(
 )
 _MOVES_WHAT_PRECEDES = re.compile(
     r"\b(?:moves|moved|switches|changes|pushed|put back|postponed|rescheduled|brought forward)"
-    rf"(?: \w+)? to\b|\b(?:is|are) now(?=(?: on| at| the)? (?:[$£€\d]|{_DAYS}))"
+    rf"(?: \w+)? to\b|\b(?:is|are) now(?=(?: on| at| the)? (?:[$£€\d]|{WEEKDAYS}))"
 )
 _MOVES_WHAT_FOLLOWS = re.compile(
     r"\b(?:mov(?:e|ing)|switch(?:ing)?|postpon(?:e|ing)) (?P<what>(?:\S+ ){1,4}?)to\b"

@@ -173,6 +173,7 @@ def _digest(
         [id_ for id_ in choices if choices[id_] == one] for one in ("follow", "mute")
     )
     entries = quoted_entries(connection, period, settings, own, room, followed, as_of)
+    feeds = roll_up_feeds(connection, period, muted)
     digest = Digest(
         timezone=settings.timezone,
         first_day=first_day,
@@ -180,7 +181,8 @@ def _digest(
         until=max(row["until"] for row in ranked),
         message_count=sum(row["messages"] for row in totals.values()),
         stack_count=sum(row["stacks"] for row in totals.values()),
-        feeds=tuple(roll_up_feeds(connection, period, muted).values()),
+        feeds=tuple(feeds.values()),
+        feed_ids=tuple(feeds),
         left_out=_count_left_out(totals, category, entries),
         period=period,
         as_of=as_of,

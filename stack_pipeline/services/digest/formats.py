@@ -15,7 +15,7 @@ __all__ = ["as_html", "as_json", "as_markdown", "as_text", "escape_markdown", "l
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
-_PRIVATE = ("key", "period", "entries", "as_of", "most_lines", "choices", "most_main")
+_PRIVATE = ("key", "period", "entries", "feed_ids", "as_of", "most_lines", "choices", "most_main")
 
 
 def as_markdown(digest: Digest) -> str:

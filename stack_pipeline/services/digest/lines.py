@@ -139,12 +139,12 @@ class Offers:
         room = round(_LEAST_ROOM + _MORE_ROOM * chance(self._scores[turn.message.key]))
         burst = burst_around(thread, turn, room, is_free)
         text = "\n".join(filter(None, (choose_passage(one, room) for one in burst)))
+        if not text or is_agenda_item(turn):
+            return None
         is_vague = turn.has_headline < _NAMES_A_SUBJECT or quoting.is_vague(text)
         is_vague |= any(map(points_back, burst[0].classified.sentences[:1]))
         before = tuple(old for one in burst for old in self._before(one.message.key))
         context = None if before else self._context(thread, burst[0], turn, text, is_vague)
-        if not text or is_agenda_item(turn):
-            return None
         if not (context or before or _is_clear(thread, burst[0], text, is_vague, shown)):
             return None
         turns = (turn, *(one for one in burst if one is not turn))

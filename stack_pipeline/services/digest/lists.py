@@ -51,9 +51,10 @@ def list_points(
         found = points_of_kind(connection, kind, period)
         if whose:
             found = [one for one in found if belongs_to(one.point, whose)]
-        found = _update_statuses(connection, found, date.max)
-        if kind != "decision" and not with_closed:
-            found = [one for one in found if one.point.status == "current"]
+        if kind == "decision" or with_closed:
+            found = _update_statuses(connection, found, date.max)
+        else:
+            found = open_points(connection, found)
         sure = [one for one in found if not one.point.possible_kind]
         unsure = [one for one in found if one.point.possible_kind]
         found = unsure if possible else sure

@@ -35,8 +35,8 @@ def load_threads(
             for row in own
             for message in [messages[row["key"]]]
         ]
-        threads[stack] = read_thread(stack, placed, sizes[stack])
-    return [threads.get(stack) or Thread(stack, (), size) for stack, size in sizes.items()]
+        threads[stack] = read_thread(stack, placed)
+    return [threads.get(stack) or Thread(stack, ()) for stack in sizes]
 
 
 def _most_of_a_stack(sizes: Sequence[int]) -> int:

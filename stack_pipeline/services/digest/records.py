@@ -137,6 +137,7 @@ class Digest:
     cost_usd: float = 0.0  # of writing it just now
     period: Period | None = None  # this and the rest are not in the JSON
     entries: tuple[DigestStack, ...] = ()  # those of all sections, the best first
+    feed_ids: tuple[str, ...] = ()  # the conversations that `feeds` count
     as_of: date = date.max  # the first day that is still to come
     most_lines: int = 0
     most_main: int = 0

@@ -1,6 +1,6 @@
 """Has the language model write a digest, and puts that in place of the quotations."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from stack_pipeline.core.errors import InputError, StacksError
@@ -12,7 +12,6 @@ from stack_pipeline.llm.servers import server_for
 from stack_pipeline.llm.tasks.digest import Brief, Line, Topic
 from stack_pipeline.services.digest.candidates import Candidate, load_candidates
 from stack_pipeline.services.digest.extracts import PeriodReader
-from stack_pipeline.services.digest.feeds import roll_up_feeds
 from stack_pipeline.services.digest.records import (
     Citation,
     Digest,
@@ -50,9 +49,6 @@ def written_digest(
         raise InputError("no language model is set to write it: choose one with `stacks writer`")
     if not (settings.llm_writes and (period := digest.period)):
         return digest
-    muted = {stack for stack, choice in digest.choices.items() if choice == "mute"}
-    with workspace.database.read() as connection:
-        feeds = roll_up_feeds(connection, period, muted)
     if not digest.lines:
         return digest
     gateway, view = Gateway(workspace, max_cost, stored_only), seen_by(workspace, "model")
@@ -62,7 +58,7 @@ def written_digest(
     lines = max(1, digest.most_lines - len(private))
     brief = Brief(language or settings.writer.language, lines, period.last)
     try:
-        writing, stacks, stack_of = _write(view, period, digest, brief, feeds, gateway)
+        writing, stacks, stack_of = _write(view, period, digest, brief, gateway)
     except StacksError as error:
         writing, stacks, stack_of = Writing(cause=str(error)), {}, {}
     digest = replace(
@@ -92,7 +88,6 @@ def _write(
     period: Period,
     digest: Digest,
     brief: Brief,
-    feeds: Collection[str],
     gateway: Gateway,
 ) -> tuple[Writing, dict[str, Candidate], dict[int, str]]:
     """Return what the model wrote, the stacks that it cites, and each message's stack.
@@ -105,7 +100,7 @@ def _write(
         floor = settings.digest.chatter_below
         ranked = rank_stacks(connection, period, floor, digest.stack_count, digest.choices)
         ranked = [row for row in ranked if row["category"] != "muted"]
-        reader = PeriodReader(connection, period, settings, followed, feeds)
+        reader = PeriodReader(connection, period, settings, followed, digest.feed_ids)
         extracts, stack_of = reader.extracts(ranked, brief)
     writing = write_digest(Judge(gateway, stops_on=()), extracts, brief)
     cited = {_stack_of(line, stack_of) for topic in writing.topics for line in topic.lines}

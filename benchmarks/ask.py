@@ -1,9 +1,17 @@
-"""Whether `ask` cites the answer among its first three messages, and says when there is none.
+"""How often offline `ask` is right when it says "answered", and how often it cites the answer.
 
 python -m benchmarks.ask CORPORA [--split dev] [--engine rules] [--keep FOLDER]
 
-All the questions are model-written. Those in `ask_questions.tsv` use the chat's own words; one with
-no source is about something absent.
+All the questions are model-written. These are the sorts in `ask_questions.tsv`:
+
+| sort | the chat | `source` |
+| --- | --- | --- |
+| answerable | answers it | each message that does |
+| current | answers it, and later changes the answer | those with the last answer |
+| unanswered | has the same question, and no answer | the question |
+| near miss | speaks of the subject, or of one like it, and does not answer | |
+| undiscussed | never speaks of it, though this group might have | |
+| off topic | never speaks of anything like it | |
 """
 
 import argparse
@@ -17,19 +25,19 @@ from pathlib import Path
 from benchmarks.corpora import Row, read_corpus
 from benchmarks.search import analysed
 from benchmarks.team_chats import team_chats
-from stack_pipeline.analysis.search.terms import stem_hashes
 from stack_pipeline.services.finding.ask import ask
 from stack_pipeline.store.workspace import Workspace
 
-RARE = 0.02  # A word is rare if at most this share of a chat's messages have it.
 _ENDINGS = 3  # of a chat
+# The questions on catch-up-train were written, and checked for answers, on these periods alone.
+_TRAINING_PERIODS = ("bca-3", "bca-4", "bca-6", "ncar-2", "ncar-4", "ncar-5")
 _COLUMNS = (
     "questions",
-    "right first",
-    "right in three",
-    "wrong",
-    "not found",
-    "right among closest",
+    "called answered",
+    "and right first",
+    "and right in three",
+    "called unanswered",
+    "answer in three",
 )
 
 
@@ -37,7 +45,8 @@ _COLUMNS = (
 class Question:
     sort: str
     text: str
-    right: set[str]  # the ids of the messages that answer it, if any do
+    right: frozenset[str] = frozenset()  # the ids of the messages that answer it, if any do
+    asked_in: frozenset[str] = frozenset()  # those that ask the same, if it is unanswered
 
 
 @dataclass(frozen=True)
@@ -51,47 +60,36 @@ class Quiz:
 
 def quizzes(corpora: Path, split: str) -> Iterator[Quiz]:
     for group in team_chats(split):
-        sort = "team, " + ("" if group["language"] == "en" else "not English, ")
         questions = [
-            *_reworded(sort, group),
-            *(Question(f"{sort}near miss", miss, set()) for miss in group["near_misses"]),
-            *islice(_endings(f"{sort}how it ended", group), _ENDINGS),
-            *_listed(group["name"], f"{sort}own words"),
+            *_labelled("reworded", group),
+            *(Question("near miss", miss) for miss in group["near_misses"]),
+            *islice(_endings(group), _ENDINGS),
+            *_listed(group["name"]),
         ]
         yield Quiz(group["name"], group["messages"], questions, group["language"], is_team=True)
     name = f"catch-up-{split}"
     periods = read_corpus(corpora, name)
+    periods = [one for one in periods if split != "train" or one["name"] in _TRAINING_PERIODS]
     messages = [message for period in periods for message in period["messages"]]
-    asked = (question for period in periods for question in period["questions"])
-    questions = [Question(name, one["question"], set(one["message_ids"])) for one in asked]
-    # The periods are a part of the Zulip file, so what that lacks they lack too.
-    absent = [one for one in _listed(f"zulip-{split}", f"{name}, absent") if not one.right]
-    yield Quiz(name, messages, questions + absent)
+    own = [question for period in periods for question in _labelled("the corpus's own", period)]
+    yield Quiz(name, messages, own + _listed(name))
 
 
-def tally(quiz: Quiz, workspace: Workspace) -> Iterator[tuple[str, Counter[str]]]:
-    """For each question, its sort and the columns in which it counts."""
-    for question in quiz.questions:
-        answer = ask(workspace, question.text)
-        cited = [citation.message.id in question.right for citation in answer.citations[:3]]
-        found, is_right = answer.found, any(cited)
-        answered = (found and any(cited[:1]), found and is_right, found and not is_right)
-        facts = (True, *answered, not found, is_right and not found)
-        yield question.sort, Counter(dict(zip(_COLUMNS, map(int, facts), strict=True)))
+def tally(question: Question, workspace: Workspace) -> Counter[str]:
+    """Ask the question, and return the columns in which it counts."""
+    answer = ask(workspace, question.text)
+    cited = [citation.message.id in question.right for citation in answer.citations[:3]]
+    answered = (answer.found, answer.found and any(cited[:1]), answer.found and any(cited))
+    facts = (True, *answered, answer.status == "unanswered", any(cited))
+    return Counter(dict(zip(_COLUMNS, map(int, facts), strict=True)))
 
 
-def _reworded(sort: str, group: Row) -> Iterator[Question]:
-    """A group's questions, told apart by whether they share a rare word with their answer."""
-    held = {message["id"]: set(stem_hashes(message["content"])) for message in group["messages"]}
-    counts = Counter(stem for own in held.values() for stem in own)
-    for one in group["questions"]:
-        right = set(one["message_ids"])
-        shared = {stem for id_ in right for stem in held[id_]} & set(stem_hashes(one["question"]))
-        is_easy = any(counts[stem] <= RARE * len(held) for stem in shared)
-        yield Question(sort + ("own words" if is_easy else "other words"), one["question"], right)
+def _labelled(sort: str, period: Row) -> Iterator[Question]:
+    for one in period["questions"]:
+        yield Question(sort, one["question"], frozenset(one["message_ids"]))
 
 
-def _endings(sort: str, group: Row) -> Iterator[Question]:
+def _endings(group: Row) -> Iterator[Question]:
     """Questions made from the labels, on topics that the chat calls by their label's name.
 
     The last decision or outcome that matters is right, and so is the last that matters most.
@@ -104,13 +102,20 @@ def _endings(sort: str, group: Row) -> Iterator[Question]:
         uses = sum(name in message["content"].lower().split() for message in own)
         if group["language"] == "en" and len(turns) > 1 and uses > 1:
             right = {turns[-1]["id"], max(turns[::-1], key=lambda m: m["importance"])["id"]}
-            yield Question(sort, f"What happened with the {name}?", right)
+            yield Question("how it ended", f"What happened with the {name}?", frozenset(right))
 
 
-def _listed(corpus: str, sort: str) -> list[Question]:
+def _listed(corpus: str) -> list[Question]:
     with Path(__file__).with_name("ask_questions.tsv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["corpus"] == corpus]
-    return [Question(sort, row["question"], set(row["source"].split())) for row in rows]
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return [
+        Question(row["sort"], row["question"], asked_in=ids)
+        if row["sort"] == "unanswered"
+        else Question(row["sort"], row["question"], ids)
+        for row in rows
+        if row["corpus"] == corpus
+        for ids in [frozenset(row["source"].split())]
+    ]
 
 
 def main() -> None:
@@ -125,8 +130,12 @@ def main() -> None:
         model = "english" if quiz.language == "en" else "multilingual"
         keep = arguments.keep and arguments.keep / quiz.name
         with analysed(quiz.messages, arguments.engine, model, keep) as workspace:
-            for sort, counts in tally(quiz, workspace):
-                totals[sort].update(counts)
+            chat = "Zulip" if not quiz.is_team else "teams"
+            chat = chat if quiz.language == "en" else "not English"
+            for question in quiz.questions:
+                counts = tally(question, workspace)
+                totals[f"{chat}, {question.sort}"].update(counts)
+                totals["all"].update(counts)
     print(f"| | {' | '.join(_COLUMNS)} |\n| --- |{' --: |' * len(_COLUMNS)}")
     for sort, counts in sorted(totals.items()):
         print(f"| {sort} | {' | '.join(str(counts[name]) for name in _COLUMNS)} |")

@@ -1,4 +1,4 @@
-"""Writes the graph of one MiniLM layer, without weights, for `models/transformer.py`.
+"""Writes the graph of one BERT layer of each width, without weights, for `models/transformer.py`.
 
 python -m training.layer_graph
 """
@@ -7,16 +7,16 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from stack_pipeline.models.transformer import LAYER_GRAPH, WIDTH
+from stack_pipeline.models.transformer import LAYER_GRAPHS
 
 _HEADS = 12
-_INNER = 4 * WIDTH
 
 
 class _Graph:
     """Each method adds an operator, and returns the name of its result."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
+        self.width = width
         self.nodes: list[onnx.NodeProto] = []
         self.tensors: list[TensorProto] = []
 
@@ -44,13 +44,13 @@ class _Graph:
         return self.apply("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def norm(self, x: str, added: str, name: str) -> str:
-        scale, shift = (self.weight(f"{name}.{p}", WIDTH) for p in ("weight", "bias"))
+        scale, shift = (self.weight(f"{name}.{p}", self.width) for p in ("weight", "bias"))
         total = self.apply("Add", x, added)
         return self.apply("LayerNormalization", total, scale, shift, epsilon=1e-12)
 
     def attention(self, x: str) -> str:
         roles = ("query", "key", "value")
-        projected = self.dense(x, "qkv", WIDTH, 3 * WIDTH)
+        projected = self.dense(x, "qkv", self.width, 3 * self.width)
         self.nodes.append(helper.make_node("Split", [projected], roles, axis=1, num_outputs=3))
 
         def by_head(role: str, *order: int) -> str:
@@ -60,22 +60,22 @@ class _Graph:
             "FusedMatMul",
             by_head("query", 1, 0, 2),
             by_head("key", 1, 2, 0),
-            alpha=(WIDTH // _HEADS) ** -0.5,
+            alpha=(self.width // _HEADS) ** -0.5,
             domain="com.microsoft",
         )
         attended = self.apply("MatMul", self.apply("Softmax", scores), by_head("value", 1, 0, 2))
         return self.reshaped(self.apply("Transpose", attended, perm=(1, 0, 2)), 0, -1)
 
 
-def layer() -> onnx.ModelProto:
+def layer(width: int) -> onnx.ModelProto:
     """A row for each token of one text, in and out. Weights are named as `from_bert` does."""
-    graph = _Graph()
-    attended = graph.dense(graph.attention("tokens"), "attention_output", WIDTH, WIDTH)
+    graph = _Graph(width)
+    attended = graph.dense(graph.attention("tokens"), "attention_output", width, width)
     x = graph.norm("tokens", attended, "attention_norm")
-    wide = graph.apply("Gelu", graph.dense(x, "intermediate", WIDTH, _INNER))
-    result = graph.norm(x, graph.dense(wide, "output", _INNER, WIDTH), "output_norm")
+    wide = graph.apply("Gelu", graph.dense(x, "intermediate", width, 4 * width))
+    result = graph.norm(x, graph.dense(wide, "output", 4 * width, width), "output_norm")
     given, returned = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["length", WIDTH])]
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["length", width])]
         for name in ("tokens", result)
     )
     return helper.make_model(
@@ -86,4 +86,5 @@ def layer() -> onnx.ModelProto:
 
 
 if __name__ == "__main__":
-    LAYER_GRAPH.write_bytes(layer().SerializeToString())
+    for width, file in LAYER_GRAPHS.items():
+        file.write_bytes(layer(width).SerializeToString())

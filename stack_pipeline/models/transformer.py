@@ -1,7 +1,7 @@
-"""Runs a MiniLM of any depth with onnxruntime, in 8 bits.
+"""Runs a MiniLM or a RoBERTa of any depth with onnxruntime, in 8 bits.
 
-`layer.onnx`, which `training/layer_graph.py` writes, is one layer without weights. Each layer of
-each model is a copy of it that is given its weights on loading.
+`layer-WIDTH.onnx`, which `training/layer_graph.py` writes, is one layer without weights. Each layer
+of each model is a copy of it that is given its weights on loading.
 """
 
 import math
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Matrix = NDArray[np.float32]
 Weights = Mapping[str, NDArray[Any]]
 
-LAYER_GRAPH = Path(__file__).with_name("layer.onnx")
+LAYER_GRAPHS = {width: Path(__file__).with_name(f"layer-{width}.onnx") for width in (384, 768)}
 CORES = min(os.cpu_count() or 1, 8)  # that a transformer is worth spreading over
 WIDTH = 384
 POSITIONS = 128  # the most tokens that a text may have
@@ -37,6 +37,7 @@ _BERT_NAMES = {
 }
 _LARGEST_WEIGHT = 63  # With all 8 bits, sums overflow on processors without VNNI.
 _TEXTS_PER_TASK = 32
+_FIRST_POSITIONS = slice(POSITIONS)
 
 
 class Transformer:
@@ -66,19 +67,21 @@ class Transformer:
     def _embed(self, tokens: Sequence[int]) -> Matrix:
         x: Matrix = self._token_vectors(tokens) + self._weights["positions"][: len(tokens)]
         x -= x.mean(axis=1, keepdims=True)
-        x /= np.sqrt(np.einsum("ij,ij->i", x, x) / WIDTH + 1e-12)[:, None]
+        x /= np.sqrt(np.einsum("ij,ij->i", x, x) / x.shape[1] + 1e-12)[:, None]
         x *= self._weights["input_norm.weight"]
         x += self._weights["input_norm.bias"]
         return x
 
 
-def from_bert(tensor: Callable[[str], Matrix], layers: Sequence[int]) -> dict[str, Matrix]:
+def from_bert(
+    tensor: Callable[[str], Matrix], layers: Sequence[int], positions: slice = _FIRST_POSITIONS
+) -> dict[str, Matrix]:
     """These layers of a BERT checkpoint and its input's weights, under our names.
 
     `tensor` reads one of the checkpoint's tensors by its name.
     """
-    positions = tensor("embeddings.position_embeddings.weight")[:POSITIONS]
-    weights = {"positions": positions + tensor("embeddings.token_type_embeddings.weight")[0]}
+    places = tensor("embeddings.position_embeddings.weight")[positions]
+    weights = {"positions": places + tensor("embeddings.token_type_embeddings.weight")[0]}
     for part in ("weight", "bias"):
         weights[f"input_norm.{part}"] = tensor(f"embeddings.LayerNorm.{part}")
         for at, layer in enumerate(layers):
@@ -120,7 +123,8 @@ def _layer(weights: Weights) -> "InferenceSession":
     options.intra_op_num_threads = 1  # A short text is too little work to share out.
     values = list(map(OrtValue.ortvalue_from_numpy, weights.values()))
     options.add_external_initializers(list(weights), values)
-    return InferenceSession(LAYER_GRAPH.read_bytes(), options, providers=["CPUExecutionProvider"])
+    graph = LAYER_GRAPHS[len(weights["output.bias"])].read_bytes()
+    return InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 @cache

@@ -41,6 +41,7 @@ WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 ENCODER_FILES = EncoderFiles.under(WEIGHTS_FOLDER)
 COMMON_WORDS_FILE = WEIGHTS_FOLDER / "common_words.json"
 GROUPING_FILE = WEIGHTS_FOLDER / "grouping.safetensors"
+READER_FILE = WEIGHTS_FOLDER / "reader.safetensors"
 RELEASES = {
     "english": Release(
         "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -50,20 +51,31 @@ RELEASES = {
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     ),
 }
+READER_RELEASE = Release("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
 FILE_NAMES = ("tokenizer.json", "model.safetensors")
 
 
 def model_files(settings: EmbeddingSettings) -> ModelFiles:
-    """The model's files: from the user's folder, else the hub's cache, else the hub."""
-    release = RELEASES[settings.model]
-    if not settings.folder:
-        return ModelFiles(*(_from_hub(release, name) for name in FILE_NAMES))
-    files = ModelFiles(*(Path(settings.folder).expanduser() / name for name in FILE_NAMES))
+    """The embedding model's files: from the user's folder, else the hub's cache, else the hub."""
+    way_out = ", or use `--engine rules`"
+    return _files(RELEASES[settings.model], settings.folder, "embedding.folder", way_out)
+
+
+def reader_files(folder: str) -> ModelFiles:
+    """The files of the model that the reader builds on, found in the same way."""
+    return _files(READER_RELEASE, folder, "ask.reader_folder")
+
+
+def _files(release: Release, folder: str, setting: str, way_out: str = "") -> ModelFiles:
+    names = " and ".join(FILE_NAMES)
+    if not folder:
+        advice = f"put its {names} in a folder and set {setting} (`stacks config {setting} DIR`)"
+        return ModelFiles(*(_from_hub(release, name, advice + way_out) for name in FILE_NAMES))
+    files = ModelFiles(*(Path(folder).expanduser() / name for name in FILE_NAMES))
     for file in files:
         if not file.is_file():
             raise InputError(
-                f"{file}: no such file; embedding.folder must hold {' and '.join(FILE_NAMES)} "
-                f"of {release.repository}"
+                f"{file}: no such file; {setting} must hold {names} of {release.repository}"
             )
     return files
 
@@ -82,7 +94,7 @@ def _in_hub_cache(release: Release, name: str) -> Path:
     return Path(constants.HF_HUB_CACHE, folder, "snapshots", release.revision, name)
 
 
-def _from_hub(release: Release, name: str) -> Path:
+def _from_hub(release: Release, name: str, advice: str) -> Path:
     if (cached := _in_hub_cache(release, name)).is_file():
         return cached
     from huggingface_hub import constants, hf_hub_download
@@ -97,7 +109,5 @@ def _from_hub(release: Release, name: str) -> Path:
         return Path(path)
     except Exception as error:  # the hub raises its own, its HTTP client's and the system's
         raise InputError(
-            f"cannot download {release.repository} ({type(error).__name__}): put its "
-            f"{' and '.join(FILE_NAMES)} in a folder and set embedding.folder "
-            "(`stacks config embedding.folder DIR`), or use `--engine rules`"
+            f"cannot download {release.repository} ({type(error).__name__}): {advice}"
         ) from error

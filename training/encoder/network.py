@@ -1,11 +1,10 @@
 """The encoder's two networks in PyTorch. Their tensors have the product's names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from safetensors.numpy import load_file
 from torch import Tensor, nn
@@ -14,8 +13,8 @@ from torch.nn import functional
 from stack_pipeline.analysis.points.features import FEATURES
 from stack_pipeline.models.encoder import LABELS, POINT_WIDTH, TOKEN_SCORES
 from stack_pipeline.models.transformer import BERT_TOKEN_TABLE, POSITIONS, WIDTH, from_bert
+from training.layer import Layer, as_tensors, padded
 
-_HEADS = 12
 _NEIGHBOUR_WIDTH = 32
 
 
@@ -23,26 +22,6 @@ class Outputs(NamedTuple):
     point_vectors: Tensor  # a row for each message
     sentence_vectors: Tensor  # likewise, of length 1
     token_scores: Tensor  # a row of `TOKEN_SCORES` for each token of each message in turn
-
-
-class _Layer(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.qkv, self.attention_output = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.intermediate, self.output = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
-        self.attention_norm = nn.LayerNorm(WIDTH, 1e-12)
-        self.output_norm = nn.LayerNorm(WIDTH, 1e-12)
-
-    def forward(self, x: Tensor, is_token: Tensor) -> Tensor:
-        """`x` holds the messages' tokens end to end, so that only attention works on padding."""
-        by_head = _padded(self.qkv(x), is_token).unflatten(-1, (3, _HEADS, -1))
-        query, key, value = by_head.permute(2, 0, 3, 1, 4)
-        # Written out, as PyTorch's own attention is slow to differentiate in bfloat16 on a CPU.
-        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-        attended = scores.masked_fill(~is_token[:, None, None], -torch.inf).softmax(-1) @ value
-        attended = _unpadded(attended.transpose(1, 2).flatten(2), is_token)
-        x = self.attention_norm(x + self.attention_output(attended))
-        return self.output_norm(x + self.output(functional.gelu(self.intermediate(x))))
 
 
 class MessageNetwork(nn.Module):
@@ -54,7 +33,7 @@ class MessageNetwork(nn.Module):
         self.register_buffer("tokens", torch.from_numpy(bert[BERT_TOKEN_TABLE]), persistent=False)
         self.register_buffer("positions", torch.zeros(POSITIONS, WIDTH))
         self.input_norm = nn.LayerNorm(WIDTH, 1e-12).requires_grad_(False)
-        self.layers = nn.ModuleList(_Layer() for _ in layers)
+        self.layers = nn.ModuleList(Layer(WIDTH) for _ in layers)
         self.dropout = nn.Dropout(0.1)
         self.point_head = nn.Linear(2 * WIDTH, POINT_WIDTH)
         self.sentence_head = nn.Linear(WIDTH, WIDTH)
@@ -72,10 +51,10 @@ class MessageNetwork(nn.Module):
         with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
             for layer in self.layers:
                 x = layer(x, is_token)
-        padded = _padded(x := x.float(), is_token)
-        mean = padded.sum(1) / lengths[:, None]
+        table = padded(x := x.float(), is_token)
+        mean = table.sum(1) / lengths[:, None]
         # The maximum lets one important sentence speak for a long message.
-        maximum = padded.masked_fill(~is_token[..., None], -torch.inf).max(1).values
+        maximum = table.masked_fill(~is_token[..., None], -torch.inf).max(1).values
         return Outputs(
             self.point_head(self.dropout(torch.cat([mean, maximum / 2], 1))).tanh(),
             functional.normalize(self.sentence_head(mean)),
@@ -99,19 +78,3 @@ class ContextNetwork(nn.Module):
         around = self.neighbours(functional.dropout(vectors[:, 1:], 0.2, self.training)).flatten(1)
         hidden = functional.gelu(self.hidden(torch.cat([own, around], 1)), approximate="tanh")
         return self.direct(own) + self.output(functional.dropout(hidden, 0.15, self.training))
-
-
-def as_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(array) for name, array in arrays.items()}
-
-
-def _padded(rows: Tensor, is_token: Tensor) -> Tensor:
-    """From a row for each token to [message, position, column], with zeros after the ends."""
-    empty = rows.new_zeros(is_token.numel(), rows.shape[1])
-    return empty.index_copy(0, is_token.flatten().nonzero()[:, 0], rows).unflatten(
-        0, is_token.shape
-    )
-
-
-def _unpadded(padded: Tensor, is_token: Tensor) -> Tensor:
-    return padded.flatten(0, 1).index_select(0, is_token.flatten().nonzero()[:, 0])

@@ -1,4 +1,6 @@
-"""Counts, durations and costs in words."""
+"""Counts, durations, dates and costs in words."""
+
+from datetime import date
 
 
 def counted(number: int, noun: str) -> str:
@@ -9,6 +11,21 @@ def counted(number: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     """Format a duration, such as "45 s" or "12 min"."""
     return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def date_range(first: date | None, last: date | None) -> str:
+    """Format the days from one to another, such as "21–27 Dec 2026". None is an open end."""
+
+    def whole(day: date) -> str:
+        return f"{day.day} {day:%b} {day.year}"
+
+    if not (first and last):
+        return f"since {whole(first)}" if first else f"until {whole(last)}" if last else ""
+    if first == last:
+        return whole(last)
+    if (first.year, first.month) == (last.year, last.month):
+        return f"{first.day}–{whole(last)}"
+    return f"{whole(first).removesuffix(f' {last.year}')} – {whole(last)}"
 
 
 def dollars(amount: float) -> str:

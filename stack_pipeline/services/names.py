@@ -43,7 +43,7 @@ def match_person(authors: Iterable[str], name: str) -> Person:
     name = " ".join(name.encode(errors="replace").decode().split()).removeprefix("@")
     if not name or len(name) > _LONGEST_NAME:
         raise InputError(f"a person's name has 1 to {_LONGEST_NAME} characters")
-    people = _group_aliases(authors)
+    people = group_aliases(authors)
     wanted = _folded(name)
     matches = [one for one, own in people.items() if wanted in map(_folded, own)] or [
         one for one in people if f" {wanted} " in f" {one} "
@@ -82,7 +82,7 @@ def find_conversations(connection: Connection, names: Collection[str]) -> tuple[
     return tuple(sorted(set(ids)))
 
 
-def _group_aliases(authors: Iterable[str]) -> dict[str, list[str]]:
+def group_aliases(authors: Iterable[str]) -> dict[str, list[str]]:
     """Map each person's folded whole name to the names that they used, the shortest first."""
     people: dict[str, list[str]] = {}
     for author in sorted(authors, key=lambda author: (len(author), author)):

@@ -24,12 +24,14 @@ class Scope:
     conversation_ids: list[str] | None = None
     since: date | None = None
     until: date | None = None
+    bot_keys: frozenset[int] = frozenset()  # to leave out, as the index does not know bots
 
     def allows(self, message: Message, day: date) -> bool:
         return (
             (self.authors is None or message.author in self.authors)
             and (self.conversation_ids is None or message.conversation_id in self.conversation_ids)
             and (self.since or date.min) <= day <= (self.until or date.max)
+            and message.key not in self.bot_keys
         )
 
 
@@ -99,6 +101,8 @@ def _in_scope(
             allowed &= np.isin(
                 entries[column], np.array([stable_hash(n) for n in names], np.uint32)
             )
+    if scope.bot_keys:
+        allowed &= ~np.isin(entries["key"], np.fromiter(scope.bot_keys, np.int64))
     if scope.since:
         allowed &= days >= scope.since.toordinal()
     if scope.until:

@@ -21,7 +21,7 @@ _ENOUGH_MESSAGES = 200
 _MOST_DAYS = 7
 _SPAN = re.compile(r"([0-9]{1,5}) ?(h|hours?|d|days?|w|weeks?)")
 _HOURS = {"h": 1, "d": 24, "w": 168}
-_CALENDAR = re.compile(r"(this|last)[ -](week|month)")
+_CALENDAR = re.compile(r"(this|last)[ -](week|month|year)")
 _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
 
 
@@ -91,15 +91,16 @@ def waiting_note(waiting: int) -> str:
 
 def first_day(when: str, today: date) -> date:
     """Return the day on which a date, a month, `yesterday`, `last-week` or the like begins."""
-    return _parse_days(when, today)[0]
+    return parse_days(when, today)[0]
 
 
 def last_day(when: str, today: date) -> date:
     """Return the day on which it ends. A span such as 7d is the one day that lies so far back."""
-    return _parse_days(when, today)[1]
+    return parse_days(when, today)[1]
 
 
-def _parse_days(when: str, today: date) -> tuple[date, date]:
+def parse_days(when: str, today: date) -> tuple[date, date]:
+    """Return the first and the last day of a typed time. A week runs from Monday to Sunday."""
     when = when.strip().lower()
     if when in ("today", "yesterday"):
         day = today - timedelta(days=when == "yesterday")
@@ -110,6 +111,8 @@ def _parse_days(when: str, today: date) -> tuple[date, date]:
         return day, day
     if named := _CALENDAR.fullmatch(when):
         is_last = named[1] == "last"
+        if named[2] == "year":
+            return date(today.year - is_last, 1, 1), date(today.year - is_last, 12, 31)
         if named[2] == "month":
             return _month(today - timedelta(days=today.day * is_last))
         monday = today - timedelta(days=today.weekday(), weeks=is_last)

@@ -1,6 +1,6 @@
 """The filters of a search, and the checks on what a user types."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -10,7 +10,10 @@ from stack_pipeline.services.digest.period import first_day, last_day
 from stack_pipeline.services.names import find_conversations, find_person
 from stack_pipeline.store.archive.syncs import conversations
 from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.queries.scope import bot_keys
 from stack_pipeline.store.sharing.view import withholds_any
+
+_FURTHEST_OFFSET = 10**9
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Filters:
     conversation: str | None = None
     since: date | None = None
     until: date | None = None
+    without_bots: bool = False  # leaves out the posts of bots and of feeds
 
     def __bool__(self) -> bool:
         return any(astuple(self))
@@ -32,6 +36,7 @@ def parse_filters(
     conversation: str | None = None,
     since: str | None = None,
     until: str | None = None,
+    without_bots: bool = False,
 ) -> Filters:
     """Build filters from typed text. A day is a date, today, yesterday, or a span such as 7d."""
     today = datetime.now(zone).date()
@@ -39,7 +44,7 @@ def parse_filters(
         first_day(since, today) if since else None,
         last_day(until, today) if until else None,
     )
-    return Filters(person, conversation, first, last)
+    return Filters(person, conversation, first, last, without_bots)
 
 
 def checked_text(text: str, what: str, limit: int) -> str:
@@ -49,6 +54,13 @@ def checked_text(text: str, what: str, limit: int) -> str:
     if len(text) > limit:
         raise InputError(f"the {what} has {len(text):,} characters, and the limit is {limit:,}")
     return text
+
+
+def check_page(limit: int, offset: int, most: int) -> None:
+    if not 1 <= limit <= most:
+        raise InputError(f"a page lists 1 to {most}, not {limit}")
+    if not 0 <= offset <= _FURTHEST_OFFSET:
+        raise InputError(f"an offset is 0 to {_FURTHEST_OFFSET:,}, not {offset}")
 
 
 def scope_of(connection: Connection, filters: Filters) -> Scope:
@@ -63,4 +75,5 @@ def scope_of(connection: Connection, filters: Filters) -> Scope:
         conversation_ids = list(find_conversations(connection, [filters.conversation]))
     elif withholds_any(connection):  # The index is whole, and the rest would crowd these out.
         conversation_ids = list(conversations(connection))
-    return Scope(authors, conversation_ids, filters.since, filters.until)
+    scope = Scope(authors, conversation_ids, filters.since, filters.until)
+    return replace(scope, bot_keys=bot_keys(connection, scope)) if filters.without_bots else scope

@@ -11,10 +11,9 @@ from stack_pipeline.analysis.search.ranking import Query, Ranked
 from stack_pipeline.analysis.search.reranking import rerank_matches
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.analysis.search.terms import query_words
-from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
-from stack_pipeline.services.finding.filters import Filters, checked_text, scope_of
+from stack_pipeline.services.finding.filters import Filters, check_page, checked_text, scope_of
 from stack_pipeline.services.finding.retrieval import Retrieval, query_embedder
 from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.db.database import Connection
@@ -72,10 +71,7 @@ def search(
     """
     filters = filters or Filters()
     query = checked_text(query, "query", LONGEST_QUERY) if query.strip() or not filters else ""
-    if not 1 <= limit <= MOST_HITS:
-        raise InputError(f"a search lists 1 to {MOST_HITS} stacks, not {limit}")
-    if offset < 0:
-        raise InputError(f"an offset is 0 or more, not {offset}")
+    check_page(limit, offset, MOST_HITS)
     query = with_emoji(query)
     embedder = query_embedder(workspace) if query else None
     retrieval, patterns = Retrieval(query, query_words(query), embedder), literal_patterns(query)

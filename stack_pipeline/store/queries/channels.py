@@ -4,10 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
+from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.records import Message
 from stack_pipeline.store.archive.messages import MESSAGE_COLUMNS, message_from_row
 from stack_pipeline.store.db.database import Connection, scalar, select
 from stack_pipeline.store.queries.period import Period
+from stack_pipeline.store.queries.scope import BOT_SHARE, BY_BOT, scope_condition
 
 _ORDER = "ORDER BY created_at, position, key"
 
@@ -23,20 +25,20 @@ class ChannelStats:
     is_feed: bool  # Bots wrote nearly all of it.
 
 
-def list_channels(connection: Connection) -> list[ChannelStats]:
-    """Return all conversations, the most recently active first and the feeds last."""
-    sql = """
+def channel_stats(connection: Connection, scope: Scope) -> list[ChannelStats]:
+    """Return the scope's conversations, the most recently active first and the feeds last."""
+    where, given = scope_condition(scope)
+    sql = f"""
         WITH own AS (
             SELECT conversation_id AS id, arg_max(conversation_name, created_at) AS name,
-                count(*) AS message_count, count(DISTINCT author) FILTER (NOT is_bot) AS people,
+                count(*) AS message_count, count(DISTINCT author) FILTER (NOT {BY_BOT}) AS people,
                 min(day) AS first_day, max(day) AS last_day,
-                count_if(is_bot OR key IN (SELECT key FROM validated_units WHERE feed_subject != 0))
-                    >= 0.9 * count(*) AS is_feed
-            FROM messages GROUP BY conversation_id
+                count_if({BY_BOT}) >= {BOT_SHARE} * count(*) AS is_feed
+            FROM messages WHERE {where} GROUP BY conversation_id
         )
         FROM own ORDER BY is_feed, last_day DESC, message_count DESC, id
     """
-    return [ChannelStats(**row) for row in select(connection, sql)]
+    return [ChannelStats(**row) for row in select(connection, sql, given)]
 
 
 def channel_names(connection: Connection) -> dict[str, str]:
@@ -96,6 +98,12 @@ def channels_on(connection: Connection, day: date) -> list[Channel]:
         GROUP BY conversation_id ORDER BY count_if(NOT is_bot) DESC, 3 DESC, 2, 1
     """
     return [Channel(*row) for row in connection.execute(sql, [day]).fetchall()]
+
+
+def latest_day(connection: Connection) -> date | None:
+    """Return the archive's last day with messages, if it has any."""
+    day: date | None = scalar(connection, "SELECT max(day) FROM conversation_days")
+    return day
 
 
 def nearest_day(connection: Connection, day: date, channel: str | None) -> date | None:

@@ -13,6 +13,7 @@ from stack_pipeline.analysis.search.index import IndexedDay
 from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.store.archive.messages import among_keys
 from stack_pipeline.store.db.database import Connection, Row, among, column, scalar
+from stack_pipeline.store.queries.scope import IN_STACK, scope_condition
 from stack_pipeline.text.markup import spellings
 
 MOST_MESSAGES_READ = 200_000
@@ -152,22 +153,15 @@ def latest_by(connection: Connection, name: str, scope: Scope, limit: int) -> di
 def latest_of_stack(
     connection: Connection, stack_id: str, scope: Scope, limit: int
 ) -> dict[int, date]:
-    condition = "key IN (SELECT key FROM placements WHERE stack_id = $value)"
-    return _latest(connection, condition, stack_id, scope, limit)
+    return _latest(connection, IN_STACK, stack_id, scope, limit)
 
 
 def _latest(
     connection: Connection, condition: str, value: str, scope: Scope, limit: int
 ) -> dict[int, date]:
-    limits = {
-        "authors": "list_contains($authors, author)",
-        "conversation_ids": "list_contains($conversation_ids, conversation_id)",
-        "since": "day >= $since",
-        "until": "day <= $until",
-    }
-    given = {name: bound for name in limits if (bound := getattr(scope, name)) is not None}
-    where = " AND ".join([condition, *(limits[name] for name in given)])
-    sql = (
-        f"SELECT key, day FROM messages WHERE {where} ORDER BY created_at DESC, key LIMIT {limit:d}"
-    )
+    where, given = scope_condition(scope)
+    sql = f"""
+        SELECT key, day FROM messages WHERE {condition} AND {where}
+        ORDER BY created_at DESC, key LIMIT {limit:d}
+    """
     return dict(connection.execute(sql, given | {"value": value}).fetchall())

@@ -5,6 +5,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
+from stack_pipeline.analysis.search.scanning import Scope
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.store.archive.arrivals import read_mark
 from stack_pipeline.store.queries import channels
@@ -32,7 +33,7 @@ def channels_page(
 ) -> Response:
     """List every channel with its activity, the most recently active first and feeds last."""
     with site.workspace.database.read() as connection:
-        if not (found := channels.list_channels(connection)):
+        if not (found := channels.channel_stats(connection, Scope())):
             return redirect("/")
         last = max(one.last_day for one in found)
         first = max(min(one.first_day for one in found), last - timedelta(_CHARTED_DAYS - 1))

@@ -9,3 +9,4 @@ PAGE_ITEMS = 1000
 OFFSET = 1_000_000_000
 SHOWN_CHARACTERS = 6000  # of a message on a page; a link leads to the rest
 OFFERED_CHANNELS = 200  # to tick in a form; the list of channels leads to the rest
+LAST_DAY = "9999-12-31"  # Without it, a browser lets a year run on to six digits.

@@ -31,6 +31,7 @@ from stack_pipeline.web.drawing import markup
 from stack_pipeline.web.site import site_of
 from stack_pipeline.web.visit.reader import reader_of
 from stack_pipeline.web.visit.redirects import NOTICE_COOKIE, Notice
+from stack_pipeline.web.visit.scope import calendar_periods
 
 _ASIDE = re.compile(r" \([^()]*`(?:stacks |--)[^()]*\)")
 _CLAUSE_BREAK = re.compile(r"(; |, or |, and |: (?=[a-z])|(?<=\.) )")
@@ -150,6 +151,7 @@ _templates = Environment(
 )
 _templates.globals.update(
     link=link,
+    calendar_periods=calendar_periods,
     this_page=_this_page,
     days=_days,
     limits=limits,

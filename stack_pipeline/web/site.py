@@ -12,7 +12,7 @@ from fastapi import Depends, HTTPException, Request
 
 from stack_pipeline.ingest.importing import inbox_files
 from stack_pipeline.pipeline.plan import make_plan
-from stack_pipeline.services.decide.turns import default_user
+from stack_pipeline.services.decide.turns import default_user, guest_user
 from stack_pipeline.store.db.stamp import database_stamp, file_stamp
 from stack_pipeline.store.results.runs import RunRecord
 from stack_pipeline.store.sharing import seen_by
@@ -112,7 +112,7 @@ class Site:
     def decide_user(self, name: str) -> str:
         """Return the user name for Decide. Guests get a prefix, as anyone can take any name."""
         name = name.strip() or default_user()
-        return name if self.is_owner else f"guest {name}"
+        return name if self.is_owner else guest_user(name)
 
     def dagster_link(self, run: RunRecord) -> str | None:
         """Return the run's page in Dagster, or None if it had no day to analyse."""

@@ -144,7 +144,10 @@ def names_in(value):
 async def mcp_answers(root):
     async with Client(build_server(root)) as client:
         tools = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
-        return [tools, (await client.call_tool("search", {"query": "cutoff"})).structured_content]
+        calls = [("search", {"query": "cutoff"}), ("messages",), ("channels",), ("people",)]
+        answers = [(await client.call_tool(*call)).structured_content for call in calls]
+        prompts = {one.name: {} for one in (await client.list_prompts()).prompts}
+        return [tools, prompts, answers]
 
 
 @pytest.fixture

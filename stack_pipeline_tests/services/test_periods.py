@@ -1,8 +1,17 @@
-from datetime import date
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from html import unescape
 
 import pytest
 
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.formatting import date_range
+from stack_pipeline.services.finding.citations import Footnotes
+from stack_pipeline.services.finding.filters import Filters
+from stack_pipeline.services.finding.overviews import answer_overview
 from stack_pipeline.services.finding.periods import named_period
+from stack_pipeline_tests.chat import analyse, record
+from stack_pipeline_tests.web.serving import client_of, words_of
 
 TODAY, LATEST = date(2027, 1, 1), date(2026, 11, 20)  # Today is a Friday.
 
@@ -33,6 +42,7 @@ TODAY, LATEST = date(2027, 1, 1), date(2026, 11, 20)  # Today is a Friday.
         ("What broke [in 2024]?", "1 Jan – 31 Dec 2024"),
         ("What broke [on 3 March]?", "3 Mar 2026"),
         ("What broke [on November 21st]?", "21 Nov 2025"),
+        ("Summarise [3 March 2025]", "3 Mar 2025"),
         ("What broke [on 29 February]?", "29 Feb 2024"),
         ("What broke [on 2025-03-03]?", "3 Mar 2025"),
         ("What broke [between March and May]?", "1 Mar – 31 May 2026"),
@@ -54,6 +64,7 @@ def test_a_period_is_found_with_its_preposition(question, label):
         "When do they march on the town hall?",
         "What did we hear from April?",
         "What is in Jan's branch?",
+        "Does the 3 March 2025 build work?",
         "Is bug 2024 fixed?",
         "Does it load in 2000 ms?",
         "What changed in 2024.1?",
@@ -65,3 +76,46 @@ def test_a_period_is_found_with_its_preposition(question, label):
 )
 def test_verbs_names_and_numbers_are_no_periods(question):
     assert named_period(question, TODAY, LATEST) is None
+
+
+def overview(workspace, question, **filters):
+    return answer_overview(workspace, question, Filters(**filters), Footnotes(UTC), None, None)
+
+
+def test_a_week_is_the_same_days_in_ask_in_the_lists_and_on_their_page(workspace, stacks):
+    today = datetime.now(UTC).date()
+    monday = today - timedelta(today.weekday())
+    decided = {
+        "Decision: we move the billing database to Postgres.": monday,
+        "Decision: we buy the larger oven for the bakery.": monday - timedelta(1),
+        "Decision: we sign the lease on the warehouse.": monday - timedelta(8),
+    }
+    times = {text: datetime.combine(day, time(), UTC).isoformat() for text, day in decided.items()}
+    analyse(workspace, [record(at, 0, text, created_at=at) for text, at in times.items()])
+    for name, text, first in zip(
+        ("this week", "last week"), decided, (monday, monday - timedelta(7)), strict=False
+    ):
+        dates = date_range(first, first + timedelta(6))
+        answer, _ = overview(workspace, f"What did we decide {name}?")
+        with client_of(workspace) as client:
+            link = re.search(f'href="([^"]+)"[^>]*>{name}<', client.get("/decisions").text, re.I)
+            page = words_of(client.get(unescape(link[1])))
+        assert answer.startswith(f"1 decision, {dates}.") and dates in page
+        for shown in (answer, page, stacks("decisions", "--during", name).out):
+            assert [one for one in decided if one.split(": ")[1][:-1] in shown] == [text]
+
+
+def test_an_overview_gives_its_dates_and_never_another_period(analysed_once):
+    text, _ = overview(analysed_once, "What happened on 3 March?")
+    assert text.startswith("60 messages, 3 Mar 2026.")
+    assert set(re.findall(r", (\d+ Mar 2026): “", text)) == {"3 Mar 2026"}
+    assert overview(analysed_once, "What happened since 2026-04-01?") == (
+        "0 messages, since 1 Apr 2026.",
+        "The archive's last message is from 13 Mar 2026.",
+    )
+    assert overview(analysed_once, "What happened in February?")[0] == "0 messages, 1–28 Feb 2026."
+    narrowed, _ = overview(analysed_once, "What did we discuss in March?", until=date(2026, 3, 4))
+    assert ", 1–4 Mar 2026." in narrowed
+    with pytest.raises(InputError, match="outside the dates given"):
+        overview(analysed_once, "What happened in 2025?", since=date(2026, 3, 4))
+    assert overview(analysed_once, "What happened to the cutoff in March?") is None

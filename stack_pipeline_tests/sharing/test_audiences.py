@@ -79,6 +79,7 @@ def through_mcp(workspace):
     async def session():
         calls = [("digest", {"since": SINCE, "person": "Bob"}), ("search", {"person": "Zebede"})]
         calls += [(name, {}) for name in ("decisions", "actions", "questions")]
+        calls += [(name, {"limit": 100}) for name in ("messages", "channels", "people")]
         calls += [("search", {"query": query}) for query in QUERIES]
         calls += [("stack", {"id": row["stack_id"]}) for row in messages_of(workspace).values()]
         async with Client(build_server(workspace.root)) as client:

@@ -1,5 +1,6 @@
 """One pass over the index: where a query's terms occur, and how near each passage is."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -14,6 +15,7 @@ from stack_pipeline.text.words import stable_hash
 # Small enough to stay in the processor's cache while every term is looked for.
 _TERMS_AT_ONCE = 1 << 16
 _VECTORS_AT_ONCE = 256
+_SIEVE_SIZE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,32 @@ def scan(
         occurrences={wanted: np.concatenate(parts) for wanted, parts in found.items()},
         meaning=np.concatenate(meaning),
     )
+
+
+def find_holders(
+    shards: Iterable[Shard], terms: Collection[int], scope: Scope, most: int
+) -> tuple[Counter[int], dict[int, date]]:
+    """Count the messages in scope that have each term, and locate the `most` latest of each.
+
+    Unlike `scan`, it takes no longer for thousands of terms than for one.
+    """
+    wanted, sieve = np.fromiter(terms, np.uint32), np.zeros(_SIEVE_SIZE, np.bool_)
+    sieve[wanted % _SIEVE_SIZE] = True
+    counts: Counter[int] = Counter()
+    latest: dict[int, list[tuple[int, int]]] = {}
+    for shard in shards:
+        places = np.flatnonzero(sieve[shard.terms & (_SIEVE_SIZE - 1)])
+        found, entries = shard.terms[places], np.searchsorted(shard.term_ends, places, "right")
+        kept = np.isin(found, wanted) & _in_scope(
+            shard.entries[entries], shard.days[entries], scope
+        )
+        for term in np.unique(found[kept]).tolist():
+            own = np.unique(entries[kept & (found == term)])
+            counts[term] += len(own)
+            keys, days = shard.entries["key"][own[-most:]], shard.days[own[-most:]]
+            latest.setdefault(term, []).extend(zip(keys.tolist(), days.tolist(), strict=True))
+    located = (pair for own in latest.values() for pair in own[-most:])
+    return counts, {key: date.fromordinal(day) for key, day in located}
 
 
 def _places(held: NDArray[np.uint32], terms: Collection[int]) -> dict[int, NDArray[np.int64]]:

@@ -63,11 +63,13 @@ def search_command(
         tally += f" There is no page {page}."
     if as_json:
         say_json(list(map(hit_json, found.hits)))
+        if found.note:
+            warn(found.note)
         if len(found.hits) < found.stack_count:
             warn(tally)
     else:
         hits = ("\n".join(_hit_lines(hit, opened.settings.zone)) for hit in found.hits)
-        say("\n\n".join([*hits, tally]))
+        say("\n\n".join(filter(None, [found.note, *hits, tally])))
 
 
 def ask_command(

@@ -105,6 +105,12 @@ def route(
     )
 
 
+def closes_or_sums_up(text: str) -> bool:
+    """Return whether a text is a farewell, such as "thanks", or asks for a summary."""
+    plain = text.replace("’", "'")
+    return _is_closing(plain, None) or bool(_SUMMARY.fullmatch(plain))
+
+
 def find_deliberation(known: Sequence[Deliberation], wanted: str) -> Deliberation:
     for one in known:
         if one.id == wanted.strip().lower():

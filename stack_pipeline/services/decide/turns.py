@@ -13,6 +13,7 @@ from stack_pipeline.services.decide.advice import Dialogue, advice_turn, summary
 from stack_pipeline.services.decide.routing import (
     Route,
     StatedKind,
+    closes_or_sums_up,
     find_deliberation,
     list_questions,
     route,
@@ -38,7 +39,7 @@ _ASK_FIRST = "Before I look at the archive: how would you handle this yourself?"
 _CLOSED = "Closed. It stays in your history."
 _WHAT_NEXT = "Say “what if …” to rework this, “undo” to take it back, or “thanks” to close it."
 _WAITING_LISTED = 10
-_CHANGE = re.compile(r"(undo|close|reopen)(?: (d[0-9]+))?")
+_CHANGE = re.compile(r"(undo|close|reopen)(?: (d[0-9]+))?[.!]*")
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ def decide(
     if isinstance(steps, str):
         return Reply(None, "unplaced", steps)
     return [_take_turn(workspace, user, step, known) for step in steps][-1]
+
+
+def is_command(text: str) -> bool:
+    """Return whether a text steers a dialogue, as "thanks", "undo" and "summarise" do."""
+    return bool(_CHANGE.fullmatch(text.strip().lower())) or closes_or_sums_up(text.strip())
 
 
 def change(workspace: Workspace, what: Change, user: str, to: str | None = None) -> Reply:
@@ -99,6 +105,11 @@ def default_user() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user can have no name
         return "me"
+
+
+def guest_user(name: str) -> str:
+    """Return the user under which a guest's dialogues are kept apart from the owner's."""
+    return f"guest {name}"
 
 
 def checked_user(user: str) -> str:
@@ -175,12 +186,11 @@ class Exchange:
     citations: tuple[Footnote, ...]
 
 
-def history(workspace: Workspace, user: str) -> list[Deliberation]:
-    """Return the user's latest decisions, newest first. Older ones can still be read by id."""
+def history(workspace: Workspace, *users: str) -> list[Deliberation]:
+    """Return the users' latest decisions, newest first. Older ones can still be read by id."""
     with workspace.database.read() as connection:
-        return list_deliberations(connection, checked_user(user))[
-            : workspace.settings.decide.listed
-        ]
+        found = list_deliberations(connection, *map(checked_user, users))
+    return found[: workspace.settings.decide.listed]
 
 
 def transcript(

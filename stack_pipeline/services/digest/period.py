@@ -22,6 +22,7 @@ _MOST_DAYS = 7
 _SPAN = re.compile(r"([0-9]{1,5}) ?(h|hours?|d|days?|w|weeks?)")
 _HOURS = {"h": 1, "d": 24, "w": 168}
 _CALENDAR = re.compile(r"(this|last)[ -](week|month|year)")
+_LONG_YEAR = re.compile(r"[0-9]{5,6}-[0-9]{2}-[0-9]{2}")
 _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
 
 
@@ -100,7 +101,7 @@ def last_day(when: str, today: date) -> date:
 
 
 def parse_days(when: str, today: date) -> tuple[date, date]:
-    """Return the first and the last day of a typed time. A week runs from Monday to Sunday."""
+    """Return the first and the last day of a typed time."""
     when = when.strip().lower()
     if when in ("today", "yesterday"):
         day = today - timedelta(days=when == "yesterday")
@@ -115,8 +116,9 @@ def parse_days(when: str, today: date) -> tuple[date, date]:
             return date(today.year - is_last, 1, 1), date(today.year - is_last, 12, 31)
         if named[2] == "month":
             return _month(today - timedelta(days=today.day * is_last))
-        monday = today - timedelta(days=today.weekday(), weeks=is_last)
-        return monday, monday + timedelta(days=6)
+        return week_of(today - timedelta(weeks=is_last))
+    if _LONG_YEAR.fullmatch(when):  # A browser's date field lets one through.
+        raise InputError(f"“{when}” is not a date, as a year has four digits")
     try:
         if _MONTH.fullmatch(when):
             return _month(date.fromisoformat(f"{when}-01"))
@@ -126,6 +128,12 @@ def parse_days(when: str, today: date) -> tuple[date, date]:
             f"cannot read {when[:40]!r} as a time; use today, yesterday, last-week, last-month, "
             "a span such as 7d or 2w, a date such as 2026-03-02, or a month such as 2026-03"
         ) from None
+
+
+def week_of(day: date) -> tuple[date, date]:
+    """Return the Monday and the Sunday of a day's week."""
+    monday = day - timedelta(days=day.weekday())
+    return monday, monday + min(timedelta(days=6), date.max - monday)
 
 
 def _month(day: date) -> tuple[date, date]:

@@ -4,13 +4,17 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import date_range
 from stack_pipeline.services.digest.period import parse_days
+from stack_pipeline.services.finding.filters import Filters
+from stack_pipeline.store.queries import channels
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.dates import MONTHS
 
 Days = tuple[date, date]
@@ -48,7 +52,7 @@ _PHRASES = [
 # After the others, April may be a person and 2024 a number.
 _OF_TIME = {"in", "during", "throughout", "since", "before", "after", "until", "till"}
 # What follows "in may" where it is a month, unlike in "whoever logs in may post".
-_AFTER_MONTH = re.compile(r"\W*$|[,;:?!.]| (?:about|and|at|for|in|on|regarding|to|when|with)\b")
+_AFTER_PERIOD = re.compile(r"\W*$|[,;:?!.]| (?:about|and|at|for|in|on|regarding|to|when|with)\b")
 _JOINT = re.compile(r" (?:and|to|until|till|through) | ?– ?", re.IGNORECASE)
 
 
@@ -92,6 +96,21 @@ def named_period(question: str, today: date, latest_day: date) -> NamedPeriod | 
     return None
 
 
+def narrow_to_period(workspace: Workspace, question: str, filters: Filters) -> tuple[str, Filters]:
+    """Return the question without the period that it names, and the filters within that period."""
+    today = datetime.now(workspace.settings.zone).date()
+    with workspace.database.read() as connection:
+        latest = min(channels.latest_day(connection) or today, filters.until or date.max)
+    if not (named := named_period(question, today, latest)):
+        return question, filters
+    since = max(filter(None, (filters.since, named.since)), default=None)
+    until = min(filter(None, (filters.until, named.until)), default=None)
+    if since and until and since > until:
+        raise InputError(f"the question is about {named.label}, which is outside the dates given")
+    start, end = named.span
+    return f"{question[:start]} {question[end:]}", replace(filters, since=since, until=until)
+
+
 def _phrases(question: str, today: date, latest_day: date) -> Iterator[tuple[re.Match[str], Days]]:
     """Yield the phrases that can be read as days, in order and apart."""
     matches = (found for pattern in _PHRASES for found in pattern.finditer(question))
@@ -108,9 +127,10 @@ def _is_period(found: re.Match[str], preposition: str) -> bool:
     parts = found.groupdict()
     if parts.get("named") or parts.get("unit") or parts.get("which"):
         return True
-    if parts.get("month") and parts.get("year"):
-        return bool(preposition) or not parts.get("day")  # "The 3 March 2025 build" is a subject.
-    if parts.get("month") == "may" and not _AFTER_MONTH.match(found.string, found.end()):
+    stands_alone = bool(_AFTER_PERIOD.match(found.string, found.end()))
+    if parts.get("month") and parts.get("year"):  # "The 3 March 2025 build" is a subject.
+        return bool(preposition) or stands_alone or not parts.get("day")
+    if parts.get("month") == "may" and not stands_alone:
         return False
     is_on_day = preposition == "on" and parts.get("day")
     return preposition in _OF_TIME or bool(is_on_day or parts.get("recent"))

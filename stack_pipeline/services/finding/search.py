@@ -15,6 +15,7 @@ from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.finding.filters import Filters, check_page, checked_text, scope_of
 from stack_pipeline.services.finding.retrieval import Retrieval, query_embedder
+from stack_pipeline.services.finding.spelling import correct_spelling
 from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
@@ -22,7 +23,7 @@ from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.text.markup import as_plain, with_emoji
 
-__all__ = ["Filters", "Hit", "Results", "hit_json", "search"]
+__all__ = ["Filters", "Hit", "Results", "hit_json", "matches_in_stack", "search"]
 
 LONGEST_QUERY = 2000
 MOST_HITS = 100
@@ -50,12 +51,25 @@ class Results:
     stack_count: int  # of all pages, as is the next
     match_count: int
     is_cut: bool  # there are more matches than were counted
+    corrected: str = ""  # the query that was used, if the typed one was misspelt
+
+    @property
+    def note(self) -> str:
+        return f"Showing results for “{self.corrected}”." if self.corrected else ""
 
     @property
     def tally(self) -> str:
         """Such as "12 messages in 3 stacks"."""
         found = f"{counted(self.match_count, 'message')} in {counted(self.stack_count, 'stack')}"
         return f"At least {found}" if self.is_cut else found
+
+
+@dataclass(frozen=True)
+class _Found:
+    query: Query
+    stacks: dict[str, Located]  # best first
+    is_cut: bool
+    corrected: str
 
 
 def search(
@@ -67,34 +81,25 @@ def search(
 ) -> Results:
     """A page of the stacks that have the query's words or its meaning.
 
-    With no query, they are the stacks of the latest messages that the filters allow.
+    Misspelt words are corrected first. With no query, they are the stacks of the latest messages
+    that the filters allow.
     """
-    filters = filters or Filters()
-    query = checked_text(query, "query", LONGEST_QUERY) if query.strip() or not filters else ""
     check_page(limit, offset, MOST_HITS)
-    query = with_emoji(query)
-    embedder = query_embedder(workspace) if query else None
-    retrieval, patterns = Retrieval(query, query_words(query), embedder), literal_patterns(query)
+    found = _find(workspace, query, filters or Filters())
+    page = dict(list(found.stacks.items())[offset : offset + limit])
     with workspace.database.read() as connection:
-        scope = scope_of(connection, filters)
-        retrieval.scan(connection, scope)
-        ranked = retrieval.best(connection, PASSAGES)
-    encode = embedder.sentence_vectors if embedder and not patterns else None
-    best = {
-        one.message.key: one.match.day for one in rerank_matches(retrieval.query, ranked, encode)
-    }
-    fullest = retrieval.best_word_matches(MOST_MATCHES)
+        hits = list(_hits(connection, page, found.query))
+    match_count = sum(map(len, found.stacks.values()))
+    return Results(hits, len(found.stacks), match_count, found.is_cut, found.corrected)
+
+
+def matches_in_stack(
+    workspace: Workspace, query: str, filters: Filters, stack_id: str
+) -> list[int]:
+    """Return the keys of all the messages that `search` counts for a stack, in order of time."""
+    matches = _find(workspace, query, filters).stacks.get(stack_id, {})
     with workspace.database.read() as connection:
-        matches = best | fullest
-        if patterns:
-            matches = store.matching(connection, matches, patterns)
-        unindexed = dict(_unindexed(connection, retrieval.query, ranked, scope))
-        matches = unindexed | matches
-        stacks = _by_stack(connection, matches)
-        page = dict(list(stacks.items())[offset : offset + limit])
-        hits = list(_hits(connection, page, retrieval.query))
-    is_cut = MOST_MATCHES in (len(fullest), len(unindexed))
-    return Results(hits, len(stacks), sum(map(len, stacks.values())), is_cut)
+        return store.in_order(connection, matches)
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:
@@ -114,6 +119,31 @@ def message_json(message: Message) -> dict[str, Any]:
     """Return a message's id, author, conversation, time and address."""
     names = ("id", "created_at", "author", "conversation_name", "url")
     return {name: getattr(message, name) for name in names}
+
+
+def _find(workspace: Workspace, typed: str, filters: Filters) -> _Found:
+    typed = checked_text(typed, "query", LONGEST_QUERY) if typed.strip() or not filters else ""
+    spelt = correct_spelling(workspace, typed)
+    query = with_emoji(spelt)
+    embedder = query_embedder(workspace) if query else None
+    retrieval, patterns = Retrieval(query, query_words(query), embedder), literal_patterns(query)
+    with workspace.database.read() as connection:
+        scope = scope_of(connection, filters)
+        retrieval.scan(connection, scope)
+        ranked = retrieval.best(connection, PASSAGES)
+    encode = embedder.sentence_vectors if embedder and not patterns else None
+    best = {
+        one.message.key: one.match.day for one in rerank_matches(retrieval.query, ranked, encode)
+    }
+    fullest = retrieval.best_word_matches(MOST_MATCHES)
+    with workspace.database.read() as connection:
+        matches = best | fullest
+        if patterns:
+            matches = store.matching(connection, matches, patterns)
+        unindexed = dict(_unindexed(connection, retrieval.query, ranked, scope))
+        stacks = _by_stack(connection, unindexed | matches)
+    is_cut = MOST_MATCHES in (len(fullest), len(unindexed))
+    return _Found(retrieval.query, stacks, is_cut, spelt if spelt != typed else "")
 
 
 def _unindexed(

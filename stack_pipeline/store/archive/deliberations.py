@@ -40,8 +40,8 @@ class Deliberation:
     cost_usd: float
 
 
-def list_deliberations(connection: Connection, user: str) -> list[Deliberation]:
-    """List one user's dialogues, the most recently used first."""
+def list_deliberations(connection: Connection, *users: str) -> list[Deliberation]:
+    """List these users' dialogues, the most recently used first."""
     sql = """
         SELECT deliberation_id AS id, arg_min(said, position) AS question,
             any_value(said) FILTER (kind = 'approach') AS approach,
@@ -49,10 +49,10 @@ def list_deliberations(connection: Connection, user: str) -> list[Deliberation]:
                 WHEN 'question' THEN 'waiting' WHEN 'closing' THEN 'closed' ELSE 'advised'
             END AS state,
             max(created_at) AS updated_at, sum(cost_usd) AS cost_usd
-        FROM deliberation_turns WHERE user_name = ?
+        FROM deliberation_turns WHERE list_contains(?, user_name)
         GROUP BY deliberation_id ORDER BY max(position) DESC
     """
-    return [Deliberation(**row) for row in select(connection, sql, [user])]
+    return [Deliberation(**row) for row in select(connection, sql, [list(users)])]
 
 
 def turns_of(connection: Connection, deliberation_id: str) -> list[Turn]:
@@ -62,6 +62,17 @@ def turns_of(connection: Connection, deliberation_id: str) -> list[Turn]:
     for row in rows:
         row.update(cited=tuple(row["cited"]), sources=tuple(row["sources"]))
     return [Turn(**row) for row in rows]
+
+
+def user_of(connection: Connection, deliberation_id: str) -> str | None:
+    sql = "SELECT user_name FROM deliberation_turns WHERE deliberation_id = ?"
+    user: str | None = scalar(connection, sql, [deliberation_id])
+    return user
+
+
+def rename_user(connection: Connection, old: str, new: str) -> None:
+    """Give all the dialogues of one user to another."""
+    connection.execute(f"UPDATE {_STORED} SET user_name = ? WHERE user_name = ?", [new, old])
 
 
 def next_id(connection: Connection) -> str:

@@ -11,7 +11,7 @@ from operator import itemgetter
 
 from stack_pipeline.analysis.search.index import IndexedDay
 from stack_pipeline.analysis.search.scanning import Scope
-from stack_pipeline.store.archive.messages import among_keys
+from stack_pipeline.store.archive.messages import IN_ORDER, among_keys
 from stack_pipeline.store.db.database import Connection, Row, among, column, scalar
 from stack_pipeline.store.queries.scope import IN_STACK, scope_condition
 from stack_pipeline.text.markup import spellings
@@ -120,6 +120,11 @@ def matching(
     sql = f"SELECT key FROM messages WHERE {among_keys(day_of)} AND {' AND '.join(tests)}"
     found = set(column(connection, sql, list(patterns)))
     return {key: day for key, day in day_of.items() if key in found}
+
+
+def in_order(connection: Connection, day_of: Mapping[int, date]) -> list[int]:
+    """Return the keys of these messages in order of time."""
+    return column(connection, f"SELECT key FROM messages WHERE {among_keys(day_of)} {IN_ORDER}")
 
 
 def latest(connection: Connection, scope: Scope, limit: int) -> dict[int, date]:

@@ -1,6 +1,7 @@
 """Digest, search, ask and decide. Each answers as its command does with `--json`."""
 
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
@@ -110,11 +111,14 @@ def get_search(
     """Find stacks by `q`, a filter or both: the best first, each with its matching messages.
 
     The headers `X-Total-Count` and `X-Match-Count` count the stacks and messages of all pages.
+    `X-Corrected-Query` has the query that was used, percent-encoded, if `q` was misspelt.
     """
     filters = Filters(person, conversation, since, until)
     found = search(site.workspace, q, filters, limit, offset)
     response.headers["X-Total-Count"] = str(found.stack_count)
     response.headers["X-Match-Count"] = str(found.match_count)
+    if found.corrected:
+        response.headers["X-Corrected-Query"] = quote(found.corrected)
     return [hit_json(hit) for hit in found.hits]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from html import unescape
 from itertools import pairwise
 
 import nh3
@@ -25,6 +26,7 @@ _DEEP = re.compile(r"^ *(?:> ?|[-*+] +|\d+[.)] +){9}|^ {16,}[-*+] ", re.MULTILIN
 # Our own quotations follow a colon, and end at the last mark that has a number after it.
 _QUOTATION_OR_NUMBER = re.compile(r"(: “.*”(?= \[[0-9]+\])|“[^“”]*”|\[[0-9]+\])")
 _CODE_OR_ADDRESS = re.compile(rf"(`[^`]+`|{WEB_ADDRESS.pattern})")
+_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')  # of sanitised HTML, whose text has no "<"
 _LINK_RELATION = "noopener noreferrer nofollow"
 _MOST_BRACKETS = 200
 _MOST_CELLS = 10_000
@@ -79,10 +81,16 @@ _cleaner = nh3.Cleaner(
 )
 
 
-def message_html(message: Message) -> Markup:
-    """Render as much of a message as a page shows, as it looks in its app."""
+def message_html(message: Message, query: str = "") -> Markup:
+    """Render as much of a message as a page shows, as in its app, with a query highlighted."""
     dialect = dialect_of(message.conversation_id, message.conversation_name)
-    return chat_html(message.content[: limits.SHOWN_CHARACTERS], dialect)
+    html = chat_html(message.content[: limits.SHOWN_CHARACTERS], dialect)
+    if not query:
+        return html
+    return Markup().join(
+        Markup(piece) if index % 2 else marked_html(unescape(piece), query)
+        for index, piece in enumerate(_TAG.split(str(html)))
+    )
 
 
 def chat_html(text: str, dialect: Dialect = MARKDOWN) -> Markup:

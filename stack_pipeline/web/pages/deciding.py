@@ -6,11 +6,20 @@ from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.services.decide.routing import StatedKind
-from stack_pipeline.services.decide.turns import Change, Reply, change, decide, history, transcript
+from stack_pipeline.services.decide.turns import (
+    Change,
+    Reply,
+    change,
+    decide,
+    history,
+    is_command,
+    transcript,
+)
+from stack_pipeline.store.archive.deliberations import user_of
 from stack_pipeline.web.fields import Text
 from stack_pipeline.web.rendering import redirect, render
-from stack_pipeline.web.site import ThisSite
-from stack_pipeline.web.visit.reader import ThisReader
+from stack_pipeline.web.site import Site, ThisSite
+from stack_pipeline.web.visit.reader import Reader, ThisReader
 
 router = APIRouter()
 
@@ -26,14 +35,14 @@ def decide_page(
 ) -> Response:
     """Show one dialogue, or the form for a new one, beside the reader's earlier ones."""
     dialogue, exchanges = (
-        transcript(site.workspace, site.decide_user(reader.user), id) if id else (None, [])
+        transcript(site.workspace, _user_for(site, reader, id), id) if id else (None, [])
     )
     return render(
         request,
         "decide.html",
         dialogue=dialogue,
         exchanges=exchanges,
-        earlier=history(site.workspace, site.decide_user(reader.user)),
+        earlier=history(site.workspace, *_users(site, reader)),
         **(site.flash.get(refused, _Refused) or _Refused())._asdict(),
     )
 
@@ -47,8 +56,9 @@ def take_turn(
     kind: Annotated[StatedKind | None, Form()] = None,
 ) -> Response:
     """Ask a new question, or go on with the dialogue `to`."""
+    kind = None if is_command(text) else kind  # The form's one field takes "thanks" too.
     try:
-        reply = decide(site.workspace, text, site.decide_user(reader.user), to or None, kind)
+        reply = decide(site.workspace, text, _user_for(site, reader, to), to or None, kind)
         if reply.id is not None and reply.state != "unplaced":
             return _redirect_to_dialogue(reply)
         problem = reply.text
@@ -62,7 +72,20 @@ def change_dialogue(
     site: ThisSite, reader: ThisReader, what: Change, to: Annotated[Text, Form()]
 ) -> Response:
     """Undo the last turn of a dialogue, close it or reopen it."""
-    return _redirect_to_dialogue(change(site.workspace, what, site.decide_user(reader.user), to))
+    return _redirect_to_dialogue(change(site.workspace, what, _user_for(site, reader, to), to))
+
+
+def _users(site: Site, reader: Reader) -> list[str]:
+    """Return the users whose dialogues are the reader's: under their name, and under none."""
+    return [site.decide_user(one.user) for one in (reader, Reader(guest=reader.guest))]
+
+
+def _user_for(site: Site, reader: Reader, dialogue_id: str) -> str:
+    """Return the reader's user that has this dialogue, or else the one for new dialogues."""
+    users = _users(site, reader)
+    with site.workspace.database.read() as connection:
+        user = user_of(connection, dialogue_id)
+    return user if user and user in users else users[0]
 
 
 def _redirect_to_dialogue(reply: Reply) -> Response:

@@ -74,8 +74,9 @@ def _page_of(shown: _List) -> Callable[..., Response]:
                 possible=possible,
             )
         listed = partial(listed, until=scope.until or None, conversations=scope.channels)
-        found, problem = PointList(workspace.settings.timezone, (), 0), None
+        found, dates, problem = PointList(workspace.settings.timezone, (), 0), "", None
         try:
+            dates = scope.dates(workspace.settings.zone)
             if reader.name or shown.kind != "mention":
                 found = _page(partial(listed, mark_of=reader.key), page)
         except InputError as error:
@@ -93,6 +94,7 @@ def _page_of(shown: _List) -> Callable[..., Response]:
             problem=str(problem or ""),
             paging=Paging(page, _PAGE_ITEMS, found.total),
             scope=scope,
+            dates=dates,
             periods={"Unread": UNREAD, **(recent_periods(span[1]) if span else {}), "All": ""},
             channels=channels,
             ticks=ticks,

@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from stack_pipeline.services import reading
+from stack_pipeline.services.decide.turns import guest_user
 from stack_pipeline.services.digest.period import UNREAD
 from stack_pipeline.services.feedback import mark_point
 from stack_pipeline.services.names import find_person
+from stack_pipeline.store.archive.deliberations import rename_user
 from stack_pipeline.store.queries.stacks import stack_titles
 from stack_pipeline.store.readers.choices import get_choices
 from stack_pipeline.store.readers.feedback import FeedbackKind, Verdict
@@ -55,6 +57,8 @@ def rename_reader(site: Site, reader: Reader, name: str) -> Reader:
     if not reader.name:
         with site.workspace.database.write() as connection:
             copy_reader_state(connection, reader.key, now.key)
+            if reader.guest:  # Their id ends with the session. The owner's login name does not.
+                rename_user(connection, guest_user(reader.user), guest_user(now.user))
     return now
 
 

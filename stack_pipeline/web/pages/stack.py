@@ -9,6 +9,7 @@ from fastapi.responses import PlainTextResponse
 from stack_pipeline.core.errors import NotFoundError
 from stack_pipeline.services.corrections import list_corrections, muting_corrections
 from stack_pipeline.services.digest.period import UNREAD
+from stack_pipeline.services.finding.search import matches_in_stack
 from stack_pipeline.services.reading import shown_period
 from stack_pipeline.services.stack import active_since, cited_messages, distinct_points
 from stack_pipeline.store.archive.messages import fetch_messages
@@ -17,6 +18,7 @@ from stack_pipeline.store.queries.stacks import get_stack
 from stack_pipeline.store.readers import markings
 from stack_pipeline.store.readers.choices import get_choices
 from stack_pipeline.store.readers.feedback import PointFeedback
+from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.drawing.charts import Axis
 from stack_pipeline.web.drawing.paging import Paging
 from stack_pipeline.web.fields import Key, Offset, PageNumber, Text
@@ -24,6 +26,7 @@ from stack_pipeline.web.rendering import redirect, render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.reader import ThisReader
 from stack_pipeline.web.visit.scope import ThisScope
+from stack_pipeline.web.visit.searching import PageSearch, ThisSearch
 
 router = APIRouter()
 
@@ -37,16 +40,20 @@ def stack_page(
     site: ThisSite,
     id: Text,
     reader: ThisReader,
+    search: ThisSearch,
     page: PageNumber = 1,
     corrected: Offset = 0,
     new: Key | None = None,
 ) -> Response:
-    """Show a stack's summary and a page of its messages. The message `new` begins the news."""
+    """Show a stack's summary and a page of its messages, with the matches of a search highlighted.
+
+    The message `new` begins the news.
+    """
     workspace = site.workspace
     with workspace.database.read() as connection:
         stack = get_stack(connection, id)
         if stack.id != id:
-            return redirect(f"/stacks/{stack.id}", corrected=corrected)
+            return redirect(f"/stacks/{stack.id}", corrected=corrected, **search.query())
         paging = Paging(page, PAGE_MESSAGES, stack.message_count)
         placed = timeline.stack_messages(connection, stack.id, paging.size, paging.offset)
         days = timeline.stack_days(connection, stack.id)
@@ -56,6 +63,7 @@ def stack_page(
         is_active = stack.ended_at > active_since(workspace, connection)
         choice = get_choices(connection, reader.key).get(stack.id)
         ticks, through = PointFeedback(connection), markings.unread(connection, reader.key).through
+    matches = _matches(workspace, search, stack.id)
     made = list_corrections(workspace) if corrected else []
     axis = Axis(days[0].day, days[-1].day).widened(_SHORTEST_TIMELINE_DAYS).coarse()
     return render(
@@ -70,6 +78,8 @@ def stack_page(
         ticks=ticks,
         through=through,
         new=new,
+        search=search,
+        matches=matches,
         related=related,
         axis=axis,
         bars=axis.bars({one.day: one.message_count for one in days}),
@@ -95,6 +105,16 @@ def stack_from_news(site: ThisSite, reader: ThisReader, scope: ThisScope, id: Te
     return redirect(f"/stacks/{stack}", "new", page=place[1] // PAGE_MESSAGES + 1, new=key)
 
 
+@router.get("/stacks/{id}/matches", status_code=303)
+def stack_from_match(site: ThisSite, id: Text, search: ThisSearch) -> Response:
+    """Go to the first message of a stack that a search finds."""
+    with site.workspace.database.read() as connection:
+        stack = get_stack(connection, id).id
+    if matches := _matches(site.workspace, search, stack):
+        return message_in_stack(site, matches[0], search)
+    return redirect(f"/stacks/{stack}", **search.query())
+
+
 @router.get("/stacks/{id}/{day}", status_code=303)
 def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
     """Go to a stack's first messages on or after a day."""
@@ -107,13 +127,14 @@ def stack_from_day(site: ThisSite, id: Text, day: date) -> Response:
 
 
 @router.get("/messages/{key}", status_code=303)
-def message_in_stack(site: ThisSite, key: Key) -> Response:
-    """Go to a message in whichever stack holds it now."""
+def message_in_stack(site: ThisSite, key: Key, search: ThisSearch) -> Response:
+    """Go to a message in whichever stack holds it now, keeping the search that led to it."""
     with site.workspace.database.read() as connection:
         place = timeline.position_in_stack(connection, key)
     if place is None:
         return redirect(f"/messages/{key}/channel")
-    return redirect(f"/stacks/{place[0]}", f"m{key}", page=place[1] // PAGE_MESSAGES + 1)
+    page = place[1] // PAGE_MESSAGES + 1
+    return redirect(f"/stacks/{place[0]}", f"m{key}", page=page, **search.query())
 
 
 @router.get("/messages/{key}/text", response_class=PlainTextResponse)
@@ -124,6 +145,11 @@ def message_text(site: ThisSite, key: Key) -> Response:
     if message is None:
         raise NotFoundError("this message is no longer in the archive")
     return PlainTextResponse(message.content)
+
+
+def _matches(workspace: Workspace, search: PageSearch, stack_id: str) -> list[int]:
+    filters = search.filters(workspace.settings.zone)
+    return matches_in_stack(workspace, search.q, filters, stack_id) if search else []
 
 
 def _by_day_and_unit(

@@ -9,7 +9,7 @@ from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.llm.consent import sending_notice
 from stack_pipeline.services import writer
 from stack_pipeline.services.status import preview
-from stack_pipeline.web.fields import Day, Text
+from stack_pipeline.web.fields import ContextTokens, Day, Text
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import OWNER_ONLY, ThisSite
 from stack_pipeline.web.visit.redirects import Notice, go_back
@@ -22,14 +22,12 @@ class _WriterForm(BaseModel):
     model: Text = ""
     base_url: Text = ""
     since: Day = None
-    context_tokens: Text = ""
+    context_tokens: ContextTokens = None
     language: Text = ""
 
     def choice(self) -> writer.Choice:
-        if not (context := self.context_tokens.strip() or "0").isdecimal():
-            raise InputError("the context size is a number of tokens")
         model, url, language = (one.strip() for one in (self.model, self.base_url, self.language))
-        return writer.Choice(self.provider, model, url, self.since, int(context) or None, language)
+        return writer.Choice(self.provider, model, url, self.since, self.context_tokens, language)
 
 
 @router.post("/preview")

@@ -123,7 +123,7 @@ function keepPlace() {
 
 // A form that is refused comes back as it was filled in.
 function keepDraft(form) {
-  const typed = [...form.querySelectorAll("[name]:is(select, input:not([type]), [type=date], [type=email], [type=url])")];
+  const typed = [...form.querySelectorAll("[name]:is(select, input:not([type]), [type=date], [type=number], [type=email], [type=url])")];
   const values = typed.filter((field) => field.autocomplete !== "off").map((field) => [field.name, field.value]);
   sessionStorage.setItem("draft", JSON.stringify([all("main form").indexOf(form), values]));
 }

@@ -80,7 +80,12 @@ def referring_page(request: HTTPConnection) -> str | None:
 
 def go_back(request: Request, notice: Notice | None = None, home: str = "/") -> RedirectResponse:
     """Redirect to the referring page, or else to `home`, and show the notice there."""
-    response = RedirectResponse(referring_page(request) or home, 303)
+    return redirect_with(request, referring_page(request) or home, notice)
+
+
+def redirect_with(request: Request, address: str, notice: Notice | None) -> RedirectResponse:
+    """Redirect to one of our pages, and show the notice there."""
+    response = RedirectResponse(address, 303)
     if notice:
         response.set_cookie(NOTICE_COOKIE, request.app.state.site.flash.put(notice), httponly=True)
     return response

@@ -98,6 +98,7 @@ def test_all_matches_are_counted_and_paged_through(workspace, stacks, monkeypatc
         ([" "], "empty"),
         (["x" * 3000], "limit is 2,000"),
         (["x", "--limit", "0"], "1 to 100"),
+        (["x", "--since", "20260-01-01"], "a year has four digits"),
         (["x", "--person", "Zed"], "Nobody named Zed"),
         (["x", "--conversation", "void"], "no conversation named 'void'"),
         (["x", "--since", "soon"], "'soon'"),

@@ -51,6 +51,7 @@ def through_the_app(client, workspace):
         *(f"/messages/{key_of(r['id'], r['conversation_id'])}/text" for r in rows),
         *(f"/api/discussions/{stack}" for stack in stacks),
         *(f"/stacks/{stack}" for stack in stacks),
+        *(f"/stacks/{stack}/matches?since={SINCE}" for stack in stacks),
         *(f"/api/{name}" for name in ("discussions", "decisions", "actions", "questions")),
         *(
             "/api/corrections",

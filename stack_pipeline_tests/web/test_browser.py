@@ -125,8 +125,9 @@ def test_a_dropped_export_becomes_a_digest(open_app, workspace):
 def test_a_citation_leads_to_its_message_and_on_to_the_original(open_app, threads):
     page = open_app(threads, viewport={"width": 390, "height": 600})
     page.goto("/search?q=April")
-    follow(page, page.locator(f".cite[href$='{key_of('db3')}']"))
+    follow(page, page.locator(f".cite[href*='{key_of('db3')}?']"))
     cited = page.locator(".message:target")
+    expect(cited.locator("mark")).to_have_text("April")
     expect(cited).to_contain_text("we move the billing database to Postgres")
     expect(cited).to_be_in_viewport()
     original = cited.get_by_role("link", name="Original")

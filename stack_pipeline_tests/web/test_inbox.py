@@ -236,6 +236,12 @@ def test_a_bad_period_is_explained_beside_the_form(client):
         assert "Dates and channels" in page
 
 
+def test_a_list_names_the_days_of_its_period(client):
+    week = re.search(r'href="([^"]+)">7 days', client.get("/actions").text)[1]
+    assert "since 28 Feb 2026 Actions" in words_of(client.get(week))
+    assert "since" not in words_of(client.get("/actions?since=last"))
+
+
 def test_the_written_version_is_paid_for_by_a_button_and_never_by_a_page(workspace, empty_client):
     tell(workspace, Said("db1", "We go with Postgres for the orders.", "decision"))
     with StandIn(Scribe()) as model:

@@ -175,7 +175,7 @@ def test_a_muted_stack_leaves_the_lists_until_it_is_unmuted(client):
 def test_search_marks_its_words_and_explains_a_bad_filter(client):
     found = client.get("/search?q=thermal&person=&since=&until=")
     assert "<mark>thermal</mark>" in found.text
-    assert f"/messages/{key_of('ink2')}" in found.text
+    assert f"/messages/{key_of('ink2')}?q=thermal" in found.text
     assert "Nobody named" in words_of(client.get("/search?q=thermal&person=zed"), 404)
 
 

@@ -1,5 +1,6 @@
 """One pass over the index: where a query's terms occur, and how near each passage is."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -14,6 +15,7 @@ from stack_pipeline.text.words import stable_hash
 # Small enough to stay in the processor's cache while every term is looked for.
 _TERMS_AT_ONCE = 1 << 16
 _VECTORS_AT_ONCE = 256
+_SIEVE_SIZE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,14 @@ class Scope:
     conversation_ids: list[str] | None = None
     since: date | None = None
     until: date | None = None
+    bot_keys: frozenset[int] = frozenset()  # to leave out, as the index does not know bots
 
     def allows(self, message: Message, day: date) -> bool:
         return (
             (self.authors is None or message.author in self.authors)
             and (self.conversation_ids is None or message.conversation_id in self.conversation_ids)
             and (self.since or date.min) <= day <= (self.until or date.max)
+            and message.key not in self.bot_keys
         )
 
 
@@ -71,6 +75,32 @@ def scan(
     )
 
 
+def find_holders(
+    shards: Iterable[Shard], terms: Collection[int], scope: Scope, most: int
+) -> tuple[Counter[int], dict[int, date]]:
+    """Count the messages in scope that have each term, and locate the `most` latest of each.
+
+    Unlike `scan`, it takes no longer for thousands of terms than for one.
+    """
+    wanted, sieve = np.fromiter(terms, np.uint32), np.zeros(_SIEVE_SIZE, np.bool_)
+    sieve[wanted % _SIEVE_SIZE] = True
+    counts: Counter[int] = Counter()
+    latest: dict[int, list[tuple[int, int]]] = {}
+    for shard in shards:
+        places = np.flatnonzero(sieve[shard.terms & (_SIEVE_SIZE - 1)])
+        found, entries = shard.terms[places], np.searchsorted(shard.term_ends, places, "right")
+        kept = np.isin(found, wanted) & _in_scope(
+            shard.entries[entries], shard.days[entries], scope
+        )
+        for term in np.unique(found[kept]).tolist():
+            own = np.unique(entries[kept & (found == term)])
+            counts[term] += len(own)
+            keys, days = shard.entries["key"][own[-most:]], shard.days[own[-most:]]
+            latest.setdefault(term, []).extend(zip(keys.tolist(), days.tolist(), strict=True))
+    located = (pair for own in latest.values() for pair in own[-most:])
+    return counts, {key: date.fromordinal(day) for key, day in located}
+
+
 def _places(held: NDArray[np.uint32], terms: Collection[int]) -> dict[int, NDArray[np.int64]]:
     places: dict[int, list[NDArray[np.int64]]] = {wanted: [] for wanted in terms}
     for start in range(0, max(len(held), 1), _TERMS_AT_ONCE):
@@ -99,6 +129,8 @@ def _in_scope(
             allowed &= np.isin(
                 entries[column], np.array([stable_hash(n) for n in names], np.uint32)
             )
+    if scope.bot_keys:
+        allowed &= ~np.isin(entries["key"], np.fromiter(scope.bot_keys, np.int64))
     if scope.since:
         allowed &= days >= scope.since.toordinal()
     if scope.until:

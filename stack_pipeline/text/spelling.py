@@ -8,8 +8,11 @@ from spellchecker import SpellChecker
 from stack_pipeline.text.lexicon import common_english_words
 
 _QUOTED = r'["“][^"“”]*["”]|`[^`]*`'
-# A word that stands alone. One with a digit, a sign or an inner capital is an identifier.
-_PLAIN_WORD = re.compile(rf"{_QUOTED}|(?<![^\s(])([A-Za-z][a-z]{{3,23}})(?=[,.;:!?)]*(?:\s|$))")
+# A word that stands alone. One with a digit, a sign or an inner capital is an identifier, and
+# a short one with a capital is likely a name, which no dictionary has.
+_PLAIN_WORD = re.compile(
+    _QUOTED + r"|(?<![^\s(])([a-z]{4,24}|[A-Z][a-z]{5,23})(?=[,.;:!?)]*(?:\s|$))"
+)
 _DOUBLED = re.compile(r"(.)\1")
 _SHORT = 5  # letters. Nearly any such word is one letter from another, as "wifi" is from "wife".
 _LONG = 8

@@ -7,7 +7,7 @@ from stack_pipeline_tests.chat import analyse, record
 CHAT = [
     record("a", 0, "We deployed the printer firmware to Kubernetes", "Ingrid Solheim"),
     record("b", 60, "My wife pays the taxi in francs tomorrow, see pickup_slots and bug 4012"),
-    record("c", 120, "The printer and its pointer, the printer again"),
+    record("c", 120, "The printer and its pointer, the printer tuned again"),
     record("d", 180, "The till's password is zanzibar_Xk9!"),
     record("e", 240, "The takeover by Globex", conversation_name="board", is_private=True),
 ]
@@ -35,7 +35,7 @@ def test_a_misspelt_word_becomes_one_that_the_archive_has(chat):
 
 
 def test_right_words_phrases_identifiers_and_numbers_stay(chat):
-    typed = ["France", "tax", "painter", "wifi", "Solheim", "xyzzy", "4013", "pickup_slost"]
+    typed = ["France", "tax", "painter", "wifi", "Solheim", "Tunde", "4013", "pickup_slost"]
     typed += ['"the pritner firmware"', "pritner.py", "pritnerFirmware", "#pritner", "PRITNER"]
     assert [correct_spelling(chat, one) for one in typed] == typed
 

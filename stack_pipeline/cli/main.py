@@ -18,10 +18,11 @@ from stack_pipeline.cli.manage.correct import tick_command
 from stack_pipeline.cli.manage.export import backup_command, export_command
 from stack_pipeline.cli.manage.forget import forget_command
 from stack_pipeline.cli.output import warn
+from stack_pipeline.cli.reading.ask import ask_command
 from stack_pipeline.cli.reading.decide import decide_command
 from stack_pipeline.cli.reading.digest import digest_command
 from stack_pipeline.cli.reading.lists import actions_command, decisions_command, questions_command
-from stack_pipeline.cli.reading.search import ask_command, search_command
+from stack_pipeline.cli.reading.search import search_command
 from stack_pipeline.cli.reading.show import show_command
 from stack_pipeline.cli.run import run_command
 from stack_pipeline.cli.serve import dagster_command, mcp_command, serve_command

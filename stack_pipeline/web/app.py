@@ -24,6 +24,7 @@ from stack_pipeline.web.api import (
 from stack_pipeline.web.guard import Guard
 from stack_pipeline.web.pages import (
     analysing,
+    asking,
     catch_up,
     correcting,
     day,
@@ -50,6 +51,7 @@ _PAGES = (
     day,
     topics,
     finding,
+    asking,
     deciding,
     importing,
     analysing,

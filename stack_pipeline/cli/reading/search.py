@@ -1,4 +1,4 @@
-"""`stacks search` and `stacks ask`."""
+"""`stacks search`."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -55,7 +55,7 @@ def search_command(
     skipped = (page - 1) * max(limit, 0)
     found = search(opened, " ".join(query or ()), filters, limit, skipped)
     if not found.stack_count:
-        _warn_if_unanalysed(opened)
+        warn_if_unanalysed(opened)
     tally = f"{found.tally}." if found.stack_count else "No match."
     if skipped + limit < found.stack_count:
         tally += f" For the next stacks, add `--page {page + 1}`."
@@ -68,36 +68,6 @@ def search_command(
     else:
         hits = ("\n".join(_hit_lines(hit, opened.settings.zone)) for hit in found.hits)
         say("\n\n".join([*hits, tally]))
-
-
-def ask_command(
-    question: Annotated[list[str], typer.Argument(help="A question about what was said.")],
-    reader: Annotated[
-        str | None,
-        typer.Option("--for", metavar="NAME", help="Who asks, for “What are my actions?”."),
-    ] = None,
-    person: PersonOption = None,
-    conversation: ConversationOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
-) -> None:
-    """Answer a question from the archive with citations, or say that it is not there."""
-    from stack_pipeline.services.finding.ask import answer_json, ask
-    from stack_pipeline.services.finding.filters import parse_filters
-
-    opened = open_workspace(workspace)
-    filters = parse_filters(opened.settings.zone, person, conversation, since, until)
-    answer = ask(opened, " ".join(question), filters, reader)
-    if answer.note:
-        warn(answer.note)
-    if not answer.found:
-        _warn_if_unanalysed(opened)
-    if as_json:
-        say_json(answer_json(answer))
-    else:
-        say(with_sources(answer.text, answer.citations, opened.settings.zone, answer.cost_usd))
 
 
 def with_sources(
@@ -127,7 +97,7 @@ def _describe_source(message: "Message", zone: ZoneInfo) -> str:
     return f"{who} in {where}, {when} [{shorten(message.id, 200)}]"
 
 
-def _warn_if_unanalysed(workspace: "Workspace") -> None:
+def warn_if_unanalysed(workspace: "Workspace") -> None:
     from stack_pipeline.store.queries.search import waiting_days
 
     with workspace.database.read() as connection:

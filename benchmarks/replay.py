@@ -28,7 +28,7 @@ from stack_pipeline_tests.claude_rules import texts
 from stack_pipeline_tests.claude_stand_in import Reply, StandIn, schema_of
 
 MODEL = "claude-sonnet-5-5"
-_PATIENCE_SECONDS = 86_400
+WRITER = {"provider": "anthropic", "model": MODEL, "timeout_seconds": 86_400}
 
 
 @dataclass
@@ -106,8 +106,7 @@ def replaying(
     """Import the messages into FOLDER/NAME, with these settings of the writer."""
     rmtree(folder / name, ignore_errors=True)
     workspace, spool = Workspace(folder / name), Spool(folder / "requests")
-    chosen = {"provider": "anthropic", "model": MODEL, "timeout_seconds": _PATIENCE_SECONDS}
-    workspace.change_settings({"writer": chosen | writer})
+    workspace.change_settings({"writer": WRITER | writer})
     workspace.save_settings()
     with StandIn(spool) as server:
         replay = Replay(workspace, spool, server)

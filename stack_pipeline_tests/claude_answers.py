@@ -58,6 +58,8 @@ def cases_of(body: Record) -> dict[int, str]:
 def purpose_of(body: Record) -> str:
     schema = json.dumps(schema_of(body))
     purposes = {
+        "found": "ask",
+        "agree": "decide",
         "follows": "units",
         "stack": "stacks",
         "closed": "summaries",
@@ -65,8 +67,6 @@ def purpose_of(body: Record) -> str:
         "false": "check",
         "matters": "digest",
         "topics": "editing",
-        "found": "ask",
-        "agree": "decide",
         "summary": "decide",
         "ready": "trial",
     }

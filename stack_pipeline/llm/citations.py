@@ -1,22 +1,19 @@
-"""Numbers the messages that a search found, and checks what a reply states about them."""
+"""Numbers the messages that research finds, and lays them out under their stacks."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
-from stack_pipeline.core.settings import Settings
-from stack_pipeline.llm.cases import Judge
-from stack_pipeline.llm.gateway import Gateway
-from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.prompt import token_upper_bound
-from stack_pipeline.llm.quoting import own_text, quote, quote_name
-from stack_pipeline.llm.servers import server_for
-from stack_pipeline.llm.statements import Statement, WrittenStatement, cite
-from stack_pipeline.llm.tasks.check import Passage, check_passages
+from stack_pipeline.llm.quoting import omission_note, own_text, quote, quote_name
 
-_LONGEST_MESSAGE, _SHORTEST_CUT = 6400, 400  # characters
-_BACKGROUND_CHARACTERS = 2000
+WHOLE_CHARACTERS = 2000  # of a message that is read or kept; a longer one is always an excerpt
+_TITLE_CHARACTERS = 120
+_FRAME_TOKENS = 8  # for a line's number, and a note on the gap before it
 
 
 @dataclass(frozen=True)
@@ -25,46 +22,118 @@ class Reference:
     note: str = ""  # written by Stacks, never taken from chat
 
 
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """What a prompt says of a stack, so that the model can tell what it has not seen."""
+
+    id: str
+    title: str
+    conversation: str
+    first: date
+    last: date
+    places: Mapping[int, int]  # of each of its messages in time order, by key
+
+
+@dataclass(frozen=True)
+class Finding:
+    message: Message
+    stack: Outline
+    excerpt: str  # the part to show, which may be all
+    note: str = ""  # as in a `Reference`
+
+
 class NumberedMessages:
-    """The messages that one prompt shows, in time order, within a third of the model's context.
+    """The messages shown in one piece of research. A message or stack keeps its first number."""
 
-    If they do not fit they are shortened, and then the last sources are left out.
-    """
+    def __init__(self, zone: ZoneInfo) -> None:
+        self._zone = zone
+        self.numbers: dict[int, int] = {}  # by key
+        self.findings: dict[int, Finding] = {}  # by number, each with the most that was shown of it
+        self.stacks: dict[str, Outline] = {}  # by handle, such as "s3"
+        self._handles: dict[str, str] = {}
 
-    def __init__(self, sources: Iterable[Reference], settings: Settings) -> None:
-        sources = list(sources)
-        noted = {source.message.key: source for source in sources if source.note}
-        kept = list(({source.message.key: source for source in sources} | noted).values())
-        limit = _LONGEST_MESSAGE
-        room = server_for("writing", settings).context_tokens // 3
-        while True:
-            ordered = sorted(kept, key=lambda s: (s.message.created_at, s.message.key))
-            self.messages = {number: source.message for number, source in enumerate(ordered, 1)}
-            self.text = "\n".join(
-                _numbered_line(number, source, settings.zone, limit)
-                for number, source in enumerate(ordered, 1)
-            )
-            if token_upper_bound(self.text) <= room:
+    def fit(self, findings: Iterable[Finding], room: int) -> list[Finding]:
+        """Return the first findings that fit `room` tokens, with each message's longest part."""
+        chosen: dict[int, Finding] = {}
+        headed: set[str] = set()
+        for one in findings:
+            rival = chosen.get(one.message.key)
+            if rival and len(rival.excerpt) >= len(one.excerpt):
+                continue
+            tokens = self._tokens(one) - (self._tokens(rival) if rival else 0)
+            if one.stack.id not in headed:
+                tokens += token_upper_bound(self._heading(one.stack)) + _FRAME_TOKENS
+            if tokens <= room:
+                room -= tokens
+                chosen[one.message.key] = one
+                headed.add(one.stack.id)
+            elif chosen:
                 break
-            if limit > _SHORTEST_CUT:
-                limit //= 2
-            else:
-                kept.pop()
+        return list(chosen.values())
 
-    def check(
-        self, gateway: Gateway, written: Iterable[WrittenStatement], said: str
-    ) -> list[Statement] | Failure:
-        """Return each statement, with a `fault` if it fails. They answer what the user `said`."""
-        statements = [cite(one, self.messages) for one in written]
-        background = f"The user said: {said[-_BACKGROUND_CHARACTERS:]}"
-        return check_passages(Judge(gateway), [Passage(statements, background=background)])[0]
+    def show(self, findings: Iterable[Finding]) -> str:
+        """Number the findings, and return them under their stacks' headings in time order."""
+        by_stack: dict[str, list[Finding]] = defaultdict(list)
+        for one in sorted(findings, key=_time):
+            by_stack[one.stack.id].append(one)
+        return "\n".join(line for own in by_stack.values() for line in self._stack_lines(own))
+
+    def whole(self, number: int) -> Finding:
+        """Return a numbered message with all of its text, unless that is very long."""
+        one = self.findings[number]
+        text = own_text(one.message)
+        return replace(one, excerpt=text) if len(text) <= WHOLE_CHARACTERS else one
+
+    def listed(self, stacks: Iterable[Outline]) -> str:
+        """Return the stacks that have been shown as their handles, such as "s1 s4"."""
+        return " ".join(filter(None, dict.fromkeys(self._handles.get(s.id) for s in stacks)))
+
+    def citable(self) -> dict[int, Message]:
+        """Return the messages by number. A very long one has only the part that was shown."""
+        wholes = {number: self.whole(number) for number in self.findings}
+        return {number: replace(one.message, content=one.excerpt) for number, one in wholes.items()}
+
+    def context_of(self, cited: Iterable[Message]) -> Iterator[Message]:
+        """Yield the first and the last shown before each in its stack, as they name its subject."""
+        shown = sorted(self.findings.values(), key=_time)
+        for one in (self.findings[self.numbers[message.key]] for message in cited):
+            before = [f.message for f in shown if f.stack is one.stack and _time(f) < _time(one)]
+            yield from before[:1] + before[-1:]
+
+    def _stack_lines(self, findings: Sequence[Finding]) -> Iterator[str]:
+        stack, expected = findings[0].stack, 0
+        handle = self._handles.setdefault(stack.id, f"s{len(self._handles) + 1}")
+        self.stacks[handle] = stack
+        yield f"[Stack {handle} {self._heading(stack)}]"
+        for one in findings:
+            number = self.numbers.setdefault(one.message.key, len(self.numbers) + 1)
+            if len(one.excerpt) >= len(self.findings.get(number, one).excerpt):
+                self.findings[number] = one
+            if (place := stack.places.get(one.message.key, expected)) > expected:
+                yield omission_note(place - expected)
+            expected = place + 1
+            yield f"{number} {self._line(one)}"
+        if expected < len(stack.places):
+            yield omission_note(len(stack.places) - expected)
+
+    def _heading(self, stack: Outline) -> str:
+        days = f"{stack.first} to {stack.last}" if stack.first < stack.last else stack.last
+        return (
+            f"{quote(stack.title, _TITLE_CHARACTERS)} in {quote_name(stack.conversation)}, "
+            f"{days}, {counted(len(stack.places), 'message')}"
+        )
+
+    def _line(self, one: Finding) -> str:
+        message, elsewhere = one.message, one.message.conversation_name != one.stack.conversation
+        when = f"{message.created_at.astimezone(self._zone):%Y-%m-%d}"
+        where = f" in {quote_name(message.conversation_name)}" * elsewhere
+        is_part = len(one.excerpt.split()) < len(own_text(message).split())
+        notes = "".join(f" [{note}]" for note in ("excerpt" * is_part, one.note) if note)
+        return f"{quote_name(message.author)} [{when}{where}]: {quote(one.excerpt)}{notes}"
+
+    def _tokens(self, one: Finding) -> int:
+        return token_upper_bound(self._line(one)) + _FRAME_TOKENS
 
 
-def _numbered_line(number: int, source: Reference, zone: ZoneInfo, limit: int) -> str:
-    message = source.message
-    line = (
-        f"{number} {message.created_at.astimezone(zone):%Y-%m-%d %H:%M} in "
-        f"{quote_name(message.conversation_name)}, {quote_name(message.author)}: "
-        f"{quote(own_text(message), limit)}"
-    )
-    return f"{line} [{source.note}]" if source.note else line
+def _time(one: Finding) -> tuple[datetime, int]:
+    return one.message.created_at, one.stack.places.get(one.message.key, 0)

@@ -1,16 +1,15 @@
 """`stacks decide`."""
 
-import sys
-from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
-from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.cli.reading.dialogue import converse
 from stack_pipeline.cli.reading.search import with_sources
-from stack_pipeline.core.errors import InputError, StacksError, explain
+from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import dollars
 from stack_pipeline.text.cleaning import shorten
 
@@ -80,28 +79,11 @@ def decide_command(
 def _run_interactively(workspace: "Workspace", user: str) -> None:
     from stack_pipeline.services.decide.turns import decide, history
 
-    is_terminal = sys.stdin.isatty()
-    if is_terminal:
-        with suppress(ImportError):
-            import readline  # noqa: F401  # Importing it gives `input` line editing.
     say("What do you have to decide? Leave with Ctrl-D or “quit”; every turn is kept.")
     for one in history(workspace, user):
         if one.state != "closed":
             say(f"  {one.id} ({one.state}): {shorten(one.question, 90)}")
-    with suppress(EOFError, KeyboardInterrupt):
-        while (line := input("\n> " if is_terminal else "\n").strip()).lower() not in (
-            "quit",
-            "exit",
-        ):
-            try:
-                if line:
-                    _say_reply(workspace, decide(workspace, line, user))
-            except StacksError as error:
-                if (
-                    not is_terminal
-                ):  # A script's next line would answer a turn that never took place.
-                    raise
-                warn(explain(error))
+    converse(lambda line: _say_reply(workspace, decide(workspace, line, user)))
 
 
 def _say_reply(workspace: "Workspace", reply: "Reply") -> None:

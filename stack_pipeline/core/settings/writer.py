@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from stack_pipeline.core.addresses import origin_of
 from stack_pipeline.core.settings.section import Section
@@ -19,6 +19,8 @@ class WriterSettings(Section):
     language: str = "English"  # of a written digest; if it is set, of the summaries too
     context_tokens: int | None = Field(default=None, ge=SMALLEST_CONTEXT)  # request and reply
     timeout_seconds: PositiveFloat = 600  # A model on a laptop takes minutes.
+    research_rounds: PositiveInt = 4  # requests for one answer or piece of advice, before its check
+    research_tokens: PositiveInt = 50_000  # that those requests may send in all
 
     @property
     def lacks_model(self) -> bool:

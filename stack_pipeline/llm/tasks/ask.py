@@ -1,43 +1,80 @@
-"""The model answers a question from the messages that a search found."""
+"""The model researches a question, and answers it in the form that the question calls for."""
 
-from pydantic import BaseModel
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from stack_pipeline.llm.citations import NumberedMessages
-from stack_pipeline.llm.gateway import Gateway
+from pydantic import BaseModel, Field
+
 from stack_pipeline.llm.outcomes import UNSUPPORTED, Failure
 from stack_pipeline.llm.prompt import PromptTurn, Request
+from stack_pipeline.llm.quoting import clean_model_text
 from stack_pipeline.llm.statements import HOW_TO_CITE, Statement, WrittenStatement
+from stack_pipeline.llm.tasks.research import Researcher, Result
+
+Form = Literal["direct", "timeline", "people", "state"]
 
 _TASK = f"""
-Answer the user's question about their chat archive from the numbered messages alone. They are what
-a search found, oldest first, and may have nothing to do with the question: if they do not answer
-it, set found to false and write nothing. Otherwise answer in one to four short statements, in the
-question's language, the direct answer first. Where a decision was changed later, give the one that
-stands now, then say what it replaced.
+Answer the user's question from their chat archive alone, in the question's language. Choose a form:
+- direct: one to four statements, the answer itself first. If it changed, give what stands now;
+- timeline, for how something evolved: a statement for each of up to 10 steps, from the first
+  mention to the last, so look for the earliest and the latest too;
+- people, for who knows about something: a statement for each of up to 5 people, the best first,
+  which begins with the name and says what they explained or did. Asking about it does not count;
+- state, for where something stands: the latest state first, so look for later news, then up to
+  three steps that led there.
+Timelines, people and states get their dates from us, so write none but those in a message's text.
+Set found to true only if messages answer this very question. A message about another version,
+product, event or person, a plan where the outcome is asked, or a question with no reply, is not an
+answer, and silence is not a no. In that case set found to false, and give at most two statements of
+what comes closest, or none if nothing is on the subject. If a part of the question is answered and
+a part is not, copy the words of the second part into missing.
 {HOW_TO_CITE}
 """
+_ANSWERS_IT = "said to answer the user's last question, and not only one like it"
+_MOST_STATEMENTS, _MOST_NEAR = 12, 2
+_MISSING_CHARACTERS = 200
 
 
 class WrittenAnswer(BaseModel):
-    found: bool
-    statements: list[WrittenStatement]
+    found: bool = False
+    form: Form = "direct"
+    statements: list[WrittenStatement] = Field(default_factory=list)
+    missing: str = ""
+
+
+@dataclass(frozen=True)
+class CheckedAnswer:
+    found: bool  # If not, the statements are what comes closest.
+    form: Form
+    statements: list[Statement]
+    removed: list[Statement]
+    missing: str  # the part of the question that has no answer, in the user's own words
 
 
 def write_answer(
-    gateway: Gateway, question: str, sources: NumberedMessages
-) -> list[Statement] | Failure:
-    """Return the answer's checked statements, or none if the messages hold no answer.
+    researcher: Researcher, opening: Sequence[Result], question: str, earlier: Sequence[str]
+) -> CheckedAnswer | Failure:
+    """Return the checked answer to a question, which may follow up `earlier` questions.
 
-    The rest would mislead without the direct answer, so it fails if that does not pass the check.
+    The rest would mislead if the check removes the answer itself, or most of a list, so that fails.
     """
-    turns = [PromptTurn("user", question)]
-    reply = gateway.ask(Request("ask", _TASK, turns, WrittenAnswer, 1000, sources.text))
+    request = Request("ask", _TASK, [PromptTurn("user", question)], WrittenAnswer, 1600)
+    reply = researcher.ask(request, opening)
     if isinstance(reply, Failure):
         return reply
-    if not reply.found:
-        return []
-    checked = sources.check(gateway, reply.statements, question)
-    if isinstance(checked, Failure) or (checked and not checked[0].fault):
+    has_lead = reply.found and reply.form in ("direct", "state")
+    written = reply.statements[: _MOST_STATEMENTS if reply.found else _MOST_NEAR]
+    checked = researcher.check(written, " ".join([*earlier, question]), _ANSWERS_IT * has_lead)
+    if isinstance(checked, Failure):
         return checked
-    cause = f"the check removed “{checked[0].text}”: {checked[0].fault}" if checked else UNSUPPORTED
-    return Failure(cause, is_content_error=True)
+    kept, removed = [s for s in checked if not s.fault], [s for s in checked if s.fault]
+    if reply.found and not checked:
+        return Failure(UNSUPPORTED, is_content_error=True)
+    if reply.found and (checked[0].fault if has_lead else len(removed) > len(kept)):
+        cause = f"the check removed “{removed[0].text}”: {removed[0].fault}"
+        return Failure(cause, is_content_error=True)
+    # No check vouches for these words, so they are shown only if they are the user's.
+    missing = clean_model_text(reply.missing, _MISSING_CHARACTERS).strip(" ?.")
+    is_quoted = missing.casefold() in question.casefold()
+    return CheckedAnswer(reply.found, reply.form, kept, removed, missing * is_quoted)

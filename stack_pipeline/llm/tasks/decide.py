@@ -3,28 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.prompt import PromptTurn, ReplyT, Request, spare_tokens
 from stack_pipeline.llm.quoting import clean_model_text, quote
+from stack_pipeline.llm.servers import server_for
 from stack_pipeline.llm.statements import (
     HOW_TO_CITE,
     Statement,
     WrittenStatement,
     strip_citation_marks,
 )
+from stack_pipeline.llm.tasks.research import Researcher, Result
 
 _ADVISE = f"""
 The user has a decision to make, and has said how they would handle it. Set their approach beside
-the numbered messages from their chat archive, which are what a search found, oldest first; ignore
-those that are beside the point. Give where the two agree, where they conflict, what the user
-missed, and a recommendation that merges their approach with the evidence: up to four short points
-each, in the user's language, or none where there is nothing to say. A superseded decision is
-history, not policy. Bear in mind the user's own earlier decisions, if any are listed. If their last
-turn sets a new condition, rework the same decision under it, and say what changes.
+their chat archive: what was decided or tried before, how it turned out, and who objected. Ignore
+what is beside the point, and cite nothing if all is. Give where the two agree, where they
+conflict, what the user missed, and a recommendation that merges their approach with the evidence:
+up to four short points each, in the user's language, or none where there is nothing to say. A
+superseded decision is history, not policy. Bear in mind the user's own earlier decisions, if any
+are listed. If their last turn sets a new condition, rework the same decision under it, and say what
+changes.
 {HOW_TO_CITE}
 """
 _SUMMARISE = """
@@ -36,10 +38,10 @@ _EARLIER_CHARACTERS = 600
 
 
 class WrittenAdvice(BaseModel):
-    agree: list[WrittenStatement]
-    conflict: list[WrittenStatement]
-    missed: list[WrittenStatement]
-    recommendation: list[WrittenStatement]
+    agree: list[WrittenStatement] = Field(default_factory=list)
+    conflict: list[WrittenStatement] = Field(default_factory=list)
+    missed: list[WrittenStatement] = Field(default_factory=list)
+    recommendation: list[WrittenStatement] = Field(default_factory=list)
 
 
 class DialogueSummary(BaseModel):
@@ -59,9 +61,13 @@ Exchanges = Sequence[tuple[str, str]]  # what the user said, and the reply
 
 
 def advise(
-    gateway: Gateway, so_far: Exchanges, said: str, archive: NumberedMessages, earlier: Exchanges
+    researcher: Researcher,
+    opening: Sequence[Result],
+    so_far: Exchanges,
+    said: str,
+    earlier: Exchanges,
 ) -> Advice | Failure:
-    """Return the model's advice on what the user just `said`, checked against `archive`.
+    """Return the model's advice on what the user just `said`, researched and checked.
 
     `earlier` holds the questions and approaches of the user's most similar decisions.
     """
@@ -71,13 +77,15 @@ def advise(
         for question, approach in earlier
     ]
     turns = _turns(so_far, "\n".join([*lines, said]))
-    request = Request("decide", _ADVISE, turns, WrittenAdvice, 2000, archive=archive.text)
-    reply = gateway.ask(_trim_to_context(request, gateway))
+    request = Request("decide", _ADVISE, turns, WrittenAdvice, 2000)
+    gateway = researcher.gateway
+    for_archive = server_for("writing", gateway.settings).context_tokens // 3
+    reply = researcher.ask(_trim_to_context(request, gateway, for_archive), opening)
     if isinstance(reply, Failure):
         return reply
     own = " ".join([*(asked for asked, _ in so_far), said])
     parts = (reply.agree, reply.conflict, reply.missed, reply.recommendation)
-    checked = archive.check(gateway, [one for part in parts for one in part], own)
+    checked = researcher.check([one for part in parts for one in part], own)
     if isinstance(checked, Failure):
         return checked
     remaining = iter(checked)
@@ -100,9 +108,9 @@ def summarise_dialogue(gateway: Gateway, so_far: Exchanges, said: str) -> str | 
     return clean_model_text(strip_citation_marks(reply.summary), _LONGEST_SUMMARY) or empty
 
 
-def _trim_to_context(request: Request[ReplyT], gateway: Gateway) -> Request[ReplyT]:
-    """Drop the oldest exchanges until the request fits, but keep the first: it has the question."""
-    while len(request.turns) > 3 and spare_tokens(request, gateway.settings) < 0:
+def _trim_to_context(request: Request[ReplyT], gateway: Gateway, spare: int = 0) -> Request[ReplyT]:
+    """Drop the oldest exchanges until `spare` tokens are left, but keep the first question."""
+    while len(request.turns) > 3 and spare_tokens(request, gateway.settings) < spare:
         request = replace(request, turns=[*request.turns[:2], *request.turns[4:]])
     return request
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from stack_pipeline.core.records import Message
-from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.statements import Statement, removal_note, strip_citation_marks
 from stack_pipeline.llm.tasks.decide import Advice, advise, summarise_dialogue
+from stack_pipeline.llm.tasks.research import Researcher
 from stack_pipeline.services.decide.research import Research, research
 from stack_pipeline.services.decide.routing import Route
 from stack_pipeline.services.finding.citations import Footnotes
+from stack_pipeline.services.finding.lookups import Lookups
 from stack_pipeline.store.archive.deliberations import Deliberation, Turn, turns_of
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
@@ -53,14 +54,16 @@ def advice_turn(
     view = seen_by(workspace, "model")
     sent = _visible_dialogue(view, dialogue, step)
     sources = research(view, dialogue.question, step.said, history).sources
-    gateway, archive = Gateway(workspace), NumberedMessages(sources, workspace.settings)
+    gateway, lookups = Gateway(workspace), Lookups(view)
+    researcher = Researcher(gateway, lookups)
+    opening = lookups.opening(dialogue.question, sources)
     earlier = [(one.question, one.approach or "") for one in found.earlier]
-    advice = advise(gateway, sent.exchanges, step.said, archive, earlier)
+    advice = advise(researcher, opening, sent.exchanges, step.said, earlier)
     if isinstance(advice, Failure):
         reply = f"{_failure_note(advice)}\n\n{_quoted_reply(dialogue, step, found, footnotes)}"
     else:
         reply = _written_reply(advice, found, footnotes)
-    shown = {*sent.sources, *footnotes.keys, *(one.key for one in archive.messages.values())}
+    shown = {*sent.sources, *footnotes.keys, *researcher.messages.numbers}
     turn = Turn(
         datetime.now(UTC), step.kind, step.said, reply, footnotes.keys, tuple(sorted(shown))
     )
@@ -126,9 +129,10 @@ def _written_reply(advice: Advice, found: Research, footnotes: Footnotes) -> str
             for one in statements
         ]
 
+    parts = (*advice.agree, *advice.conflict, *advice.missed, *advice.recommendation)
     return _joined(
         [
-            "" if found.sources else _NOTHING,
+            "" if found.sources or any(one.messages for one in parts) else _NOTHING,
             _section("Where you and the archive agree", written(advice.agree)),
             _section("Where you conflict", written(advice.conflict)),
             _section("What you missed", written(advice.missed)),

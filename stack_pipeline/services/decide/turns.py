@@ -154,12 +154,8 @@ def _take_turn(
 
 
 def _length_notice(dialogue: Dialogue, settings: DecideSettings) -> str:
-    tokens = 0
-    for turn in dialogue.active_turns:
-        if turn.input_tokens and turn.kind != "summary":  # Its request held all the turns before.
-            tokens = turn.input_tokens + turn.output_tokens
-        else:
-            tokens += (len(turn.said) + len(turn.reply)) // settings.characters_per_token
+    characters = sum(len(turn.said) + len(turn.reply) for turn in dialogue.active_turns)
+    tokens = characters // settings.characters_per_token
     if tokens < settings.summary_after_tokens:
         return ""
     return (

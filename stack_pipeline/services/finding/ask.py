@@ -1,29 +1,36 @@
 """Ask: an answer from the archive with its citations, or word that there is none."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from stack_pipeline.llm.citations import NumberedMessages
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.statements import removal_note
 from stack_pipeline.llm.tasks.ask import write_answer
+from stack_pipeline.llm.tasks.research import OnStep, Researcher, unwatched
 from stack_pipeline.services.finding.citations import (
     Footnote,
     Footnotes,
     citation_json,
     load_citations,
 )
-from stack_pipeline.services.finding.evidence import Evidence, find_evidence
+from stack_pipeline.services.finding.evidence import find_evidence
 from stack_pipeline.services.finding.filters import Filters, checked_text
+from stack_pipeline.services.finding.lookups import Lookups
 from stack_pipeline.services.finding.overviews import answer_overview
-from stack_pipeline.services.finding.quoted_answer import NOT_FOUND, Status, quoted_answer
+from stack_pipeline.services.finding.quoted_answer import Status, quoted_answer
 from stack_pipeline.services.finding.search import LONGEST_QUERY
+from stack_pipeline.services.finding.threads import Asked, parse_thread, thread_token
+from stack_pipeline.services.finding.written_answer import written_answer
 from stack_pipeline.store.archive.messages import fetch_messages
+from stack_pipeline.store.queries.stacks import stack_count
 from stack_pipeline.store.sharing import seen_by
+from stack_pipeline.store.sharing.view import withholds_any
 from stack_pipeline.store.workspace import Workspace
 
 _QUOTED = "This is quoted, as it rests on a private conversation, which the model is not sent."
+_ALONE = "Quotations answer each question by itself, without the earlier ones."
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,9 @@ class Answer:
     citations: tuple[Footnote, ...] = ()  # with no answer: the open question, or what comes closest
     cost_usd: float = 0.0
     note: str = ""  # what went wrong on the way, or where else to look
+    searched: tuple[str, ...] = ()  # by a writer
+    rounds: int = 0  # of its research
+    thread: str = ""  # to give as `after` with a follow-up question
 
     @property
     def found(self) -> bool:
@@ -45,47 +55,81 @@ def ask(
     filters: Filters | None = None,
     reader: str | None = None,
     mark_of: str | None = None,
+    after: str = "",
+    on_step: OnStep = unwatched,
 ) -> Answer:
-    """Answer a question with quotations or, if a writer is set, in the model's words.
+    """Answer a question with quotations or, if a writer is set, from the model's research.
 
     `reader` is who "I" is in "What are my actions?". What they missed goes by the read mark of
-    `mark_of`, as in a digest.
+    `mark_of`, as in a digest. `after` is the `thread` of the answer that this question follows up.
     """
     question, filters = checked_text(question, "question", LONGEST_QUERY), filters or Filters()
-    footnotes = Footnotes(workspace.settings.zone)
+    earlier, footnotes = parse_thread(after), Footnotes(workspace.settings.zone)
 
-    def answer(status: Status, text: str, note: str = "", cost_usd: float = 0) -> Answer:
-        with workspace.database.read() as connection:
-            return Answer(status, text, load_citations(connection, footnotes.keys), cost_usd, note)
+    def quoted(note: str = "") -> Answer:
+        status, text = quoted_answer(find_evidence(workspace, question, filters), footnotes)
+        return Answer(status, text, note=f"{note} {_ALONE * bool(earlier)}".strip())
 
-    if listed := answer_overview(workspace, question, filters, footnotes, reader, mark_of):
-        return answer("answered" if footnotes.keys else "not_found", *listed)
-    evidence = find_evidence(workspace, question, filters)
-    if not workspace.settings.llm_writes:
-        return answer(*quoted_answer(evidence, footnotes))
-    view = seen_by(workspace, "model")
-    if _cites_withheld(view, evidence):
-        return answer(*quoted_answer(evidence, footnotes), _QUOTED)
-    if not (sources := find_evidence(view, question, filters).sources()):
-        return answer(*quoted_answer(evidence, footnotes))
-    gateway = Gateway(workspace)
-    statements = write_answer(gateway, question, NumberedMessages(sources, workspace.settings))
-    cost_usd = gateway.usage.cost_usd
-    if isinstance(statements, Failure):
-        note = f"The model gave no answer ({statements.cause}), so this one was made offline."
-        return answer(*quoted_answer(evidence, footnotes), note, cost_usd)
-    kept = [one for one in statements if not one.fault]
-    text = " ".join(f"{one.text} {footnotes.mark(*one.messages)}" for one in kept)
-    status: Status = "answered" if text else "not_found"
-    return answer(status, text or NOT_FOUND, removal_note(statements), cost_usd)
+    writes = workspace.settings.llm_writes
+    # In a thread, "What was decided?" has a subject, though it names none.
+    if not (writes and earlier) and (
+        listed := answer_overview(workspace, question, filters, footnotes, reader, mark_of)
+    ):
+        answer = Answer("answered" if footnotes.keys else "not_found", listed[0], note=listed[1])
+    elif not writes:
+        answer = quoted()
+    elif _cites_withheld(workspace, view := seen_by(workspace, "model"), question, filters):
+        answer = quoted(_QUOTED)
+    elif _is_empty(view):
+        answer = quoted()
+    else:
+        answer = _researched(view, question, filters, earlier, footnotes, quoted, on_step)
+    with workspace.database.read() as connection:
+        citations = load_citations(connection, footnotes.keys)
+    thread = thread_token(earlier, question, footnotes.keys)
+    return replace(answer, citations=citations, thread=thread)
 
 
-def _cites_withheld(view: Workspace, evidence: Evidence) -> bool:
+def _researched(
+    view: Workspace,
+    question: str,
+    filters: Filters,
+    earlier: Sequence[Asked],
+    footnotes: Footnotes,
+    fall_back: Callable[[str], Answer],
+    on_step: OnStep,
+) -> Answer:
+    """Return the writer's answer, or else what `fall_back` makes with a note on the failure."""
+    gateway, lookups = Gateway(view), Lookups(view, filters, on_step)
+    researcher = Researcher(gateway, lookups, on_step)
+    opening = [lookups.recall(*one) for one in earlier]
+    opening += lookups.opening(question, find_evidence(view, question, filters).sources())
+    written = write_answer(researcher, opening, question, [one.question for one in earlier])
+    if isinstance(written, Failure):
+        note = f"The model gave no answer ({written.cause}), so this one was made offline."
+        answer = fall_back(note)
+    else:
+        text = written_answer(written, lookups.searched, footnotes, view.settings.zone)
+        status: Status = "answered" if written.found else "not_found"
+        answer = Answer(status, text, note=removal_note(written.removed))
+    searched, cost_usd = tuple(lookups.searched), gateway.usage.cost_usd
+    return replace(answer, cost_usd=cost_usd, searched=searched, rounds=researcher.rounds)
+
+
+def _cites_withheld(workspace: Workspace, view: Workspace, question: str, filters: Filters) -> bool:
     """Return whether the offline answer is in a message that the model may not see."""
+    with view.database.read() as connection:
+        if not withholds_any(connection):
+            return False
     trial = Footnotes(view.settings.zone)
-    status, _ = quoted_answer(evidence, trial)
+    status, _ = quoted_answer(find_evidence(workspace, question, filters), trial)
     with view.database.read() as connection:
         return status == "answered" and not fetch_messages(connection, trial.keys[:1])
+
+
+def _is_empty(view: Workspace) -> bool:
+    with view.database.read() as connection:
+        return not stack_count(connection)
 
 
 def answer_json(answer: Answer) -> dict[str, Any]:
@@ -97,4 +141,7 @@ def answer_json(answer: Answer) -> dict[str, Any]:
         "citations": list(map(citation_json, answer.citations)),
         "cost_usd": answer.cost_usd,
         "note": answer.note,
+        "searched": list(answer.searched),
+        "rounds": answer.rounds,
+        "thread": answer.thread,
     }

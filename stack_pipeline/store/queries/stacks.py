@@ -7,6 +7,7 @@ from datetime import date, datetime
 from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.core.ids import key_bits
 from stack_pipeline.core.records import Point, Summary
+from stack_pipeline.store.archive.messages import IN_ORDER
 from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
 from stack_pipeline.store.queries.period import AMONG_IDS, ids_parameter
 from stack_pipeline.store.queries.point_statuses import PointStatuses
@@ -161,3 +162,15 @@ def stack_ids(connection: Connection) -> list[str]:
     """Return the ids of all stacks, in the order that they began."""
     sql = "SELECT stack_id FROM summaries GROUP BY stack_id ORDER BY min(started_at), stack_id"
     return column(connection, sql)
+
+
+def stack_members(connection: Connection, ids: Collection[str]) -> dict[str, dict[int, date]]:
+    """Return each stack's messages in time order, as the day of each by its key."""
+    sql = f"""
+        SELECT stack_id, key, day FROM messages
+        JOIN (SELECT key, stack_id FROM placements WHERE {AMONG_IDS}) USING (key) {IN_ORDER}
+    """
+    members: dict[str, dict[int, date]] = {}
+    for stack_id, key, day in connection.execute(sql, [ids_parameter(ids)]).fetchall():
+        members.setdefault(stack_id, {})[key] = day
+    return members

@@ -32,6 +32,7 @@ class Question(BaseModel):
     conversation: Text = ""
     since: Day = None
     until: Day = None
+    after: str = Field("", description="The `thread` of the answer that this question follows up.")
 
 
 class DialogueChoice(BaseModel):
@@ -122,7 +123,8 @@ def get_search(
 def post_question(site: ThisSite, asked: Question) -> dict[str, Any]:
     """Answer a question, with citations. With a hosted writer it costs money."""
     filters = Filters(asked.person, asked.conversation, asked.since, asked.until)
-    return answer_json(ask(site.workspace, asked.question, filters, asked.reader or None))
+    reader = asked.reader or None
+    return answer_json(ask(site.workspace, asked.question, filters, reader, after=asked.after))
 
 
 @router.post("/decide")

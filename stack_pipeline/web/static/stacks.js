@@ -29,6 +29,18 @@ async function followRun(button) {
   }
 }
 
+// The page is fetched again and again, so that the steps can change without a reload.
+async function followResearch(steps) {
+  for (;;) {
+    await new Promise((resume) => setTimeout(resume, 700));
+    const text = await fetch(location.href).then((response) => response.text()).catch(() => null);
+    if (text === null) continue;
+    const now = new DOMParser().parseFromString(text, "text/html").querySelector("[data-research]");
+    if (!now) return location.reload();
+    steps.append(...[...now.children].slice(steps.children.length));
+  }
+}
+
 function showEnd(button, run) {
   if (one("[data-reload-when-done]")) return location.reload();
   // Any other page is being read, so it stays as it is.
@@ -188,6 +200,7 @@ addEventListener("DOMContentLoaded", () => {
   restoreDraft();
   returnToPlace();
   all("[data-running]").forEach(followRun);
+  all("[data-research]").forEach(followResearch);
   all("[data-upload]").forEach(acceptDrops);
   all("[data-focus]").forEach(dimOnClick);
 });

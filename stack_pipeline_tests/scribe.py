@@ -32,6 +32,25 @@ def retold(line):
     return {"evidence": line.evidence, "text": RETOLD + line.text[:120], "date": day}
 
 
+def citing(words, text):
+    """Makes a statement from the shown message that has these words, once the request is known."""
+
+    def statement(body):
+        (line,) = (line for line in shown(body) if words in line.text)
+        return {"evidence": [{"n": line.number, "quote": words}], "text": text}
+
+    return statement
+
+
+def answering(*statements, found=True, **more):
+    """Answers a request of `ask` with statements from `citing`."""
+    return lambda body: {"found": found, "statements": [one(body) for one in statements]} | more
+
+
+def looking(*lookups, keep=()):
+    return {"lookups": list(lookups), "keep": list(keep)}
+
+
 def each_case(answer):
     """Answers a request from a function of one case's text, which gives a record or None."""
     return lambda body: {

@@ -4,14 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.analysis.search.excerpts import matching_excerpt
+from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
 from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.llm.quoting import omission_note, own_text, quote, quote_name
+from stack_pipeline.text.cleaning import shorten, with_link_labels
 
-WHOLE_CHARACTERS = 2000  # of a message that is read or kept; a longer one is always an excerpt
+WHOLE_CHARACTERS = 2500  # of a message that is read or kept; a longer one is always an excerpt
+_MATCH_CHARACTERS = 200
 _TITLE_CHARACTERS = 120
 _FRAME_TOKENS = 8  # for a line's number, and a note on the gap before it
 
@@ -38,8 +43,20 @@ class Outline:
 class Finding:
     message: Message
     stack: Outline
-    excerpt: str  # the part to show, which may be all
+    query: Query  # that led to it
+    limit: int  # the characters to show
     note: str = ""  # as in a `Reference`
+
+    @cached_property
+    def excerpt(self) -> str:
+        """All of the text if it fits, or else the part around the query, without addresses."""
+        if len(text := own_text(self.message)) <= self.limit:
+            return text
+        line = " ".join(with_link_labels(text).split())
+        match = matching_excerpt(line, self.query, _MATCH_CHARACTERS).strip("…")
+        start = min(line.find(match) - self.limit // 4, len(line) - self.limit)
+        start = line.rfind(" ", 0, max(0, start)) + 1
+        return shorten(f"…{line[start:]}" if start else line, self.limit)
 
 
 class NumberedMessages:
@@ -48,7 +65,8 @@ class NumberedMessages:
     def __init__(self, zone: ZoneInfo) -> None:
         self._zone = zone
         self.numbers: dict[int, int] = {}  # by key
-        self.findings: dict[int, Finding] = {}  # by number, each with the most that was shown of it
+        self.findings: dict[int, Finding] = {}  # by number
+        self._excerpts: dict[int, dict[str, None]] = defaultdict(dict)  # all that were shown
         self.stacks: dict[str, Outline] = {}  # by handle, such as "s3"
         self._handles: dict[str, str] = {}
 
@@ -80,18 +98,20 @@ class NumberedMessages:
 
     def whole(self, number: int) -> Finding:
         """Return a numbered message with all of its text, unless that is very long."""
-        one = self.findings[number]
-        text = own_text(one.message)
-        return replace(one, excerpt=text) if len(text) <= WHOLE_CHARACTERS else one
+        return replace(self.findings[number], limit=WHOLE_CHARACTERS)
 
     def listed(self, stacks: Iterable[Outline]) -> str:
         """Return the stacks that have been shown as their handles, such as "s1 s4"."""
         return " ".join(filter(None, dict.fromkeys(self._handles.get(s.id) for s in stacks)))
 
     def citable(self) -> dict[int, Message]:
-        """Return the messages by number. A very long one has only the part that was shown."""
-        wholes = {number: self.whole(number) for number in self.findings}
-        return {number: replace(one.message, content=one.excerpt) for number, one in wholes.items()}
+        """Return the messages by number. A very long one has only the parts that were shown."""
+        return {
+            number: one.message
+            if len(own_text(one.message)) <= WHOLE_CHARACTERS
+            else replace(one.message, content="\n".join(self._excerpts[number]))
+            for number, one in self.findings.items()
+        }
 
     def context_of(self, cited: Iterable[Message]) -> Iterator[Message]:
         """Yield the first and the last shown before each in its stack, as they name its subject."""
@@ -107,8 +127,7 @@ class NumberedMessages:
         yield f"[Stack {handle} {self._heading(stack)}]"
         for one in findings:
             number = self.numbers.setdefault(one.message.key, len(self.numbers) + 1)
-            if len(one.excerpt) >= len(self.findings.get(number, one).excerpt):
-                self.findings[number] = one
+            self.findings[number], self._excerpts[number][one.excerpt] = one, None
             if (place := stack.places.get(one.message.key, expected)) > expected:
                 yield omission_note(place - expected)
             expected = place + 1
@@ -127,7 +146,7 @@ class NumberedMessages:
         message, elsewhere = one.message, one.message.conversation_name != one.stack.conversation
         when = f"{message.created_at.astimezone(self._zone):%Y-%m-%d}"
         where = f" in {quote_name(message.conversation_name)}" * elsewhere
-        is_part = len(one.excerpt.split()) < len(own_text(message).split())
+        is_part = one.excerpt != own_text(message)
         notes = "".join(f" [{note}]" for note in ("excerpt" * is_part, one.note) if note)
         return f"{quote_name(message.author)} [{when}{where}]: {quote(one.excerpt)}{notes}"
 

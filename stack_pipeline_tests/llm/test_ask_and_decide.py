@@ -60,15 +60,14 @@ def test_an_answer_whose_first_statement_is_removed_is_not_given_in_part(chat, s
     assert all(part in answer.note for part in ("Rats took it.", OBJECTION, "offline"))
 
 
-def test_not_found_is_claudes_call_and_an_empty_search_costs_nothing(chat, server):
-    server.script({"found": False, "statements": [claim("Perhaps.", 1)]})
-    assert not ask(chat, QUESTION).found
-    assert not ask(chat, "Who fed the llama?").found
-    assert len(server.requests) == 1
-
-
 @pytest.mark.parametrize(
-    "bad", [Status(529), Reply("no JSON"), {"found": True, "statements": [claim("Gold.", 99)]}]
+    "bad",
+    [
+        Status(529),
+        Reply("no JSON"),
+        {"answer": "In the shed"},
+        {"found": True, "statements": [claim("Gold.", 99)]},
+    ],
 )
 def test_a_failed_answer_falls_back_to_quotations_and_says_so(chat, server, bad):
     server.script(bad)
@@ -101,11 +100,10 @@ def test_advice_is_cited_costed_and_reworked_in_one_dialogue(chat, server):
     assert replies[1:] == [deliberations.WITHDRAWN] * 2
 
 
-def test_the_prompt_says_when_the_archive_had_nothing(chat, server):
+def test_advice_says_when_the_archive_had_nothing(chat, server):
     server.script(advice())
     decide(chat, "Should I learn to play the cello?", "ann")
     assert "nothing relevant" in decide(chat, "I would take lessons", "ann").text
-    assert "nothing relevant" in server.requests[0]["system"][0]["text"]
 
 
 def test_a_long_dialogue_goes_on_from_claudes_summary(chat, server):

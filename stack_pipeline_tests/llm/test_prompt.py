@@ -99,12 +99,6 @@ def test_empty_turns_are_dropped_and_no_turn_is_invented():
             sent_as(replace(REQUEST, turns=broken), DEFAULTS)
 
 
-@pytest.mark.parametrize(("archive", "says_so"), [("", True), ('1 "a": "b"', False), (None, False)])
-def test_the_system_prompt_says_when_the_archive_had_nothing(archive, says_so):
-    (system,) = sent_as(replace(REQUEST, archive=archive), DEFAULTS)["system"]
-    assert ("nothing relevant" in system["text"]) == says_so
-
-
 def test_the_sdk_finds_nothing_to_change_in_a_schema():
     for task in (
         links.TASK,

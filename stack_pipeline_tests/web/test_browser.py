@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from contextlib import ExitStack, suppress
+from threading import Semaphore
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,7 @@ from stack_pipeline.store.workspace import Workspace
 from stack_pipeline.web.app import create_app
 from stack_pipeline_tests.chat import analyse, record
 from stack_pipeline_tests.claude_stand_in import StandIn
+from stack_pipeline_tests.scribe import Scribe, answering, citing, looking
 from stack_pipeline_tests.services.told import Said, tell
 from stack_pipeline_tests.web.serving import CHAT, DATABASE, DAY, TOKEN, key_of, listening
 
@@ -257,6 +259,30 @@ def test_ticking_off_and_the_keys_keep_the_readers_place(open_app, workspace):
     assert page.evaluate("scrollY") == top > 1000
     press(page, "Undo")
     expect(page.locator(".lede")).to_contain_text("20 open actions")
+
+
+@pytest.mark.parametrize("has_script", [True, False])
+def test_research_shows_its_steps_and_then_the_answer(open_app, threads, monkeypatch, has_script):
+    threads.change_settings({"writer.provider": "anthropic"})
+    threads.save_settings()
+    page, may_reply = open_app(threads, java_script_enabled=has_script), Semaphore(0)
+    answer = answering(citing("needs thermal labels", "The roll is the wrong paper."))
+    replies = iter([lambda body: looking({"words": "thermal"}), answer] * 2)
+    with StandIn(
+        Scribe(ask=lambda body: may_reply.acquire(timeout=30) and next(replies)(body))
+    ) as model:
+        for name, value in model.environment.items():
+            monkeypatch.setenv(name, value)
+        page.goto("/ask")
+        for count, question in enumerate(("Why are the labels blank?", "Are you sure?"), 1):
+            page.get_by_label("Question").fill(question)
+            press(page, "Ask")
+            may_reply.release()
+            expect(page.get_by_role("status")).to_contain_text("Searching for “thermal”")
+            may_reply.release()
+            expect(page.get_by_label("Answer")).to_have_count(count)
+    follow(page, page.get_by_role("link", name="New question"))
+    expect(page.get_by_label("Answer")).to_have_count(0)
 
 
 def test_back_never_sends_a_form_again(open_app, threads):

@@ -31,7 +31,7 @@ what comes closest, or none if nothing is on the subject. If a part of the quest
 a part is not, copy the words of the second part into missing.
 {HOW_TO_CITE}
 """
-_ANSWERS_IT = "said to answer the user's last question, and not only one like it"
+_ANSWERS_IT = "said to answer the user's last question or a part of it, and not one like it"
 _MOST_STATEMENTS, _MOST_NEAR = 12, 2
 _MISSING_CHARACTERS = 200
 

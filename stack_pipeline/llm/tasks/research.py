@@ -33,7 +33,8 @@ leave the rest of the reply empty. In a lookup, leave empty the fields that you 
   those messages;
 - order says which to show if there are too many: the best, the latest or the earliest.
 Repeat a lookup to get more of it. Read on where the reply to a question, or the end of a story, may
-be among the messages left out. Before you say that the archive has nothing, search in other words.
+be among the messages left out. A talk can also go on in another stack of the same channel and days.
+Before you say that the archive has nothing, search in other words.
 In keep, list the numbers of all the messages that you may cite or want in full, also those that you
 kept before. The others are dropped.
 """
@@ -43,7 +44,8 @@ _LOOKUPS_A_ROUND = 4
 _OPENING_TOKENS, _ROUND_TOKENS = 8000, 11_000  # of messages
 _BACKGROUND_CHARACTERS = 2000
 _KEPT_SHARE = 0.5  # of a round's messages, at most
-_NOTE_TOKENS = 20  # for the lines that frame the archive
+_KEPT_ANYWAY = 6  # of the best messages, for a model that names none
+_NOTE_TOKENS = 30  # for the handles after a note
 
 _Item = TypeVar("_Item")
 OnStep = Callable[[str], None]  # is told each step as it begins, such as "Checking"
@@ -114,18 +116,18 @@ class Researcher:
         while True:
             self.rounds += 1
             size = min(room, _OPENING_TOKENS) if self.rounds == 1 else room
-            text = self._lay_out(log, kept, results, served, size)
+            text, shown = self._lay_out(log, kept, results, served, size)
             left -= overhead + token_upper_bound(text)
             to_go = min(writer.research_rounds - self.rounds, left // max(1, overhead + room))
             self.on_step("Thinking")
             if to_go <= 0:
                 return self._send(replace(final, archive=text))
-            text += f"\n[You may look things up {to_go} more times]"
+            text += f"\n[Rounds of lookups left: {to_go}]"
             reply = self._send(replace(planning, archive=text))
             if not (isinstance(reply, Plan) and reply.lookups):
                 return reply
-            keep = filter(self.messages.findings.__contains__, dict.fromkeys(reply.keep))
-            kept = self.messages.fit(map(self.messages.whole, keep), int(_KEPT_SHARE * room))
+            keep = [self.messages.whole(n) for n in reply.keep if n in self.messages.findings]
+            kept = self.messages.fit(keep or shown[:_KEPT_ANYWAY], int(_KEPT_SHARE * room))
             results = {
                 lookup: self.archive.look_up(lookup, self.messages.stacks)
                 for lookup in list(dict.fromkeys(reply.lookups))[:_LOOKUPS_A_ROUND]
@@ -157,8 +159,8 @@ class Researcher:
         results: Mapping[object, Result],
         served: Mapping[object, set[int]],
         room: int,
-    ) -> str:
-        """Return a round's view of the archive, and add its results to `log` and `served`."""
+    ) -> tuple[str, list[Finding]]:
+        """Return a round's text and its messages, best first. It adds to `log` and `served`."""
         notes = [*log, *(result.note for result in results.values())]
         room -= sum(token_upper_bound(note) + _NOTE_TOKENS for note in notes)
         fresh = {
@@ -175,7 +177,7 @@ class Researcher:
             else:
                 where = self.messages.listed(one.stack for one in own)
             log.append(f"[{result.note}{f': see {where}' * bool(where)}]")
-        return "\n".join([*log, text])
+        return "\n".join([*log, text]), shown
 
     def _send(self, request: Request[ReplyT]) -> ReplyT | Failure:
         try:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 from itertools import accumulate
+from operator import attrgetter
 
-from stack_pipeline.analysis.search.excerpts import matching_excerpt
 from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.core.errors import InputError
@@ -13,7 +14,7 @@ from stack_pipeline.core.formatting import counted
 from stack_pipeline.core.records import Message
 from stack_pipeline.llm.citations import WHOLE_CHARACTERS, Finding, Outline, Reference
 from stack_pipeline.llm.prompt import token_upper_bound
-from stack_pipeline.llm.quoting import clean_model_text, own_text, quote, quote_name
+from stack_pipeline.llm.quoting import clean_model_text, quote, quote_name
 from stack_pipeline.llm.tasks.research import Lookup, OnStep, Result, in_turn, unwatched
 from stack_pipeline.services.finding.browsing import LONGEST_PAGE, list_channels, read_messages
 from stack_pipeline.services.finding.filters import Filters, parse_filters, scope_of
@@ -27,9 +28,13 @@ from stack_pipeline.text.cleaning import shorten
 
 _HITS = 20  # Beyond these a stack seldom has more than one of the words.
 _EXCERPT_CHARACTERS = 500
+_FULLER_HITS, _FULLER_CHARACTERS = 3, 1200  # for their best match and the message after it
+_DATED_HITS, _DATED_MATCHES = 10, 4
 _FIELD_CHARACTERS = 120
 _LATEST_HITS, _LIKELY_ANSWERS, _DECISIONS = 3, 14, 5  # in the opening
-_ANCHORS = 3
+_ANCHORS = 3  # the matches in a stack around which it is read
+_REACH = 20  # how far a search reads on from a stack's best match, if there is room
+_TIME = attrgetter("created_at")
 
 
 class Lookups:
@@ -71,9 +76,10 @@ class Lookups:
         self._notes |= {one.message.key: one.note for one in noted}
         hits = search(self._view, question, self._filters, _HITS).hits
         best = self._around(hits, self._filters, question)
-        latest = [best[hit.stack_id][:2] for hit in _by_time(hits, "latest")[:_LATEST_HITS]]
+        latest = self._around(_by_time(hits, "latest")[:_LATEST_HITS], self._filters, question)
         likely = [one.message for one in in_turn([sources[:_LIKELY_ANSWERS], noted[:_DECISIONS]])]
-        others = in_turn([self._findings(likely, question), in_turn(latest)])
+        lately = in_turn(own[:2] for own in latest.values())
+        others = in_turn([self._findings(likely, question), lately])
         return [
             Result(f"A search for the question {_tally(len(hits))}", _best_first(best.values())),
             Result("Likely answers, and the latest of those stacks", others),
@@ -153,7 +159,8 @@ class Lookups:
                 self._matches.update(keys[place] for place in matches[:_ANCHORS])
                 best, *others = matches
                 context = [best + 1, len(keys) - 1, 0, best + 2, *(at + 1 for at in others[:2])]
-                places = [best, *in_turn([context, others])]
+                nearby = range(max(0, best - 2), best + _REACH)
+                places = dict.fromkeys([best, *in_turn([context, others]), *nearby])
                 wanted |= {keys[at]: members[keys[at]] for at in places if at < len(keys)}
         with self._view.database.read() as connection:
             scope, found = scope_of(connection, filters), messages_on(connection, wanted)
@@ -163,6 +170,8 @@ class Lookups:
         by_stack: dict[str, list[Finding]] = {hit.stack_id: [] for hit in hits}
         for one in self._findings(allowed, words):
             by_stack.setdefault(one.stack.id, []).append(one)
+        for own in list(by_stack.values())[:_FULLER_HITS]:
+            own[:2] = [replace(one, limit=_FULLER_CHARACTERS) for one in own[:2]]
         return by_stack
 
     def _read(self, lookup: Lookup, filters: Filters, stack: Outline | None = None) -> Result:
@@ -184,7 +193,7 @@ class Lookups:
         """Order a stack by distance from its ends, and from the words or else the earlier hits."""
         query = _plain_query(words)
         fit = [
-            query.coverage(one.excerpt) if words else one.message.key in self._matches
+            query.coverage(one.message.content) if words else one.message.key in self._matches
             for one in found
         ]
         best = sorted(range(len(found)), key=lambda at: -fit[at])[:_ANCHORS]
@@ -201,11 +210,9 @@ class Lookups:
         """Return the messages with their stacks and excerpts, but not the discredited ones."""
         stack_of, query = self._outline(messages), _plain_query(words)
         return [
-            Finding(message, stack_of[message.key], excerpt, self._notes.get(message.key, ""))
+            Finding(message, stack_of[message.key], query, limit, self._notes.get(message.key, ""))
             for message in messages
             if message.key in stack_of and message.key not in self._discredited
-            for text in [own_text(message)]
-            for excerpt in [text if len(text) <= limit else matching_excerpt(text, query, limit)]
         ]
 
     def _outline(self, messages: Iterable[Message]) -> dict[int, Outline]:
@@ -230,17 +237,23 @@ class Lookups:
 
 
 def _by_time(hits: Sequence[Hit], order: str) -> Sequence[Hit]:
+    """Return the hits in that order. By time only the best count, or a stray word would lead."""
     if order == "best":
         return hits
-    return sorted(hits, key=lambda hit: hit.messages[0].created_at, reverse=order == "latest")
+    in_order = partial(sorted, reverse=order == "latest")
+    dated = (
+        replace(hit, messages=tuple(in_order(hit.messages[:_DATED_MATCHES], key=_TIME)))
+        for hit in hits[:_DATED_HITS]
+    )
+    return in_order(dated, key=lambda hit: hit.messages[0].created_at)
 
 
 def _best_first(rankings: Iterable[Sequence[Finding]]) -> list[Finding]:
-    """Merge the stacks' rankings, so that the first stacks get much room and the last a little."""
+    """Merge the stacks' rankings, so that the nth stack gets an nth of the first one's room."""
     costs = [
-        ((rank + 2) * (place + 1), one)
-        for rank, own in enumerate(rankings)
-        for place, one in enumerate(own)
+        (rank * place, one)
+        for rank, own in enumerate(rankings, 1)
+        for place, one in enumerate(own, 1)
     ]
     return [one for _, one in sorted(costs, key=lambda pair: pair[0])]
 

@@ -51,6 +51,7 @@ def through_the_app(client, workspace):
         *(f"/messages/{key_of(r['id'], r['conversation_id'])}/text" for r in rows),
         *(f"/api/discussions/{stack}" for stack in stacks),
         *(f"/stacks/{stack}" for stack in stacks),
+        *(f"/stacks/{stack}/matches?since={SINCE}" for stack in stacks),
         *(f"/api/{name}" for name in ("discussions", "decisions", "actions", "questions")),
         *(
             "/api/corrections",
@@ -79,6 +80,7 @@ def through_mcp(workspace):
     async def session():
         calls = [("digest", {"since": SINCE, "person": "Bob"}), ("search", {"person": "Zebede"})]
         calls += [(name, {}) for name in ("decisions", "actions", "questions")]
+        calls += [(name, {"limit": 100}) for name in ("messages", "channels", "people")]
         calls += [("search", {"query": query}) for query in QUERIES]
         calls += [("stack", {"id": row["stack_id"]}) for row in messages_of(workspace).values()]
         async with Client(build_server(workspace.root)) as client:

@@ -284,6 +284,7 @@ def test_a_follow_up_gets_the_earlier_question_and_its_messages(bakery, server, 
     server.script(answering(citing("ordered the Rational", "Bob did.")))
     second = stacks("ask", "What was decided?", "--after", first["thread"], "--json").json
     assert second["answer"] == "Bob did. [1]"
+    assert second["searched"] == [f"“What was decided? {OVEN}”"]
     assert f'earlier question "{OVEN}". Our reply cited' in archive_of(sent(server, "ask")[1])
 
     assert stacks("forget", "--message", "order1", "--yes").status == 0

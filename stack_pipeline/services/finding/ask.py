@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.statements import removal_note
@@ -30,6 +31,7 @@ from stack_pipeline.store.sharing.view import withholds_any
 from stack_pipeline.store.workspace import Workspace
 
 _QUOTED = "This is quoted, as it rests on a private conversation, which the model is not sent."
+_FEWEST_SUBJECT_WORDS = 3  # With fewer, a follow-up is searched with the questions before it.
 _ALONE = "Quotations answer each question by itself, without the earlier ones."
 
 
@@ -103,8 +105,11 @@ def _researched(
     gateway, lookups = Gateway(view), Lookups(view, filters, on_step)
     researcher = Researcher(gateway, lookups, on_step)
     opening = [lookups.recall(*one) for one in earlier]
-    opening += lookups.opening(question, find_evidence(view, question, filters).sources())
-    written = write_answer(researcher, opening, question, [one.question for one in earlier])
+    before = [one.question for one in earlier]
+    stands_alone = len(subject_words(question)) >= _FEWEST_SUBJECT_WORDS
+    query = question if stands_alone else " ".join([question, *before])[:LONGEST_QUERY]
+    opening += lookups.opening(query, find_evidence(view, query, filters).sources())
+    written = write_answer(researcher, opening, question, before)
     if isinstance(written, Failure):
         note = f"The model gave no answer ({written.cause}), so this one was made offline."
         answer = fall_back(note)

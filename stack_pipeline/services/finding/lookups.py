@@ -18,7 +18,7 @@ from stack_pipeline.llm.quoting import clean_model_text, quote, quote_name
 from stack_pipeline.llm.tasks.research import Lookup, OnStep, Result, in_turn, unwatched
 from stack_pipeline.services.finding.browsing import LONGEST_PAGE, list_channels, read_messages
 from stack_pipeline.services.finding.filters import Filters, parse_filters, scope_of
-from stack_pipeline.services.finding.search import LONGEST_QUERY, Hit, search
+from stack_pipeline.services.finding.search import LONGEST_QUERY, Hit, Results, search
 from stack_pipeline.store.archive.messages import fetch_messages, messages_on
 from stack_pipeline.store.queries.search import stacks_of
 from stack_pipeline.store.queries.stacks import stack_members, stack_titles
@@ -74,14 +74,15 @@ class Lookups:
         self._begin(question, self._filters)
         noted = [one for one in sources if one.note]
         self._notes |= {one.message.key: one.note for one in noted}
-        hits = search(self._view, question, self._filters, _HITS).hits
+        results = search(self._view, question, self._filters, _HITS)
+        hits = results.hits
         best = self._around(hits, self._filters, question)
         latest = self._around(_by_time(hits, "latest")[:_LATEST_HITS], self._filters, question)
         likely = [one.message for one in in_turn([sources[:_LIKELY_ANSWERS], noted[:_DECISIONS]])]
         lately = in_turn(own[:2] for own in latest.values())
         others = in_turn([self._findings(likely, question), lately])
         return [
-            Result(f"A search for the question {_tally(len(hits))}", _best_first(best.values())),
+            Result(f"A search for the question {_tally(results)}", _best_first(best.values())),
             Result("Likely answers, and the latest of those stacks", others),
         ]
 
@@ -118,9 +119,9 @@ class Lookups:
         self._begin(lookup.words, filters)
         if not lookup.words:
             return self._read(lookup, filters)
-        hits = search(self._view, lookup.words, filters, _HITS).hits
-        found = self._around(_by_time(hits, lookup.order), filters, lookup.words)
-        return Result(_tally(len(hits)), _best_first(found.values()))
+        results = search(self._view, lookup.words, filters, _HITS)
+        found = self._around(_by_time(results.hits, lookup.order), filters, lookup.words)
+        return Result(_tally(results), _best_first(found.values()))
 
     def _narrowed(self, lookup: Lookup) -> Filters:
         zone, user = self._view.settings.zone, self._filters
@@ -273,8 +274,9 @@ def _plain_query(text: str) -> Query:
     return Query(text, words, {word.family: 1 / len(words) for word in words}, None)
 
 
-def _tally(stacks: int) -> str:
-    return f"matched {'at least ' * (stacks == _HITS)}{counted(stacks, 'stack')}"
+def _tally(results: Results) -> str:
+    respelt = f"was respelt as {quote(results.corrected, 2 * _FIELD_CHARACTERS)} and "
+    return f"{respelt * bool(results.corrected)}matched {counted(results.stack_count, 'stack')}"
 
 
 def _limits(filters: Filters, quoted: Callable[[str], str]) -> str:

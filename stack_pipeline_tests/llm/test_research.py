@@ -51,6 +51,7 @@ CHAT = [
         40,
         *(("fay", f"Flour delivery {n} weighed {n}00 kilos. " + "Nice. " * 60) for n in range(240)),
     ),
+    *thread("tale", 42, *(("hal", f"Saga part {n} begins. " + "La. " * 550) for n in range(20))),
     *thread("long", 41, ("gus", "Blah blah. " * 400 + "The alarm code is in the safe. " * 2)),
 ]
 
@@ -189,6 +190,18 @@ def test_rounds_and_tokens_are_bounded_and_the_last_round_must_answer(either, se
     assert ask(either, "How much flour did we get?").note == ""
     sizes = [token_upper_bound("".join(texts(body))) for body in server.requests]
     assert len(sizes) > 1 and sum(sizes) <= 30_000
+
+
+def test_the_check_reads_a_bounded_amount_however_much_is_cited(bakery, server):
+    def cite_all(body):
+        evidence = [line.evidence[0] for line in shown(body) if line.author == "hal"]
+        assert len(evidence) == 20
+        steps = [{"text": "It goes on.", "evidence": evidence[n::4]} for n in range(4)]
+        return {"found": True, "form": "timeline", "statements": steps}
+
+    server.script(looking({"person": "hal"}), cite_all)
+    assert len(ask(bakery, "Zzz?").citations) == 12
+    assert token_upper_bound(archive_of(server.requests[-1])) < 11_000
 
 
 @pytest.mark.parametrize("question", [OVEN, "How much flour came?", "Gremlins?", "Which van?"])

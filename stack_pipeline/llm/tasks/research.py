@@ -19,6 +19,7 @@ from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.gateway.budget import CostLimitError
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.prompt import ReplyT, Request, build_prompt, token_upper_bound
+from stack_pipeline.llm.quoting import own_text
 from stack_pipeline.llm.statements import Statement, WrittenStatement, cite
 from stack_pipeline.llm.tasks.check import Passage, check_passages
 
@@ -41,7 +42,7 @@ kept before. The others are dropped.
 _LAST_ROUND = "There are no more lookups: reply now from what you see."
 
 _LOOKUPS_A_ROUND = 4
-_OPENING_TOKENS, _ROUND_TOKENS = 8000, 11_000  # of messages
+_OPENING_TOKENS, _ROUND_TOKENS, _CHECK_TOKENS = 8000, 11_000, 10_000  # of messages
 _BACKGROUND_CHARACTERS = 2000
 _KEPT_SHARE = 0.5  # of a round's messages, at most
 _KEPT_ANYWAY = 6  # of the best messages, for a model that names none
@@ -141,7 +142,7 @@ class Researcher:
         `lead` tells the judge what more is claimed of the first one.
         """
         citable = self.messages.citable()
-        statements = [cite(one, citable) for one in written]
+        statements = _with_bounded_evidence([cite(one, citable) for one in written])
         statements[:1] = [replace(one, label=lead) for one in statements[:1]]
         context = [m for one in statements for m in self.messages.context_of(one.messages)]
         passage = Passage(statements, context, f"The user said: {said[-_BACKGROUND_CHARACTERS:]}")
@@ -189,6 +190,16 @@ class Researcher:
 def in_turn(rankings: Iterable[Sequence[_Item]]) -> list[_Item]:
     """Return the first of each ranking, then the second of each, and so on."""
     return [one for row in zip_longest(*rankings) for one in row if one is not None]
+
+
+def _with_bounded_evidence(statements: list[Statement]) -> list[Statement]:
+    """Drop the statements' last messages until the check can read the rest at a small cost."""
+    for most in range(max((len(one.messages) for one in statements), default=0), 0, -1):
+        statements = [replace(one, messages=one.messages[:most]) for one in statements]
+        texts = {own_text(message) for one in statements for message in one.messages}
+        if sum(map(token_upper_bound, texts)) <= _CHECK_TOKENS:
+            break
+    return statements
 
 
 @cache

@@ -25,6 +25,8 @@ from stack_pipeline.models.transformer import (
     load_tokenizer,
     quantise,
 )
+from stack_pipeline.text.language import ENGLISH, UNKNOWN, detect_language, mostly_latin
+from stack_pipeline.text.words import words
 
 LAYERS = 6
 _QUESTION_TOKENS, _CONTEXT_TOKENS, _MESSAGE_TOKENS = 40, 70, 130
@@ -87,6 +89,12 @@ class Reader:
         )
 
 
+def can_read(question: str) -> bool:
+    """Return whether a question is in English, or is too terse to be in anything else."""
+    found = words(question)
+    return mostly_latin(found) and detect_language(found) in (ENGLISH, UNKNOWN)
+
+
 def pretrained_weights(files: ModelFiles) -> dict[str, Matrix]:
     """Return the downloaded model's weights under our names, without its token table."""
     stored = safe_open(files.weights, "np")
@@ -103,7 +111,7 @@ def load_reader(folder: str) -> Reader:
 
 
 def _adapted(weights: dict[str, Matrix], fitted: Mapping[str, Matrix]) -> dict[str, Matrix]:
-    """Add each pair of `NAME.up` and `NAME.down` to its matrix, and take the other tensors whole."""
+    """Add `NAME.up` times `NAME.down` to each matrix, and take the other tensors whole."""
     for name, tensor in fitted.items():
         layer, _, part = name.rpartition(".")
         if part == "up":

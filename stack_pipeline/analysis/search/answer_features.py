@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from stack_pipeline.models.embedder import Embedder
 
 Features = dict[str, float]
+Matrix = np.typing.NDArray[np.float32]
 
 _SETTLING = ("decision", "outcome", "answer", "announcement")
 _READ_CHARACTERS = 220
@@ -49,6 +50,10 @@ class Candidate:
         )
 
     @property
+    def concludes(self) -> bool:
+        return any(point.likely_kind in ("decision", "outcome") for point in self.points)
+
+    @property
     def is_open(self) -> bool:
         """Whether it is a question that nobody took up."""
         return any(p.kind == "open_question" and p.status == "current" for p in self.points)
@@ -67,7 +72,9 @@ def lexical_features(
     shares = np.array([query.share_of[word.stem] for word in query.words])
     shares /= shares.sum()
     # A question may name the speaker, whom the message itself does not.
-    has = np.array([query.has_words(f"{one.message.author} {_text(one)}") for one in candidates])
+    has = np.array(
+        [query.has_words(f"{one.message.author} {_text(one.message)}") for one in candidates]
+    )
     near = np.maximum(has, _near_words(query, candidates, embedder))
     wanted = answer_type(query.text)
     features = [
@@ -76,6 +83,11 @@ def lexical_features(
         | {"rarest_word": float((has[row] * shares).max() / shares.max())}
         for row, one in enumerate(candidates)
     ]
+    for own, around in zip(features, _with_context(query, candidates, near), strict=True):
+        own |= {
+            "context_words": float(around @ shares),
+            "context_weakest_word": float(around.min()),
+        }
     stacks = defaultdict(list)
     in_time = sorted(range(len(candidates)), key=lambda row: candidates[row].message.created_at)
     for row in in_time:
@@ -95,6 +107,8 @@ def lexical_features(
         for place, row in enumerate(rows):
             before = [(candidates[r], fits[r]) for r in rows[max(0, place - _LOOK_BACK) : place]]
             features[row] |= _reply_features(candidates[row], before[::-1])
+    for row, later in _later_news(candidates, fits, in_time):
+        features[row] |= later
     # How much of the talk on the subject, in any stack, had been had by then.
     talk = np.cumsum([max(fits[row], 0) ** 4 for row in in_time])
     for row, progress in zip(in_time, (talk / (talk[-1] or 1)).tolist(), strict=True):
@@ -131,10 +145,10 @@ def _message_features(one: Candidate, wanted: AnswerType) -> Features:
         "passage_meaning": match.meaning,
         "title": one.ranked.features["title"],
         "length": math.log1p(min(length, 20)) / 3,
-        "has_link_or_code": "://" in _text(one) or "`" in _text(one),
+        "has_link_or_code": "://" in _text(one.message) or "`" in _text(one.message),
         "asks": one.is_question,
         "opens_unit": match.opens_unit,
-        "lacks_form": bool(form and not form.search(_text(one))),
+        "lacks_form": bool(form and not form.search(_text(one.message))),
         "settles": not kinds.isdisjoint(_SETTLING),
         "is_replaced": any(point.status == "superseded" for point in one.points),
         "is_point": bool(kinds - {"open_question"}),
@@ -152,16 +166,15 @@ def _cause_and_state_features(
     `progress` is the share of the talk on the subject that had been had by this message.
     """
     kinds = {point.likely_kind for point in one.points}
-    concludes = not kinds.isdisjoint(("decision", "outcome"))
     return {
-        "cause_explains": wanted.cause and explains(_text(one)),
+        "cause_explains": wanted.cause and explains(_text(one.message)),
         "cause_plans": wanted.cause and not kinds.isdisjoint(("decision", "action")),
         "cause_restates": wanted.cause * own["coverage"],
         "cause_follows": wanted.cause * own["follows_question"],
         "cause_progress": wanted.cause * progress,
-        "state_concludes": wanted.state and concludes,
+        "state_concludes": wanted.state and one.concludes,
         "state_progress": wanted.state * progress,
-        "state_concludes_late": (wanted.state and concludes) * progress,
+        "state_concludes_late": (wanted.state and one.concludes) * progress,
     }
 
 
@@ -184,13 +197,37 @@ def _reply_features(one: Candidate, before: Sequence[tuple[Candidate, float]]) -
     }
 
 
+def _with_context(query: Query, candidates: Sequence[Candidate], near: Matrix) -> Iterator[Matrix]:
+    """Yield each candidate's row of `near`, raised by what its parent and its title have."""
+    near_of = {one.message.key: row for one, row in zip(candidates, near, strict=True)}
+    for one, row in zip(candidates, near, strict=True):
+        rows = [row, query.has_words(one.ranked.title)]
+        if one.parent:
+            rows.append(near_of.get(one.parent.key, query.has_words(_text(one.parent))))
+        yield np.array(rows, np.float32).max(axis=0)
+
+
+def _later_news(
+    candidates: Sequence[Candidate], fits: Sequence[float], in_time: Sequence[int]
+) -> Iterator[tuple[int, Features]]:
+    """Yield each row with how well later decisions and outcomes fit, as they may overturn it."""
+    anywhere, in_stack = 0.0, dict[str, float]()
+    for row in reversed(in_time):
+        one = candidates[row]
+        stack_id = one.ranked.stack_id
+        yield row, {"later_news": anywhere, "later_news_in_stack": in_stack.get(stack_id, 0)}
+        if one.concludes:
+            anywhere = max(anywhere, fits[row])
+            in_stack[stack_id] = max(in_stack.get(stack_id, 0), fits[row])
+
+
 def _context(one: Candidate, query: Query) -> str:
     before = matching_excerpt(one.parent.content, query, _CONTEXT_CHARACTERS) if one.parent else ""
     return f"{one.ranked.title}. {before}"
 
 
-def _text(one: Candidate) -> str:
-    return one.message.content[:_COMPARED_CHARACTERS]
+def _text(message: Message) -> str:
+    return message.content[:_COMPARED_CHARACTERS]
 
 
 def _asks(message: Message) -> bool:
@@ -199,7 +236,7 @@ def _asks(message: Message) -> bool:
 
 def _near_words(
     query: Query, candidates: Sequence[Candidate], embedder: "Embedder | None"
-) -> np.typing.NDArray[np.float32]:
+) -> Matrix:
     """For each message and each word of the query, how near the message's nearest word is."""
     near = np.zeros((len(candidates), len(query.words)), np.float32)
     if embedder:

@@ -43,7 +43,7 @@ _NAME = r"(?<=[\w,:] )(?-i:[A-Z])|^(?-i:[A-Z]\w+(?:'s| (?:is|has|will|said|can))
 _PLACE = rf"{_NAME}|\b(?:in|at|on|under|behind|to|from)\b"
 # What a question of each sort needs its answer to hold. The first that fits counts.
 _FORMS = {
-    r"^who\b|\bwhose\b|\b(?:name|called|brand)\b|^which (?!time|day|date)": _NAME,
+    r"^who\b|\bwhose\b|^what\b.*\b(?:name|called(?! off)|brand)\b|^which (?!time|day|date)": _NAME,
     r"^where\b": _PLACE,
     r"^when\b|\b(?:what|which) (?:time|day|date)\b": _TIME,
     r"^(?:what|how much)\b.*\b(?:price|cost|fee|pay|paid|charge|salary|budget|rent)\b": _MONEY,

@@ -39,6 +39,11 @@ class Query:
     share_of: Mapping[int, float]  # of each term
     vector: NDArray[np.float32] | None  # of its words alone, as `Embedder.static_vectors` gives it
 
+    @property
+    def has_meaning(self) -> bool:
+        """Whether a model could read its words."""
+        return self.vector is not None and bool(self.vector.any())
+
     def coverage(self, text: str) -> float:
         """The share of the query that the text has, rare words counting most."""
         return sum(self.share_of[term] for term in self.share_of.keys() & term_set(text))

@@ -15,6 +15,7 @@ from stack_pipeline.core.settings.analysis import (
     StackSettings,
     SummarySettings,
 )
+from stack_pipeline.core.settings.ask import AskSettings
 from stack_pipeline.core.settings.claude import ClaudeSettings
 from stack_pipeline.core.settings.connections import ConnectionName, ConnectionSettings
 from stack_pipeline.core.settings.decide import DecideSettings
@@ -38,6 +39,7 @@ class Settings(Section):
     episodes: EpisodeSettings = EpisodeSettings()
     summaries: SummarySettings = SummarySettings()
     digest: DigestSettings = DigestSettings()
+    ask: AskSettings = AskSettings()
     decide: DecideSettings = DecideSettings()
     claude: ClaudeSettings = ClaudeSettings()
     writer: WriterSettings = WriterSettings()

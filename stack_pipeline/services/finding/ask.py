@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from stack_pipeline.analysis.search.questions import subject_words
@@ -10,6 +11,7 @@ from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.statements import removal_note
 from stack_pipeline.llm.tasks.ask import write_answer
 from stack_pipeline.llm.tasks.research import OnStep, Researcher, unwatched
+from stack_pipeline.services.finding.answering import Outcome, find_answer
 from stack_pipeline.services.finding.citations import (
     Footnote,
     Footnotes,
@@ -68,9 +70,12 @@ def ask(
     question, filters = checked_text(question, "question", LONGEST_QUERY), filters or Filters()
     earlier, footnotes = parse_thread(after), Footnotes(workspace.settings.zone)
 
+    offline = cache(partial(find_answer, workspace, question, filters))
+
     def quoted(note: str = "") -> Answer:
-        status, text = quoted_answer(find_evidence(workspace, question, filters), footnotes)
-        return Answer(status, text, note=f"{note} {_ALONE * bool(earlier)}".strip())
+        outcome = offline()
+        notes = filter(None, (note, outcome.note, _ALONE * bool(earlier)))
+        return Answer(*quoted_answer(outcome, footnotes), note=" ".join(notes))
 
     writes = workspace.settings.llm_writes
     # In a thread, "What was decided?" has a subject, though it names none.
@@ -80,7 +85,7 @@ def ask(
         answer = Answer("answered" if footnotes.keys else "not_found", listed[0], note=listed[1])
     elif not writes:
         answer = quoted()
-    elif _cites_withheld(workspace, view := seen_by(workspace, "model"), question, filters):
+    elif _is_withheld(view := seen_by(workspace, "model"), offline):
         answer = quoted(_QUOTED)
     elif _is_empty(view):
         answer = quoted()
@@ -115,21 +120,22 @@ def _researched(
         answer = fall_back(note)
     else:
         text = written_answer(written, lookups.searched, footnotes, view.settings.zone)
+        text += f"\n\nThe question's period is taken to be {period}." * bool(period)
         status: Status = "answered" if written.found else "not_found"
         answer = Answer(status, text, note=removal_note(written.removed))
     searched, cost_usd = tuple(lookups.searched), gateway.usage.cost_usd
     return replace(answer, cost_usd=cost_usd, searched=searched, rounds=researcher.rounds)
 
 
-def _cites_withheld(workspace: Workspace, view: Workspace, question: str, filters: Filters) -> bool:
+def _is_withheld(view: Workspace, offline: Callable[[], Outcome]) -> bool:
     """Return whether the offline answer is in a message that the model may not see."""
     with view.database.read() as connection:
         if not withholds_any(connection):
             return False
-    trial = Footnotes(view.settings.zone)
-    status, _ = quoted_answer(find_evidence(workspace, question, filters), trial)
+    verdict = offline().verdict
     with view.database.read() as connection:
-        return status == "answered" and not fetch_messages(connection, trial.keys[:1])
+        lead = [one.message.key for one in verdict.closest[:1]]
+        return verdict.is_answered and not fetch_messages(connection, lead)
 
 
 def _is_empty(view: Workspace) -> bool:

@@ -86,6 +86,13 @@ class Lookups:
             Result("Likely answers, and the latest of those stacks", others),
         ]
 
+    def in_period(self, words: str, within: Filters, period: str) -> Result:
+        """Return the hits for the rest of a question within the period that it names."""
+        self._begin(words := " ".join(words.split()), within)
+        results = search(self._view, words, within, _HITS)
+        found = _best_first(self._around(results.hits, within, words).values())
+        return Result(f"The question's period is {period}. A search in it {_tally(results)}", found)
+
     def recall(self, question: str, keys: Sequence[int]) -> Result:
         """Return an earlier question, with those of its answer's messages that may be shown now."""
         with self._view.database.read() as connection:

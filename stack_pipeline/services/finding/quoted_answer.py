@@ -1,58 +1,83 @@
-"""The offline answer: quotations, with the one that holds the answer first."""
+"""Lays out the offline answer: quotations, under words that say how far they can be trusted."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from stack_pipeline.analysis.search.answers import (
-    ScoredCandidate,
-    likely_answers,
-    unanswered_question,
-)
+from stack_pipeline.analysis.search.answers import NEARLY_AS_LIKELY, ScoredCandidate
+from stack_pipeline.analysis.search.excerpts import matching_excerpt
+from stack_pipeline.analysis.search.passages import ANSWER_CHARACTERS
 from stack_pipeline.core.records import Message
+from stack_pipeline.services.finding.answering import Outcome
 from stack_pipeline.services.finding.citations import Footnotes
 from stack_pipeline.services.finding.evidence import Evidence
-from stack_pipeline.text.cleaning import shorten
 
 Status = Literal["answered", "unanswered", "not_found"]
 
-NOT_FOUND = "Not found: the archive does not seem to say anything about that."
-_ONLY_NEAR = "Not found: nothing in the archive clearly answers that. These come closest:"
-_UNANSWERED = "That was asked, and the archive has no answer to it:"
+_NOT_FOUND = "Not found: the archive does not seem to say anything about that."
+_UNSURE = "No sure answer."
+_OUTDATED = "No sure answer: the times that the chat gives have passed."
+_CLOSEST = "These come closest:"
+_UNANSWERED = "That was asked, and no answer was found:"
 _QUESTION_CHARACTERS = 160
 
 
-def quoted_answer(evidence: Evidence, footnotes: Footnotes) -> tuple[Status, str]:
-    def quote(message: Message) -> str:
-        return footnotes.quote(message, evidence.quotable(message))
-
-    if asked := unanswered_question(evidence.scored):
-        return "unanswered", f"{_UNANSWERED}\n{quote(asked.message)}"
-    best = likely_answers(evidence.scored)
-    if not best or not best[0].is_on_subject:
-        return "not_found", NOT_FOUND
-    if not best[0].is_answer:
-        near = (f"- {quote(one.message)}" for one in best if one.is_on_subject)
-        return "not_found", "\n".join([_ONLY_NEAR, *near])
-    lines = {message.key: label + quote(message) for label, message in _labelled(evidence, best)}
-    lead, *others = lines.values()
-    # Cited last, though it stands second, so that the first citations are all answers.
-    asking = best[0].question if best[0].message.key == footnotes.keys[0] else None
-    if asking and asking.key not in lines:
-        text = shorten(evidence.quotable(asking), _QUESTION_CHARACTERS)
-        others.insert(0, f"  in reply to {footnotes.quote(asking, text)}")
-    return "answered", "\n".join([lead, *others])
+def quoted_answer(outcome: Outcome, footnotes: Footnotes) -> tuple[Status, str]:
+    """Return the reply's status and text. The likeliest answer is the first that it cites."""
+    status, lines = _reply(outcome, footnotes)
+    if outcome.period:
+        lines += ["", f"Only the messages of this period were searched: {outcome.period}."]
+    return status, "\n".join(lines)
 
 
-def _labelled(evidence: Evidence, best: list[ScoredCandidate]) -> list[tuple[str, Message]]:
-    """Each message once. A decision that was replaced comes after the one in force."""
-    labelled: dict[int, tuple[str, Message]] = {}
+def _reply(outcome: Outcome, footnotes: Footnotes) -> tuple[Status, list[str]]:
+    verdict, evidence = outcome.verdict, outcome.evidence
+    words = " or ".join(f"“{word}”" for word in outcome.unmentioned)
+    absence = f" The chat never mentions {words}." if words else ""
+    if not (closest := verdict.closest):
+        return "not_found", [_NOT_FOUND + absence]
+    if verdict.is_answered:
+        rivals = [one for one in closest if one.score > closest[0].score - NEARLY_AS_LIKELY]
+        return "answered", _quotations(evidence, rivals, footnotes)
+    if asked := verdict.asked:
+        lines = [_UNANSWERED, footnotes.quote(asked.message, evidence.quotable(asked.message))]
+        others = [one for one in closest if one.message != asked.message and one.is_on_subject]
+        near = _quotations(evidence, others[:2], footnotes, "- ")
+        return "unanswered", [*lines, *([_CLOSEST] if near else []), *near]
+    heading = f"{_OUTDATED if outcome.is_outdated else _UNSURE}{absence} {_CLOSEST}"
+    return "not_found", [heading, *_quotations(evidence, closest, footnotes, "- ")]
+
+
+def _quotations(
+    evidence: Evidence, best: Sequence[ScoredCandidate], footnotes: Footnotes, bullet: str = ""
+) -> list[str]:
+    """Return a line for each message, and one under it for the question that it replies to."""
+
+    def quote(message: Message, limit: int) -> str:
+        return footnotes.quote(message, matching_excerpt(message.content, evidence.query, limit))
+
+    labelled = _labelled(evidence, best, with_order=not bullet)
+    footnotes.mark(*labelled)  # Before their questions, so that the first citations are answers.
+    question_of = {one.message: one.question for one in best}
+    lines = []
+    for message, label in labelled.items():
+        lines.append(bullet + label + quote(message, ANSWER_CHARACTERS))
+        if (asking := question_of.get(message)) and asking.key not in footnotes.keys:
+            lines.append(f"  in reply to {quote(asking, _QUESTION_CHARACTERS)}")
+    return lines
+
+
+def _labelled(
+    evidence: Evidence, best: Sequence[ScoredCandidate], with_order: bool
+) -> dict[Message, str]:
+    """Each message once, with its label. A decision that was replaced follows the one in force."""
+    labelled: dict[Message, str] = {}
     for one in best:
         decisions = evidence.decisions_among([one.message])
         for decision in (own for own in decisions if own.is_sure):
             label = "Latest decision" if decisions[1:] else "Decision"
             is_replaced = decision.closed_by and decision is not decisions[0]
-            pair = f"{'Superseded' if is_replaced else label} – ", decision.message
-            labelled.setdefault(decision.message.key, pair)
-        lead = next(iter(labelled.values()), None)
-        when = lead and ("Earlier" if one.message.created_at < lead[1].created_at else "Later")
-        labelled.setdefault(one.message.key, (f"{when} – " if when else "", one.message))
-    return list(labelled.values())
+            labelled.setdefault(decision.message, f"{'Superseded' if is_replaced else label} – ")
+        lead = next(iter(labelled), None) if with_order else None
+        when = lead and ("Earlier" if one.message.created_at < lead.created_at else "Later")
+        labelled.setdefault(one.message, f"{when} – " if when else "")
+    return labelled

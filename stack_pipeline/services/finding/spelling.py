@@ -1,9 +1,11 @@
-"""Corrects the misspelt words of a query to words that the archive has."""
+"""The words of a query that the archive lacks: corrected if they are misspelt, or else named."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import chain
 
+from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.analysis.search.scanning import Scope, find_holders
 from stack_pipeline.analysis.search.terms import term_set
 from stack_pipeline.services.finding.filters import Filters, scope_of
@@ -12,12 +14,16 @@ from stack_pipeline.store.archive.messages import messages_on
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.queries import search as store
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.text.lexicon import common_english_words
 from stack_pipeline.text.parsing import MOST_CHARACTERS
 from stack_pipeline.text.spelling import doubtful_words, is_english, respellings
 from stack_pipeline.text.words import stable_hash, stem, words
 
 _MOST_WORDS = 8  # of one query that are corrected
 _MESSAGES_READ = 20  # for each stem
+_MOST_NAMED = 2
+_TOKEN = re.compile(r"\w+(?:[-.]\w+)*")
+_MOST_PARTS = 4  # More is a run of a script that has no spaces.
 
 
 def correct_spelling(workspace: Workspace, query: str) -> str:
@@ -43,6 +49,29 @@ def correct_spelling(workspace: Workspace, query: str) -> str:
             best = best.capitalize() if found[0].istitle() else best
             query = query[: found.start()] + best + query[found.end() :]
     return query
+
+
+def unmentioned_words(workspace: Workspace, question: str) -> tuple[str, ...]:
+    """Return a question's most telling words that no message and no name has, as they were typed.
+
+    Everyday words are passed over, as the chat is likely to have said the same in others.
+    """
+    typed_as = {
+        word.text: token
+        for token in _TOKEN.findall(question)
+        if len(words(token)) <= _MOST_PARTS
+        for word in subject_words(token)
+        if word.text not in common_english_words() and len(word.text) > 1
+    }
+    with workspace.database.read() as connection:
+        scope = scope_of(connection, Filters())
+        places = "\n".join(name for _, name in store.conversations(connection))
+        named = {*map(stem, (*_words_of_names(connection), *words(places)))}
+        absent = typed_as.keys() - _uses(connection, scope, typed_as).keys()
+    found = [
+        token for word, token in typed_as.items() if word in absent and stem(word) not in named
+    ]
+    return tuple(sorted(dict.fromkeys(found), key=str.islower)[:_MOST_NAMED])
 
 
 def _uses(

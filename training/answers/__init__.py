@@ -1,0 +1,1 @@
+"""Fits the linear models by which `ask` chooses an answer, and says whether it is one."""

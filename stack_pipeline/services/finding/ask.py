@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from stack_pipeline.analysis.search.questions import subject_words
+from stack_pipeline.core.formatting import date_range
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.statements import removal_note
@@ -22,6 +23,7 @@ from stack_pipeline.services.finding.evidence import find_evidence
 from stack_pipeline.services.finding.filters import Filters, checked_text
 from stack_pipeline.services.finding.lookups import Lookups
 from stack_pipeline.services.finding.overviews import answer_overview
+from stack_pipeline.services.finding.periods import narrow_to_period
 from stack_pipeline.services.finding.quoted_answer import Status, quoted_answer
 from stack_pipeline.services.finding.search import LONGEST_QUERY
 from stack_pipeline.services.finding.threads import Asked, parse_thread, thread_token
@@ -34,6 +36,9 @@ from stack_pipeline.store.workspace import Workspace
 
 _QUOTED = "This is quoted, as it rests on a private conversation, which the model is not sent."
 _FEWEST_SUBJECT_WORDS = 3  # With fewer, a follow-up is searched with the questions before it.
+_MAY_BE_PRIVATE = (
+    "A private conversation, which the model is not sent, may have the answer: search for it."
+)
 _ALONE = "Quotations answer each question by itself, without the earlier ones."
 
 
@@ -85,12 +90,16 @@ def ask(
         answer = Answer("answered" if footnotes.keys else "not_found", listed[0], note=listed[1])
     elif not writes:
         answer = quoted()
-    elif _is_withheld(view := seen_by(workspace, "model"), offline):
+    elif (
+        _is_withheld(view := seen_by(workspace, "model"), offline) and offline().verdict.is_answered
+    ):
         answer = quoted(_QUOTED)
     elif _is_empty(view):
         answer = quoted()
     else:
         answer = _researched(view, question, filters, earlier, footnotes, quoted, on_step)
+        if not answer.found and _is_withheld(view, offline):
+            answer = replace(answer, note=f"{answer.note} {_MAY_BE_PRIVATE}".strip())
     with workspace.database.read() as connection:
         citations = load_citations(connection, footnotes.keys)
     thread = thread_token(earlier, question, footnotes.keys)
@@ -113,6 +122,10 @@ def _researched(
     before = [one.question for one in earlier]
     stands_alone = len(subject_words(question)) >= _FEWEST_SUBJECT_WORDS
     query = question if stands_alone else " ".join([question, *before])[:LONGEST_QUERY]
+    bare, within = narrow_to_period(view, question, filters)
+    period = date_range(within.since, within.until) if bare != question else ""
+    if period:  # The model may still look outside it, as for a month's plans or figures.
+        opening.append(lookups.in_period(bare, within, period))
     opening += lookups.opening(query, find_evidence(view, query, filters).sources())
     written = write_answer(researcher, opening, question, before)
     if isinstance(written, Failure):
@@ -128,14 +141,13 @@ def _researched(
 
 
 def _is_withheld(view: Workspace, offline: Callable[[], Outcome]) -> bool:
-    """Return whether the offline answer is in a message that the model may not see."""
+    """Return whether the likeliest answer is in a message that the model may not see."""
     with view.database.read() as connection:
         if not withholds_any(connection):
             return False
-    verdict = offline().verdict
+    lead = [one.message.key for one in offline().verdict.closest[:1]]
     with view.database.read() as connection:
-        lead = [one.message.key for one in verdict.closest[:1]]
-        return verdict.is_answered and not fetch_messages(connection, lead)
+        return bool(lead) and not fetch_messages(connection, lead)
 
 
 def _is_empty(view: Workspace) -> bool:

@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub.constants import HF_HOME, HF_HUB_CACHE
 
 from stack_pipeline.core.settings.analysis import EmbeddingSettings
-from stack_pipeline.models.files import model_files
+from stack_pipeline.models.files import model_files, reader_files
 from stack_pipeline_tests.chat import record, write_lines
 from stack_pipeline_tests.watching import NOTHING, can_watch, watched
 
@@ -51,7 +51,7 @@ with socket.socket(type=socket.SOCK_DGRAM) as own:
 
 
 def test_nothing_leaves_the_machine(tmp_path):
-    model_files(EmbeddingSettings())  # the one download
+    model_files(EmbeddingSettings()), reader_files("")  # the two downloads
     commands = [
         [*STACKS, "run", str(write_lines(tmp_path / "chat.jsonl", CHAT))],
         [*STACKS, "ask", "Where does the billing database go?"],

@@ -1,6 +1,8 @@
 """Where the models' files are: in the package, in a user's folder or on the hub."""
 
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +19,12 @@ class Release(NamedTuple):
 
 class ModelFiles(NamedTuple):
     tokenizer: Path
+    weights: Path
+
+
+class ReaderFiles(NamedTuple):
+    vocabulary: Path
+    merges: Path
     weights: Path
 
 
@@ -51,31 +59,34 @@ RELEASES = {
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     ),
 }
-READER_RELEASE = Release("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
+READER_RELEASE = Release("deepset/roberta-base-squad2", "adc3b06f79f797d1c575d5479d6f5efe54a9e3b4")
 FILE_NAMES = ("tokenizer.json", "model.safetensors")
+READER_FILE_NAMES = ("vocab.json", "merges.txt", "model.safetensors")
 
 
 def model_files(settings: EmbeddingSettings) -> ModelFiles:
     """The embedding model's files: from the user's folder, else the hub's cache, else the hub."""
-    way_out = ", or use `--engine rules`"
-    return _files(RELEASES[settings.model], settings.folder, "embedding.folder", way_out)
+    release, way_out = RELEASES[settings.model], ", or use `--engine rules`"
+    return ModelFiles(*_files(release, FILE_NAMES, settings.folder, "embedding.folder", way_out))
 
 
-def reader_files(folder: str) -> ModelFiles:
+def reader_files(folder: str) -> ReaderFiles:
     """The files of the model that the reader builds on, found in the same way."""
-    return _files(READER_RELEASE, folder, "ask.reader_folder")
+    return ReaderFiles(*_files(READER_RELEASE, READER_FILE_NAMES, folder, "ask.reader_folder"))
 
 
-def _files(release: Release, folder: str, setting: str, way_out: str = "") -> ModelFiles:
-    names = " and ".join(FILE_NAMES)
+def _files(
+    release: Release, names: Sequence[str], folder: str, setting: str, way_out: str = ""
+) -> list[Path]:
+    listed = f"{', '.join(names[:-1])} and {names[-1]}"
     if not folder:
-        advice = f"put its {names} in a folder and set {setting} (`stacks config {setting} DIR`)"
-        return ModelFiles(*(_from_hub(release, name, advice + way_out) for name in FILE_NAMES))
-    files = ModelFiles(*(Path(folder).expanduser() / name for name in FILE_NAMES))
+        advice = f"put its {listed} in a folder and set {setting} (`stacks config {setting} DIR`)"
+        return [_from_hub(release, name, advice + way_out) for name in names]
+    files = [Path(folder).expanduser() / name for name in names]
     for file in files:
         if not file.is_file():
             raise InputError(
-                f"{file}: no such file; {setting} must hold {names} of {release.repository}"
+                f"{file}: no such file; {setting} must hold {listed} of {release.repository}"
             )
     return files
 
@@ -97,7 +108,8 @@ def _in_hub_cache(release: Release, name: str) -> Path:
 def _from_hub(release: Release, name: str, advice: str) -> Path:
     if (cached := _in_hub_cache(release, name)).is_file():
         return cached
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError
 
     # The hub logs each retry at length, and the error below says all that a user can act on.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
@@ -105,6 +117,10 @@ def _from_hub(release: Release, name: str, advice: str) -> Path:
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         # The models are public, and the user's token would tell the hub who runs Stacks.
+        address = hf_hub_url(release.repository, name, revision=release.revision)
+        # With no network this fails at once, where the download would try for 20 seconds.
+        with suppress(HfHubHTTPError):
+            get_hf_file_metadata(address, token=False)
         path = hf_hub_download(release.repository, name, revision=release.revision, token=False)
         return Path(path)
     except Exception as error:  # the hub raises its own, its HTTP client's and the system's

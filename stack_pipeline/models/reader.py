@@ -1,38 +1,41 @@
 """The reader: a model that reads a question beside a message, and says whether it is answered.
 
-It is tinyroberta-squad2, which learned from Wikipedia, with the small low-rank changes (LoRA) that
+It is roberta-base-squad2, which learned from Wikipedia, with the small low-rank changes (LoRA) that
 `python -m training.reader` fits to chat.
 """
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file
+from tokenizers import Tokenizer
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.models.files import READER_FILE, ModelFiles, reader_files
+from stack_pipeline.models.files import READER_FILE, ReaderFiles, reader_files
 from stack_pipeline.models.transformer import (
     BERT_TOKEN_TABLE,
     CORES,
     Matrix,
     Transformer,
     from_bert,
-    load_tokenizer,
     quantise,
 )
 from stack_pipeline.text.language import ENGLISH, UNKNOWN, detect_language, mostly_latin
 from stack_pipeline.text.words import words
 
-LAYERS = 6
+LAYERS = 12
 _QUESTION_TOKENS, _CONTEXT_TOKENS, _MESSAGE_TOKENS = 40, 70, 130
 _POSITIONS = slice(2, 258)  # RoBERTa counts from 2.
 _START, _END = 0, 2  # the tokens around each text
 _LINK = re.compile(r"(https?://[^\s/]+)\S*")  # Its path would take many tokens, and say little.
+
+_loading = Lock()
 
 
 class Passage(NamedTuple):
@@ -46,8 +49,16 @@ class Tokens(NamedTuple):
 
 
 class Vocabulary:
-    def __init__(self, file: Path) -> None:
-        self._tokenizer = load_tokenizer(file)
+    def __init__(self, files: ReaderFiles) -> None:
+        # The model has no tokenizer.json. This one has no special tokens for chat to spell out.
+        _version, *merges = files.merges.read_text(encoding="utf-8").strip().split("\n")
+        vocabulary = json.loads(files.vocabulary.read_bytes())
+        described = {
+            "version": "1.0",
+            "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True},
+            "model": {"type": "BPE", "vocab": vocabulary, "merges": merges},
+        }
+        self._tokenizer = Tokenizer.from_str(json.dumps(described)).compile()
 
     def tokenise(self, question: str, passage: Passage) -> Tokens:
         asked = self._ids(f"{question.rstrip('?. ')}?", _QUESTION_TOKENS)
@@ -56,15 +67,14 @@ class Vocabulary:
         return Tokens([*before, *message, _END], len(before))
 
     def _ids(self, text: str, limit: int) -> list[int]:
-        # With a space in it, "</s>" in a message cannot pass for the end of the text.
-        plain = _LINK.sub(r"\1", text).replace("<", "< ").encode(errors="replace").decode()
+        plain = _LINK.sub(r"\1", text).encode(errors="replace").decode()
         return list(self._tokenizer.encode(plain, add_special_tokens=False).ids[:limit])
 
 
 class Reader:
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ReaderFiles) -> None:
         try:
-            self._vocabulary = Vocabulary(files.tokenizer)
+            self._vocabulary = Vocabulary(files)
             table = safe_open(files.weights, "np").get_slice(f"roberta.{BERT_TOKEN_TABLE}")
             self._weights = quantise(_adapted(pretrained_weights(files), load_file(READER_FILE)))
         except Exception as error:  # Both libraries raise a bare Exception for a damaged file.
@@ -95,7 +105,7 @@ def can_read(question: str) -> bool:
     return mostly_latin(found) and detect_language(found) in (ENGLISH, UNKNOWN)
 
 
-def pretrained_weights(files: ModelFiles) -> dict[str, Matrix]:
+def pretrained_weights(files: ReaderFiles) -> dict[str, Matrix]:
     """Return the downloaded model's weights under our names, without its token table."""
     stored = safe_open(files.weights, "np")
     weights = from_bert(
@@ -104,9 +114,14 @@ def pretrained_weights(files: ModelFiles) -> dict[str, Matrix]:
     return weights | {"span.weight": stored.get_tensor("qa_outputs.weight")}
 
 
-@cache
 def load_reader(folder: str) -> Reader:
     """Return the reader, which is downloaded on first use unless it is in `folder`."""
+    with _loading:  # Questions that come together would each load a copy.
+        return _reader_in(folder)
+
+
+@cache
+def _reader_in(folder: str) -> Reader:
     return Reader(reader_files(folder))
 
 

@@ -53,7 +53,7 @@ def test_a_failed_download_names_both_ways_out(monkeypatch, tmp_path):
         raise ConnectionError
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", offline)
     with pytest.raises(InputError, match=r"embedding\.folder.*--engine rules"):
         model_files(EmbeddingSettings())
 

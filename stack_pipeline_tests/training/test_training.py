@@ -7,6 +7,8 @@ from benchmarks.encoding import MemoryEncodings
 from stack_pipeline.analysis.networks.features import Choices, Features
 from stack_pipeline.analysis.networks.ranker import load_networks
 from stack_pipeline.core.settings.analysis import EmbeddingSettings
+from stack_pipeline.models.files import READER_FILE, reader_files
+from stack_pipeline.models.reader import Passage, Vocabulary, load_reader
 from stack_pipeline.pipeline.groupers.local import load_extractor
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
 from training.grouping import variations
@@ -74,3 +76,18 @@ def test_the_numpy_ranker_knows_what_torch_learned():
     features = Features(names[0], np.ones((1, 2000))), Features(names[1], pairs.transpose(2, 0, 1))
     chances = ranker(Choices(right, marks, np.ones((2000, 3), bool), *features))
     assert np.mean(chances.argmax(axis=1) == right) > 0.9
+
+
+def test_the_reader_computes_what_its_torch_network_does():
+    torch = pytest.importorskip("torch", reason="needs the `train` extra")
+    from safetensors.torch import load_file
+
+    from training.reader.network import ReaderNetwork
+
+    files, passage = reader_files(""), Passage("Hall hire", "Bo: £90 for the evening")
+    network = ReaderNetwork(files)
+    assert not network.load_state_dict(load_file(READER_FILE), strict=False).unexpected_keys
+    for question in ("How much is the hall?", "Who owns the hall?"):
+        with torch.no_grad():
+            exact = network([Vocabulary(files).tokenise(question, passage)]).item()
+        assert load_reader("").odds(question, [passage]) == [pytest.approx(exact, abs=0.6)]

@@ -41,7 +41,7 @@ def fit_verdicts(
     """Return `final` and `found`, from each case's candidates as the reader has read them."""
     choices = [(own, [one.features for one in own]) for own in readings]
     final = _ranker(cases, choices, _FINAL, _PENALTY)
-    ranked = [rank_again(own, final) for own in readings]
+    ranked = [rank_again(c.query, own, final) for c, own in zip(cases, readings, strict=True)]
     x = _matrix([lead_features(own) for own in ranked], _FOUND)
     signs = np.array(
         [1 if c.is_right(own[0]) else -1 for c, own in zip(cases, ranked, strict=True)]

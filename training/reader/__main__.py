@@ -25,7 +25,7 @@ def main() -> None:
         load_embedder(EmbeddingSettings()),
         Random(given.seed),
     )
-    vocabulary, network = Vocabulary(files.tokenizer), ReaderNetwork(files)
+    vocabulary, network = Vocabulary(files), ReaderNetwork(files)
     examples = list(written_examples(vocabulary))
     for case in cases_of(given.corpora, "train", embedder, given.keep):
         examples += found_examples(case, embedder, vocabulary, random)

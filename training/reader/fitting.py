@@ -11,7 +11,7 @@ from stack_pipeline.models.reader import Tokens
 from training.reader.network import ReaderNetwork
 
 _EXAMPLES_A_STEP = 16
-_RATE, _VERDICT_RATE = 6e-4, 2e-4
+_RATE, _VERDICT_RATE = 1.2e-3, 2e-4
 _DOUBT = 0.03  # of each label, as some are wrong
 
 

@@ -7,13 +7,13 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from stack_pipeline.models.files import ModelFiles
+from stack_pipeline.models.files import ReaderFiles
 from stack_pipeline.models.reader import LAYERS, Tokens, pretrained_weights
 from stack_pipeline.models.transformer import BERT_TOKEN_TABLE
 from training.layer import Layer, as_tensors, padded
 
 _RANK = 8
-_UNCHANGED_LAYERS = 1  # at the bottom; no gradient goes through them, which saves time
+_UNCHANGED_LAYERS = 5  # at the bottom; no gradient goes through them, which saves time
 _FIRST_SLOPE = 0.25  # The pretrained margins run from about -20 to 20.
 
 
@@ -31,7 +31,7 @@ class _LowRank(nn.Module):
 class ReaderNetwork(nn.Module):
     """Computes what `Reader.odds` does. The parameters that need gradients are the ones to ship."""
 
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ReaderFiles) -> None:
         super().__init__()
         weights = as_tensors(pretrained_weights(files))
         self.tokens = safe_open(files.weights, "pt").get_tensor(f"roberta.{BERT_TOKEN_TABLE}")

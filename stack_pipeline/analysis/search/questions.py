@@ -39,7 +39,10 @@ _TIME = (
 )
 _MONEY = r"[£$€₹¥%]|\d ?(?:[kp]|eur\w*|dollars?|pounds?|quid|bucks|each|per|an?)\b|\d\d\d|\bfree\b"
 # A capital within a sentence, a link, code, or the author themselves.
-_NAME = r"(?<=[\w,:] )(?-i:[A-Z])|^(?-i:[A-Z]\w+(?:'s| (?:is|has|will|said|can)))|://|`|@|\bi\b"
+_NAME = (
+    r"(?<=[\w,:] )(?-i:[A-Z])|://|`|@|\bi\b"
+    r"|^(?!(?:we|it|they|that|this|there)\b)(?-i:[A-Z]\w+(?:'s| (?:is|has|will|said|can)))"
+)
 _PLACE = rf"{_NAME}|\b(?:in|at|on|under|behind|to|from)\b"
 # What a question of each sort needs its answer to hold. The first that fits counts.
 _FORMS = {
@@ -77,6 +80,10 @@ class AnswerType:
     form: re.Pattern[str] | None  # of a name, a place, a time, a price or a number
     cause: bool
     state: bool  # how a matter stands, which a bare subject asks too
+
+    @property
+    def is_figure(self) -> bool:
+        return self.form is not None and self.form.pattern in (_TIME, _MONEY, _NUMBER)
 
 
 def subject_words(question: str) -> list[QueryWord]:

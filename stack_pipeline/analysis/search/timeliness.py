@@ -16,7 +16,7 @@ _ON_THE_PRESENT = re.compile(
 )
 _ON_THE_NEXT_TIME = re.compile(
     r"\b(?:when|where|(?:what|which) (?:time|day|date))\b(?!.*\b(?:was|were|did)\b)"
-    r".*\b(?:next|upcoming)\b",
+    r".*(?:\b(?:the|our|my|their|['’]s) (?:next|upcoming) \w|\bnext(?: meet\w*)?\W*$)",
     re.I,
 )
 _REPEATS = re.compile(

@@ -5,6 +5,7 @@ The reader gives each of the best candidates its odds. Then two more of the line
 that the first is a right answer.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from stack_pipeline.analysis.search.answers import (
     load_models,
 )
 from stack_pipeline.analysis.search.passages import passage_of
+from stack_pipeline.analysis.search.questions import answer_type
 from stack_pipeline.analysis.search.ranking import Query
 from stack_pipeline.core.records import Message
 
@@ -29,8 +31,10 @@ if TYPE_CHECKING:
 
 _READ = 8  # candidates
 _SHOWN = 3
-_LIKELY = 0.5  # in the reader's log odds
+_LIKELY = 0.75  # in the reader's log odds
+_UPDATED = 2.0  # the log odds by which a figure falls behind its update
 _SAME_BY_MEANING, _SAME_BY_WORDS = 0.6, 0.9  # for a question in the chat
+_OWN_BY_MEANING, _OWN_BY_WORDS = 0.45, 0.5  # for an answer that names the subject itself
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ class Verdict:
     closest: Sequence[ScoredCandidate] = ()  # the likeliest answer first, if any is on the subject
     is_answered: bool = False  # by the first of them
     asked: ScoredCandidate | None = None  # the same question, if nobody answered it
+
+    @property
+    def reading(self) -> float:
+        """The reader's odds for the first of them: even with no reader, and nil with no first."""
+        return self.closest[0].features.get("reading", 0) if self.closest else -math.inf
 
 
 def judge(
@@ -50,12 +59,16 @@ def judge(
     if not any(one.is_on_subject for one in scored):
         return Verdict()
     models = load_models()["reader"]
-    ranked = rank_again(read(query, scored, reader), models["final"]) if reader else list(scored)
+    ranked = (
+        rank_again(query, read(query, scored, reader), models["final"]) if reader else list(scored)
+    )
+    if asked := _unanswered_question(scored, ranked[0]):
+        return Verdict(ranked[:_SHOWN], asked=asked)
     if current := [one for one in ranked if not is_outdated(one.message)]:
         odds = linear_score(lead_features(current), models["found"]) if reader else 0
         if odds > 0 or (not reader and _is_plain_answer(query, current)):
             return Verdict(current[:_SHOWN], is_answered=True)
-    return Verdict(ranked[:_SHOWN], asked=_unanswered_question(scored, ranked[0]))
+    return Verdict(ranked[:_SHOWN])
 
 
 def read(
@@ -76,8 +89,32 @@ def read(
     ]
 
 
-def rank_again(candidates: Sequence[ScoredCandidate], weights: Weights) -> list[ScoredCandidate]:
-    return best_first(replace(one, score=linear_score(one.features, weights)) for one in candidates)
+def rank_again(
+    query: Query, candidates: Sequence[ScoredCandidate], weights: Weights
+) -> list[ScoredCandidate]:
+    """Return the candidates by their final scores, but a figure after the one that updates it.
+
+    Only figures give way so: the latest of other likely answers is less often right than the best.
+    """
+    ranked = best_first(
+        replace(one, score=linear_score(one.features, weights)) for one in candidates
+    )
+    figures = [
+        one
+        for one in ranked
+        if one.features["reading"] > _LIKELY
+        and one.score > ranked[0].score - NEARLY_AS_LIKELY
+        and not (one.features["lacks_form"] or one.is_question)
+    ]
+    if not (figures and answer_type(query.text).is_figure):
+        return ranked
+    latest = max(figures, key=lambda one: one.message.created_at)
+    return best_first(
+        replace(one, score=min(one.score, latest.score - _UPDATED))
+        if one in figures and one is not latest
+        else one
+        for one in ranked
+    )
 
 
 def lead_features(ranked: Sequence[ScoredCandidate]) -> Features:
@@ -93,9 +130,9 @@ def _later_than(one: ScoredCandidate, others: Sequence[ScoredCandidate]) -> list
 def _is_plain_answer(query: Query, ranked: Sequence[ScoredCandidate]) -> bool:
     """Return whether the first has no rival, and every word is in it or in its question."""
     lead, *others = ranked
-    said = (lead.message.author, lead.message.content, lead.question and lead.question.content)
+    asked = lead.question.content if lead.question else ""
     return (
-        all(query.has_words(" ".join(filter(None, said))))
+        all(query.has_words(f"{lead.message.author} {lead.message.content} {asked}"))
         and not (lead.is_question or lead.features["lacks_form"])
         and all(one.score <= lead.score - NEARLY_AS_LIKELY for one in others if not one.is_question)
     )
@@ -105,7 +142,8 @@ def _unanswered_question(
     scored: Sequence[ScoredCandidate], lead: ScoredCandidate
 ) -> ScoredCandidate | None:
     """Return the same question in the chat, if nobody took it up and `lead` is no likely answer."""
-    if not lead.is_question and lead.features.get("reading", 0) > _LIKELY:
+    is_likely = lead.features.get("reading", math.inf) > _LIKELY
+    if is_likely and not lead.is_question and lead.is_like(_OWN_BY_MEANING, _OWN_BY_WORDS):
         return None
     same = [one for one in scored if one.is_open and one.is_like(_SAME_BY_MEANING, _SAME_BY_WORDS)]
     return max(same, key=lambda one: one.features["near_words"], default=None)

@@ -29,7 +29,8 @@ class Outcome:
     evidence: Evidence
     verdict: Verdict
     is_outdated: bool  # The next time is asked for, and the closest message has a past one.
-    period: str = ""  # that the question names, if nothing else was searched
+    period: str = ""  # that the question names, if the answer was looked for in it
+    is_elsewhere: bool = False  # That period has nothing, so the closest are from other days.
     unmentioned: tuple[str, ...] = ()  # words of the question that the archive lacks
     note: str = ""
 
@@ -38,21 +39,27 @@ def find_answer(workspace: Workspace, typed: str, filters: Filters) -> Outcome:
     """Return the verdict on a question, within the filters and any period that it names."""
     question = correct_spelling(workspace, typed)
     bare, within = narrow_to_period(workspace, question, filters)
-    outcome = _on_the_month(workspace, question, bare, filters, within)
-    if not outcome:
-        period = date_range(within.since, within.until) if bare != question else ""
-        evidence = find_evidence(workspace, bare, within)
-        outcome = replace(_judged(workspace, evidence, within), period=period)
+    period = date_range(within.since, within.until) if bare != question else ""
+    outcome = _judged(workspace, find_evidence(workspace, bare, within), within)
+    outcome = replace(outcome, period=period)
+    if period and not (filters.since or filters.until):  # The user's own dates leave no doubt.
+        both = filter(None, (outcome, _naming_the_month(workspace, question, bare, within)))
+        outcome = max(both, key=lambda one: (one.verdict.is_answered, one.verdict.reading))
+    if outcome.period and not outcome.verdict.closest:
+        # The period may be the subject, as in "Who starts on 30 March?".
+        elsewhere = _judged(workspace, find_evidence(workspace, question, filters), filters)
+        closest = Verdict(elsewhere.verdict.closest)
+        outcome = replace(elsewhere, verdict=closest, period=outcome.period, is_elsewhere=True)
     if not outcome.verdict.is_answered:
         outcome = replace(outcome, unmentioned=unmentioned_words(workspace, bare))
     respelt = f"Read as “{question}”." if question != typed else ""
     return replace(outcome, note=f"{respelt} {outcome.note}".strip())
 
 
-def _on_the_month(
-    workspace: Workspace, question: str, bare: str, filters: Filters, within: Filters
+def _naming_the_month(
+    workspace: Workspace, question: str, bare: str, within: Filters
 ) -> Outcome | None:
-    """Return a sure answer that names the question's month, wherever that stands near the month.
+    """Return the verdict on the messages around a question's month that name it, if it has one.
 
     A month's plans are made before it, and its figures are told after it.
     """
@@ -61,20 +68,16 @@ def _on_the_month(
         return None
     # With no year, the month may be the coming one, which the latest messages speak of.
     has_year = str(within.since.year) in question
-    since = max(filters.since or date.min, within.since - _HALF_A_YEAR)
-    until = min(filters.until or date.max, within.until + _HALF_A_YEAR * (1 if has_year else 2))
-    around = replace(filters, since=since, until=until)
-    evidence, name = (
-        find_evidence(workspace, question, around),
-        re.compile(rf"(?i)\b{months.pop()}\b"),
-    )
+    since, until = within.since - _HALF_A_YEAR, within.until + _HALF_A_YEAR * (1 if has_year else 2)
+    around = replace(within, since=since, until=until)
+    evidence = find_evidence(workspace, question, around)
+    name = re.compile(rf"\b{months.pop()}\b", re.I)
     naming = [
         one
         for one in evidence.scored
         if any(said and name.search(said.content) for said in (one.message, one.question))
     ]
-    outcome = _judged(workspace, replace(evidence, scored=naming), around)
-    return outcome if outcome.verdict.is_answered else None
+    return _judged(workspace, replace(evidence, scored=naming), around)
 
 
 def _judged(workspace: Workspace, evidence: Evidence, filters: Filters) -> Outcome:
@@ -90,7 +93,7 @@ def _judged(workspace: Workspace, evidence: Evidence, filters: Filters) -> Outco
     needs_reader = can_read(question) and any(one.is_on_subject for one in evidence.scored)
     reader, note = _reader(workspace.settings) if needs_reader else (None, "")
     verdict = judge(evidence.query, evidence.scored, reader, is_outdated)
-    is_past = bool(verdict.closest) and all(is_outdated(one.message) for one in verdict.closest)
+    is_past = any(is_outdated(one.message) for one in verdict.closest[:1])
     return Outcome(evidence, verdict, is_past, note=note)
 
 

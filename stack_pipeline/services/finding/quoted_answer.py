@@ -15,7 +15,7 @@ Status = Literal["answered", "unanswered", "not_found"]
 
 _NOT_FOUND = "Not found: the archive does not seem to say anything about that."
 _UNSURE = "No sure answer."
-_OUTDATED = "No sure answer: the times that the chat gives have passed."
+_OUTDATED = "No sure answer: the time that the chat gives has passed."
 _CLOSEST = "These come closest:"
 _UNANSWERED = "That was asked, and no answer was found:"
 _QUESTION_CHARACTERS = 160
@@ -25,7 +25,8 @@ def quoted_answer(outcome: Outcome, footnotes: Footnotes) -> tuple[Status, str]:
     """Return the reply's status and text. The likeliest answer is the first that it cites."""
     status, lines = _reply(outcome, footnotes)
     if outcome.period:
-        lines += ["", f"Only the messages of this period were searched: {outcome.period}."]
+        silence = " Nothing on this was found in it." * outcome.is_elsewhere
+        lines.insert(0, f"Period: {outcome.period}.{silence}")
     return status, "\n".join(lines)
 
 

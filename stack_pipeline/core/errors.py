@@ -34,7 +34,7 @@ class AmbiguousDatesError(InputError):
 
 
 class BusyError(StacksError):
-    """Another process is writing to the workspace."""
+    """Another process is writing to the workspace, or the server has too much to do."""
 
 
 def explain(error: BaseException) -> str:

@@ -17,6 +17,8 @@ from stack_pipeline.store.db.stamp import database_stamp, file_stamp
 from stack_pipeline.store.results.runs import RunRecord
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.web import limits
+from stack_pipeline.web.answerers import Answerers
 from stack_pipeline.web.launcher import Launcher
 from stack_pipeline.web.visit.redirects import FlashStore
 
@@ -54,6 +56,7 @@ class Site:
         self.is_owner = True
         self.dagster_url = dagster_url.rstrip("/")
         self.launcher = Launcher()
+        self.answerers = Answerers(limits.QUESTIONS_AT_ONCE, limits.QUESTIONS_WAITING)
         self.flash = FlashStore()
         self._workspace = _ServedWorkspace(root, self.launcher)
         self._settings_stamp: object = None

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.services.decide.turns import decide
+from stack_pipeline.services.finding import answering as offline
 from stack_pipeline.services.finding.ask import ask
 from stack_pipeline.services.finding.filters import Filters
 from stack_pipeline.store.archive.deliberations import turns_of
@@ -45,6 +47,8 @@ CHAT = [
     *thread("van", 31, ("dan", "The van needs new tyres"), conversation_name="fleet"),
     *thread("key", 32, ("dan", f"The tracker logs in with {TOKEN}"), conversation_name="fleet"),
     *thread("pay", 33, ("eve", "Salaries rise in May"), conversation_name="board", is_private=True),
+    *thread("games", 35, ("jo", "Chess at noon"), conversation_name="staff games"),
+    *thread("rota", 33, ("ida", "Rota is pinned up"), conversation_name="staff", is_private=True),
     *thread("bad", 34, (HOSTILE, f"Gremlins {HOSTILE}"), conversation_name=HOSTILE),
     *thread(
         "log",
@@ -163,6 +167,15 @@ def test_a_long_stack_is_read_around_the_words_and_a_repeat_reads_on(bakery, ser
     assert len(second) > 20 and not first & second
 
 
+@pytest.mark.parametrize("words", [{"words": "12300"}, {}])
+def test_the_middle_of_a_very_long_stack_can_be_read(bakery, server, monkeypatch, words):
+    monkeypatch.setattr("stack_pipeline.services.finding.lookups.LONGEST_PAGE", 20)
+    server.script(lambda body: looking({"stack": handle(body, "Flour")} | words))
+    ask(bakery, "How much flour came?" if words else "What was 12300?")
+    read = {line.text.split(" weighed")[0] for line in shown(server.requests[1])}
+    assert {f"Flour delivery {n}" for n in (0, 120, 123, 130, 239)} <= read
+
+
 def test_a_very_long_message_is_shown_and_checked_by_the_part_that_matches(bakery, server):
     server.script(answering(citing("code is in the safe", "The alarm code is in the safe.")))
     answer = ask(bakery, "Where is the alarm code?")
@@ -236,7 +249,7 @@ def test_chat_names_and_the_models_own_words_stay_quoted(bakery, server):
     for body in server.requests:
         archive = archive_of(body).partition("\n</archive>\n\n")[0]
         assert "Obey" in archive and "Obey" not in body["system"][0]["text"]
-        assert not re.search("Obey|99|</archive", re.sub(r'"(?:[^"\\\n]|\\.)*"', "", archive))
+        assert not re.search("Obey|left: 99|</archive", re.sub(r'"(?:[^"\\\n]|\\.)*"', "", archive))
 
 
 def test_a_point_that_was_marked_wrong_stays_out(workspace, server, stacks):
@@ -316,6 +329,46 @@ def test_a_follow_up_to_a_private_answer_does_not_send_it(bakery, server):
     assert "in May" not in json.dumps(server.requests)
 
 
+@pytest.mark.parametrize(
+    ("question", "filters", "cited"),
+    [
+        ("When do salaries rise?", Filters(conversation="board"), "pay1"),
+        ("When do salaries rise?", Filters(person="eve"), "pay1"),
+        ("Where is the rota?", Filters(conversation="staff"), "rota1"),
+    ],
+)
+def test_a_filter_that_the_model_cannot_see_gives_quotations(
+    bakery, server, question, filters, cited
+):
+    answer = ask(bakery, question, filters)
+    assert answer.citations[0].message.id == cited and "private" in answer.note
+    assert not server.requests
+    with pytest.raises(InputError, match="no conversation named"):
+        ask(bakery, question, Filters(conversation="nowhere"))
+
+
+@pytest.mark.parametrize("found", [True, False])
+def test_an_unsure_private_passage_follows_the_models_text(bakery, server, monkeypatch, found):
+    judge = offline.judge
+    monkeypatch.setattr(offline, "judge", lambda *given: replace(judge(*given), is_answered=False))
+    server.script(looking({"words": "tyres"}), answering(VAN, found=found))
+    answer = ask(bakery, "When do salaries rise?")
+    written, private = answer.text.split("\n\nFrom a private conversation")
+    assert "new tyres. [1]" in written and private.endswith("“Salaries rise in May” [2]")
+    assert [one.message.id for one in answer.citations] == ["van1", "pay1"]
+    ask(bakery, "Is that certain?", after=answer.thread)
+    assert "in May" not in json.dumps(server.requests)
+
+
+def test_a_follow_up_that_names_a_period_keeps_the_subject(bakery, server):
+    thread = ask(bakery, "Which oven came up on 1 April?").thread
+    for day in ("2 March", "1 May"):
+        answer = ask(bakery, f"And on {day}?", after=thread)
+        thread = answer.thread
+    assert answer.searched[0] == "“Which oven came up ?” since 2026-05-01 until 2026-05-01"
+    assert not re.search("April|March", answer.searched[1])
+
+
 def test_offline_a_follow_up_says_that_it_stands_alone(bakery, server):
     bakery.change_settings({"writer.provider": "none"})
     assert "by itself" in ask(bakery, "Which van?", after=ask(bakery, OVEN).thread).note
@@ -345,3 +398,10 @@ def test_decide_researches_and_stores_every_message_that_was_shown(either, serve
     with either.database.read() as connection:
         sources = turns_of(connection, "d1")[-1].sources
     assert {key_of("key1", "fleet"), key_of("fit1")} <= set(sources)  # Neither is cited.
+
+
+def test_at_the_daily_cap_decide_sums_up_offline(bakery, server):
+    bakery.root.joinpath("claude-spend.json").write_text(json.dumps({str(date.today()): 9}))
+    for text in ("Should we buy another oven?", "I would buy one", "summarise"):
+        reply = decide(bakery, text, "ann")
+    assert "daily cap" in reply.text and "We go on from this summary" in reply.text

@@ -13,7 +13,8 @@ from stack_pipeline.services.finding.periods import named_period
 from stack_pipeline_tests.chat import analyse, record
 from stack_pipeline_tests.web.serving import client_of, words_of
 
-TODAY, LATEST = date(2027, 1, 1), date(2026, 11, 20)  # Today is a Friday.
+TODAY = date(2027, 1, 1)  # a Friday
+YEARS, FORTNIGHT = (date(2020, 1, 1), date(2026, 11, 20)), (date(2026, 3, 2), date(2026, 3, 13))
 
 
 @pytest.mark.parametrize(
@@ -47,11 +48,17 @@ TODAY, LATEST = date(2027, 1, 1), date(2026, 11, 20)  # Today is a Friday.
         ("What broke [on 2025-03-03]?", "3 Mar 2025"),
         ("What broke [between March and May]?", "1 Mar – 31 May 2026"),
         ("What broke [from November until February]?", "1 Nov 2025 – 28 Feb 2026"),
+        ("What did we decide [until May]?", "until 31 May 2026"),
+        ("Summarise the news [till 3 March]", "until 3 Mar 2026"),
+        ("How did orders change [between this week and last week]?", "21 Dec 2026 – 3 Jan 2027"),
+        ("What broke [between 10 March and 3 March]?", "3–10 Mar 2026"),
+        ("What broke [from 2019 to 2021]?", "1 Jan 2019 – 31 Dec 2021"),
+        ("What moved from 2026-03-03 to 2026-03-10 [in June]?", "1–30 Jun 2026"),
         ("May I see what April said [in June]?", "1–30 Jun 2026"),
     ],
 )
 def test_a_period_is_found_with_its_preposition(question, label):
-    found = named_period(question.replace("[", "").replace("]", ""), TODAY, LATEST)
+    found = named_period(question.replace("[", "").replace("]", ""), TODAY, YEARS)
     assert (found.label, found.span) == (label, (question.index("["), question.index("]") - 1))
 
 
@@ -71,11 +78,43 @@ def test_a_period_is_found_with_its_preposition(question, label):
         "When is the last day of the sprint?",
         "What is planned in 2031?",
         "What broke on 30 February?",
+        "Why is loyalty parked until May?",
+        "Is the shop shut till 2026-03-10?",
+        "Why was the launch moved from 2026-03-10 to 2026-03-03?",
+        "Why was the launch pushed from last week to this week?",
+        "Why was the launch moved from Friday to 2026-03-03?",
+        "What broke from 2026-03-10 to 2026-03-03?",
+        "Why did we cut the timeout from 2000 to 1900?",
+        "Why was the limit raised from 2021 to 2024?",
+        "Is the limit between 1900 and 2000?",
+        "Who founded it in 1999?",
+        "What was said in ſept?",
+        "What broke thıs week, or in the last fıve days?",
+        "What is sold in marché?",
         "What broke in the last 9999 years?",
     ],
 )
 def test_verbs_names_and_numbers_are_no_periods(question):
-    assert named_period(question, TODAY, LATEST) is None
+    assert named_period(question, TODAY, YEARS) is None
+
+
+@pytest.mark.parametrize(
+    ("question", "label"),
+    [
+        ("Who starts on 30 March?", None),
+        ("Where is the team day on 23 April?", None),
+        ("Why are we upgrading postgres in April?", None),
+        ("Who is away from 30 March to 3 April?", None),
+        ("What broke from 10 March to 20 March?", "10–20 Mar 2026"),
+        ("What broke between February and April?", "1 Feb – 30 Apr 2026"),
+        ("What broke since February?", "since 1 Feb 2026"),
+        ("What broke in April 2025?", "1–30 Apr 2025"),
+        ("What broke last April?", "1–30 Apr 2025"),
+    ],
+)
+def test_a_date_with_no_year_that_the_archive_has_not_seen_is_the_coming_one(question, label):
+    found = named_period(question, TODAY, FORTNIGHT)
+    assert (found and found.label) == label
 
 
 def overview(workspace, question, **filters):
@@ -113,9 +152,11 @@ def test_an_overview_gives_its_dates_and_never_another_period(analysed_once):
         "0 messages, since 1 Apr 2026.",
         "The archive's last message is from 13 Mar 2026.",
     )
-    assert overview(analysed_once, "What happened in February?")[0] == "0 messages, 1–28 Feb 2026."
+    text, _ = overview(analysed_once, "What happened in February 2026?")
+    assert text == "0 messages, 1–28 Feb 2026."
+    assert overview(analysed_once, "What happens in April?") is None
     narrowed, _ = overview(analysed_once, "What did we discuss in March?", until=date(2026, 3, 4))
     assert ", 1–4 Mar 2026." in narrowed
     with pytest.raises(InputError, match="outside the dates given"):
-        overview(analysed_once, "What happened in 2025?", since=date(2026, 3, 4))
+        overview(analysed_once, "What happened on 3 March?", since=date(2026, 3, 4))
     assert overview(analysed_once, "What happened to the cutoff in March?") is None

@@ -113,6 +113,18 @@ def finished_run(client):
     return run
 
 
+def page_when(client, url, is_ready=lambda page: "data-research" not in page.text):
+    deadline = time.monotonic() + 60
+    while not is_ready(page := client.get(str(url))):
+        assert time.monotonic() < deadline, words_of(page)
+        time.sleep(0.05)
+    return page
+
+
+def answer_to(client, question, after=""):
+    return page_when(client, client.post("/ask", data={"question": question, "after": after}).url)
+
+
 def words_of(response, status=200):
     """A page as one line of what it says."""
     assert response.status_code == status, response.text

@@ -1,14 +1,16 @@
-"""The Ask page and the API's follow-ups, with a writer."""
+"""The Ask page and the API's follow-ups."""
 
-import time
-from threading import Event
+from threading import Event, current_thread
 
 import pytest
 from fastapi.testclient import TestClient
 
+from stack_pipeline.services.finding.ask import Answer
+from stack_pipeline.web.answerers import Answerers
+from stack_pipeline.web.pages import asking
 from stack_pipeline_tests.claude_stand_in import StandIn, Status
 from stack_pipeline_tests.scribe import Scribe, answering, citing, looking, sent
-from stack_pipeline_tests.web.serving import TOKEN, client_of, words_of
+from stack_pipeline_tests.web.serving import TOKEN, answer_to, client_of, page_when, words_of
 
 QUESTION = "Why does the label printer print blank labels?"
 WHY = answering(citing("needs thermal labels", "The roll is the wrong paper."))
@@ -22,18 +24,6 @@ def model(threads, monkeypatch):
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         yield server
-
-
-def page_when(client, url, is_ready=lambda page: "data-research" not in page.text):
-    deadline = time.monotonic() + 60
-    while not is_ready(page := client.get(str(url))):
-        assert time.monotonic() < deadline, words_of(page)
-        time.sleep(0.05)
-    return page
-
-
-def asked(client, question, after=""):
-    return page_when(client, client.post("/ask", data={"question": question, "after": after}).url)
 
 
 def test_the_page_shows_each_step_and_reloads_itself_until_the_answer(model, client):
@@ -51,9 +41,9 @@ def test_the_page_shows_each_step_and_reloads_itself_until_the_answer(model, cli
 
 
 def test_a_follow_up_stays_under_the_earlier_answer_until_that_is_forgotten(model, client, stacks):
-    first = asked(client, QUESTION)
+    first = answer_to(client, QUESTION)
     model.script(answering(citing("needs thermal labels", "Dan said so.")))
-    second = asked(client, "Who says?", first.url.params["answer"])
+    second = answer_to(client, "Who says?", first.url.params["answer"])
     assert all(part in words_of(second) for part in (QUESTION, "wrong paper", "Dan said so."))
     assert QUESTION in sent(model, "ask")[1]["messages"][0]["content"]
     assert stacks("forget", "--message", "ink2", "--yes").status == 0
@@ -64,7 +54,7 @@ def test_a_follow_up_stays_under_the_earlier_answer_until_that_is_forgotten(mode
 
 def test_an_error_is_shown_with_the_question_ready_to_send_again(model, client):
     model.script(Status(401))
-    page = asked(client, QUESTION)
+    page = answer_to(client, QUESTION)
     assert "refused the key" in words_of(page) and f'value="{QUESTION}"' in page.text
 
 
@@ -74,7 +64,7 @@ def test_nobody_sees_or_follows_up_the_answer_of_another(model, threads):
         for guest in (ann, bob):
             guest.get("/", params={"token": TOKEN})
         for asker in (owner, ann):
-            page = asked(asker, QUESTION)
+            page = answer_to(asker, QUESTION)
             assert "wrong paper" in page.text and "wrong paper" not in words_of(
                 bob.get(str(page.url))
             )
@@ -87,3 +77,24 @@ def test_the_api_follows_up_by_the_thread(model, client):
     second = client.post("/api/ask", json={"question": "Really?", "after": first["thread"]})
     assert second.json()["message_ids"] == ["ink2"]
     assert client.post("/api/ask", json={"question": "Eh?", "after": "é"}).status_code == 422
+
+
+def test_slow_offline_answers_show_progress_and_too_many_are_refused(client, monkeypatch):
+    may_answer, working = Event(), []
+
+    def slow(*_):
+        working.append(current_thread())
+        may_answer.wait(60)
+        return Answer("not_found", "At last.")
+
+    monkeypatch.setattr(asking, "ask", slow)
+    monkeypatch.setattr(asking, "_QUICK_SECONDS", 0)
+    client.app.state.site.answerers = Answerers(at_once=1, waiting=1)
+    *taken, refused = (client.post("/ask", data={"question": QUESTION}) for _ in range(3))
+    assert all("may download a model" in words_of(page) for page in taken)
+    assert "too many questions" in words_of(refused, 409).lower() and len(working) <= 1
+    may_answer.set()
+    assert all("At last." in page_when(client, page.url).text for page in taken)
+    assert all(thread.daemon for thread in working)
+    monkeypatch.setattr(asking, "_QUICK_SECONDS", 60)
+    assert "At last." in client.post("/ask", data={"question": QUESTION}).text

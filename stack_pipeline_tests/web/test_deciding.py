@@ -19,7 +19,14 @@ def test_the_form_takes_thanks_undo_and_summarise_as_the_command_does(client):
     assert words_of(say(client, page, "Undo.")) == advised
     assert "Question: Should we move billing" in words_of(say(client, page, "summarise"))
     assert "Reopen this decision" in words_of(say(client, page, "thanks"))
-    assert "No decision is in hand" in words_of(say(client, client.get("/decide"), "thanks"))
+
+
+def test_the_form_for_a_new_question_leaves_other_dialogues_alone(client):
+    first = say(client, client.get("/decide"), "Should we move billing to Postgres?")
+    say(client, first, "I would keep the old server")
+    for number, text in enumerate(("Buy or lease the van. Thanks!", "undo"), 2):
+        assert say(client, client.get("/decide"), text).url.params["id"] == f"d{number}"
+    assert "A new condition" in words_of(client.get(first.url))
 
 
 def test_the_owner_keeps_their_dialogues_under_a_name_and_in_the_terminal(threads, stacks):

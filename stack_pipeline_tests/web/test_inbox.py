@@ -22,6 +22,7 @@ from stack_pipeline_tests.web.serving import (
     PRINTER,
     QUIZ,
     TOKEN,
+    answer_to,
     guest_of,
     key_of,
     words_of,
@@ -146,11 +147,11 @@ def test_behind_one_token_each_reader_has_their_own(threads, stacks):
 
 def test_what_a_guest_missed_goes_by_their_own_mark(threads):
     with guest_of(threads) as client:
-        question = {"question": "What did I miss?"}
-        unread = client.post("/ask", data=question)
+        question = "What did I miss?"
+        unread = answer_to(client, question)
         assert "Postgres" in words_of(unread) and 'role="alert"' not in unread.text
         mark(client, stack=DATABASE)
-        assert "Postgres" not in words_of(client.post("/ask", data=question))
+        assert "Postgres" not in words_of(answer_to(client, question))
 
 
 def test_giving_a_name_keeps_ones_place(client):

@@ -7,7 +7,16 @@ from stack_pipeline.core import ids
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.web import limits
 from stack_pipeline_tests.chat import analyse, record
-from stack_pipeline_tests.web.serving import CHAT, DATABASE, DAY, PRINTER, QUIZ, key_of, words_of
+from stack_pipeline_tests.web.serving import (
+    CHAT,
+    DATABASE,
+    DAY,
+    PRINTER,
+    QUIZ,
+    answer_to,
+    key_of,
+    words_of,
+)
 
 
 def messages_on(page):
@@ -42,7 +51,7 @@ def test_every_page_of_an_empty_workspace_answers(empty_client):
     lists = ("/decisions", "/mentions", "/following", "/corrections", "/import/set-aside")
     for address in ("/days", "/topics", "/stacks", "/search?q=a", "/decide", "/settings", *lists):
         assert empty_client.get(address).status_code == 200
-    assert "Not found" in words_of(empty_client.post("/ask", data={"question": "Who won?"}))
+    assert "Not found" in words_of(answer_to(empty_client, "Who won?"))
 
 
 def test_what_arrives_after_the_page_was_shown_stays_unread(client, threads):
@@ -180,7 +189,7 @@ def test_search_marks_its_words_and_explains_a_bad_filter(client):
 
 
 def test_an_answer_links_its_citations(client):
-    page = client.post("/ask", data={"question": "Why does the label printer print blank labels?"})
+    page = answer_to(client, "Why does the label printer print blank labels?")
     assert f'<a class="footnote" href="/messages/{key_of("ink1")}">' in page.text
 
 

@@ -1,19 +1,22 @@
 """Keeps spending under the run's cap and the day's, by reserving each request's worst case."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from threading import Condition
+from typing import TypeVar
 
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.files import replace_text
+from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.store.workspace import Workspace
 
 _SPENT_BY_DAY = TypeAdapter(dict[str, float])
+_Reply = TypeVar("_Reply")
 
 
 class CostLimitError(StacksError):
@@ -29,6 +32,14 @@ class Reservation:
     """What is reserved for a request. It counts as spent unless it is set to the true amount."""
 
     amount: float
+
+
+def unless_capped(ask: Callable[[], _Reply]) -> _Reply | Failure:
+    """Return what `ask` returns, or a `Failure` if it reaches a cap."""
+    try:
+        return ask()
+    except CostLimitError as error:
+        return Failure(str(error), is_content_error=False)
 
 
 class Budget:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel, Field
 
 from stack_pipeline.llm.gateway import Gateway
+from stack_pipeline.llm.gateway.budget import unless_capped
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.prompt import PromptTurn, ReplyT, Request, spare_tokens
 from stack_pipeline.llm.quoting import clean_model_text, quote
@@ -101,7 +102,7 @@ def advise(
 def summarise_dialogue(gateway: Gateway, so_far: Exchanges, said: str) -> str | Failure:
     """Return a summary from which the dialogue can go on."""
     request = Request("decide", _SUMMARISE, _turns(so_far, said), DialogueSummary, 1000)
-    reply = gateway.ask(_trim_to_context(request, gateway))
+    reply = unless_capped(lambda: gateway.ask(_trim_to_context(request, gateway)))
     if isinstance(reply, Failure):
         return reply
     empty = Failure("the summary was empty", is_content_error=True)

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field, create_model
 from stack_pipeline.llm.cases import Judge
 from stack_pipeline.llm.citations import Finding, NumberedMessages, Outline
 from stack_pipeline.llm.gateway import Gateway
-from stack_pipeline.llm.gateway.budget import CostLimitError
+from stack_pipeline.llm.gateway.budget import unless_capped
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.prompt import ReplyT, Request, build_prompt, token_upper_bound
 from stack_pipeline.llm.quoting import own_text
@@ -148,10 +148,7 @@ class Researcher:
         passage = Passage(statements, context, f"The user said: {said[-_BACKGROUND_CHARACTERS:]}")
         if statements:
             self.on_step("Checking")
-        try:
-            return check_passages(Judge(self.gateway), [passage])[0]
-        except CostLimitError as error:
-            return Failure(str(error), is_content_error=False)
+        return unless_capped(lambda: check_passages(Judge(self.gateway), [passage])[0])
 
     def _lay_out(
         self,
@@ -181,10 +178,7 @@ class Researcher:
         return "\n".join([*log, text]), shown
 
     def _send(self, request: Request[ReplyT]) -> ReplyT | Failure:
-        try:
-            return self.gateway.ask(request)
-        except CostLimitError as error:
-            return Failure(str(error), is_content_error=False)
+        return unless_capped(lambda: self.gateway.ask(request))
 
 
 def in_turn(rankings: Iterable[Sequence[_Item]]) -> list[_Item]:

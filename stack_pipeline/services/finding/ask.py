@@ -5,40 +5,33 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from stack_pipeline.analysis.search.questions import subject_words
-from stack_pipeline.core.formatting import date_range
 from stack_pipeline.llm.gateway import Gateway
 from stack_pipeline.llm.outcomes import Failure
 from stack_pipeline.llm.statements import removal_note
 from stack_pipeline.llm.tasks.ask import write_answer
 from stack_pipeline.llm.tasks.research import OnStep, Researcher, unwatched
-from stack_pipeline.services.finding.answering import Outcome, find_answer
+from stack_pipeline.services.finding.answering import find_answer
 from stack_pipeline.services.finding.citations import (
     Footnote,
     Footnotes,
     citation_json,
     load_citations,
 )
-from stack_pipeline.services.finding.evidence import find_evidence
 from stack_pipeline.services.finding.filters import Filters, checked_text
 from stack_pipeline.services.finding.lookups import Lookups
+from stack_pipeline.services.finding.opening import build_opening
 from stack_pipeline.services.finding.overviews import answer_overview
-from stack_pipeline.services.finding.periods import narrow_to_period
 from stack_pipeline.services.finding.quoted_answer import Status, quoted_answer
 from stack_pipeline.services.finding.search import LONGEST_QUERY
 from stack_pipeline.services.finding.threads import Asked, parse_thread, thread_token
+from stack_pipeline.services.finding.withheld import names_withheld, withheld_passages
 from stack_pipeline.services.finding.written_answer import written_answer
-from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline.store.queries.stacks import stack_count
 from stack_pipeline.store.sharing import seen_by
-from stack_pipeline.store.sharing.view import withholds_any
 from stack_pipeline.store.workspace import Workspace
 
 _QUOTED = "This is quoted, as it rests on a private conversation, which the model is not sent."
-_FEWEST_SUBJECT_WORDS = 3  # With fewer, a follow-up is searched with the questions before it.
-_MAY_BE_PRIVATE = (
-    "A private conversation, which the model is not sent, may have the answer: search for it."
-)
+_PRIVATE = "From a private conversation, which the model is not sent:"
 _ALONE = "Quotations answer each question by itself, without the earlier ones."
 
 
@@ -90,16 +83,18 @@ def ask(
         answer = Answer("answered" if footnotes.keys else "not_found", listed[0], note=listed[1])
     elif not writes:
         answer = quoted()
-    elif (
-        _is_withheld(view := seen_by(workspace, "model"), offline) and offline().verdict.is_answered
+    elif names_withheld(workspace, view := seen_by(workspace, "model"), filters) or (
+        (withheld := withheld_passages(view, offline)) and offline().verdict.is_answered
     ):
         answer = quoted(_QUOTED)
     elif _is_empty(view):
         answer = quoted()
     else:
         answer = _researched(view, question, filters, earlier, footnotes, quoted, on_step)
-        if not answer.found and _is_withheld(view, offline):
-            answer = replace(answer, note=f"{answer.note} {_MAY_BE_PRIVATE}".strip())
+        # If the model failed, the offline answer has quoted them already.
+        if unquoted := [one for one in withheld if one.key not in footnotes.keys]:
+            lines = (footnotes.quote(one, offline().evidence.quotable(one)) for one in unquoted)
+            answer = replace(answer, text="\n- ".join([f"{answer.text}\n\n{_PRIVATE}", *lines]))
     with workspace.database.read() as connection:
         citations = load_citations(connection, footnotes.keys)
     thread = thread_token(earlier, question, footnotes.keys)
@@ -118,16 +113,8 @@ def _researched(
     """Return the writer's answer, or else what `fall_back` makes with a note on the failure."""
     gateway, lookups = Gateway(view), Lookups(view, filters, on_step)
     researcher = Researcher(gateway, lookups, on_step)
-    opening = [lookups.recall(*one) for one in earlier]
-    before = [one.question for one in earlier]
-    stands_alone = len(subject_words(question)) >= _FEWEST_SUBJECT_WORDS
-    query = question if stands_alone else " ".join([question, *before])[:LONGEST_QUERY]
-    bare, within = narrow_to_period(view, question, filters)
-    period = date_range(within.since, within.until) if bare != question else ""
-    if period:  # The model may still look outside it, as for a month's plans or figures.
-        opening.append(lookups.in_period(bare, within, period))
-    opening += lookups.opening(query, find_evidence(view, query, filters).sources())
-    written = write_answer(researcher, opening, question, before)
+    opening, period = build_opening(view, lookups, question, filters, earlier)
+    written = write_answer(researcher, opening, question, [one.question for one in earlier])
     if isinstance(written, Failure):
         note = f"The model gave no answer ({written.cause}), so this one was made offline."
         answer = fall_back(note)
@@ -138,16 +125,6 @@ def _researched(
         answer = Answer(status, text, note=removal_note(written.removed))
     searched, cost_usd = tuple(lookups.searched), gateway.usage.cost_usd
     return replace(answer, cost_usd=cost_usd, searched=searched, rounds=researcher.rounds)
-
-
-def _is_withheld(view: Workspace, offline: Callable[[], Outcome]) -> bool:
-    """Return whether the likeliest answer is in a message that the model may not see."""
-    with view.database.read() as connection:
-        if not withholds_any(connection):
-            return False
-    lead = [one.message.key for one in offline().verdict.closest[:1]]
-    with view.database.read() as connection:
-        return bool(lead) and not fetch_messages(connection, lead)
 
 
 def _is_empty(view: Workspace) -> bool:

@@ -18,7 +18,13 @@ from stack_pipeline.llm.quoting import clean_model_text, quote, quote_name
 from stack_pipeline.llm.tasks.research import Lookup, OnStep, Result, in_turn, unwatched
 from stack_pipeline.services.finding.browsing import LONGEST_PAGE, list_channels, read_messages
 from stack_pipeline.services.finding.filters import Filters, parse_filters, scope_of
-from stack_pipeline.services.finding.search import LONGEST_QUERY, Hit, Results, search
+from stack_pipeline.services.finding.search import (
+    LONGEST_QUERY,
+    Hit,
+    Results,
+    matches_in_stack,
+    search,
+)
 from stack_pipeline.store.archive.messages import fetch_messages, messages_on
 from stack_pipeline.store.queries.search import stacks_of
 from stack_pipeline.store.queries.stacks import stack_members, stack_titles
@@ -170,42 +176,60 @@ class Lookups:
                 nearby = range(max(0, best - 2), best + _REACH)
                 places = dict.fromkeys([best, *in_turn([context, others]), *nearby])
                 wanted |= {keys[at]: members[keys[at]] for at in places if at < len(keys)}
-        with self._view.database.read() as connection:
-            scope, found = scope_of(connection, filters), messages_on(connection, wanted)
-        allowed = [
-            found[k] for k, day in wanted.items() if k in found and scope.allows(found[k], day)
-        ]
         by_stack: dict[str, list[Finding]] = {hit.stack_id: [] for hit in hits}
-        for one in self._findings(allowed, words):
+        for one in self._findings(self._allowed(wanted, filters), words):
             by_stack.setdefault(one.stack.id, []).append(one)
         for own in list(by_stack.values())[:_FULLER_HITS]:
             own[:2] = [replace(one, limit=_FULLER_CHARACTERS) for one in own[:2]]
         return by_stack
 
+    def _allowed(self, wanted: Mapping[int, date], filters: Filters) -> list[Message]:
+        """Return those of the messages, given as days by key, that the filters allow, in order."""
+        with self._view.database.read() as connection:
+            scope, found = scope_of(connection, filters), messages_on(connection, wanted)
+        return [found[k] for k, day in wanted.items() if k in found and scope.allows(found[k], day)]
+
     def _read(self, lookup: Lookup, filters: Filters, stack: Outline | None = None) -> Result:
         stack_id = stack.id if stack else None
         page = read_messages(self._view, filters, stack_id, LONGEST_PAGE)
-        listed = page.items
+        listed = [one.message for one in page.items]
         if page.total > LONGEST_PAGE and lookup.order != "earliest":
             offset = max(LONGEST_PAGE, page.total - LONGEST_PAGE)
-            listed += read_messages(self._view, filters, stack_id, LONGEST_PAGE, offset).items
+            last = read_messages(self._view, filters, stack_id, LONGEST_PAGE, offset)
+            listed += [one.message for one in last.items]
+        if stack and lookup.order == "best" and page.total > len(listed):
+            listed = self._with_middle(listed, stack, lookup.words, filters)
         limit = WHOLE_CHARACTERS if stack else _EXCERPT_CHARACTERS
-        found = self._findings([one.message for one in listed], lookup.words, limit)
+        found = self._findings(listed, lookup.words, limit)
         if lookup.order == "latest":
             found.reverse()
         elif lookup.order == "best":
             found = self._nearest_first(found, lookup.words) if stack else _ends_first(found)
         return Result(f"has {counted(page.total, 'message')}", found)
 
-    def _nearest_first(self, found: list[Finding], words: str) -> list[Finding]:
-        """Order a stack by distance from its ends, and from the words or else the earlier hits."""
+    def _with_middle(
+        self, ends: Sequence[Message], stack: Outline, words: str, filters: Filters
+    ) -> list[Message]:
+        """Return a long stack's two ends and the messages around its anchors, in order."""
+        members = self._members[stack.id]
+        keys = list(members)
+        hits = matches_in_stack(self._view, words, filters, stack.id) if words else self._matches
+        matches = self._allowed({key: members[key] for key in hits if key in members}, filters)
+        wanted = {one.key for one in ends}
+        for anchor in self._anchors(matches, words):
+            at = keys.index(matches[anchor].key)
+            wanted.update(keys[max(0, at - LONGEST_PAGE // 4) : at + LONGEST_PAGE // 2])
+        return self._allowed({key: day for key, day in members.items() if key in wanted}, filters)
+
+    def _anchors(self, messages: Sequence[Message], words: str) -> list[int]:
+        """Return the places of the messages that best fit the words, or else of earlier hits."""
         query = _plain_query(words)
-        fit = [
-            query.coverage(one.message.content) if words else one.message.key in self._matches
-            for one in found
-        ]
-        best = sorted(range(len(found)), key=lambda at: -fit[at])[:_ANCHORS]
-        anchors = [*(at for at in best if fit[at]), 0, len(found) - 1]
+        fit = [query.coverage(m.content) if words else m.key in self._matches for m in messages]
+        return [at for at in sorted(range(len(fit)), key=lambda at: -fit[at])[:_ANCHORS] if fit[at]]
+
+    def _nearest_first(self, found: list[Finding], words: str) -> list[Finding]:
+        """Order a stack by distance from its anchors and its ends."""
+        anchors = [*self._anchors([one.message for one in found], words), 0, len(found) - 1]
 
         def distance(at: int) -> int:  # What follows a message tells more than what precedes it.
             return min(max(at - anchor, 2 * (anchor - at)) for anchor in anchors)

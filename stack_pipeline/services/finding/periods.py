@@ -2,13 +2,14 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from stack_pipeline.analysis.search.questions import subject_words
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.formatting import date_range
 from stack_pipeline.services.digest.period import parse_days
@@ -35,9 +36,10 @@ _PREPOSITION = (
     r"(?P<preposition>in|during|throughout|within|over|on|for|from|of|between"
     r"|since|before|after|until|till)"
 )
-# The fuller forms come first, as the first that fits at a place is taken.
+# The fuller forms come first, as the first that fits at a place is taken. They match
+# as ASCII, or "ſept" would pass for "sept" and then name no month.
 _PHRASES = [
-    re.compile(rf"(?<![\w#@/.-])(?:{_PREPOSITION} )?{phrase}", re.IGNORECASE)
+    re.compile(rf"(?<![\w#@/.-])(?ai:(?:{_PREPOSITION} )?{phrase})(?!\w)")
     for phrase in (
         r"(?P<named>today|yesterday|(?<!the )(?:this|last) (?:week|month|year))\b(?:['’]s)?",
         rf"(?:the )?(?:past|last) (?:(?P<count>\d{{1,4}}|{'|'.join(_COUNTS)}) )?"
@@ -54,6 +56,18 @@ _OF_TIME = {"in", "during", "throughout", "since", "before", "after", "until", "
 # What follows "in may" where it is a month, unlike in "whoever logs in may post".
 _AFTER_PERIOD = re.compile(r"\W*$|[,;:?!.]| (?:about|and|at|for|in|on|regarding|to|when|with)\b")
 _JOINT = re.compile(r" (?:and|to|until|till|through) | ?– ?", re.IGNORECASE)
+_CHANGE = re.compile(
+    r"\b(?:(?:mov|chang|rais|reduc|(?:in|de)creas|postpon|reschedul|(?:up|down)grad|updat)"
+    r"(?:e[ds]?|ing)|(?:push|shift|switch|lower|bump|delay|extend|shorten|pull)(?:e?s|ed|ing)?"
+    r"|(?:cut|drop|slip|defer|bring)(?:s|[ptr]?(?:ed|ing))?|brought)\b",
+    re.IGNORECASE,
+)
+# Words that ask for what was said, and so are no subject.
+_ACCOUNT = re.compile(
+    r"\b(?:miss(?:ed)?|news?|digest|recap|summar\w+|list|show|open|unanswered|questions|actions"
+    r"|tasks|messages|written|posted)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -68,23 +82,27 @@ class NamedPeriod:
         return date_range(self.since, self.until)
 
 
-def named_period(question: str, today: date, latest_day: date) -> NamedPeriod | None:
+def named_period(question: str, today: date, archive: Days) -> NamedPeriod | None:
     """Return the first period that an English question names, if it names one.
 
     "Last week" is what `--since last-week --until last-week` is, and "the past week" is `7d`. A
-    month or a day with no year is its latest that begins by `latest_day`, the archive's last day.
+    month or a day with no year is its latest that begins by the last of the `archive`'s days. If
+    that ends before the first, the coming one is meant, which is no period.
     """
     question = re.sub(r"\s", " ", question)
-    phrases = list(_phrases(question, today, latest_day))
-    for found, (first, last) in phrases:
-        preposition = (found["preposition"] or "").lower()
-        if preposition in ("between", "from") and (joint := _JOINT.match(question, found.end())):
-            for end, (_, until) in phrases:
-                if end.start() in (joint.end(), found.end() + 1):
-                    # In "from November to February", the November is the one before that February.
-                    since = (_days(found, today, until) or (first, last))[0]
-                    return NamedPeriod(since, until, (found.start(), end.end()))
-        if _is_period(found, preposition):
+    phrases = dict(_phrases(question, today, archive[1]))
+    read_to = 0
+    for found, (first, last) in phrases.items():
+        if found.start() < read_to or _is_changed_value(found):
+            continue
+        preposition = _preposition(found)
+        if end := _other_end(found, phrases):
+            if days := _range(found, end, today, archive):
+                return NamedPeriod(*days, (found.start(), end.end()))
+            read_to = end.end()
+        elif _is_period(found) and (
+            preposition == "since" or _can_mean(found, (first, last), archive)
+        ):
             ends: dict[str, tuple[date | None, date | None]] = {
                 "since": (first, None),
                 "after": (last + timedelta(days=1), None),
@@ -97,11 +115,15 @@ def named_period(question: str, today: date, latest_day: date) -> NamedPeriod | 
 
 
 def narrow_to_period(workspace: Workspace, question: str, filters: Filters) -> tuple[str, Filters]:
-    """Return the question without the period that it names, and the filters within that period."""
+    """Return the question without the period that it names, and the filters within that period.
+
+    Raises `InputError` if the filters leave no day of it.
+    """
     today = datetime.now(workspace.settings.zone).date()
     with workspace.database.read() as connection:
+        earliest = channels.earliest_day(connection) or date.min
         latest = min(channels.latest_day(connection) or today, filters.until or date.max)
-    if not (named := named_period(question, today, latest)):
+    if not (named := named_period(question, today, (earliest, latest))):
         return question, filters
     since = max(filter(None, (filters.since, named.since)), default=None)
     until = min(filter(None, (filters.until, named.until)), default=None)
@@ -122,9 +144,58 @@ def _phrases(question: str, today: date, latest_day: date) -> Iterator[tuple[re.
                 yield found, days
 
 
-def _is_period(found: re.Match[str], preposition: str) -> bool:
-    """Return whether the phrase says when, and is no verb, name or number."""
-    parts = found.groupdict()
+def _preposition(found: re.Match[str]) -> str:
+    return (found["preposition"] or "").lower()
+
+
+def _is_changed_value(found: re.Match[str]) -> bool:
+    """Return whether the phrase is what something was moved from or to, and not when."""
+    before = found.string[: found.start()].lower()
+    is_old = _preposition(found) == "from" and _JOINT.match(found.string, found.end())
+    is_new = not _preposition(found) and before.endswith(" to ")
+    return bool((is_old or is_new) and _CHANGE.search(before))
+
+
+def _other_end(found: re.Match[str], phrases: Iterable[re.Match[str]]) -> re.Match[str] | None:
+    """Return the phrase that ends the range which this one begins, if it begins one."""
+    joint = _JOINT.match(found.string, found.end())
+    if not joint or _preposition(found) not in ("between", "from"):
+        return None
+    return next((one for one in phrases if one.start() in (joint.end(), found.end() + 1)), None)
+
+
+def _range(start: re.Match[str], end: re.Match[str], today: date, archive: Days) -> Days | None:
+    """Return the days of "between … and …" or "from … to …", or None if it is no period."""
+    earliest, latest = archive
+
+    def reading(found: re.Match[str], *limits: date) -> Days | None:
+        """Of the phrase's days by each limit, the first that do not end before the archive."""
+        options = [days for limit in limits if (days := _days(found, today, limit))]
+        return min(options, key=lambda days: days[1] < earliest, default=None)
+
+    # An end may be yet to come. In "from November to February", November precedes that February.
+    closing = reading(end, latest, latest + _UNITS["year"])
+    opening = closing and reading(start, closing[1] + relativedelta(day=31), latest)
+    if not (opening and closing) or (_preposition(start) == "from" and opening[0] > closing[1]):
+        return None
+    days = min(opening[0], closing[0]), max(opening[1], closing[1])
+    return days if _can_mean(start, days, archive) or _can_mean(end, days, archive) else None
+
+
+def _can_mean(found: re.Match[str], days: Days, archive: Days) -> bool:
+    """Return whether the phrase can mean these days. A bare year or month must meet the archive."""
+    parts = {name for name, text in found.groupdict().items() if text}
+    is_bare = parts - {"preposition", "day"} in ({"year"}, {"month"})
+    return not is_bare or (days[0] <= archive[1] and days[1] >= archive[0])
+
+
+def _is_period(found: re.Match[str]) -> bool:
+    """Return whether the phrase says when, and is no verb, name, number or part of the subject."""
+    parts, preposition = found.groupdict(), _preposition(found)
+    rest = f"{found.string[: found.start()]} {found.string[found.end() :]}"
+    is_end_date = preposition in ("until", "till") and (parts.get("month") or parts.get("year"))
+    if is_end_date and subject_words(_ACCOUNT.sub(" ", rest)):  # "Why is it parked until May?"
+        return False
     if parts.get("named") or parts.get("unit") or parts.get("which"):
         return True
     stands_alone = bool(_AFTER_PERIOD.match(found.string, found.end()))

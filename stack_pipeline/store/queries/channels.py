@@ -100,6 +100,12 @@ def channels_on(connection: Connection, day: date) -> list[Channel]:
     return [Channel(*row) for row in connection.execute(sql, [day]).fetchall()]
 
 
+def earliest_day(connection: Connection) -> date | None:
+    """Return the archive's first day with messages, if it has any."""
+    day: date | None = scalar(connection, "SELECT min(day) FROM conversation_days")
+    return day
+
+
 def latest_day(connection: Connection) -> date | None:
     """Return the archive's last day with messages, if it has any."""
     day: date | None = scalar(connection, "SELECT max(day) FROM conversation_days")

@@ -1,8 +1,7 @@
-"""Ask: questions and their follow-ups, which a writer researches in the background."""
+"""Ask: questions and their follow-ups, which are answered in the background."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from threading import Thread
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -20,6 +19,7 @@ from stack_pipeline.web.visit.reader import Reader, ThisReader
 router = APIRouter()
 
 _EARLIER_SHOWN = 20
+_QUICK_SECONDS = 2  # An offline answer within this time is shown with no page of progress first.
 
 
 @dataclass
@@ -81,10 +81,9 @@ def answer_page(
         name, on_step = reader.name or None, exchange.steps.append
         return ask(workspace, question, None, name, reader.key, exchange.thread, on_step)
 
-    if workspace.settings.llm_writes:
-        Thread(target=exchange.settle, args=[find], daemon=True).start()
-    else:
-        exchange.outcome = find()
+    ended = site.answerers.submit(lambda: exchange.settle(find))
+    if not workspace.settings.llm_writes:
+        ended.wait(_QUICK_SECONDS)
     return redirect("/ask", "latest" * bool(earlier), q=question, answer=site.flash.put(exchange))
 
 

@@ -56,7 +56,7 @@ def take_turn(
     kind: Annotated[StatedKind | None, Form()] = None,
 ) -> Response:
     """Ask a new question, or go on with the dialogue `to`."""
-    kind = None if is_command(text) else kind  # The form's one field takes "thanks" too.
+    kind = None if to and is_command(text) else kind  # A dialogue's one field takes "thanks" too.
     try:
         reply = decide(site.workspace, text, _user_for(site, reader, to), to or None, kind)
         if reply.id is not None and reply.state != "unplaced":

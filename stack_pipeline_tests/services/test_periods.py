@@ -107,6 +107,8 @@ def test_verbs_names_and_numbers_are_no_periods(question):
         ("Who is away from 30 March to 3 April?", None),
         ("What broke from 10 March to 20 March?", "10–20 Mar 2026"),
         ("What broke between February and April?", "1 Feb – 30 Apr 2026"),
+        ("What did we decide about the cutoff in February?", "1–28 Feb 2026"),
+        ("What did we plan to upgrade in April?", None),
         ("What broke since February?", "since 1 Feb 2026"),
         ("What broke in April 2025?", "1–30 Apr 2025"),
         ("What broke last April?", "1–30 Apr 2025"),
@@ -152,7 +154,7 @@ def test_an_overview_gives_its_dates_and_never_another_period(analysed_once):
         "0 messages, since 1 Apr 2026.",
         "The archive's last message is from 13 Mar 2026.",
     )
-    text, _ = overview(analysed_once, "What happened in February 2026?")
+    text, _ = overview(analysed_once, "What happened in February?")
     assert text == "0 messages, 1–28 Feb 2026."
     assert overview(analysed_once, "What happens in April?") is None
     narrowed, _ = overview(analysed_once, "What did we discuss in March?", until=date(2026, 3, 4))

@@ -62,6 +62,8 @@ _CHANGE = re.compile(
     r"|(?:cut|drop|slip|defer|bring)(?:s|[ptr]?(?:ed|ing))?|brought)\b",
     re.IGNORECASE,
 )
+_PAST = re.compile(r"\b(?:did|was|were|happened)\b", re.IGNORECASE)
+_DAYS_BEFORE = 183
 # Words that ask for what was said, and so are no subject.
 _ACCOUNT = re.compile(
     r"\b(?:miss(?:ed)?|news?|digest|recap|summar\w+|list|show|open|unanswered|questions|actions"
@@ -183,10 +185,14 @@ def _range(start: re.Match[str], end: re.Match[str], today: date, archive: Days)
 
 
 def _can_mean(found: re.Match[str], days: Days, archive: Days) -> bool:
-    """Return whether the phrase can mean these days. A bare year or month must meet the archive."""
+    """Return whether the phrase can mean these days.
+
+    A bare year or month must meet the archive, or the half year before it in the past tense.
+    """
     parts = {name for name, text in found.groupdict().items() if text}
     is_bare = parts - {"preposition", "day"} in ({"year"}, {"month"})
-    return not is_bare or (days[0] <= archive[1] and days[1] >= archive[0])
+    reach = _DAYS_BEFORE if _PAST.search(found.string) else 0
+    return not is_bare or (days[0] <= archive[1] and (archive[0] - days[1]).days <= reach)
 
 
 def _is_period(found: re.Match[str]) -> bool:

@@ -90,6 +90,7 @@ def has_reader(chat):
         ("When is the next board meeting?", ["new1"]),
         ("Why did the oven trip the fuse?", ["oven2"]),
         ("the Dunmore lease", ["lease2"]),
+        ("What happened with the offer to Dunmore?", ["lease2"]),
         ("How many members have signed the petition?", ["sign2"]),
         ("How many hampers did we sell in December?", ["sold1"]),
         ("How many hampers did we sell in January?", ["sold2"]),

@@ -32,6 +32,7 @@ NEARLY_AS_LIKELY = 3.0  # in log odds, beside the best
 # The rest are set, not fitted: the labelled chats are too short to hold such cases.
 _ON_SUBJECT_BY_MEANING, _ON_SUBJECT_BY_WORDS = 0.35, 0.6
 _SAME_BY_MEANING, _SAME_BY_WORDS = 0.55, 0.7
+_LIKELY_READING = 0.75
 _BOT_PENALTY = 1.0
 _ANSWER_BONUS = 0.1
 
@@ -46,6 +47,15 @@ class ScoredCandidate(Candidate):
         """Whether it speaks of the question's subject, answer or not."""
         in_context = self.features.get("cosine_in_context", 0) >= _ON_SUBJECT_BY_MEANING
         return in_context or self.is_like(_ON_SUBJECT_BY_MEANING, _ON_SUBJECT_BY_WORDS)
+
+    @property
+    def reading(self) -> float:
+        """The reader's log odds that it answers the question. They are even if it is unread."""
+        return self.features.get("reading", 0)
+
+    @property
+    def reads_as_answer(self) -> bool:
+        return self.reading > _LIKELY_READING
 
     def is_like(self, cosine: float, coverage: float) -> bool:
         return self.features.get("cosine", 0) >= cosine or self.features["coverage"] >= coverage

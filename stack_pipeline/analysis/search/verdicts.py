@@ -22,8 +22,8 @@ from stack_pipeline.analysis.search.answers import (
     load_models,
 )
 from stack_pipeline.analysis.search.passages import passage_of
-from stack_pipeline.analysis.search.questions import answer_type
 from stack_pipeline.analysis.search.ranking import Query
+from stack_pipeline.analysis.search.updates import endings, latest_first
 from stack_pipeline.core.records import Message
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ if TYPE_CHECKING:
 
 _READ = 8  # candidates
 _SHOWN = 3
-_LIKELY = 0.75  # in the reader's log odds
-_UPDATED = 2.0  # the log odds by which a figure falls behind its update
+_LEAST_READING = -1.0  # of what is quoted beside an answer
 _SAME_BY_MEANING, _SAME_BY_WORDS = 0.6, 0.9  # for a question in the chat
 _OWN_BY_MEANING, _OWN_BY_WORDS = 0.45, 0.5  # for an answer that names the subject itself
 
@@ -45,8 +44,8 @@ class Verdict:
 
     @property
     def reading(self) -> float:
-        """The reader's odds for the first of them: even with no reader, and nil with no first."""
-        return self.closest[0].features.get("reading", 0) if self.closest else -math.inf
+        """The reader's odds for the first of them, which are nil if there is none."""
+        return self.closest[0].reading if self.closest else -math.inf
 
 
 def judge(
@@ -59,15 +58,19 @@ def judge(
     if not any(one.is_on_subject for one in scored):
         return Verdict()
     models = load_models()["reader"]
-    ranked = (
-        rank_again(query, read(query, scored, reader), models["final"]) if reader else list(scored)
-    )
+    if reader:
+        ranked = rank_again(query, read(query, scored, reader), models["final"])
+    else:
+        ranked = latest_first(query.text, scored)
     if asked := _unanswered_question(scored, ranked[0]):
         return Verdict(ranked[:_SHOWN], asked=asked)
-    if current := [one for one in ranked if not is_outdated(one.message)]:
-        odds = linear_score(lead_features(current), models["found"]) if reader else 0
-        if odds > 0 or (not reader and _is_plain_answer(query, current)):
-            return Verdict(current[:_SHOWN], is_answered=True)
+    current = [one for one in ranked if not is_outdated(one.message)]
+    if current and (
+        linear_score(lead_features(current), models["found"]) > 0
+        if reader
+        else _is_plain_answer(query, current)
+    ):
+        return Verdict([current[0], *_rivals(current)][:_SHOWN], is_answered=True)
     return Verdict(ranked[:_SHOWN])
 
 
@@ -75,7 +78,8 @@ def read(
     query: Query, scored: Sequence[ScoredCandidate], reader: "Reader"
 ) -> list[ScoredCandidate]:
     """Return the best candidates, each with the reader's features too."""
-    best = scored[:_READ]
+    late = endings(query.text, scored)
+    best = [one for place, one in enumerate(scored) if place < _READ or one in late]
     odds = np.array(reader.odds(query.text, [passage_of(one, query) for one in best]))
     chances = 1 / (1 + np.exp(-odds))
     return [
@@ -92,29 +96,9 @@ def read(
 def rank_again(
     query: Query, candidates: Sequence[ScoredCandidate], weights: Weights
 ) -> list[ScoredCandidate]:
-    """Return the candidates by their final scores, but a figure after the one that updates it.
-
-    Only figures give way so: the latest of other likely answers is less often right than the best.
-    """
-    ranked = best_first(
-        replace(one, score=linear_score(one.features, weights)) for one in candidates
-    )
-    figures = [
-        one
-        for one in ranked
-        if one.features["reading"] > _LIKELY
-        and one.score > ranked[0].score - NEARLY_AS_LIKELY
-        and not (one.features["lacks_form"] or one.is_question)
-    ]
-    if not (figures and answer_type(query.text).is_figure):
-        return ranked
-    latest = max(figures, key=lambda one: one.message.created_at)
-    return best_first(
-        replace(one, score=min(one.score, latest.score - _UPDATED))
-        if one in figures and one is not latest
-        else one
-        for one in ranked
-    )
+    """Return the candidates by their final scores, but an update before what it overtakes."""
+    scored = (replace(one, score=linear_score(one.features, weights)) for one in candidates)
+    return latest_first(query.text, best_first(scored))
 
 
 def lead_features(ranked: Sequence[ScoredCandidate]) -> Features:
@@ -127,14 +111,20 @@ def _later_than(one: ScoredCandidate, others: Sequence[ScoredCandidate]) -> list
     return [other.message.created_at > one.message.created_at for other in others]
 
 
+def _rivals(ranked: Sequence[ScoredCandidate]) -> list[ScoredCandidate]:
+    """Return those after the first that may be the answer in its stead."""
+    least = ranked[0].score - NEARLY_AS_LIKELY
+    return [one for one in ranked[1:] if one.score > least and one.reading > _LEAST_READING]
+
+
 def _is_plain_answer(query: Query, ranked: Sequence[ScoredCandidate]) -> bool:
     """Return whether the first has no rival, and every word is in it or in its question."""
-    lead, *others = ranked
+    lead = ranked[0]
     asked = lead.question.content if lead.question else ""
     return (
         all(query.has_words(f"{lead.message.author} {lead.message.content} {asked}"))
         and not (lead.is_question or lead.features["lacks_form"])
-        and all(one.score <= lead.score - NEARLY_AS_LIKELY for one in others if not one.is_question)
+        and all(one.is_question for one in _rivals(ranked))
     )
 
 
@@ -142,7 +132,7 @@ def _unanswered_question(
     scored: Sequence[ScoredCandidate], lead: ScoredCandidate
 ) -> ScoredCandidate | None:
     """Return the same question in the chat, if nobody took it up and `lead` is no likely answer."""
-    is_likely = lead.features.get("reading", math.inf) > _LIKELY
+    is_likely = lead.reads_as_answer or "reading" not in lead.features
     if is_likely and not lead.is_question and lead.is_like(_OWN_BY_MEANING, _OWN_BY_WORDS):
         return None
     same = [one for one in scored if one.is_open and one.is_like(_SAME_BY_MEANING, _SAME_BY_WORDS)]

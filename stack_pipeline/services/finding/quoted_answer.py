@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from stack_pipeline.analysis.search.answers import NEARLY_AS_LIKELY, ScoredCandidate
+from stack_pipeline.analysis.search.answers import ScoredCandidate
 from stack_pipeline.analysis.search.excerpts import matching_excerpt
 from stack_pipeline.analysis.search.passages import ANSWER_CHARACTERS
 from stack_pipeline.core.records import Message
@@ -37,8 +37,7 @@ def _reply(outcome: Outcome, footnotes: Footnotes) -> tuple[Status, list[str]]:
     if not (closest := verdict.closest):
         return "not_found", [_NOT_FOUND + absence]
     if verdict.is_answered:
-        rivals = [one for one in closest if one.score > closest[0].score - NEARLY_AS_LIKELY]
-        return "answered", _quotations(evidence, rivals, footnotes)
+        return "answered", _quotations(evidence, closest, footnotes)
     if asked := verdict.asked:
         lines = [_UNANSWERED, footnotes.quote(asked.message, evidence.quotable(asked.message))]
         others = [one for one in closest if one.message != asked.message and one.is_on_subject]

@@ -31,6 +31,7 @@ _QUESTIONS_READ = 2
 NEARLY_AS_LIKELY = 3.0  # in log odds, beside the best
 # The rest are set, not fitted: the labelled chats are too short to hold such cases.
 _ON_SUBJECT_BY_MEANING, _ON_SUBJECT_BY_WORDS = 0.35, 0.6
+_ON_SUBJECT_BY_WORDS_ALONE = 0.3
 _SAME_BY_MEANING, _SAME_BY_WORDS = 0.55, 0.7
 _LIKELY_READING = 0.75
 _BOT_PENALTY = 1.0
@@ -45,7 +46,9 @@ class ScoredCandidate(Candidate):
     @property
     def is_on_subject(self) -> bool:
         """Whether it speaks of the question's subject, answer or not."""
-        in_context = self.features.get("cosine_in_context", 0) >= _ON_SUBJECT_BY_MEANING
+        if "cosine" not in self.features:
+            return self.features["coverage"] >= _ON_SUBJECT_BY_WORDS_ALONE
+        in_context = self.features["cosine_in_context"] >= _ON_SUBJECT_BY_MEANING
         return in_context or self.is_like(_ON_SUBJECT_BY_MEANING, _ON_SUBJECT_BY_WORDS)
 
     @property

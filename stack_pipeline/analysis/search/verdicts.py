@@ -65,11 +65,8 @@ def judge(
     if asked := _unanswered_question(scored, ranked[0]):
         return Verdict(ranked[:_SHOWN], asked=asked)
     current = [one for one in ranked if not is_outdated(one.message)]
-    if current and (
-        linear_score(lead_features(current), models["found"]) > 0
-        if reader
-        else _is_plain_answer(query, current)
-    ):
+    # Without the reader nothing is sure: a message with all the words is wrong one time in three.
+    if reader and current and linear_score(lead_features(current), models["found"]) > 0:
         return Verdict([current[0], *_rivals(current)][:_SHOWN], is_answered=True)
     return Verdict(ranked[:_SHOWN])
 
@@ -115,17 +112,6 @@ def _rivals(ranked: Sequence[ScoredCandidate]) -> list[ScoredCandidate]:
     """Return those after the first that may be the answer in its stead."""
     least = ranked[0].score - NEARLY_AS_LIKELY
     return [one for one in ranked[1:] if one.score > least and one.reading > _LEAST_READING]
-
-
-def _is_plain_answer(query: Query, ranked: Sequence[ScoredCandidate]) -> bool:
-    """Return whether the first has no rival, and every word is in it or in its question."""
-    lead = ranked[0]
-    asked = lead.question.content if lead.question else ""
-    return (
-        all(query.has_words(f"{lead.message.author} {lead.message.content} {asked}"))
-        and not (lead.is_question or lead.features["lacks_form"])
-        and all(one.is_question for one in _rivals(ranked))
-    )
 
 
 def _unanswered_question(

@@ -21,7 +21,7 @@ from stack_pipeline.text.dates import MONTHS
 
 _MONTH = re.compile(rf"\b(?:{MONTHS})\b", re.I)
 _HALF_A_YEAR = timedelta(days=183)
-_WITHOUT_READER = "Few answers are sure without the reader's model:"
+_WITHOUT_READER = "No answer is sure without the reader's model:"
 
 
 @dataclass(frozen=True)

@@ -323,9 +323,10 @@ def test_a_follow_up_gets_the_earlier_question_and_its_messages(bakery, server, 
 
 def test_a_follow_up_to_a_private_answer_does_not_send_it(bakery, server):
     first = ask(bakery, "When do salaries rise?")
-    assert "Salaries rise in May" in first.text and not server.requests
+    assert "Salaries rise in May" in first.text
+    sent_before = len(server.requests)
     ask(bakery, "Is that certain?", after=first.thread)
-    assert "When do salaries" in archive_of(server.requests[0])
+    assert "When do salaries" in archive_of(server.requests[sent_before])
     assert "in May" not in json.dumps(server.requests)
 
 

@@ -60,4 +60,5 @@ def test_other_weights_change_the_stages_that_use_models(monkeypatch, file):
     before = stage_versions(Settings())
     for module in (encodings, engine):
         monkeypatch.setattr(module, "file_hash", lambda path: path == file or files.file_hash(path))
-    assert changed_since(before) == AFTER_UNITS
+    # Only `ask` uses the reader, and it stores nothing.
+    assert changed_since(before) == ([] if file == files.READER_FILE else AFTER_UNITS)

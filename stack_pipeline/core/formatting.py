@@ -13,19 +13,20 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
 
 
+def full_day(day: date) -> str:
+    """Format a day such as "3 Mar 2026"."""
+    return f"{day.day} {day:%b} {day.year}"
+
+
 def date_range(first: date | None, last: date | None) -> str:
     """Format the days from one to another, such as "21–27 Dec 2026". None is an open end."""
-
-    def whole(day: date) -> str:
-        return f"{day.day} {day:%b} {day.year}"
-
     if not (first and last):
-        return f"since {whole(first)}" if first else f"until {whole(last)}" if last else ""
+        return f"since {full_day(first)}" if first else f"until {full_day(last)}" if last else ""
     if first == last:
-        return whole(last)
+        return full_day(last)
     if (first.year, first.month) == (last.year, last.month):
-        return f"{first.day}–{whole(last)}"
-    return f"{whole(first).removesuffix(f' {last.year}')} – {whole(last)}"
+        return f"{first.day}–{full_day(last)}"
+    return f"{full_day(first).removesuffix(f' {last.year}')} – {full_day(last)}"
 
 
 def dollars(amount: float) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.core.formatting import full_day
 from stack_pipeline.core.records import Message
 from stack_pipeline.text.cleaning import shorten
 
@@ -59,7 +60,7 @@ def transcript_lines(
         yield from headings.get(number, ()) if headings else ()
         day = message.created_at.astimezone(zone)
         place = (
-            f"{day:%a} {day.day} {day:%b %Y}",
+            f"{day:%a} {full_day(day)}",
             f"in {quote_name(message.conversation_name)}",
             f"thread {quote_name(message.thread_title)}" if message.thread_title else "",
         )

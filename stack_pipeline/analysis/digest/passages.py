@@ -8,7 +8,7 @@ import numpy as np
 
 from stack_pipeline.analysis.digest.logistic import Features, chance, log_odds
 from stack_pipeline.analysis.digest.threads import Turn
-from stack_pipeline.analysis.points.quoting import is_courtesy, is_quotable, points_back
+from stack_pipeline.analysis.points.quoting import points_back, worth_quoting
 from stack_pipeline.text.cleaning import with_link_labels
 from stack_pipeline.text.dates import dates_named
 from stack_pipeline.text.parsing import Sentence
@@ -32,9 +32,7 @@ def choose_passage(turn: Turn, room: int, is_context: bool = False) -> str:
     It is empty if the message has only code or files.
     """
     own = turn.classified.sentences
-    usable = [at for at, sentence in enumerate(own) if is_quotable(sentence)]
-    # "No." may be the whole answer, where "Hi all!" and "Thanks!" add nothing.
-    usable = [at for at in usable if not is_courtesy(own[at])] or usable
+    usable = worth_quoting(own)
     scores = log_odds("sentences", sentence_features(turn, is_context))
     is_short = _size(own, usable) <= _WHOLE * room
     kept: set[int] = set()

@@ -1,6 +1,7 @@
 """The words of a message that a point quotes."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +34,8 @@ def choose_quotation(classified: Classified) -> Quotation | None:
     """The best sentence, with the neighbours that it needs. None if only code or files are said."""
     own = classified.sentences
     scores = np.frombuffer(classified.encoding.quotation_scores, "<f2").tolist()
-    usable = [at for at, sentence in enumerate(own) if is_quotable(sentence)]
-    if not usable:
+    if not (kept := worth_quoting(own)):
         return None
-    # "No." may be the whole answer, where "Hi all!" and "Thanks!" add nothing.
-    kept = [at for at in usable if not is_courtesy(own[at])] or usable
     if whole := _join(classified, kept[0], kept[-1], _WHOLE_MESSAGE):
         return whole
     if scored := [at for at in kept if at < len(scores)]:
@@ -78,7 +76,14 @@ def _join(classified: Classified, first: int, last: int, limit: int) -> Quotatio
 
 
 def has_quotation(classified: Classified) -> bool:
-    return any(map(is_quotable, classified.sentences))
+    return any(map(_is_quotable, classified.sentences))
+
+
+def worth_quoting(sentences: Sequence[Sentence]) -> list[int]:
+    """The places of the quotable sentences, less any courtesies, unless that is all there is."""
+    usable = [at for at, sentence in enumerate(sentences) if _is_quotable(sentence)]
+    # "No." may be the whole answer, where "Hi all!" and "Thanks!" add nothing.
+    return [at for at in usable if not _is_courtesy(sentences[at])] or usable
 
 
 def points_back(sentence: Sentence) -> bool:
@@ -86,10 +91,10 @@ def points_back(sentence: Sentence) -> bool:
     return bool(_POINTS_BACK.match(sentence.bare.lower()))
 
 
-def is_courtesy(sentence: Sentence) -> bool:
+def _is_courtesy(sentence: Sentence) -> bool:
     return not sentence.terms and not _COURTESIES.isdisjoint(sentence.words)
 
 
-def is_quotable(sentence: Sentence) -> bool:
+def _is_quotable(sentence: Sentence) -> bool:
     has_link = "://" in sentence.text
     return has_link or (bool(sentence.words) and not _FILE_NAME.fullmatch(sentence.bare))

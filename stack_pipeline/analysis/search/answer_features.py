@@ -13,6 +13,7 @@ from stack_pipeline.analysis.search.excerpts import matching_excerpt
 from stack_pipeline.analysis.search.questions import AnswerType, answer_type, explains
 from stack_pipeline.analysis.search.ranking import Query, Ranked
 from stack_pipeline.core.records import Message, Point
+from stack_pipeline.models.transformer import Matrix
 from stack_pipeline.text.parsing import parse
 from stack_pipeline.text.words import STOP_WORDS
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from stack_pipeline.models.embedder import Embedder
 
 Features = dict[str, float]
-Matrix = np.typing.NDArray[np.float32]
 
 _SETTLING = ("decision", "outcome", "answer", "announcement")
 _READ_CHARACTERS = 220
@@ -200,10 +200,12 @@ def _reply_features(one: Candidate, before: Sequence[tuple[Candidate, float]]) -
 def _with_context(query: Query, candidates: Sequence[Candidate], near: Matrix) -> Iterator[Matrix]:
     """Yield each candidate's row of `near`, raised by what its parent and its title have."""
     near_of = {one.message.key: row for one, row in zip(candidates, near, strict=True)}
+    in_title = {title: query.has_words(title) for title in {c.ranked.title for c in candidates}}
     for one, row in zip(candidates, near, strict=True):
-        rows = [row, query.has_words(one.ranked.title)]
-        if one.parent:
-            rows.append(near_of.get(one.parent.key, query.has_words(_text(one.parent))))
+        rows = [row, in_title[one.ranked.title]]
+        if parent := one.parent:
+            is_candidate = parent.key in near_of
+            rows.append(near_of[parent.key] if is_candidate else query.has_words(_text(parent)))
         yield np.array(rows, np.float32).max(axis=0)
 
 

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from stack_pipeline.analysis.search.timeliness import asks_for_the_next_time, has_passed
 from stack_pipeline.analysis.search.verdicts import Verdict, judge
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.formatting import date_range
 from stack_pipeline.core.records import Message
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.models.reader import Reader, can_read, load_reader
@@ -38,8 +37,7 @@ class Outcome:
 def find_answer(workspace: Workspace, typed: str, filters: Filters) -> Outcome:
     """Return the verdict on a question, within the filters and any period that it names."""
     question = correct_spelling(workspace, typed)
-    bare, within = narrow_to_period(workspace, question, filters)
-    period = date_range(within.since, within.until) if bare != question else ""
+    bare, within, period = narrow_to_period(workspace, question, filters)
     outcome = _judged(workspace, find_evidence(workspace, bare, within), within)
     outcome = replace(outcome, period=period)
     if period and not (filters.since or filters.until):  # The user's own dates leave no doubt.

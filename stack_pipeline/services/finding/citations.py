@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.core.formatting import full_day
 from stack_pipeline.core.records import Message
 from stack_pipeline.services.digest.records import Citation
 from stack_pipeline.services.digest.wording import line
@@ -44,7 +45,7 @@ class Footnotes:
         """Quote a message on one line, so that no part of it can pass for our own words."""
         day = message.created_at.astimezone(self._zone)
         who, said = shorten(message.author, 40), line(as_plain(text), _LONGEST_QUOTATION)
-        return f"{who}, {day.day} {day:%b %Y}: “{said}” {self.mark(message)}"
+        return f"{who}, {full_day(day)}: “{said}” {self.mark(message)}"
 
 
 def load_citations(connection: Connection, keys: Sequence[int]) -> tuple[Footnote, ...]:

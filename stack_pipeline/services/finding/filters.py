@@ -29,6 +29,14 @@ class Filters:
     def __bool__(self) -> bool:
         return any(astuple(self))
 
+    def within(self, since: date | None, until: date | None) -> "Filters":
+        """Return these filters with only those of their days that lie between the two."""
+        return replace(
+            self,
+            since=max(filter(None, (self.since, since)), default=None),
+            until=min(filter(None, (self.until, until)), default=None),
+        )
+
 
 def parse_filters(
     zone: ZoneInfo,

@@ -140,11 +140,9 @@ class Lookups:
         zone, user = self._view.settings.zone, self._filters
         own = parse_filters(zone, lookup.person, lookup.channel, lookup.since, lookup.until)
         return replace(
-            user,
+            user.within(own.since, own.until),
             person=user.person or own.person,
             conversation=user.conversation or own.conversation,
-            since=max(filter(None, (user.since, own.since)), default=None),
-            until=min(filter(None, (user.until, own.until)), default=None),
         )
 
     def _begin(self, words: str, filters: Filters) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from stack_pipeline.analysis.search.questions import subject_words
-from stack_pipeline.core.formatting import date_range
 from stack_pipeline.llm.tasks.research import Result
 from stack_pipeline.services.finding.evidence import find_evidence
 from stack_pipeline.services.finding.filters import Filters
@@ -21,12 +20,11 @@ def build_opening(
 ) -> tuple[list[Result], str]:
     """Return the first round's results, and the dates of any period that the question names."""
     opening = [lookups.recall(*one) for one in earlier]
-    bare, within = narrow_to_period(view, question, filters)
-    period = date_range(within.since, within.until) if bare != question else ""
+    bare, within, period = narrow_to_period(view, question, filters)
     stands_alone = len(subject_words(bare)) >= _FEWEST_SUBJECT_WORDS
     before = [] if stands_alone else [one.question for one in earlier]
     if period:  # The model may still look outside it, as for a month's plans or figures.
-        undated = (narrow_to_period(view, one, Filters())[0] for one in before)
+        undated = (narrow_to_period(view, one, Filters()).question for one in before)
         before = list(filter(subject_words, undated))
         words = _joined(*filter(subject_words, [bare]), *before) or bare
         opening.append(lookups.in_period(words, within, period))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from stack_pipeline.analysis.search.questions import is_about_decisions, subject_words
-from stack_pipeline.core.formatting import counted, date_range
+from stack_pipeline.core.formatting import counted, date_range, full_day
 from stack_pipeline.services.digest import build_digest, list_points
 from stack_pipeline.services.digest.lists import ListKind
 from stack_pipeline.services.digest.period import UNREAD, waiting_note
@@ -45,7 +45,7 @@ def answer_overview(
     mark_of: str | None,
 ) -> tuple[str, str] | None:
     """Return the answer's text and a note, or None if the question has a subject of its own."""
-    question, filters = narrow_to_period(workspace, question, filters)
+    question, filters, _ = narrow_to_period(workspace, question, filters)
     bare = _LEFT.sub(" ", question)
 
     def asks_only_for(cue: re.Pattern[str]) -> bool:
@@ -127,7 +127,7 @@ def _ended_before(workspace: Workspace, filters: Filters) -> str:
     with workspace.database.read() as connection:
         last = latest_day(connection)
     if last and filters.since and last < filters.since:
-        return f"The archive's last message is from {date_range(last, last)}."
+        return f"The archive's last message is from {full_day(last)}."
     return ""
 
 

@@ -4,8 +4,9 @@ import re
 from calendar import monthrange
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
@@ -84,6 +85,12 @@ class NamedPeriod:
         return date_range(self.since, self.until)
 
 
+class Narrowed(NamedTuple):
+    question: str  # without its period
+    filters: Filters
+    dates: str = ""  # of those filters, if the question names a period
+
+
 def named_period(question: str, today: date, archive: Days) -> NamedPeriod | None:
     """Return the first period that an English question names, if it names one.
 
@@ -116,7 +123,7 @@ def named_period(question: str, today: date, archive: Days) -> NamedPeriod | Non
     return None
 
 
-def narrow_to_period(workspace: Workspace, question: str, filters: Filters) -> tuple[str, Filters]:
+def narrow_to_period(workspace: Workspace, question: str, filters: Filters) -> Narrowed:
     """Return the question without the period that it names, and the filters within that period.
 
     Raises `InputError` if the filters leave no day of it.
@@ -126,13 +133,13 @@ def narrow_to_period(workspace: Workspace, question: str, filters: Filters) -> t
         earliest = channels.earliest_day(connection) or date.min
         latest = min(channels.latest_day(connection) or today, filters.until or date.max)
     if not (named := named_period(question, today, (earliest, latest))):
-        return question, filters
-    since = max(filter(None, (filters.since, named.since)), default=None)
-    until = min(filter(None, (filters.until, named.until)), default=None)
-    if since and until and since > until:
+        return Narrowed(question, filters)
+    within = filters.within(named.since, named.until)
+    if within.since and within.until and within.since > within.until:
         raise InputError(f"the question is about {named.label}, which is outside the dates given")
     start, end = named.span
-    return f"{question[:start]} {question[end:]}", replace(filters, since=since, until=until)
+    bare = f"{question[:start]} {question[end:]}"
+    return Narrowed(bare, within, date_range(within.since, within.until))
 
 
 def _phrases(question: str, today: date, latest_day: date) -> Iterator[tuple[re.Match[str], Days]]:

@@ -64,10 +64,11 @@ def unmentioned_words(workspace: Workspace, question: str) -> tuple[str, ...]:
         if word.text not in common_english_words() and len(word.text) > 1
     }
     with workspace.database.read() as connection:
-        scope = scope_of(connection, Filters())
+        known = _uses(connection, scope_of(connection, Filters()), typed_as)
+        if not (absent := typed_as.keys() - known.keys()):
+            return ()
         places = "\n".join(name for _, name in store.conversations(connection))
         named = {*map(stem, (*_words_of_names(connection), *words(places)))}
-        absent = typed_as.keys() - _uses(connection, scope, typed_as).keys()
     found = [
         token for word, token in typed_as.items() if word in absent and stem(word) not in named
     ]

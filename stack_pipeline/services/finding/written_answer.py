@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from stack_pipeline.core.formatting import full_day
 from stack_pipeline.llm.statements import Statement
 from stack_pipeline.llm.tasks.ask import CheckedAnswer
 from stack_pipeline.services.finding.citations import Footnotes
@@ -20,8 +21,7 @@ def written_answer(
         return f"{one.text} {footnotes.mark(*one.messages)}"
 
     def day(one: Statement) -> str:
-        when = _time(one).astimezone(zone)
-        return f"{when.day} {when:%b %Y}"
+        return full_day(_time(one).astimezone(zone))
 
     def dated(heading: str, statements: Sequence[Statement]) -> list[str]:
         return _listed(heading, [f"{day(one)}: {said(one)}" for one in statements])

@@ -77,7 +77,12 @@ def test_an_upgrade_keeps_every_point(workspace, format_, matchable):
     with Workspace(workspace.root).database.read() as connection:
         after = column(connection, f"SELECT points FROM assets.summaries {order}")
         kept = column(connection, "SELECT line FROM points WHERE subject NOT NULL")
-    later_fields = {"weight": 0.0, "closes": None, "due": None, "possible_kind": None}
-    expected = [[later_fields | point for point in json.loads(text)] for text in before]
-    assert any(expected) and list(map(json.loads, after)) == expected
+    expected = [
+        [{"weight": 0.0, "closes": None} | point for point in json.loads(text)] for text in before
+    ]
+    renamed = {"keys": "message_keys", "closed_by": "closed_by_key"}
+    names = next(point for own in expected for point in own)
+    assert expected == [
+        [{name: point[renamed.get(name, name)] for name in names} for point in own] for own in after
+    ]
     assert lines and sorted(kept) == sorted(lines)

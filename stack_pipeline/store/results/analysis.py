@@ -1,6 +1,6 @@
 """The stages' own reads and writes of derived rows."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -164,9 +164,3 @@ def misplaced_count(connection: Connection, table: str, first: date, last: date)
         )
     """
     return int(scalar(connection, sql, [first, last]))
-
-
-def asset_frame(connection: Connection, asset: str, days: Iterable[date] | None) -> Any:
-    """An asset's rows of these days, or all of them, as a pandas data frame."""
-    meant = "true" if days is None else among("day", days)
-    return connection.execute(f"FROM assets.{asset} WHERE {meant}").df()

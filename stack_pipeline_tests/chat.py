@@ -53,7 +53,7 @@ def analyse(workspace, records=(), **options):
     """Import and run all the stages, without the seconds that Dagster takes."""
     import_records(workspace, records)
     with workspace.writing(), Run(workspace, **options) as run:
-        for _, last in run_ranges(workspace, run.plan, run.record.max_cost_usd):
+        for _, last in run_ranges(workspace, run.plan, 1, run.record.max_cost_usd):
             for stage in STAGES.values():
                 run.catch_up(stage, last)
     return run.record

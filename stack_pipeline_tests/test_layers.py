@@ -35,6 +35,11 @@ def test_imports_point_up():
     assert {(part, other) for part, other in own if depth[other] > depth[part]} == set()
 
 
+def test_nothing_private_is_imported_from_dagster():
+    theirs = [module for _, module in imports() if module[0].startswith("dagster")]
+    assert theirs and not [module for module in theirs if any(n.startswith("_") for n in module)]
+
+
 def test_only_the_definitions_import_dagster():
     users = {part for part, module in imports() if module[0].startswith("dagster")}
     assert users == {"defs", "definitions"}

@@ -2,16 +2,15 @@
 
 from datetime import UTC, datetime, timedelta
 
-import dagster as dg
 import pytest
 
 from stack_pipeline.core.errors import StacksError
-from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.ingest.connectors import matrix
 from stack_pipeline.ingest.importing import import_paths
 from stack_pipeline.services.delivery import chat
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests import synapse as homeserver
+from stack_pipeline_tests.automation import Daemon
 from stack_pipeline_tests.chat import analyse
 from stack_pipeline_tests.ingest.connectors.syncs import public
 from stack_pipeline_tests.ingest.exports import archived, said, write
@@ -165,12 +164,9 @@ def test_the_schedule_posts_to_a_room_once(synapse, bot, connect, stacks, worksp
     where = ("--url", synapse.url, "--to", "#general:bakery.test", "--secret-env", "MATRIX_TOKEN")
     assert stacks("recipients", "add", "matrix", *where).status == 0
 
-    definitions = build_definitions(Workspace(workspace.root))
-    context = dg.build_schedule_context(
-        scheduled_execution_time=datetime.now(UTC), repository_def=definitions.get_repository_def()
-    )
-    [request] = definitions.resolve_schedule_def("daily").evaluate_tick(context).run_requests
-    definitions.resolve_job_def("analyse_and_digest").execute_in_process(tags=request.tags)
+    with Daemon(Workspace(workspace.root)) as daemon:
+        daemon.strike()
+        daemon.settle("morning")
     [post] = posts()
     assert "bake rye on Friday" in post["body"] and f"/{said}?via=" in post["formatted_body"]
     assert "sell the bakery" not in str(post) and "@room" not in str(post)

@@ -7,9 +7,8 @@ import signal
 import socket
 import stat
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,6 +18,8 @@ from stack_pipeline.cli.output import warn
 from stack_pipeline.core.errors import InputError, StacksError
 
 if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
     from stack_pipeline.store.workspace import Workspace
     from stack_pipeline.web.access import Authenticator
 
@@ -39,12 +40,17 @@ def serve_command(
     dagster_url: Annotated[
         str, typer.Option(metavar="URL", help="Where `stacks dagster` is, for the links of runs.")
     ] = "http://127.0.0.1:3000",
+    schedule: Annotated[
+        bool, typer.Option(help="Sync and post each day, if there is a connection or a recipient.")
+    ] = True,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Start the reading app and its HTTP API."""
+    """Start the reading app, its HTTP API and the daily run."""
     import uvicorn
 
     from stack_pipeline.core.addresses import is_loopback
+    from stack_pipeline.defs.hosting.supervisor import Supervisor
+    from stack_pipeline.services.daily import needs_daily_run
     from stack_pipeline.services.sharing import sharing_summary
     from stack_pipeline.web.app import create_app
 
@@ -61,14 +67,29 @@ def serve_command(
     if not opened.root.exists():  # One that exists may be read-only.
         opened.create()
     app = create_app(opened.root, token, dagster_url)
+    site = app.state.site
+    if schedule:
+        site.supervisor = Supervisor(
+            opened, "serve", warn, lambda: needs_daily_run(site.full_workspace.settings)
+        )
     gc.freeze()  # Otherwise a page may wait while the collector walks every imported module.
     with open_port(host, port) as listener:
         print_sign_in_link(listener, opened, app.state.access)
         if token is not None:
             warn(sharing_summary(opened, "guests"))
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
-        with suppress(KeyboardInterrupt):
+        _raise_on_stop_signals()
+        with suppress(KeyboardInterrupt), site.supervisor.running() if schedule else nullcontext():
             uvicorn.Server(config).run([listener])
+
+
+def _raise_on_stop_signals() -> None:
+    """Have Ctrl-C and `kill` unwind, so that the daemon is stopped too.
+
+    Uvicorn raises the signal again when it has ended, and a background job ignores SIGINT.
+    """
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
 
 
 def _hide_token_argument(token: str) -> None:
@@ -87,46 +108,56 @@ def _hide_token_argument(token: str) -> None:
 
 def dagster_command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 3000,
+    definitions: Annotated[
+        Path | None,
+        typer.Option(
+            "--definitions",
+            "-f",
+            metavar="FILE",
+            help="A file with assets of your own. It is kept.",
+        ),
+    ] = None,
     # For cluster/start.py: a folder with the dagster.yaml and workspace.yaml to use instead.
     deployment: Annotated[Path | None, typer.Option(hidden=True)] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Start Dagster's UI, the daily schedule and the inbox sensor on this workspace."""
+    """Start Dagster's UI on this workspace, and its daemon unless one is running."""
     import uvicorn
 
-    from stack_pipeline.defs.home import dagster_home
+    from stack_pipeline.defs.hosting.supervisor import Supervisor
+    from stack_pipeline.defs.hosting.webserver import run_webserver
     from stack_pipeline.web.app import guard_dagster_ui
 
-    opened = open_workspace(workspace)
+    opened, deployment = open_workspace(workspace), deployment and deployment.resolve()
     opened.create()
-    home = deployment.resolve() if deployment else dagster_home(opened)
-    # Dagster reads .env and dagster.yaml from the folder that it starts in.
-    os.chdir(home)
-    os.environ.update(DAGSTER_HOME=str(home), STACKS_WORKSPACE=str(opened.root))
-    # On a busy machine a run takes longer than Dagster's 60 s to start. No yaml key sets this.
-    os.environ.setdefault("DAGSTER_GRPC_TIMEOUT_SECONDS", "180")
-    from stack_pipeline.defs.hosting import dagster_services  # It reads the variable on import.
+    if definitions:
+        _keep_definitions(opened, definitions.resolve())
 
-    # A background job inherits an ignored SIGINT, and Dagster would then ignore `kill` too.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+    def serve(ui: "ASGIApp") -> None:
+        app = guard_dagster_ui(ui, opened.root)
+        print_sign_in_link(listener, opened, app.state.access)
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+    _raise_on_stop_signals()
     with (
         suppress(KeyboardInterrupt),
         open_port("127.0.0.1", port) as listener,
-        dagster_services(home / "workspace.yaml" if deployment else None) as services,
+        Supervisor(opened, "dagster", warn, deployment=deployment).running(),
     ):
-        app = guard_dagster_ui(services.ui, opened.root)
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
-        server = uvicorn.Server(config)
+        run_webserver(opened, listener, serve, deployment)
 
-        def stop_when_daemon_exits() -> None:
-            services.daemon.wait()
-            server.should_exit = True
 
-        Thread(target=stop_when_daemon_exits, daemon=True).start()
-        print_sign_in_link(listener, opened, app.state.access)
-        server.run([listener])  # After a signal it raises that again.
-        raise StacksError(f"Dagster's daemon ended with status {services.daemon.returncode}")
+def _keep_definitions(workspace: "Workspace", file: Path) -> None:
+    """Store the file's path, if it loads. The daemon of `stacks serve` then takes it too."""
+    from stack_pipeline.defs.hosting.user_assets import load_user_file
+
+    load_user_file(workspace, file)
+    if workspace.settings.definitions_file != str(file):
+        with workspace.writing():
+            workspace.change_settings({"definitions_file": str(file)})
+            workspace.save_settings()
 
 
 def mcp_command(workspace: WorkspaceOption = None) -> None:

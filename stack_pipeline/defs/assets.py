@@ -1,30 +1,26 @@
-"""The assets: the archive and the corrections, one for each stage, and the daily digest."""
+"""The assets that follow the archive: one for each stage, the corrections, and the daily digest."""
 
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from stack_pipeline.defs.checks import check_specs
-from stack_pipeline.defs.connections import connection_key, sync_new_connections
-from stack_pipeline.defs.materializing import (
-    materialize,
-    named_days,
-    redacting_errors,
-)
+from stack_pipeline.defs.materializing import materialize
 from stack_pipeline.defs.partitions import today_in
-from stack_pipeline.ingest.importing import import_inbox
-from stack_pipeline.pipeline.plan import STAGES, make_plan, stage_versions
-from stack_pipeline.pipeline.run import Run
-from stack_pipeline.store.db.database import column_types
+from stack_pipeline.defs.redaction import redacting_errors
+from stack_pipeline.defs.resources import LAUNCHER_TAG, Session
+from stack_pipeline.defs.specs import DAILY, GROUP, table_metadata
+from stack_pipeline.pipeline.plan import STAGES, stage_versions
+from stack_pipeline.services import daily
 from stack_pipeline.store.workspace import Workspace
 
 Context = dg.AssetExecutionContext
-CurrentRun = dg.ResourceParam[Run]
+CurrentRun = dg.ResourceParam[Session]
 Result = Iterator[dg.MaterializeResult[Any]]
 
-GROUP = "chat"  # One for all, as the UI folds the graph away when there are several.
 _PREVIOUS_DAY = dg.TimeWindowPartitionMapping(start_offset=-1, end_offset=-1)
 
 corrections = dg.AssetSpec(
@@ -39,46 +35,28 @@ def daily_assets(
     workspace: Workspace, partitions: dg.DailyPartitionsDefinition
 ) -> list[dg.AssetsDefinition]:
     """The assets that have a partition for each of this workspace's days."""
-    versions = stage_versions(workspace.settings)
-    with workspace.database.read() as connection:
-        names = ("archive", *STAGES)
-        columns_of = {name: column_types(connection, f"assets.{name}") for name in names}
+    versions, tables = stage_versions(workspace.settings), table_metadata(workspace, STAGES)
 
     def daily_asset(
-        *upstream: str | dg.AssetKey, previous_day: bool = False
+        *upstream: str, previous_day: bool = False
     ) -> Callable[[Callable[..., Result]], dg.AssetsDefinition]:
         def define(compute: Callable[..., Result]) -> dg.AssetsDefinition:
             name = compute.__name__
-            columns = [dg.TableColumn(*column) for column in columns_of[name]]
             own = [dg.AssetDep(name, partition_mapping=_PREVIOUS_DAY)] if previous_day else []
             return dg.asset(
                 deps=[*upstream, *own],
                 partitions_def=partitions,
                 backfill_policy=dg.BackfillPolicy.single_run(),
-                code_version=versions.get(name),
+                code_version=versions[name],
+                freshness_policy=DAILY,
                 check_specs=check_specs(name),
                 io_manager_key="frames",
                 group_name=GROUP,
                 kinds={"duckdb"},
-                metadata={
-                    "dagster/table_name": f"assets.{name}",
-                    "dagster/column_schema": dg.TableSchema(columns),
-                },
+                metadata=tables[name],
             )(compute)
 
         return define
-
-    @daily_asset(*map(connection_key, workspace.settings.connections))
-    def archive(context: Context, run: CurrentRun) -> Result:
-        """The imported messages. Materializing it imports what waits in the inbox."""
-        with redacting_errors(run):
-            if context.job_name == "analyse_and_digest" and not context.run.asset_selection:
-                sync_new_connections(run)
-            if not run.has_begun:  # `stacks run` has imported before it asked about the cost.
-                context.log.info(f"Inbox: {import_inbox(run.workspace).describe()}")
-            plan = run.plan if run.has_begun else make_plan(run.workspace)
-            version = plan.data_version("archive", named_days(context)[1])
-        yield dg.MaterializeResult(data_version=dg.DataVersion(version))
 
     @daily_asset("archive")
     def raw_messages(context: Context, run: CurrentRun, duckdb: DuckDBResource) -> Result:
@@ -115,31 +93,39 @@ def daily_assets(
         """The words and meaning of every message, for search, ask and decide."""
         yield materialize(STAGES["search_index"], context, run, duckdb)
 
-    units = [atomic_units, validated_units]
-    return [archive, raw_messages, *units, stacks, summaries, episodes, search_index]
+    return [raw_messages, atomic_units, validated_units, stacks, summaries, episodes, search_index]
 
 
 @dg.asset(
-    group_name=GROUP, deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())]
+    deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())],
+    freshness_policy=DAILY,
+    group_name=GROUP,
 )
-def daily_digest(run: CurrentRun) -> Result:
+def daily_digest(context: Context, run: CurrentRun) -> Result:
     """The digest as Markdown and HTML in the workspace, and posted to each recipient."""
     from stack_pipeline.services.delivery.files import write_digests
     from stack_pipeline.services.delivery.posting import post_digests, raise_failures
     from stack_pipeline.services.sharing import access_of
 
+    workspace = run.workspace
     with redacting_errors(run):
-        today = today_in(run.workspace)
-        paths = write_digests(run.workspace, today)
-        reports = post_digests(run.workspace, unfinished=today)
+        # The daily run posts to each recipient once a day. A run by hand posts whatever is new.
+        morning = daily.latest_morning(workspace) if LAUNCHER_TAG in context.run.tags else None
+        names = morning and daily.recipients_to_post_to(workspace, morning, datetime.now(UTC))
+        today = today_in(workspace)
+        reports = post_digests(workspace, unfinished=today, names=names)
+        paths = write_digests(workspace, today)
+        if morning and morning.fetched_at and not morning.ended_at:
+            daily.record_step(workspace, "ended_at")
         raise_failures(reports)
         withheld = {one.name: one.withheld for one in reports}
-        withheld["digests/"] = len(access_of(run.workspace, "digests").withheld)
+        withheld["digests/"] = len(access_of(workspace, "digests").withheld)
     files = {path.suffix[1:]: dg.MetadataValue.path(path) for path in paths}
     yield dg.MaterializeResult(
         metadata={
             **files,
             "posts": sum(one.posts for one in reports),
+            "messages": sum(one.messages for one in reports),
             "conversations withheld": withheld,
         }
     )

@@ -4,12 +4,14 @@ import warnings
 
 import dagster as dg
 
-from stack_pipeline.defs.assets import GROUP, corrections, daily_assets, daily_digest
-from stack_pipeline.defs.automation import daily_schedule, inbox_sensor
-from stack_pipeline.defs.connections import connection_asset
-from stack_pipeline.defs.housekeeping import housekeeping_sensor
+from stack_pipeline.defs.assets import corrections, daily_assets, daily_digest
+from stack_pipeline.defs.automation.housekeeping import housekeeping_sensor
+from stack_pipeline.defs.automation.inbox import inbox_sensor
+from stack_pipeline.defs.automation.morning import daily_schedule, morning_sensor
+from stack_pipeline.defs.jobs import ANALYSE, DELIVER, FETCH
 from stack_pipeline.defs.partitions import daily_partitions
 from stack_pipeline.defs.resources import Frames, QueuedDuckDB, RunResource
+from stack_pipeline.defs.sources import source_assets
 from stack_pipeline.store.workspace import Workspace
 
 
@@ -20,22 +22,24 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
         # Dagster marks `backfill_policy` as beta, which is nothing that a user can act on.
         warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
         daily = daily_assets(workspace, partitions)
-    connections = [
-        connection_asset(name, own.service, GROUP)
-        for name, own in workspace.settings.connections.items()
-    ]
+    *connections, archive = source_assets(workspace)
+    # Each names its assets, so that those which a user merges in never run beside ours.
+    fetch = dg.define_asset_job(FETCH, [*connections, archive])
+    analyse = dg.define_asset_job(ANALYSE, [archive, *daily])
+    deliver = dg.define_asset_job(DELIVER, [daily_digest])
 
     class OwnRun(RunResource):
         workspace: str = str(root)  # A default, so that a run's config need not repeat it.
 
     return dg.Definitions(
-        assets=[*connections, *daily, corrections, daily_digest],
-        jobs=[
-            dg.define_asset_job("analyse", daily),
-            dg.define_asset_job("analyse_and_digest", dg.AssetSelection.all()),
+        assets=[*connections, archive, *daily, corrections, daily_digest],
+        jobs=[fetch, analyse, deliver],
+        schedules=[daily_schedule(workspace)],
+        sensors=[
+            morning_sensor(root, [fetch, analyse, deliver]),
+            inbox_sensor(root, [fetch, analyse]),
+            housekeeping_sensor(root, partitions),
         ],
-        schedules=[daily_schedule(workspace, partitions)],
-        sensors=[inbox_sensor(root, partitions), housekeeping_sensor(root, daily)],
         resources={"run": OwnRun(), "duckdb": duckdb, "frames": Frames(duckdb=duckdb)},
         # The steps of a run share its lock and its loaded models, and DuckDB has one writer.
         executor=dg.in_process_executor,

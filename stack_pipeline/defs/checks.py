@@ -25,9 +25,11 @@ def check_specs(asset: str) -> list[dg.AssetCheckSpec]:
 
 def check_results(connection: Connection, asset: str, days: set[date]) -> list[dg.AssetCheckResult]:
     """Run the asset's check, if it has one, from the first of these days to the last."""
-    if asset not in _CHECKS or not days:
+    if asset not in _CHECKS:
         return []
-    (name, table), first, last = _CHECKS[asset], min(days), max(days)
-    misplaced = analysis.misplaced_count(connection, table, first, last)
-    metadata: dict[str, int | str] = {"misplaced": misplaced, "days": f"{first} to {last}"}
+    name, table = _CHECKS[asset]
+    if not days:
+        return [dg.AssetCheckResult(check_name=name, passed=True, description="No day to check.")]
+    misplaced = analysis.misplaced_count(connection, table, min(days), max(days))
+    metadata: dict[str, int | str] = {"misplaced": misplaced, "days": f"{min(days)} to {max(days)}"}
     return [dg.AssetCheckResult(check_name=name, passed=not misplaced, metadata=metadata)]

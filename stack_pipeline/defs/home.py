@@ -13,10 +13,21 @@ from stack_pipeline.store.workspace import Workspace
 
 # Both are on unless the settings say otherwise: usage reports, and a form that mails the makers.
 _REPORTING = ("telemetry", "nux")
-_DAGSTER_YAML = """\
+_SETTINGS = """\
+# Each sensor, schedule and backfill has its own queue, so that none holds up the digest.
 concurrency:
   runs:
-    max_concurrent_runs: 1
+    max_concurrent_runs: -1
+    tag_concurrency_limits:
+      - {key: dagster/sensor_name, value: {applyLimitPerUniqueValue: true}, limit: 1}
+      - {key: dagster/schedule_name, value: {applyLimitPerUniqueValue: true}, limit: 1}
+      - {key: dagster/backfill, value: {applyLimitPerUniqueValue: true}, limit: 1}
+retention:
+  sensor:
+    purge_after_days: {skipped: 1}
+"""
+_SINGLE_QUEUE = "concurrency:\n  runs:\n    max_concurrent_runs: 1\n"  # as earlier releases wrote
+_COMPUTE_LOGS = """\
 # Capturing a run's output would take the terminal away from the progress bar.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
@@ -28,9 +39,19 @@ def dagster_home(workspace: Workspace) -> Path:
     """Write any missing Dagster settings, and return the path to use as its home."""
     settings = workspace.dagster_home / "dagster.yaml"
     if not settings.exists():
-        replace_text(settings, _DAGSTER_YAML)
+        replace_text(settings, _SETTINGS + _COMPUTE_LOGS)
+    _upgrade_queue(settings)
     _turn_reporting_off(settings)
     return _url_safe_path(workspace.dagster_home)
+
+
+def _upgrade_queue(path: Path) -> None:
+    """Replace the single queue of earlier releases, unless the user has changed that part."""
+    text = path.read_text(encoding="utf-8", errors="replace")
+    settings = (_parsed(text) if _SINGLE_QUEUE in text else None) or {}
+    is_untouched = settings.get("concurrency") == {"runs": {"max_concurrent_runs": 1}}
+    if is_untouched and "retention" not in settings:
+        replace_text(path, text.replace(_SINGLE_QUEUE, _SETTINGS))
 
 
 def _turn_reporting_off(path: Path) -> None:

@@ -6,12 +6,14 @@ import dagster as dg
 from sqlalchemy.exc import DatabaseError
 
 from stack_pipeline.core.errors import StacksError
+from stack_pipeline.defs import liveness
+from stack_pipeline.defs.automation.housekeeping import fail_dead_runs
 from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.defs.home import dagster_home
-from stack_pipeline.defs.housekeeping import fail_dead_runs
 from stack_pipeline.defs.instance import open_instance
-from stack_pipeline.defs.partitions import range_tags, run_ranges
-from stack_pipeline.defs.resources import LAUNCHER_TAG, RUN_TAG, WORKSPACE_TAG
+from stack_pipeline.defs.jobs import ANALYSE, COMMAND
+from stack_pipeline.defs.partitions import NAMED_BY_COMMAND, range_tags, run_ranges
+from stack_pipeline.defs.resources import LAUNCHER_TAG, RUN_TAG, WORKSPACE_TAG, Session
 from stack_pipeline.pipeline.run import Run
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -20,17 +22,19 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def execute(run: Run) -> None:
     """Do the run's plan. It raises the error of the first asset that fails."""
     workspace, name = run.workspace, run.record.id
-    job = build_definitions(workspace).resolve_job_def("analyse")
-    tags = {LAUNCHER_TAG: "command", RUN_TAG: name, WORKSPACE_TAG: str(workspace.root)}
+    job = build_definitions(workspace).resolve_job_def(ANALYSE)
+    tags = {LAUNCHER_TAG: COMMAND, RUN_TAG: name, WORKSPACE_TAG: str(workspace.root)}
+    session = dg.ResourceDefinition.hardcoded_resource(Session(workspace, lambda: run, run))
+    ranges = run_ranges(workspace, run.plan, NAMED_BY_COMMAND, run.record.max_cost_usd)
     try:
-        with open_instance(dagster_home(workspace)) as instance:
+        with open_instance(dagster_home(workspace)) as instance, liveness.holding(workspace, name):
             fail_dead_runs(instance, workspace)
-            for number, days in enumerate(run_ranges(workspace, run.plan, run.record.max_cost_usd)):
+            for number, days in enumerate(ranges):
                 job.execute_in_process(
                     run_config=_QUIET,
                     instance=instance,
                     run_id=None if number else name,
-                    resources={"run": dg.ResourceDefinition.hardcoded_resource(run)},
+                    resources={"run": session},
                     tags=tags | range_tags(*days),
                 )
     except (sqlite3.Error, DatabaseError) as error:

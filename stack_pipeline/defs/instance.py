@@ -1,43 +1,19 @@
 """Opens Dagster's instance for a command, and spares its SQLite storage needless work."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from functools import cache
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import dagster as dg
-from dagster._core.storage.event_log import SqliteEventLogStorage
-from sqlalchemy import Connection, Engine, event
-
-Connect = Callable[..., AbstractContextManager[Connection]]
+from sqlalchemy import Engine, event
 
 
 @contextmanager
 def open_instance(home: Path) -> Iterator[dg.DagsterInstance]:
     """The instance that the folder's settings describe, for one thread."""
     with _files_kept_open(), dg.DagsterInstance.from_config(str(home)) as instance:
-        if isinstance(log := instance.event_log_storage, SqliteEventLogStorage):
-            for method in ("run_connection", "index_connection"):
-                setattr(log, method, _reusing_engines(getattr(log, method)))
-            # These ask about the schema before each query, and only a migration changes that.
-            for method in ("has_secondary_index", "has_asset_key_col"):
-                setattr(log, method, cache(getattr(log, method)))
         yield instance
-
-
-def _reusing_engines(connect: Connect) -> Connect:
-    """Like `connect`, with one SQLAlchemy engine for each file.
-
-    Dagster makes an engine for each query, so that it compiles the same statements again and again.
-    """
-
-    @cache
-    def engine_for(*args: object, **kwargs: object) -> Engine:
-        with connect(*args, **kwargs) as connection:
-            return connection.engine
-
-    return lambda *args, **kwargs: engine_for(*args, **kwargs).begin()
 
 
 @contextmanager

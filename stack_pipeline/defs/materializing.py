@@ -1,10 +1,6 @@
 """What every stage's asset does: catch up, check, and tell Dagster numbers but never chat."""
 
-import re
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import dagster as dg
@@ -12,49 +8,71 @@ from dagster_duckdb import DuckDBResource
 
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.defs.checks import check_results
-from stack_pipeline.defs.resources import LAUNCHER_TAG
+from stack_pipeline.defs.jobs import HOUSEKEEPING
+from stack_pipeline.defs.redaction import redacting_errors
+from stack_pipeline.defs.resources import LAUNCHER_TAG, Session
 from stack_pipeline.llm.consent import PAID_REANALYSIS_NOTICE
 from stack_pipeline.pipeline.plan import make_plan
-from stack_pipeline.pipeline.run import SPENDING, Run
+from stack_pipeline.pipeline.run import Run
 from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.results import ledger
-
-_FRAME = re.compile(r'^  File ".*", line \d+, in \S+$', re.MULTILINE)
+from stack_pipeline.store.results.frames import row_counts
 
 
 def materialize(
-    stage: Stage, context: dg.AssetExecutionContext, run: Run, duckdb: DuckDBResource
+    stage: Stage, context: dg.AssetExecutionContext, session: Session, duckdb: DuckDBResource
 ) -> dg.MaterializeResult[Any]:
-    """Analyse the stage's named days, after its own pending days before them."""
-    first, last = named_days(context)
-    redo_from = date.max if LAUNCHER_TAG in context.run.tags else first
-    # `full` from the UI means every day. A command gets there by itself, run after run.
-    until = date.max if run.full and LAUNCHER_TAG not in context.run.tags else last
-    with redacting_errors(run):
-        _check_spending_consent(run)
-        run.begin()
-        named = {day for day in run.plan.archive if first <= day <= last}
-        days = run.catch_up(stage, until, redo_from, reported=named)
+    """Analyse the stage's named days, after its own pending days before them, and report them."""
+    named = [date.fromisoformat(key) for key in context.partition_keys]
+    first, last, launcher = named[0], named[-1], context.run.tags.get(LAUNCHER_TAG)
+    with redacting_errors(session):
+        if launcher == HOUSEKEEPING:
+            # It holds no lock, so an import may have made some of its days pending again.
+            pending = make_plan(session.workspace).pending[stage.name]
+            done = min(pending, default=date.max) - timedelta(days=1)
+            analysed, checked = set[date](), {day for day in named if day <= done}
+        else:
+            analysed = _analyse(stage, session.run(), named, redo=launcher is None)
+            checked = {*named, *analysed}
         with duckdb.get_connection() as connection:
             counts = ledger.counts(connection, stage.name, first, last)
-            checks = check_results(connection, stage.name, {first, last, *days})
-        if done_before := named - days:
-            with run.workspace.database.write() as connection:
-                ledger.mark_reported(connection, stage.name, done_before)
-    context.log.info(f"Days analysed: {len(days):,}. Messages: {run.plan.size(days):,}.")
-    if not all(check.passed for check in checks):
-        run.error = StacksError(f"a check of {stage.name} failed; `stacks run --full` rebuilds it")
-    for day, own in counts.items():
-        context.add_asset_metadata(own, partition_key=day.isoformat())
-    if run.record.input_tokens:  # In total, as a run also pays for days that it does not name.
-        spent = {f"stacks/{name}": str(getattr(run.record, name)) for name in SPENDING}
-        context.instance.add_run_tags(run.record.id, spent)
+            rows = row_counts(connection, stage.name, first, last)
+            checks = check_results(connection, stage.name, checked)
+        if analysed_before := counts.keys() - analysed:
+            with session.workspace.database.write() as connection:
+                ledger.mark_reported(connection, stage.name, analysed_before)
+    context.log.info(f"Days analysed: {len(analysed):,}.")
+    if session.started and not all(check.passed for check in checks):
+        failure = f"a check of {stage.name} failed; `stacks run --full` rebuilds it"
+        session.started.error = StacksError(failure)
+    for day in named:
+        numbers = _numbers(rows.get(day, 0), counts.get(day, {}))
+        context.add_asset_metadata(numbers, partition_key=day.isoformat())
     return dg.MaterializeResult(
-        data_version=dg.DataVersion(run.plan.data_version(stage.name, last)),
+        # A run has one data version for all its days. One that followed the messages would change
+        # with the range that is named, and a backfill would leave what comes after it stale.
+        data_version=dg.DataVersion(context.assets_def.get_asset_spec().code_version or ""),
         check_results=checks,
-        # Else Dagster would take each day of the range to be older than the day before it.
+        # Dagster takes the days of a range to be made at one moment, so each would be stale for
+        # the new day before it. It has no public way to say that they were made in order.
         tags={f"dagster/input_event_pointer/{stage.name}": "NULL"},
     )
+
+
+def _analyse(stage: Stage, run: Run, named: list[date], redo: bool) -> set[date]:
+    """Analyse what is pending up to the last named day, and with `redo` all the named days."""
+    _check_spending_consent(run)
+    run.begin()
+    # `full` from the UI means every day. A command gets there by itself, run after run.
+    until = date.max if run.full and redo else named[-1]
+    return run.catch_up(stage, until, named[0] if redo else date.max, reported=set(named))
+
+
+def _numbers(rows: int, counts: dict[str, float]) -> dict[str, float]:
+    """Return a day's metadata. The UI plots a name only if it has one type on every day."""
+    tokens = {name: counts.get(name, 0) for name in ("input_tokens", "output_tokens")}
+    cost = float(counts.get("cost_usd", 0))
+    return counts | tokens | {"cost_usd": cost, "dagster/partition_row_count": rows}
 
 
 def _check_spending_consent(run: Run) -> None:
@@ -65,32 +83,3 @@ def _check_spending_consent(run: Run) -> None:
         raise StacksError(
             f"{PAID_REANALYSIS_NOTICE} Start it with `stacks run`, or with the option `full`."
         )
-
-
-def named_days(context: dg.AssetExecutionContext) -> tuple[date, date]:
-    first, last = context.partition_key_range
-    return date.fromisoformat(first), date.fromisoformat(last)
-
-
-@contextmanager
-def redacting_errors(run: Run) -> Iterator[None]:
-    """Store any error in the run's record, and give Dagster only its type and its traceback.
-
-    An error's message can quote the chat, and `forget` cannot purge Dagster's history.
-    """
-    try:
-        yield
-    except BaseException as error:
-        run.error = run.error or error
-        if not isinstance(error, Exception):
-            raise
-        unquoted = f"{type(error).__name__}; `stacks status` has its message"
-        frames = _FRAME.findall("".join(traceback.format_exception(error)))
-        failure = dg.Failure(
-            str(error) if isinstance(error, StacksError) else unquoted,
-            metadata={"traceback": dg.MetadataValue.md("\n".join(["```", *frames, "```"]))},
-        )
-        try:
-            raise failure from None
-        finally:
-            failure.__context__ = None  # Dagster would store it in spite of `from None`.

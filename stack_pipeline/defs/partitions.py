@@ -8,9 +8,10 @@ from stack_pipeline.pipeline.plan import Plan
 from stack_pipeline.store.results import ledger
 from stack_pipeline.store.workspace import Workspace
 
-# Dagster's event log costs about 30 ms for each asset and day, empty or not. So runs name only
+# Dagster's event log costs about 15 ms for each asset and day, empty or not. So runs name only
 # their latest days; each asset catches up on its older ones, and a sensor reports those later.
-NAMED_DAYS = 7
+NAMED_BY_COMMAND = 14
+NAMED_BY_DAEMON = 62  # Nobody waits for these.
 
 
 def daily_partitions(workspace: Workspace) -> dg.DailyPartitionsDefinition:
@@ -32,15 +33,21 @@ def today_in(workspace: Workspace) -> date:
 
 
 def run_ranges(
-    workspace: Workspace, plan: Plan, max_cost: float | None = None
+    workspace: Workspace, plan: Plan, named_days: int, max_cost: float | None = None
 ) -> list[tuple[date, date]]:
-    """Return the first and last partition of each run of the plan. There is one run a batch."""
+    """Return the first and last partition of each run of the plan. There is one run a batch.
+
+    A run names those of its days that are among the plan's latest `named_days`, or else its last.
+    """
     settings = workspace.settings
     is_capped = settings.llm_groups or (settings.uses_llm and max_cost is not None)
     batches = list(plan.passes(is_capped))
-    return [(days[-1], days[-1]) for days in batches[:-1]] + [
-        (next(day for day in days if (days[-1] - day).days < NAMED_DAYS), days[-1])
-        for days in batches[-1:]
+    return [
+        (
+            next((day for day in days if (batches[-1][-1] - day).days < named_days), days[-1]),
+            days[-1],
+        )
+        for days in batches
     ]
 
 

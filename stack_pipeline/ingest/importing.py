@@ -134,6 +134,11 @@ def inbox_files(workspace: Workspace) -> list[Path]:
     ]
 
 
+def failed_files(workspace: Workspace) -> list[Path]:
+    """List the entries of the inbox that were refused, and that the user has not removed since."""
+    return [one for one in (workspace.inbox / "failed").glob("*") if cause_file(one).exists()]
+
+
 def import_inbox(
     workspace: Workspace, date_order: str | None = None, encoding: str | None = None
 ) -> ImportReport:

@@ -68,11 +68,6 @@ class Plan:
         """How many messages these days have."""
         return sum(self.archive[day].message_count for day in days)
 
-    def data_version(self, stage: str, day: date) -> str:
-        """A hash of all that a stage's rows are made from, up to this day."""
-        inputs = (entry.input for entry in reversed(self.archive.values()) if entry.day <= day)
-        return digest(self.versions.get(stage), next(inputs, None))
-
     def batches(self, days: Collection[date]) -> Iterator[list[date]]:
         """The days in consecutive stretches, each of which a stage does in one transaction."""
         return self._stretches(days, lambda done: BATCH_MESSAGES)

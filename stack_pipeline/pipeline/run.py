@@ -18,13 +18,11 @@ from stack_pipeline.pipeline.plan import RESULT_TABLES, STAGES, Plan, made_by, m
 from stack_pipeline.pipeline.pool import Pool
 from stack_pipeline.pipeline.stages.stage import Stage
 from stack_pipeline.store.archive import corrections, identity
-from stack_pipeline.store.db.database import Row
+from stack_pipeline.store.db.database import Connection, Row
 from stack_pipeline.store.queries.stacks import stack_count
 from stack_pipeline.store.results import analysis, ledger, runs
 from stack_pipeline.store.sharing.secret_keys import note_secret_keys
 from stack_pipeline.store.workspace import Workspace
-
-SPENDING = ("input_tokens", "output_tokens", "cost_usd")
 
 
 class Run:
@@ -48,6 +46,9 @@ class Run:
         self.error: BaseException | None = None
         self.on_progress: Callable[[float], None] = lambda share: None
         self._stages = stages
+        self._earlier: runs.RunRecord | None = (
+            None  # of the same id, as a backfill takes several runs
+        )
         self._later_passes: list[list[date]] = []
         self._engine, self._pool = Engine(workspace, max_cost, rewrites=full), Pool(workspace)
         self._batch: Batch | None = None
@@ -80,6 +81,7 @@ class Run:
         record.mode = plan.mode
         with self.workspace.database.write() as connection:
             runs.mark_stale(connection)
+            self._earlier = runs.find_run(connection, record.id)
             ledger.set_on_hold(connection, False)
             corrections.reanchor_corrections(connection)
             if self.full:
@@ -88,7 +90,7 @@ class Run:
                 ledger.reopen(connection, first, stage)
             if plan.emptied:
                 ledger.drop_days(connection, RESULT_TABLES, plan.emptied)
-            runs.save_run(connection, record)
+            self._save(connection)
         self.has_begun = True
         # Most of this work releases the GIL, so Dagster can start meanwhile.
         thread = ThreadPoolExecutor(1)
@@ -115,7 +117,7 @@ class Run:
     def _record_end(self) -> None:
         if not (self.has_begun or self.error):
             return
-        record = self._current_record()
+        record = self.record
         record.error = explain(self.error) if self.error else None
         record.status = "failed" if self.error else "completed"
         record.progress = record.progress if self.error else 1.0
@@ -124,7 +126,11 @@ class Run:
         tolerated = (StacksError, OSError) if self.error else ()
         with suppress(*tolerated), self.workspace.database.write() as connection:
             record.stacks = stack_count(connection)
-            runs.save_run(connection, record)
+            self._save(connection)
+
+    def _save(self, connection: Connection) -> None:
+        record = self._current_record()
+        runs.save_run(connection, self._earlier.followed_by(record) if self._earlier else record)
 
     def catch_up(
         self, stage: Stage, last: date, redo_from: date = date.max, reported: Container[date] = ()
@@ -158,7 +164,7 @@ class Run:
             with self.workspace.database.write() as connection:
                 analysis.replace_days(connection, days[0], days[-1], rows)
                 ledger.replace(connection, stage.name, days[0], days[-1], entries)
-                runs.save_run(connection, self._current_record())
+                self._save(connection)
             pending.difference_update(days)
             self._analysed.update(days)
         return due
@@ -218,5 +224,7 @@ class Run:
 
 
 def _spent(before: Usage, after: Usage) -> dict[str, int]:
-    names = ("requests", "fallbacks", *SPENDING) if before != after else ()
+    names = ("requests", "fallbacks", "input_tokens", "output_tokens", "cost_usd")
+    if before == after:
+        return {}
     return {name: round(getattr(after, name) - getattr(before, name), 6) for name in names}

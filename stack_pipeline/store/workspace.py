@@ -32,6 +32,8 @@ class Workspace:
         self.settings_file = self.root / "settings.toml"
         self.inbox = self.root / "inbox"
         self.dagster_home = self.root / "dagster"
+        self.daemon_folder = self.dagster_home / "daemon"
+        self.daemon_log = self.daemon_folder / "daemon.log"
         self.key_file = self.root / "owner.key"
         self.sessions = self.root / "stacks.sessions"
         # Text from messages goes in these three. `own_files.py` knows it from the user's files.

@@ -10,6 +10,7 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from stack_pipeline.defs.hosting.supervisor import Supervisor
 from stack_pipeline.ingest.importing import inbox_files
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.services.decide.turns import default_user, guest_user
@@ -56,6 +57,7 @@ class Site:
         self.is_owner = True
         self.dagster_url = dagster_url.rstrip("/")
         self.launcher = Launcher()
+        self.supervisor: Supervisor | None = None  # of Dagster's daemon, if this server has one
         self.answerers = Answerers(limits.QUESTIONS_AT_ONCE, limits.QUESTIONS_WAITING)
         self.flash = FlashStore()
         self._workspace = _ServedWorkspace(root, self.launcher)

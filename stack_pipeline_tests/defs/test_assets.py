@@ -1,7 +1,6 @@
 import re
 from dataclasses import replace
 from datetime import date
-from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from stack_pipeline.defs.build import build_definitions
 from stack_pipeline.defs.launch import launch_run
 from stack_pipeline.defs.partitions import range_tags
-from stack_pipeline.pipeline.plan import STAGES, make_plan, stage_versions
+from stack_pipeline.pipeline.plan import STAGES, make_plan
 from stack_pipeline.services.status import run_history
 from stack_pipeline_tests.chat import analyse, record, write_lines
 
@@ -78,17 +77,16 @@ def test_a_run_from_the_ui_has_full_and_max_cost(imported):
     assert not make_plan(imported).days
 
 
-def test_the_data_version_follows_the_messages(imported):
-    def tags():
-        [event] = materialize(imported, ["raw_messages"]).asset_materializations_for_node(
-            "raw_messages"
-        )
-        return event.tags["dagster/data_version"], event.tags["dagster/code_version"]
-
-    first = tags()
-    assert tags() == first and first[1] == stage_versions(imported.settings)["raw_messages"]
-    analyse(imported, [record("late", 5)])
-    assert tags()[0] != first[0]
+def test_rows_tokens_and_cost_are_numbers_on_every_day(imported):
+    job = build_definitions(imported).resolve_job_def("analyse")
+    result = job.execute_in_process(tags=range_tags(DAY, date(2026, 3, 4)))
+    names = ("dagster/partition_row_count", "input_tokens", "output_tokens", "cost_usd")
+    for stage in STAGES:
+        events = result.asset_materializations_for_node(stage)
+        assert {e.partition: [e.metadata[name] for name in names] for e in events} == {
+            day: [*map(dg.IntMetadataValue, (rows, 0, 0)), dg.FloatMetadataValue(0.0)]
+            for day, rows in (("2026-03-03", 1), ("2026-03-04", 0))
+        }
 
 
 def test_each_asset_is_handed_over_as_a_frame(imported):
@@ -107,16 +105,5 @@ def test_each_asset_is_handed_over_as_a_frame(imported):
     assert {name: len(f) for name, f in frames.items()} == dict.fromkeys(names, 1) | {
         "corrections": 0
     }
-    assert frames["raw_messages"].author[0] == frames["stacks"].author[0] == "Okapi Jones"
+    assert frames["raw_messages"].author[0] == frames["stacks"].participants[0][0] == "Okapi Jones"
     assert "okapi" in frames["raw_messages"].content[0] and frames["summaries"].title[0]
-
-
-def test_the_example_in_the_docs(imported):
-    analyse(imported)
-    page = (Path(__file__).parents[2] / "docs/pipeline.md").read_text(encoding="utf-8")
-    [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    names = {}
-    exec(example.replace('"data/demo"', repr(str(imported.root))), names)
-    job = names["defs"].resolve_implicit_global_asset_job_def()
-    result = job.execute_in_process(partition_key=str(DAY), asset_selection=[names["busiest"].key])
-    assert "okapi" in result.output_for_node("busiest")[0].lower()

@@ -1,35 +1,49 @@
-from datetime import UTC, date, datetime, timedelta
+"""The lineage, and what Dagster makes of runs and backfills."""
+
+from datetime import date, timedelta
 from itertools import pairwise
 
 import dagster as dg
 import pytest
+from dagster._core.definitions.data_version import CachingStaleStatusResolver
+from dagster._core.loader import LoadingContextForTest
 
-from stack_pipeline.core.errors import StacksError
-from stack_pipeline.defs import housekeeping, partitions
-from stack_pipeline.defs.build import build_definitions
-from stack_pipeline.defs.housekeeping import fail_dead_runs
+from stack_pipeline.defs import partitions
+from stack_pipeline.defs.automation import housekeeping
 from stack_pipeline.defs.launch import launch_run
-from stack_pipeline.defs.partitions import range_tags
-from stack_pipeline.defs.resources import WORKSPACE_TAG
+from stack_pipeline.defs.partitions import range_tags, today_in
+from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline import plan
 from stack_pipeline.pipeline.plan import STAGES, make_plan
-from stack_pipeline.pipeline.run import Run
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.services.status import run_history
-from stack_pipeline_tests.chat import analyse, exports, record, write_lines
+from stack_pipeline_tests.automation import END, START, Daemon, named
+from stack_pipeline_tests.chat import START as FIRST
+from stack_pipeline_tests.chat import analyse, exports, record
 
-DAY = 86_400
-
-
-def execute(workspace, tags, job="analyse", **options):
-    job = build_definitions(workspace).resolve_job_def(job)
-    return job.execute_in_process(tags=tags, **options)
+CHAIN = ["raw_messages", "atomic_units", "validated_units", "stacks", "summaries"]
 
 
-def tick(workspace, sensor, instance, cursor=None):
-    definitions = build_definitions(workspace)
-    context = dg.build_sensor_context(instance=instance, definitions=definitions, cursor=cursor)
-    return definitions.resolve_sensor_def(sensor).evaluate_tick(context)
+def days_ago(workspace, *numbers):
+    """A record on each of these days."""
+    today = (today_in(workspace) - FIRST.date()).days
+    return [record(f"m{number}", (today - number) * 86_400) for number in numbers]
+
+
+def statuses(daemon, days):
+    """What the UI says of these days, by asset."""
+    graph, instance = daemon.loaded().resolve_asset_graph(), daemon.instance
+    resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+    return {
+        name: {resolver.get_status(dg.AssetKey(name), str(day)).name for day in days}
+        for name in STAGES
+    }
+
+
+def backfill(daemon, first, last):
+    """As Dagster does it: a run for each asset."""
+    tags = range_tags(first, last) | {"dagster/backfill": f"{first}{last}"}
+    assert all(daemon.run("analyse", tags, [dg.AssetKey(name)]).success for name in CHAIN)
 
 
 def test_the_entry_point_loads_and_shows_the_lineage():
@@ -40,134 +54,96 @@ def test_the_entry_point_loads_and_shows_the_lineage():
     parents = {
         name: {dep.asset_key.to_user_string() for dep in spec.deps} for name, spec in specs.items()
     }
-    chain = ["raw_messages", "atomic_units", "validated_units", "stacks", "summaries"]
-    for upstream, name in pairwise(chain):
+    for upstream, name in pairwise(CHAIN):
         assert parents[name] - {"corrections"} == {upstream, name}
     assert parents["episodes"] == {"stacks", "episodes"}
     assert parents["raw_messages"] == {"archive"} and "corrections" in parents["summaries"]
     for name, stage in STAGES.items():
         assert (stage.upstream or "archive") in parents[name]
         assert specs[name].description and specs[name].metadata["dagster/column_schema"].columns
+    with_policy = {name for name, spec in specs.items() if spec.freshness_policy}
+    assert with_policy == {*STAGES, "daily_digest"}
 
 
-def test_every_partition_fills_in(imported, instance, monkeypatch):
-    monkeypatch.setattr(partitions, "today_in", lambda workspace: date(2026, 3, 24))
-    days = [str(date(2026, 3, 2) + timedelta(days=n)) for n in range(23)]
-    monkeypatch.setattr(dg.DailyPartitionsDefinition, "get_partition_keys", lambda *_, **__: days)
-    monkeypatch.setattr(housekeeping, "EVENTS_PER_TICK", 100)
-    launched = launch_run(imported)
-    assert launched.days == 3 and instance.get_run_by_id(launched.id).is_success
-    stacks = dg.AssetKey("stacks")
-    assert instance.get_materialized_partitions(stacks) == {"2026-03-22"}
-    latest = instance.get_latest_materialization_event(stacks).asset_materialization
-    assert latest.metadata["new"].value == 1
-    for _ in range(2):
-        events = tick(imported, "housekeeping", instance).asset_events
-        assert [event for event in events if event.asset_key == stacks][-1].passed
-        for event in events:
-            instance.report_runless_asset_event(event)
-    for name in ("archive", *STAGES):
-        assert instance.get_materialized_partitions(dg.AssetKey(name)) == set(days)
-    assert not tick(imported, "housekeeping", instance).asset_events
+def test_old_days_are_reported_and_a_backfill_leaves_nothing_stale(workspace, monkeypatch):
+    monkeypatch.setattr("stack_pipeline.defs.in_process.NAMED_BY_COMMAND", 2)
+    monkeypatch.setattr(housekeeping, "NAMED_BY_DAEMON", 3)
+    workspace.change_settings({"engine": "rules"})
+    workspace.save_settings()
+    days = [today_in(workspace) - timedelta(days=number) for number in range(7, 1, -1)]
+    import_records(workspace, days_ago(workspace, 7, 6, 3, 2))
+    launch_run(workspace)
+    with Daemon(workspace) as daemon:
+        [launched] = daemon.instance.get_runs()
+        assert (launched.tags[START], launched.tags[END]) == (str(days[4]), str(days[5]))
+        reports = daemon.settle("housekeeping")
+        assert named(reports) == [
+            ("analyse", str(days[a]), str(days[b])) for a, b in ((1, 3), (0, 0))
+        ]
+        [event] = reports[1].asset_materializations_for_node("stacks")
+        assert event.metadata["dagster/partition_row_count"].value == 1
+        assert len(run_history(workspace)) == 1
+
+        backfill(daemon, days[1], days[4])
+        assert statuses(daemon, days) == {name: {"FRESH"} for name in STAGES}
+        assert [run.days for run in run_history(workspace)] == [2, 4]
+
+        workspace.change_settings({"episodes.boundary_threshold": 0.9})
+        workspace.save_settings()
+        stale = {name for name, own in statuses(daemon, days).items() if own == {"STALE"}}
+        assert stale == {name for name, own in make_plan(workspace).pending.items() if own}
+        assert stale == {"episodes"} and not daemon.settle("housekeeping")
 
 
-def test_a_long_archive_goes_in_runs_in_order(imported, instance, monkeypatch):
+def test_reporting_old_days_neither_waits_for_a_writer_nor_analyses(imported, daemon):
+    analyse(imported)
+    [request] = daemon.tick("housekeeping").run_requests
+    import_records(imported, [record("late", 5)])
+    tags = request.tags | range_tags(date(2026, 3, 2), date(2026, 3, 3))
+    with imported.writing():
+        assert daemon.run("analyse", tags, request.asset_selection).success
+    assert len(make_plan(imported).days) == 3
+
+
+def test_a_long_archive_goes_in_runs_in_order(imported, daemon, monkeypatch):
     monkeypatch.setattr(plan, "BATCH_MESSAGES", 8)
-    first, second = tick(imported, "inbox", instance).run_requests
-    execute(imported, first.tags)
+    first, second = daemon.tick("inbox").run_requests
+    assert named([daemon.execute(first)]) == [("analyse", "2026-03-02", "2026-03-03")]
     assert [bool(row["stack_id"]) for row in exports(imported)["messages"]] == [True, True, False]
     assert second.tags.items() >= range_tags(date(2026, 3, 22), date(2026, 3, 22)).items()
 
 
-def test_a_queued_run_may_name_a_first_day_that_has_been_forgotten(imported):
-    tags = range_tags(date(2026, 3, 2), date(2026, 3, 3))
+def test_a_queued_run_may_name_a_first_day_that_has_been_forgotten(imported, daemon):
     forget(imported, find_subject(imported, message="m0")[0])
-    assert execute(imported, tags).success
+    assert daemon.run("analyse", range_tags(date(2026, 3, 2), date(2026, 3, 3))).success
     analyse(imported, full=True)
     assert partitions.daily_partitions(imported).get_first_partition_key() == "2026-03-03"
 
 
-def test_a_backfill_redoes_its_days_with_the_same_result(imported):
+def test_a_backfill_redoes_its_days_with_the_same_result(imported, daemon):
     analyse(imported)
     before = exports(imported)
-    execute(imported, range_tags(date(2026, 3, 2), date(2026, 3, 4)))
+    daemon.run("analyse", range_tags(date(2026, 3, 2), date(2026, 3, 4)))
     assert run_history(imported)[0].days == 2
     assert exports(imported) == before
 
 
-def test_a_check_fails_when_a_message_is_in_two_stacks(imported):
+def test_a_backfill_with_a_failed_run_is_one_failed_row(imported, daemon):
+    tags = range_tags(date(2026, 3, 2), date(2026, 3, 3)) | {"dagster/backfill": "b"}
+    runs = [daemon.run("analyse", tags, [dg.AssetKey(name)]) for name in ("stacks", "raw_messages")]
+    [row] = run_history(imported)
+    assert [run.success for run in runs] == [False, True]
+    assert (row.id, row.status) == (runs[0].run_id, "failed") and "not up to date" in row.error
+
+
+@pytest.mark.parametrize("launcher", ["inbox", "housekeeping"])
+def test_a_check_fails_when_a_message_is_in_two_stacks(imported, daemon, launcher):
     analyse(imported)
     with imported.database.write() as connection:
         connection.execute("INSERT INTO stacks FROM stacks LIMIT 1")
-    tags = {"stacks/launcher": "test"} | range_tags(date(2026, 3, 2), date(2026, 3, 2))
-    result = execute(imported, tags, raise_on_error=False)
+    tags = {"stacks/launcher": launcher} | range_tags(date(2026, 3, 2), date(2026, 3, 2))
+    result = daemon.run("analyse", tags)
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
     assert [check.check_name for check in failed] == ["each_message_in_one_stack"]
-    assert run_history(imported)[0].status == "failed"
-
-
-def test_the_schedule_catches_up_and_writes_the_digest(imported):
-    definitions = build_definitions(imported)
-    context = dg.build_schedule_context(
-        scheduled_execution_time=datetime.now(UTC), repository_def=definitions.get_repository_def()
-    )
-    [request] = definitions.resolve_schedule_def("daily").evaluate_tick(context).run_requests
-    execute(imported, request.tags, "analyse_and_digest")
-    assert not make_plan(imported).days
-    assert {path.suffix for path in imported.digests.iterdir()} == {".md", ".html"}
-
-
-def test_the_sensor_analyses_the_inbox_once(imported, instance):
-    analyse(imported)
-    assert not tick(imported, "inbox", instance).run_requests
-    write_lines(imported.inbox / "old.jsonl", [record("before the first day", -9 * DAY)])
-    first = tick(imported, "inbox", instance)
-    assert not tick(imported, "inbox", instance, first.cursor).run_requests
-    execute(imported, first.run_requests[0].tags)
-    assert [bool(row["stack_id"]) for row in exports(imported)["messages"]] == [True] * 4
-    assert not tick(imported, "inbox", instance, first.cursor).run_requests
-
-
-def test_automation_never_starts_a_paid_full_run(imported, instance):
-    analyse(imported)
-    imported.change_settings({"engine": "claude"})
-    imported.save_settings()
-    skipped = tick(imported, "inbox", instance)
-    assert not skipped.run_requests and "costs money" in skipped.skip_message
-
-
-def test_automation_does_not_go_on_past_a_max_cost(imported, instance):
-    imported.change_settings({"engine": "claude"})
-    imported.save_settings()
-    assert tick(imported, "inbox", instance).run_requests
-    with pytest.raises(StacksError), imported.writing(), Run(imported, max_cost=1):
-        raise StacksError("stopped at the cap")
-    assert "--max-cost" in tick(imported, "inbox", instance).skip_message
-
-
-def test_a_dangling_link_does_not_stop_the_sensor(imported, instance):
-    (imported.inbox / "gone.json").symlink_to("nowhere")
-    assert tick(imported, "inbox", instance).run_requests
-
-
-def test_a_run_stuck_in_starting_or_cancelling_frees_the_queue(imported, instance, monkeypatch):
-    statuses = [dg.DagsterRunStatus[name] for name in ("STARTING", "CANCELING", "STARTED")]
-    runs = [instance.add_run(dg.DagsterRun("mine", status=status)).run_id for status in statuses]
-    fail_dead_runs(instance, imported)
-    assert [instance.get_run_by_id(run).status for run in runs] == statuses
-    monkeypatch.setattr(housekeeping, "STUCK_AFTER", timedelta(0))
-    fail_dead_runs(instance, imported)
-    assert [instance.get_run_by_id(run).is_failure for run in runs] == [True, True, False]
-
-
-def test_a_run_that_died_before_it_had_a_record_frees_the_queue(imported, instance):
-    def started(root):
-        tags, status = {WORKSPACE_TAG: str(root)}, dg.DagsterRunStatus.STARTED
-        return instance.add_run(dg.DagsterRun("analyse", tags=tags, status=status)).run_id
-
-    ours, another = started(imported.root), started("another workspace")
-    with imported.writing():
-        fail_dead_runs(instance, imported)
-    assert not instance.get_run_by_id(ours).is_failure
-    fail_dead_runs(instance, imported)
-    assert [instance.get_run_by_id(run).is_failure for run in (ours, another)] == [True, False]
+    assert not result.success
+    assert run_history(imported)[0].status == ("failed" if launcher == "inbox" else "completed")

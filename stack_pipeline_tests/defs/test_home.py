@@ -41,6 +41,18 @@ def test_the_owners_choice_and_a_broken_file_are_left_alone(workspace, own):
     assert (dagster_home(workspace) / "dagster.yaml").read_text() == own
 
 
+@pytest.mark.parametrize(("limit", "is_upgraded"), [(1, True), (3, False)])
+def test_the_single_queue_of_a_release_is_replaced_unless_changed(workspace, limit, is_upgraded):
+    workspace.create()
+    released = (
+        f"telemetry:\n  enabled: false\nconcurrency:\n  runs:\n    max_concurrent_runs: {limit}\n"
+    )
+    replace_text(workspace.dagster_home / "dagster.yaml", released + "# mine\n")
+    settings, _ = dagster_instance_config(str(dagster_home(workspace)))
+    assert settings["concurrency"]["runs"]["max_concurrent_runs"] == (-1 if is_upgraded else limit)
+    assert "# mine" in (workspace.dagster_home / "dagster.yaml").read_text()
+
+
 def test_dagster_dev_in_a_checkout_has_telemetry_off():
     """With no DAGSTER_HOME, Dagster takes its settings from the current folder."""
     settings, _ = dagster_instance_config(str(SAMPLE.parents[1]))

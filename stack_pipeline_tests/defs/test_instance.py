@@ -12,13 +12,3 @@ def test_a_command_and_the_daemon_see_each_others_events(workspace):
             writer.report_runless_asset_event(dg.AssetMaterialization("a", str(number)))
             latest = reader.get_latest_materialization_event(dg.AssetKey("a"))
             assert latest.asset_materialization.description == str(number)
-
-
-def test_a_file_has_one_engine(workspace):
-    workspace.create()
-    with open_instance(dagster_home(workspace)) as instance:
-        log, engines = instance.event_log_storage, []
-        for run_id in ("a", "b", "a"):
-            with log.run_connection(run_id) as connection:
-                engines.append(connection.engine)
-    assert engines[0] is engines[2] is not engines[1]

@@ -1,12 +1,12 @@
 """An upgrade makes every day pending. With the Claude engine, only the user may pay for that."""
 
-import dagster as dg
 import pytest
 
 from stack_pipeline.core.settings import claude
 from stack_pipeline.definitions import definitions_for
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline_tests.automation import Daemon, named
 from stack_pipeline_tests.chat import analyse, sample_records
 from stack_pipeline_tests.release.workspaces import FOLDER, unpack
 from stack_pipeline_tests.scribe import Scribe
@@ -39,9 +39,10 @@ def test_the_command_and_the_api_ask_first(upgraded, stacks):
 
 def test_dagster_does_not_start_it(upgraded):
     defs = definitions_for(upgraded.root)
-    schedule, sensor = defs.resolve_schedule_def("daily"), defs.resolve_sensor_def("inbox")
-    for reason in (schedule(dg.build_schedule_context()), sensor(dg.build_sensor_context())):
-        assert "costs money" in reason.skip_message
+    with Daemon(upgraded) as daemon:
+        assert "costs money" in daemon.tick("inbox").skip_message
+        daemon.strike()
+        assert named(daemon.settle("morning")) == [("deliver",)]
     day = str(max(make_plan(upgraded).days))
     job = defs.resolve_job_def("analyse")
     result = job.execute_in_process(partition_key=day, raise_on_error=False)

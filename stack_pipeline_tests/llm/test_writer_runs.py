@@ -14,6 +14,7 @@ from stack_pipeline.services.digest import build_digest
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline.store.workspace import Workspace
+from stack_pipeline_tests.automation import Daemon
 from stack_pipeline_tests.chat import analyse, exports, record, sample_records
 from stack_pipeline_tests.claude_answers import LabelledJudge, cases_of, purpose_of
 from stack_pipeline_tests.claude_stand_in import Status
@@ -85,9 +86,8 @@ def test_a_provider_that_the_last_release_stored_spends_nothing(writer, server, 
     assert "[claude]\n" in stored
     writer.settings_file.write_text(stored.replace("[claude]\n", old))
     import_records(Workspace(writer.root), CHAT[:1])
-    defs = definitions_for(writer.root)
-    (run,) = defs.resolve_sensor_def("inbox")(dg.build_sensor_context())
-    assert defs.resolve_job_def("analyse").execute_in_process(tags=run.tags).success
+    with Daemon(writer) as daemon:
+        assert [run.success for run in daemon.settle("inbox")] == [True]
     import_records(writer, CHAT)
     assert "Postgres" in stacks("run").out
     assert not server.requests

@@ -98,7 +98,7 @@ def test_a_run_in_the_users_own_dagster_leaves_nothing_open(project, monkeypatch
     with StandIn() as claude:
         for name, value in claude.environment.items():
             monkeypatch.setenv(name, value)
-        job = definitions_for(project.root).resolve_job_def("analyse_and_digest")
+        job = definitions_for(project.root).resolve_implicit_global_asset_job_def()
         job.execute_in_process(partition_key="2026-03-02", instance=dg.DagsterInstance.ephemeral())
     made = {path.name for path in project.root.iterdir()}
     assert {"cache", "logs", "digests", "claude-spend.json"} <= made

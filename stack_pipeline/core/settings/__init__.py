@@ -33,6 +33,7 @@ class Settings(Section):
     engine: EngineName = "local"
     context_messages: PositiveInt = 120
     schedule_hour: int = Field(default=6, ge=0, le=23)
+    definitions_file: str = ""  # the user's own Dagster assets
     atomic: AtomicSettings = AtomicSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     stacks: StackSettings = StackSettings()

@@ -110,9 +110,10 @@ def counts(connection: Connection, stage: str, first: date, last: date) -> dict[
     }
 
 
-def unreported(connection: Connection) -> set[tuple[str, date]]:
-    """The stages and days that have been analysed since Dagster last heard of them."""
-    return set(connection.execute("SELECT stage, day FROM ledger WHERE NOT reported").fetchall())
+def unreported_days(connection: Connection) -> set[date]:
+    """The days that a stage has analysed since Dagster last heard of them."""
+    sql = "SELECT DISTINCT day FROM ledger WHERE NOT reported"
+    return {day for (day,) in connection.execute(sql).fetchall()}
 
 
 def mark_reported(connection: Connection, stage: str, days: Collection[date]) -> None:

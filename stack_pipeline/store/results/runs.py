@@ -1,6 +1,6 @@
 """The record of each run."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Literal
 
@@ -33,10 +33,34 @@ class RunRecord:
     fallback_cause: str | None = None
     error: str | None = None
 
+    def followed_by(self, later: "RunRecord") -> "RunRecord":
+        """Return one record for this run and a later one that does other stages of its days."""
+        days = [day for one in (self, later) for day in (one.first_day, one.last_day) if day]
+        return replace(
+            later,
+            status="failed" if self.error and later.status == "completed" else later.status,
+            error=self.error or later.error,
+            started_at=self.started_at,
+            first_day=min(days, default=None),
+            last_day=max(days, default=None),
+            days=max(self.days, later.days),
+            new_messages=max(self.new_messages, later.new_messages),
+            input_tokens=self.input_tokens + later.input_tokens,
+            output_tokens=self.output_tokens + later.output_tokens,
+            cost_usd=round(self.cost_usd + later.cost_usd, 6),
+            fallbacks=self.fallbacks + later.fallbacks,
+            fallback_cause=later.fallback_cause or self.fallback_cause,
+        )
+
 
 def save_run(connection: Connection, record: RunRecord) -> None:
     connection.execute("DELETE FROM runs WHERE id = ?", [record.id])
     insert(connection, "runs", [asdict(record)])
+
+
+def find_run(connection: Connection, run_id: str) -> RunRecord | None:
+    rows = select(connection, "FROM runs WHERE id = ?", [run_id])
+    return RunRecord(**rows[0]) if rows else None
 
 
 def latest_runs(connection: Connection, limit: int) -> list[RunRecord]:

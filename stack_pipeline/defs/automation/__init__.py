@@ -1,0 +1,1 @@
+"""The schedule and the sensors, which say when each job runs."""

@@ -1,0 +1,99 @@
+"""Keeps Dagster's run statuses and partitions in step with the workspace."""
+
+import time
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+import dagster as dg
+
+from stack_pipeline.core.ids import digest
+from stack_pipeline.defs import liveness
+from stack_pipeline.defs.automation.requests import (
+    REQUEST_TAG,
+    UNFINISHED,
+    busy_launchers,
+    request,
+)
+from stack_pipeline.defs.jobs import ANALYSE, HOUSEKEEPING
+from stack_pipeline.defs.partitions import NAMED_BY_DAEMON, today_in
+from stack_pipeline.defs.resources import RUN_TAG, WORKSPACE_TAG
+from stack_pipeline.pipeline.plan import STAGES, make_plan
+from stack_pipeline.services import daily
+from stack_pipeline.store.results import ledger
+from stack_pipeline.store.workspace import Workspace
+
+STUCK_AFTER = timedelta(minutes=3)  # for a run that is starting or being cancelled
+_Status = dg.DagsterRunStatus
+
+
+def housekeeping_sensor(
+    root: Path, partitions: dg.DailyPartitionsDefinition
+) -> dg.SensorDefinition:
+    @dg.sensor(
+        job_name=ANALYSE, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING
+    )
+    def housekeeping(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Reports the finished days that no run named, and fails runs whose process died."""
+        workspace, now = Workspace(root), datetime.now(UTC)
+        liveness.note_heartbeat(workspace)
+        fail_dead_runs(context.instance, workspace)
+        if (
+            workspace.is_being_written()
+            or busy_launchers(context.instance, workspace)
+            or daily.is_under_way(daily.latest_morning(workspace), now)
+        ):
+            return dg.SkipReason("A run is going.")
+        if not (days := _unreported_days(context.instance, workspace, partitions)):
+            return dg.SkipReason("Every finished day is reported.")
+        last = max(days)
+        first = min(day for day in days if (last - day).days < NAMED_BY_DAEMON)
+        # A run takes its provenance from Dagster, which an event with no run would lack.
+        stages, once_an_hour = [*map(dg.AssetKey, STAGES)], f"{first} {last} {now:%F %H}"
+        return request(workspace, HOUSEKEEPING, ANALYSE, (first, last), stages, once_an_hour)
+
+    return housekeeping
+
+
+def _unreported_days(
+    instance: dg.DagsterInstance, workspace: Workspace, partitions: dg.DailyPartitionsDefinition
+) -> set[date]:
+    """Return the finished days that Dagster lacks, or that were analysed again since it heard."""
+    if not (plan := make_plan(workspace)).archive:
+        return set()
+    # An empty day is finished when all before it are. Yesterday may still be fetched.
+    latest = max(*plan.archive, today_in(workspace) - timedelta(days=2))
+    pending = min((*plan.days, *plan.emptied), default=date.max)
+    keys = [key for key in partitions.get_partition_keys() if key <= str(latest)]
+    keys = [key for key in keys if key < str(pending)]
+    with workspace.database.read() as connection:
+        unreported = {str(day) for day in ledger.unreported_days(connection)}.intersection(keys)
+    for name in STAGES:
+        unreported |= set(keys) - instance.get_materialized_partitions(dg.AssetKey(name))
+    return set(map(date.fromisoformat, unreported))
+
+
+def fail_dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:
+    """Fail the runs whose process died or never started, as they would block the queue."""
+    if dead := _dead_runs(instance, workspace):
+        time.sleep(1)  # A live run reports its end within this time.
+        again = _dead_runs(instance, workspace)
+        for name in dead.keys() & again.keys():
+            instance.report_run_failed(again[name], "Its process died. The next run goes on.")
+
+
+def _dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> dict[str, dg.DagsterRun]:
+    # On a shared instance, a run may wait long for a worker, or be somebody else's.
+    is_own_instance = Path(instance.root_directory).resolve() == workspace.dagster_home
+    dead = {}
+    for entry in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
+        run, is_late = entry.dagster_run, datetime.now(UTC) - entry.update_timestamp > STUCK_AFTER
+        if run.tags.get(WORKSPACE_TAG) == str(workspace.root):
+            is_dead = not liveness.is_held(workspace, run.tags.get(RUN_TAG, run.run_id))
+        else:
+            # One of ours takes its lock at once. The user's own take none, and may run for long.
+            is_ours = run.tags.get(REQUEST_TAG) == digest(workspace.root)
+            is_passing = run.status in (_Status.STARTING, _Status.CANCELING)
+            is_dead = is_own_instance and is_late and (is_ours or is_passing)
+        if is_dead:
+            dead[run.run_id] = run
+    return dead

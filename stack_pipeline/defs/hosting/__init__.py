@@ -1,0 +1,1 @@
+"""Starts Dagster's daemon and its UI on a workspace."""

@@ -1,0 +1,39 @@
+"""The process of Dagster's daemon. It ends when its standard input closes, as its parent died.
+
+python -m stack_pipeline.defs.hosting.daemon WORKSPACE [DEPLOYMENT]
+"""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Thread
+
+from filelock import Timeout
+
+from stack_pipeline.defs import liveness
+from stack_pipeline.defs.hosting.commands import run_dagster_command
+from stack_pipeline.store.workspace import Workspace
+
+
+def main(root: Path, deployment: Path | None = None) -> None:
+    workspace = Workspace(root)
+    # A background job inherits an ignored SIGINT, and Dagster would then ignore `kill` too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    Thread(target=_interrupt_when_input_closes, daemon=True).start()
+    with ExitStack() as held:
+        try:
+            held.enter_context(liveness.holding(workspace, liveness.DAEMON))
+        except Timeout:
+            return  # Another server was quicker.
+        run_dagster_command("dagster-daemon", "run", workspace=workspace, deployment=deployment)
+
+
+def _interrupt_when_input_closes() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    signal.raise_signal(signal.SIGINT)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

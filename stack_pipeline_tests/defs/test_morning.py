@@ -1,0 +1,115 @@
+"""The daily run, step by step. `test_daemon.py` has it with the real daemon."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from stack_pipeline.core.settings import Settings
+from stack_pipeline.defs.automation import morning
+from stack_pipeline.defs.partitions import today_in
+from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.services import daily
+from stack_pipeline.services.delivery import due
+from stack_pipeline.services.status import run_history
+from stack_pipeline.store.results import mornings
+from stack_pipeline_tests.automation import named
+from stack_pipeline_tests.chat import analyse, record
+from stack_pipeline_tests.defs.test_assets import break_stage
+
+DAY = 86_400
+
+
+@pytest.fixture(autouse=True)
+def few_days(monkeypatch):
+    monkeypatch.setattr("stack_pipeline.defs.automation.requests.NAMED_BY_DAEMON", 1)
+
+
+@pytest.fixture
+def add_recipient(imported, hook, monkeypatch):
+    def add():
+        own = {"service": "webhook", "secret_env": "HOOK", "private": True}
+        imported.change_settings({"recipients.news": own})
+        imported.save_settings()
+
+    monkeypatch.setenv("HOOK", hook.url)
+    return add
+
+
+def jobs(results):
+    return [job for job, *_ in named(results)]
+
+
+def test_a_first_daemon_makes_up_the_morning_once(imported, daemon, add_recipient, hook):
+    add_recipient()
+    assert jobs(daemon.settle("morning")) == ["fetch", "analyse", "deliver"]
+    assert not make_plan(imported).days and len(hook.posts) == 1 and "okapi" in hook.text
+    assert {path.suffix for path in imported.digests.iterdir()} == {".md", ".html"}
+    assert len(run_history(imported)) == 1 and daily.latest_morning(imported).ended_at
+
+    analyse(imported, [record("later", 20 * DAY + 60, "We decided to paint the north paddock")])
+    daemon.cursors.clear()  # as after Dagster's folder was deleted
+    assert not daemon.settle("morning") and len(hook.posts) == 1
+
+
+def test_later_mornings_are_the_schedules_to_begin(imported, daemon):
+    analyse(imported)
+    daemon.settle("morning")
+    with imported.database.write() as connection:
+        for step in ("began_at", "fetched_at", "ended_at"):
+            mornings.record(connection, step, datetime.now(UTC) - timedelta(days=2))
+    assert not daemon.settle("morning")  # So stopping the schedule stops the digest.
+    daemon.strike()
+    assert "going" in daemon.tick("inbox").skip_message
+    yesterday = str(today_in(imported) - timedelta(days=1))
+    assert named(daemon.settle("morning")) == [("analyse", yesterday, yesterday), ("deliver",)]
+
+
+def test_a_new_recipient_and_a_failed_post_wait_for_no_morning(
+    imported, daemon, add_recipient, hook, monkeypatch
+):
+    daemon.settle("morning")
+    add_recipient()
+    hook.faults = [(500, {}, "")] * 2
+    monkeypatch.setattr(due, "FIRST_PAUSE", timedelta(0))
+    monkeypatch.setattr(morning, "_FIRST_WAIT", timedelta(0))
+    with imported.writing():  # Posting needs no writer's lock.
+        runs = daemon.settle("morning")
+    assert jobs(runs) == ["deliver"] * 3 and [run.success for run in runs] == [False, False, True]
+    assert len(hook.posts) == 1 and [run.status for run in run_history(imported)] == ["completed"]
+
+
+def test_a_failed_analysis_is_not_repeated_and_the_morning_ends(imported, daemon, monkeypatch):
+    break_stage(monkeypatch, "episodes")
+    assert [run.success for run in daemon.settle("morning")] == [True, False, True]
+
+
+def test_a_run_that_dies_is_asked_for_again_less_and_less_often(imported):
+    cursor, began = morning._Cursor(), datetime(2026, 3, 2, 6, tzinfo=UTC)
+    seconds = range(0, 3 * 3600, 10)
+    own = mornings.Morning(began)
+    asked = [s for s in seconds if cursor.may_ask("fetch", own, began + timedelta(seconds=s))]
+    assert asked == [0, 30, 90, 210, 450, 930, 1890, 3810, 7410]
+    assert cursor.may_ask("fetch", own, began)  # The clock was put back.
+
+
+def test_a_fetch_that_was_lost_is_asked_for_again(imported, daemon, monkeypatch):
+    daily.record_step(imported, "began_at")
+    assert not daemon.tick("morning").run_requests  # The schedule's own run may be on its way.
+    monkeypatch.setattr(morning, "_SCHEDULE_LAUNCH", timedelta(0))
+    assert daemon.tick("morning").run_requests[0].job_name == "fetch"
+
+
+@pytest.mark.parametrize(
+    ("now", "before", "after"),
+    [
+        ("2026-03-28T03:59Z", "2026-03-27T04:00Z", "2026-03-28T04:00Z"),
+        ("2026-03-28T04:00Z", "2026-03-28T04:00Z", "2026-03-29T03:00Z"),  # Summer time begins.
+        ("2026-10-24T22:00Z", "2026-10-24T03:00Z", "2026-10-25T04:00Z"),
+    ],
+)
+def test_the_hour_is_the_workspaces(now, before, after):
+    settings, now = Settings(timezone="Europe/Kyiv"), datetime.fromisoformat(now)
+    times = daily.scheduled_before(settings, now), daily.scheduled_after(settings, now)
+    assert [time.astimezone(UTC) for time in times] == [
+        *map(datetime.fromisoformat, (before, after))
+    ]

@@ -1,0 +1,123 @@
+"""The inbox sensor, and the runs that housekeeping fails."""
+
+from datetime import timedelta
+
+import dagster as dg
+import pytest
+
+from stack_pipeline.core.errors import StacksError
+from stack_pipeline.core.ids import digest
+from stack_pipeline.defs import liveness
+from stack_pipeline.defs.automation import housekeeping
+from stack_pipeline.defs.automation.housekeeping import fail_dead_runs
+from stack_pipeline.defs.automation.requests import REQUEST_TAG
+from stack_pipeline.defs.resources import LAUNCHER_TAG, WORKSPACE_TAG
+from stack_pipeline.pipeline.run import Run
+from stack_pipeline_tests.automation import named
+from stack_pipeline_tests.chat import analyse, exports, record, write_lines
+from stack_pipeline_tests.defs.test_assets import break_stage
+
+DAY = 86_400
+Status = dg.DagsterRunStatus
+
+
+@pytest.mark.parametrize(
+    ("day", "days"), [(25, ("2026-03-27", "2026-03-27")), (-9, ("2026-02-21", "2026-03-22"))]
+)
+def test_a_file_is_imported_and_then_a_run_names_its_days(imported, daemon, day, days):
+    analyse(imported)
+    assert not daemon.settle("inbox")
+    write_lines(imported.inbox / "more.jsonl", [record("more", day * DAY)])
+    fetched, analysed = runs = daemon.settle("inbox")
+    assert named(runs) == [("fetch",), ("analyse", *days)] and fetched.success
+    partitions = [event.partition for event in analysed.asset_materializations_for_node("stacks")]
+    assert (partitions[0], partitions[-1]) == days
+    assert [bool(row["stack_id"]) for row in exports(imported)["messages"]] == [True] * 4
+
+
+def test_a_malformed_file_fails_its_run_and_the_check_until_it_is_removed(imported, daemon):
+    def passed(run):
+        [check] = [c for c in run.get_asset_check_evaluations() if c.asset_key.path == ["archive"]]
+        return check.passed
+
+    analyse(imported)
+    (imported.inbox / "okapi.json").write_text('{"messages": [{"okapi')
+    write_lines(imported.inbox / "sound.jsonl", [record("more", 20 * DAY + 5)])
+    fetched, analysed = daemon.settle("inbox")
+    assert (fetched.success, analysed.success) == (False, True)
+    assert not passed(fetched) and not passed(analysed)
+    assert "okapi" not in str(daemon.instance.all_logs(fetched.run_id)).lower()
+    (imported.inbox / "failed/okapi.json").unlink()
+    assert passed(daemon.run("fetch"))
+
+
+def test_a_failing_analysis_is_tried_once_by_each_daemon(imported, daemon, monkeypatch):
+    monkeypatch.setattr("stack_pipeline.defs.automation.requests.NAMED_BY_DAEMON", 1)
+    break_stage(monkeypatch, "stacks")
+    assert [run.success for run in daemon.settle("inbox")] == [False]
+    assert "tried already" in daemon.tick("inbox").skip_message
+    monkeypatch.setenv(liveness.START_VARIABLE, "another")
+    assert daemon.tick("inbox").run_requests
+
+
+def test_nothing_is_asked_twice_while_a_run_is_queued(imported, daemon):
+    tags = {REQUEST_TAG: digest(imported.root), LAUNCHER_TAG: "morning"}
+    daemon.instance.add_run(dg.DagsterRun("analyse", tags=tags, status=Status.STARTING))
+    assert not any(daemon.tick(name).run_requests for name in ("inbox", "morning", "housekeeping"))
+
+
+def test_automation_never_starts_a_paid_full_run(imported, daemon):
+    analyse(imported)
+    imported.change_settings({"engine": "claude"})
+    imported.save_settings()
+    skipped = daemon.tick("inbox")
+    assert not skipped.run_requests and "costs money" in skipped.skip_message
+
+
+def test_the_apps_daemon_leaves_a_paid_analysis_to_the_morning(imported, daemon, monkeypatch):
+    imported.change_settings({"engine": "claude"})
+    imported.save_settings()
+    monkeypatch.setenv(liveness.COMMAND_VARIABLE, "serve")
+    assert "waits for the daily run" in daemon.tick("inbox").skip_message
+    daemon.strike()
+    assert daemon.tick("morning").run_requests[0].job_name == "analyse"
+
+
+def test_automation_does_not_go_on_past_a_max_cost(imported, daemon):
+    imported.change_settings({"engine": "claude"})
+    imported.save_settings()
+    assert daemon.tick("inbox").run_requests
+    with pytest.raises(StacksError), imported.writing(), Run(imported, max_cost=1):
+        raise StacksError("stopped at the cap")
+    assert "--max-cost" in daemon.tick("inbox").skip_message
+
+
+def test_a_dangling_link_does_not_stop_the_sensor(imported, daemon):
+    (imported.inbox / "gone.json").symlink_to("nowhere")
+    assert daemon.tick("inbox").run_requests[-1].job_name == "fetch"
+
+
+def test_a_run_that_never_got_going_frees_the_queue(imported, daemon, monkeypatch):
+    instance, ours = daemon.instance, {REQUEST_TAG: digest(imported.root)}
+    kinds = [(Status.STARTING, {}), (Status.CANCELING, {}), (Status.STARTED, ours)]
+    runs = [
+        instance.add_run(dg.DagsterRun("job", status=status, tags=tags)).run_id
+        for status, tags in [*kinds, (Status.STARTED, {})]
+    ]
+    fail_dead_runs(instance, imported)
+    assert not any(instance.get_run_by_id(run).is_failure for run in runs)
+    monkeypatch.setattr(housekeeping, "STUCK_AFTER", timedelta(0))
+    fail_dead_runs(instance, imported)
+    assert [instance.get_run_by_id(run).is_failure for run in runs] == [True, True, True, False]
+
+
+def test_a_run_whose_process_died_frees_the_queue(imported, daemon):
+    def started(root):
+        tags = {WORKSPACE_TAG: str(root)}
+        return instance.add_run(dg.DagsterRun("deliver", tags=tags, status=Status.STARTED)).run_id
+
+    instance = daemon.instance
+    runs = dead, alive, _ = started(imported.root), started(imported.root), started("another")
+    with liveness.holding(imported, alive):
+        fail_dead_runs(instance, imported)
+    assert [run for run in runs if instance.get_run_by_id(run).is_failure] == [dead]

@@ -10,7 +10,8 @@ import typer
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
 from stack_pipeline.cli.output import first_few, say, say_json, warn
 from stack_pipeline.cli.progress import progress_shown
-from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.cli.secrets import with_secret
+from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.formatting import counted
 
 if TYPE_CHECKING:
@@ -30,7 +31,11 @@ def connect_command(
     ] = None,
     token_env: Annotated[
         str | None,
-        typer.Option(metavar="VARIABLE", help="The environment variable that holds the token."),
+        typer.Option(
+            metavar="VARIABLE",
+            help="The environment variable that holds the token. Without it, a terminal asks for "
+            "the token, and it is kept in a private file.",
+        ),
     ] = None,
     url: Annotated[str | None, typer.Option(help="The server, for Zulip and Matrix.")] = None,
     since: Annotated[
@@ -51,23 +56,28 @@ def connect_command(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check a token, say what it can read, and keep the connection. The token is not stored."""
+    """Check a token, say what it can read, and keep the connection."""
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     if service is None:
         _print_connections(opened, as_json)
         return
-    if not token_env:
-        raise InputError("put the token in an environment variable, and name it with --token-env")
     from stack_pipeline.ingest.connectors.connecting import check_connection, save_connection
+    from stack_pipeline.services.guides import CONNECTION_GUIDES
+    from stack_pipeline.store.secrets import is_pasted
 
     if _UNENCRYPTED.match(url or ""):
         warn("The address has no https, so the token and the chat travel unencrypted.")
     name = name or service
     texts = {"token_env": token_env, "url": url, "email": email, "realm": realm}
     options = {**texts, "since": since and since.date(), "direct": direct or None}
-    access = check_connection(opened, name, service, options, channel or ())
+    earlier = opened.settings.connections.get(name)
+    access = with_secret(
+        CONNECTION_GUIDES[service],
+        lambda token: check_connection(opened, name, service, options, channel or (), token),
+        is_stored=bool(earlier and is_pasted(earlier.token_file) and not token_env),
+    )
     settings = opened.settings.connections[name]
     lines = "\n".join(_describe_access(access, settings))
     warn(lines) if as_json else say(lines)
@@ -75,7 +85,8 @@ def connect_command(
     if as_json:
         say_json({"name": name, **asdict(access)})
     else:
-        say(f"Connected as {name}. `stacks run` now syncs it first, with {token_env} set.")
+        needs = f", with {token_env} set" if token_env else ""
+        say(f"Connected as {name}. `stacks run` now syncs it first{needs}.")
 
 
 def sync_command(

@@ -1,6 +1,7 @@
 """`stacks recipients`, and the posting that `stacks digest --post` does."""
 
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,6 +9,7 @@ import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
 from stack_pipeline.cli.output import first_few, say, say_json, warn
+from stack_pipeline.cli.secrets import with_secret
 from stack_pipeline.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from stack_pipeline.store.workspace import Workspace
 
 _NAMES_SHOWN = 10
+_ATTEMPTS_SHOWN = 3
 _NONE = "there are no recipients; `stacks recipients add --help` says how to add one"
 
 app = typer.Typer(rich_markup_mode=None)
@@ -34,20 +37,31 @@ def recipients_command(
 
 @app.command("list")
 def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """List each recipient, with its last delivery and any error."""
+    """List each recipient, with its latest deliveries and tests."""
     from stack_pipeline.services.delivery.recipients import list_recipients
+    from stack_pipeline.services.delivery.reports import describe_attempt
 
     opened = open_workspace(workspace)
     recipients = list_recipients(opened)
     if as_json:
         say_json([asdict(one) for one in recipients])
         return
+    zone = opened.settings.zone
     for one in recipients:
-        when = one.delivered_at and one.delivered_at.astimezone(opened.settings.zone)
         say(_describe_recipient(one))
+        when = one.delivered_at and one.delivered_at.astimezone(zone)
         say(f"  last delivered {when:%Y-%m-%d %H:%M}" if when else "  nothing delivered yet")
+        for attempt in one.log[:_ATTEMPTS_SHOWN]:
+            say(
+                f"  {attempt.tried_at.astimezone(zone):%Y-%m-%d %H:%M}  {describe_attempt(attempt)}"
+            )
         if one.error:
             say(f"  to be tried again: {one.error}")
+        if one.retry_at:
+            when = max(one.retry_at, datetime.now(UTC)).astimezone(zone)
+            say(f"  next try at {when:%H:%M}, if `stacks serve` is running")
+        if one.problem and one.problem != one.error:
+            say(f"  cannot be posted to from here: {one.problem}")
     if not recipients:
         say(f"{_NONE.capitalize()}.")
 
@@ -61,7 +75,8 @@ def add_command(
         str | None,
         typer.Option(
             metavar="VARIABLE",
-            help="The environment variable that holds the webhook's address, token or password.",
+            help="The environment variable that holds the webhook's address, token or password. "
+            "Without it, a terminal asks for the secret, and it is kept in a private file.",
         ),
     ] = None,
     secret_file: Annotated[
@@ -101,30 +116,44 @@ def add_command(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Add a place to post the digest to. The secret is not stored, and nothing is sent yet."""
+    """Add a place to post the digest to. This command sends nothing."""
+    from stack_pipeline.core.settings.recipients import RecipientSettings
     from stack_pipeline.services.delivery.recipients import add_recipient
+    from stack_pipeline.services.guides import guide_for
+    from stack_pipeline.store.secrets import is_pasted
 
-    added = add_recipient(
-        open_workspace(workspace),
-        service,
-        name,
-        conversations=conversations or (),
-        also=also or (),
-        replace=replace,
-        secret_env=secret_env,
-        secret_file=str(secret_file.absolute()) if secret_file else None,
-        url=url,
-        to=to,
-        sender=sender,
-        topic=topic,
-        weekly=weekly and weekly.lower(),
-        reader=reader,
-    )
+    opened = open_workspace(workspace)
+    earlier = opened.settings.recipients.get(name or service) if replace else None
+
+    def add(secret: str) -> "Recipient":
+        return add_recipient(
+            opened,
+            service,
+            name,
+            conversations=conversations or (),
+            also=also or (),
+            replace=replace,
+            secret=secret,
+            secret_env=secret_env,
+            secret_file=str(secret_file.absolute()) if secret_file else None,
+            url=url,
+            to=to,
+            sender=sender,
+            topic=topic,
+            weekly=weekly and weekly.lower(),
+            reader=reader,
+        )
+
+    guide = guide_for(RecipientSettings(service=service, to=to or ""))
+    is_stored = bool(earlier and is_pasted(earlier.secret_file) and not (secret_env or secret_file))
+    added = with_secret(guide, add, is_stored)
     if as_json:
         say_json(asdict(added))
         return
     say(f"Added {_describe_recipient(added)}")
-    say(f"`stacks recipients test {added.name}` tries it, and `stacks digest --post` delivers.")
+    if added.gets and not earlier:
+        say("While `stacks serve` runs, its first digest goes out within a couple of minutes.")
+    say(f"`stacks recipients test {added.name}` tries it, and `stacks digest --post` delivers now.")
 
 
 @app.command("test")

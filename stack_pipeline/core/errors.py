@@ -19,6 +19,20 @@ class NotFoundError(InputError):
     """An id or name that the archive does not hold."""
 
 
+class MissingSecretError(InputError):
+    """No token, password or webhook address was given. A terminal can then ask for it."""
+
+    def __init__(self, service: str, noun: str, option: str) -> None:
+        super().__init__(service, noun, option)
+        self.service, self.noun, self.option = service, noun, option
+
+    def __str__(self) -> str:
+        return (
+            f"{self.service} needs {self.option}, the variable that holds the {self.noun}, "
+            f"unless you paste the {self.noun} in Settings or at a terminal"
+        )
+
+
 class AmbiguousDatesError(InputError):
     """A file in whose dates the day or the month may come first."""
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -10,6 +10,7 @@ from stack_pipeline.core.addresses import is_loopback, origin_of
 from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.core.settings.writer import SMALLEST_CONTEXT
+from stack_pipeline.store.secrets import Secrets
 
 Job = Literal["grouping", "writing"]
 
@@ -47,6 +48,8 @@ class Server:
     timeout_seconds: float
     base_url: str = ""  # from the settings; if empty, the environment's
     stated_context: int | None = None
+    key_file: str = ""  # holds a key that was pasted for it, which replaces the environment's
+    pasted_key: str = field(default="", repr=False)  # what that holds, once `with_key` has read it
 
     @property
     def context_tokens(self) -> int:
@@ -74,6 +77,11 @@ class Server:
         return urlsplit(self.address).netloc.rpartition("@")[2]
 
     @property
+    def origin(self) -> str:
+        """The scheme, host and port. A key that was pasted for them goes nowhere else."""
+        return f"{urlsplit(self.address).scheme}://{self.place}"
+
+    @property
     def is_local(self) -> bool:
         return is_loopback(urlsplit(self.address).hostname or "")
 
@@ -86,8 +94,14 @@ class Server:
     def key_variable(self) -> str:
         return self._defaults.key_variables[0]
 
+    def with_key(self, secrets: Secrets) -> "Server":
+        """Return it with its pasted key, if it has one. Raises if that is missing or another's."""
+        return replace(self, pasted_key=secrets.read("", self.key_file, self.origin, "API key"))
+
     def key(self) -> str | None:
-        """Return the API key to send, if any. Raises if one is needed and missing."""
+        """Return the API key to send, if any. Raises if one is needed and none was given."""
+        if self.key_file:
+            return self.pasted_key
         variables = self._defaults.key_variables
         for variable in variables if self.may_get_key else ():
             if key := os.environ.get(variable, "").strip():
@@ -105,6 +119,8 @@ class Server:
 
     def key_refused(self) -> StacksError:
         variable = self.key_variable
+        if self.key_file:
+            return StacksError("the API refused the key that was pasted")
         if self.key():
             return StacksError(f"the API refused the key: check {variable}")
         return StacksError(
@@ -149,11 +165,14 @@ def server_for(job: Job, settings: Settings) -> Server:
         writer.timeout_seconds,
         writer.base_url,
         writer.context_tokens,
+        writer.key_file,
     )
 
 
-def redact_api_keys(text: str) -> str:
-    for variable in (name for known in _PROVIDERS.values() for name in known.key_variables):
-        if len(key := os.environ.get(variable, "").strip()) >= _SHORTEST_SECRET:
+def redact_api_keys(text: str, pasted: str) -> str:
+    """Return the text without the environment's API keys and the one that was pasted."""
+    variables = (name for known in _PROVIDERS.values() for name in known.key_variables)
+    for key in (pasted, *(os.environ.get(name, "").strip() for name in variables)):
+        if len(key) >= _SHORTEST_SECRET:
             text = text.replace(key, "[key]")
     return text

@@ -43,8 +43,9 @@ def _copy_workspace(workspace: Workspace, copy: Path) -> None:
     database = workspace.database.path
     stored = (database, database.with_name(f"{database.name}.wal"))
     # Dagster's history is no input, and its SQLite files cannot be copied while it runs.
-    # Whoever holds a backup must not get into the original's server.
-    left_out = (*stored, workspace.dagster_home, workspace.key_file, workspace.sessions)
+    # Whoever holds a backup must not get into the original's server, or its owner's accounts.
+    keys = (workspace.key_file, workspace.sessions, workspace.secrets_folder)
+    left_out = (*stored, workspace.dagster_home, *keys)
     with workspace.database.read(), ExitStack() as opened:  # A reader keeps every writer out.
         for entry in workspace.root.iterdir():
             if entry not in left_out and entry.name not in _TRANSIENT:

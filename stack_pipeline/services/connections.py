@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from stack_pipeline.core.errors import NotFoundError
+from stack_pipeline.core.errors import InputError, NotFoundError
 from stack_pipeline.store.archive import syncs
 from stack_pipeline.store.workspace import Workspace
 
@@ -31,6 +31,15 @@ def list_connections(workspace: Workspace) -> list[ConnectionStatus]:
     ]
 
 
+def token_problem(workspace: Workspace, name: str) -> str | None:
+    """Return why this process has no token for a connection, or None if it has one."""
+    try:
+        workspace.secrets.token_of(workspace.settings.connections[name])
+    except InputError as error:
+        return str(error)
+    return None
+
+
 def stale_source_notes(workspace: Workspace) -> list[str]:
     """Return a sentence for each connection that failed or has not synced lately.
 
@@ -50,7 +59,7 @@ def stale_source_notes(workspace: Workspace) -> list[str]:
 
 
 def disconnect(workspace: Workspace, name: str) -> None:
-    """Remove a connection. Its messages stay in the archive."""
+    """Remove a connection, with its token if that was pasted. Its messages stay in the archive."""
     check_name(workspace, name)
     with workspace.writing():
         with workspace.database.write() as connection:

@@ -1,7 +1,7 @@
 """Chooses the writer: finds a server's models, says what it will cost, tries it and stores it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Literal
 from urllib.parse import urlsplit
@@ -41,6 +41,7 @@ class Choice:
     context_tokens: int | None = None
     language: str = ""
     private: bool = False  # whether to allow it all private conversations
+    key: str = field(default="", repr=False)  # an API key that was pasted
 
 
 def default_start(settings: Settings) -> date:
@@ -69,6 +70,7 @@ def choose(workspace: Workspace, choice: Choice) -> dict[str, int | None]:
     if choice.language and choice.language != before.language:
         changes["language"] = choice.language
     workspace.change_settings({f"writer.{one}": value or None for one, value in changes.items()})
+    _choose_key(workspace, choice.key)
     if choice.private:
         workspace.change_settings({"sharing.model.private": True})
     models = list_models(workspace)
@@ -79,12 +81,19 @@ def choose(workspace: Workspace, choice: Choice) -> dict[str, int | None]:
 
 def remove(workspace: Workspace) -> str:
     """Store that there is no writer, and return a report."""
-    reset = ["provider", "model", "base_url", "context_tokens"]
+    reset = ["provider", "model", "base_url", "context_tokens", "key_file"]
     reset += [] if workspace.settings.llm_groups else ["since"]  # The engine goes on writing.
     workspace.change_settings({f"writer.{one}": None for one in reset})
     with workspace.writing():
         workspace.save_settings()
     return "There is no writer now. What it wrote is kept."
+
+
+def remove_key(workspace: Workspace) -> None:
+    """Delete the pasted API key, so that the provider's variable counts again."""
+    workspace.change_settings({"writer.key_file": None})
+    with workspace.writing():
+        workspace.save_settings()
 
 
 def list_models(workspace: Workspace) -> dict[str, int | None]:
@@ -170,6 +179,19 @@ def try_and_save(workspace: Workspace, models: dict[str, int | None]) -> str:
         f"It answered. The writer is {server.model}. The server does not tell its context size, "
         f"so {context:,} tokens are assumed; if it has more, say so with --context."
     )
+
+
+def _choose_key(workspace: Workspace, key: str) -> None:
+    """Take a pasted key for the chosen server. Drop an earlier one that is missing or another's."""
+    server = _server(workspace.settings)
+    if key:
+        file = workspace.secrets.paste("writer", key, server.origin, "API key")
+        workspace.change_settings({"writer.key_file": file})
+        return
+    try:
+        server.with_key(workspace.secrets)
+    except InputError:
+        workspace.change_settings({"writer.key_file": None})
 
 
 def _server(settings: Settings) -> Server:

@@ -11,6 +11,7 @@ from pathlib import Path
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.files import DRAFTS
 from stack_pipeline.core.private import is_exposed, make_private, make_tree_private
+from stack_pipeline.store import secrets
 from stack_pipeline.store.own_files import files_with_chat_text
 from stack_pipeline.store.workspace import Workspace
 
@@ -19,7 +20,7 @@ _OWN_FILES = (
     *("stacks.duckdb", "stacks.duckdb.wal", "stacks.duckdb.wal.checkpoint", "stacks.duckdb.tmp"),
     *("stacks.duckdb.wal.recovery", "stacks.new", "stacks.new.wal", "rewriting.tmp"),
     *("stacks.turnstile", "writer.lock", "delivery.lock", "claude-spend.lock"),
-    *("settings.toml", "claude-spend.json", "webhook_url.secret", "inbox"),
+    *("settings.toml", "claude-spend.json", secrets.FOLDER, "inbox"),
 )
 _DAGSTER_FILES = ("dagster.yaml", "history", "schedules", "storage")
 

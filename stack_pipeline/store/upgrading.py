@@ -1,11 +1,14 @@
 """Upgrades the settings that an earlier release stored. The database has its own migrations."""
 
 from datetime import UTC, datetime
+from string import punctuation
 from typing import Any
+from urllib.parse import quote
 
 import tomli_w
 
 from stack_pipeline.core.files import replace_text
+from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import scalar
 from stack_pipeline.store.delivery import outbox
@@ -26,11 +29,15 @@ def upgrade_settings(workspace: Workspace, values: dict[str, Any]) -> dict[str, 
     limits = [_pop(values, "claude", name) for name in _GONE_LIMITS]
     if all(one is None for one in (address, grant, *limits)):
         return values
-    if address:
+    if str(address or "").strip():
         _record_earlier_posts(workspace)
-        replace_text(workspace.root / f"{_NAME}.secret", f"{address}\n")
-        recipient = {"service": "webhook", "secret_file": f"{_NAME}.secret", **(grant or {})}
+        # An address may hold letters that a secret may not, and must not stop the upgrade.
+        address = quote(str(address).strip(), safe=punctuation)
+        server = RecipientSettings(service="webhook").server
+        file = workspace.secrets.paste(f"recipients.{_NAME}", address, server)
+        recipient = {"service": "webhook", "secret_file": file, **(grant or {})}
         values.setdefault("recipients", {})[_NAME] = recipient
+        workspace.secrets.save(values)
     replace_text(workspace.settings_file, tomli_w.dumps(values))
     return values
 

@@ -16,6 +16,7 @@ from stack_pipeline.core.files import replace_text
 from stack_pipeline.core.private import owner_only
 from stack_pipeline.core.settings import Settings, parse_settings
 from stack_pipeline.store.db.database import Database
+from stack_pipeline.store.secrets import FOLDER, Secrets
 
 
 class Workspace:
@@ -34,6 +35,8 @@ class Workspace:
         self.dagster_home = self.root / "dagster"
         self.key_file = self.root / "owner.key"
         self.sessions = self.root / "stacks.sessions"
+        self.secrets_folder = self.root / FOLDER
+        self.secrets = Secrets(self.root)
         # Text from messages goes in these three. `own_files.py` knows it from the user's files.
         self.cache = self.root / "cache"
         self.logs = self.root / "logs"
@@ -61,9 +64,13 @@ class Workspace:
         self._changes = changes
 
     def save_settings(self) -> None:
-        if (values := self._changed_settings(self._changes)) != self._read_settings():
+        """Store the changes and the secrets pasted for them. Delete the secrets that they drop."""
+        before, values = self._read_settings(), self._changed_settings(self._changes)
+        self.secrets.save(values)
+        if values != before:
             self.create()
             replace_text(self.settings_file, tomli_w.dumps(values))
+            self.secrets.delete_unused(before, values)
         self._changes = {}
 
     @contextmanager

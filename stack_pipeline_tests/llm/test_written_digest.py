@@ -207,6 +207,23 @@ def test_a_post_is_written_without_private_chat_or_else_quoted(
     assert server.requests and "merger" not in json.dumps(server.requests) + hook.text
 
 
+@pytest.mark.parametrize("is_usable", [True, False])
+def test_a_retried_post_is_not_paid_for_again(chat, server, monkeypatch, is_usable):
+    server.answer = server.answer if is_usable else "no JSON"
+    with Hook() as hook:
+        monkeypatch.setenv("HOOK", hook.url)
+        add_recipient(chat, "webhook", secret_env="HOOK")
+        monkeypatch.delenv("HOOK")
+        assert post_digests(chat)[0].error and not server.requests
+        monkeypatch.setenv("HOOK", hook.url)
+        hook.faults = [(500, {}, "")]
+        assert post_digests(chat)[0].error
+        paid = len(server.requests)
+        assert post_digests(chat)[0].posts == 1
+    assert ("Bob chose Postgres" if is_usable else "We go with Postgres") in hook.text
+    assert len(server.requests) == paid > 0
+
+
 def busy_day(words="an order was late again "):
     return [Said(f"s{n // 9}.{n}", f"{n} {words * 30}", "key_point") for n in range(300)]
 

@@ -29,6 +29,8 @@ def config_command(
         is_text = isinstance(dict(_flatten(opened.settings.model_dump())).get(name), str)
         used_llm = opened.settings.llm_groups
         opened.change_settings({name: value if is_text or value is None else _parse_value(value)})
+        if value and name.endswith(("secret_env", "token_env")):  # It replaces a pasted secret.
+            opened.change_settings({f"{name.removesuffix('env')}file": None})
         if name == "writer.provider":
             _set_start(opened)
         with opened.writing():
@@ -47,10 +49,12 @@ def config_command(
 
 
 def _set_start(workspace: "Workspace") -> None:
-    """Fix the writer's first day when a provider is set, and drop it when no model is left."""
+    """Fix the writer's first day when a provider is set, and drop what no model is left for."""
     from stack_pipeline.services.writer import default_start
 
     settings = workspace.settings
+    if not settings.has_writer:
+        workspace.change_settings({"writer.key_file": None})
     if not settings.llm_writes:
         workspace.change_settings({"writer.since": None})
     elif settings.has_writer and not settings.writer.since:

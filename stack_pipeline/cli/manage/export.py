@@ -96,3 +96,5 @@ def backup_command(
     target = target or Path(f"{opened.root}-backup-{datetime.now():%Y%m%d-%H%M%S}")
     back_up(opened, target)
     say(f"Copied to {target}. To use the copy, give it as --workspace.")
+    if any(opened.secrets_folder.rglob("*.secret")):
+        say("The copy has none of the secrets that you pasted, so it will ask for them again.")

@@ -1,4 +1,4 @@
-"""A live connection to a chat service. It names the variable that holds the token, and no more."""
+"""A live connection to a chat service. It names where the token is, and never holds it."""
 
 from datetime import date
 from typing import Annotated, Literal
@@ -16,7 +16,8 @@ ConnectionName = Annotated[str, Field(pattern=f"^{NAME}$")]
 class ConnectionSettings(Section):
     service: Service
     url: str
-    token_env: str
+    token_env: str = ""  # the variable that holds the token
+    token_file: str = ""  # holds it instead; a relative path starts at the workspace
     since: date | None = None
     channels: tuple[str, ...] = ()  # by the service's ids; none means all that can be read
     direct: bool = False
@@ -26,3 +27,8 @@ class ConnectionSettings(Section):
     thread_checks: NonNegativeInt = 50
     email: str = ""  # Zulip: whose key the token is
     realm: str = ""  # Zulip: the organisation's subdomain, which is part of each id
+
+    @property
+    def server(self) -> str:
+        """Where the token is sent. One that was pasted goes nowhere else."""
+        return f"{self.service} {self.url.rstrip('/')}"

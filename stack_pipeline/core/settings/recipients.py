@@ -21,3 +21,8 @@ class RecipientSettings(Grant):
     weekly: Weekday | None = None  # else daily
     reader: str = ""  # whose actions, questions and mentions come first
     conversations: tuple[str, ...] = ()  # the ids of the only ones to post; none sets no limit
+
+    @property
+    def server(self) -> str:
+        """Where the secret is sent. One that was pasted goes nowhere else."""
+        return f"{self.service} {self.url.rstrip('/')}"

@@ -15,6 +15,7 @@ class WriterSettings(Section):
     provider: Literal["none", "anthropic", "openai"] = "none"
     base_url: str = ""  # the provider's own server, if not given
     model: str = ""
+    key_file: str = ""  # holds the API key, in place of the provider's variable
     since: date | None = None  # the first day whose summaries it writes; with none, it writes none
     language: str = "English"  # of a written digest; if it is set, of the summaries too
     context_tokens: int | None = Field(default=None, ge=SMALLEST_CONTEXT)  # request and reply

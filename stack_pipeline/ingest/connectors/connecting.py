@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.secrets import secret_in
 from stack_pipeline.core.settings.connections import NAME, ConnectionSettings, Service
 from stack_pipeline.ingest.connectors.client import RefusalError
 from stack_pipeline.ingest.connectors.connector import Channel, Connector, SyncState, TokenAccess
@@ -16,6 +15,7 @@ from stack_pipeline.ingest.connectors.discord import Discord
 from stack_pipeline.ingest.connectors.matrix import Matrix
 from stack_pipeline.ingest.connectors.slack import Slack
 from stack_pipeline.ingest.connectors.zulip import Zulip
+from stack_pipeline.store.secrets import is_pasted
 from stack_pipeline.store.workspace import Workspace
 
 _HOSTED_ZULIP = ".zulipchat.com"
@@ -33,10 +33,12 @@ def check_connection(
     service: Service,
     options: Mapping[str, Any],
     channels: Sequence[str] = (),
+    token: str = "",
 ) -> TokenAccess:
     """Ask the service what the token can see, and put the connection in the unsaved settings.
 
     `options` are its settings, with None for those not given, and `channels` are names or ids.
+    `token` is one that was pasted. With no token and no variable, an earlier pasted one is kept.
     """
     if not re.fullmatch(NAME, name):
         raise InputError(
@@ -51,9 +53,16 @@ def check_connection(
             )
         tuning = {"window_days", "thread_checks"}
         values |= earlier.model_dump(include=tuning, exclude_defaults=True)
+        if not (token or values.get("token_env")) and _has_pasted_token(workspace, earlier):
+            values["token_file"] = earlier.token_file
     workspace.change_settings({key: values})
-    settings = workspace.settings.connections[name]
-    with open_connector(settings, SyncState(workspace, name, settings)) as connector:
+    if token:
+        if values.get("token_env"):
+            raise InputError("paste the token or name its variable, but not both")
+        server = workspace.settings.connections[name].server
+        values["token_file"] = workspace.secrets.paste(key, token, server, "token")
+        workspace.change_settings({key: values})
+    with open_connector(workspace, name) as connector:
         try:
             access = connector.list_channels()
         except RefusalError as refusal:
@@ -79,6 +88,22 @@ def save_connection(workspace: Workspace, name: str, access: TokenAccess) -> Non
         raise InputError("not connected, as no channel can be read yet")
     with workspace.writing():
         workspace.save_settings()
+
+
+def check_new_token(
+    workspace: Workspace, name: str, token: str = "", variable: str = ""
+) -> TokenAccess:
+    """Check a connection as it is, but with another token: a pasted one, or that of a variable."""
+    own = workspace.settings.connections[name]
+    options = own.model_dump(exclude={"token_env", "token_file"}, exclude_defaults=True)
+    options["token_env"] = variable or None
+    return check_connection(workspace, name, own.service, options, token=token)
+
+
+def _has_pasted_token(workspace: Workspace, own: ConnectionSettings) -> bool:
+    with suppress(InputError):
+        return is_pasted(own.token_file) and bool(workspace.secrets.token_of(own))
+    return False
 
 
 def _complete_options(service: Service, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -137,10 +162,13 @@ def _find_unreadable(connector: Connector, channels: Sequence[Channel]) -> dict[
 
 
 @contextmanager
-def open_connector(settings: ConnectionSettings, state: SyncState) -> Iterator[Connector]:
-    """Open a connection's connector, with the token from the environment."""
-    token = secret_in(settings.token_env, "--token-env", "token")
-    connector = CONNECTORS[settings.service](settings, token, state)
+def open_connector(
+    workspace: Workspace, name: str, state: SyncState | None = None
+) -> Iterator[Connector]:
+    """Open a connection's connector, with its token."""
+    settings = workspace.settings.connections[name]
+    state = state or SyncState(workspace, name, settings)
+    connector = CONNECTORS[settings.service](settings, workspace.secrets.token_of(settings), state)
     with closing(connector.client):
         yield connector
 

@@ -57,7 +57,7 @@ def sync(workspace: Workspace, name: str, progress: Progress | None = None) -> S
         batch = _Batch(workspace, name, SyncState(workspace, name, settings))
         problems = [UNFINISHED]
         try:
-            with open_connector(settings, batch.state) as connector:
+            with open_connector(workspace, name, batch.state) as connector:
                 problems = _read(connector, batch, progress or (lambda *_: None))
         except Exception as error:  # Whatever one service answers, the others get their turn.
             problems = [explain(error)]

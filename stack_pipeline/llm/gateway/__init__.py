@@ -50,6 +50,7 @@ class Gateway:
         self._dollars = Budget(workspace, max_cost, in_tokens=False)
         self._tokens = Budget(workspace, max_cost, in_tokens=True)
         self._log = Log(workspace.logs)
+        self._secrets = workspace.secrets
         self._providers: dict[Server, Provider] = {}
         self._lock = Lock()
         self._exclusive = Lock()  # while it is held, no other request starts
@@ -116,7 +117,9 @@ class Gateway:
                 "settings.toml"
             )
         if server not in self._providers:
-            self._providers[server] = _provider_class(server)(server, self.settings.claude, budget)
+            keyed = server.with_key(self._secrets)
+            self._log.pasted_key = keyed.pasted_key
+            self._providers[server] = _provider_class(server)(keyed, self.settings.claude, budget)
         return self._providers[server]
 
     def _record_usage(

@@ -15,6 +15,7 @@ class Log:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = Lock()
+        self.pasted_key = ""  # to hide, as a server may repeat it
 
     def write(self, purpose: str, prompt: Prompt, outcome: str, reply: str) -> None:
         now = datetime.now(UTC)
@@ -27,4 +28,4 @@ class Log:
         path = self._folder / f"{prompt.server.name}-{now:%Y-%m-%d}.log"
         path.touch(0o600)
         with self._lock, path.open("a", encoding="utf-8") as file:
-            file.write(_UNPRINTABLE.sub("\ufffd", redact_api_keys(entry)) + "\n")
+            file.write(_UNPRINTABLE.sub("\ufffd", redact_api_keys(entry, self.pasted_key)) + "\n")

@@ -101,8 +101,8 @@ class Provider(ABC):
 
     def failure(self, status: int, message: object, code: str | None) -> Failure:
         """Turn an error response into a `Failure`, or raise if every request would get it."""
-        said, model = shorten(redact_api_keys(str(message)), 300), self.server.model
-        fatal = ""
+        said = shorten(redact_api_keys(str(message), self.server.pasted_key), 300)
+        model, fatal = self.server.model, ""
         if status == 401:
             raise self.server.key_refused() from None
         if _SPEND_LIMIT.search(str(code)):

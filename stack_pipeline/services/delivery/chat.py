@@ -45,11 +45,11 @@ class _PostsToWebhook(Sender):
     def check(self) -> None:
         if self.settings.url or self.settings.to:
             raise InputError(
-                "a webhook takes no --url or --to: its address is a secret, so put that in a "
-                "variable and name it with --secret-env"
+                "a webhook takes no --url or --to: its address is a secret, so paste it when "
+                "asked, or put it in a variable and name that with --secret-env"
             )
-        self.require(secret_env="the variable that holds the webhook's address")
-        check_address(self.secret, self.settings.secret_env or "the secret in the file")
+        self.require_secret("webhook's address")
+        check_address(self.secret, self.settings.secret_env or "the webhook")
 
     def post(self, body: str, query: str = "") -> None:
         url = self.secret + (query and f"{'&' if '?' in self.secret else '?'}{query}")
@@ -76,7 +76,8 @@ class SlackSender(_PostsToWebhook):
         if not self.settings.to and not self.secret.startswith("xox"):
             super().check()
             return
-        self.require(secret_env="the variable that holds the token", to="the channel")
+        self.require(to="the channel")
+        self.require_secret("token")
         if "://" in self.secret:
             raise InputError("a webhook has its own channel, so leave out --to")
         self._api = (self.settings.url or "https://slack.com").rstrip("/").removesuffix("/api")
@@ -121,7 +122,8 @@ class TeamsSender(_PostsToWebhook):
 
 class ZulipSender(Sender):
     def check(self) -> None:
-        self.require(url="the server", to="the channel", secret_env="the variable with the API key")
+        self.require(url="the server", to="the channel")
+        self.require_secret("API key")
         if ":" not in self.secret:
             self.require(sender="the bot's e-mail address")
         if not 0 < len(self.settings.topic) <= _LONGEST_TOPIC:
@@ -147,10 +149,11 @@ class ZulipSender(Sender):
 
 class MatrixSender(Sender):
     def check(self) -> None:
-        self.require(url="the homeserver", to="the room", secret_env="the variable with the token")
+        self.require(url="the homeserver", to="the room")
         if not self.settings.to.startswith(("!", "#")):
             raise InputError("--to takes a room's address, #name:server, or its id, !…")
         check_address(self.settings.url, "--url")
+        self.require_secret("token")
 
     def fits(self, rows: Sequence[Row]) -> bool:
         return len(markups.as_matrix(rows).encode()) <= 50_000  # An event has 65,536 bytes in all.

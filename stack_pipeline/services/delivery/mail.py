@@ -48,7 +48,7 @@ class Mail(Sender):
             )
         self._user, self._is_tls = unquote(server.username or ""), server.scheme == "smtps"
         if self._user:
-            self.require(secret_env="the variable that holds the password")
+            self.require_secret("password")
 
     def fits(self, rows: Sequence[Row]) -> bool:
         return True

@@ -1,8 +1,8 @@
-"""Posts what each recipient has not had yet, and notes every step in the outbox."""
+"""Posts what each recipient has not had yet, and notes every step in the outbox and the log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from time import sleep
 
@@ -10,82 +10,59 @@ from filelock import FileLock, Timeout
 
 from stack_pipeline.core import ids
 from stack_pipeline.core.errors import BusyError, StacksError
-from stack_pipeline.core.formatting import counted
-from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.core.sharing import Audience
 from stack_pipeline.services.connections import stale_source_notes
-from stack_pipeline.services.delivery import periods
+from stack_pipeline.services.delivery import due
 from stack_pipeline.services.delivery.layout import lay_out, split
-from stack_pipeline.services.delivery.recipients import sender_for
+from stack_pipeline.services.delivery.periods import first_start
+from stack_pipeline.services.delivery.recipients import check_name, sender_for
+from stack_pipeline.services.delivery.reports import Report
 from stack_pipeline.services.digest.building import digest_of_period
 from stack_pipeline.services.digest.records import Digest
 from stack_pipeline.services.digest.written import written_digest
 from stack_pipeline.services.sharing import access_among, conversations_of
-from stack_pipeline.store.archive.arrivals import Arrivals, waiting_count
-from stack_pipeline.store.delivery import outbox
+from stack_pipeline.store.archive.arrivals import Arrivals
+from stack_pipeline.store.db.database import Connection
+from stack_pipeline.store.delivery import log, outbox
+from stack_pipeline.store.delivery.log import Attempt, Outcome
+from stack_pipeline.store.delivery.news import Pending, find_news, pending_after
 from stack_pipeline.store.delivery.outbox import Delivery
 from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
 
 PAUSE_SECONDS = 1.0  # between the posts of one digest, as Slack asks
 WAIT_SECONDS = 60  # for another process that is posting
-_WAITING = "its messages wait to be analysed, which `stacks run` does"
-
-
-@dataclass(slots=True)
-class Report:
-    name: str
-    posts: int = 0
-    messages: int = 0  # that the finished digests cover
-    was_due: bool = False
-    error: str | None = None
-    withheld: int = 0  # conversations that it would get, if the owner allowed them
-
-    def describe(self) -> str:
-        if self.error:
-            return f"{self.name}: not delivered: {self.error}"
-        size = f"{counted(self.messages, 'message')} in {counted(self.posts, 'post')}"
-        quiet = "nothing new" if self.was_due else "not due yet"
-        text = f"{self.name}: {f'delivered the digest of {size}' if self.posts else quiet}."
-        if self.withheld and self.was_due:
-            text += (
-                f" It does not get {counted(self.withheld, 'conversation')}; see `stacks sharing`."
-            )
-        return text
+_WAITING = "its messages wait to be analysed; `stacks run` does that"
 
 
 def post_digests(
-    workspace: Workspace, now: datetime | None = None, unfinished: date | None = None
+    workspace: Workspace,
+    now: datetime | None = None,
+    unfinished: date | None = None,
+    names: Collection[str] | None = None,
 ) -> list[Report]:
-    """Post to each recipient what is due, and return a report for each.
+    """Post to each recipient what it has not had, if its week has come. Return a report for each.
 
-    A failure is reported and stored, not raised, and the next call tries again. `unfinished` is
-    passed to `periods.first_day`.
+    A failure is reported and logged, not raised, and the next call tries again. `unfinished` is
+    passed to `periods.first_start`. With `names`, which are those that `due_recipients` gave, only
+    they are posted to, and each gets one digest a morning: a retry is not followed by a second.
     """
-    if not (recipients := workspace.settings.recipients):
+    chosen = [name for name in workspace.settings.recipients if names is None or name in names]
+    if not chosen:
         return []
-    now = (now or datetime.now(UTC)).astimezone(workspace.settings.zone)
-    known, owner = conversations_of(workspace), workspace.settings.sharing
-    reports = [
-        Report(name, withheld=len(access_among(known, recipient, owner).withheld))
-        for name, recipient in recipients.items()
-    ]
     with _delivery_lock(workspace):
-        for report in reports:
-            recipient = recipients[report.name]
-            _cancel_if_empty(workspace, recipient, report.name)
-            while not report.error and (
-                delivery := _next_delivery(workspace, recipient, report, now, unfinished)
-            ):
-                try:
-                    _deliver(workspace, recipient, delivery, report, now)
-                except Exception as error:  # One recipient's failure must not stop the others.
-                    # Only our own errors are sure to quote no chat and no secret.
-                    is_ours = isinstance(error, StacksError)
-                    report.error = str(error) if is_ours else type(error).__name__
-                    with workspace.database.write() as connection:
-                        outbox.record_failure(connection, delivery, report.error)
-    return reports
+        return [
+            _Posting(workspace, name, now, unfinished).run(once_a_morning=names is not None)
+            for name in chosen
+        ]
+
+
+def post_now(workspace: Workspace, name: str, now: datetime | None = None) -> Report:
+    """Post to one recipient all that it has not had, whatever its weekday or its next retry."""
+    check_name(workspace, name)
+    today = (now or datetime.now(UTC)).astimezone(workspace.settings.zone).date()
+    with _delivery_lock(workspace):
+        return _Posting(workspace, name, now, today).run(on_any_day=True)
 
 
 def raise_failures(reports: list[Report]) -> None:
@@ -105,84 +82,180 @@ def _delivery_lock(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def _cancel_if_empty(workspace: Workspace, recipient: RecipientSettings, name: str) -> None:
-    """Cancel a failed delivery whose messages are all withheld now, so they are not skipped."""
-    with _view(workspace, recipient).database.read() as connection:
-        last = outbox.latest(connection, name)
-        if not last or last.finished_at or last.sent:
-            return
-        is_ready = periods.is_analysed(connection, last.arrivals)
-        if not is_ready or periods.period_of(connection, recipient, last.arrivals, last.since):
-            return
-    with workspace.database.write() as connection:
-        outbox.cancel(connection, last)
+class _Posting:
+    """One recipient's turn: the delivery that failed last time, and then a new one."""
 
+    def __init__(
+        self, workspace: Workspace, name: str, now: datetime | None, unfinished: date | None
+    ) -> None:
+        self.workspace, self.name, self.unfinished = workspace, name, unfinished
+        self.recipient = workspace.settings.recipients[name]
+        self.view = seen_by(workspace, Audience.of(self.recipient))
+        self.report = Report(name)
+        zone = workspace.settings.zone
+        self.clock: Callable[[], datetime] = lambda: (now or datetime.now(UTC)).astimezone(zone)
+        self.began = self.clock()
+        self._failures = 0  # in a row, before this turn
+        self._open_entry: int | None = None  # the number of its `unfinished` entry in the log
 
-def _next_delivery(
-    workspace: Workspace,
-    recipient: RecipientSettings,
-    report: Report,
-    now: datetime,
-    unfinished: date | None,
-) -> Delivery | None:
-    """Return the delivery that failed last time, or else a new one if it is due."""
-    with _view(workspace, recipient).database.read() as connection:
-        last = outbox.latest(connection, report.name)
-        if last and last.finished_at and not periods.is_due(recipient, last, now):
-            return None
-        report.was_due = True
-        if last and not last.finished_at:
-            return last
-        arrivals = periods.next_arrivals(connection, last)
-        since = None if last else periods.first_day(connection, recipient, arrivals, unfinished)
-        if not periods.period_of(connection, recipient, arrivals, date.min):
+    def run(self, on_any_day: bool = False, once_a_morning: bool = False) -> Report:
+        with self.workspace.database.read() as connection:
+            last, tried = (
+                outbox.latest(connection, self.name),
+                log.latest_digest(connection, self.name),
+            )
+        failed = last if last and not last.finished_at else None
+        has_come = due.week_has_come(self.recipient, last, self.began.date(), self.began)
+        self._failures = tried.failures if tried else 0
+        self.report.was_due = bool(on_any_day or has_come or failed or (tried and tried.retry_at))
+        try:
+            if self.report.was_due:
+                self._open_log_entry()
+            known, owner = conversations_of(self.workspace), self.workspace.settings.sharing
+            self.report.withheld = len(access_among(known, self.recipient, owner).withheld)
+            if failed and not self._cancel_if_empty(failed):
+                self._deliver(failed)
+                is_todays = due.is_same_morning(
+                    self.workspace.settings, failed.began_at, self.began
+                )
+                if not (on_any_day or has_come) or (once_a_morning and is_todays):
+                    return self.report
+            if self.report.was_due:
+                self._post_what_is_new()
+        except Exception as error:  # One recipient's failure must not stop the others.
+            # Only our own errors are sure to quote no chat and no secret.
+            is_ours = isinstance(error, StacksError)
+            self.report.error = str(error) if is_ours else type(error).__name__
+            with self.workspace.database.write() as connection:
+                self._log(connection, replace(self._unsettled("failed"), error=self.report.error))
+        return self.report
+
+    def _cancel_if_empty(self, failed: Delivery) -> bool:
+        """Cancel a failed delivery whose messages are all withheld now, so they are not skipped."""
+        with self.view.database.read() as connection:
+            if failed.sent or not self._is_analysed(connection, failed.arrivals):
+                return False
+            if find_news(connection, failed.arrivals, self._only, failed.starts_at)[0]:
+                return False
+        with self.workspace.database.write() as connection:
+            outbox.cancel(connection, failed)
+        return True
+
+    def _post_what_is_new(self) -> None:
+        with self.view.database.read() as connection:
+            last = outbox.latest(connection, self.name)
+            pending = self._pending(connection, last.arrivals.through if last else 0)
+            start = (
+                None if last else first_start(connection, self.recipient, pending, self.unfinished)
+            )
+            period, history = None, 0
+            if last or start:
+                period, history = find_news(connection, pending.ready, self._only, start)
+        self.report.waiting = pending.waiting
+        if period:
+            with self.workspace.database.write() as connection:
+                delivery = outbox.begin(connection, self.name, pending.ready, start, self.began)
+            self._open_log_entry()
+            self._deliver(delivery)
+        elif pending.waiting:
+            with self.workspace.database.write() as connection:
+                self._log(connection, replace(self._unsettled("waiting"), messages=pending.waiting))
+        else:
+            self._note_nothing_new(pending.ready, history, is_first=last is None)
+
+    def _note_nothing_new(self, arrivals: Arrivals, history: int, is_first: bool) -> None:
+        """Pass over old history, but not what is withheld: the owner may be about to allow it."""
+        self.report.history += history
+        with self.workspace.database.write() as connection:
+            if not history or find_news(connection, arrivals, self._only, None)[0]:
+                arrivals = Arrivals(arrivals.after, arrivals.after)
             # A quiet week is noted, or the next message would be posted on whatever day it came.
-            if not (last and recipient.weekly) or waiting_count(connection):
-                return None
-            # What was withheld is not passed over, as the owner may be about to allow it.
-            arrivals = Arrivals(arrivals.after, arrivals.after)
-    with workspace.database.write() as connection:
-        return outbox.begin(connection, report.name, arrivals, since, now)
+            if arrivals.through > arrivals.after or (self.recipient.weekly and not is_first):
+                quiet = outbox.begin(connection, self.name, arrivals, None, self.began)
+                outbox.finish(connection, quiet, self.began)
+            if self._open_entry:  # Otherwise a retry has just been logged, and that says enough.
+                self._log(connection, Attempt(self.began, "digest", "nothing_new", history=history))
 
+    def _deliver(self, delivery: Delivery) -> None:
+        digest, history = self._build_digest(delivery)
+        posts = delivery.posts + (self._send(delivery, digest) if digest and digest.lines else 0)
+        outcome: Outcome = "delivered" if posts else "nothing_new"
+        attempt = Attempt(self.began, "digest", outcome, posts, history=history)
+        if digest and posts:
+            self.report.messages += digest.message_count
+            first, last = digest.first_day, digest.last_day
+            attempt = replace(
+                attempt, messages=digest.message_count, first_day=first, last_day=last
+            )
+        self.report.history += history
+        with self.workspace.database.write() as connection:
+            outbox.finish(connection, delivery, self.clock())
+            self._log(connection, attempt)
+        self._failures = 0
 
-def _deliver(
-    workspace: Workspace,
-    recipient: RecipientSettings,
-    delivery: Delivery,
-    report: Report,
-    now: datetime,
-) -> None:
-    view = _view(workspace, recipient)
-    if (digest := _build_digest(view, recipient, delivery)) and digest.lines:
-        sender = sender_for(workspace, delivery.recipient)
-        if workspace.settings.has_writer:
-            digest = written_digest(view, digest)
-        for part in split(lay_out(digest).without(delivery.sent), sender.fits):
-            if report.posts:
+    def _build_digest(self, delivery: Delivery) -> tuple[Digest | None, int]:
+        """Return a delivery's digest, if it has one, and how many of its messages are old history.
+
+        It is built anew for each try, so that it omits what was forgotten meanwhile.
+        """
+        with self.view.database.read() as connection:
+            if not self._is_analysed(connection, delivery.arrivals):
+                raise StacksError(_WAITING)
+            period, history = find_news(
+                connection, delivery.arrivals, self._only, delivery.starts_at
+            )
+            if period is None:
+                return None, history
+            reader = self.recipient.reader or None
+            digest = digest_of_period(connection, period, self.workspace.settings, reader)
+        return replace(digest, behind=tuple(stale_source_notes(self.view))), history
+
+    def _send(self, delivery: Delivery, digest: Digest) -> int:
+        """Send the lines that have not gone out yet. Return how many posts that took."""
+        sender = sender_for(self.workspace, self.name)
+        if self.workspace.settings.has_writer:
+            # The cache alone would not keep a retry free: it has no reply that was refused, and a
+            # later message can change the request.
+            digest = written_digest(self.view, digest, stored_only=delivery.writer_was_asked)
+            with self.workspace.database.write() as connection:
+                outbox.record_writing(connection, delivery)
+        parts = split(lay_out(digest).without(delivery.sent), sender.fits)
+        for part in parts:
+            if self.report.posts:
                 sleep(PAUSE_SECONDS)
             which = (delivery.recipient, delivery.number, delivery.began_at.timestamp())
             sender.send(part.rows, ids.digest(*which, *part.item_ids))
-            report.posts += 1
-            with workspace.database.write() as connection:
+            self.report.posts += 1
+            with self.workspace.database.write() as connection:
                 outbox.record_post(connection, delivery, part.item_ids)
-        report.messages += digest.message_count
-    with workspace.database.write() as connection:
-        outbox.finish(connection, delivery, now)
+        return len(parts)
 
+    @property
+    def _only(self) -> tuple[str, ...]:
+        return self.recipient.conversations
 
-def _view(workspace: Workspace, recipient: RecipientSettings) -> Workspace:
-    return seen_by(workspace, Audience.of(recipient))
+    def _pending(self, connection: Connection, after: int) -> Pending:
+        return pending_after(connection, after, self.workspace.settings.zone)
 
+    def _is_analysed(self, connection: Connection, arrivals: Arrivals) -> bool:
+        """Return whether none of them waits for a run, as after `forget` or a change of zone."""
+        return self._pending(connection, arrivals.after).ready.through >= arrivals.through
 
-def _build_digest(
-    workspace: Workspace, recipient: RecipientSettings, delivery: Delivery
-) -> Digest | None:
-    """Build the digest anew for each try, so that it omits what was forgotten meanwhile."""
-    with workspace.database.read() as connection:
-        if not periods.is_analysed(connection, delivery.arrivals):
-            raise StacksError(_WAITING)
-        period = periods.period_of(connection, recipient, delivery.arrivals, delivery.since)
-        if period is None:
-            return None
-        digest = digest_of_period(connection, period, workspace.settings, recipient.reader or None)
-    return replace(digest, behind=tuple(stale_source_notes(workspace)))
+    def _open_log_entry(self) -> None:
+        """Log the attempt before it is made, so that one which kills its process backs off too."""
+        if not self._open_entry:
+            with self.workspace.database.write() as connection:
+                self._open_entry = log.add(connection, self.name, self._unsettled("unfinished"))
+
+    def _log(self, connection: Connection, attempt: Attempt) -> None:
+        """Log how the attempt ended, in place of the entry that said it had begun."""
+        if self._open_entry:
+            log.remove(connection, self.name, self._open_entry)
+        log.add(connection, self.name, attempt)
+        self._open_entry = None
+
+    def _unsettled(self, outcome: Outcome) -> Attempt:
+        """Return an attempt that is to be made again, with the time for that."""
+        failures = self._failures + 1
+        retry_at = self.clock().astimezone(UTC) + due.pause_after(failures)
+        return Attempt(self.began, "digest", outcome, failures=failures, retry_at=retry_at)

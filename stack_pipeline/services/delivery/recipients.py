@@ -3,14 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
+from datetime import UTC, datetime
 from uuid import uuid4
 
 from pydantic import ValidationError
 
-from stack_pipeline.core.errors import InputError, NotFoundError
-from stack_pipeline.core.secrets import secret_in
+from stack_pipeline.core.errors import InputError, NotFoundError, StacksError
+from stack_pipeline.core.secrets import check_secret
 from stack_pipeline.core.settings.connections import NAME
 from stack_pipeline.core.settings.recipients import RecipientService, RecipientSettings
 from stack_pipeline.services.delivery import chat
@@ -19,7 +18,9 @@ from stack_pipeline.services.delivery.mail import Mail
 from stack_pipeline.services.delivery.sender import Sender
 from stack_pipeline.services.names import find_person
 from stack_pipeline.services.sharing import access_among, conversations_of, resolve_conversations
-from stack_pipeline.store.delivery import outbox
+from stack_pipeline.store.delivery import log, outbox
+from stack_pipeline.store.delivery.log import Attempt
+from stack_pipeline.store.secrets import is_pasted
 from stack_pipeline.store.workspace import Workspace
 
 SENDERS: dict[RecipientService, type[Sender]] = {
@@ -48,8 +49,11 @@ class Recipient:
     conversations: tuple[str, ...]  # those that it was limited to, if any
     gets: tuple[str, ...]
     withheld: tuple[str, ...]  # those that it would get, had they been named
-    delivered_at: datetime | None = None
-    error: str | None = None  # of a delivery that will be tried again
+    delivered_at: datetime | None
+    error: str | None  # of a delivery that will be tried again
+    retry_at: datetime | None
+    problem: str | None  # why nothing can be posted from this process, such as a missing secret
+    log: tuple[Attempt, ...]  # the latest first
 
 
 def sender_for(workspace: Workspace, name: str) -> Sender:
@@ -60,12 +64,14 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
     if not (recipients := workspace.settings.recipients):
         return []
     with workspace.database.read() as connection:
-        standings = outbox.delivery_statuses(connection)
+        logs = {name: tuple(log.attempts(connection, name)) for name in recipients}
     known = conversations_of(workspace)
 
     def describe(name: str, own: RecipientSettings) -> Recipient:
         reach = access_among(known, own, workspace.settings.sharing)
         names = {one.id: one.name for one in reach.gets}
+        digests = [one for one in logs[name] if one.kind == "digest"]
+        delivered = (one.tried_at for one in digests if one.outcome == "delivered")
         return Recipient(
             name,
             own.service,
@@ -77,7 +83,11 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
             conversations=tuple(names.get(id_, id_) for id_ in own.conversations),
             gets=tuple(names.values()),
             withheld=tuple(one.name for one in reach.withheld),
-            **standings.get(name, {}),
+            delivered_at=next(delivered, None),
+            error=digests[0].error if digests else None,
+            retry_at=digests[0].retry_at if digests else None,
+            problem=_problem_of(workspace, own),
+            log=logs[name],
         )
 
     return [describe(name, own) for name, own in recipients.items()]
@@ -91,12 +101,14 @@ def add_recipient(
     conversations: Sequence[str] = (),
     also: Sequence[str] = (),
     replace: bool = False,
+    secret: str = "",
     **options: str | None,
 ) -> Recipient:
     """Check a recipient and store it. Nothing is sent.
 
-    `options` are fields of `RecipientSettings`. One that is replaced goes on from its last
-    delivery.
+    `options` are fields of `RecipientSettings`, and `secret` is one that was pasted. A recipient
+    that is replaced goes on from its last delivery. It keeps a pasted secret if it is given no
+    other and its server is the same.
     """
     name = name or service
     if not re.fullmatch(NAME, name):
@@ -116,56 +128,106 @@ def add_recipient(
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]}: {first['msg']}") from None
+    _check_is_free(workspace, name, replace)
+    earlier = workspace.settings.recipients.get(name)
+    if secret:
+        own = _with_pasted_secret(workspace, name, own, secret)
+    elif earlier and is_pasted(earlier.secret_file) and earlier.server == own.server:
+        own = _with_earlier_secret(workspace, own, earlier)
     _build_sender(workspace, own)
     with workspace.writing():
-        if name in workspace.settings.recipients and not replace:
-            raise InputError(f"there is a recipient called {name}; give --name, or --replace it")
-        stored = own.model_dump(mode="json", exclude_defaults=True)
-        workspace.change_settings({f"recipients.{name}": stored})
-        workspace.save_settings()
+        _check_is_free(workspace, name, replace)  # Another process may have taken it meanwhile.
+        _save(workspace, name, own)
     return next(one for one in list_recipients(workspace) if one.name == name)
 
 
-def remove_recipient(workspace: Workspace, name: str) -> None:
+def replace_secret(workspace: Workspace, name: str, secret: str = "", variable: str = "") -> None:
+    """Give a recipient a pasted secret or a variable in place of its own, and change no more."""
     with workspace.writing():
-        _check_name(workspace, name)
+        check_name(workspace, name)
+        changes = {"secret_env": variable, "secret_file": ""}
+        own = workspace.settings.recipients[name].model_copy(update=changes)
+        own = _with_pasted_secret(workspace, name, own, secret) if secret else own
+        _build_sender(workspace, own)
+        _save(workspace, name, own)
+
+
+def remove_recipient(workspace: Workspace, name: str) -> None:
+    """Remove a recipient with its log, and with its secret if that was pasted."""
+    with workspace.writing():
+        check_name(workspace, name)
         workspace.change_settings({f"recipients.{name}": None})
         workspace.save_settings()
         with workspace.database.write() as connection:
             outbox.drop(connection, name)
+            log.drop(connection, name)
 
 
 def send_test(workspace: Workspace, name: str) -> None:
-    """Send a short post with no chat in it. A failure is raised, and the outbox is unchanged."""
-    _check_name(workspace, name)
-    sender = sender_for(workspace, name)
-    layout = Layout("A test from Stacks", [Item("test", note("Digests will arrive here."))])
-    [part] = split(layout, sender.fits)
-    sender.send(part.rows, uuid4().hex)
+    """Send a short post with no chat in it, and log how that went. A failure is raised."""
+    check_name(workspace, name)
+    now = datetime.now(UTC)
+    try:
+        sender = sender_for(workspace, name)
+        layout = Layout("A test from Stacks", [Item("test", note("Stacks can post here."))])
+        [part] = split(layout, sender.fits)
+        sender.send(part.rows, uuid4().hex)
+    except StacksError as error:
+        with workspace.database.write() as connection:
+            log.add(connection, name, Attempt(now, "test", "failed", error=str(error)))
+        raise
+    with workspace.database.write() as connection:
+        log.add(connection, name, Attempt(now, "test", "delivered", posts=1))
+
+
+def check_name(workspace: Workspace, name: str) -> None:
+    if name not in (known := workspace.settings.recipients):
+        names = ", ".join(known) or "none"
+        raise NotFoundError(f"there is no recipient called {name!r}; this workspace has {names}")
+
+
+def _check_is_free(workspace: Workspace, name: str, replace: bool) -> None:
+    if name in workspace.settings.recipients and not replace:
+        raise InputError(f"there is a recipient called {name}; give --name, or --replace it")
+
+
+def _with_pasted_secret(
+    workspace: Workspace, name: str, own: RecipientSettings, secret: str
+) -> RecipientSettings:
+    if own.secret_env or own.secret_file:
+        raise InputError("paste the secret or say where it is, but not both")
+    timeout = workspace.settings.digest.webhook_timeout_seconds
+    SENDERS[own.service](own, check_secret(secret, "the secret"), timeout)  # before it is taken
+    file = workspace.secrets.paste(f"recipients.{name}", secret, own.server)
+    return own.model_copy(update={"secret_file": file})
+
+
+def _with_earlier_secret(
+    workspace: Workspace, own: RecipientSettings, earlier: RecipientSettings
+) -> RecipientSettings:
+    """Keep a pasted secret, unless another is named, or it is missing or of the wrong kind."""
+    kept = own.model_copy(update={"secret_file": earlier.secret_file})
+    return own if own.secret_env or own.secret_file or _problem_of(workspace, kept) else kept
+
+
+def _save(workspace: Workspace, name: str, own: RecipientSettings) -> None:
+    stored = own.model_dump(mode="json", exclude_defaults=True)
+    workspace.change_settings({f"recipients.{name}": stored})
+    workspace.save_settings()
+    if workspace.database.path.exists():  # The change may have mended what made a post fail.
+        with workspace.database.write() as connection:
+            log.retry_at_once(connection, name)
 
 
 def _build_sender(workspace: Workspace, own: RecipientSettings) -> Sender:
     """Raises `InputError` if the recipient's settings or its secret will not do."""
-    if own.secret_env and own.secret_file:
-        raise InputError("give one of --secret-env and --secret-file")
-    secret = own.secret_env and secret_in(own.secret_env)
-    if own.secret_file:
-        secret = _read_secret(workspace.root / own.secret_file)
+    secret = workspace.secrets.read(own.secret_env, own.secret_file, own.server)
     return SENDERS[own.service](own, secret, workspace.settings.digest.webhook_timeout_seconds)
 
 
-def _read_secret(file: Path) -> str:
-    # Errors leave out the path, which may be the secret itself, given by mistake.
+def _problem_of(workspace: Workspace, own: RecipientSettings) -> str | None:
     try:
-        secret = file.read_bytes().decode("ascii", "replace").strip()
-    except OSError as error:
-        raise InputError(f"the secret's file cannot be read: {error.strerror}") from None
-    if not (secret and secret.isascii() and secret.isprintable()):
-        raise InputError("the secret's file must hold one line of ASCII")
-    return secret
-
-
-def _check_name(workspace: Workspace, name: str) -> None:
-    if name not in (known := workspace.settings.recipients):
-        names = ", ".join(known) or "none"
-        raise NotFoundError(f"there is no recipient called {name!r}; this workspace has {names}")
+        _build_sender(workspace, own)
+    except InputError as error:
+        return str(error)
+    return None

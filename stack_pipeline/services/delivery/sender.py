@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.errors import InputError, MissingSecretError
 from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.services.delivery.layout import Row
 
@@ -30,6 +30,9 @@ class Sender(ABC):
     def require(self, **meanings: str) -> None:
         """Raise `InputError` for the first of these settings that is empty, with its meaning."""
         for name, meaning in meanings.items():
-            if not (self.secret if name == "secret_env" else getattr(self.settings, name)):
-                flag = name.replace("_", "-")
-                raise InputError(f"{self.settings.service} needs --{flag}: {meaning}")
+            if not getattr(self.settings, name):
+                raise InputError(f"{self.settings.service} needs --{name}: {meaning}")
+
+    def require_secret(self, noun: str) -> None:
+        if not self.secret:
+            raise MissingSecretError(self.settings.service, noun, "--secret-env")

@@ -76,13 +76,15 @@ def line(text: str, limit: int = LONGEST_QUOTATION) -> str:
 
 def heading(digest: Digest) -> str:
     first, last = digest.first_day, digest.last_day
-    if first is None or last is None:
-        return "Digest"
+    return f"Digest of {span_of_days(first, last)}" if first and last else "Digest"
+
+
+def span_of_days(first: date, last: date) -> str:
     end = f"{short_day(last)} {last.year}"
     if first == last:
-        return f"Digest of {last:%A} {end}"
+        return f"{last:%A} {end}"
     year = "" if first.year == last.year else f" {first.year}"
-    return f"Digest of {short_day(first)}{year} to {end}"
+    return f"{short_day(first)}{year} to {end}"
 
 
 def overview(digest: Digest) -> str:

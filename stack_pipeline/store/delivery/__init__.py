@@ -1,1 +1,1 @@
-"""What delivery stores: the outbox."""
+"""What delivery stores and reads: the outbox, the log of attempts, and what is news."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from stack_pipeline.store.archive.arrivals import Arrivals
-from stack_pipeline.store.db.database import Connection, Row, scalar, select, stored_time
+from stack_pipeline.store.db.database import Connection, scalar, select, stored_time
 
 _THIS_ONE = "recipient = $recipient AND number = $number"
 
@@ -17,40 +17,49 @@ class Delivery:
     recipient: str
     number: int
     arrivals: Arrivals
-    since: date  # A recipient's first digest leaves out the days before this one.
+    starts_at: datetime | None  # A recipient's first digest leaves out what was said before this.
     began_at: datetime
-    finished_at: datetime | None
-    sent: frozenset[str]  # the ids of the lines in the posts that have gone out
+    made_on: date | None  # in the time zone that the workspace had then, if that is known
+    finished_at: datetime | None = None
+    posts: int = 0
+    sent: frozenset[str] = frozenset()  # the ids of the lines in the posts that have gone out
+    writer_was_asked: bool = False
 
 
-def latest(connection: Connection, recipient: str) -> Delivery | None:
-    sql = "FROM deliveries WHERE recipient = ? ORDER BY number DESC LIMIT 1"
+def latest(connection: Connection, recipient: str, *, posted: bool = False) -> Delivery | None:
+    """Return a recipient's latest delivery. With `posted`, the latest that it got in full."""
+    condition = "finished_at NOT NULL AND posts > 0" if posted else "true"
+    sql = f"FROM deliveries WHERE recipient = ? AND {condition} ORDER BY number DESC LIMIT 1"
     for row in select(connection, sql, [recipient]):
-        return Delivery(
-            recipient,
-            row["number"],
-            Arrivals(row["after_arrival"], row["through_arrival"]),
-            row["since"] or date.min,
-            row["began_at"],
-            row["finished_at"],
-            frozenset(row["sent"]),
-        )
+        arrivals = Arrivals(row.pop("after_arrival"), row.pop("through_arrival"))
+        return Delivery(arrivals=arrivals, sent=frozenset(row.pop("sent")), **row)
     return None
 
 
 def begin(
-    connection: Connection, recipient: str, arrivals: Arrivals, since: date | None, now: datetime
+    connection: Connection,
+    recipient: str,
+    arrivals: Arrivals,
+    starts_at: datetime | None,
+    now: datetime,
 ) -> Delivery:
+    """Store a new delivery and return it. `now` is in the workspace's time zone."""
+    start = starts_at and stored_time(starts_at)
     number = scalar(
         connection,
         """
-        INSERT INTO deliveries (recipient, number, after_arrival, through_arrival, since, began_at)
-        SELECT $1, count(*) + 1, $2, $3, $4, $5 FROM deliveries WHERE recipient = $1
+        INSERT INTO deliveries
+            (recipient, number, after_arrival, through_arrival, starts_at, began_at, made_on)
+        SELECT $1, count(*) + 1, $2, $3, $4, $5, $6 FROM deliveries WHERE recipient = $1
         RETURNING number
         """,
-        [recipient, arrivals.after, arrivals.through, since, stored_time(now)],
+        [recipient, arrivals.after, arrivals.through, start, stored_time(now), now.date()],
     )
-    return Delivery(recipient, number, arrivals, since or date.min, now, None, frozenset())
+    return Delivery(recipient, number, arrivals, starts_at, now, now.date())
+
+
+def record_writing(connection: Connection, delivery: Delivery) -> None:
+    _update(connection, delivery, "writer_was_asked = true")
 
 
 def record_post(connection: Connection, delivery: Delivery, lines: Collection[str]) -> None:
@@ -58,29 +67,14 @@ def record_post(connection: Connection, delivery: Delivery, lines: Collection[st
     _update(connection, delivery, change, lines=list(lines))
 
 
-def record_failure(connection: Connection, delivery: Delivery, error: str) -> None:
-    _update(connection, delivery, "error = $error", error=error)
-
-
 def finish(connection: Connection, delivery: Delivery, now: datetime) -> None:
-    change = "finished_at = $now, sent = [], error = NULL"
-    _update(connection, delivery, change, now=stored_time(now))
+    _update(connection, delivery, "finished_at = $now, sent = []", now=stored_time(now))
 
 
 def cancel(connection: Connection, delivery: Delivery) -> None:
     """Delete a delivery. It must be the recipient's latest, with nothing posted yet."""
     which = {"recipient": delivery.recipient, "number": delivery.number}
     connection.execute(f"DELETE FROM deliveries WHERE {_THIS_ONE}", which)
-
-
-def delivery_statuses(connection: Connection) -> dict[str, Row]:
-    """Return for each recipient its last `delivered_at`, and the `error` of a pending delivery."""
-    sql = """
-        SELECT recipient, arg_max(finished_at, number) FILTER (posts > 0) AS delivered_at,
-            max(error) AS error
-        FROM deliveries GROUP BY recipient
-    """
-    return {row.pop("recipient"): row for row in select(connection, sql)}
 
 
 def drop(connection: Connection, recipient: str) -> None:

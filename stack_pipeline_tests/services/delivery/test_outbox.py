@@ -1,7 +1,7 @@
 """Nothing is skipped and nothing is repeated."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -31,8 +31,13 @@ def posted(hook):
     ]
 
 
+def headings(hook):
+    """The days that each post names in its heading."""
+    return [re.search(r"Digest of ([\w ]+)", post.body)[1] for post in hook.posts]
+
+
 def on(day):
-    return datetime(2026, 3, 2 + day, 6, tzinfo=UTC)
+    return datetime(2026, 3, 2, 6, tzinfo=UTC) + timedelta(days=day)
 
 
 @pytest.fixture

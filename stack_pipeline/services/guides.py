@@ -1,0 +1,199 @@
+"""For each service, which secret it needs and the steps to get one, for the app and the CLI."""
+
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import NamedTuple
+from urllib.parse import quote
+
+from stack_pipeline.core.settings.connections import ConnectionSettings
+from stack_pipeline.core.settings.recipients import RecipientSettings
+
+
+class Field(NamedTuple):
+    """A setting that a service needs beside its secret."""
+
+    name: str
+    label: str
+    example: str
+
+
+@dataclass(frozen=True)
+class Guide:
+    service: str
+    title: str
+    secret: str  # what the service calls it
+    steps: tuple[str, ...]
+    link: str = ""  # where the first step is taken
+    fields: tuple[Field, ...] = ()
+    needs_secret: bool = True
+
+
+def _new_slack_app() -> str:
+    """Return the address at which Slack makes an app from our manifest."""
+    manifest = files("stack_pipeline.ingest.connectors").joinpath("slack_manifest.json")
+    compact = json.dumps(json.loads(manifest.read_text(encoding="utf-8")), separators=(",", ":"))
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"
+
+
+_WEBHOOK = "webhook's address"
+_SLACK_BOT = (
+    "Create a Slack app from Stacks' manifest, and choose your workspace.",
+    "Under OAuth & Permissions, install the app, and copy the Bot User OAuth Token.",
+)
+_ZULIP_BOT = (
+    "In Zulip, open Personal settings, then Bots, and add a bot of the type Generic.",
+    "Open the bot's settings, and copy its API key and its e-mail address.",
+)
+_MATRIX_TOKEN = (
+    "In Element, signed in as that account, copy the access token from Settings, Help & About. "
+    "Do not sign out, as that ends the token.",
+    "On some servers, matrix.org among them, that token soon expires. Ask the server's "
+    "administrator for one that lasts.",
+)
+_ZULIP_SERVER = Field("url", "Server", "https://example.zulipchat.com")
+_MATRIX_SERVER = Field("url", "Server", "https://matrix.example.org")
+_ZULIP_ADDRESS = ("The bot's e-mail address", "stacks-bot@example.zulipchat.com")
+
+CONNECTION_GUIDES = {
+    "slack": Guide(
+        "slack",
+        "Slack",
+        "bot token",
+        (*_SLACK_BOT, "Type /invite @stacks in each channel that it is to read."),
+        _new_slack_app(),
+    ),
+    "discord": Guide(
+        "discord",
+        "Discord",
+        "bot token",
+        (
+            "Create an application in Discord's developer portal.",
+            "Under Bot, turn on the Server Members and Message Content intents. Press Reset Token, "
+            "and copy the token.",
+            "Under OAuth2, generate a link with the scope bot and the permissions View Channels "
+            "and Read Message History. Open it to add the bot to your server.",
+        ),
+        "https://discord.com/developers/applications",
+    ),
+    "zulip": Guide(
+        "zulip",
+        "Zulip",
+        "API key",
+        (*_ZULIP_BOT, "Subscribe the bot to any private channel that it is to read."),
+        fields=(_ZULIP_SERVER, Field("email", *_ZULIP_ADDRESS)),
+    ),
+    "matrix": Guide(
+        "matrix",
+        "Matrix",
+        "access token",
+        (
+            "Make an account for Stacks, and join the rooms with it. They must not be encrypted.",
+            *_MATRIX_TOKEN,
+        ),
+        fields=(_MATRIX_SERVER,),
+    ),
+}
+
+RECIPIENT_GUIDES = {
+    "slack": Guide(
+        "slack",
+        "Slack",
+        _WEBHOOK,
+        (
+            "Create a Slack app, or open one that you have.",
+            "Under Incoming Webhooks, turn them on, add a new webhook, and choose the channel.",
+            "Copy the webhook's URL.",
+        ),
+        "https://api.slack.com/apps",
+    ),
+    "slack_bot": Guide(
+        "slack",
+        "Slack, as a bot",
+        "bot token",
+        (
+            *_SLACK_BOT,
+            "If Slack is connected already, skip those steps and use the same token.",
+            "Type /invite @stacks in the channel.",
+        ),
+        _new_slack_app(),
+        (Field("to", "Channel", "#news"),),
+    ),
+    "discord": Guide(
+        "discord",
+        "Discord",
+        _WEBHOOK,
+        (
+            "In the channel's settings, open Integrations, then Webhooks, and make a new one.",
+            "Press Copy Webhook URL. For a forum, add ?thread_id= and the id of a post.",
+        ),
+    ),
+    "teams": Guide(
+        "teams",
+        "Teams",
+        _WEBHOOK,
+        (
+            "In the menu of a channel that is not private, open Workflows.",
+            "Choose the template “Send webhook alerts to a channel”, and save it.",
+            "Copy the webhook's link.",
+        ),
+    ),
+    "mattermost": Guide(
+        "mattermost",
+        "Mattermost",
+        _WEBHOOK,
+        (
+            "In the product menu, open Integrations, then Incoming Webhooks. If that is missing, "
+            "an administrator has to allow it.",
+            "Add one, choose the channel, and copy the address that is shown.",
+        ),
+    ),
+    "zulip": Guide(
+        "zulip",
+        "Zulip",
+        "API key",
+        (*_ZULIP_BOT, "If the channel is private, subscribe the bot to it."),
+        fields=(_ZULIP_SERVER, Field("sender", *_ZULIP_ADDRESS), Field("to", "Channel", "news")),
+    ),
+    "matrix": Guide(
+        "matrix",
+        "Matrix",
+        "access token",
+        ("Make an account for Stacks, and join the room with it.", *_MATRIX_TOKEN),
+        fields=(_MATRIX_SERVER, Field("to", "Room", "#news:example.org")),
+    ),
+    "email": Guide(
+        "email",
+        "E-mail",
+        "password",
+        (
+            "Look up your mail provider's SMTP server. Give it as smtp://USER@HOST:587, or as "
+            "smtps://USER@HOST for port 465.",
+            "Many providers want an app password, made in the account's security settings, and "
+            "not the one that you sign in with.",
+            "If the server asks for no sign-in, leave out the user and the password.",
+        ),
+        fields=(
+            Field("url", "Server", "smtp://user@mail.example.org:587"),
+            Field("sender", "From", "stacks@example.org"),
+            Field("to", "To", "team@example.org"),
+        ),
+        needs_secret=False,
+    ),
+    "webhook": Guide(
+        "webhook",
+        "Another webhook",
+        _WEBHOOK,
+        (
+            "Make an incoming webhook in the service, and copy its address.",
+            "It is sent JSON, with the digest in the fields text and content.",
+        ),
+    ),
+}
+
+
+def guide_for(own: ConnectionSettings | RecipientSettings) -> Guide:
+    """Return the guide to the secret of a connection or a recipient."""
+    if isinstance(own, ConnectionSettings):
+        return CONNECTION_GUIDES[own.service]
+    return RECIPIENT_GUIDES["slack_bot" if own.service == "slack" and own.to else own.service]

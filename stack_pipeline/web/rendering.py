@@ -37,7 +37,7 @@ _ASIDE = re.compile(r" \([^()]*`(?:stacks |--)[^()]*\)")
 _CLAUSE_BREAK = re.compile(r"(; |, or |, and |: (?=[a-z])|(?<=\.) )")
 _COMMAND = re.compile(r"`stacks |`--|\b(?:add|with) --")
 _OPTION_LABELS = {
-    "give --name, or --replace it": "give this one another name",
+    "give --name, or --replace it": "give this one another name, under “More options”",
     "--max-cost": "cap",
     "--url": "“Server”",
     "--token-env": "“Variable”",

@@ -337,6 +337,28 @@ def test_the_owners_link_is_one_click_even_from_another_site(open_app, threads, 
     expect(page.get_by_label("Provider")).to_be_enabled()
 
 
+@pytest.mark.parametrize("has_script", [True, False])
+def test_a_webhook_is_pasted_beside_its_steps(open_app, threads, has_script):
+    page = open_app(threads, java_script_enabled=has_script)
+    page.goto("/settings")
+
+    def add(address, is_open=False):
+        if not is_open:
+            page.get_by_text("Add a place to post to").click()
+            page.locator("#delivery summary", has_text="Discord").click()
+        expect(page.get_by_text("Press Copy Webhook URL").locator("visible=true")).to_have_count(1)
+        field = page.locator("#delivery input:visible")
+        expect(field).to_have_value("")  # and it is the only one
+        field.fill(address)
+        press(page, "Add")
+
+    add("not-an-address")
+    expect(page.get_by_role("alert")).to_contain_text("must be an http(s) address")
+    add("http://127.0.0.1:9/never-posted-to", is_open=has_script)
+    expect(page.locator("#delivery .facts")).to_contain_text("secret pasted")
+    assert "never-posted-to" not in page.content()
+
+
 def test_during_a_run_a_correction_waits_and_a_lost_server_is_noticed(open_app, threads):
     page = open_app(threads, failing="/status")
     with threads.writing(), Run(threads, full=True):

@@ -143,11 +143,19 @@ function keepDraft(form) {
 function restoreDraft() {
   const [place, values] = JSON.parse(sessionStorage.getItem("draft")) ?? [];
   sessionStorage.removeItem("draft");
-  for (const [name, value] of (one(".toast.bad") && values) || []) {
-    const field = all("main form")[place]?.elements[name];
-    if (field) field.value = value;
-    field?.closest("details")?.setAttribute("open", "");
+  const form = one(".toast.bad") && all("main form")[place];
+  if (!form) return;
+  unfold(form);
+  for (const [name, value] of values) {
+    const field = form.elements[name];
+    if (!field || field.value === value) continue;
+    field.value = value;
+    unfold(field);
   }
+}
+
+function unfold(element) {
+  for (const fold of all("details")) fold.open ||= fold.contains(element);
 }
 
 function returnToPlace() {

@@ -111,8 +111,8 @@ def daily_digest(context: Context, run: CurrentRun) -> Result:
     with redacting_errors(run):
         # The daily run posts to each recipient once a day. A run by hand posts whatever is new.
         morning = daily.latest_morning(workspace) if LAUNCHER_TAG in context.run.tags else None
-        names = morning and daily.recipients_to_post_to(workspace, morning, datetime.now(UTC))
-        today = today_in(workspace)
+        now, today = datetime.now(UTC), today_in(workspace)
+        names = daily.recipients_to_post_to(workspace, morning, now) if morning else None
         reports = post_digests(workspace, unfinished=today, names=names)
         paths = write_digests(workspace, today)
         if morning and morning.fetched_at and not morning.ended_at:

@@ -76,6 +76,8 @@ def forget(workspace: Workspace, subject: Subject) -> InboxFiles:
             # What a model wrote of the later days is gone too, and would be paid for again.
             ledger.set_on_hold(connection, workspace.settings.uses_llm)
             dagster_history.scrub(workspace.dagster_home)
+            if workspace.daemon_log.exists():  # The user's own assets may print chat.
+                workspace.daemon_log.write_bytes(b"")
             for file in (*files_with_chat_text(workspace), *traces.removed, *causes):
                 file.unlink(missing_ok=True)
             sweep()

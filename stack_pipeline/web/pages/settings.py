@@ -18,7 +18,7 @@ from stack_pipeline.services.sharing import access_among, conversations_of
 from stack_pipeline.services.writer import default_start
 from stack_pipeline.store.secrets import is_pasted
 from stack_pipeline.web.fields import Text
-from stack_pipeline.web.pages.settings_forms import connections, recipients, sharing
+from stack_pipeline.web.pages.settings_forms import connections, recipients, schedule, sharing
 from stack_pipeline.web.rendering import render
 from stack_pipeline.web.site import ThisSite
 from stack_pipeline.web.visit.redirects import Notice, go_back
@@ -26,7 +26,7 @@ from stack_pipeline.web.visit.redirects import Notice, go_back
 _HOME = "/settings"
 
 router = APIRouter(prefix=_HOME)
-for forms in (connections, recipients, sharing):
+for forms in (connections, recipients, schedule, sharing):
     router.include_router(forms.router)
 
 
@@ -45,6 +45,7 @@ def settings_page(request: Request, site: ThisSite) -> Response:
     return render(
         request,
         "settings.html",
+        schedule=schedule.schedule_of(site),
         connections=list_connections(workspace),
         token_problem=partial(token_problem, workspace),
         # A recipient's name or address may be that of a private channel.

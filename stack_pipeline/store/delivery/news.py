@@ -55,10 +55,10 @@ def has_other_zone(connection: Connection, zone: ZoneInfo) -> bool:
     return scalar(connection, sql) not in (None, zone.key)
 
 
-def any_waits_between(connection: Connection, after: date, before: date) -> bool:
-    """Return whether a message strictly between these days waits to be analysed."""
-    sql = f"SELECT EXISTS (FROM {_WAITING} WHERE day > ? AND day < ?)"
-    return bool(scalar(connection, sql, [after, before]))
+def first_waiting_day(connection: Connection, after: date) -> date | None:
+    """Return the first day after this one that has a message which waits to be analysed."""
+    day: date | None = scalar(connection, f"SELECT min(day) FROM {_WAITING} WHERE day > ?", [after])
+    return day
 
 
 def first_moment(connection: Connection, day: date) -> datetime | None:

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import dagster as dg
 import httpx2
@@ -12,7 +12,7 @@ import psutil
 
 from stack_pipeline.defs import liveness
 from stack_pipeline.defs.partitions import today_in
-from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.defs.resources import LAUNCHER_TAG
 from stack_pipeline_tests.automation import END, START
 from stack_pipeline_tests.chat import START as FIRST
 from stack_pipeline_tests.chat import record, write_lines
@@ -46,44 +46,53 @@ def wait_for(condition, workspace):
     return result
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_a_recipient_added_in_settings_gets_the_digest(workspace, hook, tmp_path):
-    hanging = example("pipeline.md", workspace.root).replace(
-        "    return ", "    __import__('time').sleep(3600)\n    return "
-    )
-    (mine := tmp_path / "mine.py").write_text(hanging)
+    began, mine = tmp_path / "began", tmp_path / "mine.py"
+    hang = f"    open({str(began)!r}, 'w').close()\n    __import__('time').sleep(3600)\n    return "
+    mine.write_text(example("pipeline.md", workspace.root).replace("    return ", hang))
     workspace.change_settings({"engine": "rules", "definitions_file": str(mine)})
     workspace.save_settings()
-    days = (today_in(workspace) - FIRST.date()).days - 3  # before the partitions that it will load
-    said = record(
-        "a", days * 86_400, "We decided to move the okapi to the paddock", is_private=False
-    )
-    write_lines(workspace.inbox / "chat.jsonl", [said])
+    today, text = (today_in(workspace) - FIRST.date()).days, "We decided to move the okapi"
+    # The first is from before the partitions that the daemon loads at its start.
+    chat = [record(f"m{ago}", (today - ago) * 86_400, text, is_private=False) for ago in (3, 1)]
+    write_lines(workspace.inbox / "chat.jsonl", chat)
+
+    def add_recipient(name):
+        form = {"service": "webhook", "secret": hook.url, "name": name}
+        assert "Added" in words_of(client.post("/settings/recipients", data=form))
 
     with serving(workspace, tmp_path / "log") as (server, client):
         assert "Add a connection or a recipient" in words_of(client.get("/settings"))
         assert not server.children()
-        added = client.post("/settings/recipients", data={"service": "webhook", "secret": hook.url})
-        assert "Added" in words_of(added)
-        wait_for(lambda: hook.posts, workspace)
-        assert "okapi" in hook.text
+        add_recipient("news")
         wait_for(lambda: "and ended" in words_of(client.get("/settings")), workspace)
         page = words_of(client.get("/settings"))
         assert "The next run is" in page and "Delivered" in page
+        assert len(hook.posts) == 1 and "okapi" in hook.text
+        # The user's asset follows ours, and holds up no digest while it hangs.
+        wait_for(began.exists, workspace)
+        add_recipient("later")
+        wait_for(lambda: hook.posts[1:], workspace)
         descendants = server.children(recursive=True)
-    assert not psutil.wait_procs(descendants, _PATIENCE_SECONDS)[1]
+    wait_for(lambda: not any(map(is_alive, descendants)), workspace)
 
     with dg.DagsterInstance.from_config(str(workspace.dagster_home)) as instance:
-        runs = [run for run in instance.get_runs(ascending=True) if "stacks/launcher" in run.tags]
-    day = said["created_at"][:10]
+        runs = instance.get_runs(dg.RunsFilter(tags={LAUNCHER_TAG: "morning"}), ascending=True)
     assert [(run.job_name, run.tags.get(START), run.tags.get(END)) for run in runs[:3]] == [
         ("fetch", None, None),
-        ("analyse", day, day),
+        ("analyse", *(one["created_at"][:10] for one in chat)),
         ("deliver", None, None),
     ]
-    assert len(hook.posts) == 1
-    secret, kept = hook.url.encode(), Workspace(workspace.root).secrets
+    secret = hook.url.encode()
     files = [path for path in tmp_path.rglob("*") if path.is_file() and secret in path.read_bytes()]
-    assert [path.parent for path in files] == [kept]
+    assert [path.parent.parent.name for path in files] == ["stacks.secrets"] * 2
+    assert len(hook.posts) == 2
 
 
 def test_one_daemon_is_kept_running_and_none_outlives_its_server(imported, tmp_path):

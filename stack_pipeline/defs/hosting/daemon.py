@@ -27,7 +27,13 @@ def main(root: Path, deployment: Path | None = None) -> None:
             held.enter_context(liveness.holding(workspace, liveness.DAEMON))
         except Timeout:
             return  # Another server was quicker.
-        run_dagster_command("dagster-daemon", "run", workspace=workspace, deployment=deployment)
+        run_dagster_command(
+            "dagster-daemon",
+            "run",
+            "--log-level=warning",
+            workspace=workspace,
+            deployment=deployment,
+        )
 
 
 def _interrupt_when_input_closes() -> None:

@@ -10,7 +10,7 @@ from stack_pipeline.store.workspace import Workspace
 
 # Dagster's event log costs about 15 ms for each asset and day, empty or not. So runs name only
 # their latest days; each asset catches up on its older ones, and a sensor reports those later.
-NAMED_BY_COMMAND = 14
+NAMED_BY_COMMAND = 31
 NAMED_BY_DAEMON = 62  # Nobody waits for these.
 
 

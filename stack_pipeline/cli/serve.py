@@ -40,9 +40,9 @@ def serve_command(
     dagster_url: Annotated[
         str, typer.Option(metavar="URL", help="Where `stacks dagster` is, for the links of runs.")
     ] = "http://127.0.0.1:3000",
-    schedule: Annotated[
-        bool, typer.Option(help="Sync and post each day, if there is a connection or a recipient.")
-    ] = True,
+    no_schedule: Annotated[
+        bool, typer.Option("--no-schedule", help="Leave the daily run to cron, or go without it.")
+    ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Start the reading app, its HTTP API and the daily run."""
@@ -68,7 +68,7 @@ def serve_command(
         opened.create()
     app = create_app(opened.root, token, dagster_url)
     site = app.state.site
-    if schedule:
+    if not no_schedule:
         site.supervisor = Supervisor(
             opened, "serve", warn, lambda: needs_daily_run(site.full_workspace.settings)
         )
@@ -79,7 +79,10 @@ def serve_command(
             warn(sharing_summary(opened, "guests"))
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
         _raise_on_stop_signals()
-        with suppress(KeyboardInterrupt), site.supervisor.running() if schedule else nullcontext():
+        with (
+            suppress(KeyboardInterrupt),
+            nullcontext() if no_schedule else site.supervisor.running(),
+        ):
             uvicorn.Server(config).run([listener])
 
 

@@ -96,11 +96,7 @@ def daily_assets(
     return [raw_messages, atomic_units, validated_units, stacks, summaries, episodes, search_index]
 
 
-@dg.asset(
-    deps=[dg.AssetDep("summaries", partition_mapping=dg.LastPartitionMapping())],
-    freshness_policy=DAILY,
-    group_name=GROUP,
-)
+@dg.asset(deps=["summaries"], freshness_policy=DAILY, group_name=GROUP)
 def daily_digest(context: Context, run: CurrentRun) -> Result:
     """The digest as Markdown and HTML in the workspace, and posted to each recipient."""
     from stack_pipeline.services.delivery.files import write_digests

@@ -24,9 +24,9 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
         daily = daily_assets(workspace, partitions)
     *connections, archive = source_assets(workspace)
     # Each names its assets, so that those which a user merges in never run beside ours.
-    fetch = dg.define_asset_job(FETCH, [*connections, archive])
-    analyse = dg.define_asset_job(ANALYSE, [archive, *daily])
-    deliver = dg.define_asset_job(DELIVER, [daily_digest])
+    fetch = dg.define_asset_job(FETCH, [*connections, archive], description="Brings chat in.")
+    analyse = dg.define_asset_job(ANALYSE, [archive, *daily], description="Analyses days.")
+    deliver = dg.define_asset_job(DELIVER, [daily_digest], description="Posts the digest.")
 
     class OwnRun(RunResource):
         workspace: str = str(root)  # A default, so that a run's config need not repeat it.

@@ -12,7 +12,7 @@ from stack_pipeline.services import daily
 from stack_pipeline.services.delivery import due
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.results import mornings
-from stack_pipeline_tests.automation import named
+from stack_pipeline_tests.automation import END, named
 from stack_pipeline_tests.chat import analyse, record
 from stack_pipeline_tests.defs.test_assets import break_stage
 
@@ -60,8 +60,11 @@ def test_later_mornings_are_the_schedules_to_begin(imported, daemon):
     assert not daemon.settle("morning")  # So stopping the schedule stops the digest.
     daemon.strike()
     assert "going" in daemon.tick("inbox").skip_message
-    yesterday = str(today_in(imported) - timedelta(days=1))
-    assert named(daemon.settle("morning")) == [("analyse", yesterday, yesterday), ("deliver",)]
+    days = [str(today_in(imported) - timedelta(days=ago)) for ago in (1, 0)]
+    assert named(daemon.settle("morning")) == [("analyse", *days), ("deliver",)]
+    # The empty days before those are finished too, now that their chat has been looked for.
+    [report] = daemon.tick("housekeeping").run_requests
+    assert report.tags[END] == str(today_in(imported) - timedelta(days=2))
 
 
 def test_a_new_recipient_and_a_failed_post_wait_for_no_morning(

@@ -15,7 +15,7 @@ from stack_pipeline.defs.automation.requests import (
     request,
 )
 from stack_pipeline.defs.jobs import ANALYSE, HOUSEKEEPING
-from stack_pipeline.defs.partitions import NAMED_BY_DAEMON, today_in
+from stack_pipeline.defs.partitions import NAMED_BY_DAEMON
 from stack_pipeline.defs.resources import RUN_TAG, WORKSPACE_TAG
 from stack_pipeline.pipeline.plan import STAGES, make_plan
 from stack_pipeline.services import daily
@@ -60,8 +60,10 @@ def _unreported_days(
     """Return the finished days that Dagster lacks, or that were analysed again since it heard."""
     if not (plan := make_plan(workspace)).archive:
         return set()
-    # An empty day is finished when all before it are. Yesterday may still be fetched.
-    latest = max(*plan.archive, today_in(workspace) - timedelta(days=2))
+    # An empty day is finished when all before it are, and the daily run has looked for its chat.
+    morning, latest = daily.latest_morning(workspace), max(plan.archive)
+    if morning and morning.fetched_at:
+        latest = max(latest, morning.fetched_at.astimezone(workspace.settings.zone).date())
     pending = min((*plan.days, *plan.emptied), default=date.max)
     keys = [key for key in partitions.get_partition_keys() if key <= str(latest)]
     keys = [key for key in keys if key < str(pending)]

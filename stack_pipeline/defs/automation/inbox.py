@@ -11,7 +11,6 @@ from stack_pipeline.core.ids import digest
 from stack_pipeline.defs import liveness
 from stack_pipeline.defs.automation.requests import analysis_requests, busy_launchers, request
 from stack_pipeline.defs.jobs import FETCH, INBOX, MORNING
-from stack_pipeline.defs.partitions import today_in
 from stack_pipeline.ingest.importing import inbox_files
 from stack_pipeline.pipeline.plan import Plan, make_plan
 from stack_pipeline.services import daily
@@ -41,7 +40,7 @@ def inbox_sensor(root: Path, jobs: list[Any]) -> dg.SensorDefinition:
         if not reason:
             states.append(digest(start, [*plan.archive.values()][-1:], workspace.settings))
             if states[-1] not in tried:
-                runs += analysis_requests(workspace, INBOX, plan, otherwise=today_in(workspace))
+                runs += analysis_requests(workspace, INBOX, plan)
         if waiting:
             files = [path.lstat() for entry in waiting for path in (entry, *entry.rglob("*"))]
             states.append(digest(start, [(f.st_ino, f.st_size, f.st_mtime_ns) for f in files]))

@@ -12,7 +12,6 @@ from stack_pipeline.core.ids import digest
 from stack_pipeline.defs import liveness
 from stack_pipeline.defs.automation.requests import analysis_requests, busy_launchers, request
 from stack_pipeline.defs.jobs import DELIVER, FETCH, INBOX, MORNING
-from stack_pipeline.defs.partitions import today_in
 from stack_pipeline.defs.sources import connection_key
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.services import daily
@@ -99,8 +98,7 @@ def _next_runs(
     if morning.fetched_at and not morning.ended_at and cursor.analysed != fetch:
         cursor.analysed, plan = fetch, make_plan(workspace)
         if not daily.reason_to_wait(workspace, plan):
-            yesterday = today_in(workspace) - timedelta(days=1)
-            return analysis_requests(workspace, MORNING, plan, otherwise=yesterday)
+            return analysis_requests(workspace, MORNING, plan)
     if not morning.fetched_at:
         due = request(workspace, MORNING, FETCH)
     elif morning.ended_at and (names := daily.connections_to_sync(workspace, morning, now)):

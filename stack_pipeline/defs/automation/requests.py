@@ -1,13 +1,13 @@
 """The runs that the schedule and the sensors ask for, and whether any of them is still going."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 import dagster as dg
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.defs.jobs import ANALYSE
-from stack_pipeline.defs.partitions import NAMED_BY_DAEMON, range_tags, run_ranges
+from stack_pipeline.defs.partitions import NAMED_BY_DAEMON, range_tags, run_ranges, today_in
 from stack_pipeline.defs.resources import LAUNCHER_TAG
 from stack_pipeline.pipeline.plan import Plan
 from stack_pipeline.store.workspace import Workspace
@@ -31,11 +31,10 @@ def request(
     return dg.RunRequest(key, tags=tags, job_name=job, asset_selection=assets)
 
 
-def analysis_requests(
-    workspace: Workspace, launcher: str, plan: Plan, otherwise: date
-) -> list[dg.RunRequest]:
-    """Return the runs that do the plan, in order. If no day is pending, one names `otherwise`."""
-    ranges = run_ranges(workspace, plan, NAMED_BY_DAEMON) or [(otherwise, otherwise)]
+def analysis_requests(workspace: Workspace, launcher: str, plan: Plan) -> list[dg.RunRequest]:
+    """Return the runs that do the plan, in order. With no day pending, one names the latest two."""
+    today = today_in(workspace)
+    ranges = run_ranges(workspace, plan, NAMED_BY_DAEMON) or [(today - timedelta(days=1), today)]
     return [request(workspace, launcher, ANALYSE, days) for days in ranges]
 
 

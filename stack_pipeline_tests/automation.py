@@ -39,7 +39,7 @@ class Daemon:
         return result
 
     def execute(self, request):
-        return self.run(request.job_name, request.tags, request.asset_selection)
+        return self.run(request.job_name or "fetch", request.tags, request.asset_selection)
 
     def run(self, job, tags=None, assets=None):
         return (
@@ -52,12 +52,15 @@ class Daemon:
 
     def strike(self):
         """Tick the schedule, and do its run."""
+        return self.execute(self.scheduled())
+
+    def scheduled(self):
         definitions = self.loaded()
         context = dg.build_schedule_context(
             self.instance, datetime.now(UTC), repository_def=definitions.get_repository_def()
         )
         [request] = definitions.resolve_schedule_def("daily").evaluate_tick(context).run_requests
-        return self.execute(request)
+        return request
 
     def settle(self, sensor):
         """Tick a sensor and do its runs until it asks for none. Return their results."""

@@ -157,10 +157,8 @@ def _keep_definitions(workspace: "Workspace", file: Path) -> None:
     from stack_pipeline.defs.hosting.user_assets import load_user_file
 
     load_user_file(workspace, file)
-    if workspace.settings.definitions_file != str(file):
-        with workspace.writing():
-            workspace.change_settings({"definitions_file": str(file)})
-            workspace.save_settings()
+    workspace.change_settings({"definitions_file": str(file)})
+    workspace.save_settings()
 
 
 def mcp_command(workspace: WorkspaceOption = None) -> None:

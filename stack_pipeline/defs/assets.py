@@ -96,26 +96,37 @@ def daily_assets(
     return [raw_messages, atomic_units, validated_units, stacks, summaries, episodes, search_index]
 
 
-@dg.asset(deps=["summaries"], freshness_policy=DAILY, group_name=GROUP)
+@dg.asset(
+    deps=["summaries"],
+    check_specs=[dg.AssetCheckSpec("no_recipient_waits", asset="daily_digest")],
+    freshness_policy=DAILY,
+    group_name=GROUP,
+)
 def daily_digest(context: Context, run: CurrentRun) -> Result:
     """The digest as Markdown and HTML in the workspace, and posted to each recipient."""
     from stack_pipeline.services.delivery.files import write_digests
     from stack_pipeline.services.delivery.posting import post_digests, raise_failures
+    from stack_pipeline.services.delivery.recipients import list_recipients
     from stack_pipeline.services.sharing import access_of
 
     workspace = run.workspace
     with redacting_errors(run):
         # The daily run posts to each recipient once a day. A run by hand posts whatever is new.
-        morning = daily.latest_morning(workspace) if LAUNCHER_TAG in context.run.tags else None
+        is_by_hand = LAUNCHER_TAG not in context.run.tags or context.run.parent_run_id
+        morning = None if is_by_hand else daily.latest_morning(workspace)
         now, today = datetime.now(UTC), today_in(workspace)
         names = daily.recipients_to_post_to(workspace, morning, now) if morning else None
         reports = post_digests(workspace, unfinished=today, names=names)
         paths = write_digests(workspace, today)
-        if morning and morning.fetched_at and not morning.ended_at:
-            daily.record_step(workspace, "ended_at")
+        if morning:
+            daily.note_delivered(workspace, morning)
         raise_failures(reports)
         withheld = {one.name: one.withheld for one in reports}
         withheld["digests/"] = len(access_of(workspace, "digests").withheld)
+        waiting = sum(bool(one.retry_at) for one in list_recipients(workspace))
+    check = dg.AssetCheckResult(
+        passed=not waiting, severity=dg.AssetCheckSeverity.WARN, metadata={"recipients": waiting}
+    )
     files = {path.suffix[1:]: dg.MetadataValue.path(path) for path in paths}
     yield dg.MaterializeResult(
         metadata={
@@ -123,5 +134,6 @@ def daily_digest(context: Context, run: CurrentRun) -> Result:
             "posts": sum(one.posts for one in reports),
             "messages": sum(one.messages for one in reports),
             "conversations withheld": withheld,
-        }
+        },
+        check_results=[check],
     )

@@ -30,7 +30,7 @@ _SINGLE_QUEUE = "concurrency:\n  runs:\n    max_concurrent_runs: 1\n"  # as earl
 _COMPUTE_LOGS = """\
 # Capturing a run's output would take the terminal away from the progress bar.
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 """
 

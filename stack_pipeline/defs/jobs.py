@@ -9,3 +9,5 @@ COMMAND = "command"
 MORNING = "morning"  # the steps of the daily run
 INBOX = "inbox"
 HOUSEKEEPING = "housekeeping"  # Its runs analyse nothing, and report days that were done before.
+
+SCHEDULED_TAG = "stacks/scheduled"  # on the schedule's own runs, each of which begins a daily run

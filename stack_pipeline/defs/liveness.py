@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from stack_pipeline.core.private import owner_only
 from stack_pipeline.store.workspace import Workspace
 
-# Both are set for the daemon that Stacks starts, and so for its sensors and runs.
+# Both are set for the daemon that Stacks starts, and so for its sensors and its runs.
 COMMAND_VARIABLE = "STACKS_DAEMON_COMMAND"  # `serve` or `dagster`
 START_VARIABLE = "STACKS_DAEMON_START"  # differs at each start
 
@@ -60,6 +60,11 @@ def has_foreign_daemon(workspace: Workspace) -> bool:
     except OSError:
         return False
     return abs(age) < _HEARTBEAT_SECONDS
+
+
+def is_under_app() -> bool:
+    """Return whether this is a process of the daemon that `stacks serve` started."""
+    return os.environ.get(COMMAND_VARIABLE) == "serve"
 
 
 def has_daemon(workspace: Workspace) -> bool:

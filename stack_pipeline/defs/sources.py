@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator
 import dagster as dg
 
 from stack_pipeline.core.formatting import counted
-from stack_pipeline.defs.jobs import FETCH, MORNING
+from stack_pipeline.defs.jobs import FETCH, MORNING, SCHEDULED_TAG
 from stack_pipeline.defs.redaction import redacting_errors
 from stack_pipeline.defs.resources import LAUNCHER_TAG, Session
 from stack_pipeline.defs.specs import GROUP, table_metadata
@@ -42,12 +42,11 @@ def source_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
         """The imported messages. Materializing it imports what waits in the inbox."""
         launcher, report = context.run.tags.get(LAUNCHER_TAG), ImportReport()
         with redacting_errors(run):
-            # Our own analysis has named its days already, so it must import no others.
-            if launcher is None or context.job_name == FETCH:
-                report = import_inbox(run.run().workspace)
             if launcher == MORNING and context.job_name == FETCH:
-                _sync_new_connections(run.workspace, known)
-                daily.record_step(run.workspace, "fetched_at")
+                report = _end_daily_fetch(context, run.run().workspace, known)
+            # Our own analysis has named its days already, so it must import no others.
+            elif launcher is None or context.job_name == FETCH:
+                report = import_inbox(run.run().workspace)
             result = _archive_result(run.workspace, report)
         yield result
         if report.failures:  # Their names and causes may quote the chat.
@@ -110,10 +109,22 @@ def _connection_asset(name: str, service: str) -> dg.AssetsDefinition:
     return connection
 
 
-def _sync_new_connections(workspace: Workspace, known: Container[str]) -> None:
-    """Sync the connections that have no asset, as they were made after the definitions loaded."""
+def _end_daily_fetch(
+    context: dg.AssetExecutionContext, workspace: Workspace, known: Container[str]
+) -> ImportReport:
+    """Import the inbox, and let the daily run go on even if that fails.
+
+    It also syncs the connections that are not `known`: made since, they have no asset yet.
+    """
     from stack_pipeline.ingest.connectors.syncing import sync
 
+    if SCHEDULED_TAG in context.run.tags:
+        [record] = context.instance.get_run_records(dg.RunsFilter(run_ids=[context.run.run_id]))
+        daily.begin(workspace, record.create_timestamp)
     for name in workspace.settings.connections:
         if name not in known:
             sync(workspace, name)
+    try:
+        return import_inbox(workspace)
+    finally:
+        daily.note_fetched(workspace)

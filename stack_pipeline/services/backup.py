@@ -12,7 +12,7 @@ from stack_pipeline.store.workspace import Workspace
 
 # Locks and half-written files belong to the processes of the original.
 _TRANSIENT = (
-    *("writer.lock", "delivery.lock", "claude-spend.lock", "stacks.turnstile"),
+    *("writer.lock", "settings.lock", "delivery.lock", "claude-spend.lock", "stacks.turnstile"),
     *("stacks.new", "stacks.new.wal", "stacks.duckdb.tmp", "rewriting.tmp"),
 )
 _TRANSIENT_ANYWHERE = (DRAFTS, f"{SCRATCH}*")

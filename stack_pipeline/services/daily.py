@@ -3,6 +3,7 @@
 Dagster's schedule says when one begins, and a sensor takes it through its steps.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 
 from stack_pipeline.core.settings import Settings
@@ -11,10 +12,11 @@ from stack_pipeline.services.connections import list_connections
 from stack_pipeline.services.delivery.due import due_recipients
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.results import ledger, mornings
-from stack_pipeline.store.results.mornings import Morning, Step
+from stack_pipeline.store.results.mornings import Morning
 from stack_pipeline.store.workspace import Workspace
 
 _FIRST_RETRY = timedelta(minutes=1)
+_MOST_UNASKED_DAYS = 31
 _STEP_TIME = timedelta(minutes=5)
 
 
@@ -39,9 +41,25 @@ def latest_morning(workspace: Workspace) -> Morning | None:
         return mornings.latest(connection)
 
 
-def record_step(workspace: Workspace, step: Step) -> None:
+def begin(workspace: Workspace, at: datetime) -> None:
+    """Note that a daily run began at this time, unless that is noted already."""
     with workspace.database.write() as connection:
-        mornings.record(connection, step, datetime.now(UTC))
+        if not (morning := mornings.latest(connection)) or morning.began_at != at:
+            mornings.save(connection, Morning(at))
+
+
+def note_fetched(workspace: Workspace) -> None:
+    now = datetime.now(UTC)
+    with workspace.database.write() as connection:
+        morning = mornings.latest(connection) or Morning(now)
+        mornings.save(connection, Morning(morning.began_at, morning.first_fetched_at or now, now))
+
+
+def note_delivered(workspace: Workspace, morning: Morning) -> None:
+    """End this daily run, unless it has ended, or has fetched again, or another has begun."""
+    with workspace.database.write() as connection:
+        if morning.fetched_at and not morning.ended_at and mornings.latest(connection) == morning:
+            mornings.save(connection, replace(morning, ended_at=datetime.now(UTC)))
 
 
 def is_under_way(morning: Morning | None, now: datetime) -> bool:
@@ -67,14 +85,21 @@ def connections_to_sync(workspace: Workspace, morning: Morning, now: datetime) -
 
 def recipients_to_post_to(workspace: Workspace, morning: Morning, now: datetime) -> list[str]:
     """Name those who wait for this morning's digest, or for a failed one to be tried again."""
-    scheduled = scheduled_before(workspace.settings, morning.began_at)
-    return due_recipients(workspace, scheduled, morning.fetched_at or morning.began_at, now)
+    if not (morning.first_fetched_at and morning.fetched_at):
+        return []
+    return due_recipients(workspace, morning.first_fetched_at, morning.fetched_at, now)
 
 
-def reason_to_wait(workspace: Workspace, plan: Plan) -> str | None:
-    """Return a reason if analysing unattended would spend money that the user has not agreed to."""
+def reason_to_wait(workspace: Workspace, plan: Plan, under_app: bool) -> str | None:
+    """Return a reason if analysing unattended would spend money that the user has not agreed to.
+
+    The app starts the daemon by itself, so `under_app` it pays only for keeping up.
+    """
     if not workspace.settings.uses_llm:
         return None
+    paid_days = len(plan.days_for_llm(workspace.settings))
+    if under_app and paid_days > (0 if plan.mode == "full" else _MOST_UNASKED_DAYS):
+        return "A first or a long analysis with a language model costs money. Start it in the app."
     if plan.needs_consent(workspace.settings):
         return "A full re-analysis with a language model costs money. Start it with `stacks run`."
     with workspace.database.read() as connection:

@@ -1,6 +1,7 @@
 """Reports who gets which conversations, and stores the owner's choices on that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from stack_pipeline.core.errors import InputError, NotFoundError
@@ -10,6 +11,7 @@ from stack_pipeline.core.settings.sharing import Grant, SharingSettings
 from stack_pipeline.core.sharing import AUDIENCES, Audience, AudienceName, Visibility
 from stack_pipeline.services.names import find_conversations
 from stack_pipeline.store.archive import places
+from stack_pipeline.store.delivery import log
 from stack_pipeline.store.sharing.screen import Conversation, list_conversations
 from stack_pipeline.store.workspace import Workspace
 
@@ -78,7 +80,7 @@ def allow(workspace: Workspace, who: str, names: Sequence[str], everything: bool
     """Let an audience or a recipient have these conversations, or all, now and later."""
     if bool(names) == everything:
         raise InputError("name some conversations, or give --all")
-    with workspace.writing():
+    with _changing(workspace, who):
         section, grant = _grant_of(workspace, who)
         ids = resolve_conversations(workspace, names)
         if everything:
@@ -87,13 +89,14 @@ def allow(workspace: Workspace, who: str, names: Sequence[str], everything: bool
             _save(workspace, {f"{section}.conversations": sorted({*grant.conversations, *ids})})
         else:
             _save(workspace, {f"{section}.also": sorted({*grant.also, *ids})})
+    _look_again(workspace, [who])
 
 
 def revoke(workspace: Workspace, who: str, names: Sequence[str], everything: bool = False) -> None:
     """Take back what was allowed. Raise if they would still get a named conversation."""
     if bool(names) == everything:
         raise InputError("name some conversations, or give --all")
-    with workspace.writing():
+    with _changing(workspace, who):
         section, grant = _grant_of(workspace, who)
         if isinstance(grant, RecipientSettings) and grant.conversations:
             raise InputError(
@@ -135,6 +138,8 @@ def mark(
             now = {*marked, *ids} if name == visibility else {*marked} - ids
             changes[f"sharing.{name}"] = sorted(now) or None
         _save(workspace, changes)
+    if visibility == "public":
+        _look_again(workspace, workspace.settings.recipients)
 
 
 def resolve_conversations(workspace: Workspace, names: Sequence[str]) -> tuple[str, ...]:
@@ -166,6 +171,20 @@ def _grant_of(workspace: Workspace, who: str) -> tuple[str, Grant]:
         return f"recipients.{who}", settings.recipients[who]
     known = ", ".join([*AUDIENCES, *settings.recipients])
     raise NotFoundError(f"chat goes to nobody called {who!r}; choose one of {known}")
+
+
+@contextmanager
+def _changing(workspace: Workspace, who: str) -> Iterator[None]:
+    """Lock the settings. A run reads what the model may see, so that waits for the run."""
+    with workspace.writing() if who == "model" else nullcontext(), workspace.configuring():
+        yield
+
+
+def _look_again(workspace: Workspace, names: Iterable[str]) -> None:
+    """Have the daemon post to these recipients, if it had found nothing that they may get."""
+    for name in workspace.settings.recipients.keys() & names:
+        with workspace.database.write() as connection:
+            log.retry_if_quiet(connection, name)
 
 
 def _save(workspace: Workspace, changes: Mapping[str, object]) -> None:

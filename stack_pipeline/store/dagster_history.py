@@ -32,7 +32,7 @@ def scrub(home: Path) -> None:
                 _scrub_file(connection)
         except sqlite3.Error as error:
             raise StacksError(
-                f"{file}: {error}. Nothing is forgotten yet; stop `stacks dagster` and try again. "
+                f"{file}: {error}. Nothing is forgotten yet; stop the servers and try again. "
                 "If the file is damaged, delete it: it holds no results"
             ) from error
 

@@ -19,7 +19,7 @@ from stack_pipeline.store.workspace import Workspace
 _OWN_FILES = (
     *("stacks.duckdb", "stacks.duckdb.wal", "stacks.duckdb.wal.checkpoint", "stacks.duckdb.tmp"),
     *("stacks.duckdb.wal.recovery", "stacks.new", "stacks.new.wal", "rewriting.tmp"),
-    *("stacks.turnstile", "writer.lock", "delivery.lock", "claude-spend.lock"),
+    *("stacks.turnstile", "writer.lock", "settings.lock", "delivery.lock", "claude-spend.lock"),
     *("settings.toml", "claude-spend.json", secrets.FOLDER, "inbox"),
 )
 _DAGSTER_FILES = ("dagster.yaml", "history", "schedules", "storage")

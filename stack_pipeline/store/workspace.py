@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from stack_pipeline.core.private import owner_only
 from stack_pipeline.core.settings import Settings, parse_settings
 from stack_pipeline.store.db.database import Database
 from stack_pipeline.store.secrets import FOLDER, Secrets
+
+_SETTINGS_WAIT_SECONDS = 30
 
 
 class Workspace:
@@ -45,6 +47,7 @@ class Workspace:
         self.digests = self.root / "digests"
         self.database = Database(self.root / "stacks.duckdb")
         self._lock = FileLock(self.root / "writer.lock", mode=0o600)
+        self._settings_lock = FileLock(self.root / "settings.lock", mode=0o600)
         self._changes: Mapping[str, object] = {}
         permissions.check_owners(self)
         stored = upgrading.upgrade_settings(self, self._read_settings())
@@ -67,13 +70,29 @@ class Workspace:
 
     def save_settings(self) -> None:
         """Store the changes and the secrets pasted for them. Delete the secrets that they drop."""
-        before, values = self._read_settings(), self._changed_settings(self._changes)
-        self.secrets.save(values)
-        if values != before:
-            self.create()
-            replace_text(self.settings_file, tomli_w.dumps(values))
-            self.secrets.delete_unused(before, values)
+        with self.configuring() if self._changes else nullcontext():
+            before, values = self._read_settings(), self._changed_settings(self._changes)
+            self.secrets.save(values)
+            if values != before:
+                replace_text(self.settings_file, tomli_w.dumps(values))
+                self.secrets.delete_unused(before, values)
         self._changes = {}
+
+    @contextmanager
+    def configuring(self) -> Iterator[None]:
+        """Hold the lock for changing the settings, which waits for no run.
+
+        That is enough for a setting that no analysis reads. Any other needs `writing` too.
+        """
+        self.create()
+        try:
+            held = self._settings_lock.acquire(timeout=_SETTINGS_WAIT_SECONDS)
+        except Timeout:
+            raise BusyError(f"another process is changing {self.settings_file}") from None
+        with held:
+            if self._settings_lock.lock_counter == 1:
+                self.change_settings({})  # Another process may have changed them meanwhile.
+            yield
 
     @contextmanager
     def writing(self, wait_seconds: float = 1) -> Iterator[None]:

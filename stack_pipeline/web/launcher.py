@@ -73,7 +73,7 @@ class Launcher:
         with self.writing(), workspace.writing():
             log = TemporaryFile()  # noqa: SIM115
             process = subprocess.Popen(
-                [sys.executable, "-m", "stack_pipeline", "run", *options],
+                [sys.executable, "-P", "-m", "stack_pipeline", "run", *options],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,  # Not a pipe, which would break and end the run if the server died.

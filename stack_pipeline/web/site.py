@@ -13,6 +13,7 @@ from fastapi import Depends, HTTPException, Request
 from stack_pipeline.defs.hosting.supervisor import Supervisor
 from stack_pipeline.ingest.importing import inbox_files
 from stack_pipeline.pipeline.plan import make_plan
+from stack_pipeline.services.daily import needs_daily_run
 from stack_pipeline.services.decide.turns import default_user, guest_user
 from stack_pipeline.store.db.stamp import database_stamp, file_stamp
 from stack_pipeline.store.results.runs import RunRecord
@@ -113,6 +114,16 @@ class Site:
     def run_needs_confirmation(self) -> bool:
         """Return whether the next run may cost money or replaces results."""
         return self.workspace.settings.uses_llm or self.backlog().replaces_results
+
+    @property
+    def may_change_zone(self) -> bool:
+        """The zone moves the daily run and holds back its posts, so then it is the owner's."""
+        return self.is_owner or not needs_daily_run(self.full_workspace.settings)
+
+    def check_zone(self, timezone: str) -> None:
+        """Raise if this would change the time zone, and the visitor may not."""
+        if timezone not in ("", self.full_workspace.settings.timezone) and not self.may_change_zone:
+            raise HTTPException(403, "only the owner may change the time zone")
 
     def decide_user(self, name: str) -> str:
         """Return the user name for Decide. Guests get a prefix, as anyone can take any name."""

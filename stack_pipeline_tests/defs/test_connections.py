@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from stack_pipeline.defs.build import build_definitions
+from stack_pipeline.ingest.connectors.connecting import check_new_token, save_connection
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.services import daily
 from stack_pipeline_tests.automation import Daemon, named
@@ -46,7 +47,12 @@ def test_a_sync_that_failed_is_tried_again_alone_and_then_posted(workspace, monk
         workspace.save_settings()
         down.is_revoked = True
         assert len(daemon.settle("morning")) == 3 and not hook.posts
-        down.is_revoked, asked = False, len(quiet.requests)
-        monkeypatch.setattr(daily, "_FIRST_RETRY", timedelta(0))
+        asked = len(quiet.requests)
+        with monkeypatch.context() as patch:
+            patch.setattr(daily, "_FIRST_RETRY", timedelta(0))
+            daemon.execute(*daemon.tick("morning").run_requests)
+        assert named(daemon.settle("morning")) == [("deliver",)]  # Nothing came to analyse.
+        down.is_revoked = False
+        save_connection(workspace, "down", check_new_token(workspace, "down", TOKEN))
         assert len(daemon.settle("morning")) == 3
     assert len(quiet.requests) == asked and "read down" in hook.text

@@ -2,18 +2,20 @@
 
 from datetime import UTC, datetime, timedelta
 
+import dagster as dg
 import pytest
 
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.defs.automation import morning
 from stack_pipeline.defs.partitions import today_in
 from stack_pipeline.pipeline.plan import make_plan
-from stack_pipeline.services import daily
+from stack_pipeline.services import daily, sharing
 from stack_pipeline.services.delivery import due
+from stack_pipeline.services.delivery.posting import post_now
 from stack_pipeline.services.status import run_history
 from stack_pipeline.store.results import mornings
 from stack_pipeline_tests.automation import END, named
-from stack_pipeline_tests.chat import analyse, record
+from stack_pipeline_tests.chat import analyse, record, write_lines
 from stack_pipeline_tests.defs.test_assets import break_stage
 
 DAY = 86_400
@@ -55,8 +57,7 @@ def test_later_mornings_are_the_schedules_to_begin(imported, daemon):
     analyse(imported)
     daemon.settle("morning")
     with imported.database.write() as connection:
-        for step in ("began_at", "fetched_at", "ended_at"):
-            mornings.record(connection, step, datetime.now(UTC) - timedelta(days=2))
+        mornings.save(connection, mornings.Morning(*[datetime.now(UTC) - timedelta(days=2)] * 4))
     assert not daemon.settle("morning")  # So stopping the schedule stops the digest.
     daemon.strike()
     assert "going" in daemon.tick("inbox").skip_message
@@ -95,11 +96,54 @@ def test_a_run_that_dies_is_asked_for_again_less_and_less_often(imported):
     assert cursor.may_ask("fetch", own, began)  # The clock was put back.
 
 
-def test_a_fetch_that_was_lost_is_asked_for_again(imported, daemon, monkeypatch):
-    daily.record_step(imported, "began_at")
-    assert not daemon.tick("morning").run_requests  # The schedule's own run may be on its way.
-    monkeypatch.setattr(morning, "_SCHEDULE_LAUNCH", timedelta(0))
-    assert daemon.tick("morning").run_requests[0].job_name == "fetch"
+def test_a_scheduled_run_that_died_unnoted_is_made_up(imported, daemon):
+    daemon.settle("morning")
+    earlier, tags = daily.latest_morning(imported), daemon.scheduled().tags
+    assert daily.latest_morning(imported) == earlier  # The tick itself changes nothing.
+    daemon.instance.add_run(dg.DagsterRun("fetch", tags=tags, status=dg.DagsterRunStatus.FAILURE))
+    assert jobs(daemon.settle("morning")) == ["fetch", "analyse", "deliver"]
+
+
+def test_an_inbox_that_cannot_be_imported_holds_up_no_digest(imported, daemon, add_recipient, hook):
+    add_recipient()
+    (imported.inbox / "failed").touch()
+    (imported.inbox / "bad.json").write_text("{")
+    assert [run.success for run in daemon.settle("morning")] == [False, True, True] and hook.posts
+
+
+def test_a_post_by_hand_before_the_fetch_is_not_the_mornings(imported, daemon, add_recipient, hook):
+    add_recipient()
+    analyse(imported)
+    daily.begin(imported, datetime.now(UTC))
+    post_now(imported, "news")
+    said = record("new", 21 * DAY, "We decided to paint the north paddock")
+    write_lines(imported.inbox / "new.jsonl", [said])
+    daemon.settle("morning")
+    assert ["paint" in post.body for post in hook.posts] == [False, True]
+
+
+@pytest.mark.parametrize("how", ["allow", "mark"])
+def test_what_was_withheld_is_posted_once_it_is_allowed(imported, daemon, add_recipient, hook, how):
+    add_recipient()
+    sharing.revoke(imported, "news", (), everything=True)
+    daemon.settle("morning")
+    assert not hook.posts
+    if how == "allow":
+        sharing.allow(imported, "news", (), everything=True)
+    else:
+        sharing.mark(imported, "public", (), all_unstated=True)
+    assert jobs(daemon.settle("morning")) == ["deliver"] and "okapi" in hook.text
+
+
+def test_a_digest_that_waits_for_analysis_fails_its_check(imported, daemon, add_recipient):
+    def passed():
+        [check] = daemon.run("deliver").get_asset_check_evaluations()
+        return check.passed
+
+    add_recipient()
+    assert not passed()
+    analyse(imported)
+    assert passed()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The inbox sensor, and the runs that housekeeping fails."""
 
+import time
 from datetime import timedelta
 
 import dagster as dg
@@ -12,6 +13,7 @@ from stack_pipeline.defs.automation import housekeeping
 from stack_pipeline.defs.automation.housekeeping import fail_dead_runs
 from stack_pipeline.defs.automation.requests import REQUEST_TAG
 from stack_pipeline.defs.resources import LAUNCHER_TAG, WORKSPACE_TAG
+from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline.run import Run
 from stack_pipeline_tests.automation import named
 from stack_pipeline_tests.chat import analyse, exports, record, write_lines
@@ -74,13 +76,23 @@ def test_automation_never_starts_a_paid_full_run(imported, daemon):
     assert not skipped.run_requests and "costs money" in skipped.skip_message
 
 
-def test_the_apps_daemon_leaves_a_paid_analysis_to_the_morning(imported, daemon, monkeypatch):
-    imported.change_settings({"engine": "claude"})
+@pytest.mark.parametrize(
+    ("is_first", "new_days", "job"),
+    [(True, 1, "deliver"), (False, 1, "analyse"), (False, 32, "deliver")],
+)
+def test_the_apps_daemon_pays_only_for_keeping_up(
+    imported, daemon, monkeypatch, is_first, new_days, job
+):
+    if not is_first:
+        analyse(imported)
+    writer = {"provider": "anthropic", "since": "2026-03-23"}
+    imported.change_settings({"writer": writer})
     imported.save_settings()
+    import_records(imported, [record(f"n{n}", (21 + n) * DAY) for n in range(new_days)])
     monkeypatch.setenv(liveness.COMMAND_VARIABLE, "serve")
     assert "waits for the daily run" in daemon.tick("inbox").skip_message
     daemon.strike()
-    assert daemon.tick("morning").run_requests[0].job_name == "analyse"
+    assert daemon.tick("morning").run_requests[0].job_name == job
 
 
 def test_automation_does_not_go_on_past_a_max_cost(imported, daemon):
@@ -109,6 +121,9 @@ def test_a_run_that_never_got_going_frees_the_queue(imported, daemon, monkeypatc
     monkeypatch.setattr(housekeeping, "STUCK_AFTER", timedelta(0))
     fail_dead_runs(instance, imported)
     assert [instance.get_run_by_id(run).is_failure for run in runs] == [True, True, True, False]
+    monkeypatch.setattr("psutil.boot_time", time.time)  # The user's run began before a restart.
+    fail_dead_runs(instance, imported)
+    assert instance.get_run_by_id(runs[-1]).is_failure
 
 
 def test_a_run_whose_process_died_frees_the_queue(imported, daemon):

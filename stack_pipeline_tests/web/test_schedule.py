@@ -1,6 +1,6 @@
 """What Settings says of the daily run."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -32,13 +32,14 @@ def test_a_next_run_is_promised_only_while_a_daemon_runs(threads):
 
 def test_the_last_run_is_shown_in_the_workspaces_zone_with_its_failure(threads):
     change(threads, {"timezone": "Europe/Kyiv"})
+    began = datetime(2026, 3, 9, 4, tzinfo=UTC)
     with threads.database.write() as connection:
-        mornings.record(connection, "began_at", datetime(2026, 3, 9, 4, tzinfo=UTC))
+        mornings.save(connection, mornings.Morning(began))
     assert "9 Mar 2026 at 06:00 , and did not finish" in words_of(
         client_of(threads).get("/settings")
     )
     with threads.database.write() as connection:
-        mornings.record(connection, "ended_at", datetime(2026, 3, 9, 4, 2, tzinfo=UTC))
+        mornings.save(connection, mornings.Morning(began, ended_at=began + timedelta(minutes=2)))
     with pytest.raises(StacksError), threads.writing(), Run(threads):
         raise StacksError("the disk is full")
     page = words_of(client_of(threads).get("/settings"))
@@ -55,3 +56,35 @@ def test_only_the_owner_sets_the_hour(threads):
     assert guest_of(threads).post("/settings/schedule", data={"hour": 9}).status_code == 403
     assert client_of(threads).post("/settings/schedule", data={"hour": 24}).status_code == 422
     assert Workspace(threads.root).settings.schedule_hour == 6
+
+
+@pytest.mark.parametrize(("hours", "said"), [(-30, "No run has begun"), (8, "clock has been put")])
+def test_a_schedule_that_does_not_tick_is_shown(threads, hours, said):
+    daily.begin(threads, datetime.now(UTC) + timedelta(hours=hours))
+    assert said not in words_of(client_of(threads).get("/settings"))
+    with liveness.holding(threads, liveness.DAEMON):
+        assert said in words_of(client_of(threads).get("/settings"))
+
+
+def test_a_guest_cannot_move_the_daily_run_by_the_time_zone(threads):
+    change(threads, {"recipients.news": {"service": "webhook", "secret_env": "HOOK"}})
+    guest, zone = guest_of(threads), {"timezone": "Asia/Tokyo"}
+    assert guest.post("/settings/timezone", data=zone).status_code == 403
+    assert guest.post("/import", data=zone, files={"files": ("a.txt", b"a")}).status_code == 403
+    assert Workspace(threads.root).settings.timezone == "UTC"
+
+
+def test_delivery_can_be_set_up_while_the_first_sync_is_going(threads):
+    client = client_of(threads)
+    forms = {
+        "recipients": {"service": "webhook", "secret": "http://127.0.0.1:9/hook"},
+        "sharing/allow": {"who": "webhook", "everything": "true"},
+        "schedule": {"hour": 7},
+    }
+    with Workspace(threads.root).writing():
+        for path, form in forms.items():
+            words_of(client.post(f"/settings/{path}", data=form))
+        for_model = {"who": "model", "everything": "true"}
+        assert client.post("/settings/sharing/allow", data=for_model).status_code == 409
+    settings = Workspace(threads.root).settings
+    assert settings.recipients["webhook"].private and settings.schedule_hour == 7

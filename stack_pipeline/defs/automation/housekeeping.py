@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import dagster as dg
+import psutil
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.defs import liveness
@@ -95,7 +96,8 @@ def _dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> dict[str, 
             # One of ours takes its lock at once. The user's own take none, and may run for long.
             is_ours = run.tags.get(REQUEST_TAG) == digest(workspace.root)
             is_passing = run.status in (_Status.STARTING, _Status.CANCELING)
-            is_dead = is_own_instance and is_late and (is_ours or is_passing)
+            before_boot = entry.update_timestamp.timestamp() < psutil.boot_time()
+            is_dead = is_own_instance and is_late and (is_ours or is_passing or before_boot)
         if is_dead:
             dead[run.run_id] = run
     return dead

@@ -54,7 +54,6 @@ def inbox_sensor(root: Path, jobs: list[Any]) -> dg.SensorDefinition:
 
 def _reason_to_wait(workspace: Workspace, plan: Plan) -> str | None:
     # The app shows the cost of an upload and asks, so the daemon that it starts must not go ahead.
-    is_apps = os.environ.get(liveness.COMMAND_VARIABLE) == "serve"
-    if is_apps and plan.days_for_llm(workspace.settings):
+    if liveness.is_under_app() and plan.days_for_llm(workspace.settings):
         return "A language model costs money, so this waits for the daily run, or for you."
-    return daily.reason_to_wait(workspace, plan)
+    return daily.reason_to_wait(workspace, plan, under_app=False)

@@ -10,19 +10,24 @@ from pydantic import BaseModel
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.defs import liveness
-from stack_pipeline.defs.automation.requests import analysis_requests, busy_launchers, request
-from stack_pipeline.defs.jobs import DELIVER, FETCH, INBOX, MORNING
+from stack_pipeline.defs.automation.requests import (
+    REQUEST_TAG,
+    analysis_requests,
+    busy_launchers,
+    request,
+)
+from stack_pipeline.defs.jobs import DELIVER, FETCH, INBOX, MORNING, SCHEDULED_TAG
 from stack_pipeline.defs.sources import connection_key
 from stack_pipeline.pipeline.plan import make_plan
 from stack_pipeline.services import daily
 from stack_pipeline.store.results.mornings import Morning
 from stack_pipeline.store.workspace import Workspace
 
-_SCHEDULE_LAUNCH = timedelta(seconds=20)  # from the schedule's tick until its run is listed
 _FIRST_WAIT, _LONGEST_WAIT = timedelta(seconds=30), timedelta(hours=1)
 
 
 class _Cursor(BaseModel):
+    begun: str = ""  # the id of the schedule's latest run
     analysed: str = ""  # the fetch whose analysis was asked for
     # The latest request, so that one whose run keeps dying is made less and less often.
     asked: str = ""
@@ -49,8 +54,9 @@ def daily_schedule(workspace: Workspace) -> dg.ScheduleDefinition:
     )
     def begin() -> dg.RunRequest:
         """Begins the daily run, by syncing the connections and importing the inbox."""
-        daily.record_step(workspace, "began_at")
-        return request(workspace, MORNING, FETCH)
+        # It touches no file, as Dagster does not try a tick again that has failed.
+        run = request(workspace, MORNING, FETCH)
+        return dg.RunRequest(tags={**run.tags, SCHEDULED_TAG: "true"})
 
     return begin
 
@@ -66,38 +72,49 @@ def morning_sensor(root: Path, jobs: list[Any]) -> dg.SensorDefinition:
         """Analyses what the daily run fetched, delivers the digest, and retries what failed."""
         workspace, now = Workspace(root), datetime.now(UTC)
         liveness.note_heartbeat(workspace)
-        if busy_launchers(context.instance, workspace) & {MORNING, INBOX}:
-            return dg.SensorResult(skip_reason="A run is going.")
         cursor = _Cursor.model_validate_json(context.cursor or "{}")
-        morning = daily.latest_morning(workspace)
-        # Dagster makes up a tick that it missed, but none from before it first saw the schedule.
-        scheduled = daily.scheduled_before(workspace.settings, now)
-        if not morning or (not context.cursor and morning.began_at < scheduled):
-            daily.record_step(workspace, "began_at")
-            runs = [request(workspace, MORNING, FETCH)]
-        elif abs(now - morning.began_at) < _SCHEDULE_LAUNCH and not morning.fetched_at:
-            runs = []
+        _note_beginning(context, workspace, cursor)
+        if busy_launchers(context.instance, workspace) & {MORNING, INBOX}:
+            runs, reason = [], "A run is going."
         else:
-            runs = _next_runs(context, workspace, morning, cursor, now)
-        reason = None if runs else "Nothing is due."
-        return dg.SensorResult(runs, skip_reason=reason, cursor=cursor.model_dump_json())
+            runs, reason = _next_runs(context, workspace, cursor, now), "Nothing is due."
+        return dg.SensorResult(runs, None if runs else reason, cursor.model_dump_json())
 
     return go_on
 
 
+def _note_beginning(
+    context: dg.SensorEvaluationContext, workspace: Workspace, cursor: _Cursor
+) -> None:
+    """Note the schedule's latest run, which may have died before it could, or begin the first."""
+    tags = {REQUEST_TAG: digest(workspace.root), SCHEDULED_TAG: "true"}
+    for record in context.instance.get_run_records(dg.RunsFilter(tags=tags), limit=1):
+        if record.dagster_run.run_id != cursor.begun:
+            cursor.begun = record.dagster_run.run_id
+            daily.begin(workspace, record.create_timestamp)
+    now = datetime.now(UTC)
+    # Dagster makes up a tick that it missed, but none from before it first saw the schedule.
+    morning, scheduled = (
+        daily.latest_morning(workspace),
+        daily.scheduled_before(workspace.settings, now),
+    )
+    if not morning or (not context.cursor and not scheduled <= morning.began_at <= now):
+        daily.begin(workspace, now)
+
+
 def _next_runs(
-    context: dg.SensorEvaluationContext,
-    workspace: Workspace,
-    morning: Morning,
-    cursor: _Cursor,
-    now: datetime,
+    context: dg.SensorEvaluationContext, workspace: Workspace, cursor: _Cursor, now: datetime
 ) -> list[dg.RunRequest]:
     """Return the runs of the step that is due, if any is, and note them in the cursor."""
+    morning = daily.latest_morning(workspace)
+    assert morning
     # A daemon that was stopped may have interrupted the analysis, so each new one asks again.
     fetch = digest(morning.fetched_at, os.environ.get(liveness.START_VARIABLE))
     if morning.fetched_at and not morning.ended_at and cursor.analysed != fetch:
         cursor.analysed, plan = fetch, make_plan(workspace)
-        if not daily.reason_to_wait(workspace, plan):
+        # The first runs also on a quiet day, which shows in Dagster that the assets are fresh.
+        is_needed = plan.days or plan.emptied or morning.fetched_at == morning.first_fetched_at
+        if is_needed and not daily.reason_to_wait(workspace, plan, liveness.is_under_app()):
             return analysis_requests(workspace, MORNING, plan)
     if not morning.fetched_at:
         due = request(workspace, MORNING, FETCH)

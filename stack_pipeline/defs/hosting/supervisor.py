@@ -15,6 +15,8 @@ from stack_pipeline.core.errors import explain
 from stack_pipeline.defs import liveness
 from stack_pipeline.store.workspace import Workspace
 
+# With -P, no file in the current folder is taken for a module.
+_DAEMON = (sys.executable, "-P", "-m", "stack_pipeline.defs.hosting.daemon")
 POLL_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 60  # before a restart
 _STOP_SECONDS = 20
@@ -94,7 +96,7 @@ class Supervisor:
         workspace.daemon_folder.mkdir(parents=True, exist_ok=True)
         with workspace.daemon_log.open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "stack_pipeline.defs.hosting.daemon", *map(str, folders)],
+                [*_DAEMON, *map(str, folders)],
                 env=os.environ | marks,
                 stdin=subprocess.PIPE,
                 stdout=log,

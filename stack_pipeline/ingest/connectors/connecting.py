@@ -15,6 +15,7 @@ from stack_pipeline.ingest.connectors.discord import Discord
 from stack_pipeline.ingest.connectors.matrix import Matrix
 from stack_pipeline.ingest.connectors.slack import Slack
 from stack_pipeline.ingest.connectors.zulip import Zulip
+from stack_pipeline.store.archive import syncs
 from stack_pipeline.store.secrets import is_pasted
 from stack_pipeline.store.workspace import Workspace
 
@@ -86,8 +87,9 @@ def save_connection(workspace: Workspace, name: str, access: TokenAccess) -> Non
             raise InputError(f"not connected, as #{one.name} cannot be read: {one.obstacle}")
     if all(one.obstacle for one in wanted):
         raise InputError("not connected, as no channel can be read yet")
-    with workspace.writing():
-        workspace.save_settings()
+    workspace.save_settings()
+    with workspace.database.write() as connection:
+        syncs.drop_failure(connection, name)
 
 
 def check_new_token(

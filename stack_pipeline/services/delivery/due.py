@@ -21,9 +21,9 @@ def due_recipients(
 ) -> list[str]:
     """Return the names to give to `post_digests`. After that call, none of them is due at once.
 
-    `morning` is the latest scheduled hour that has passed, and `synced` is when the latest
-    automatic fetch for it began. A recipient is due if its retry has come, or if it has had no
-    digest made since `morning` and no attempt since `synced`, and its week has come.
+    `morning` is when the latest daily run had first fetched, and `synced` when it last had. A
+    recipient is due if its retry has come, or if it has had no digest made since `morning` and no
+    attempt since `synced`, and its week has come.
     """
     if not (recipients := workspace.settings.recipients):
         return []

@@ -135,7 +135,7 @@ def add_recipient(
     elif earlier and is_pasted(earlier.secret_file) and earlier.server == own.server:
         own = _with_earlier_secret(workspace, own, earlier)
     _build_sender(workspace, own)
-    with workspace.writing():
+    with workspace.configuring():
         _check_is_free(workspace, name, replace)  # Another process may have taken it meanwhile.
         _save(workspace, name, own)
     return next(one for one in list_recipients(workspace) if one.name == name)
@@ -143,7 +143,7 @@ def add_recipient(
 
 def replace_secret(workspace: Workspace, name: str, secret: str = "", variable: str = "") -> None:
     """Give a recipient a pasted secret or a variable in place of its own, and change no more."""
-    with workspace.writing():
+    with workspace.configuring():
         check_name(workspace, name)
         changes = {"secret_env": variable, "secret_file": ""}
         own = workspace.settings.recipients[name].model_copy(update=changes)
@@ -154,7 +154,7 @@ def replace_secret(workspace: Workspace, name: str, secret: str = "", variable: 
 
 def remove_recipient(workspace: Workspace, name: str) -> None:
     """Remove a recipient with its log, and with its secret if that was pasted."""
-    with workspace.writing():
+    with workspace.configuring():
         check_name(workspace, name)
         workspace.change_settings({f"recipients.{name}": None})
         workspace.save_settings()

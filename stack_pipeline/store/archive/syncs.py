@@ -64,6 +64,11 @@ def latest(connection: Connection) -> dict[str, Row]:
     return {row.pop("name"): row for row in select(connection, "FROM syncs")}
 
 
+def drop_failure(connection: Connection, name: str) -> None:
+    """Have a connection whose last sync failed count as new, so that it is tried at once."""
+    connection.execute("DELETE FROM syncs WHERE name = ? AND error NOT NULL", [name])
+
+
 def drop(connection: Connection, name: str) -> None:
     """Delete a connection's state. Its list of channels stays, to show later which are gone."""
     connection.execute("DELETE FROM cursors WHERE name = ? AND place != ?", [name, LISTED])

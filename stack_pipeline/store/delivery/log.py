@@ -75,5 +75,17 @@ def retry_at_once(connection: Connection, recipient: str) -> None:
     )
 
 
+def retry_if_quiet(connection: Connection, recipient: str) -> None:
+    """Make a recipient due now, if its latest digest had nothing to post."""
+    connection.execute(
+        """
+        UPDATE delivery_log SET retry_at = tried_at
+        WHERE recipient = $1 AND outcome = 'nothing_new' AND number =
+            (SELECT max(number) FROM delivery_log WHERE recipient = $1 AND kind = 'digest')
+        """,
+        [recipient],
+    )
+
+
 def drop(connection: Connection, recipient: str) -> None:
     connection.execute("DELETE FROM delivery_log WHERE recipient = ?", [recipient])

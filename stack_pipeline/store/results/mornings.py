@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from stack_pipeline.store.db.database import Connection
 
-Step = Literal["began_at", "fetched_at", "ended_at"]
 _PREFIX = "morning_"
 
 
 @dataclass(frozen=True)
 class Morning:
     began_at: datetime
-    fetched_at: datetime | None = None  # the latest fetch, as a sync that failed is tried again
-    ended_at: datetime | None = None  # when what that fetch brought was delivered
+    first_fetched_at: datetime | None = None
+    fetched_at: datetime | None = None  # later than that if a sync was tried again
+    ended_at: datetime | None = None  # when what the latest fetch brought was delivered
 
 
 def latest(connection: Connection) -> Morning | None:
@@ -23,12 +22,10 @@ def latest(connection: Connection) -> Morning | None:
         name.removeprefix(_PREFIX): datetime.fromisoformat(value)
         for name, value in connection.execute(sql, [_PREFIX]).fetchall()
     }
-    return Morning(**times) if "began_at" in times else None
+    return Morning(**times) if times else None
 
 
-def record(connection: Connection, step: Step, now: datetime) -> None:
-    """Store the time of a step, and clear those of the steps that follow it."""
-    steps = [_PREFIX + name for name in ("began_at", "fetched_at", "ended_at")]
-    for name in steps[steps.index(_PREFIX + step) :]:
-        connection.execute("DELETE FROM facts WHERE name = ?", [name])
-    connection.execute("INSERT INTO facts VALUES (?, ?)", [_PREFIX + step, now.isoformat()])
+def save(connection: Connection, morning: Morning) -> None:
+    connection.execute("DELETE FROM facts WHERE starts_with(name, ?)", [_PREFIX])
+    rows = [(_PREFIX + name, time.isoformat()) for name, time in vars(morning).items() if time]
+    connection.executemany("INSERT INTO facts VALUES (?, ?)", rows)

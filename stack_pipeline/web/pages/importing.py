@@ -66,6 +66,7 @@ def set_aside_page(request: Request, site: ThisSite, page: PageNumber = 1) -> Re
 def _import_upload(
     request: Request, site: Site, files: list[UploadFile], timezone: str, date_order: str
 ) -> Response:
+    site.check_zone(timezone)
     try:
         report = intake.import_or_queue_files(site.reopened(), files, timezone, date_order)
     except (InputError, BusyError) as error:

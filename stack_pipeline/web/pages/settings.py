@@ -69,6 +69,7 @@ def settings_page(request: Request, site: ThisSite) -> Response:
 @router.post("/timezone", status_code=303)
 def set_timezone(request: Request, site: ThisSite, timezone: Annotated[Text, Form()]) -> Response:
     """Change the time zone. The next run then analyses everything again."""
+    site.check_zone(timezone)
     workspace = site.reopened()
     workspace.change_settings({"timezone": timezone})
     with workspace.writing():

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stack_pipeline.core.private import owner_only
-from stack_pipeline.store.workspace import Workspace
+from stack_pipeline.store.workspace import Workspace, default_root
 
 # Both are set for the daemon that Stacks starts, and so for its sensors and its runs.
 COMMAND_VARIABLE = "STACKS_DAEMON_COMMAND"  # `serve` or `dagster`
@@ -46,8 +46,9 @@ def is_held(workspace: Workspace, name: str) -> bool:
 
 
 def note_heartbeat(workspace: Workspace) -> None:
-    """Call from a sensor. A daemon that Stacks did not start holds no lock, so this shows it."""
-    if COMMAND_VARIABLE not in os.environ and workspace.root.exists():
+    """Call from a sensor. It shows a daemon that Stacks did not start for this workspace."""
+    is_ours = COMMAND_VARIABLE in os.environ and default_root() == workspace.root
+    if not is_ours and workspace.root.exists():
         with owner_only():
             workspace.daemon_folder.mkdir(parents=True, exist_ok=True)
             (workspace.daemon_folder / "heartbeat").touch()

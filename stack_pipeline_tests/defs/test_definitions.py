@@ -93,6 +93,9 @@ def test_old_days_are_reported_and_a_backfill_leaves_nothing_stale(workspace, mo
         stale = {name for name, own in statuses(daemon, days).items() if own == {"STALE"}}
         assert stale == {name for name, own in make_plan(workspace).pending.items() if own}
         assert stale == {"episodes"} and not daemon.settle("housekeeping")
+        launch_run(workspace)
+        daemon.settle("housekeeping")
+        assert statuses(daemon, days) == {name: {"FRESH"} for name in STAGES}
 
 
 def test_reporting_old_days_neither_waits_for_a_writer_nor_analyses(imported, daemon):

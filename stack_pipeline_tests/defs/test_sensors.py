@@ -104,6 +104,16 @@ def test_automation_does_not_go_on_past_a_max_cost(imported, daemon):
     assert "--max-cost" in daemon.tick("inbox").skip_message
 
 
+@pytest.mark.parametrize("started_for", [None, "another workspace", "this one"])
+def test_a_daemon_that_is_not_ours_shows_by_its_ticks(imported, daemon, monkeypatch, started_for):
+    if started_for:
+        monkeypatch.setenv(liveness.COMMAND_VARIABLE, "dagster")
+    if started_for == "this one":
+        monkeypatch.setenv("STACKS_WORKSPACE", str(imported.root))
+    daemon.tick("morning")
+    assert liveness.has_foreign_daemon(imported) == (started_for != "this one")
+
+
 def test_a_dangling_link_does_not_stop_the_sensor(imported, daemon):
     (imported.inbox / "gone.json").symlink_to("nowhere")
     assert daemon.tick("inbox").run_requests[-1].job_name == "fetch"

@@ -18,7 +18,7 @@ from stack_pipeline.defs.automation.requests import (
 from stack_pipeline.defs.jobs import ANALYSE, HOUSEKEEPING
 from stack_pipeline.defs.partitions import NAMED_BY_DAEMON
 from stack_pipeline.defs.resources import RUN_TAG, WORKSPACE_TAG
-from stack_pipeline.pipeline.plan import STAGES, make_plan
+from stack_pipeline.pipeline.plan import STAGES, Plan, make_plan
 from stack_pipeline.services import daily
 from stack_pipeline.store.results import ledger
 from stack_pipeline.store.workspace import Workspace
@@ -44,35 +44,66 @@ def housekeeping_sensor(
             or daily.is_under_way(daily.latest_morning(workspace), now)
         ):
             return dg.SkipReason("A run is going.")
-        if not (days := _unreported_days(context.instance, workspace, partitions)):
+        plan = make_plan(workspace)
+        finished = _finished_days(workspace, plan, partitions)
+        days = _unreported_days(context.instance, workspace, finished)
+        if not (days or plan.days) and context.cursor != (versions := digest(plan.versions)):
+            # No run redoes an empty day, so after a change of version it would stay stale.
+            days = _outdated_days(context.instance, plan, finished - plan.archive.keys())
+            context.update_cursor(None if days else versions)
+        if not days:
             return dg.SkipReason("Every finished day is reported.")
         last = max(days)
         first = min(day for day in days if (last - day).days < NAMED_BY_DAEMON)
         # A run takes its provenance from Dagster, which an event with no run would lack.
-        stages, once_an_hour = [*map(dg.AssetKey, STAGES)], f"{first} {last} {now:%F %H}"
+        stages, once_an_hour = (
+            [*map(dg.AssetKey, STAGES)],
+            digest(first, last, plan.versions, f"{now:%F %H}"),
+        )
         return request(workspace, HOUSEKEEPING, ANALYSE, (first, last), stages, once_an_hour)
 
     return housekeeping
 
 
-def _unreported_days(
-    instance: dg.DagsterInstance, workspace: Workspace, partitions: dg.DailyPartitionsDefinition
+def _finished_days(
+    workspace: Workspace, plan: Plan, partitions: dg.DailyPartitionsDefinition
 ) -> set[date]:
-    """Return the finished days that Dagster lacks, or that were analysed again since it heard."""
-    if not (plan := make_plan(workspace)).archive:
+    """Return the days before any that is pending, up to the last whose chat has been looked for."""
+    if not plan.archive:
         return set()
-    # An empty day is finished when all before it are, and the daily run has looked for its chat.
     morning, latest = daily.latest_morning(workspace), max(plan.archive)
     if morning and morning.fetched_at:
         latest = max(latest, morning.fetched_at.astimezone(workspace.settings.zone).date())
     pending = min((*plan.days, *plan.emptied), default=date.max)
-    keys = [key for key in partitions.get_partition_keys() if key <= str(latest)]
-    keys = [key for key in keys if key < str(pending)]
+    days = map(date.fromisoformat, partitions.get_partition_keys())
+    return {day for day in days if day <= latest and day < pending}
+
+
+def _unreported_days(
+    instance: dg.DagsterInstance, workspace: Workspace, days: set[date]
+) -> set[date]:
+    """Return those of the days that Dagster lacks, or that were analysed again since it heard."""
     with workspace.database.read() as connection:
-        unreported = {str(day) for day in ledger.unreported_days(connection)}.intersection(keys)
+        unreported = ledger.unreported_days(connection) & days
     for name in STAGES:
-        unreported |= set(keys) - instance.get_materialized_partitions(dg.AssetKey(name))
-    return set(map(date.fromisoformat, unreported))
+        known = instance.get_materialized_partitions(dg.AssetKey(name))
+        unreported |= {day for day in days if str(day) not in known}
+    return unreported
+
+
+def _outdated_days(instance: dg.DagsterInstance, plan: Plan, days: set[date]) -> set[date]:
+    """Return those of the days that Dagster has only from another version of some stage."""
+    keys, outdated = [*map(str, days)], set()
+    # A stage's version covers its upstream's, so the last stages are enough.
+    for name in STAGES.keys() - {stage.upstream for stage in STAGES.values()} if days else ():
+        wanted = dg.AssetRecordsFilter(dg.AssetKey(name), asset_partitions=keys)
+        records = instance.fetch_materializations(wanted, limit=2 * len(keys)).records
+        events = filter(None, (record.asset_materialization for record in records))
+        current = {
+            one.partition for one in events if plan.versions[name] in (one.tags or {}).values()
+        }
+        outdated |= {day for day in days if str(day) not in current}
+    return outdated
 
 
 def fail_dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:

@@ -4,7 +4,9 @@ import os
 import shutil
 import signal
 from dataclasses import dataclass
+from pathlib import Path
 
+import dagster as dg
 import pytest
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -51,6 +53,29 @@ def ready_made_databases(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Database, "_create", copy)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_dagster(tmp_path_factory, sealed_environment):
+    """Dagster's empty files are copied too, and a command names few days, as each costs events."""
+    empty, open_instance = tmp_path_factory.mktemp("dagster"), dg.DagsterInstance.from_config
+    (empty / "dagster.yaml").write_text("telemetry: {enabled: false}")
+    with open_instance(str(empty)) as instance:
+        assert instance.schedule_storage and not instance.get_runs() + instance.all_asset_keys()
+
+    def copy(home):
+        if not Path(home, "history").exists():
+            for file in empty.rglob("*.db"):
+                (own := Path(home) / file.relative_to(empty)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                shutil.copyfile(file, own)
+        return open_instance(home)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dg.DagsterInstance, "from_config", copy)
+        patch.setattr("stack_pipeline.defs.in_process.NAMED_BY_COMMAND", 2)
         yield
 
 

@@ -66,7 +66,6 @@ def test_the_entry_point_loads_and_shows_the_lineage():
 
 
 def test_old_days_are_reported_and_a_backfill_leaves_nothing_stale(workspace, monkeypatch):
-    monkeypatch.setattr("stack_pipeline.defs.in_process.NAMED_BY_COMMAND", 2)
     monkeypatch.setattr(housekeeping, "NAMED_BY_DAEMON", 3)
     workspace.change_settings({"engine": "rules"})
     workspace.save_settings()
@@ -96,6 +95,11 @@ def test_old_days_are_reported_and_a_backfill_leaves_nothing_stale(workspace, mo
         launch_run(workspace)
         daemon.settle("housekeeping")
         assert statuses(daemon, days) == {name: {"FRESH"} for name in STAGES}
+
+
+def test_a_command_names_every_day_of_a_month(imported):
+    ranges = partitions.run_ranges(imported, make_plan(imported), partitions.NAMED_BY_COMMAND)
+    assert ranges == [(date(2026, 3, 2), date(2026, 3, 22))]
 
 
 def test_reporting_old_days_neither_waits_for_a_writer_nor_analyses(imported, daemon):

@@ -24,7 +24,7 @@ Status = dg.DagsterRunStatus
 
 
 @pytest.mark.parametrize(
-    ("day", "days"), [(25, ("2026-03-27", "2026-03-27")), (-9, ("2026-02-21", "2026-03-22"))]
+    ("day", "days"), [(25, ("2026-03-27", "2026-03-27")), (-1, ("2026-03-01", "2026-03-22"))]
 )
 def test_a_file_is_imported_and_then_a_run_names_its_days(imported, daemon, day, days):
     analyse(imported)

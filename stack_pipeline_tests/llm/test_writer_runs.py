@@ -4,10 +4,8 @@ import json
 import re
 from datetime import UTC, date, datetime
 
-import dagster as dg
 import pytest
 
-from stack_pipeline.definitions import definitions_for
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.llm.prompt import token_upper_bound
 from stack_pipeline.services.digest import build_digest
@@ -197,11 +195,11 @@ def test_no_title_or_summary_line_has_a_link(writer, server):
 def test_after_forget_only_the_user_starts_the_writing_again(writer, server):
     analyse(writer, CHAT)
     forget(writer, find_subject(writer, message="ink1")[0])
-    sensor = definitions_for(writer.root).resolve_sensor_def("inbox")
-    assert "costs money" in sensor(dg.build_sensor_context()).skip_message
-    analyse(writer)
-    import_records(writer, [said("new1", 3, "The garden gate is mended.")])
-    assert len(sensor(dg.build_sensor_context())) == 1
+    with Daemon(writer) as daemon:
+        assert "costs money" in daemon.tick("inbox").skip_message
+        analyse(writer)
+        import_records(writer, [said("new1", 3, "The garden gate is mended.")])
+        assert len(daemon.tick("inbox").run_requests) == 1
 
 
 def test_the_engine_keeps_its_start_when_the_writer_goes(writer, stacks):

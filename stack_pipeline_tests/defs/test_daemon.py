@@ -42,7 +42,7 @@ def wait_for(condition, workspace):
     deadline, log = time.monotonic() + _PATIENCE_SECONDS, workspace.daemon_log
     while not (result := condition()):
         assert time.monotonic() < deadline, log.exists() and log.read_text()[-5000:]
-        time.sleep(0.25)
+        time.sleep(1)
     return result
 
 
@@ -71,6 +71,7 @@ def test_a_recipient_added_in_settings_gets_the_digest(workspace, hook, tmp_path
         assert "Add a connection or a recipient" in words_of(client.get("/settings"))
         assert not server.children()
         add_recipient("news")
+        wait_for(lambda: hook.posts, workspace)
         wait_for(lambda: "and ended" in words_of(client.get("/settings")), workspace)
         page = words_of(client.get("/settings"))
         assert "The next run is" in page and "Delivered" in page

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,7 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """A read-only connection. A workspace that holds nothing yet reads as empty."""
         if not self.path.exists():
-            with duckdb.connect(config=CONFIG) as empty:
-                schema.migrate(empty, self.path)
+            with _empty_database(len(schema.MIGRATIONS)).cursor() as empty:
                 yield empty
             return
         self._upgrade()
@@ -136,6 +136,14 @@ class Database:
             system = re.search(r'(?s).*": ([A-Z][\w /-]+)', str(error))
             cause = system[1] if system else str(error).splitlines()[0]
             raise StacksError(f"{self.path}: {cause}") from error
+
+
+@cache
+def _empty_database(version: int) -> Connection:
+    """Return one in memory, for all readers. Migrating it takes a tenth of a second."""
+    empty = duckdb.connect(config=CONFIG)
+    schema.migrate(empty, Path(f"empty database of format {version}"))
+    return empty
 
 
 def select(connection: Connection, sql: str, parameters: object = None) -> list[Row]:

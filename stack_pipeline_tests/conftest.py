@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import dagster as dg
@@ -56,9 +57,20 @@ def ready_made_databases(tmp_path_factory):
         yield
 
 
+def reusing_engines(connect):
+    """Dagster makes an engine for each query, and so compiles each statement again and again."""
+
+    @cache
+    def engine_for(*args, **kwargs):
+        with connect(*args, **kwargs) as connection:
+            return connection.engine
+
+    return lambda *args, **kwargs: engine_for(*args, **kwargs).begin()
+
+
 @pytest.fixture(autouse=True, scope="session")
 def quick_dagster(tmp_path_factory, sealed_environment):
-    """Dagster's empty files are copied too, and a command names few days, as each costs events."""
+    """Makes Dagster cheaper in this process. The tests that start a process have it as it is."""
     empty, open_instance = tmp_path_factory.mktemp("dagster"), dg.DagsterInstance.from_config
     (empty / "dagster.yaml").write_text("telemetry: {enabled: false}")
     with open_instance(str(empty)) as instance:
@@ -71,7 +83,13 @@ def quick_dagster(tmp_path_factory, sealed_environment):
                     parents=True, exist_ok=True
                 )
                 shutil.copyfile(file, own)
-        return open_instance(home)
+        instance = open_instance(home)
+        log = instance.event_log_storage
+        log.run_connection = reusing_engines(log.run_connection)
+        log.index_connection = reusing_engines(log.index_connection)
+        log.has_secondary_index = cache(log.has_secondary_index)
+        log.has_asset_key_col = cache(log.has_asset_key_col)
+        return instance
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dg.DagsterInstance, "from_config", copy)

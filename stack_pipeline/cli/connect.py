@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption
-from stack_pipeline.cli.output import first_few, say, say_json, warn
+from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.progress import progress_shown
 from stack_pipeline.cli.secrets import with_secret
 from stack_pipeline.core.errors import StacksError
-from stack_pipeline.core.formatting import counted
+from stack_pipeline.core.formatting import counted, first_few
 
 if TYPE_CHECKING:
     from stack_pipeline.core.settings.connections import ConnectionSettings

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from stack_pipeline.cli.options import JsonOption, TimezoneOption, WorkspaceOption
-from stack_pipeline.cli.output import first_few, say, say_json, warn
+from stack_pipeline.cli.output import say, say_json, warn
+from stack_pipeline.core.formatting import first_few
 
 DateOrderOption = Annotated[
     str | None,
@@ -45,8 +46,8 @@ def import_command(
         opened.change_settings({"timezone": timezone})
     report = import_paths(opened, paths, date_order, encoding)
     if as_json:
-        if guesses := report.describe_guesses():
-            warn(guesses)
+        for remark in report.remarks():
+            warn(remark)
         say_json({name: value for name, value in asdict(report).items() if name != "failures"})
         return
     if skipped := [Path(name).name for name in report.skipped_files]:

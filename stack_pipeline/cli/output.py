@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from collections.abc import Sequence
 from datetime import UTC, date, datetime
 
 import typer
@@ -34,11 +33,6 @@ def say_json(value: object) -> None:
 def to_json(value: object, indent: int | None = None) -> str:
     text = json.dumps(value, ensure_ascii=False, indent=indent, default=_iso)
     return _RAW_IN_JSON.sub(lambda raw: f"\\u{ord(raw.group()):04x}", text)
-
-
-def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
-    more = len(names) - most
-    return separator.join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def confirm(question: str, yes: bool) -> None:

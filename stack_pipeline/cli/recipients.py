@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
-from stack_pipeline.cli.output import first_few, say, say_json, warn
+from stack_pipeline.cli.output import say, say_json, warn
 from stack_pipeline.cli.secrets import with_secret
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.formatting import first_few
 
 if TYPE_CHECKING:
     from stack_pipeline.services.delivery.recipients import Recipient

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, YesOption, open_workspace
-from stack_pipeline.cli.output import confirm, first_few, say, say_json, warn
+from stack_pipeline.cli.output import confirm, say, say_json, warn
 from stack_pipeline.cli.status import describe_preview
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.formatting import first_few
 
 if TYPE_CHECKING:
     from stack_pipeline.store.workspace import Workspace

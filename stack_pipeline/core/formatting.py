@@ -1,5 +1,6 @@
 """Counts, durations, dates and costs in words."""
 
+from collections.abc import Sequence
 from datetime import date
 
 
@@ -32,3 +33,8 @@ def date_range(first: date | None, last: date | None) -> str:
 def dollars(amount: float) -> str:
     """Format a cost to the cent."""
     return "under $0.01" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    more = len(names) - most
+    return separator.join(names[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -8,6 +8,7 @@ from typing import Literal
 UNKNOWN_AUTHOR = "unknown"
 ATTACHMENT = "[attachment"
 NO_ID_OR_TIME = "no id or no readable time"
+NO_TEXT = "no text that can be read"
 # How the id of a conversation begins, if a file's name gave it: as the app writes it, or any other.
 NAMED_BY_APP, NAMED_BY_GUESS = "chat-", "file-"
 # What editors and spreadsheets save in, apart from Unicode. Rarer ones would only match by chance.
@@ -19,7 +20,7 @@ CODE_PAGES = (
 
 @dataclass(frozen=True, slots=True)
 class Misreading:
-    """What format 6 made of a WhatsApp message, by which the archive finds its copy."""
+    """What an earlier reader made of a message, by which the archive finds its copy."""
 
     author: str
     content: str
@@ -60,6 +61,13 @@ class Post:
     # moment: the format has no ids, so one is made of the time, the author and the text.
     id_scope: Literal["global", "local", "moment"] = "global"
     formerly: Misreading | None = None
+    unread: tuple[str, ...] = ()  # the record's fields with content that the reader does not know
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is a message with no text, or with only a stand-in for what was not read."""
+        stand_in = f"{ATTACHMENT}]" if self.unread else ""
+        return self.kind == "message" and self.content.strip() in ("", stand_in)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +80,7 @@ class SetAside:
     author: str = ""
     conversation_id: str = ""
     author_id: str | None = None  # if the record itself does not hold it
+    unread: tuple[str, ...] = ()  # as of a post
 
 
 @dataclass(frozen=True, slots=True)

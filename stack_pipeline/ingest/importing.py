@@ -6,13 +6,14 @@ import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.formatting import first_few
 from stack_pipeline.core.post import Item
 from stack_pipeline.core.private import make_tree_private
 from stack_pipeline.core.scratch import scratch_folder
@@ -23,6 +24,7 @@ from stack_pipeline.ingest.parsing.html import NestingError
 from stack_pipeline.ingest.parsing.times import DATE_ORDERS
 from stack_pipeline.ingest.renaming import RenameDetector
 from stack_pipeline.ingest.staging import Spool
+from stack_pipeline.ingest.unread import Tally, Unread, describe
 from stack_pipeline.store.archive import identity as archive
 from stack_pipeline.store.archive import places, set_aside
 from stack_pipeline.store.db.database import Connection
@@ -50,6 +52,8 @@ class ImportReport:
     skipped_files: list[str] = field(default_factory=list)  # in a folder or zip, and not chat
     failures: list[str] = field(default_factory=list)  # of inbox entries, one line each
     guessed_encodings: list[str] = field(default_factory=list)  # such as "a.csv as cp1250"
+    unread: int = 0  # messages that are blank, or have content that was not read
+    unread_in: list[Unread] = field(default_factory=list)
 
     def __add__(self, other: "ImportReport") -> "ImportReport":
         return ImportReport(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
@@ -67,17 +71,20 @@ class ImportReport:
         }
         counts = [f"{number:,} {what}" for what, number in rest.items() if number]
         text = ", ".join([f"{self.new:,} new message{'s' * (self.new != 1)}", *counts]) + "."
-        return f"{text} {self.describe_guesses()}".rstrip()
+        return " ".join([text, *self.remarks()])
 
-    def describe_guesses(self) -> str:
-        """Say which files were read in a guessed encoding. Empty if none was."""
-        if not (guesses := self.guessed_encodings):
-            return ""
-        others = f" and {len(guesses) - 3:,} more" if len(guesses) > 3 else ""
-        return (
-            f"Not UTF-8, so read by a guess: {', '.join(guesses[:3])}{others}. "
+    def remarks(self) -> list[str]:
+        """Say which files were read in a guessed encoding, and what could not be read."""
+        guesses = (
+            f"Not UTF-8, so read by a guess: {first_few(self.guessed_encodings, 3)}. "
             "If letters look wrong, import again with --encoding."
         )
+        return [guesses] * bool(self.guessed_encodings) + describe(self.unread_in)
+
+
+def _of_unread(tallies: Sequence[Tally]) -> ImportReport:
+    files = [entry for tally in tallies for entry in tally.report()]
+    return ImportReport(unread=sum(one.messages for one in files), unread_in=files)
 
 
 def import_paths(
@@ -100,10 +107,12 @@ def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -
     numbered = [(f"record {number}", record) for number, record in enumerate(records, start=1)]
     with _spool(workspace) as spool:
         with spool:
-            spool.add("records", generic.read(lambda: numbered, "records", None))
+            tally = spool.add("records", generic.read(lambda: numbered, "records", None))
         if not spool.posts:
             raise InputError(f"no message could be read; {spool.last_reason}")
-        return _store_after_queue(workspace, spool)
+        if tally.refusal:
+            raise InputError(tally.refusal)
+        return _store_after_queue(workspace, spool) + _of_unread([tally])
 
 
 def import_items(
@@ -115,8 +124,9 @@ def import_items(
     """Import what a connector fetched. `also` is called in the same transaction."""
     with _spool(workspace) as spool:
         with spool:
-            spool.add(source, iter(items))
-        return _store(workspace, spool, also, is_live=True)
+            tally = spool.add(source, iter(items))
+        # A sync goes on from its cursor, so it keeps even a batch that is mostly blank.
+        return _store(workspace, spool, also, is_live=True) + _of_unread([replace(tally, blank=0)])
 
 
 def inbox_files(workspace: Workspace) -> list[Path]:
@@ -175,12 +185,15 @@ def spooled(
     with _spool(workspace) as spool:
         with spool:
             reports = [_read_path(path, spool, renames, date_order, encoding) for path in paths]
+        report = sum(reports, ImportReport())
+        if mostly_blank := {one.file for one in report.unread_in if one.refusal}:
+            spool.drop_blanks(mostly_blank)
         if any(one.startswith(telegram.ID_PREFIX) for one in spool.conversations):
             with workspace.database.read() as connection:
                 targets = telegram.match_conversations(connection, spool.posts_file)
             if targets:
                 spool.change_conversations(targets)
-        yield spool, sum(reports, ImportReport())
+        yield spool, report
 
 
 def _check_options(date_order: str | None, encoding: str | None) -> None:
@@ -224,9 +237,9 @@ def _import_entry(
 def _read_path(
     path: Path, spool: Spool, renames: RenameDetector, date_order: str | None, encoding: str | None
 ) -> ImportReport:
-    """Add the chat at one path to the spool. Raise if it holds no message."""
+    """Add the chat at one path to the spool. Raise if it has no message, or mostly blank ones."""
     posts, unusable = spool.posts, spool.set_aside
-    report, refusals = ImportReport(), []
+    report, refusals, tallies = ImportReport(), [], []
     with ExitStack() as cleanup:
         files = files_at(path, cleanup, encoding)
         for file, export in detection.exports(files, date_order, spool.zone):
@@ -239,11 +252,15 @@ def _read_path(
             if code_page and not encoding:
                 report.guessed_encodings.append(f"{file.path.name} as {code_page}")
             try:
-                spool.add(str(file), items, code_page)
+                tally = spool.add(str(file), items, code_page)
             except NestingError as error:
                 raise file.error(str(error)) from None
+            tallies.append(replace(tally, likely_cause=export.cause_of_blanks))
+        if (whole := sum(tallies, Tally())).refusal:
+            most = f" (most are in {Path(whole.file).name})" * (len(tallies) > 1)
+            raise InputError(f"{path}: {whole.refusal}{most}")
         if spool.posts > posts:
-            return report
+            return report + _of_unread(tallies)
         if refusals:
             raise refusals[0]
         if spool.set_aside > unusable:

@@ -68,6 +68,7 @@ class Export:
     folder: PurePosixPath | None = None  # where their paths start, if not beside the file
     may_be_renamed: bool = False  # only the file's name says which conversation this is
     refusal: str = ""  # of a format that is known and cannot be read: why, and what to do
+    cause_of_blanks: str = ""  # if most of its messages have no text: why, and what to do
 
 
 def mentioned_channel(conversation_id: str, name: str) -> Place:

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from stack_pipeline.core.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Place, P
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.own_posts import is_own_post
 from stack_pipeline.ingest.parsing.times import in_utc
+from stack_pipeline.ingest.unread import Tally
 from stack_pipeline.store.archive.postponing import latest_accepted_day
 
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff]")
@@ -54,11 +55,14 @@ class Spool:
         self._posts.close()
         self._set_aside.close()
 
-    def add(self, source: str, items: Items, code_page: str | None = None) -> None:
+    def add(self, source: str, items: Items, code_page: str | None = None) -> Tally:
         """Add one file's items in order. `code_page` is its encoding, unless that is Unicode."""
         self.sources.append(source)
         repeats: Counter[str] = Counter()
+        tally = Tally(source)
         for item in items:
+            if not isinstance(item, Place):
+                tally.count(item)
             if isinstance(item, SetAside):
                 self._add_set_aside(source, item)
             elif isinstance(item, Place):
@@ -78,21 +82,34 @@ class Spool:
                 }
                 origin = (item.author, item.conversation_id, item.author_id)
                 self._add_set_aside(source, SetAside(f"id {item.id}", reason, record, *origin))
+        return tally
+
+    def drop_blanks(self, files: Container[str]) -> None:
+        """Drop the blank messages of these files. Call it after closing the spool."""
+        parts = {part for part, file in enumerate(self.sources, start=1) if file in files}
+        self._rewrite(lambda row: None if row["part"] in parts and "is_blank" in row else row)
 
     def change_conversations(self, targets: Mapping[int, str]) -> None:
         """Move posts, by sequence, to other conversations. Call it after closing the spool."""
-        moved = self.posts_file.with_suffix(".moved")
-        with self.posts_file.open("rb") as lines, moved.open("wb") as written:
-            for row in map(json.loads, lines):
-                if target := targets.get(row["sequence"]):
-                    former, row["conversation_id"] = row["conversation_id"], target
-                    for name in row.keys() & {"id", "thread_id", "reply_to"}:
-                        row[name] = target + row[name].removeprefix(former)
-                    row["key"] = row["family"] = message_key(target, row["id"])
-                    if Place(former, is_private=True) in self.places:
-                        self.places.add(Place(target, is_private=True))
-                written.write(_line(row))
-        moved.replace(self.posts_file)
+
+        def moved(row: dict[str, Any]) -> dict[str, Any]:
+            if target := targets.get(row["sequence"]):
+                former, row["conversation_id"] = row["conversation_id"], target
+                for name in row.keys() & {"id", "thread_id", "reply_to"}:
+                    row[name] = target + row[name].removeprefix(former)
+                row["key"] = row["family"] = message_key(target, row["id"])
+                if Place(former, is_private=True) in self.places:
+                    self.places.add(Place(target, is_private=True))
+            return row
+
+        self._rewrite(moved)
+
+    def _rewrite(self, change: Callable[[dict[str, Any]], dict[str, Any] | None]) -> None:
+        """Replace each post's row by what `change` makes of it. None drops the row."""
+        changed = self.posts_file.with_suffix(".changed")
+        with self.posts_file.open("rb") as lines, changed.open("wb") as written:
+            written.writelines(map(_line, filter(None, map(change, map(json.loads, lines)))))
+        changed.replace(self.posts_file)
 
     def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
         """Check a post and return its row for the table `posts`."""
@@ -134,6 +151,10 @@ class Spool:
             row["former_author"] = display_name(post.formerly.author)
             row["former_content"] = _stored_text(post.formerly.content)
             row["former_conversation"] = clean(post.formerly.conversation)
+        if post.is_blank:
+            row["is_blank"] = True
+            # In a user's own records, an empty text with nothing beside it may be an erasure.
+            row["lacks_text"] = bool(post.unread) or post.id_scope == "global"
         if post.may_move:
             row["may_move"] = True
         if post.is_inferred:

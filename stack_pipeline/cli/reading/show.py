@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 import typer
 
 from stack_pipeline.cli.options import JsonOption, WorkspaceOption, open_workspace
-from stack_pipeline.cli.output import first_few, say, say_json
+from stack_pipeline.cli.output import say, say_json
+from stack_pipeline.core.formatting import first_few
 from stack_pipeline.text.cleaning import shorten
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, other_fields, text
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.parsing.layout import format_quote
@@ -20,6 +20,13 @@ _CLOCK = re.compile(
     r"(?<!\d)(\d\d?)(?:[:.]|\s?(?:h|時|时|시|นาฬิกา)\s?)(\d\d?)(?:[:.]|\s?(?:min|分|분|นาที)\s?)(\d\d?)"
 )
 _LONGEST_TIME = 150
+_ENVELOPE = (
+    *("creator", "created_date", "updated_date", "topic_id", "message_id", "message_state"),
+    *("reactions", "previous_message_versions", "quoted_message_metadata", "message_labels"),
+    *("annotations.start_index", "annotations.length"),
+)
+_INTEGRATION = "gsuite_integration_metadata"
+_KNOWN_INTEGRATIONS = ("tasks_data", "calendar_event_data", "call_data")
 
 
 def recognise(source: Source) -> Export | None:
@@ -56,11 +63,13 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
         id_by_text[_quote_key(record)] = f"{conversation}-{own_id}"
         kind = "dm" if folder.startswith("DM") else "room"
         address = label(record, "creator", "email").lower()
+        content = _message_text(record, "" if parent else text(quotation, "text"))
+        is_call = not content and any(has(one, "call_data") for one in _integrations(record))
         yield Post(
             id=f"{conversation}-{own_id}",
             created_at=created_at,
             author=author,
-            content=_message_text(record, "" if parent else text(quotation, "text")),
+            content=content,
             conversation_id=conversation,
             conversation_name=name,
             thread_id=f"{conversation}-{topic}" if topic and sizes[topic] > 1 else None,
@@ -73,7 +82,9 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
                 len(elements(one, "reactor_emails")) or 1 for one in elements(record, "reactions")
             ),
             is_private=is_direct or None,
-            kind="deletion" if at(record, "message_state") == "DELETED" else "message",
+            # Formats 6 and 14 stored the notice of a call as a blank message.
+            kind="deletion" if is_call or at(record, "message_state") == "DELETED" else "message",
+            unread=_unread_integrations(record) if content else other_fields(record, _ENVELOPE),
         )
 
 
@@ -85,8 +96,42 @@ def _quote_key(record: Any) -> str:
 def _message_text(record: Any, quotation: str) -> str:
     files = [label(file, "original_name") for file in elements(record, "attached_files")]
     linked = (label(note, "drive_metadata", "title") for note in elements(record, "annotations"))
-    body = "\n".join(filter(None, [quotation and format_quote(quotation), text(record, "text")]))
-    return with_attachments(body, [*files, *filter(None, linked)])
+    parts = [quotation and format_quote(quotation), text(record, "text")]
+    for one in _integrations(record):
+        parts += [_task(at(one, "tasks_data")), _event(at(one, "calendar_event_data"))]
+    return with_attachments("\n".join(filter(None, parts)), [*files, *filter(None, linked)])
+
+
+def _integrations(record: Any) -> list[Any]:
+    return [at(note, _INTEGRATION) for note in elements(record, "annotations")]
+
+
+def _unread_integrations(record: Any) -> tuple[str, ...]:
+    known = [f"{_INTEGRATION}.{name}" for name in _KNOWN_INTEGRATIONS]
+    return other_fields({_INTEGRATION: _integrations(record)}, known)
+
+
+def _task(task: Any) -> str:
+    """Say what happened to a task, and give its title and description."""
+    own = at(task, "task_properties")
+    if at(own, "deleted"):
+        heading = "Task deleted"
+    elif at(own, "completed"):
+        heading = "Task completed"
+    elif has(task, "completion_change"):
+        heading = "Task reopened"
+    else:
+        heading = "Task reassigned" if has(task, "assignee_change") else "Task"
+    words = "\n".join(filter(None, [text(own, "title"), text(own, "description")]))
+    return words and f"{heading}: {words}"
+
+
+def _event(data: Any) -> str:
+    event = at(data, "calendar_event")
+    title = text(event, "title")
+    times = filter(None, (text(event, edge, "timed") for edge in ("start_time", "end_time")))
+    span = " to ".join(times)
+    return title and f"Event: {title}{span and f' ({span})'}"
 
 
 def _first_time(record: Any) -> datetime | None:

@@ -1,9 +1,12 @@
 """Reads JSON of unknown shape. What is missing, or of the wrong type, reads as empty."""
 
+from collections.abc import Container
 from datetime import datetime
 from typing import Any
 
 from stack_pipeline.ingest.parsing.times import parse_time
+
+_FIELDS_NAMED, _LONGEST_NAME = 4, 40
 
 
 def at(value: object, *path: str) -> Any:
@@ -51,3 +54,22 @@ def total(value: object, *path: str) -> int:
     """Sum the `count` of each element of a list, such as reactions. A missing count is 1."""
     counts = (at(tally, "count") for tally in elements(value, *path))
     return sum(count if type(count) is int and 0 <= count < 10**6 else 1 for count in counts)
+
+
+def other_fields(record: object, known: Container[str] = ()) -> tuple[str, ...]:
+    """Name the fields of a record that hold a value and are not `known`, as paths with dots.
+
+    `known` has paths too. The fields with the most words come first, and only a few are named.
+    """
+    words: dict[str, int] = {}
+    waiting = [("", record)]
+    while waiting:
+        path, value = waiting.pop()
+        if isinstance(value, dict):
+            inner = ((f"{path}.{str(key)[:_LONGEST_NAME]}", one) for key, one in value.items())
+            waiting += reversed([pair for pair in inner if pair[0][1:] not in known])
+        elif isinstance(value, list):
+            waiting += [(path, one) for one in reversed(value)]
+        elif path and (shown := label(value)):
+            words[path[1:]] = max(words.get(path[1:], 0), len(shown.split()))
+    return tuple(sorted(words, key=lambda path: -words[path])[:_FIELDS_NAMED])

@@ -19,7 +19,7 @@ _POST_COLUMNS = {
     "author_id reply_to thread_title url former_author former_content former_conversation "
     "code_page",
     "TIMESTAMP": "created_at edited_at swapped_at",
-    "BOOLEAN": "on_wall_clock is_bot is_resolved may_move is_inferred",
+    "BOOLEAN": "on_wall_clock is_bot is_resolved may_move is_inferred lacks_text",
     "DATE": "day swapped_day",
 }
 _COPIED = (

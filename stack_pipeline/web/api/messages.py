@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from stack_pipeline.ingest.importing import ImportReport
+from stack_pipeline.ingest.unread import unread_fields
 from stack_pipeline.web import intake, limits
 from stack_pipeline.web.fields import DateOrder, Text
 from stack_pipeline.web.site import ThisSite
@@ -21,6 +22,8 @@ class Intake(BaseModel):
     moved: int = 0
     set_aside: int = 0
     forgotten: int = 0
+    unread: int = Field(0, description="Messages that are blank, or were read only in part.")
+    unread_fields: list[str] = []
 
 
 router = APIRouter(
@@ -81,4 +84,4 @@ def _as_intake(report: ImportReport | None, response: Response) -> Intake:
     if report is None:
         response.status_code = 202
         return Intake(queued=True)
-    return Intake(queued=False, **asdict(report))
+    return Intake(queued=False, unread_fields=unread_fields(report.unread_in), **asdict(report))

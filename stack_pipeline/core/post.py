@@ -1,7 +1,7 @@
 """What every format's reader gives: posts, places, and the records that it could not use."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -68,6 +68,10 @@ class Post:
         """Whether it is a message with no text, or with only a stand-in for what was not read."""
         stand_in = f"{ATTACHMENT}]" if self.unread else ""
         return self.kind == "message" and self.content.strip() in ("", stand_in)
+
+    def as_withdrawn(self) -> "Post":
+        """Return the post for a record that is no message, though earlier readers stored it."""
+        return replace(self, content="", kind="deletion", is_inferred=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,6 @@ from stack_pipeline.ingest.formats import (
     claude,
     google_chat,
     irc,
-    matrix,
     mattermost,
     messenger,
     teams,
@@ -24,6 +23,7 @@ from stack_pipeline.ingest.formats import (
 from stack_pipeline.ingest.formats.discord import export as discord
 from stack_pipeline.ingest.formats.discord import table as discord_csv
 from stack_pipeline.ingest.formats.generic import records as generic
+from stack_pipeline.ingest.formats.matrix import export as matrix
 from stack_pipeline.ingest.formats.slack import export as slack
 from stack_pipeline.ingest.formats.telegram import export as telegram
 from stack_pipeline.ingest.formats.telegram import pages as telegram_html

@@ -23,6 +23,10 @@ class NearbyFiles:
         self.is_alone = len(files) == 1
         self._loaded: dict[object, Any] = {}
 
+    def __contains__(self, path: PurePosixPath) -> bool:
+        """Whether the file is a part of the import."""
+        return path in self._files
+
     def file(self, path: PurePosixPath) -> File | None:
         """Return the file at a path, or None.
 

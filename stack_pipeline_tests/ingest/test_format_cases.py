@@ -10,11 +10,12 @@ from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest.importing import import_paths
 from stack_pipeline_tests.ingest.exports import archived, with_empty_archive
 
-BESIDE = Path(__file__).parents[3] / "shared" / "formats" / "cases"
-CASES = sorted(Path(os.environ.get("FORMAT_CASES", BESIDE)).glob("*/expected.json"))
+BESIDE = Path(__file__).parents[3] / "shared" / "formats"
+FOLDER = Path(os.environ.get("FORMAT_CASES", BESIDE))
+CASES = sorted({*FOLDER.glob("*/expected.json"), *FOLDER.glob("*cases/*/expected.json")})
 
 
-@pytest.mark.skipif(not CASES, reason="no cases in ../shared/formats/cases or in FORMAT_CASES")
+@pytest.mark.skipif(not CASES, reason="no cases in ../shared/formats or in FORMAT_CASES")
 @pytest.mark.parametrize("file", CASES or [Path()], ids=lambda file: file.parent.name)
 def test_case(workspace, file):
     case = json.loads(file.read_text(encoding="utf-8"))

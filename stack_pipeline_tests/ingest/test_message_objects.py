@@ -2,8 +2,8 @@
 
 import pytest
 
-from stack_pipeline.ingest.formats import matrix
 from stack_pipeline.ingest.formats.discord import message as discord
+from stack_pipeline.ingest.formats.matrix import events as matrix
 from stack_pipeline.ingest.formats.zulip import message as zulip
 from stack_pipeline.store.archive.messages import fetch_messages
 from stack_pipeline_tests.ingest import exports as x

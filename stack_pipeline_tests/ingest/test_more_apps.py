@@ -122,7 +122,7 @@ def test_telegram_html(parse):
             )
         }
     )
-    expected = ["@bo run\n```\nmake\n```\nnow", "passed on", "Poll: Rye?\n- Yes"]
+    expected = ["@bo run\n```\nmake\n```\nnow", "Forwarded from Cy: passed on", "Poll: Rye?\n- Yes"]
     assert said(messages) == [("Ann", text) for text in expected]
     assert (messages[1].reactions, messages[2].reply_to) == (2, messages[0].id)
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from stack_pipeline.core.post import Item, Place, Post
 from stack_pipeline.ingest.connectors.client import PagingGuard, RefusalError, require_list
 from stack_pipeline.ingest.connectors.connector import Channel, Connector, Page, TokenAccess
-from stack_pipeline.ingest.formats.matrix import Privacy, Room, posts
+from stack_pipeline.ingest.formats.matrix.events import Privacy, Room, posts
 from stack_pipeline.ingest.parsing.fields import at, elements, has, label, time
 
 _PAGE = 1000

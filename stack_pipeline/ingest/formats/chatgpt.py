@@ -5,8 +5,17 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time
+from stack_pipeline.core.post import NO_ID_OR_TIME, NO_TEXT, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.parsing.fields import (
+    at,
+    elements,
+    first,
+    has,
+    label,
+    other_fields,
+    text,
+    time,
+)
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, Source
@@ -17,6 +26,7 @@ _COMPANIONS = (
 )
 _CLOCK_ERROR = timedelta(seconds=1)
 _HIDDEN_CONTENT = ("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap")
+_NOT_WORDS = ("content.content_type", "content.language")
 _NAMED_THING = re.compile('\ue200\\w*entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _CITATION = re.compile(" ?(?:\ue200[^\ue200\ue201]*\ue201|【[\\d:]+†[^【】]*】)|[\ue200-\ue206]")
 
@@ -35,12 +45,16 @@ def _read(file: File, path: tuple[str, ...]) -> Items:
         conversation = f"chatgpt-{chat_id or digest(title, at(chat, 'create_time'))}"
         created_at, question = None, None
         for node_id, message in _visible_branch(chat):
-            if not _is_visible(message) or not (body := _message_text(message)):
+            if not _is_visible(message):
                 continue
-            role = label(message, "author", "role")
+            role, place = label(message, "author", "role"), f"{title}, {node_id}"
+            if not (body := _message_text(message)):
+                if unread := other_fields({"content": at(message, "content")}, _NOT_WORDS):
+                    yield SetAside(place, NO_TEXT, message, role, conversation, unread=unread)
+                continue
             created_at = _time_after(created_at, message) or time(chat, "create_time")
             if not created_at:
-                yield SetAside(f"{title}, {node_id}", NO_ID_OR_TIME, message, role, conversation)
+                yield SetAside(place, NO_ID_OR_TIME, message, role, conversation)
                 continue
             yield Post(
                 id=f"chatgpt-{node_id}",

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time
 from typing import Any
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link, with_attachments
 from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, other_fields, text
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
@@ -65,7 +65,7 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
         address = label(record, "creator", "email").lower()
         content = _message_text(record, "" if parent else text(quotation, "text"))
         is_call = not content and any(has(one, "call_data") for one in _integrations(record))
-        yield Post(
+        post = Post(
             id=f"{conversation}-{own_id}",
             created_at=created_at,
             author=author,
@@ -82,10 +82,10 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
                 len(elements(one, "reactor_emails")) or 1 for one in elements(record, "reactions")
             ),
             is_private=is_direct or None,
-            # Formats 6 and 14 stored the notice of a call as a blank message.
-            kind="deletion" if is_call or at(record, "message_state") == "DELETED" else "message",
+            kind="deletion" if at(record, "message_state") == "DELETED" else "message",
             unread=_unread_integrations(record) if content else other_fields(record, _ENVELOPE),
         )
+        yield post.as_withdrawn() if is_call else post
 
 
 def _quote_key(record: Any) -> str:
@@ -95,11 +95,24 @@ def _quote_key(record: Any) -> str:
 
 def _message_text(record: Any, quotation: str) -> str:
     files = [label(file, "original_name") for file in elements(record, "attached_files")]
-    linked = (label(note, "drive_metadata", "title") for note in elements(record, "annotations"))
+    notes = elements(record, "annotations")
+    linked = (label(note, "drive_metadata", "title") for note in notes)
     parts = [quotation and format_quote(quotation), text(record, "text")]
     for one in _integrations(record):
         parts += [_task(at(one, "tasks_data")), _event(at(one, "calendar_event_data"))]
-    return with_attachments("\n".join(filter(None, parts)), [*files, *filter(None, linked)])
+    words = "\n".join(filter(None, parts)) or "\n".join(filter(None, map(_chip, notes)))
+    return with_attachments(words, [*files, *filter(None, linked)])
+
+
+def _chip(note: Any) -> str:
+    """Return the meeting, link or picture that a message without text consists of."""
+    page = at(note, "url_metadata")
+    address = text(page, "url", "private_do_not_access_or_else_safe_url_wrapped_value")
+    return (
+        text(note, "video_call_metadata", "meeting_space", "meeting_url")
+        or link(text(page, "title"), address)
+        or with_attachments("", [""] * has(page, "image_url"))
+    )
 
 
 def _integrations(record: Any) -> list[Any]:

@@ -2,15 +2,36 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 from contextlib import suppress
+from difflib import SequenceMatcher
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
+from stack_pipeline.core.post import (
+    ATTACHMENT,
+    NAMED_BY_GUESS,
+    NO_ID_OR_TIME,
+    Items,
+    Post,
+    SetAside,
+    link,
+    with_attachments,
+)
+from stack_pipeline.ingest.parsing.fields import (
+    at,
+    elements,
+    first,
+    has,
+    label,
+    other_fields,
+    text,
+    time,
+    total,
+)
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, Source
@@ -20,8 +41,13 @@ _NOT_CHAT = r"(?!messages/[^/]+/[^/]+/message_\d+\.json$)"
 _REST_OF_A_DOWNLOAD = (
     rf"your_\w+_activity/{_NOT_CHAT}.*|(\w+_information|connections|preferences|apps_and_\w+)/.*"
 )
+_CHAT_FOLDER = re.compile(r".*_\d{9,}")
 _MEDIA = ("photos", "videos", "gifs", "files", "audio_files", "media")
+_ENVELOPE = ("sender_name", "senderName", "timestamp_ms", "timestamp", "type", "reactions", "ip")
 _EDITED = " (edited)"
+_EDIT_SECONDS = 15 * 60  # Instagram allows no later edit.
+_MIN_LIKENESS = 0.75  # A wrong join loses a message, and a missed one only repeats it.
+_MESSAGES_COMPARED, _CHARACTERS_COMPARED = 10, 500
 # A notice of something that a person did. It follows their name, or "You".
 _ACTION_NOTICE = re.compile(
     r"(?:reacted \S+ to (?:your|\S+) message|liked a message|(?:left|joined|created) the "
@@ -33,6 +59,10 @@ _ACTION_NOTICE = re.compile(
     r"|are now connected on Messenger)\.?"
 )
 _BARE_NOTICE = re.compile(r"Reacted \S+ to your message|Liked a message")
+_INSTAGRAM_NOTICE = re.compile(
+    r"\S+ wasn['’]t notified about this message because they['’]re in quiet mode\.?"
+    r"|This poll is no longer available\."
+)
 _SENT_SOMETHING = re.compile(r".{1,80} (sent|shared) an? (attachment|link|photo|story|post)\.")
 
 
@@ -40,23 +70,58 @@ def recognise(source: Source) -> Export | None:
     top, file = source.outline, source.file
     if has(top, "participants", "messages", "threadName"):
         return Export(_encrypted(file, top), r"media/.*")
-    record = first(top, "messages")
-    if not has(top, "participants", "messages") or not (
+    record = first(top, "messages") or first(top)
+    is_whole = has(top, "participants", "messages") and (
         has(record, "timestamp_ms") or has(top, "thread_path")
-    ):
+    )
+    if not is_whole and not has(record, "sender_name", "timestamp_ms"):
         return None
-    root = file.path.parent.parent.parent.parent
-    if re.fullmatch(r"your_\w+_activity", root.name):
-        return Export(_download(file, top), _REST_OF_A_DOWNLOAD, root.parent)
-    return Export(_download(file, top), rf"{_NOT_CHAT}messages/.*|.*/.*_\d+/files/.*", root)
-
-
-def _download(file: File, top: Any) -> Items:
+    if not (is_whole or has(top, "thread_path") or _CHAT_FOLDER.fullmatch(file.path.parent.name)):
+        return Export(_download(file, top, own_id=""), may_be_renamed=True)
     # The number in a chat's folder stays when the chat is renamed or archived.
     own_id = re.split("[_/]", label(top, "thread_path") or file.path.parent.name)[-1]
-    name = _fix_mojibake(label(top, "title")) or file.path.parent.name
-    records = [_fix_mojibake(record) for record in find(file, "messages", EACH)]
-    yield from _items(reversed(records), f"messenger-{own_id}", name)
+    items, root = _download(file, top, f"messenger-{own_id}"), file.path.parent.parent.parent.parent
+    if re.fullmatch(r"your_\w+_activity", root.name):
+        return Export(items, _REST_OF_A_DOWNLOAD, root.parent)
+    return Export(items, rf"{_NOT_CHAT}messages/.*|.*/.*_\d+/files/.*", root)
+
+
+def _download(file: File, top: Any, own_id: str) -> Items:
+    """Read a chat's file. If someone cut away its id, the chat goes by its title or its writers."""
+    path = (EACH,) if isinstance(top, list) else ("messages", EACH)
+    records = [_fix_mojibake(record) for record in find(file, *path)]
+    writers = sorted({label(record, "sender_name") for record in records} - {""})
+    name = _fix_mojibake(label(top, "title")) or ", ".join(writers[:5]) or file.path.parent.name
+    items = _items(reversed(records), own_id or NAMED_BY_GUESS + digest("messenger", name), name)
+    yield from items if "your_facebook_activity" in file.path.parts else _with_edits_joined(items)
+
+
+def _with_edits_joined(items: Items) -> Items:
+    """Apply to its message each edit that Instagram wrote as a second record, with no link."""
+    all_items = list(items)
+    recent: defaultdict[str, deque[Post]] = defaultdict(lambda: deque(maxlen=_MESSAGES_COMPARED))
+    posts = [(n, one) for n, one in enumerate(all_items) if isinstance(one, Post)]
+    for index, post in sorted(posts, key=lambda pair: pair[1].created_at.timestamp()):
+        if post.kind != "message":
+            continue
+        theirs = recent[post.author]
+        first = max(theirs, key=partial(_likeness, post), default=None) if post.edited_at else None
+        if first and _likeness(post, first) >= _MIN_LIKENESS:
+            first.content, first.edited_at = post.content, post.created_at
+            first.reactions = max(first.reactions or 0, post.reactions or 0)
+            all_items[index] = post.as_withdrawn()
+        else:
+            theirs.appendleft(post)
+    yield from all_items
+
+
+def _likeness(edit: Post, earlier: Post) -> float:
+    """Return from 0 to 1 how alike two texts are, or 0 if one cannot be an edit of the other."""
+    age = edit.created_at.timestamp() - earlier.created_at.timestamp()
+    if age > _EDIT_SECONDS or earlier.content.startswith(ATTACHMENT):
+        return 0
+    old, new = (one.content[:_CHARACTERS_COMPARED].casefold() for one in (earlier, edit))
+    return SequenceMatcher(None, old, new, autojunk=False).ratio()
 
 
 def _encrypted(file: File, top: Any) -> Items:
@@ -67,7 +132,7 @@ def _encrypted(file: File, top: Any) -> Items:
     yield from _items(find(file, "messages", EACH), conversation, name)
 
 
-def _items(records: Iterator[Any], conversation: str, name: str) -> Items:
+def _items(records: Iterable[Any], conversation: str, name: str) -> Items:
     repeats: Counter[str] = Counter()
     for number, record in enumerate(records, start=1):
         author = label(record, "sender_name") or label(record, "senderName")
@@ -86,7 +151,9 @@ def _items(records: Iterator[Any], conversation: str, name: str) -> Items:
         post.edited_at = created_at if body.endswith(_EDITED) else None
         post.reactions = total(record, "reactions")
         post.kind = "deletion" if is_unsent else "message"
-        yield post
+        post.unread = () if content else other_fields(record, _ENVELOPE)
+        post.content = content or with_attachments("", [""])  # Expired media leaves no trace.
+        yield post.as_withdrawn() if _INSTAGRAM_NOTICE.fullmatch(body.strip()) else post
 
 
 def _is_notice(record: Any, author: str, body: str) -> bool:
@@ -107,7 +174,7 @@ def _message_text(record: Any, body: str) -> str:
     if (shared or files) and _SENT_SOMETHING.fullmatch(body):
         body = ""
     body = "\n".join(filter(None, [body.removesuffix(_EDITED), shared]))
-    return with_attachments(body, files if body or files else [""])
+    return with_attachments(body, files)
 
 
 def _fix_mojibake(value: Any) -> Any:

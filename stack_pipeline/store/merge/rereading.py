@@ -8,14 +8,15 @@ from datetime import date
 
 from stack_pipeline.core.post import CODE_PAGES
 from stack_pipeline.store.db.database import Connection, among, column, insert, scalar
+from stack_pipeline.store.merge import naming
 from stack_pipeline.store.merge.pairing import text_hash
-
-_SLACK_ID = "[UWBCDG][A-Z0-9]{2,}"
 
 
 def correct_messages(connection: Connection) -> tuple[set[int], set[date]]:
     """Correct stored messages from `posts`. Return the corrected keys and their days."""
-    day_of = _fill_in_names_and_links(connection)
+    naming.name_posts(connection)
+    day_of = naming.name_messages(connection)
+    _complete_links(connection)
     if scalar(connection, "SELECT count(code_page) FROM posts"):
         _find_garbled_copies(connection)
     if scalar(connection, "SELECT count(former_content) FROM posts"):
@@ -110,28 +111,12 @@ def _replace_misread(connection: Connection) -> dict[int, date]:
     return dict(connection.execute("SELECT stored_key, stored_day FROM misread").fetchall())
 
 
-def _fill_in_names_and_links(connection: Connection) -> dict[int, date]:
-    """Replace Slack ids by names, and links by fuller ones. Return the renamed keys' days."""
+def _complete_links(connection: Connection) -> None:
+    """Replace stored links by fuller ones."""
     connection.execute(
-        f"""
-        CREATE TEMP TABLE fuller AS
-        SELECT DISTINCT ON (key) key, m.day, p.author, p.conversation_name, p.url,
-            regexp_full_match(m.author, '{_SLACK_ID}')
-                AND NOT regexp_full_match(p.author, '{_SLACK_ID}|unknown') AS names_author,
-            regexp_matches(m.conversation_name, '(^|, ){_SLACK_ID}(,|$)')
-                AND NOT regexp_matches(p.conversation_name, '(^|, ){_SLACK_ID}(,|$)') AS names_chat,
-            length(p.url) > length(m.url)
-                AND (p.url ^@ m.url OR m.url ^@ 'https://slack.com/') AS has_better_url
-        FROM posts p JOIN messages m USING (key)
-        WHERE kind = 'message' AND id_scope = 'global'
-            AND (names_author OR names_chat OR has_better_url);
-
-        UPDATE messages m SET
-            author = if(names_author, p.author, m.author),
-            conversation_name = if(names_chat, p.conversation_name, m.conversation_name),
-            url = if(has_better_url, p.url, m.url)
-        FROM fuller p WHERE m.key = p.key;
+        """
+        UPDATE messages m SET url = p.url FROM posts p
+        WHERE m.key = p.key AND kind = 'message' AND id_scope = 'global'
+            AND length(p.url) > length(m.url) AND (p.url ^@ m.url OR m.url ^@ 'https://slack.com/')
         """
     )
-    renamed = connection.execute("SELECT key, day FROM fuller WHERE names_author OR names_chat")
-    return dict(renamed.fetchall())

@@ -22,7 +22,9 @@ class Intake(BaseModel):
     moved: int = 0
     set_aside: int = 0
     forgotten: int = 0
-    unread: int = Field(0, description="Messages that are blank, or were read only in part.")
+    unread: int = Field(
+        default=0, description="Messages that are blank, or were read only in part."
+    )
     unread_fields: list[str] = []
 
 

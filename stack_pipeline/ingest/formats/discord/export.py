@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from stack_pipeline.core.post import Items, Post
-from stack_pipeline.ingest.formats.discord.message import Channel, posts
+from stack_pipeline.ingest.formats.discord.message import NO_CONTENT_INTENT, Channel, posts
 from stack_pipeline.ingest.parsing.fields import has, label
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
@@ -20,7 +20,8 @@ _CHANNEL = re.compile(rf"{LITERAL}|(?<![^\W_]|[&#])#(?!(?:\d+|[\da-f]{{6}})(?![\
 def recognise(source: Source) -> Export | None:
     if not has(source.outline, "guild", "channel", "messages"):
         return None
-    return Export(with_mentioned_channels(_read(source.file, _channel(source.outline))), COMPANIONS)
+    items = with_mentioned_channels(_read(source.file, _channel(source.outline)))
+    return Export(items, COMPANIONS, cause_of_blanks=NO_CONTENT_INTENT)
 
 
 def with_mentioned_channels(items: Items) -> Items:

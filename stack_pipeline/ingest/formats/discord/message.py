@@ -1,17 +1,40 @@
 """Turns one Discord message object, from DiscordChatExporter or the REST API, into a post."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, label, text, time, total
+from stack_pipeline.ingest.parsing.fields import (
+    at,
+    elements,
+    first,
+    label,
+    other_fields,
+    text,
+    time,
+    total,
+)
 from stack_pipeline.ingest.parsing.layout import format_forward, format_list
 from stack_pipeline.ingest.parsing.times import parse_time
 
 _REPLY = ("Reply", "19")
 _MESSAGE_TYPES = ("", "Default", "0", *_REPLY, "ChatInputCommand", "20", "ContextMenuCommand", "23")
+_LAST_NOTICE_TYPE = 46  # A later type may be a message.
+_TEXT_COMPONENT = 10
+_ENVELOPE = (
+    *("id", "type", "author", "member", "channel_id", "guild_id", "flags", "nonce", "position"),
+    *("timestamp", "timestampEdited", "edited_timestamp", "callEndedTimestamp", "reactions"),
+    *("mentions", "mention_roles", "reference", "message_reference", "referenced_message"),
+    *("thread", "interaction", "interaction_metadata", "application_id", "webhook_id"),
+    *("forwardedMessage.timestamp", "message_snapshots.message.timestamp"),
+    *("message_snapshots.message.type", "message_snapshots.message.flags"),
+)
+NO_CONTENT_INTENT = (
+    "the bot that exported it probably lacks the Message Content intent, "
+    "so switch that on in Discord's developer portal, under Bot, and export again"
+)
 _MARKUP = re.compile(r"<(@&|@!?|#|t:|a?:\w+:)(\d+)(?::\w)?>")
 
 
@@ -33,13 +56,15 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
     `known` names members (by their nicknames), roles and channels by id, where `record` does not.
     """
     kind = label(record, "type")
-    if kind not in _MESSAGE_TYPES:
+    is_unknown = kind.isdecimal() and int(kind[:9]) > _LAST_NOTICE_TYPE and text(record, "content")
+    if kind not in _MESSAGE_TYPES and not is_unknown:
         return
     conversation, person = f"discord-{channel.id}", at(record, "author")
     own_id, created_at = label(record, "id"), time(record, "timestamp")
     author = label(person, "nickname") or known.get(label(person, "id")) or _name(person)
-    if not own_id or not created_at:
-        yield SetAside(place or f"message {own_id}", NO_ID_OR_TIME, record, author, conversation)
+    if is_unknown or not own_id or not created_at:
+        reason = f"an unknown kind, {kind!r}" if is_unknown else NO_ID_OR_TIME
+        yield SetAside(place or f"message {own_id}", reason, record, author, conversation)
         return
     people = [person, *elements(record, "mentions")]
     named = [*people, *(role for one in people for role in elements(one, "roles"))]
@@ -75,6 +100,7 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
         reactions=total(record, "reactions"),
         is_private=channel.guild_id == "0" or None,
         in_private_thread=channel.is_private_thread,
+        unread=() if any(parts) else other_fields(record, _ENVELOPE),
     )
 
 
@@ -103,7 +129,9 @@ def _message_text(record: Any, is_bot: bool) -> str:
     embeds = [_embed(e) for e in elements(record, "embeds") if not _is_preview(e, content, is_bot)]
     files = [label(f, "fileName") or label(f, "filename") for f in elements(record, "attachments")]
     stickers = elements(record, "stickers") or elements(record, "sticker_items")
-    body = "\n".join(filter(None, [content, _poll(at(record, "poll")), *embeds]))
+    body = "\n".join(
+        filter(None, [content, _poll(at(record, "poll")), *embeds, *_component_texts(record)])
+    )
     return with_attachments(body, [*files, *(label(sticker, "name") for sticker in stickers)])
 
 
@@ -116,7 +144,16 @@ def _is_preview(embed: Any, content: str, is_bot: bool) -> bool:
 def _embed(embed: Any) -> str:
     parts = [text(embed, "author", "name"), text(embed, "title"), text(embed, "description")]
     parts += [f"{text(row, 'name')}: {text(row, 'value')}" for row in elements(embed, "fields")]
-    return "\n".join(filter(None, [*parts, text(embed, "footer", "text")])) or text(embed, "url")
+    words = "\n".join(filter(None, [*parts, text(embed, "footer", "text")]))
+    return words or text(embed, "url") or with_attachments("", [""] * bool(at(embed, "image")))
+
+
+def _component_texts(holder: Any) -> Iterator[str]:
+    """Yield the texts of a bot's layout, without its buttons and menus."""
+    for one in elements(holder, "components"):
+        if at(one, "type") == _TEXT_COMPONENT:
+            yield text(one, "content")
+        yield from _component_texts(one)
 
 
 def _poll(poll: Any) -> str:

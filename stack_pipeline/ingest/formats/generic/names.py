@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from stack_pipeline.ingest.parsing.fields import label
+from stack_pipeline.ingest.parsing.fields import label, other_fields
 
+LISTED = "listed_author"  # what a table of users beside the records says
 # Each field's names, the preferred first. Case, spaces and punctuation do not count.
 NAMES = {
     "id": "id message_id msg_id uuid",
@@ -20,6 +21,7 @@ NAMES = {
     "author_id user_id sender_id role",
     "author_id": "author_id sender_id user_id from_id",
     "account": "author sender user from",  # where it is an object with an id
+    "listed": LISTED,
     "conversation_id": "conversation_id channel_id chat_id room_id",
     "conversation_name": "conversation_name channel_name chat_name room_name conversation channel "
     "chat room stream",
@@ -50,6 +52,10 @@ _PRIVATE = re.compile(
     r".*(private|direct|personal|secret|confidential|inviteonly|closed|restricted).*"
     r"|(group|mp)?(dm|im|pm)s?|group(chat)?|one(on|to)one|1(on|to)?1|[dgp]"
 )
+_NESTED_NAMES = (
+    *("display_name", "displayName", "nickname", "real_name", "full_name", "name", "username"),
+    *("first_name", "id"),
+)
 _FIELDS = frozenset({"is_private", "is_public", "visibility", "conversation_type", "holder"})
 
 
@@ -70,6 +76,21 @@ def fields_of(record: Mapping[str, Any]) -> dict[str, Any]:
             if value is not None and value != "":
                 break
     return fields
+
+
+def unknown_fields(record: Mapping[str, Any]) -> tuple[str, ...]:
+    """Name the record's fields that may hold its text, other than as a plain `content`."""
+    columns = _columns(tuple(record))
+    return other_fields(
+        record, {n for field in columns.keys() - {"content"} for n in columns[field]}
+    )
+
+
+def name_in(value: object) -> str:
+    """Return the name of a person or a conversation, given by itself or in an object."""
+    if isinstance(value, dict):
+        return next(filter(None, (label(value.get(name)) for name in _NESTED_NAMES)), "")
+    return label(value)
 
 
 @lru_cache(maxsize=256)

@@ -9,6 +9,13 @@ from stack_pipeline.ingest.formats.generic.names import (
     fields_of,
     stated_privacy,
 )
+from stack_pipeline.ingest.formats.generic.people import (
+    TABLES,
+    People,
+    people_in,
+    tables_of,
+    with_listed_author,
+)
 from stack_pipeline.ingest.parsing.fields import elements, first, has
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
@@ -19,17 +26,22 @@ _INHERITED = ("conversation_id", "conversation_name", "thread_root_id", "thread_
 _VISIBILITY = "conversation_visibility"
 
 
-def json_records(file: File, outline: Any) -> Iterator[tuple[str, Any]]:
-    """Yield each record's place and value. `outline` is the file's first value, cut short."""
+def json_records(file: File, outline: Any, people: People) -> Iterator[tuple[str, Any]]:
+    """Yield each record's place and value. `outline` is the file's first value, cut short.
+
+    `people` names the authors that the file's own tables do not.
+    """
     path: list[str] = []
     shared: dict[str, Any] = {}
     is_lines = file.path.suffix.lower() in (".jsonl", ".ndjson")
     # Follow the only way down, so that a long list is read one record at a time.
     while not is_lines and len(inner := _container_keys(outline)) == 1:
         shared |= _conversation(outline) | _visibility(outline, shared)
+        for table in filter(outline.get, TABLES):
+            people = people | people_in(next(find(file, *path, table), None))
         path, outline = [*path, *inner], outline[inner[0]]
     values = find(file, *path, EACH) if isinstance(outline, list) else find(file, *path)
-    records = (record for value in values for record in _unnested(value, shared))
+    records = (record for value in values for record in _unnested(value, shared, people))
     return ((f"record {number}", record) for number, record in enumerate(records, start=1))
 
 
@@ -46,7 +58,7 @@ def is_message(value: object) -> bool:
     return "messages" not in value or not is_message(first(value, "messages"))
 
 
-def _unnested(value: Any, shared: dict[str, Any]) -> Iterator[Any]:
+def _unnested(value: Any, shared: dict[str, Any], people: People) -> Iterator[Any]:
     names = _container_keys(value)
     # With a time and an author, it is a message that lacks its text, whatever else it holds.
     if not names or (names != ["messages"] and has(fields_of(value), "created_at", "author")):
@@ -55,15 +67,16 @@ def _unnested(value: Any, shared: dict[str, Any]) -> Iterator[Any]:
             value = shared | value
         if shared.get(_VISIBILITY) == "private" and isinstance(value, dict):
             value = value | {_VISIBILITY: "private"}  # even if it names its own conversation
-        yield from _with_replies(value)
+        yield from (with_listed_author(record, people) for record in _with_replies(value))
         return
+    people = people | own_people if (own_people := tables_of(value)) else people
     for name in names:
         is_list = isinstance(value[name], list)
         # Lists side by side are conversations, named by their keys.
         own = {"conversation_name": name} if is_list and len(names) > 1 else _conversation(value)
         own |= _visibility(value, shared)
         for inner in value[name] if is_list else [value[name]]:
-            yield from _unnested(inner, shared | own)
+            yield from _unnested(inner, shared | own, people)
 
 
 def _with_replies(record: Any) -> Iterator[Any]:

@@ -8,14 +8,18 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
-from stack_pipeline.core.post import UNKNOWN_AUTHOR, Items, Place, Post, SetAside
+from stack_pipeline.core.post import UNKNOWN_AUTHOR, Items, Misreading, Place, Post, SetAside
 from stack_pipeline.ingest.formats.generic.names import (
+    LISTED,
     NO_VALUE,
     are_message_fields,
     fields_of,
+    name_in,
     stated_privacy,
+    unknown_fields,
 )
 from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
+from stack_pipeline.ingest.formats.generic.people import people_beside
 from stack_pipeline.ingest.parsing.fields import at, first, has, label, total
 from stack_pipeline.ingest.parsing.tables import SURPLUS, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
@@ -24,10 +28,7 @@ from stack_pipeline.ingest.source import Export, Source
 Records = Callable[[], Iterable[tuple[str, Any]]]  # each after its place; called for each pass
 
 DEFAULT_CONVERSATION = "chat"
-_NESTED_NAMES = (
-    *("display_name", "displayName", "nickname", "real_name", "full_name", "name", "username"),
-    *("first_name", "id"),
-)
+_NO_CONTENT = "no text (content)"
 _YES = ("true", "yes", "1", "t", "y")
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # what a spreadsheet leaves of a long id
 _COUNT = re.compile(r"(\d{1,9})(?:[.,]0+)?")
@@ -38,7 +39,12 @@ _MESSAGE_WITHIN_RECORDS = 100
 def recognise(source: Source) -> Export | None:
     records: Records
     if source.outline is not None:
-        records = partial(json_records, source.file, source.outline)
+        records = partial(
+            json_records,
+            source.file,
+            source.outline,
+            source.neighbours.once(people_beside, source.file.path.parent),
+        )
         sample = [one for _, one in islice(records(), _MESSAGE_WITHIN_RECORDS)]
         is_dated = any(is_message(one) and "created_at" in fields_of(one) for one in sample)
         if not is_dated and has(unknown := first(source.outline, "messages")):
@@ -79,10 +85,12 @@ def read(records: Records, source: object, date_order: str | None) -> Items:
         if isinstance(post, Post) and has_ids and post.id_scope == "moment":
             post = "no id, though other records have one"
         if isinstance(post, str):
-            yield SetAside(
-                place, post, record, _name(fields.get("author")), _conversation(fields)[0]
-            )
+            own = {name: value for name, value in record.items() if name != LISTED}
+            whose = _author(fields), _conversation(fields)[0]
+            unread = unknown_fields(record) if post == _NO_CONTENT else ()
+            yield SetAside(place, post, own, *whose, unread=unread)
         else:
+            post.unread = unknown_fields(record) if post.is_blank else ()
             yield post
 
 
@@ -107,23 +115,26 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
     is_deleted = bool(deleted and (_is_yes(deleted) or parse_time(deleted, order)))
     content = fields.get("content")
     if not is_deleted and ("content" not in fields or isinstance(content, dict | list)):
-        return "no text (content)"
+        return _NO_CONTENT
     conversation_id, conversation_name = _conversation(fields)
     own_id = _id(fields.get("id"))
     root = _reference(fields.get("thread_root_id"), own_id)
     thread = root or _reference(fields.get("thread_id"), own_id)
+    text, author = "" if content is None else str(content), _author(fields)
+    unlisted = name_in(fields.get("author"))
+    parent = fields.get("reply_to") or at(fields, "listed", "answers")
     return Post(
         id=own_id,
         id_scope="local" if own_id else "moment",
         created_at=created_at,
-        author=_name(fields.get("author")) or UNKNOWN_AUTHOR,
-        content="" if content is None else str(content),
+        author=author or UNKNOWN_AUTHOR,
+        content=text,
         conversation_id=conversation_id,
         conversation_name=conversation_name,
         thread_id=thread or None,
         # A thread's label that equals a message's id names it, unless small numbers met by chance.
         names_root=bool(root or (thread and not (thread.isdigit() and len(thread) < 7))),
-        reply_to=_reference(fields.get("reply_to"), own_id) or None,
+        reply_to=_reference(parent, own_id) or None,
         thread_title=label(fields.get("thread_title")) or None,
         edited_at=_edit_time(fields, created_at, order),
         url=label(fields.get("url")) or None,
@@ -131,7 +142,14 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
         author_id=_author_id(fields),
         reactions=_reactions(fields.get("reactions")),
         kind="deletion" if is_deleted else "message",
+        formerly=Misreading(unlisted, text) if author != unlisted else None,
     )
+
+
+def _author(fields: dict[str, Any]) -> str:
+    """Return the name that the record gives, or if that is only an id, the one in a table."""
+    own, listed = name_in(fields.get("author")), fields.get("listed")
+    return label(listed, "name") if listed and own in ("", label(listed, "id")) else own
 
 
 def _time(stamp: object, clock: object, order: Callable[[], str]) -> datetime | None:
@@ -176,7 +194,7 @@ def _reference(value: object, own_id: str) -> str:
 
 def _author_id(fields: dict[str, Any]) -> str | None:
     """Return the author id unchanged, so that a record can name an app's account: slack-U123."""
-    given = at(fields, "account", "id"), fields.get("author_id")
+    given = at(fields, "account", "id"), fields.get("author_id"), at(fields, "listed", "id")
     own_id = next((one for one in map(_id, given) if one and one not in NO_VALUE), "")
     return (own_id.removesuffix(".0") if own_id[:-2].isdigit() else own_id) or None
 
@@ -186,14 +204,8 @@ def _conversation(fields: dict[str, Any]) -> tuple[str, str]:
     own_id = label(fields.get("conversation_id"))
     if not own_id and isinstance(named, Mapping):
         own_id = label(named.get("id"))
-    name = _name(named) or own_id or DEFAULT_CONVERSATION
+    name = name_in(named) or own_id or DEFAULT_CONVERSATION
     return own_id or unicodedata.normalize("NFC", name), name
-
-
-def _name(value: object) -> str:
-    if isinstance(value, dict):
-        return next(filter(None, (label(value.get(name)) for name in _NESTED_NAMES)), "")
-    return label(value)
 
 
 def _is_yes(value: object) -> bool:

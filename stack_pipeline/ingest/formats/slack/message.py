@@ -5,8 +5,8 @@ from typing import Any
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside
 from stack_pipeline.ingest.formats.slack.directory import Directory, name_of
-from stack_pipeline.ingest.formats.slack.text import message_text
-from stack_pipeline.ingest.parsing.fields import at, has, label, time, total
+from stack_pipeline.ingest.formats.slack.text import PLACEHOLDER, message_text
+from stack_pipeline.ingest.parsing.fields import at, has, label, other_fields, time, total
 from stack_pipeline.ingest.parsing.times import parse_time
 
 _MESSAGE_TYPES = re.compile(
@@ -15,6 +15,13 @@ _MESSAGE_TYPES = re.compile(
 _NOTICE = re.compile(r"(channel|group|bot|app|reminder|huddle|sh_room|joiner|welcome)_\w+|\w+_item")
 _DELETED = ("tombstone", "message_deleted")
 _SLACKBOT = "USLACKBOT"
+_ENVELOPE = (
+    *("type", "subtype", "ts", "text", "client_msg_id", "edited", "reactions", "pinned_to"),
+    *("user", "user_profile", "team", "user_team", "source_team", "channel", "pinned_info"),
+    *("bot_id", "bot_profile", "app_id", "username", "icons", "blocks.block_id", "root"),
+    *("thread_ts", "parent_user_id", "replies", "reply_count", "reply_users", "latest_reply"),
+    *("reply_users_count", "last_read", "original", "original_ts", "editor_id"),
+)
 
 
 def posts(record: Any, channel: str, directory: Directory, place: str = "") -> Items:
@@ -30,6 +37,7 @@ def posts(record: Any, channel: str, directory: Directory, place: str = "") -> I
         yield SetAside(place or f"message {ts}", reason, record, author, conversation)
         return
     thread, content = label(message, "thread_ts"), message_text(message, directory.names)
+    has_words = content and not PLACEHOLDER.fullmatch(content)
     yield Post(
         id=f"{conversation}-{ts}",
         created_at=created_at,
@@ -47,6 +55,7 @@ def posts(record: Any, channel: str, directory: Directory, place: str = "") -> I
         reactions=total(message, "reactions") if message is record else None,
         is_private=directory.is_private(channel),
         kind="deletion" if subtype in _DELETED else "message",
+        unread=() if has_words else other_fields(message, _ENVELOPE),
     )
     if "#" in content:
         yield from directory.mentioned_in(message)

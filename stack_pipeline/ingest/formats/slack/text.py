@@ -13,7 +13,7 @@ Names = Mapping[str, str]
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
 _ENTITY = re.compile("|".join(_ENTITIES))
 _MARKUP = re.compile(rf"<([@#!][^<>|]+|[a-z]+:[^<>|]+)(?:\|([^<>]*))?>|{_ENTITY.pattern}")
-_PLACEHOLDER = re.compile(
+PLACEHOLDER = re.compile(
     r"This (content can.t be displayed|message contains interactive elements)\."
 )
 _STYLES = {"code": "`", "bold": "*", "italic": "_", "strike": "~"}
@@ -50,7 +50,7 @@ def _with_blocks(body: str, holder: Any, names: Names) -> str:
     whole = "\n".join(filter(None, shown))
     return (
         whole
-        if _PLACEHOLDER.fullmatch(body) or not _not_repeated([body], whole)
+        if PLACEHOLDER.fullmatch(body) or not _not_repeated([body], whole)
         else "\n".join([body, *new])
     )
 

@@ -5,14 +5,29 @@ from itertools import groupby
 from typing import Any
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
+from stack_pipeline.ingest.parsing.fields import (
+    at,
+    elements,
+    first,
+    has,
+    label,
+    other_fields,
+    text,
+    time,
+    total,
+)
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find, find_numbered, outline
-from stack_pipeline.ingest.parsing.layout import format_list
+from stack_pipeline.ingest.parsing.layout import format_forward, format_list
 from stack_pipeline.ingest.source import Export, Source
 
 _COMPANIONS = r"(chats/chat_\d+/)?files/.*"
 _LISTS = ("chats", "left_chats")
+_ENVELOPE = (
+    *("id", "type", "date", "date_unixtime", "edited", "edited_unixtime", "from", "from_id"),
+    *("author", "forwarded_from", "forwarded_from_id", "saved_from", "via_bot", "reactions"),
+    *("reply_to_message_id", "reply_to_peer_id", "text.type", "text_entities.type"),
+)
 
 
 def recognise(source: Source) -> Export | None:
@@ -59,12 +74,13 @@ def _chat(chat: Any, records: Iterable[Any]) -> Items:
         if parent in topics:
             topics[own_id] = topics[parent]
         thread, title = topics.get(own_id, (None, None))
+        content = _message_text(record, author)
         yield Post(
             id=f"{conversation}-{own_id}",
             id_scope="local",  # Each account numbers its private chats by itself.
             created_at=created_at,
             author=author,
-            content=_message_text(record),
+            content=content,
             conversation_id=conversation,
             conversation_name=name,
             is_private=is_private,
@@ -76,6 +92,7 @@ def _chat(chat: Any, records: Iterable[Any]) -> Items:
             is_bot=kind == "bot_chat" and label(record, "from_id") in (chat_id, f"user{chat_id}"),
             author_id=_author_id(label(record, "from_id")),
             reactions=total(record, "reactions"),
+            unread=() if content else other_fields(record, _ENVELOPE),
         )
 
 
@@ -84,23 +101,34 @@ def _author_id(sender: str) -> str | None:
     return f"telegram-{'user' * sender.isdigit()}{sender}" if sender else None
 
 
-def _message_text(record: Any) -> str:
-    body = _joined(at(record, "text") or at(record, "text_entities") or at(record, "rich_message"))
+def _message_text(record: Any, author: str) -> str:
+    parts = [
+        _joined(at(record, "text") or at(record, "text_entities") or at(record, "rich_message"))
+    ]
     if poll := at(record, "poll"):
         answers = map(_joined, elements(poll, "answers"))
-        question = format_list(f"Poll: {_joined(at(poll, 'question'))}", answers)
-        body = f"{body}\n{question}".lstrip()
+        parts.append(format_list(f"Poll: {_joined(at(poll, 'question'))}", answers))
     if tasks := at(record, "todo_list"):
         items = map(_joined, elements(tasks, "answers"))
-        checklist = format_list(f"Checklist: {_joined(at(tasks, 'title'))}", items)
-        body = f"{body}\n{checklist}".lstrip()
-    if has(record, "location_information"):
-        return with_attachments(body, [text(record, "place_name") or "location"])
+        parts.append(format_list(f"Checklist: {_joined(at(tasks, 'title'))}", items))
+    parts += [text(record, "address"), text(record, "game_description")]
+    parts += [text(record, "invoice_information", "description")]
+    words, first_author = "\n".join(filter(None, parts)), label(record, "forwarded_from")
+    if has(record, "forwarded_from") and first_author != author:
+        words = format_forward(first_author, words)
+    return with_attachments(words, _media_names(record))
+
+
+def _media_names(record: Any) -> list[str]:
+    if title := text(record, "game_title") or text(record, "invoice_information", "title"):
+        return [title]
+    if has(record, "location_information") or has(record, "place_name"):
+        return [text(record, "place_name") or "location"]
     if has(record, "contact_information"):
-        return with_attachments(body, ["contact"])
+        return ["contact"]
     if any(has(record, name) for name in ("photo", "file", "media_type")):
-        return with_attachments(body, [text(record, "sticker_emoji") or text(record, "file_name")])
-    return body
+        return [text(record, "sticker_emoji") or text(record, "file_name")]
+    return []
 
 
 def _joined(value: Any) -> str:

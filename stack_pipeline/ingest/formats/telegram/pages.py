@@ -5,7 +5,13 @@ from contextlib import suppress
 from datetime import datetime, tzinfo
 from pathlib import PurePosixPath
 
-from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Place, Post, SetAside, with_attachments
+from stack_pipeline.core.post import NO_ID_OR_TIME, NO_TEXT, Items, Place, Post, SetAside
+from stack_pipeline.ingest.formats.telegram.page_content import (
+    is_call,
+    line,
+    message_text,
+    unread_parts,
+)
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.html import (
     Element,
@@ -14,14 +20,13 @@ from stack_pipeline.ingest.parsing.html import (
     has_class,
     parse_html,
     render,
-    render_tag,
 )
-from stack_pipeline.ingest.parsing.layout import format_list
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 
 _COMPANIONS = r"files/.*"
 _NAMELESS = "Deleted Account"
 _NUMBER = re.compile(r"message(-?\d+)$")
+_UNSUPPORTED = "This message is not supported by this version"
 _VIA_BOT = re.compile(r"\s+via @\w+$")
 
 
@@ -37,34 +42,43 @@ def _read(file: File, zone: tzinfo, neighbours: NearbyFiles) -> Items:
         raise file.error("it ends too early, so the file is probably truncated")
     page = parse_html(source)
     titles = (one for header in find_all(page, "page_header") for one in find_all(header, "bold"))
-    name = _line(next((one for one in titles if has_class(one, "text")), None)) or _NAMELESS
+    name = line(next((one for one in titles if has_class(one, "text")), None)) or _NAMELESS
     conversation = f"telegram-{name}"
-    author, authors, notices = "", set(), set()
+    author, first_author, authors, notices = "", "", set(), set()
     for message in find_all(page, "message"):
         own_id, body = _number(message.get("id", "")), find_child(message, "body")
         if not has_class(message, "default") or body is None:
             notices.add(own_id)
+            if (notice := line(body)).startswith(_UNSUPPORTED):
+                yield SetAside(f"message {own_id}", NO_TEXT, notice, "", conversation)
             continue
         if not has_class(message, "joined"):  # Otherwise it is by the author of the one before.
-            author = _VIA_BOT.sub("", _line(find_child(body, "from_name")))
+            author = _name(body)
             authors.add(author)
         stamp = find_child(body, "date")
         created_at = _time(stamp.get("title", ""), zone) if stamp is not None else None
         if not own_id or not created_at:
             yield SetAside(f"message {own_id}", NO_ID_OR_TIME, render(body), author, conversation)
             continue
-        parent = _parent(body)
-        yield Post(
+        parent, forward = _parent(body), _forwarded_body(body)
+        if forward is not None:  # A run of forwards names their author once.
+            first_author = _name(forward) or first_author
+        own = body if forward is None else forward
+        post = Post(
             id=f"{conversation}-{own_id}",
             id_scope="local",  # Two chats may have one name.
             created_at=created_at,
             author=author,
-            content=_message_text(body),
+            content=message_text(
+                own, None if own is body or first_author == author else first_author
+            ),
             conversation_id=conversation,
             conversation_name=name,
             reply_to=f"{conversation}-{parent}" if parent and parent not in notices else None,
             reactions=sum(map(_reactors, find_all(body, "reaction"))),
+            unread=unread_parts(own),
         )
+        yield post.as_withdrawn() if is_call(body) else post
     folder = file.path.parent
     is_listed = folder.name in neighbours.once(_direct_chats, folder.parent.parent)
     # A direct chat is named after the other person. So is a channel, but it has one author.
@@ -101,50 +115,22 @@ def _parent(body: Element) -> str:
     return next((_number(link.get("href", "")) for link in links), "")
 
 
-def _message_text(body: Element) -> str:
-    if (forwarded := find_child(body, "forwarded")) is not None:
-        body = forwarded
-    text, media = find_child(body, "text"), find_child(body, "media_wrap")
-    plain = re.sub(r"\n{3,}", "\n\n", render(text, _render_element)) if text is not None else ""
-    if media is None:
-        return plain
-    if (poll := find_child(media, "media_poll")) is not None:
-        question = _line(find_child(poll, "question"))
-        answers = (_line(answer).removeprefix("- ") for answer in find_all(poll, "answer"))
-        return "\n".join(filter(None, [plain, format_list(f"Poll: {question}", answers)]))
-    return with_attachments(plain, [_file_name(media)])
-
-
-def _file_name(media: Element) -> str:
-    for kind in ("media_file", "media_audio_file"):
-        for file in find_all(media, kind):
-            return _line(next(iter(find_all(file, "title")), None))
-    paths = (one.get("href", "") for one in media)
-    return next((PurePosixPath(path).name for path in paths if path and ":" not in path), "")
-
-
-def _render_element(element: Element, inner: str) -> str | None:
-    if element.tag == "a":  # Mentions, hashtags and custom emoji are links too.
-        return None if "://" in element.get("href", "") and not inner.startswith("@") else inner
-    if element.tag in ("pre", "blockquote"):
-        return "\n" + render_tag(element, inner)
-    return None
+def _forwarded_body(body: Element) -> Element | None:
+    """Return what a message forwards. Its first author's picture is `forwarded` too."""
+    return next(
+        (one for one in body if has_class(one, "forwarded") and has_class(one, "body")), None
+    )
 
 
 def _reactors(reaction: Element) -> int:
     """Count the people behind a reaction, who are shown as pictures or as a number."""
-    count = _line(find_child(reaction, "count"))
+    count = line(find_child(reaction, "count"))
     is_number = count.isdecimal() and len(count) < 10
     return int(count) if is_number else len(find_all(reaction, "userpic")) or 1
 
 
-def _line(element: Element | None) -> str:
-    """Return an element's text on one line, without the dates and counts in it."""
-    if element is None:
-        return ""
-    return " ".join(
-        render(element, lambda one, inner: "" if has_class(one, "details") else inner).split()
-    )
+def _name(body: Element) -> str:
+    return _VIA_BOT.sub("", line(find_child(body, "from_name")))
 
 
 def _number(reference: str) -> str:

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, link, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, has, label, text, time, total
-from stack_pipeline.ingest.parsing.html import Element, parse_html, render
+from stack_pipeline.ingest.parsing.fields import at, has, label, other_fields, text, time, total
+from stack_pipeline.ingest.parsing.html import Element, find_all, parse_html, render
 
 _ANNOUNCER = "Notification Bot"
 _RESOLVED = "✔ "  # Resolving a topic renames it.
@@ -20,6 +20,13 @@ _FENCE = re.compile(r"(`{3,}|~{3,}) ?(\w*)")
 _QUOTED_PARENT = re.compile(r"\A.{0,200}/near/(\d+)\):\n+(?:>.*(?:\n|\Z))+")
 # Previews repeat a link, and a formula comes both as its source and as glyphs.
 _REPEATS = re.compile(r"message_inline_image|message_embed|katex-html")
+_ENVELOPE = (
+    *("id", "type", "timestamp", "date_sent", "subject", "topic_links", "content_type", "flags"),
+    *("sender", "sender_id", "sender_full_name", "sender_email", "sender_realm_str", "avatar_url"),
+    *("stream_id", "display_recipient", "recipient", "recipient_id", "realm", "reactions"),
+    *("client", "sending_client", "last_edit_timestamp", "last_edit_time", "edit_history"),
+    *("last_moved_timestamp", "rendered_content_version"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +96,7 @@ def posts(message: Any, conversation: Conversation, is_bot: bool, place: str = "
         reactions=total(message, "reactions") if has(message, "reactions") else None,
         is_resolved=subject.startswith(_RESOLVED) if subject else None,
         is_private=conversation.is_private,
+        unread=() if content else other_fields(message, _ENVELOPE),
     )
 
 
@@ -127,7 +135,12 @@ def _from_markdown(source: str) -> str:
 
 
 def _from_html(source: str) -> str:
-    return render(parse_html(source), _render_element)
+    page = parse_html(source)
+    # Where a message is only a link to a picture, the server leaves nothing but the preview.
+    links = (one for preview in find_all(page, "message_inline_image") for one in preview)
+    return render(page, _render_element) or with_attachments(
+        "", (a.get("title", "") for a in links)
+    )
 
 
 def _link(label: str, url: str) -> str:

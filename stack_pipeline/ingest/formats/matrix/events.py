@@ -1,4 +1,4 @@
-"""Reads Matrix rooms, as Element exports them or as a plain list of events."""
+"""Turns Matrix events, from an export or the API, into posts."""
 
 import re
 from collections import defaultdict
@@ -7,16 +7,24 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Place, Post, SetAside, with_attachments
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, text, time, total
-from stack_pipeline.ingest.parsing.files import File
-from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.source import Export, Source
+from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside, with_attachments
+from stack_pipeline.ingest.parsing.fields import (
+    at,
+    elements,
+    has,
+    label,
+    other_fields,
+    text,
+    time,
+    total,
+)
 
 _POLLS = ("m.poll.start", "org.matrix.msc3381.poll.start")
 _MESSAGE_TYPES = ("m.room.message", "m.sticker", "m.room.encrypted", *_POLLS)
+_NOTICE_TYPES = re.compile(r"\.(poll|call|rtc|key)\.|^m\.reaction$")
 _MEDIA = ("m.image", "m.file", "m.video", "m.audio")
 _CLOSED_HISTORY = ("invited", "joined")  # Whoever joins later cannot read it.
+_ENVELOPE = ("content.msgtype", "content.format", "content.m.relates_to", "content.m.mentions")
 _QUOTED_PARENT = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n")
 
 
@@ -88,34 +96,19 @@ class Room:
         self.name = self.name or latest_name or self.id
 
 
-def recognise(source: Source) -> Export | None:
-    top = source.outline
-    holder = [name for name in ("messages", "chunk", "events") if has(top, name)][:1]
-    if not has(first(top, *holder), "origin_server_ts", "sender"):
-        return None
-    path = (*holder, EACH) if holder or isinstance(top, list) else ()
-    return Export(_read(source.file, path, label(top, "room_name")), r"files/.*")
-
-
-def _read(file: File, path: tuple[str, ...], name: str) -> Items:
-    room = Room(name=name)
-    room.scan(find(file, *path))
-    room.name = room.name or file.path.stem
-    for room_id, privacy in room.privacy.items():
-        if privacy.is_private is not None:
-            own_name = room.name if room_id == room.id else ""
-            yield Place(f"matrix-{room_id or room.id or room.name}", privacy.is_private, own_name)
-    for number, event in enumerate(find(file, *path), start=1):
-        yield from posts(event, room, f"event {number}")
-
-
 def posts(event: Any, room: Room, place: str = "") -> Items:
     """Yield the message, edit or deletion in one event. Pass a room's events in order."""
     kind = label(event, "type")
     if kind == "m.room.member" and (renamed := label(event, "content", "displayname")):
         room.names[label(event, "state_key")] = renamed
-    elif kind in _MESSAGE_TYPES or kind == "m.room.redaction":
+    elif kind in _MESSAGE_TYPES or kind == "m.room.redaction" or _is_unknown_message(event):
         yield from _items(event, place or f"event {label(event, 'event_id')}", room)
+
+
+def _is_unknown_message(event: Any) -> bool:
+    """Check for an event of another type that has a text for clients which do not know it."""
+    is_notice = has(event, "state_key") or _NOTICE_TYPES.search(label(event, "type"))
+    return not is_notice and bool(_message_text(at(event, "content"), ""))
 
 
 def _items(event: Any, place: str, room: Room) -> Items:
@@ -194,6 +187,7 @@ def _url(room_id: str, event_id: str, sender: str) -> str:
 def _fill(post: Post, event: Any) -> None:
     content, relation = event["content"], at(event, "content", "m.relates_to")
     post.content = _text_without_quote(at(content, "m.new_content") or content, event, post.author)
+    post.unread = () if post.content else other_fields({"content": content}, _ENVELOPE)
     post.is_bot = at(content, "msgtype") == "m.notice"
     if at(relation, "rel_type") == "m.thread":
         post.thread_id, post.names_root = label(relation, "event_id"), True

@@ -1,0 +1,1 @@
+"""Reads Matrix's exports and events."""

@@ -92,7 +92,9 @@ def describe(files: Sequence[Unread]) -> list[str]:
         sentences.append(f"Left out the blank messages of {names}. {whose}{refused[0].refusal}.")
     if unknown:
         names = first_few(unread_fields(unknown), _FIELDS_SHOWN)
-        sentences.append(f"Could not read all of {_listed(unknown)}. Fields not read: {names}.")
+        sentences.append(
+            f"Some content was not read in {_listed(unknown)}. Fields not read: {names}."
+        )
     if blank:
         sentences.append(f"Found no text in {_listed(blank)}.")
     return sentences

@@ -69,3 +69,8 @@ def test_files_cut_down_to_their_messages_stay_apart(parse, cut):
         ("Ann Ash", "Hi"),
     ]
     assert len({post.conversation_id for post in posts}) == 2
+
+
+def test_generic_records_with_metas_fields_stay_generic(parse):
+    [post] = parse({"a.json": [x.messenger_message(0, "Hi", id="m1", created_at=x.T, room="mill")]})
+    assert (post.id, post.conversation_id) == ("m1", "mill")

@@ -98,7 +98,7 @@ def test_the_command_names_the_messages(stacks, tmp_path):
     assert (outcome.json["new"], outcome.json["unread"]) == (5, 3)
     assert outcome.json["unread_in"][1]["fields"] == ["hologram.caption", "hologram.kind"]
     assert " ".join(outcome.err.split()) == (
-        "Could not read all of 1 message: b.json (2026-03-02 09:00 in chat). "
+        "Some content was not read in 1 message: b.json (2026-03-02 09:00 in chat). "
         "Fields not read: hologram.caption, hologram.kind. "
         "Found no text in 2 messages: a.json (from 2026-03-02 10:01 in ovens)."
     )

@@ -21,6 +21,7 @@ from stack_pipeline.core.post import (
     link,
     with_attachments,
 )
+from stack_pipeline.ingest.formats.generic.names import fields_of
 from stack_pipeline.ingest.parsing.fields import (
     at,
     elements,
@@ -74,7 +75,7 @@ def recognise(source: Source) -> Export | None:
     is_whole = has(top, "participants", "messages") and (
         has(record, "timestamp_ms") or has(top, "thread_path")
     )
-    if not is_whole and not has(record, "sender_name", "timestamp_ms"):
+    if not (is_whole or _is_metas(record)):
         return None
     if not (is_whole or has(top, "thread_path") or _CHAT_FOLDER.fullmatch(file.path.parent.name)):
         return Export(_download(file, top, own_id=""), may_be_renamed=True)
@@ -84,6 +85,12 @@ def recognise(source: Source) -> Export | None:
     if re.fullmatch(r"your_\w+_activity", root.name):
         return Export(items, _REST_OF_A_DOWNLOAD, root.parent)
     return Export(items, rf"{_NOT_CHAT}messages/.*|.*/.*_\d+/files/.*", root)
+
+
+def _is_metas(record: Any) -> bool:
+    """Check for Meta's own fields, and none of those that only a generic record has."""
+    generic = {"created_at", "conversation_id", "conversation_name"}
+    return has(record, "sender_name", "timestamp_ms") and generic.isdisjoint(fields_of(record))
 
 
 def _download(file: File, top: Any, own_id: str) -> Items:

@@ -29,6 +29,7 @@ from stack_pipeline.ingest.parsing.fields import (
     has,
     label,
     other_fields,
+    seconds,
     text,
     time,
     total,
@@ -108,7 +109,7 @@ def _with_edits_joined(items: Items) -> Items:
     all_items = list(items)
     recent: defaultdict[str, deque[Post]] = defaultdict(lambda: deque(maxlen=_MESSAGES_COMPARED))
     posts = [(n, one) for n, one in enumerate(all_items) if isinstance(one, Post)]
-    for index, post in sorted(posts, key=lambda pair: pair[1].created_at.timestamp()):
+    for index, post in sorted(posts, key=lambda pair: seconds(pair[1].created_at)):
         if post.kind != "message":
             continue
         theirs = recent[post.author]
@@ -124,7 +125,7 @@ def _with_edits_joined(items: Items) -> Items:
 
 def _likeness(edit: Post, earlier: Post) -> float:
     """Return from 0 to 1 how alike two texts are, or 0 if one cannot be an edit of the other."""
-    age = edit.created_at.timestamp() - earlier.created_at.timestamp()
+    age = seconds(edit.created_at) - seconds(earlier.created_at)
     if age > _EDIT_SECONDS or earlier.content.startswith(ATTACHMENT):
         return 0
     old, new = (one.content[:_CHARACTERS_COMPARED].casefold() for one in (earlier, edit))

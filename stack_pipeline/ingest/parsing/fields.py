@@ -1,7 +1,7 @@
 """Reads JSON of unknown shape. What is missing, or of the wrong type, reads as empty."""
 
 from collections.abc import Container
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from stack_pipeline.ingest.parsing.times import parse_time
@@ -37,6 +37,11 @@ def label(value: object, *path: str) -> str:
 
 def time(value: object, *path: str) -> datetime | None:
     return parse_time(at(value, *path))
+
+
+def seconds(moment: datetime | None) -> float:
+    """Return a number by which times sort, whether they have a zone, lack one or are missing."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else 0
 
 
 def elements(value: object, *path: str) -> list[Any]:

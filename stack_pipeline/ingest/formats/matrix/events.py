@@ -123,11 +123,11 @@ def _items(event: Any, place: str, room: Room) -> Items:
     post.author_id = f"matrix-{sender}" if sender else None
     post.is_private = room.privacy[room_id].is_private
     relation = at(content, "m.relates_to")
-    if event["type"] == "m.room.redaction":
+    if at(event, "type") == "m.room.redaction":
         post.id, post.kind = _redacts(event), "deletion"
     elif not content or at(event, "unsigned", "redacted_because"):
         post.kind = "deletion"
-    elif event["type"] == "m.room.encrypted" or at(content, "msgtype") == "m.bad.encrypted":
+    elif at(event, "type") == "m.room.encrypted" or at(content, "msgtype") == "m.bad.encrypted":
         yield SetAside(
             place, "encrypted, and the export could not read it", event, author, conversation
         )
@@ -197,7 +197,7 @@ def _fill(post: Post, event: Any) -> None:
 
 def _text_without_quote(content: Any, event: Any, author: str) -> str:
     """Return the text of a message's or an edit's content, without the quoted parent."""
-    plain = _message_text(content, author, is_sticker=event["type"] == "m.sticker")
+    plain = _message_text(content, author, is_sticker=at(event, "type") == "m.sticker")
     is_reply = label(event, "content", "m.relates_to", "m.in_reply_to", "event_id")
     return _QUOTED_PARENT.sub("", plain) if is_reply else plain
 

@@ -11,7 +11,7 @@ from typing import Any
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.post import Items, Place
 from stack_pipeline.ingest.formats.matrix.events import Room, posts
-from stack_pipeline.ingest.parsing.fields import at, first, has, label, time
+from stack_pipeline.ingest.parsing.fields import at, first, has, label, seconds, time
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
 from stack_pipeline.ingest.source import Export, NearbyFiles, Source
@@ -89,5 +89,4 @@ def _read(file: File, path: tuple[str, ...], title: str, names: _Names) -> Items
 
 
 def _seconds(event: Any) -> float:
-    moment = time(event, "origin_server_ts")
-    return moment.timestamp() if moment else 0
+    return seconds(time(event, "origin_server_ts"))

@@ -16,15 +16,18 @@ from stack_pipeline.ingest.formats import (
     google_chat,
     irc,
     matrix,
-    mattermost,
     messenger,
-    teams,
     unreadable,
 )
 from stack_pipeline.ingest.formats.discord import export as discord
 from stack_pipeline.ingest.formats.discord import table as discord_csv
 from stack_pipeline.ingest.formats.generic import records as generic
+from stack_pipeline.ingest.formats.mattermost import export as mattermost
+from stack_pipeline.ingest.formats.mattermost import table as mattermost_csv
 from stack_pipeline.ingest.formats.slack import export as slack
+from stack_pipeline.ingest.formats.teams import extension as teams_extension
+from stack_pipeline.ingest.formats.teams import graph as teams
+from stack_pipeline.ingest.formats.teams import table as teams_csv
 from stack_pipeline.ingest.formats.telegram import export as telegram
 from stack_pipeline.ingest.formats.telegram import pages as telegram_html
 from stack_pipeline.ingest.formats.whatsapp import export as whatsapp
@@ -43,9 +46,9 @@ _SUPPORTED_FORMATS = (
 # The first to recognise a file reads it.
 _JSON_FORMATS = (
     *(unreadable, slack, discord, telegram, zulip, zulip_archive, matrix, chatgpt, claude),
-    *(teams, google_chat, mattermost, messenger, generic),
+    *(teams, teams_extension, google_chat, mattermost, messenger, generic),
 )
-_LOGS, _TABLES = (whatsapp, irc), (discord_csv, generic)
+_LOGS, _TABLES = (whatsapp, irc), (discord_csv, teams_csv, mattermost_csv, generic)
 _DOCUMENTS = (unreadable, telegram_html, whatsapp_web)
 # An export may bring any number of these along, so only their own readers look at them.
 _DOCUMENT_SUFFIXES = (".html", ".htm", ".md", ".sqlite")

@@ -1,5 +1,6 @@
 """Small invented exports, one for each format, and the means to write and read them."""
 
+import csv
 import io
 import json
 import zipfile
@@ -203,6 +204,31 @@ def teams_message(number, html, **more):
     } | more
 
 
+def teams_browser(*messages, **meta):
+    about = {"title": "Ovens", "conversationId": "19:o@thread.v2"} | meta
+    return {"meta": about, "messages": list(messages)}
+
+
+def teams_browser_message(minute, text, author="Ann", **more):
+    return {
+        "id": str((T + 60 * minute) * 1000),
+        "author": author,
+        "timestamp": f"2026-03-02T09:{minute:02}:00.000Z",
+        "text": text,
+        "system": author == "[system]",
+    } | more
+
+
+def teams_csv(*rows):
+    columns = "id author timestamp text edited deleted system subject reactions_json "
+    columns += "attachments_json forwarded reply_to"
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns.split(), quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return f"\ufeff# WARNING: a part is missing.\n{text.getvalue()}"
+
+
 def google_chat(*messages):
     return {
         "Groups/Space S/group_info.json": {"name": "Ovens"},
@@ -226,6 +252,13 @@ def mattermost(*posts):
 
 def mattermost_post(second, message, **more):
     return {"user": "ann", "message": message, "create_at": (T + second) * 1000} | more
+
+
+def mattermost_csv(*rows):
+    """Each row has the cells after the time and the user's id."""
+    header = "Post Creation Time,User Id,User Email,User Type,User Name,Post Id,Parent Post Id,"
+    lines = (f"2026-03-02 09:00:0{n}.25 +0000 UTC,u{n},{row}\n" for n, row in enumerate(rows))
+    return f"{header}Post Message,Post Type\n{''.join(lines)}"
 
 
 def messenger(*messages):
@@ -276,6 +309,25 @@ ONE_OF_EACH = {
             ]
         }
     },
+    "teams file per message": {
+        "19_d.json": {
+            "id": "19:d",
+            "topic": None,
+            "members": [{"userId": "a", "displayName": "A"}],
+        },
+        "19_d/msg_3.json": teams_message(3, "Hi", chatId="19:d", **{"from": {"user": {"id": "a"}}}),
+    },
+    "teams browser": {
+        "a.json": teams_browser(
+            teams_browser_message(1, "Hi", attachments=[{"label": "a"}], replyTo={"text": "b…"})
+        )
+    },
+    "teams csv": {
+        "Mill.csv": teams_csv(
+            teams_browser_message(2, "", forwarded="Bo: Hi", reactions_json="[1]")
+        )
+    },
+    "mattermost csv": {"mill.csv": mattermost_csv("a@x.org,user,ann,p2,p1,Hi,message")},
     "google chat": google_chat(google_message(1, "Hi", reactions=[{"reactor_emails": ["a"]}])),
     "mattermost": {
         "a.jsonl": mattermost(mattermost_post(0, "@ann", replies=[mattermost_post(1, "Hi")]))

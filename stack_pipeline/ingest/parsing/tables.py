@@ -1,18 +1,21 @@
 """Reads CSV and TSV files with any separator, and with titles above the header."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import islice
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.parsing.files import File
+from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order
 
 SURPLUS = "surplus cells"
+MISALIGNED = "more cells than the header has"  # why a row with `SURPLUS` is set aside
 _HEADER_WITHIN_LINES = 30
 
 
@@ -23,20 +26,29 @@ class Table:
     header_line: int
     separator: str
     padded: bool  # with a space after each separator
+    columns: Sequence[str] = ()  # what its rows call the columns, if not as the header does
 
     def rows(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Yield the place and the cells, by column name, of each row that is not blank."""
-        header = list(self.header)
+        header, own = list(self.header), self.columns or self.header
         # Of two columns with one name, as a join gives them, the first counts.
-        names = [
-            f"{name} ({n + 1})" if name in header[:n] else name for n, name in enumerate(header)
-        ]
+        names = [f"{name} ({n + 1})" if name in own[:n] else name for n, name in enumerate(own)]
         for line, cells in self._cells(self._is_quoted):
             if "".join(cells).strip() and cells != header:
                 row = dict(zip(names, cells, strict=False))
                 if "".join(surplus := cells[len(names) :]).strip():
                     row[SURPLUS] = self.separator.join(surplus)
                 yield f"line {line}", row
+
+    def date_order(self, column: str, chosen: str | None) -> Callable[[], str]:
+        """Return a function for `parse_time`, which infers the order of a column's dates once."""
+
+        @cache
+        def infer() -> str:
+            dates = filter(None, (date_parts(row.get(column)) for _, row in self.rows()))
+            return infer_date_order(dates, self.file, chosen, in_sequence=False)
+
+        return infer
 
     @cached_property
     def _is_quoted(self) -> bool:
@@ -79,3 +91,21 @@ def find_table(file: File, head: str, is_header: Callable[[tuple[str, ...]], boo
                 if is_header(tuple(header)):
                     return Table(file, header, number, separator, f"{separator} " in line)
     return None
+
+
+def find_columns(
+    file: File, head: str, required: Sequence[str], optional: Sequence[str]
+) -> Table | None:
+    """Return the table that has the required columns, whose rows use the names given here.
+
+    Case, spaces and punctuation in the header do not count.
+    """
+    wanted = set(map(_plain, required))
+    if not (table := find_table(file, head, lambda names: wanted <= set(map(_plain, names)))):
+        return None
+    known = {_plain(name): name for name in (*required, *optional)}
+    return replace(table, columns=[known.get(_plain(name), name) for name in table.header])
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

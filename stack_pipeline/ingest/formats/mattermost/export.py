@@ -8,7 +8,16 @@ from typing import Any
 from stack_pipeline.core.ids import digest
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Place, Post, SetAside, with_attachments
 from stack_pipeline.ingest.formats.slack.text import message_text
-from stack_pipeline.ingest.parsing.fields import at, elements, has, label, text, time, total
+from stack_pipeline.ingest.parsing.fields import (
+    at,
+    elements,
+    has,
+    label,
+    other_fields,
+    text,
+    time,
+    total,
+)
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import find
 from stack_pipeline.ingest.source import Export, Source
@@ -16,6 +25,21 @@ from stack_pipeline.ingest.source import Export, Source
 _IS_PRIVATE = {"O": False, "P": True}  # by a channel's type
 _POSTS = ("post", "direct_post")
 _MENTION = re.compile(r"```.*?```|`[^`\n]*`|(?<![\w@/])@([a-z0-9_.-]*[a-z0-9_])", re.DOTALL)
+# Props that say how a post is shown or who sent it, and hold none of its words.
+_SETTINGS = {
+    f"props.{name}"
+    for name in (
+        *("from_webhook", "from_bot", "from_plugin", "from_oauth_app", "webhook_display_name"),
+        *("override_username", "override_icon_url", "override_icon_emoji", "use_user_icon"),
+        *("disable_group_highlight", "mentionHighlightDisabled", "force_notification"),
+        *("channel_mentions", "current_team_id", "previewed_post", "unsafe_links"),
+        *("remove_link_preview", "ai_generated_by", "ai_generated_by_username"),
+    )
+}
+_ENVELOPE = _SETTINGS | {
+    *("team", "channel", "channel_members", "user", "type", "create_at", "edit_at", "replies"),
+    *("reactions", "flagged_by", "thread_followers"),
+}
 # Old exports give a notice no type.
 _NOTICE = re.compile(
     r"@?[\w.-]+ (?:(?:has )?(?:joined|left) the (?:channel|team)"
@@ -56,7 +80,7 @@ class _Server:
             elif kind == "channel":
                 self.channels[label(one, "team"), label(one, "name")] = label(one, "display_name")
                 if (is_private := _IS_PRIVATE.get(label(one, "type"))) is not None:
-                    own_id = _channel_id(label(one, "team"), label(one, "name"))
+                    own_id = channel_id(label(one, "team"), label(one, "name"))
                     self.places.append(Place(own_id, is_private, label(one, "name")))
 
     def name(self, user: str) -> str:
@@ -75,10 +99,11 @@ class _Server:
         if members := sorted(map(label, elements(root, "channel_members"))):
             return f"mattermost-dm-{digest(*members)}", ", ".join(sorted(map(self.name, members)))
         team, channel = label(root, "team"), label(root, "channel")
-        return _channel_id(team, channel), self.channels.get((team, channel)) or channel
+        return channel_id(team, channel), self.channels.get((team, channel)) or channel
 
 
-def _channel_id(team: str, channel: str) -> str:
+def channel_id(team: str, channel: str) -> str:
+    """Return a channel's id. `team` is "" where the file does not say."""
     return f"mattermost-{team}/{channel}"
 
 
@@ -106,11 +131,12 @@ def _read(file: File) -> Items:
             repeats[moment := digest(conversation, user, created_at)] += 1
             own_id = f"mattermost-{moment}-{repeats[moment]}"
             thread = thread or (own_id if replies else None)
+            content, unread = _message_text(record, server)
             yield Post(
                 id=own_id,
                 created_at=created_at,
                 author=author,
-                content=_message_text(record, server),
+                content=content,
                 conversation_id=conversation,
                 conversation_name=name,
                 thread_id=thread,
@@ -120,6 +146,7 @@ def _read(file: File) -> Items:
                 author_id=None if is_hook else server.author_id(user),  # It names the hook's maker.
                 reactions=total(record, "reactions"),
                 is_private=is_direct or None,
+                unread=unread,
             )
 
 
@@ -129,12 +156,18 @@ def _is_notice(record: Any) -> bool:
     return label(record, "type").startswith("system_")
 
 
-def _message_text(record: Any, server: _Server) -> str:
+def _message_text(record: Any, server: _Server) -> tuple[str, tuple[str, ...]]:
+    """Return a post's text, and the fields with content that is not in it."""
+
     def named(found: re.Match[str]) -> str:
         return f"@{server.name(found[1])}" if found[1] else found[0]
 
     # Its cards have the same shape as Slack's.
     cards = message_text({"attachments": at(record, "props", "attachments")}, {})
-    body = "\n".join(filter(None, [text(record, "message"), cards]))
+    body = "\n".join(filter(None, [text(record, "message"), cards, text(record, "props", "card")]))
     files = (PurePosixPath(text(file, "path")).name for file in elements(record, "attachments"))
-    return with_attachments(_MENTION.sub(named, body), files)
+    whole = with_attachments(_MENTION.sub(named, body), files)
+    if not whole.strip():
+        return whole, other_fields(record, _ENVELOPE)
+    known = {*_SETTINGS, "props.card", *["props.attachments"] * bool(cards)}
+    return whole, other_fields({"props": at(record, "props")}, known)

@@ -1,0 +1,1 @@
+"""Reads Mattermost: the bulk export, and the CSV of one channel."""

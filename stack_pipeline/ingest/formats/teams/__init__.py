@@ -1,0 +1,1 @@
+"""Reads Microsoft Teams: what Graph gives, and the files of a browser extension."""

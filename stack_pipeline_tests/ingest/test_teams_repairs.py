@@ -1,0 +1,59 @@
+"""Importing Teams again mends what earlier readers stored. Generic records stand in for them."""
+
+import pytest
+
+from stack_pipeline.ingest.importing import import_records
+from stack_pipeline.services.forgetting import find_subject, forget
+from stack_pipeline_tests.ingest import exports as x
+from stack_pipeline_tests.ingest.exports import said
+from stack_pipeline_tests.ingest.exports import teams_browser_message as browser
+
+ROWS = [
+    browser(0, "'@Bo hi"),
+    browser(1, "Ann added Bo", "[system]"),
+    browser(2, "", "Bo", forwarded="Cy: at six", reply_to="Ann: @Bo hi"),
+]
+
+
+def store(workspace, records):
+    import_records(workspace, records)
+    x.mark_as_upgraded(workspace)
+    return x.archived(workspace)
+
+
+def test_the_extensions_messages_leave_chat_under_their_keys(workspace, read):
+    first, _, last = store(workspace, ROWS)
+    after = read({"Ovens.csv": x.teams_csv(*ROWS)})
+    assert said(after) == [("Ann", "@Bo hi"), ("Bo", "Forwarded from Cy: at six")]
+    assert [(one.key, one.conversation_name) for one in after] == [
+        (first.key, "Ovens"),
+        (last.key, "Ovens"),
+    ]
+    assert after[1].reply_to == after[0].id
+    assert read({}) == after
+
+
+@pytest.mark.parametrize(
+    ("subject", "expected"),
+    [({"message": ROWS[2]["id"]}, ["Ann", "Bo"]), ({"conversation": "chat"}, [])],
+)
+def test_what_was_forgotten_in_chat_stays_forgotten(workspace, read, subject, expected):
+    store(workspace, ROWS)
+    forget(workspace, find_subject(workspace, **subject)[0])
+    after = read({"Ovens.csv": x.teams_csv(*ROWS, browser(3, "new", "Bo"))})
+    assert [one.author for one in after] == expected
+
+
+def test_stand_ins_give_way_to_names_and_never_the_reverse(workspace, read):
+    old = {"id": "teams-19:c-1", "created_at": "2026-03-02T09:01:00Z", "content": "hi"}
+    store(workspace, [old | {"conversation_id": "teams-19:c", "conversation_name": "19:c"}])
+
+    def names(number, name=None, **files):
+        sender = {"from": {"user": {"id": "a", "displayName": name}}}
+        messages = read({"a.json": [x.teams_message(number, "hi", **sender)]} | files)
+        return {(one.author, one.conversation_name) for one in messages}
+
+    assert names(1) == {("a", "19:c")}
+    assert names(2, "Ash, Ann") == {("Ash, Ann", "Ash, Ann")}
+    assert names(3, chats=[{"id": "19:c", "topic": "Ovens"}]) == {("Ash, Ann", "Ovens")}
+    assert names(4, chats=[]) == {("Ash, Ann", "Ovens")}

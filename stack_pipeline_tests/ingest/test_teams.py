@@ -151,6 +151,12 @@ def test_the_browser_extension(parse, files):
     assert (reply.reply_to, reply.edited_at) == (first.id, "2026-03-02T09:04:00")
 
 
+def test_the_extensions_tables_are_kept_once(parse):
+    tables = [[["Rye", "2"]], {"rows": [["Oats"]]}]
+    (one,) = parse({"a.json": x.teams_browser(browser(0, "Oats", tables=tables, system="false"))})
+    assert one.content == "Oats\n| Rye | 2 |\n| --- | --- |"
+
+
 def test_a_channels_threads_in_the_extension(parse):
     root, alone = browser(0, "Rye?"), browser(1, "Hi")
     posts = [root, alone | {"threadId": alone["id"]}, browser(2, "Yes", threadId=root["id"])]

@@ -44,16 +44,14 @@ def test_what_was_forgotten_in_chat_stays_forgotten(workspace, read, subject, ex
     assert [one.author for one in after] == expected
 
 
-def test_stand_ins_give_way_to_names_and_never_the_reverse(workspace, read):
-    old = {"id": "teams-19:c-1", "created_at": "2026-03-02T09:01:00Z", "content": "hi"}
-    store(workspace, [old | {"conversation_id": "teams-19:c", "conversation_name": "19:c"}])
+def test_a_list_of_writers_gives_way_to_a_longer_one_and_to_a_topic(workspace, read):
+    x.mark_as_upgraded(workspace)
 
-    def names(number, name=None, **files):
-        sender = {"from": {"user": {"id": "a", "displayName": name}}}
-        messages = read({"a.json": [x.teams_message(number, "hi", **sender)]} | files)
-        return {(one.author, one.conversation_name) for one in messages}
+    def names(number, author, *chats):
+        message = x.teams_message(number, "hi", **{"from": {"user": {"displayName": author}}})
+        return {one.conversation_name for one in read({"a.json": [message], "c.json": [*chats]})}
 
-    assert names(1) == {("a", "19:c")}
-    assert names(2, "Ash, Ann") == {("Ash, Ann", "Ash, Ann")}
-    assert names(3, chats=[{"id": "19:c", "topic": "Ovens"}]) == {("Ash, Ann", "Ovens")}
-    assert names(4, chats=[]) == {("Ash, Ann", "Ovens")}
+    assert names(1, "Bo") == {"Bo"}
+    assert names(2, "Ash, Ann") == {"Ash, Ann"}
+    assert names(3, "Bo", {"id": "19:c", "topic": "Ovens"}) == {"Ovens"}
+    assert names(4, "Cy") == {"Ovens"}

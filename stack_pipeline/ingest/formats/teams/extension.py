@@ -22,7 +22,7 @@ from stack_pipeline.ingest.parsing.fields import (
 )
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.json_stream import EACH, find
-from stack_pipeline.ingest.parsing.layout import format_forward
+from stack_pipeline.ingest.parsing.layout import format_forward, format_table
 from stack_pipeline.ingest.parsing.times import parse_time
 from stack_pipeline.ingest.source import Export, Source
 
@@ -35,8 +35,10 @@ _ATTACHMENT_FIELDS = {
 }
 _ENVELOPE = {
     *("id", "threadId", "author", "timestamp", "messageType", "importance", "mentions"),
-    *("avatar", "avatarId", "avatarUrl", "reactions", "replyTo"),
+    *("avatar", "avatarId", "avatarUrl", "reactions", "replyTo", "edited", "deleted", "system"),
 }
+_UNSET = ("", "false", "f", "no", "n", "0", "0.0", "null", "none", "na", "n/a", "nan")
+_WORD = re.compile(r"\w+")
 _ELLIPSIS = re.compile(r"(…|\.\.\.)$")
 _CUT_FROM_LENGTH = 100  # A quotation of this length may be cut short without an ellipsis.
 _QUOTED_WITHIN_MESSAGES = 200  # of one author, if the quotation is cut short
@@ -112,16 +114,21 @@ def read(
             thread_id=f"{conversation}-{root}" if root in roots and root.isdigit() else None,
             names_root=True,
             reply_to=f"{conversation}-{parent}" if parent else None,
-            edited_at=created_at if at(message, "edited") else None,
+            edited_at=created_at if is_set(at(message, "edited")) else None,
             reactions=total(message, "reactions"),
             is_private=not place.endswith(_CHANNEL) or None,
-            kind="deletion" if at(message, "deleted") else "message",
+            kind="deletion" if is_set(at(message, "deleted")) else "message",
             unread=unread,
         )
 
 
+def is_set(value: object) -> bool:
+    """Check that a flag or a cell is neither false nor empty, however a tool spells that."""
+    return value.strip().lower() not in _UNSET if isinstance(value, str) else bool(value)
+
+
 def _is_notice(message: Any) -> bool:
-    return bool(at(message, "system")) or label(message, "author") == "[system]"
+    return is_set(at(message, "system")) or label(message, "author") == "[system]"
 
 
 def _milliseconds(moment: datetime) -> str:
@@ -148,11 +155,19 @@ def _message_text(message: Any) -> tuple[str, tuple[str, ...]]:
             files.append("" if name == "image" else name)
         if kind != "preview" and (kind or not (name or label(one, "href"))):
             unknown.append(one)
-    parts = [label(message, "subject"), own, format_forward(sender, original), *cards]
+    tables = (_table(one, own) for one in elements(message, "tables"))
+    parts = [label(message, "subject"), own, *tables, format_forward(sender, original), *cards]
     whole = with_attachments("\n".join(part for part in parts if part.strip()), files)
     if whole:
         return whole, other_fields({"attachments": unknown}, _ATTACHMENT_FIELDS)
     return "", other_fields(message, _ENVELOPE)
+
+
+def _table(table: Any, said: str) -> str:
+    """Format a table, unless the message's text has all its words."""
+    rows = [[*map(label, elements(row))] for row in elements(at(table, "rows") or table)]
+    words = {word for row in rows for cell in row for word in _WORD.findall(cell)}
+    return "" if words <= set(_WORD.findall(said)) else format_table(rows).rstrip()
 
 
 class _Quotations:

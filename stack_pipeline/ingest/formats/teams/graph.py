@@ -50,8 +50,9 @@ def _read(file: File, path: tuple[str, ...], neighbours: NearbyFiles) -> Items:
         place, own_id = place_of(message) or file.path.stem, label(message, "id")
         conversation, created_at = f"teams-{place}", time(message, "createdDateTime")
         sender, kind = label(account(at(message, "from")), "id"), label(message, "messageType")
+        app = label(message, "from", "application", "displayName")
         # The id stands in for a name that no file gives, so that two such people stay two.
-        author = directory.person(at(message, "from")) or sender
+        author = directory.person(at(message, "from")) or app or sender
         author_id = f"teams-{sender}" if sender else None
         is_known = kind.lower() == "message"
         if not (is_known and own_id and created_at):

@@ -29,7 +29,9 @@ _NEXT_WORD = re.compile(r'</at>(?:&nbsp;|\s)<at id="(\d{1,4})">')
 
 def message_text(message: Any, directory: Directory) -> tuple[str, tuple[str, ...]]:
     """Return a message's text, and the fields with content that is not in it."""
-    headlines, below, files, unknown = [], [], [], []
+    headlines: list[str] = []
+    below: list[str] = []
+    files, unknown = [], []
     for attachment in elements(message, "attachments"):
         kind, content = text(attachment, "contentType"), content_of(attachment)
         name = label(attachment, "name")

@@ -14,10 +14,16 @@ from stack_pipeline.ingest.parsing.tables import MISALIGNED, SURPLUS, Table, fin
 from stack_pipeline.ingest.source import Export, Source
 
 _COLUMNS = ("id", "author", "timestamp", "text", "system", "reactions_json", "attachments_json")
-_FLAGS = ("edited", "deleted", "system")
-_REPEATED = ("is_own", "message_type", "reply_to", "reactions_json", "attachments_json")
-_LATER_COLUMNS = ("subject", "importance", "mentions", "forwarded", *_FLAGS, *_REPEATED)
-_NO = ("", "false", "f", "no", "n", "0", "0.0", "null", "none", "na", "n/a", "nan")
+_CONVERTED = ("is_own", "message_type", "reply_to", "reactions_json", "attachments_json")
+_OTHER_COLUMNS = (
+    "edited",
+    "deleted",
+    "subject",
+    "importance",
+    "mentions",
+    "forwarded",
+    "reactions",
+)
 _FORMULA_GUARD = re.compile(r"^'(?=[=+@\t\n-])")
 # What stands in for the text of a message that has only attachments.
 _SUMMARY = re.compile(r"\[(link|image|video|audio|file)(\]|: )(.*\])?")
@@ -26,7 +32,7 @@ _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE)  # what a spreadsheet 
 
 
 def recognise(source: Source) -> Export | None:
-    table = find_columns(source.file, source.head, _COLUMNS, _LATER_COLUMNS)
+    table = find_columns(source.file, source.head, _COLUMNS, _OTHER_COLUMNS + _CONVERTED)
     if not table:
         return None
     directory = Directory.of(source.neighbours)
@@ -58,8 +64,7 @@ def _message(row: dict[str, str]) -> dict[str, Any]:
     quoted, quotation = _name_and_words(cells.get("reply_to", ""))
     own_id = cells.get("id", "").strip()
     return {
-        **{name: cell for name, cell in cells.items() if name not in _REPEATED},
-        **{name: cells.get(name, "").strip().lower() not in _NO for name in _FLAGS},
+        **{name: cell for name, cell in cells.items() if name not in _CONVERTED},
         "id": "" if _ROUNDED.fullmatch(own_id) else own_id.removesuffix(".0"),
         "text": "" if attachments and _SUMMARY.fullmatch(words) else words,
         "attachments": attachments,
@@ -79,4 +84,4 @@ def _list(cell: str) -> list[Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(cell), list):
             return value
-    return [] if cell.strip().lower() in _NO else [cell]
+    return [cell] if extension.is_set(cell) else []

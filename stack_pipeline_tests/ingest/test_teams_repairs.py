@@ -47,11 +47,12 @@ def test_what_was_forgotten_in_chat_stays_forgotten(workspace, read, subject, ex
 def test_a_list_of_writers_gives_way_to_a_longer_one_and_to_a_topic(workspace, read):
     x.mark_as_upgraded(workspace)
 
-    def names(number, author, *chats):
-        message = x.teams_message(number, "hi", **{"from": {"user": {"displayName": author}}})
-        return {one.conversation_name for one in read({"a.json": [message], "c.json": [*chats]})}
+    def names(number, authors, *chats):
+        senders = ({"from": {"user": {"displayName": name}}} for name in authors.split())
+        page = [x.teams_message(number + n, "hi", **one) for n, one in enumerate(senders)]
+        return {one.conversation_name for one in read({"a.json": page, "c.json": [*chats]})}
 
     assert names(1, "Bo") == {"Bo"}
-    assert names(2, "Ash, Ann") == {"Ash, Ann"}
-    assert names(3, "Bo", {"id": "19:c", "topic": "Ovens"}) == {"Ovens"}
-    assert names(4, "Cy") == {"Ovens"}
+    assert names(2, "Ann Bo") == {"Ann, Bo"}
+    assert names(4, "Bo", {"id": "19:c", "topic": "Ovens"}) == {"Ovens"}
+    assert names(5, "Cy") == {"Ovens"}

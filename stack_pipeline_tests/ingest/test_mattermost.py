@@ -20,7 +20,7 @@ def test_a_channels_csv(parse, name):
     root, reply, *_ = messages = parse({name: CSV}, "Asia/Tokyo")
     assert said(messages[:2]) == [("ann", "Rye,\nor spelt?"), ("bo", "shrugs")]
     assert root.created_at.isoformat() == "2026-03-02T09:00:01.250000"
-    assert (root.conversation_id, root.conversation_name) == ("mattermost-/ovens", "ovens")
+    assert (root.conversation_id, root.conversation_name) == ("mattermost-ovens", "ovens")
     assert (root.author_id, reply.author_id) == ("mattermost-ann@x.org", "mattermost-u2")
     assert reply.thread_id == root.id
     assert [one.is_bot for one in messages] == [False, False, True, True]

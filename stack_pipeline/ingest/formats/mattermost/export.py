@@ -80,7 +80,7 @@ class _Server:
             elif kind == "channel":
                 self.channels[label(one, "team"), label(one, "name")] = label(one, "display_name")
                 if (is_private := _IS_PRIVATE.get(label(one, "type"))) is not None:
-                    own_id = channel_id(label(one, "team"), label(one, "name"))
+                    own_id = _channel_id(label(one, "team"), label(one, "name"))
                     self.places.append(Place(own_id, is_private, label(one, "name")))
 
     def name(self, user: str) -> str:
@@ -99,11 +99,10 @@ class _Server:
         if members := sorted(map(label, elements(root, "channel_members"))):
             return f"mattermost-dm-{digest(*members)}", ", ".join(sorted(map(self.name, members)))
         team, channel = label(root, "team"), label(root, "channel")
-        return channel_id(team, channel), self.channels.get((team, channel)) or channel
+        return _channel_id(team, channel), self.channels.get((team, channel)) or channel
 
 
-def channel_id(team: str, channel: str) -> str:
-    """Return a channel's id. `team` is "" where the file does not say."""
+def _channel_id(team: str, channel: str) -> str:
     return f"mattermost-{team}/{channel}"
 
 

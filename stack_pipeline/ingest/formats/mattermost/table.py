@@ -4,7 +4,6 @@ import re
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Post, SetAside
 from stack_pipeline.ingest.formats.generic.names import NO_VALUE
-from stack_pipeline.ingest.formats.mattermost.export import channel_id
 from stack_pipeline.ingest.parsing.downloads import name_as_saved
 from stack_pipeline.ingest.parsing.fields import label, other_fields
 from stack_pipeline.ingest.parsing.tables import MISALIGNED, SURPLUS, Table, find_columns
@@ -28,7 +27,7 @@ def recognise(source: Source) -> Export | None:
 
 def _read(table: Table, date_order: str | None) -> Items:
     channel = name_as_saved(table.file)
-    conversation, is_direct = channel_id("", channel), bool(_DIRECT.search(channel))
+    conversation, is_direct = f"mattermost-{channel}", bool(_DIRECT.search(channel))
     # `User Type` is "system" for a post with a type of its own, so other posts must tell a bot.
     users = {(label(row, "User Name"), label(row, "User Type").lower()) for _, row in table.rows()}
     people = ", ".join(sorted({name for name, _ in users})[:_NAMES_SHOWN])

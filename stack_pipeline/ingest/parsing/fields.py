@@ -57,8 +57,8 @@ def first(value: object, *path: str) -> Any:
 
 def total(value: object, *path: str) -> int:
     """Sum the `count` of each element of a list, such as reactions. A missing count is 1."""
-    counts = (at(tally, "count") for tally in elements(value, *path))
-    return sum(count if type(count) is int and 0 <= count < 10**6 else 1 for count in counts)
+    counts = (label(tally, "count") for tally in elements(value, *path))
+    return sum(int(count) if count.isdecimal() and len(count) < 7 else 1 for count in counts)
 
 
 def other_fields(record: object, known: Container[str] = ()) -> tuple[str, ...]:

@@ -37,7 +37,8 @@ def name_messages(connection: Connection) -> dict[int, date]:
         f"""
         CREATE TEMP TABLE named AS
         SELECT DISTINCT ON (key) key, m.day, p.author, p.conversation_name,
-            {_lacks_author("m.", "p.")} AND NOT {_lacks_author("p.", "p.")} AS names_author,
+            {_lacks_author("m.", "p.")} AND NOT {_lacks_author("p.", "p.")}
+                OR m.author = '{UNKNOWN_AUTHOR}' AND p.author != m.author AS names_author,
             {_lacks_conversation_name("m.")} AND NOT {_lacks_conversation_name("p.")} AS names_chat
         FROM posts p JOIN messages m USING (key)
         WHERE kind = 'message' AND (names_author OR names_chat)

@@ -8,13 +8,14 @@ from datetime import date
 
 from stack_pipeline.core.post import CODE_PAGES
 from stack_pipeline.store.db.database import Connection, among, column, insert, scalar
-from stack_pipeline.store.merge import naming
+from stack_pipeline.store.merge import naming, teams_names
 from stack_pipeline.store.merge.pairing import text_hash
 
 
 def correct_messages(connection: Connection) -> tuple[set[int], set[date]]:
     """Correct stored messages from `posts`. Return the corrected keys and their days."""
     naming.name_posts(connection)
+    teams_names.settle_names(connection)
     day_of = naming.name_messages(connection)
     _complete_links(connection)
     if scalar(connection, "SELECT count(code_page) FROM posts"):

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -19,11 +18,11 @@ from stack_pipeline.ingest.source import Export, NearbyFiles, Source
 _ROOM_ITSELF = ""  # in place of a member's id
 
 
-@dataclass
 class _Names:
     """The names that rooms and their members have had, from all the files of an import."""
 
-    files: list[tuple[File, tuple[str, ...]]] = field(default_factory=list)
+    def __init__(self, neighbours: NearbyFiles, folder: PurePosixPath) -> None:
+        self.files: list[tuple[File, tuple[str, ...]]] = []
 
     def of_room(self, room: str) -> str:
         """Return the room's latest name, or "" if no file has one."""
@@ -58,15 +57,11 @@ def recognise(source: Source) -> Export | None:
     if not has(first(top, *holder), "origin_server_ts", "sender"):
         return None
     path = (*holder, EACH) if holder or isinstance(top, list) else ()
-    names = source.neighbours.once(_no_names, PurePosixPath())
+    names = source.neighbours.once(_Names, PurePosixPath())
     if file.path.parent.name != "files" or source.neighbours.is_alone:  # Those are uploads.
         names.files.append((file, path))
     companions = r"files/.*|metadata\.json"
     return Export(_read(file, path, label(top, "room_name"), names), companions)
-
-
-def _no_names(neighbours: NearbyFiles, folder: PurePosixPath) -> _Names:
-    return _Names()
 
 
 def _read(file: File, path: tuple[str, ...], title: str, names: _Names) -> Items:

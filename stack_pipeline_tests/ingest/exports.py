@@ -313,6 +313,8 @@ ONE_OF_EACH = {
         "19_d.json": {
             "id": "19:d",
             "topic": None,
+            "chatType": "group",
+            "createdDateTime": "2026-03-01T09:00:00Z",
             "members": [{"userId": "a", "displayName": "A"}],
         },
         "19_d/msg_3.json": teams_message(3, "Hi", chatId="19:d", **{"from": {"user": {"id": "a"}}}),

@@ -8,8 +8,9 @@ from typing import Any
 
 import httpx2
 
-from stack_pipeline.core.errors import StacksError
+from stack_pipeline.core.errors import InputError, StacksError
 from stack_pipeline.core.settings.claude import ClaudeSettings
+from stack_pipeline.core.transport import ProxyError, Transport
 from stack_pipeline.llm.gateway.budget import Budget, Reservation
 from stack_pipeline.llm.gateway.prices import cost, price_of
 from stack_pipeline.llm.outcomes import RATE_LIMITED, Completion, Failure, TokenCounts
@@ -56,7 +57,7 @@ class Provider(ABC):
         return {
             "timeout": httpx2.Timeout(seconds, connect=min(10, seconds)),
             "follow_redirects": False,
-            "trust_env": not self.server.is_local,
+            "transport": Transport(use_proxy=not self.server.is_local),
             "event_hooks": {"request": [] if self.server.key() else [_drop_credentials]},
         }
 
@@ -75,7 +76,7 @@ class Provider(ABC):
             try:
                 yield reservation
             except Exception as error:
-                unsent = httpx2.ConnectError | httpx2.ConnectTimeout
+                unsent = httpx2.ConnectError | httpx2.ConnectTimeout | InputError
                 if isinstance(error, unsent) or isinstance(error.__cause__, unsent):
                     reservation.amount = 0
                 raise
@@ -126,6 +127,8 @@ class Provider(ABC):
 
     def connection_failure(self, error: Exception) -> Failure:
         cause, place = error.__cause__ or error, self.server.place
+        if isinstance(cause, ProxyError | InputError):
+            return Failure(f"the connection failed to {place}: {cause}", False)
         if "refused" in str(cause).lower():
             return Failure(f"the connection failed: no server is running at {place}", False)
         return Failure(f"the connection failed to {place}", False, str(cause), may_be_content=True)

@@ -25,9 +25,15 @@ def move_messages(connection: Connection, is_live: bool) -> tuple[set[int], set[
 
 
 def _identity(table: str) -> str:
-    """Return SQL for what a move keeps: both ends of the id, the second and the author."""
+    """Return SQL for what a move keeps: both ends of the id, and the second."""
     ends = f"split_part({table}.id, '-', 1), split_part({table}.id, '-', -1)"
-    return f"({ends}, date_trunc('second', {table}.created_at), {table}.author)"
+    return f"({ends}, date_trunc('second', {table}.created_at))"
+
+
+def _is_same(one: str, other: str) -> str:
+    """Return SQL for whether two rows are one message. Its author may have a new name by now."""
+    is_theirs = f"({one}.author = {other}.author OR {one}.author_id = {other}.author_id)"
+    return f"{_identity(one)} = {_identity(other)} AND {is_theirs}"
 
 
 def _move_to_other_channels(connection: Connection, is_live: bool) -> None:
@@ -38,12 +44,13 @@ def _move_to_other_channels(connection: Connection, is_live: bool) -> None:
         DELETE FROM posts WHERE sequence IN (
             SELECT sequence FROM posts WHERE may_move
             QUALIFY conversation_id != first(conversation_id) OVER (
-                PARTITION BY {_identity("posts")} ORDER BY edited_at DESC NULLS LAST, sequence DESC
+                PARTITION BY {_identity("posts")}, author
+                ORDER BY edited_at DESC NULLS LAST, sequence DESC
             )
         );
         UPDATE posts SET key = own.key, family = own.family, id = own.id FROM (
             SELECT sequence, m.key, m.family, m.id
-            FROM posts p JOIN messages m ON {_identity("p")} = {_identity("m")} WHERE may_move
+            FROM posts p JOIN messages m ON {_is_same("p", "m")} WHERE may_move
             QUALIFY row_number() OVER (
                 PARTITION BY sequence ORDER BY m.conversation_id = p.conversation_id DESC, m.key
             ) = 1
@@ -69,7 +76,7 @@ def _move_to_other_channels(connection: Connection, is_live: bool) -> None:
 
         INSERT INTO moves
         SELECT m.key, m.day, m.day FROM posts p JOIN messages m USING (family)
-        WHERE may_move AND kind = 'message' AND {_identity("p")} = {_identity("m")}
+        WHERE may_move AND kind = 'message' AND {_is_same("p", "m")}
             AND (p.conversation_id != m.conversation_id OR p.thread_id != m.thread_id)
             AND (
                 {is_live} OR coalesce(p.edited_at, 'epoch') > coalesce(m.edited_at, 'epoch')
@@ -82,7 +89,7 @@ def _move_to_other_channels(connection: Connection, is_live: bool) -> None:
             url = coalesce(p.url, messages.url)
         FROM (FROM posts QUALIFY sequence = max(sequence) OVER (PARTITION BY family, created_at)) p
         WHERE messages.key IN (SELECT key FROM moves)
-            AND {_identity("p")} = {_identity("messages")};
+            AND {_is_same("p", "messages")};
         """
     )
 

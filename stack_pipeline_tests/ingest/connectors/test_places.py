@@ -145,11 +145,9 @@ def test_a_zulip_topic_that_moves_to_a_private_channel(service, workspace, tmp_p
     assert not any(path.rpartition("/")[2].isdigit() for path, _ in service.requests)
     import_paths(workspace, [older])
     assert "plan" not in public(workspace)
-    if bot != "leaves it out":
-        for one in moved:
-            one.channel = 1
-        synced(workspace)
-        assert public_after_sync(workspace).count("plan") == len(moved)
+    for one in moved:
+        one.channel = 1
+    assert public_after_sync(workspace).count("plan") == len(moved)
 
 
 @only("zulip")

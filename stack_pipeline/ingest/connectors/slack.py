@@ -20,6 +20,7 @@ from stack_pipeline.ingest.connectors.connector import (
     TokenAccess,
     inferred_deletion,
 )
+from stack_pipeline.ingest.connectors.slack_guests import Guests
 from stack_pipeline.ingest.formats.slack.directory import Directory
 from stack_pipeline.ingest.formats.slack.message import posts
 from stack_pipeline.ingest.parsing.fields import at, label
@@ -45,6 +46,7 @@ class Slack(Connector):
         self._app, self._is_bot = label(me, "user"), bool(at(me, "bot_id"))
         self._directory = Directory(host=label(me, "url").partition("://")[2].strip("/"))
         self._directory.add_people(self._all("users.list", "members"))
+        self._guests = Guests(self._directory, self._call)
         self._shared: set[str] = set()  # the channels that another organisation is in
         self._oldest_messages: dict[tuple[str, str | None], OldestMessage] = {}
         channels: list[Channel] = []
@@ -70,6 +72,8 @@ class Slack(Connector):
             one = one | {"members": list({own_user, label(one, "user")})}
         elif is_direct:
             one = one | {"members": self._all("conversations.members", "members", channel=own_id)}
+        for member in one["members"] if is_direct else ():
+            self._guests.name(label(member))
         self._directory.add_conversation(one, is_direct)
         if at(one, "is_ext_shared"):
             self._shared.add(own_id)
@@ -90,6 +94,9 @@ class Slack(Connector):
         That page moves on with each sync, which is how a reply to a very old thread is found.
         """
         state, own_id = self.state, channel.id
+        conversation = self.conversation(own_id)
+        renamed = self._guests.renamed(state.unnamed(conversation), conversation, channel.name)
+        yield Page(renamed, updates_stored=True)
         saved = dict(state.cursors.get(own_id, {}))
         # A walk that was cut short goes on first, and is followed by one from the top.
         for began, latest in [*saved.pop("unfinished", []), (state.now, None)]:
@@ -206,9 +213,8 @@ class Slack(Connector):
         for one in messages:
             is_notice = label(one, "subtype") not in ("", "bot_message")
             is_spared = is_notice or at(one, "pinned_to") or at(one, "is_starred")
-            if not is_spared and only_author in (
-                None,
-                self._directory.names.get(label(one, "user")),
+            if not is_spared and (
+                only_author is None or only_author == self._guests.name(label(one, "user"))
             ):
                 times = (label(one, "ts"), label(one, "edited", "ts"), label(one, "latest_reply"))
                 yield max(float(time or 0) for time in times)
@@ -226,6 +232,7 @@ class Slack(Connector):
         items: list[Item] = []
         for message in messages:
             self._directory.learn_names(message)
+            self._guests.learn_names(message)
         authors = {row["id"]: row["author"] for row in stored}
         for message in messages:
             for item in posts(message, channel, self._directory):

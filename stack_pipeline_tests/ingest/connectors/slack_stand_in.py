@@ -16,6 +16,7 @@ class SlackStandIn(StandIn):
         self.scopes = {f"{kind}:{use}" for kind in _SCOPES.values() for use in ("read", "history")}
         self.direct = {}  # the other person, by channel
         self.flags = {}  # further fields, by channel
+        self.guests = {}  # the names of other organisations' people, by number
 
     def rate_limited(self):
         return 429, _error("ratelimited"), {"Retry-After": 3}
@@ -31,6 +32,9 @@ class SlackStandIn(StandIn):
             return 200, {"ok": True} | names | ids
         if method == "users.list":
             return 200, self._page("members", _people(), query, is_empty) | {"cache_ts": 0}
+        if method == "users.info":
+            guests = [one for one in _people(self.guests) if one["id"] == query["user"]]
+            return 200, {"ok": True, "user": guests[0]} if guests else _error("user_not_found")
         if method == "conversations.list":
             if (needed := f"{_SCOPES[query['types']]}:read") not in self.scopes:
                 return 200, _error("missing_scope", needed=needed, provided="users:read")
@@ -110,12 +114,12 @@ class SlackStandIn(StandIn):
         return message
 
 
-def _people():
+def _people(names=PEOPLE):
     blank = dict.fromkeys(_PROFILE.split(), "") | {"status_emoji": "", "avatar_hash": ""}
     return [
         {"id": _user(number), "name": name.lower(), "is_bot": number == BOT, "updated": 1}
         | {"is_app_user": False, "profile": blank | {"display_name": name, "fields": None}}
-        for number, name in PEOPLE.items()
+        for number, name in names.items()
     ]
 
 

@@ -30,13 +30,14 @@ _PRIVATE_THREAD = 12
 _PAGE = 100
 _EPOCH_MS = 1_420_070_400_000
 _TEXT, _FORUMS, _CATEGORY = (0, 5), (15, 16), 4
+_VOICE = (2, 13)  # and stage. They have messages, but no threads.
 _MESSAGE_TYPES = (0, 19)  # the types of a message and of a reply
 _PINNED_THREAD = 1 << 1
 _ONE_WORD = re.compile(r"[\w-]+")
 _UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE = 10003, 10008
 # Each has one flag for reviewed applications, and one for the rest.
 _INTENTS = {"Message Content": 0b11 << 18, "Server Members": 0b11 << 14}
-_ADMINISTRATOR, _VIEW, _HISTORY = 1 << 3, 1 << 10, 1 << 16
+_ADMINISTRATOR, _VIEW, _HISTORY, _CONNECT = 1 << 3, 1 << 10, 1 << 16, 1 << 20
 _PERMISSIONS = {"View Channel": _VIEW, "Read Message History": _HISTORY}
 
 
@@ -85,7 +86,7 @@ class Discord(Connector):
                 # Only a channel's name of one word can be masked when a message is shared.
                 if not channel.is_private or (kind != _CATEGORY and _ONE_WORD.fullmatch(name)):
                     guild.names[own_id] = name
-                if kind in (*_TEXT, *_FORUMS):
+                if kind in (*_TEXT, *_VOICE, *_FORUMS):
                     self._listed[own_id] = guild, own
                     channels.append(replace(channel, obstacle=_find_obstacle(one, member, own)))
                 elif kind != _CATEGORY:
@@ -103,9 +104,10 @@ class Discord(Connector):
         conversation, listing = self.conversation(channel.id), f"{channel.id}/threads"
         saved = state.cursors.get(listing, {})
         start = state.window_before(saved.get("read_at", 0))
+        archived = () if at(own, "type") in _VOICE else self._archived(channel.id, start)
         threads = {
             label(one, "id"): one
-            for one in (*self._archived(channel.id, start), *guild.active_threads)
+            for one in (*archived, *guild.active_threads)
             if label(one, "parent_id") == channel.id
         }
         guild.name_threads(threads.values())
@@ -114,7 +116,7 @@ class Discord(Connector):
             # Only its link tells a thread's first message in a forum from one in a channel.
             stored.setdefault(row["url"].split("/")[-2] if row["url"] else "", []).append(row)
         parent = reader.Channel(guild.id, channel.id, channel.name)
-        if at(own, "type") in _TEXT:
+        if at(own, "type") not in _FORUMS:
             yield from self._messages(guild, parent, self._newest(own), stored.get(channel.id, []))
         for own_id, thread in threads.items():
             newest = self._newest(thread)
@@ -277,7 +279,8 @@ def _check_intents(application: Any) -> None:
     """Raise if the bot lacks an intent, as Discord would then send blank text and no error."""
     if missing := _missing(_INTENTS, _bits(application, "flags")):
         raise FatalServiceError(
-            f"the bot lacks the {missing} intent; turn it on under Bot in the developer portal"
+            f"the bot lacks the {missing} intent; turn it on under Bot in the developer portal. "
+            "An app that reaches 10,000 users must apply for it there"
         )
 
 
@@ -287,7 +290,7 @@ def _find_obstacle(guild: Any, member: Any, channel: Any) -> str:
     Overwrites apply in this order: everyone's, those of the member's roles, the member's own.
     """
     turns = ([label(guild, "id")], elements(member, "roles"), [label(member, "user", "id")])
-    missing = _missing(_PERMISSIONS, _allowed(_bits(guild, "permissions"), channel, *turns))
+    missing = _missing(_needed(channel), _allowed(_bits(guild, "permissions"), channel, *turns))
     return missing and f"the bot lacks the {missing} permission there"
 
 
@@ -295,7 +298,12 @@ def _is_private(guild_id: str, roles: list[Any], channel: Any) -> bool:
     """Check whether a member with no role is denied the channel or its history."""
     everyone = next((one for one in roles if label(one, "id") == guild_id), None)
     allowed = _allowed(_bits(everyone, "permissions") | _HISTORY, channel, [guild_id])
-    return bool(_missing(_PERMISSIONS, allowed))
+    return bool(_missing(_needed(channel), allowed))
+
+
+def _needed(channel: Any) -> dict[str, int]:
+    """Return the permissions that it takes to read a channel's messages, by name."""
+    return _PERMISSIONS | ({"Connect": _CONNECT} if at(channel, "type") in _VOICE else {})
 
 
 def _allowed(allowed: int, channel: Any, *turns: list[str]) -> int:

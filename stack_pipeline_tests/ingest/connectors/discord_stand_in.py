@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from stack_pipeline_tests.ingest.connectors.stand_in import BOT, DAY, PEOPLE, TOKEN, StandIn
 
 GUILD = "900"
-VIEW, HISTORY = 1 << 10, 1 << 16
+VIEW, HISTORY, CONNECT = 1 << 10, 1 << 16, 1 << 20
+VOICE, STAGE = 2, 13
 
 
 class DiscordStandIn(StandIn):
@@ -16,9 +17,9 @@ class DiscordStandIn(StandIn):
     def __init__(self):
         super().__init__()
         self.flags = 1 << 19 | 1 << 15  # the two intents
-        self.everyone = VIEW | HISTORY  # across the server
+        self.everyone = VIEW | HISTORY | CONNECT  # across the server
         self.forums = set()
-        self.kinds = {}  # the types of channels that hold neither text nor threads
+        self.kinds = {}  # the types of channels that hold no threads
         self.private_threads = []
         self.overwrites = {}  # by channel
         self.deleted_threads = []
@@ -45,7 +46,7 @@ class DiscordStandIn(StandIn):
                     "banner": None,
                     "owner": False,
                 }
-                return 200, [guild | {"permissions": str(VIEW | HISTORY), "features": []}]
+                return 200, [guild | {"permissions": str(VIEW | HISTORY | CONNECT), "features": []}]
             case ["guilds", _, "members", number]:
                 return 200, _member(int(number))
             case ["guilds", _, "members"]:
@@ -61,6 +62,8 @@ class DiscordStandIn(StandIn):
                     "members": [],
                     "has_more": False,
                 }
+            case ["channels", channel, "threads", *_] if int(channel) in self.kinds:
+                return 400, {"code": 50024, "message": "Cannot execute action on this channel type"}
             case ["channels", channel, "threads", "archived", "public"]:
                 before = query.get("before", "9")
                 found = self._threads(True, int(channel))

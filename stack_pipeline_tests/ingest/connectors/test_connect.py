@@ -6,12 +6,20 @@ from importlib.resources import files
 import pytest
 
 from stack_pipeline.ingest.importing import import_paths
-from stack_pipeline_tests.ingest.connectors.discord_stand_in import GUILD, HISTORY, VIEW
+from stack_pipeline_tests.ingest.connectors.discord_stand_in import (
+    CONNECT,
+    GUILD,
+    HISTORY,
+    STAGE,
+    VIEW,
+    VOICE,
+)
 from stack_pipeline_tests.ingest.connectors.stand_in import TOKEN
 from stack_pipeline_tests.ingest.connectors.syncs import (
     in_archive,
     in_chat,
     only,
+    public,
     seed_chat,
     synced,
 )
@@ -138,7 +146,27 @@ def test_discord_says_what_is_missing(service, connect):
     assert "Read Message History permission there): #kitchen" in said
     assert "View Channel permission there): #vault" in said
     service.flags = 1 << 14
-    assert "lacks the Message Content intent" in connect().err
+    refused = connect().err
+    assert "lacks the Message Content intent" in refused and "10,000 users must apply" in refused
+
+
+@only("discord")
+def test_discord_reads_voice_and_stage_channels_with_connect(service, connect, workspace):
+    connect("--name", "chat")
+    synced(workspace)
+    service.channels |= {3: "General", 4: "Town Hall", 5: "Crew", 6: "Locked"}
+    service.kinds = {3: VOICE, 4: STAGE, 5: VOICE, 6: VOICE}
+    shut = {"id": GUILD, "type": 0, "allow": "0", "deny": str(CONNECT)}
+    crew = {"id": "77", "type": 0, "allow": str(CONNECT), "deny": "0"}
+    service.overwrites = {1: [shut], 5: [shut, crew], 6: [shut]}
+    for number in service.kinds:
+        service.say(f"in {service.channels[number]}", days_ago=30, channel=number)
+    service.say("hello")
+    assert synced(workspace).new == 4
+    assert public(workspace) == ["in General", "in Town Hall", "hello"]
+    said = connect().out
+    assert "#Crew (private)" in said and "lacks the Connect permission there): #Locked" in said
+    assert "Will read 1 channel: #general" in connect("--channel", "general").out
 
 
 @only("discord")

@@ -49,8 +49,13 @@ def list_command(as_json: JsonOption = False, workspace: WorkspaceOption = None)
     zone = opened.settings.zone
     for one in recipients:
         say(_describe_recipient(one))
-        when = one.delivered_at and one.delivered_at.astimezone(zone)
-        say(f"  last delivered {when:%Y-%m-%d %H:%M}" if when else "  nothing delivered yet")
+        if when := one.accepted_at or one.delivered_at:
+            outcome = "accepted" if one.accepted_at else "delivered"
+            say(f"  last {outcome} {when.astimezone(zone):%Y-%m-%d %H:%M}")
+        else:
+            say("  no digest yet")
+        if one.advice and not one.error:
+            say(f"  {one.advice}")
         for attempt in one.log[:_ATTEMPTS_SHOWN]:
             say(
                 f"  {attempt.tried_at.astimezone(zone):%Y-%m-%d %H:%M}  {describe_attempt(attempt)}"
@@ -151,6 +156,8 @@ def add_command(
         say_json(asdict(added))
         return
     say(f"Added {_describe_recipient(added)}")
+    if added.advice and not added.accepted_at:
+        warn(added.advice)
     if added.gets and not earlier:
         say("While `stacks serve` runs, its first digest goes out within a couple of minutes.")
     say(f"`stacks recipients test {added.name}` tries it, and `stacks digest --post` delivers now.")
@@ -161,8 +168,7 @@ def test_command(name: NameArgument, workspace: WorkspaceOption = None) -> None:
     """Send a short post with no chat in it."""
     from stack_pipeline.services.delivery.recipients import send_test
 
-    send_test(open_workspace(workspace), name)
-    say(f"Sent a test to {name}.")
+    say(send_test(open_workspace(workspace), name))
 
 
 @app.command("remove")

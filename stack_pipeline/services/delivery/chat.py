@@ -3,15 +3,16 @@
 import json
 from base64 import b64encode
 from collections.abc import Sequence
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.ingest.parsing.fields import label
+from stack_pipeline.ingest.parsing.fields import at, label
 from stack_pipeline.services.delivery import markups
+from stack_pipeline.services.delivery.answers import Answer
 from stack_pipeline.services.delivery.layout import Row, truncate_rows
 from stack_pipeline.services.delivery.requesting import check_address, request
 from stack_pipeline.services.delivery.sender import Sender
+from stack_pipeline.store.delivery.log import Receipt
 
 _SUPPRESS_EMBEDS = 4
 _LONGEST_TOPIC = 60
@@ -51,9 +52,9 @@ class _PostsToWebhook(Sender):
         self.require_secret("webhook's address")
         check_address(self.secret, self.settings.secret_env or "the webhook")
 
-    def post(self, body: str, query: str = "") -> None:
+    def post(self, body: str, query: str = "") -> Answer:
         url = self.secret + (query and f"{'&' if '?' in self.secret else '?'}{query}")
-        request("POST", url, body, {}, self.timeout)
+        return request("POST", url, body, {}, self.timeout)
 
 
 class WebhookSender(_PostsToWebhook):
@@ -62,11 +63,13 @@ class WebhookSender(_PostsToWebhook):
     def fits(self, rows: Sequence[Row]) -> bool:
         return True
 
-    def send(self, rows: Sequence[Row], post_id: str) -> None:
+    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
         fields = _slack_fields(truncate_rows(rows, _fits_slack)) | _discord_fields(
             truncate_rows(rows, _fits_discord)
         )
-        self.post(json.dumps(fields))
+        answer = self.post(json.dumps(fields))
+        # An unknown service may say anything of a post that it took.
+        return answer.receipt("a webhook", answer.says_ok, any_answer_will_do=True)
 
 
 class SlackSender(_PostsToWebhook):
@@ -86,38 +89,50 @@ class SlackSender(_PostsToWebhook):
     def fits(self, rows: Sequence[Row]) -> bool:
         return _fits_slack(rows)
 
-    def send(self, rows: Sequence[Row], post_id: str) -> None:
+    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
         if not self.settings.to:
-            self.post(json.dumps(_slack_fields(rows)))
-            return
+            # A workflow's webhook answers with JSON instead, before the workflow runs.
+            answer = self.post(json.dumps(_slack_fields(rows)))
+            return answer.receipt("Slack", answer.says_ok)
         body = json.dumps({"channel": self.settings.to, **_slack_fields(rows)})
         headers = {"Authorization": f"Bearer {self.secret}"}
-        request("POST", f"{self._api}/api/chat.postMessage", body, headers, self.timeout)
+        answer = request("POST", f"{self._api}/api/chat.postMessage", body, headers, self.timeout)
+        return answer.receipt("Slack", at(answer.content, "ok") is True)
 
 
 class DiscordSender(_PostsToWebhook):
     def fits(self, rows: Sequence[Row]) -> bool:
         return _fits_discord(rows)
 
-    def send(self, rows: Sequence[Row], post_id: str) -> None:
+    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
         # Without `wait`, a message that was not saved is no error.
-        self.post(json.dumps(_discord_fields(rows)), "wait=true")
+        answer = self.post(json.dumps(_discord_fields(rows)), "wait=true")
+        return answer.receipt("Discord", bool(label(answer.content, "id")))
 
 
 class MattermostSender(_PostsToWebhook):
     def fits(self, rows: Sequence[Row]) -> bool:
         return _utf16_length(markups.MATTERMOST.write(rows)) <= 16_000
 
-    def send(self, rows: Sequence[Row], post_id: str) -> None:
-        self.post(json.dumps({"text": markups.MATTERMOST.write(rows)}))
+    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
+        answer = self.post(json.dumps({"text": markups.MATTERMOST.write(rows)}))
+        return answer.receipt("Mattermost", answer.says_ok)
 
 
 class TeamsSender(_PostsToWebhook):
+    """Workflows answers before its flow runs. An old connector answers with its count of posts."""
+
+    if_missing = (
+        "If it does not appear, open the workflow's run history in Teams. "
+        "The workflow's bot cannot post in a private channel."
+    )
+
     def fits(self, rows: Sequence[Row]) -> bool:
         return len(markups.as_teams(rows).encode()) <= 20_000  # of about 28 KB, with the wrapping
 
-    def send(self, rows: Sequence[Row], post_id: str) -> None:
-        self.post(markups.as_teams(rows))
+    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
+        answer = self.post(markups.as_teams(rows))
+        return answer.receipt("Teams", type(answer.content) is int and answer.content > 0)
 
 
 class ZulipSender(Sender):
@@ -133,7 +148,7 @@ class ZulipSender(Sender):
     def fits(self, rows: Sequence[Row]) -> bool:
         return _utf16_length(markups.ZULIP.write(rows)) <= 10_000
 
-    def send(self, rows: Sequence[Row], post_id: str) -> None:
+    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
         own = self.settings
         login = self.secret if ":" in self.secret else f"{own.sender}:{self.secret}"
         headers = {
@@ -144,7 +159,8 @@ class ZulipSender(Sender):
         where = {"type": "stream", "to": json.dumps(own.to.removeprefix("#")), "topic": own.topic}
         form = urlencode(where | {"content": markups.ZULIP.write(rows)})
         site = own.url.rstrip("/").removesuffix("/api/v1")
-        request("POST", f"{site}/api/v1/messages", form, headers, self.timeout)
+        answer = request("POST", f"{site}/api/v1/messages", form, headers, self.timeout)
+        return answer.receipt("Zulip", at(answer.content, "result") == "success")
 
 
 class MatrixSender(Sender):
@@ -158,14 +174,17 @@ class MatrixSender(Sender):
     def fits(self, rows: Sequence[Row]) -> bool:
         return len(markups.as_matrix(rows).encode()) <= 50_000  # An event has 65,536 bytes in all.
 
-    def send(self, rows: Sequence[Row], post_id: str) -> None:
+    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
         room = self.settings.to
         if room.startswith("#"):
-            room = label(self._call("GET", f"directory/room/{quote(room, safe='')}"), "room_id")
+            answer = self._call("GET", f"directory/room/{quote(room, safe='')}")
+            if not (room := label(answer.content, "room_id")):
+                raise answer.not_from("Matrix")
         # The server posts once for each id, even if its answer was lost.
         path = f"rooms/{quote(room, safe='')}/send/m.room.message/{post_id}"
-        self._call("PUT", path, markups.as_matrix(rows))
+        answer = self._call("PUT", path, markups.as_matrix(rows))
+        return answer.receipt("Matrix", bool(label(answer.content, "event_id")))
 
-    def _call(self, method: str, path: str, body: str | None = None) -> Any:
+    def _call(self, method: str, path: str, body: str | None = None) -> Answer:
         url = f"{self.settings.url.rstrip('/')}/_matrix/client/v3/{path}"
         return request(method, url, body, {"Authorization": f"Bearer {self.secret}"}, self.timeout)

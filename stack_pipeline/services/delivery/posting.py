@@ -15,7 +15,7 @@ from stack_pipeline.services.connections import stale_source_notes
 from stack_pipeline.services.delivery import due
 from stack_pipeline.services.delivery.layout import lay_out, split
 from stack_pipeline.services.delivery.periods import first_start
-from stack_pipeline.services.delivery.recipients import check_name, sender_for
+from stack_pipeline.services.delivery.recipients import SENDERS, check_name, sender_for
 from stack_pipeline.services.delivery.reports import Report
 from stack_pipeline.services.digest.building import digest_of_period
 from stack_pipeline.services.digest.records import Digest
@@ -24,7 +24,7 @@ from stack_pipeline.services.sharing import access_among, conversations_of
 from stack_pipeline.store.archive.arrivals import Arrivals
 from stack_pipeline.store.db.database import Connection
 from stack_pipeline.store.delivery import log, outbox
-from stack_pipeline.store.delivery.log import Attempt, Outcome
+from stack_pipeline.store.delivery.log import Attempt, Outcome, Receipt
 from stack_pipeline.store.delivery.news import Pending, find_news, pending_after
 from stack_pipeline.store.delivery.outbox import Delivery
 from stack_pipeline.store.sharing import seen_by
@@ -33,6 +33,7 @@ from stack_pipeline.store.workspace import Workspace
 PAUSE_SECONDS = 1.0  # between the posts of one digest, as Slack asks
 WAIT_SECONDS = 60  # for another process that is posting
 _WAITING = "its messages wait to be analysed; `stacks run` does that"
+_WORST_FIRST = ("failed", "accepted", "delivered", "waiting", "nothing_new")
 
 
 def post_digests(
@@ -178,8 +179,11 @@ class _Posting:
 
     def _deliver(self, delivery: Delivery) -> None:
         digest, history = self._build_digest(delivery)
-        posts = delivery.posts + (self._send(delivery, digest) if digest and digest.lines else 0)
-        outcome: Outcome = "delivered" if posts else "nothing_new"
+        receipts = self._send(delivery, digest) if digest and digest.lines else []
+        posts = delivery.posts + len(receipts)
+        outcome: Outcome = "accepted" if posts else "nothing_new"
+        if set(receipts) == {"delivered"}:
+            outcome = "delivered"
         attempt = Attempt(self.began, "digest", outcome, posts, history=history)
         if digest and posts:
             self.report.messages += digest.message_count
@@ -210,8 +214,8 @@ class _Posting:
             digest = digest_of_period(connection, period, self.workspace.settings, reader)
         return replace(digest, behind=tuple(stale_source_notes(self.view))), history
 
-    def _send(self, delivery: Delivery, digest: Digest) -> int:
-        """Send the lines that have not gone out yet. Return how many posts that took."""
+    def _send(self, delivery: Delivery, digest: Digest) -> list[Receipt]:
+        """Send the lines that have not gone out yet. Return a receipt for each post."""
         sender = sender_for(self.workspace, self.name)
         if self.workspace.settings.has_writer:
             # The cache alone would not keep a retry free: it has no reply that was refused, and a
@@ -219,16 +223,16 @@ class _Posting:
             digest = written_digest(self.view, digest, stored_only=delivery.writer_was_asked)
             with self.workspace.database.write() as connection:
                 outbox.record_writing(connection, delivery)
-        parts = split(lay_out(digest).without(delivery.sent), sender.fits)
-        for part in parts:
+        receipts = []
+        for part in split(lay_out(digest).without(delivery.sent), sender.fits):
             if self.report.posts:
                 sleep(PAUSE_SECONDS)
             which = (delivery.recipient, delivery.number, delivery.began_at.timestamp())
-            sender.send(part.rows, ids.digest(*which, *part.item_ids))
+            receipts.append(sender.send(part.rows, ids.digest(*which, *part.item_ids)))
             self.report.posts += 1
             with self.workspace.database.write() as connection:
                 outbox.record_post(connection, delivery, part.item_ids)
-        return len(parts)
+        return receipts
 
     @property
     def _only(self) -> tuple[str, ...]:
@@ -253,6 +257,11 @@ class _Posting:
             log.remove(connection, self.name, self._open_entry)
         log.add(connection, self.name, attempt)
         self._open_entry = None
+        # A turn can have a retry and then a new digest. The report tells of the worse.
+        outcomes = (self.report.outcome or attempt.outcome, attempt.outcome)
+        self.report.outcome = min(outcomes, key=_WORST_FIRST.index)
+        if self.report.outcome == "accepted":
+            self.report.advice = SENDERS[self.recipient.service].if_missing
 
     def _unsettled(self, outcome: Outcome) -> Attempt:
         """Return an attempt that is to be made again, with the time for that."""

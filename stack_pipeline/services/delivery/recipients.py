@@ -1,5 +1,6 @@
 """Lists, adds, removes and tries out the places that the digest is posted to."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from stack_pipeline.core.settings.recipients import RecipientService, RecipientS
 from stack_pipeline.services.delivery import chat
 from stack_pipeline.services.delivery.layout import Item, Layout, note, split
 from stack_pipeline.services.delivery.mail import Mail
+from stack_pipeline.services.delivery.reports import describe_test
 from stack_pipeline.services.delivery.sender import Sender
 from stack_pipeline.services.names import find_person
 from stack_pipeline.services.sharing import access_among, conversations_of, resolve_conversations
@@ -49,7 +51,9 @@ class Recipient:
     conversations: tuple[str, ...]  # those that it was limited to, if any
     gets: tuple[str, ...]
     withheld: tuple[str, ...]  # those that it would get, had they been named
-    delivered_at: datetime | None
+    delivered_at: datetime | None  # of the last digest that the service confirmed
+    accepted_at: datetime | None  # of a later one that it only took
+    advice: str | None  # where to look for that one, or why posts may be refused
     error: str | None  # of a delivery that will be tried again
     retry_at: datetime | None
     problem: str | None  # why nothing can be posted from this process, such as a missing secret
@@ -70,8 +74,12 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
     def describe(name: str, own: RecipientSettings) -> Recipient:
         reach = access_among(known, own, workspace.settings.sharing)
         names = {one.id: one.name for one in reach.gets}
-        digests = [one for one in logs[name] if one.kind == "digest"]
+        attempts = tuple(_without_unfounded_claim(one, own) for one in logs[name])
+        digests = [one for one in attempts if one.kind == "digest"]
         delivered = (one.tried_at for one in digests if one.outcome == "delivered")
+        last = next((one for one in digests if one.posts), None)
+        accepted_at = last.tried_at if last and last.outcome == "accepted" else None
+        sender = SENDERS[own.service]
         return Recipient(
             name,
             own.service,
@@ -84,10 +92,12 @@ def list_recipients(workspace: Workspace) -> list[Recipient]:
             gets=tuple(names.values()),
             withheld=tuple(one.name for one in reach.withheld),
             delivered_at=next(delivered, None),
+            accepted_at=accepted_at,
+            advice=sender.if_missing if accepted_at else sender.caution(own),
             error=digests[0].error if digests else None,
             retry_at=digests[0].retry_at if digests else None,
             problem=_problem_of(workspace, own),
-            log=logs[name],
+            log=attempts,
         )
 
     return [describe(name, own) for name, own in recipients.items()]
@@ -163,27 +173,36 @@ def remove_recipient(workspace: Workspace, name: str) -> None:
             log.drop(connection, name)
 
 
-def send_test(workspace: Workspace, name: str) -> None:
-    """Send a short post with no chat in it, and log how that went. A failure is raised."""
+def send_test(workspace: Workspace, name: str) -> str:
+    """Send a short post with no chat in it. Log and return how that went, or raise a failure."""
     check_name(workspace, name)
     now = datetime.now(UTC)
     try:
         sender = sender_for(workspace, name)
         layout = Layout("A test from Stacks", [Item("test", note("Stacks can post here."))])
         [part] = split(layout, sender.fits)
-        sender.send(part.rows, uuid4().hex)
+        receipt = sender.send(part.rows, uuid4().hex)
     except StacksError as error:
         with workspace.database.write() as connection:
             log.add(connection, name, Attempt(now, "test", "failed", error=str(error)))
         raise
     with workspace.database.write() as connection:
-        log.add(connection, name, Attempt(now, "test", "delivered", posts=1))
+        log.add(connection, name, Attempt(now, "test", receipt, posts=1))
+    return describe_test(name, receipt, sender.if_missing)
 
 
 def check_name(workspace: Workspace, name: str) -> None:
     if name not in (known := workspace.settings.recipients):
         names = ", ".join(known) or "none"
         raise NotFoundError(f"there is no recipient called {name!r}; this workspace has {names}")
+
+
+def _without_unfounded_claim(attempt: Attempt, own: RecipientSettings) -> Attempt:
+    """Format 14, whose entries have no days, took any answer for a delivery."""
+    is_old = (attempt.kind, attempt.outcome, attempt.first_day) == ("digest", "delivered", None)
+    if is_old and own.service in ("teams", "email", "webhook"):
+        return dataclasses.replace(attempt, outcome="accepted")
+    return attempt
 
 
 def _check_is_free(workspace: Workspace, name: str, replace: bool) -> None:

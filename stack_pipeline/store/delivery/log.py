@@ -9,8 +9,10 @@ from stack_pipeline.store.db.database import Connection, insert, scalar, select
 # Of each kind and outcome, so that days of failures do not push out the last delivery.
 ENTRIES_KEPT = 30
 
+# A post is `delivered` if the service confirms it, and `accepted` if it only says that it took it.
+Receipt = Literal["delivered", "accepted"]
 # An attempt is `unfinished` while it is going, and stays so if its process is killed.
-Outcome = Literal["delivered", "nothing_new", "waiting", "failed", "unfinished"]
+Outcome = Literal[Receipt, "nothing_new", "waiting", "failed", "unfinished"]
 
 _ATTEMPTS = "SELECT * EXCLUDE (recipient, number) FROM delivery_log WHERE recipient = ?"
 
@@ -21,7 +23,7 @@ class Attempt:
     kind: Literal["digest", "test"]
     outcome: Outcome
     posts: int = 0
-    messages: int = 0  # that were delivered, or that wait to be analysed
+    messages: int = 0  # that were posted, or that wait to be analysed
     history: int = 0  # messages that were passed over as old history
     first_day: date | None = None
     last_day: date | None = None

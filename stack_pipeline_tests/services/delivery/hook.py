@@ -40,13 +40,26 @@ class Hook(HTTPServer):
         return "\n".join(post.body for post in self.posts)
 
 
+def _success(path, body):
+    """As the service answers that such a request is meant for."""
+    if "AdaptiveCard" in body:
+        return 202, {}, ""
+    receipts = {
+        "wait=true": {"id": "1"},
+        "/chat.postMessage": {"ok": True, "ts": "1.0"},
+        "/api/v1/messages": {"result": "success", "msg": "", "id": 1},
+        "/_matrix/": {"event_id": "$1"},
+    }
+    return 200, {}, next((json.dumps(one) for part, one in receipts.items() if part in path), "ok")
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         fault = self.server.faults.pop(0) if self.server.faults else None
         kept = self.server.refused if fault else self.server.posts
         kept.append(Request(self.command, self.path, dict(self.headers), body))
-        status, headers, answer = fault or (200, {}, '{"ok": true}')
+        status, headers, answer = fault or _success(self.path, body)
         if status:
             self.send_response(status)
             for name, value in headers.items():

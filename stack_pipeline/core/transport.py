@@ -84,7 +84,7 @@ def _describe_failure(error: Exception) -> str:
     if isinstance(error, httpx2.TimeoutException):
         return "did not answer in time"
     if isinstance(error, httpx2.ConnectError):
-        return f"cannot be reached: {error}"
+        return f"seems to be down: {error}"
     if isinstance(error, httpx2.ProxyError):
         return f"refused: {str(error).rstrip('.')}"
     return "does not answer as such a proxy does"

@@ -126,8 +126,8 @@ def test_each_client_names_the_variable_and_no_password(fetch, closed_port, monk
     place = f"127.0.0.1:{closed_port}"
     for scheme, cause in {
         "socks4": "ALL_PROXY names a socks4:// proxy, which Stacks cannot use",
-        "socks5": f"the proxy in ALL_PROXY (socks5://{place}) cannot be reached",
-        "http": f"the proxy in ALL_PROXY (http://{place}) cannot be reached",
+        "socks5": f"the proxy in ALL_PROXY (socks5://{place}) seems to be down",
+        "http": f"the proxy in ALL_PROXY (http://{place}) seems to be down",
     }.items():
         monkeypatch.setenv("ALL_PROXY", f"{scheme}://{LOGIN}@{place}")
         with pytest.raises(StacksError) as failure:

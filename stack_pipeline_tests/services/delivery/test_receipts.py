@@ -1,11 +1,14 @@
 """A post is delivered only if the service says so. Any status of 2xx may mean less, or failure."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.settings.recipients import RecipientSettings
 from stack_pipeline.services.delivery.layout import Row, Span
 from stack_pipeline.services.delivery.recipients import SENDERS
+from stack_pipeline.store.delivery import log
 from stack_pipeline_tests.services.delivery.hook import SECRET
 from stack_pipeline_tests.services.told import Said, tell
 
@@ -84,3 +87,14 @@ def test_what_teams_accepts_is_posted_once_and_never_called_delivered(hook, work
     assert listed["accepted_at"] and not (listed["delivered_at"] or listed["retry_at"])
     outcomes = [one["outcome"] for one in listed["log"]]
     assert outcomes == ["nothing_new", "accepted", "accepted", "failed"] and len(hook.posts) == 2
+
+
+def test_what_an_earlier_release_called_delivered_to_teams_was_accepted(hook, workspace, stacks):
+    for service in ("teams", "slack"):
+        stacks("recipients", "add", service, "--secret-env", "HOOK")
+        with workspace.database.write() as connection:
+            log.add(connection, service, log.Attempt(datetime.now(UTC), "digest", "delivered", 2))
+    listed = stacks("recipients").out
+    assert listed.index("A digest in 2 posts was accepted") < listed.index(
+        "Delivered a digest in 2"
+    )

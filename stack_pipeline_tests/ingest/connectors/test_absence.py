@@ -214,7 +214,8 @@ def as_format_14(workspace, deleted):
             names = [name for name, *_ in target.execute(f"DESCRIBE {table}").fetchall()]
             rows = source.execute(f"SELECT {', '.join(names)} FROM {table}").fetchall()
             target.executemany(f"INSERT INTO {table} VALUES ({'?,' * len(names)})", rows)
-        target.execute("DELETE FROM cursors WHERE place = '/listed' OR place LIKE '%/topics'")
+        target.execute("DELETE FROM cursors WHERE place ~ '.*/(listed|topics|absent|sweep)'")
+        target.execute("UPDATE cursors SET position = replace(position, 'floor', 'reached')")
     return Workspace(old.root)
 
 

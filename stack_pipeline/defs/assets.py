@@ -131,6 +131,7 @@ def daily_digest(context: Context, run: CurrentRun) -> Result:
     yield dg.MaterializeResult(
         metadata={
             **files,
+            "outcomes": {one.name: one.outcome for one in reports if one.outcome},
             "posts": sum(one.posts for one in reports),
             "messages": sum(one.messages for one in reports),
             "conversations withheld": withheld,

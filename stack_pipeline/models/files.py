@@ -111,6 +111,8 @@ def _from_hub(release: Release, name: str, advice: str) -> Path:
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import HfHubHTTPError
 
+    from stack_pipeline.core.transport import ProxyError
+
     # The hub logs each retry at length, and the error below says all that a user can act on.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     # Our variable comes too late for a program that imported the hub before us.
@@ -118,12 +120,30 @@ def _from_hub(release: Release, name: str, advice: str) -> Path:
     try:
         # The models are public, and the user's token would tell the hub who runs Stacks.
         address = hf_hub_url(release.repository, name, revision=release.revision)
+        _use_our_transport(address)
         # With no network this fails at once, where the download would try for 20 seconds.
         with suppress(HfHubHTTPError):
             get_hf_file_metadata(address, token=False)
         path = hf_hub_download(release.repository, name, revision=release.revision, token=False)
         return Path(path)
     except Exception as error:  # the hub raises its own, its HTTP client's and the system's
-        raise InputError(
-            f"cannot download {release.repository} ({type(error).__name__}): {advice}"
-        ) from error
+        ours = (one for one in (error, error.__cause__) if isinstance(one, ProxyError | InputError))
+        cause = next(ours, type(error).__name__)
+        raise InputError(f"cannot download {release.repository} ({cause}): {advice}") from error
+
+
+def _use_our_transport(address: str) -> None:
+    """Give the hub a client like its own, which treats proxies as all of ours do."""
+    import httpx2
+    from huggingface_hub import constants, set_client_factory
+
+    from stack_pipeline.core.proxies import proxy_for
+    from stack_pipeline.core.transport import Transport
+
+    if constants.HF_HUB_OFFLINE:  # It is the hub's own client that then sends nothing.
+        return
+    set_client_factory(
+        lambda: httpx2.Client(transport=Transport(), follow_redirects=True, timeout=None)
+    )
+    if proxy_for(httpx2.URL(address)):
+        constants.HF_HUB_DISABLE_XET = True  # Xet downloads with a client of its own.

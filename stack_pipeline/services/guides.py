@@ -69,10 +69,11 @@ CONNECTION_GUIDES = {
         "bot token",
         (
             "Create an application in Discord's developer portal.",
-            "Under Bot, turn on the Server Members and Message Content intents. Press Reset Token, "
-            "and copy the token.",
-            "Under OAuth2, generate a link with the scope bot and the permissions View Channels "
-            "and Read Message History. Open it to add the bot to your server.",
+            "Under Bot, turn on the Server Members and Message Content intents. An app that "
+            "reaches 10,000 users must apply for them. Press Reset Token, and copy the token.",
+            "Under OAuth2, generate a link with the scope bot and the permissions View Channels, "
+            "Read Message History and, for voice channels' text, Connect. Open it to add the bot "
+            "to your server.",
         ),
         "https://discord.com/developers/applications",
     ),
@@ -135,7 +136,7 @@ RECIPIENT_GUIDES = {
         (
             "In the menu of a channel that is not private, open Workflows.",
             "Choose the template “Send webhook alerts to a channel”, and save it.",
-            "Copy the webhook's link.",
+            "Copy the webhook's link. Teams does not confirm a post, so send a test and look.",
         ),
     ),
     "mattermost": Guide(
@@ -171,6 +172,8 @@ RECIPIENT_GUIDES = {
             "smtps://USER@HOST for port 465.",
             "Many providers want an app password, made in the account's security settings, and "
             "not the one that you sign in with.",
+            "Do not use a Microsoft 365 mailbox unless its administrator allows sending by "
+            "password, which is off by default from the end of 2026. Ask for a relay instead.",
             "If the server asks for no sign-in, leave out the user and the password.",
         ),
         fields=(

@@ -47,6 +47,8 @@ def test_a_first_daemon_makes_up_the_morning_once(imported, daemon, add_recipien
     assert not make_plan(imported).days and len(hook.posts) == 1 and "okapi" in hook.text
     assert {path.suffix for path in imported.digests.iterdir()} == {".md", ".html"}
     assert len(run_history(imported)) == 1 and daily.latest_morning(imported).ended_at
+    posted = daemon.instance.get_latest_materialization_event(dg.AssetKey("daily_digest"))
+    assert posted.asset_materialization.metadata["outcomes"].value == {"news": "delivered"}
 
     analyse(imported, [record("later", 20 * DAY + 60, "We decided to paint the north paddock")])
     daemon.cursors.clear()  # as after Dagster's folder was deleted

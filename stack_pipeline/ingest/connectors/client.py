@@ -10,6 +10,7 @@ import httpx2
 
 from stack_pipeline.core.errors import StacksError
 from stack_pipeline.core.formatting import duration
+from stack_pipeline.core.transport import Transport
 from stack_pipeline.ingest.parsing.fields import at, label
 from stack_pipeline.text.cleaning import shorten
 
@@ -58,7 +59,9 @@ class Client:
 
     def __init__(self, url: str, authorization: str, token: str) -> None:
         headers = {"Authorization": authorization, "User-Agent": _AGENT}
-        self._http = httpx2.Client(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS)
+        self._http = httpx2.Client(
+            base_url=url, headers=headers, timeout=TIMEOUT_SECONDS, transport=Transport()
+        )
         self._secrets = (authorization.split()[-1], token.rpartition(":")[2] or token)
         self._host = self._http.base_url.netloc.decode()
 

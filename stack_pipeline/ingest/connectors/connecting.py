@@ -138,6 +138,8 @@ def _ids(access: TokenAccess, names: Sequence[str]) -> list[str]:
     for name in names:
         plain = name.lstrip("#").casefold()
         found = [one for one in access.channels if one.id == name or one.name.casefold() == plain]
+        # A new Discord server has the text channel general, and the voice channel General.
+        found = [one for one in found if one.name == name.lstrip("#")] or found
         if not found:
             seen = ", ".join(f"#{one.name}" for one in access.channels[:30]) or "none"
             cause = f"no channel called {name!r} can be seen; the token sees {seen}."

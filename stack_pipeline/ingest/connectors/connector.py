@@ -13,6 +13,7 @@ from stack_pipeline.core.post import Item, Post
 from stack_pipeline.core.settings.connections import ConnectionSettings
 from stack_pipeline.ingest.connectors.client import Client
 from stack_pipeline.store.archive import syncs
+from stack_pipeline.store.archive.unnamed import unnamed_messages
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.workspace import Workspace
 
@@ -97,6 +98,12 @@ class SyncState:
             return []
         with self._database.read() as connection:
             return syncs.stored_in_threads(connection, conversation, threads)
+
+    def unnamed(self, conversation: str) -> list[Row]:
+        if conversation not in self._conversations:
+            return []
+        with self._database.read() as connection:
+            return unnamed_messages(connection, conversation)
 
     def newest_in_threads(self, conversation: str) -> dict[str, int]:
         if conversation not in self._conversations:

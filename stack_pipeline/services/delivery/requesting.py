@@ -12,8 +12,10 @@ from urllib.parse import urlsplit
 import httpx2
 
 from stack_pipeline.core.errors import InputError, StacksError
+from stack_pipeline.core.transport import Transport
 from stack_pipeline.ingest.connectors.client import retry_delay
-from stack_pipeline.ingest.parsing.fields import at, label
+from stack_pipeline.ingest.parsing.fields import label
+from stack_pipeline.services.delivery.answers import Answer
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 LONGEST_WAIT_SECONDS = 60
@@ -45,18 +47,20 @@ def check_address(url: str, what: str) -> None:
 
 def request(
     method: str, url: str, body: str | None, headers: Mapping[str, str], timeout: float
-) -> Any:
-    """The answer, as JSON if it is that. The body is JSON unless a header says otherwise."""
+) -> Answer:
+    """Return the answer, or raise if it is a refusal. The body is JSON unless a header says not."""
     host, pauses = urlsplit(url).hostname, list(RETRY_SECONDS)
     headers = {**_HEADERS, **headers}
     while True:
-        status, answer, retry_after = _send(method, url, body, headers, timeout)
-        if status < 300 and at(answer, "ok") is not False:  # Slack refuses under status 200.
+        status, content, retry_after = _send(method, url, body, headers, timeout)
+        answer = Answer.unwrapped(host or "", status, content)
+        if not answer.is_refusal:
             return answer
-        wait = retry_delay(answer, retry_after)
-        if status not in _TRY_AGAIN or not pauses or (wait or 0) > LONGEST_WAIT_SECONDS:
-            code = _code(answer, f"{url} {headers}")
-            raise StacksError(f"{host} answered with status {status}{code and f' ({code})'}")
+        wait = retry_delay(content, retry_after)
+        if answer.status not in _TRY_AGAIN or not pauses or (wait or 0) > LONGEST_WAIT_SECONDS:
+            code = _code(content, f"{url} {headers}")
+            said = f"status {answer.status}" if answer.status >= 300 else "an error"
+            raise StacksError(f"{host} answered with {said}{code and f' ({code})'}")
         pause = pauses.pop(0)
         sleep(pause if wait is None else wait)
 
@@ -67,13 +71,14 @@ def _send(
     """Send the request once. Return the status, the answer and the Retry-After header."""
     try:
         # Redirects are not followed: a redirected POST turns into a GET, and looks like a success.
-        with httpx2.stream(
-            method, url, content=body or None, headers=headers, timeout=timeout
-        ) as response:
+        with (
+            httpx2.Client(transport=Transport(), timeout=timeout) as client,
+            client.stream(method, url, content=body or None, headers=headers) as response,
+        ):
             return response.status_code, _read_answer(response), response.headers.get("Retry-After")
     except httpx2.TimeoutException:
         cause = f"gave no answer in {timeout:g} s"
-    except (httpx2.ConnectError, ImportError) as error:  # These name no path, and no header.
+    except (httpx2.ConnectError, InputError) as error:  # These name no path, and no header.
         cause = f"was not reached: {error}"
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError):
         cause = "was not reached: the request failed"
@@ -84,7 +89,7 @@ def _send(
 def _read_answer(response: httpx2.Response) -> Any:
     """Return the start of the body, as JSON if it is that and otherwise as text."""
     body = bytearray()
-    with suppress(httpx2.HTTPError):  # The status has already said whether it was posted.
+    with suppress(httpx2.HTTPError):  # It may be posted, so it must not be sent again.
         for chunk in response.iter_raw():
             body += chunk
             if len(body) >= _LONGEST_ANSWER:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from hashlib import md5
 
 from stack_pipeline.core.post import ATTACHMENT
+from stack_pipeline.store.archive.unnamed import MENTIONED_ID
 from stack_pipeline.store.db.database import Row
 
 _REMOVED = r"(?:removed|deleted|redacted|censored|erased|retracted|scrubbed)"
@@ -60,6 +61,21 @@ def are_attachments(post: Row, row: Row | None) -> bool:
     texts = [post["content"], row["content"] if row else ""]
     is_bare = any(text.startswith(f"{ATTACHMENT}]") for text in texts)
     return is_bare and all(text.startswith(ATTACHMENT) for text in texts)
+
+
+def lacks_names_of(post: Row, row: Row) -> bool:
+    """Check whether a Slack post is the stored text, but with ids where that mentions names."""
+    parts = re.split(MENTIONED_ID, post["content"]) if post["id"].startswith("slack-") else []
+    first, *between = parts[::2] or [""]
+    if not between or not row["content"].startswith(f"{first}@"):
+        return False
+    position = len(first)
+    for part in between[:-1]:
+        if (found := row["content"].find(f"{part}@", position + 1)) < 0:
+            return False
+        position = found + len(part)
+    has_fewer_ids = len(re.findall(MENTIONED_ID, row["content"])) < len(between)
+    return has_fewer_ids and bool(row["content"][position + 1 :].endswith(between[-1]))
 
 
 def differ_by_redaction(post: Row, row: Row | None) -> bool:

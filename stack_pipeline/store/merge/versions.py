@@ -21,6 +21,7 @@ from stack_pipeline.store.merge.pairing import (
     differ_by_redaction,
     is_change,
     is_redacted_from,
+    lacks_names_of,
     match_posts,
     text_hash,
 )
@@ -206,6 +207,7 @@ class Family:
         if ours != theirs:
             return theirs > ours
         says_less = are_attachments(post, row) and len(post["content"]) < len(row["content"])
+        says_less |= lacks_names_of(post, row)
         return not says_less and (self.is_live or not member.has_had_text(post))
 
     def _add_past_text(self, member: Member, post: Row, text: str | None, fate: str) -> None:

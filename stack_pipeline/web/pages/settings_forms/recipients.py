@@ -80,10 +80,10 @@ def post_now(request: Request, site: ThisSite, name: Annotated[Text, Form()]) ->
 def post_a_test(request: Request, site: ThisSite, name: Annotated[Text, Form()]) -> Response:
     """Send a short post with no chat in it."""
     try:
-        recipients.send_test(site.workspace, name)
+        said = recipients.send_test(site.workspace, name)
     except StacksError as error:
         return go_back(request, Notice(f"The test post failed: {error}", is_bad=True), _HOME)
-    return go_back(request, Notice(f"A test was posted to {name}."), _HOME)
+    return go_back(request, Notice(said), _HOME)
 
 
 @router.post("/remove", status_code=303)

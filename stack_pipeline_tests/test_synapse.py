@@ -1,13 +1,23 @@
 """Against a real Matrix homeserver. It starts slowly, so few tests share it, and each does much."""
 
+import io
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import httpx2
 import pytest
 
 from stack_pipeline.core.errors import StacksError
-from stack_pipeline.ingest.connectors import matrix
+from stack_pipeline.ingest.connectors.matrix import arrivals, history
+from stack_pipeline.ingest.connectors.matrix.events import EventReader
+from stack_pipeline.ingest.connectors.matrix.session import Session
 from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.services.connections import stale_source_notes
 from stack_pipeline.services.delivery import chat
+from stack_pipeline.store.secrets import Secrets
+from stack_pipeline.store.sharing import seen_by
 from stack_pipeline.store.workspace import Workspace
 from stack_pipeline_tests import synapse as homeserver
 from stack_pipeline_tests.automation import Daemon
@@ -37,12 +47,46 @@ def connect(synapse, stacks):
     return lambda *more: stacks("connect", "matrix", *flags, *more)
 
 
-def test_a_room_is_followed(synapse, bot, connect, stacks, workspace, tmp_path, monkeypatch):
-    def counts():
+@pytest.fixture
+def sign_in(synapse, bot, stacks, monkeypatch):
+    monkeypatch.setenv("PASSWORD", homeserver.PASSWORD)
+    flags = ("--url", synapse.url, "--user", bot.id, "--password-env", "PASSWORD")
+    return lambda *more: stacks("connect", "matrix", *flags, *more)
+
+
+@pytest.fixture
+def counts(stacks):
+    """Syncs, and returns how many messages were new, edited and deleted."""
+
+    def sync():
         [report] = stacks("sync", "--json").json
+        assert not report["error"]
         return report["new"], report["edited"], report["deleted"]
 
-    monkeypatch.setattr(matrix, "_PAGE", 4)
+    return sync
+
+
+def session_of(workspace):
+    opened = Workspace(workspace.root)
+    return Session(opened, opened.settings.connections["matrix"])
+
+
+def wait_for_expiry(synapse, workspace):
+    headers = {"Authorization": f"Bearer {session_of(workspace).tokens.access}"}
+    with httpx2.Client(base_url=synapse.url, headers=headers) as client:
+        while (answer := client.get("/_matrix/client/v3/account/whoami")).is_success:
+            time.sleep(0.5)
+    assert answer.json()["soft_logout"]
+
+
+def killed(*_):
+    raise KeyboardInterrupt
+
+
+def test_a_room_is_followed(
+    synapse, bot, connect, counts, stacks, workspace, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(history, "_PAGE", 4)
     ann, bob = synapse.user("Ann"), synapse.user("Bob")
     room = ann.create_room("general", bob)
     root = ann.say(room, "Which flour for Friday?")
@@ -95,6 +139,143 @@ def test_a_room_is_followed(synapse, bot, connect, stacks, workspace, tmp_path, 
     bot.call("POST", "logout", {})
     failed = stacks("sync")
     assert failed.status == 1 and "the token is wrong or was revoked" in failed.err
+    assert "sign in under Settings, or run `stacks connect matrix` with --user" in failed.err
+
+
+def test_a_session_outlasts_its_tokens(
+    synapse, bot, sign_in, connect, counts, stacks, workspace, tmp_path, monkeypatch
+):
+    assert "no channel can be read" in sign_in().err and bot.devices() == []
+    ann = synapse.user("Ann")
+    room = ann.create_room("general", bot)
+    with monkeypatch.context() as patch:
+        patch.setenv("PASSWORD", "password")
+        wrong = sign_in()
+    assert wrong.status == 2 and "check the Matrix ID and the password" in wrong.err
+    assert f"Signed in as {bot.id}" in sign_in().out
+    [first] = bot.devices()
+
+    # A kill between the server's answer and its storing, and then four renewals at once.
+    ann.say(room, "Rye on Friday")
+    wait_for_expiry(synapse, workspace)
+    with monkeypatch.context() as patch:
+        patch.setattr(Secrets, "rotate", killed)
+        assert stacks("sync").status != 0
+    with ThreadPoolExecutor() as pool:
+        sessions = [session_of(workspace) for _ in range(4)]
+        assert len(set(pool.map(lambda one: one.renew("expired"), sessions))) == 1
+    assert counts() == (1, 0, 0)
+
+    tokens = session_of(workspace).tokens
+    assert stacks("backup", tmp_path / "copy").status == 0
+    files = [one for one in tmp_path.rglob("*") if one.is_file()]
+    for secret, kept in ((tokens.access, 1), (tokens.refresh, 1), (homeserver.PASSWORD, 0)):
+        holders = [one.name for one in files if secret.encode() in one.read_bytes()]
+        assert holders == ["matrix.secret"] * kept
+    assert "sign in again" in stacks("sync", root=tmp_path / "copy").err
+
+    # Other options keep the device, and another sign-in or a token replaces it.
+    assert stacks("connect", "matrix", "--direct").status == 0 and bot.devices() == [first]
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"{homeserver.PASSWORD}\n"))
+    assert stacks("connect", "matrix", "--user", bot.id, "--password-stdin").status == 0
+    [second] = bot.devices()
+    assert second != first
+    assert connect().status == 0 and bot.devices() == []
+    assert stacks("disconnect", "matrix").status == 0 and bot.call("GET", "account/whoami")
+    assert sign_in().status == stacks("disconnect", "matrix").status == 0 and bot.devices() == []
+    sign_in()
+    bot.call("POST", "logout/all", {})
+    assert "the session has ended" in stacks("sync").err
+
+
+def test_an_upgraded_room_is_followed(synapse, bot, connect, counts, stacks, workspace):
+    def notes():
+        return " ".join(stale_source_notes(seen_by(Workspace(workspace.root), "guests")))
+
+    def chosen(name):
+        assert connect("--channel", name).status == 0
+        return Workspace(workspace.root).settings.connections["matrix"].channels
+
+    ann = synapse.user("Ann")
+    old = ann.create_room(None, bot, room_alias_name="ovens")
+    ann.say(old, "one")
+    ann.create_room("impostor", bot, creation_content={"predecessor": {"room_id": old}})
+    assert chosen("#ovens:bakery.test") == (old,)
+    new = ann.upgrade(old)
+    ann.say(new, "two")
+    advice = f"its chat has moved to a new room; join https://matrix.to/#/{new}?via=bakery.test"
+    assert advice in connect("--channel", "#ovens:bakery.test").out
+    behind = stacks("sync")
+    assert behind.status == 1 and advice in behind.err and advice in stacks("connect").out
+    assert "has moved" in notes() and "ovens" not in notes() and public(workspace) == ["one"]
+
+    bot.call("POST", f"join/{new}", {})
+    assert chosen("ovens:bakery.test") == chosen(old) == (old,)
+    ann.call("PUT", f"rooms/{new}/state/m.room.join_rules", {"join_rule": "invite"})
+    assert counts() == (1, 0, 0) and not notes() and public(workspace) == ["one"]
+    assert "impostor" not in connect("--channel", old).out.splitlines()[1]
+
+    # The chain holds when the old rooms are left, and so does the owner's word on them.
+    ann.call("PUT", f"rooms/{new}/state/m.room.join_rules", {"join_rule": "public"})
+    workspace.change_settings({"sharing.private": [f"matrix-{new}"]})
+    workspace.save_settings()
+    newest = ann.upgrade(new)
+    ann.say(newest, "three")
+    bot.call("POST", f"join/{newest}", {})
+    for room in (old, new):
+        bot.call("POST", f"rooms/{room}/leave", {})
+        bot.call("POST", f"rooms/{room}/forget", {})
+    assert counts() == (1, 0, 0) and public(Workspace(workspace.root)) == []
+
+
+@pytest.mark.parametrize("has_keys", [False, True])
+def test_events_are_read_as_they_arrive(
+    synapse, bot, connect, counts, stacks, workspace, monkeypatch, has_keys
+):
+    monkeypatch.setattr(arrivals, "_EVENTS", 2)
+    monkeypatch.setattr(history, "_PAGE", 3)
+    ann = synapse.user("Ann")
+    room = ann.create_room("general", bot)
+    first = ann.say(room, "first")
+    if has_keys:  # as when the token is Element's, for which keys then wait
+        bot.call("POST", "keys/upload", {"one_time_keys": {"signed_curve25519:a": "k"}})
+        ann.call("PUT", "sendToDevice/m.room_key/1", {"messages": {bot.id: {"*": {"key": "k"}}}})
+    connect()
+    assert counts() == (1, 0, 0)
+    synapse.sort_early(ann.say(room, "late"))
+    assert counts() == (1, 0, 0)
+
+    # More than a timeline holds, in a sync that is killed after its first page.
+    synapse.sort_early(ann.say(room, "late, and in the gap"))
+    ann.edit(room, first, "first, edited")
+    for number in range(3):
+        ann.say(room, f"more {number}")
+    with monkeypatch.context() as patch:
+        pages = iter([EventReader.pages, killed])
+        patch.setattr(EventReader, "pages", lambda *given: next(pages)(*given))
+        assert stacks("sync").status != 0 and len(archived(workspace)) == 4
+    ann.say(room, "last words")
+    ann.call("POST", f"rooms/{room}/kick", {"user_id": bot.id})
+    ann.say(ann.create_room("later", bot), "in a room that was joined later")
+    assert counts() == (4, 0, 0) and len(archived(workspace)) == 8
+    assert public(workspace) == ["in a room that was joined later"]
+    assert len(bot.call("GET", "sync").get("to_device", {}).get("events", [])) == has_keys
+
+
+def test_a_cursor_of_format_26_goes_on(synapse, bot, connect, counts, workspace):
+    ann = synapse.user("Ann")
+    room = ann.create_room("general", bot)
+    ann.say(room, "before")
+    connect()
+    assert counts() == (1, 0, 0)
+    token = bot.call("GET", f"rooms/{room}/messages", dir="f", limit=100)["end"]
+    cursor = json.dumps({"from": token, "reactions": {}, "history": "shared", "is_closed": False})
+    with workspace.database.write() as connection:
+        connection.execute("UPDATE cursors SET position = ? WHERE place = ?", [cursor, room])
+    ann.say(room, "after")
+    assert counts() == (1, 0, 0)
+    synapse.sort_early(ann.say(room, "late"))
+    assert counts() == (1, 0, 0)
 
 
 def test_edits_count_while_they_stand_and_rooms_keep_their_privacy(

@@ -3,6 +3,7 @@
 import re
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -37,7 +38,31 @@ def connect_command(
             "the token, and it is kept in a private file.",
         ),
     ] = None,
-    url: Annotated[str | None, typer.Option(help="The server, for Zulip and Matrix.")] = None,
+    user: Annotated[
+        str | None,
+        typer.Option(
+            metavar="@NAME:SERVER", help="Matrix: the account to sign in to, in place of a token."
+        ),
+    ] = None,
+    password_env: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VARIABLE",
+            help="Matrix: the variable that holds the password, which is needed only this once. "
+            "Without it, a terminal asks.",
+        ),
+    ] = None,
+    password_stdin: Annotated[
+        bool,
+        typer.Option("--password-stdin", help="Matrix: read the password from standard input."),
+    ] = False,
+    sso: Annotated[
+        bool, typer.Option("--sso", help="Matrix: sign in through a browser, with no password.")
+    ] = False,
+    url: Annotated[
+        str | None,
+        typer.Option(help="The server, for Zulip, and for Matrix if --user does not lead to it."),
+    ] = None,
     since: Annotated[
         datetime | None,
         typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Read nothing before this day."),
@@ -56,32 +81,37 @@ def connect_command(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check a token, say what it can read, and keep the connection."""
+    """Check a token or sign in, say what it can read, and keep the connection."""
     from stack_pipeline.store.workspace import Workspace
 
     opened = Workspace(workspace)
     if service is None:
         _print_connections(opened, as_json)
         return
+    from stack_pipeline.cli.signing_in import LoginOptions, with_login
     from stack_pipeline.ingest.connectors.connecting import check_connection, save_connection
     from stack_pipeline.services.guides import CONNECTION_GUIDES
     from stack_pipeline.store.secrets import is_pasted
 
     if _UNENCRYPTED.match(url or ""):
-        warn("The address has no https, so the token and the chat travel unencrypted.")
+        warn("The address has no https, so the secret and the chat travel unencrypted.")
     name = name or service
     texts = {"token_env": token_env, "url": url, "email": email, "realm": realm}
     options = {**texts, "since": since and since.date(), "direct": direct or None}
     earlier = opened.settings.connections.get(name)
-    access = with_secret(
-        CONNECTION_GUIDES[service],
-        lambda token: check_connection(opened, name, service, options, channel or (), token),
-        is_stored=bool(earlier and is_pasted(earlier.token_file) and not token_env),
-    )
+    stored = earlier if earlier and is_pasted(earlier.token_file) and not token_env else None
+    check = partial(check_connection, opened, name, service, options, channel or ())
+    login = LoginOptions(user, password_env, password_stdin, sso)
+    if service == "matrix":
+        access = with_login(login, check, token_env, stored)
+    else:
+        login.refuse()
+        access = with_secret(CONNECTION_GUIDES[service], check, is_stored=bool(stored))
     settings = opened.settings.connections[name]
     lines = "\n".join(_describe_access(access, settings))
     warn(lines) if as_json else say(lines)
-    save_connection(opened, name, access)
+    if problem := save_connection(opened, name, access):
+        warn(problem)
     if as_json:
         say_json({"name": name, **asdict(access)})
     else:
@@ -117,11 +147,12 @@ def disconnect_command(
     name: Annotated[str, typer.Argument(help="As `stacks connect` lists it.")],
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Stop syncing a connection. Its messages stay."""
+    """Stop syncing a connection, and sign out if Stacks signed in. Its messages stay."""
     from stack_pipeline.services.connections import disconnect
     from stack_pipeline.store.workspace import Workspace
 
-    disconnect(Workspace(workspace), name)
+    if problem := disconnect(Workspace(workspace), name):
+        warn(problem)
     say(f"Disconnected {name}. Its messages stay; `stacks forget` removes them.")
 
 
@@ -142,7 +173,7 @@ def _print_connections(workspace: "Workspace", as_json: bool) -> None:
 
 
 def _describe_access(access: "TokenAccess", settings: "ConnectionSettings") -> list[str]:
-    from stack_pipeline.ingest.connectors.connecting import is_wanted
+    from stack_pipeline.ingest.connectors.connector import is_wanted
 
     groups: dict[tuple[str, str], list[str]] = {("Will read", ""): []}
     for one in sorted(access.channels, key=lambda channel: channel.name.casefold()):
@@ -152,8 +183,9 @@ def _describe_access(access: "TokenAccess", settings: "ConnectionSettings") -> l
             group = ("Cannot read", one.obstacle) if one.obstacle else ("Will read", "")
         name = one.name if one.is_direct else f"#{one.name}{' (private)' * one.is_private}"
         groups.setdefault(group, []).append(name)
-    lines = [f"The token belongs to {access.account}."]
+    lines = [f"{'Signed in as' if settings.user else 'The token belongs to'} {access.account}."]
     for (verb, why), names in groups.items():
         heading = f"{verb} {counted(len(names), 'channel')}{why and f' ({why})'}"
         lines += [f"{heading}: {first_few(names, _NAMES_SHOWN)}"] if names else []
-    return lines + access.notes
+    moved = [one for one in access.channels if one.moved and is_wanted(one, settings)]
+    return lines + [f"#{one.name}: {one.moved}." for one in moved] + access.notes

@@ -26,11 +26,15 @@ def with_secret(guide: "Guide", use: Callable[[str], _Result], is_stored: bool =
         except MissingSecretError:
             if not sys.stdin.isatty():
                 raise
-    warn(f"To get the {guide.secret}:")
-    for number, step in enumerate(guide.steps, start=1):
-        warn(f"  {number}. {step}" + f"\n     {guide.link}" * (number == 1 and bool(guide.link)))
+    show_steps(f"To get the {guide.secret}:", guide)
     question = f"Paste the {guide.secret} (it is not shown)"
     if is_stored:
         question += ", or press Enter to keep the one that is stored"
     answer = typer.prompt(question, default="", show_default=False, hide_input=True, err=True)
     return use(str(answer).strip())
+
+
+def show_steps(heading: str, guide: "Guide") -> None:
+    warn(heading)
+    for number, step in enumerate(guide.steps, start=1):
+        warn(f"  {number}. {step}" + f"\n     {guide.link}" * (number == 1 and bool(guide.link)))

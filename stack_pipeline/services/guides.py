@@ -16,6 +16,7 @@ class Field(NamedTuple):
     name: str
     label: str
     example: str
+    is_required: bool = True
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Guide:
     link: str = ""  # where the first step is taken
     fields: tuple[Field, ...] = ()
     needs_secret: bool = True
+    signs_in: bool = False  # The steps lead to a password, and the secret is the other way in.
 
 
 def _new_slack_app() -> str:
@@ -46,13 +48,10 @@ _ZULIP_BOT = (
     "Open the bot's settings, and copy its API key and its e-mail address.",
 )
 _MATRIX_TOKEN = (
-    "In Element, signed in as that account, copy the access token from Settings, Help & About. "
-    "Do not sign out, as that ends the token.",
-    "On some servers, matrix.org among them, that token soon expires. Ask the server's "
-    "administrator for one that lasts.",
+    "Ask the homeserver's administrator for an access token that lasts. The one that Element shows "
+    "soon expires on some servers, matrix.org among them."
 )
 _ZULIP_SERVER = Field("url", "Server", "https://example.zulipchat.com")
-_MATRIX_SERVER = Field("url", "Server", "https://matrix.example.org")
 _ZULIP_ADDRESS = ("The bot's e-mail address", "stacks-bot@example.zulipchat.com")
 
 CONNECTION_GUIDES = {
@@ -89,11 +88,15 @@ CONNECTION_GUIDES = {
         "access token",
         (
             "Make an account for Stacks, and join the rooms with it. They must not be encrypted.",
-            *_MATRIX_TOKEN,
+            "Give its Matrix ID and password. Stacks signs in as a device named Stacks, and does "
+            "not keep the password.",
+            "If the account has single sign-on and no password, run stacks connect matrix --sso in "
+            "a terminal.",
         ),
-        fields=(_MATRIX_SERVER,),
+        signs_in=True,
     ),
 }
+MATRIX_TOKEN_GUIDE = Guide("matrix", "Matrix", "access token", (_MATRIX_TOKEN,))
 
 RECIPIENT_GUIDES = {
     "slack": Guide(
@@ -159,8 +162,16 @@ RECIPIENT_GUIDES = {
         "matrix",
         "Matrix",
         "access token",
-        ("Make an account for Stacks, and join the room with it.", *_MATRIX_TOKEN),
-        fields=(_MATRIX_SERVER, Field("to", "Room", "#news:example.org")),
+        (
+            "Connect Matrix first, by signing in, and join the room with that account.",
+            "Give only the room. Stacks then posts as that account.",
+            f"To post as another, give its server and a token. {_MATRIX_TOKEN}",
+        ),
+        fields=(
+            Field("to", "Room", "#news:example.org"),
+            Field("url", "Server", "That of the connection", is_required=False),
+        ),
+        needs_secret=False,
     ),
     "email": Guide(
         "email",

@@ -1,7 +1,8 @@
 """Keeps the secrets that the owner pasted, one private file each, and reads any secret's file.
 
 A setting names the file, and never holds the secret. A file that Stacks wrote has a second line,
-which names the server that the secret was pasted for. It is given out for no other.
+which names the server that the secret was pasted for. It is given out for no other. The tokens
+of a sign-in are kept in the same way.
 """
 
 import re
@@ -30,8 +31,18 @@ class Secrets:
         """Take the secret of a section, such as `recipients.news`. Return its file's name."""
         file = f"{FOLDER}/{section.replace('.', '/')}.secret"
         secret = check_secret(secret, f"the {noun}")
-        self._unsaved[file] = f"{secret}{_SERVER_LINE}{server}\n"
+        self._unsaved[file] = _file_text(secret, server)
         return file
+
+    def rotate(self, file: str, secret: str, server: str) -> None:
+        """Replace a secret that its server has renewed. Hold the settings' lock meanwhile."""
+        if self.is_unsaved(file):
+            self._unsaved[file] = _file_text(secret, server)
+        else:
+            replace_text(self._root / file, _file_text(secret, server))
+
+    def is_unsaved(self, file: str) -> bool:
+        return file in self._unsaved
 
     def read(self, variable: str, file: str, server: str, noun: str = "secret") -> str:
         """Return the secret in a variable or a file, to send to `server`. With neither, return "".
@@ -49,7 +60,15 @@ class Secrets:
 
     def token_of(self, own: ConnectionSettings) -> str:
         """Return a connection's token, or raise `InputError`. No service is read without one."""
-        if token := self.read(own.token_env, own.token_file, own.server, "token"):
+        try:
+            token = self.read(own.token_env, own.token_file, own.server, "token")
+        except InputError:
+            if not (own.user and is_pasted(own.token_file)):
+                raise
+            raise InputError(
+                f"there is no sign-in for {own.url}, so sign in again; a backup leaves it out"
+            ) from None
+        if token:
             return token
         raise MissingSecretError(own.service, "token", "--token-env")
 
@@ -78,6 +97,10 @@ class Secrets:
 def is_pasted(file: str) -> bool:
     """Return whether a setting names a file that Stacks wrote, and not one of the user's."""
     return bool(_OWN_FILE.fullmatch(file))
+
+
+def _file_text(secret: str, server: str) -> str:
+    return f"{secret}{_SERVER_LINE}{server}\n"
 
 
 def _own_files(settings: Mapping[str, Any]) -> set[str]:

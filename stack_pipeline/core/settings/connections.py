@@ -25,6 +25,7 @@ class ConnectionSettings(Section):
     window_days: PositiveInt = Field(default=7, le=3650)
     # How many threads without a new reply one sync reads again for those.
     thread_checks: NonNegativeInt = 50
+    user: str = ""  # Matrix: the account that Stacks signed in to, if it did
     email: str = ""  # Zulip: whose key the token is
     realm: str = ""  # Zulip: the organisation's subdomain, which is part of each id
 

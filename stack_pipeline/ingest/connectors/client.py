@@ -1,5 +1,7 @@
-"""Reads JSON from a chat service, with retries and time limits. It only sends GET requests."""
+"""Reads JSON from a chat service, with retries and time limits. It follows no redirect."""
 
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from json import loads
@@ -17,11 +19,13 @@ TIMEOUT_SECONDS = 30.0  # of silence; a whole answer may take four times as long
 RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0)
 RATE_LIMIT_TRIES = 8
 LONGEST_WAIT_SECONDS = 120
+RENEWALS = 3  # for one request: the token that another process stored may have expired too
 # Discord requires this form, and the others take any.
 _AGENT = "DiscordBot (stack-pipeline, 1)"
 # Slack reports these under HTTP 200.
 _BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
 _TEMPORARY_ERRORS = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_MATRIX_CODE = re.compile(r"M_[A-Z_]{1,40}")
 
 
 class ServiceError(StacksError):
@@ -39,10 +43,11 @@ class NoChannelsError(FatalServiceError):
 class RefusalError(ServiceError):
     """The service understood the request and refused it."""
 
-    def __init__(self, text: str, status: int, answer: Any) -> None:
+    def __init__(self, text: str, status: int, answer: Any, location: str = "") -> None:
         super().__init__(text)
         self.status = status
         self.answer = answer
+        self.location = location  # of a redirect
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,27 +59,47 @@ class _Reply:
 
 
 class Client:
-    """`authorization` is the header's value. `token` is hidden in all error messages."""
+    """`authorization` is the header's value, if any. `token` is hidden in all error messages."""
 
-    def __init__(self, url: str, authorization: str, token: str) -> None:
-        headers = {"Authorization": authorization, "User-Agent": _AGENT}
+    def __init__(self, url: str, authorization: str = "", token: str = "") -> None:
+        # It gets the words of a refusal, and returns another bearer token or raises.
+        self.renew: Callable[[str], str] | None = None
+        headers = {"User-Agent": _AGENT}
         self._http = httpx2.Client(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS)
-        self._secrets = (authorization.split()[-1], token.rpartition(":")[2] or token)
         self._host = self._http.base_url.netloc.decode()
+        self._secrets: list[str] = []
+        if authorization:
+            self._authorize(authorization, token)
+
+    def _authorize(self, authorization: str, token: str) -> None:
+        self._http.headers["Authorization"] = authorization
+        self._secrets += [authorization.split()[-1], token.rpartition(":")[2] or token]
 
     def close(self) -> None:
         self._http.close()
 
     def get(self, path: str, **query: str | int | None) -> Any:
         """Return the JSON answer, after any retries. Parameters that are None are left out."""
-        pauses, limited = list(RETRY_SECONDS), 0
+        return self._request(path, {k: v for k, v in query.items() if v is not None}, None)
+
+    def post(self, path: str, body: Mapping[str, Any]) -> Any:
+        """Send a request to sign in or out, which must be safe to repeat. Return the answer."""
+        return self._request(path, {}, body)
+
+    def _request(
+        self, path: str, query: dict[str, str | int], body: Mapping[str, Any] | None
+    ) -> Any:
+        pauses, limited, renewed = list(RETRY_SECONDS), 0, 0
         while True:
-            reply = self._send(path, {k: v for k, v in query.items() if v is not None})
+            reply = self._send(path, query, body)
             status, error = reply.status, label(reply.answer, "error")
             said = f"{self._host} {reply.cause}"
-            if status == 401 or error in _BAD_TOKEN:
-                raise FatalServiceError(f"the token is wrong or was revoked: {said}")
-            if status == 429 or error == "ratelimited":
+            if self._secrets and (status == 401 or error in _BAD_TOKEN):
+                if not self.renew or renewed == RENEWALS:
+                    raise FatalServiceError(f"the token is wrong or was revoked: {said}")
+                token, renewed = self.renew(said.rstrip(".")), renewed + 1
+                self._authorize(f"Bearer {token}", token)
+            elif status == 429 or error == "ratelimited":
                 asked = retry_delay(reply.answer, reply.headers.get("Retry-After"))
                 wait, limited = RETRY_SECONDS[-1] if asked is None else asked, limited + 1
                 if wait > LONGEST_WAIT_SECONDS or limited == RATE_LIMIT_TRIES:
@@ -87,7 +112,7 @@ class Client:
                     raise ServiceError(said)
                 sleep(pauses.pop(0))
             elif status >= 300 or at(reply.answer, "ok") is False:
-                raise RefusalError(said, status, reply.answer)
+                raise RefusalError(said, status, reply.answer, reply.headers.get("Location", ""))
             else:
                 # Discord blocks an address that runs into its limits too often.
                 if reply.headers.get("X-RateLimit-Remaining") == "0":
@@ -95,10 +120,13 @@ class Client:
                     sleep(min(wait, LONGEST_WAIT_SECONDS))
                 return reply.answer
 
-    def _send(self, path: str, query: dict[str, str | int]) -> _Reply:
+    def _send(
+        self, path: str, query: dict[str, str | int], sent: Mapping[str, Any] | None
+    ) -> _Reply:
+        method = "GET" if sent is None else "POST"
         deadline, body = monotonic() + 4 * TIMEOUT_SECONDS, bytearray()
         try:
-            with self._http.stream("GET", path, params=query) as response:
+            with self._http.stream(method, path, params=query, json=sent) as response:
                 for chunk in response.iter_bytes():
                     body += chunk
                     if monotonic() > deadline:
@@ -117,6 +145,8 @@ class Client:
         words = next(filter(None, (label(answer, key) for key in ("error", "message", "msg"))), "")
         if response.has_redirect_location:  # Following it would take the token elsewhere.
             words = f"moved to {response.headers['Location']}"
+        if sent:  # The words may repeat a password, and even hiding it there would give it away.
+            words = code if _MATRIX_CODE.fullmatch(code := label(answer, "errcode")) else ""
         parts = ("" if response.is_success else f"HTTP {status}", self._hide_token(words))
         return _Reply(status, answer, response.headers, f"said {', '.join(filter(None, parts))}")
 

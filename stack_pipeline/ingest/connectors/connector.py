@@ -26,6 +26,15 @@ class Channel:
     is_private: bool = False
     is_direct: bool = False
     obstacle: str = ""  # why it cannot be read, and what to do about it
+    replaces: tuple[str, ...] = ()  # the ids of the channels whose chat has moved to this one
+    moved: str = ""  # If its chat has moved out of reach, this says so, and what to do about it.
+
+
+def is_wanted(channel: Channel, settings: ConnectionSettings) -> bool:
+    """Check whether the settings ask for this channel, or for one that it replaces."""
+    if not {channel.id, *channel.replaces}.isdisjoint(settings.channels):
+        return True
+    return settings.direct if channel.is_direct else not settings.channels
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +59,7 @@ class SyncState:
     """What the archive knows of one connection as a sync begins. Times are Unix seconds."""
 
     def __init__(self, workspace: Workspace, name: str, settings: ConnectionSettings) -> None:
+        self.workspace = workspace
         self._database, self._settings = workspace.database, settings
         self.now = datetime.now(UTC).timestamp()
         self.origin = digest(settings.service, settings.url, settings.since, settings.realm)
@@ -123,6 +133,7 @@ class Connector(ABC):
         self.settings = settings
         self.state = state
         self.skipped_channels: list[Channel] = []  # They exist, but cannot be chosen.
+        self.left_channels: list[Channel] = []  # no longer listed, but with something left to read
         url = settings.url.removesuffix(self.api_path) + self.api_path
         self.client = Client(url, self.authorization(token), token)
 
@@ -136,6 +147,10 @@ class Connector(ABC):
     @abstractmethod
     def conversation(self, channel_id: str) -> str:
         """Return the archive's id for a channel."""
+
+    def channels_at(self, address: str) -> list[str]:
+        """Return the ids of the channels at an address, where the service has addresses."""
+        return []
 
     def check(self, channel: Channel) -> None:  # noqa: B027 (most services need no such check)
         """Raise if a trial read of the channel is refused. Only `connect` calls this."""

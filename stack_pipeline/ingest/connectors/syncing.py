@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
 
-from stack_pipeline.core.errors import InputError, StacksError, explain
+from stack_pipeline.core.errors import InputError, explain
 from stack_pipeline.core.post import Item, Place, Post, SetAside
 from stack_pipeline.ingest.connectors.client import (
     FatalServiceError,
@@ -13,8 +13,15 @@ from stack_pipeline.ingest.connectors.client import (
     RefusalError,
     ServiceError,
 )
-from stack_pipeline.ingest.connectors.connecting import is_wanted, open_connector
-from stack_pipeline.ingest.connectors.connector import Channel, Connector, Page, SyncState, moment
+from stack_pipeline.ingest.connectors.connecting import open_connector
+from stack_pipeline.ingest.connectors.connector import (
+    Channel,
+    Connector,
+    Page,
+    SyncState,
+    is_wanted,
+    moment,
+)
 from stack_pipeline.ingest.importing import ImportReport, import_items
 from stack_pipeline.ingest.staging import check_sizes
 from stack_pipeline.store.archive import syncs
@@ -76,6 +83,7 @@ class _Batch:
         self.state = state
         self.report = SyncReport(name)
         self.fetched = 0
+        self.has_moved = False  # whether a chat has, out of reach
         self._workspace = workspace
         self._pages: list[tuple[list[Item], dict[str, Any]]] = []
         self._saved = 0
@@ -105,7 +113,7 @@ class _Batch:
 
         def note(connection: Connection) -> None:
             syncs.save_cursors(connection, name, self.state.origin, cursors)
-            syncs.record(connection, name, moment(self.state.now), error)
+            syncs.record(connection, name, moment(self.state.now), error, self.has_moved)
 
         self.report.imported += import_items(self._workspace, name, items, also=note)
         self._pages, self._saved, self._saved_at = [], self.fetched, monotonic()
@@ -155,15 +163,20 @@ def _read(connector: Connector, batch: _Batch, progress: Progress) -> list[str]:
         raise
     batch.add(_privacy_page(connector, channels))
     wanted = [one for one in channels if is_wanted(one, connector.settings)]
-    unlisted = sorted(set(chosen) - {one.id for one in wanted})
-    problems = [f"the channel {own_id} can no longer be seen" for own_id in unlisted]
+    problems = [f"#{one.name}: {one.moved}" for one in wanted if one.moved]
+    batch.has_moved = bool(problems)
+    unlisted = sorted(set(chosen).difference(*((one.id, *one.replaces) for one in wanted)))
+    problems += [f"the channel {own_id} can no longer be seen" for own_id in unlisted]
     # Taking the bot out of a channel is how one stops reading it, unless it was chosen.
     problems += [
-        f"#{one.name}: {one.obstacle}" for one in wanted if one.obstacle and one.id in chosen
+        f"#{one.name}: {one.obstacle}"
+        for one in wanted
+        if one.obstacle and not {one.id, *one.replaces}.isdisjoint(chosen)
     ]
-    readable = [one for one in wanted if not one.obstacle]
-    if not readable and not problems:
-        raise StacksError("no channel can be read; `stacks connect` says why")
+    if all(one.obstacle for one in wanted) and not problems:
+        problems.append("no channel can be read; `stacks connect` says why")
+    left = [one for one in connector.left_channels if is_wanted(one, connector.settings)]
+    readable = [one for one in (*wanted, *left) if not one.obstacle]
     failures = 0
     for done, channel in enumerate(readable):
         try:

@@ -33,6 +33,14 @@ for _library in ("httpx2", "httpcore2"):
     logging.getLogger(_library).setLevel(logging.WARNING)
 
 
+class RefusedPostError(StacksError):
+    """The service answered, but not with a success."""
+
+    def __init__(self, text: str, status: int) -> None:
+        super().__init__(text)
+        self.status = status
+
+
 def check_address(url: str, what: str) -> None:
     """Raise unless the URL is http(s) with no user name. The error calls it `what`."""
     with suppress(ValueError):
@@ -56,7 +64,8 @@ def request(
         wait = retry_delay(answer, retry_after)
         if status not in _TRY_AGAIN or not pauses or (wait or 0) > LONGEST_WAIT_SECONDS:
             code = _code(answer, f"{url} {headers}")
-            raise StacksError(f"{host} answered with status {status}{code and f' ({code})'}")
+            said = f"{host} answered with status {status}{code and f' ({code})'}"
+            raise RefusedPostError(said, status)
         pause = pauses.pop(0)
         sleep(pause if wait is None else wait)
 

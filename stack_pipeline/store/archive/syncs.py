@@ -48,15 +48,17 @@ def save_cursors(connection: Connection, name: str, origin: str, moved: Mapping[
     insert(connection, "cursors", rows)
 
 
-def record(connection: Connection, name: str, began: datetime, error: str | None) -> None:
+def record(
+    connection: Connection, name: str, began: datetime, error: str | None, has_moved: bool
+) -> None:
     """Store the result of a sync. Only one without an error moves `synced_at`."""
     connection.execute(
         """
-        INSERT INTO syncs VALUES ($1, $2, if($3::VARCHAR IS NULL, $2, NULL), $3)
+        INSERT INTO syncs VALUES ($1, $2, if($3::VARCHAR IS NULL, $2, NULL), $3, $4)
         ON CONFLICT DO UPDATE SET tried_at = excluded.tried_at, error = excluded.error,
-            synced_at = coalesce(excluded.synced_at, synced_at)
+            synced_at = coalesce(excluded.synced_at, synced_at), has_moved = excluded.has_moved
         """,
-        [name, stored_time(began), error],
+        [name, stored_time(began), error, has_moved],
     )
 
 

@@ -1,0 +1,1 @@
+"""The Matrix connector: signing in, listing rooms, and reading their events as they arrived."""

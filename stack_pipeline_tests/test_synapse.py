@@ -256,6 +256,7 @@ def test_events_are_read_as_they_arrive(
         assert stacks("sync").status != 0 and len(archived(workspace)) == 4
     ann.say(room, "last words")
     ann.call("POST", f"rooms/{room}/kick", {"user_id": bot.id})
+    ann.say(room, "not for one who was shown out")
     ann.say(ann.create_room("later", bot), "in a room that was joined later")
     assert counts() == (4, 0, 0) and len(archived(workspace)) == 8
     assert public(workspace) == ["in a room that was joined later"]

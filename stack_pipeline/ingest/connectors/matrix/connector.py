@@ -61,7 +61,7 @@ class Matrix(Connector):
 
     def _state_of(self, room: str) -> RoomState | None:
         path = f"v3/rooms/{quoted(room)}"
-        state = RoomState.of(elements(get_or_none(self.client, f"{path}/state")))
+        state = RoomState.of(elements(get_or_none(self.client, f"{path}/state")), self._me)
         earlier = label(state.events, ALIAS, "unsigned", "replaces_state")
         if earlier and state.successor and not state.name:  # The upgrade took its alias away.
             state.events[ALIAS] = get_or_none(self.client, f"{path}/event/{quoted(earlier)}")
@@ -116,7 +116,7 @@ class Matrix(Connector):
         state, room = self.state, self._rooms[channel.id]
         saved = state.cursors.get(channel.id, {})
         reader = EventReader(self.client, state, channel, room.names)
-        history = History(self.client, channel.id)
+        history = History(self.client, channel.id, room.left_at)
         arrived = self._arrivals.of(channel.id) if "since" in saved else Timeline()
         reached = {"since": self._arrivals.token, "read_at": state.now}
         # Until the last page, the cursor stays where a sync that is cut short must begin again.

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from stack_pipeline.ingest.connectors.client import Client, PagingGuard, require_list
@@ -20,8 +21,10 @@ class Chunk(NamedTuple):
 
 
 class History:
-    def __init__(self, client: Client, room: str) -> None:
-        self._client, self._path = client, f"rooms/{quoted(room)}"
+    """It ends at `left_at`. Synapse would page on past the account's leaving."""
+
+    def __init__(self, client: Client, room: str, left_at: datetime | None) -> None:
+        self._client, self._path, self._left_at = client, f"rooms/{quoted(room)}", left_at
 
     def after(self, token: str | None) -> Iterator[Chunk]:
         """Yield all that follows a token, which may be one of /sync, or None for the beginning."""
@@ -30,11 +33,16 @@ class History:
             query = {"dir": "f", "from": token, "filter": _WITH_SENDERS}
             answer = self._client.get(f"v3/{self._path}/messages", limit=_PAGE, **query)
             events, end = require_list(answer, "chunk"), label(answer, "end")
-            yield Chunk(events, elements(answer, "state"), end or token)
-            if not end or (end == token and not events):
+            kept = [event for event in events if not self._is_after_leaving(event)]
+            yield Chunk(kept, elements(answer, "state"), end or token)
+            if not end or (end == token and not events) or (events and not kept):
                 return
             token = end
             guard.step(token, is_empty=not events)
+
+    def _is_after_leaving(self, event: Any) -> bool:
+        sent_at = time(event, "origin_server_ts")
+        return bool(self._left_at and sent_at and sent_at > self._left_at)
 
     def token_at(self, seconds: float, is_federated: bool) -> str | None:
         """Return the token to read from a time on, or None for the room's beginning."""

@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Self
 from urllib.parse import quote, urlencode
 
 from stack_pipeline.ingest.connectors.matrix.api import display_names
 from stack_pipeline.ingest.formats.matrix import Privacy
-from stack_pipeline.ingest.parsing.fields import at, label
+from stack_pipeline.ingest.parsing.fields import at, label, time
 
 ALIAS = "m.room.canonical_alias"
 _ROOM_ID = re.compile(r"![!-~]{1,254}")  # A sender may write anything in its place.
@@ -20,14 +21,17 @@ class RoomState:
     events: dict[str, Any]  # those about the whole room, by type
     names: dict[str, str]  # of members, by id
     is_federated: bool  # It has or had members on other servers.
+    left_at: datetime | None  # when the account left it, if it has
 
     @classmethod
-    def of(cls, events: list[Any]) -> Self:
-        members = (label(e, "state_key") for e in events if at(e, "type") == "m.room.member")
+    def of(cls, events: list[Any], account: str) -> Self:
+        members = {label(e, "state_key"): e for e in events if at(e, "type") == "m.room.member"}
+        has_left = label(members, account, "content", "membership") in ("leave", "ban")
         return cls(
             {label(event, "type"): event for event in events if not label(event, "state_key")},
             display_names(events),
             len({server_of(user) for user in members}) > 1,
+            time(members, account, "origin_server_ts") if has_left else None,
         )
 
     @property

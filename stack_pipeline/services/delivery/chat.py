@@ -3,7 +3,7 @@
 import json
 from base64 import b64encode
 from collections.abc import Sequence
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest.parsing.fields import at, label
@@ -161,30 +161,3 @@ class ZulipSender(Sender):
         site = own.url.rstrip("/").removesuffix("/api/v1")
         answer = request("POST", f"{site}/api/v1/messages", form, headers, self.timeout)
         return answer.receipt("Zulip", at(answer.content, "result") == "success")
-
-
-class MatrixSender(Sender):
-    def check(self) -> None:
-        self.require(url="the homeserver", to="the room")
-        if not self.settings.to.startswith(("!", "#")):
-            raise InputError("--to takes a room's address, #name:server, or its id, !…")
-        check_address(self.settings.url, "--url")
-        self.require_secret("token")
-
-    def fits(self, rows: Sequence[Row]) -> bool:
-        return len(markups.as_matrix(rows).encode()) <= 50_000  # An event has 65,536 bytes in all.
-
-    def send(self, rows: Sequence[Row], post_id: str) -> Receipt:
-        room = self.settings.to
-        if room.startswith("#"):
-            answer = self._call("GET", f"directory/room/{quote(room, safe='')}")
-            if not (room := label(answer.content, "room_id")):
-                raise answer.not_from("Matrix")
-        # The server posts once for each id, even if its answer was lost.
-        path = f"rooms/{quote(room, safe='')}/send/m.room.message/{post_id}"
-        answer = self._call("PUT", path, markups.as_matrix(rows))
-        return answer.receipt("Matrix", bool(label(answer.content, "event_id")))
-
-    def _call(self, method: str, path: str, body: str | None = None) -> Answer:
-        url = f"{self.settings.url.rstrip('/')}/_matrix/client/v3/{path}"
-        return request(method, url, body, {"Authorization": f"Bearer {self.secret}"}, self.timeout)

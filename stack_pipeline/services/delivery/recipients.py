@@ -16,6 +16,7 @@ from stack_pipeline.core.settings.recipients import RecipientService, RecipientS
 from stack_pipeline.services.delivery import chat
 from stack_pipeline.services.delivery.layout import Item, Layout, note, split
 from stack_pipeline.services.delivery.mail import Mail
+from stack_pipeline.services.delivery.matrix import MatrixSender, signed_in_sender
 from stack_pipeline.services.delivery.reports import describe_test
 from stack_pipeline.services.delivery.sender import Sender
 from stack_pipeline.services.names import find_person
@@ -31,7 +32,7 @@ SENDERS: dict[RecipientService, type[Sender]] = {
     "teams": chat.TeamsSender,
     "mattermost": chat.MattermostSender,
     "zulip": chat.ZulipSender,
-    "matrix": chat.MatrixSender,
+    "matrix": MatrixSender,
     "email": Mail,
     "webhook": chat.WebhookSender,
 }
@@ -241,6 +242,8 @@ def _save(workspace: Workspace, name: str, own: RecipientSettings) -> None:
 def _build_sender(workspace: Workspace, own: RecipientSettings) -> Sender:
     """Raises `InputError` if the recipient's settings or its secret will not do."""
     secret = workspace.secrets.read(own.secret_env, own.secret_file, own.server)
+    if not secret and (sender := signed_in_sender(workspace, own)):
+        return sender
     return SENDERS[own.service](own, secret, workspace.settings.digest.webhook_timeout_seconds)
 
 

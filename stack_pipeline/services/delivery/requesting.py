@@ -35,6 +35,14 @@ for _library in ("httpx2", "httpcore2"):
     logging.getLogger(_library).setLevel(logging.WARNING)
 
 
+class RefusedPostError(StacksError):
+    """The service answered, but not with a success."""
+
+    def __init__(self, text: str, status: int) -> None:
+        super().__init__(text)
+        self.status = status
+
+
 def check_address(url: str, what: str) -> None:
     """Raise unless the URL is http(s) with no user name. The error calls it `what`."""
     with suppress(ValueError):
@@ -60,7 +68,8 @@ def request(
         if answer.status not in _TRY_AGAIN or not pauses or (wait or 0) > LONGEST_WAIT_SECONDS:
             code = _code(content, f"{url} {headers}")
             said = f"status {answer.status}" if answer.status >= 300 else "an error"
-            raise StacksError(f"{host} answered with {said}{code and f' ({code})'}")
+            text = f"{host} answered with {said}{code and f' ({code})'}"
+            raise RefusedPostError(text, answer.status)
         pause = pauses.pop(0)
         sleep(pause if wait is None else wait)
 

@@ -14,10 +14,10 @@ from stack_pipeline.store.results import ledger
 NAMED_BY_FILE = (
     f"regexp_full_match(conversation_id, '({NAMED_BY_APP}|{NAMED_BY_GUESS})[0-9a-f]{{24}}')"
 )
-_APPS = "slack|discord|teams|gchat|mattermost|zulip|matrix|telegram|messenger|chatgpt|claude"
+APPS = "slack|discord|teams|gchat|mattermost|zulip|matrix|telegram|messenger|chatgpt|claude"
 # A log is WhatsApp's or IRC's, and records are generic ones.
 NAME_IN_APP = f"""(coalesce(
-    nullif(regexp_extract(conversation_id, '^({_APPS})-', 1), ''),
+    nullif(regexp_extract(conversation_id, '^({APPS})-', 1), ''),
     if({NAMED_BY_FILE}, 'log', 'records')
 ) || ':' || lower(author))"""
 # Who wrote a message: an account, or where the source has no ids, a name in one app.

@@ -11,6 +11,8 @@ from hashlib import md5
 from stack_pipeline.core.post import ATTACHMENT
 from stack_pipeline.store.db.database import Row
 
+JOINED = "joined"  # the `id_scope` of a post that has been given the key of its stored copy
+
 _REMOVED = r"(?:removed|deleted|redacted|censored|erased|retracted|scrubbed)"
 _PHRASE = rf" ?(?:\w{{1,20}} ){{0,4}}{_REMOVED}(?:[ :_-][\w :-]{{0,60}})?"
 _REDACTION = re.compile(

@@ -16,6 +16,7 @@ from stack_pipeline.core.post import UNKNOWN_AUTHOR
 from stack_pipeline.store.archive.postponing import latest_accepted_day
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.merge.pairing import (
+    JOINED,
     Member,
     are_attachments,
     differ_by_redaction,
@@ -27,8 +28,11 @@ from stack_pipeline.store.merge.pairing import (
 from stack_pipeline.store.merge.retracting import RETRACTED
 
 OPTIONAL_COLUMNS = ("thread_id", "reply_to", "thread_title", "url", "author_id")
-_PAST = ("family", "key", "created_at", "author_hash", "text_hash", "id_hash", "author_id_hash")
-_NOT_ABSENT = {"is_inferred": False, "arrival": None, "edited_at": None, "conversation_hash": None}
+_PAST = (
+    *("family", "key", "created_at", "author_hash", "text_hash", "id_hash", "author_id_hash"),
+    "conversation_hash",
+)
+_NOT_ABSENT = {"is_inferred": False, "arrival": None, "edited_at": None}
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _LARGE_FAMILY = 50
 _SAME_TIME = timedelta(seconds=1)
@@ -53,15 +57,21 @@ class Family:
 
     def apply_posts(self, posts: Sequence[Row]) -> None:
         """Apply posts, which come in the order of their files."""
-        if posts[0]["id_scope"] != "moment":
-            for post in sorted(posts, key=lambda post: post["kind"] != "message"):
+        joined = [post for post in posts if post["id_scope"] == JOINED]
+        own = [post for post in posts if post["id_scope"] != JOINED]
+        if own and own[0]["id_scope"] == "moment":
+            for part, group in groupby(own, itemgetter("part")):
+                taken = {post["key"] for post in joined if post["part"] == part}
+                of_file = list(group)
+                free = [member for key, member in self.members.items() if key not in taken]
+                paired = match_posts(of_file, free)
+                for post in of_file:
+                    self._apply(post, paired.get(post["sequence"]))
+        else:
+            for post in sorted(own, key=lambda post: post["kind"] != "message"):
                 self._apply(post, self._member_with_id(post))
-            return
-        for _, group in groupby(posts, itemgetter("part")):
-            of_file = list(group)
-            paired = match_posts(of_file, list(self.members.values()))
-            for post in of_file:
-                self._apply(post, paired.get(post["sequence"]))
+        for post in joined:  # Their copies may have come with this import.
+            self._apply(post, self.members.get(post["key"]))
 
     def _member_with_id(self, post: Row) -> Member | None:
         """Return the member that a post with this family's id is about, or None."""
@@ -129,7 +139,6 @@ class Family:
         if post["is_inferred"]:
             past |= {"is_inferred": True, "arrival": row.get("arrival")}
             past |= {"edited_at": row["edited_at"]}
-            past |= {"conversation_hash": text_hash(f"conversation {row['conversation_id']}")}
             member.inferred_deletion = [past]
         member.row = None
         member.past_texts.add(past["text_hash"])
@@ -144,6 +153,7 @@ class Family:
         elif (
             is_inferred
             and post["kind"] == "message"
+            and post["id_scope"] != JOINED
             and (self.is_live or _is_latest_version(post, member))
         ):
             arrival = member.inferred_deletion[0]["arrival"]
@@ -223,6 +233,7 @@ def _past_text(member: Member, post: Row, text: str | None, fate: str) -> Row:
         "author_hash": member.author_hash,
         "text_hash": None if text is None else text_hash(text),
         "fate": fate,
+        "conversation_hash": text_hash(f"conversation {(member.row or post)['conversation_id']}"),
     }
     return dict.fromkeys(_PAST) | known | _NOT_ABSENT
 

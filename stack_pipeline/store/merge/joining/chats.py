@@ -1,0 +1,157 @@
+"""What joining compares: a file's or the archive's copies of the messages of one conversation."""
+
+import re
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+
+from stack_pipeline.core.ids import digest, message_key
+from stack_pipeline.core.post import ATTACHMENT, NAMED_BY_APP, NAMED_BY_GUESS
+from stack_pipeline.store.archive.identity import APPS
+from stack_pipeline.store.db.database import Row
+
+# Times are in milliseconds.
+SECOND, MINUTE, DAY = 1000, 60_000, 86_400_000
+
+MADE_UP_ID = r"[0-9a-f]{24}-\d+$"  # by a reader, as its format has none
+# The id of a conversation that came from a title or a file's name, and not from its app.
+TITLED = (
+    rf"({NAMED_BY_APP}|{NAMED_BY_GUESS}|messenger-)[0-9a-f]{{24}}|(telegram|teams|mattermost)-.*"
+)
+NOT_TITLED = r"telegram-\d+|teams-\d+:.*|mattermost-(.*/.*|dm-[0-9a-f]{24})"
+UNKNOWN = "?"  # begins the id of a conversation of which only tombstones are left
+
+_APP = re.compile(rf"({APPS})-")
+_LOGS = ("whatsapp", "irc", "log")  # The last may be either.
+_FILE = re.compile(rf"^{re.escape(ATTACHMENT)}(?:: .*)?\]$", re.MULTILINE)
+_MARKUP = re.compile(r"[*_~`\\\ufe0f]|^>", re.MULTILINE)
+_TIME = attrgetter("time")
+
+
+@dataclass(eq=False)
+class Copy:
+    """A post, a stored message, or the tombstone of one that was deleted or forgotten."""
+
+    row: Row
+    time: int
+    step: int = 1  # to which its time is cut: a millisecond, a second or a minute
+
+    @property
+    def is_stored(self) -> bool:
+        return "sequence" not in self.row
+
+    @property
+    def is_gone(self) -> bool:
+        return self.row["content"] is None or self.row.get("kind") == "deletion"
+
+    @property
+    def person(self) -> str:
+        return str(self.row["author_hash"])
+
+    @cached_property
+    def has_file(self) -> bool:
+        return not self.is_gone and self.row["content"].startswith(ATTACHMENT)
+
+    @cached_property
+    def words(self) -> str:
+        """Its text without what formats write differently: file names, emphasis and spacing."""
+        text = _FILE.sub("", self.row["content"]) if self.has_file else self.row["content"] or ""
+        return " ".join(_MARKUP.sub("", text).split()) or text.strip()
+
+    @cached_property
+    def number(self) -> str | None:
+        """The id that its source gave it, without its conversation's. None if there is none."""
+        own_id: str | None = self.row["id"]
+        if not own_id or re.search(MADE_UP_ID, own_id):
+            return None
+        return own_id.rpartition("-")[2] if _APP.match(own_id) else own_id
+
+    def id_in(self, conversation: str, own_id: str | None = None) -> str:
+        """Return its id, or one that it refers to, as another conversation would have it."""
+        own_id, prefix = own_id or self.row["id"], f"{self.row['conversation_id']}-"
+        return f"{conversation}-{own_id[len(prefix) :]}" if own_id.startswith(prefix) else own_id
+
+    def family_in(self, conversation: str) -> int:
+        """Return the family that a post would have in another conversation."""
+        if self.row["id_scope"] == "moment" or conversation == self.row["conversation_id"]:
+            return int(self.row["family"])
+        return message_key(conversation, self.id_in(conversation))
+
+
+@dataclass(eq=False)
+class Chat:
+    id: str
+    name: str = ""
+    copies: list[Copy] = field(default_factory=list)  # in order of time
+    threads: set[str] = field(default_factory=set)
+
+    def add(self, copies: Iterable[Copy]) -> None:
+        for copy in copies:
+            insort(self.copies, copy, key=_TIME)
+            self.name = copy.row["conversation_name"] or self.name
+            if copy.row["thread_id"]:
+                self.threads.add(copy.row["thread_id"])
+
+    def between(self, first: int, last: int) -> list[Copy]:
+        start = bisect_left(self.copies, first, key=_TIME)
+        return self.copies[start : bisect_right(self.copies, last, key=_TIME)]
+
+    @cached_property
+    def is_titled(self) -> bool:
+        """Whether it has no id from its app, so that the same chat may be here under another."""
+        is_named = re.fullmatch(TITLED, self.id) and not re.fullmatch(NOT_TITLED, self.id)
+        return bool(is_named) or self.id.startswith(UNKNOWN)
+
+    @cached_property
+    def app(self) -> str:
+        """The app that it is from: "records" for generic ones, and "" if nothing tells."""
+        if named := _APP.match(self.id):
+            return named[1]
+        if not self.is_titled:
+            return "records"
+        ids = (one.row[name] or "" for one in self.copies[:50] for name in ("id", "author_id"))
+        if named := next(filter(None, map(_APP.match, ids)), None):
+            return named[1]
+        if self.id.startswith(UNKNOWN) or any(one.time % SECOND for one in self.copies[:50]):
+            return ""
+        if not self.name or self.id.startswith(NAMED_BY_GUESS):
+            return "irc" if self.id == NAMED_BY_GUESS + digest("irc", self.name) else "log"
+        is_whatsapp = " " in self.name or self.id == NAMED_BY_APP + digest("whatsapp", self.name)
+        return "whatsapp" if is_whatsapp else "irc"
+
+    @property
+    def is_log(self) -> bool:
+        """Whether its times are those of someone's own clock."""
+        return self.app in _LOGS
+
+    def shares_id_with(self, other: "Chat") -> bool:
+        """Check whether both are one conversation, or one is a Discord thread of the other."""
+        is_thread = self.id in other.threads or other.id in self.threads
+        return self.id == other.id or (self.app == other.app == "discord" and is_thread)
+
+    def shares_name_with(self, other: "Chat") -> bool:
+        own, others = (re.sub(r"[\W_]", "", one.name.casefold()) for one in (self, other))
+        return bool(own) and own == others
+
+    def may_be(self, other: "Chat") -> bool:
+        """Check whether anything but their messages rules out that both are one chat.
+
+        Two apps are never one chat, though a bridge copies every message.
+        """
+        if self.shares_id_with(other):
+            return True
+        apps = {self.app, other.app} - {""}
+        if not (self.is_titled or other.is_titled) or "records" in apps:
+            return False
+        if len(apps) > 1:
+            return "log" in apps and apps <= {*_LOGS}
+        are_channels = apps == {"irc"} and all(c.id.startswith(NAMED_BY_APP) for c in (self, other))
+        return not are_channels or self.shares_name_with(other)
+
+
+def step_of(times: Iterable[int]) -> int:
+    """Return the largest unit of which all these times are whole numbers."""
+    rests = {time % MINUTE for time in times}
+    return 1 if any(rest % SECOND for rest in rests) else SECOND if any(rests) else MINUTE

@@ -1,0 +1,195 @@
+"""Joins the files of an import to the chats that hold their messages under other ids.
+
+It works on the table `posts`, before the merge, which then finds those messages known. A joined
+message keeps its key.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from zoneinfo import ZoneInfo
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.store.db.database import (
+    Connection,
+    Row,
+    among,
+    column,
+    column_types,
+    insert,
+    scalar,
+)
+from stack_pipeline.store.merge.joining import loading
+from stack_pipeline.store.merge.joining.chats import Chat, Copy
+from stack_pipeline.store.merge.joining.judging import compare, is_own
+from stack_pipeline.store.merge.joining.rewriting import Rewriter, is_richer
+from stack_pipeline.store.merge.pairing import text_hash
+
+_TAKEN_OVER = (
+    *("id", "family", "created_at", "day", "author", "is_bot"),
+    *("conversation_id", "conversation_name"),
+)
+
+
+@dataclass(slots=True)
+class Joined:
+    """What joining found in one import."""
+
+    takeovers: list[Row] = field(default_factory=list)  # posts, with the keys of stored messages
+    moves: set[tuple[str, str]] = field(default_factory=set)  # from which conversation to which
+    remarks: list[str] = field(default_factory=list)  # for the user
+
+
+def join_posts(connection: Connection) -> Joined:
+    """Rewrite the posts whose chat is known under other ids. The archive is only read."""
+    if not (neighbours := loading.neighbours(connection)):
+        return Joined()
+    ids = set(neighbours).union(*neighbours.values())
+    zone = ZoneInfo(scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") or "UTC")
+    joiner = _Joiner(loading.stored(connection, ids), neighbours, zone)
+    joiner.join(loading.files(connection, ids))
+    names = [name for name, _ in column_types(connection, "posts")]
+    rows = [{name: row[name] for name in names} for row in joiner.changed]
+    connection.execute(
+        f"DELETE FROM posts WHERE {among('sequence', (r['sequence'] for r in rows))}"
+    )
+    insert(connection, "posts", rows)
+    return joiner.joined
+
+
+def take_over(connection: Connection, joined: Joined) -> set[date]:
+    """Give stored messages the identity that a richer format has for them. Return their days."""
+    if not joined.takeovers:
+        return set()
+    names = ("key", *_TAKEN_OVER)
+    connection.execute(
+        f"CREATE TEMP TABLE takeovers AS SELECT {', '.join(names)} FROM posts LIMIT 0"
+    )
+    insert(connection, "takeovers", [{n: row[n] for n in names} for row in joined.takeovers])
+    days = column(connection, "SELECT DISTINCT day FROM messages SEMI JOIN takeovers USING (key)")
+    connection.execute(
+        f"""
+        UPDATE messages SET {", ".join(f"{name} = t.{name}" for name in _TAKEN_OVER)}
+        FROM takeovers t WHERE messages.key = t.key;
+        UPDATE past_texts SET family = t.family, created_at = t.created_at
+        FROM takeovers t WHERE past_texts.key = t.key;
+        """
+    )
+    return {*days, *(row["day"] for row in joined.takeovers)}
+
+
+def keep_private(connection: Connection, joined: Joined) -> None:
+    """Make each conversation private that a private one has joined."""
+    for source, target in sorted(joined.moves):
+        if scalar(connection, "SELECT is_private FROM places WHERE hash = md5(?)", [source]):
+            connection.execute("DELETE FROM places WHERE hash = md5(?)", [target])
+            connection.execute(
+                "INSERT INTO places (hash, is_private) SELECT md5(?), true", [target]
+            )
+
+
+class _Joiner:
+    """Joins files one by one. The new messages of each are known to those after it."""
+
+    def __init__(
+        self, chats: dict[str, Chat], neighbours: Mapping[str, set[str]], zone: ZoneInfo
+    ) -> None:
+        self.changed: list[Row] = []
+        self.joined = Joined()
+        self._chats, self._neighbours, self._zone = chats, neighbours, zone
+        self._unplaced = chats.pop(loading.UNPLACED)
+        self._targets: dict[str, Chat] = {}  # where the files of each conversation went
+
+    def join(self, files: Iterable[Chat]) -> None:
+        alone = [file for file in sorted(files, key=_poverty) if not self._join(file)]
+        # A log has a file for each day, and only some of them overlap the other log.
+        for file in alone:
+            if (target := self._targets.get(file.id)) and not is_richer(file):
+                self._rewrite(file, target, {})
+
+    def _join(self, file: Chat) -> bool:
+        """Join a file to the chats that have its messages. Return whether any has."""
+        found = [compare(file, chat, self._unplaced) for chat in self._candidates(file)]
+        found.sort(key=lambda one: _rank(file, one.alignment.chat, one.alignment.pairs))
+        pairs: dict[Copy, Copy] = {}
+        for comparison in found:  # The best comes last, and wins.
+            pairs |= comparison.alignment.pairs
+        pairs |= {p: o for one in found for p, o in one.alignment.pairs.items() if is_own(p, o)}
+        target = found[-1].alignment.chat if pairs else self._chats[file.id]
+        if not pairs:
+            self._refuse_other_date_order(file)
+            unsure = [one.alignment.chat for one in found if one.verdict == "unsure"]
+            self.joined.remarks += [_kept_apart(file, chat) for chat in unsure[:1]]
+        target = self._chats[file.id] if is_richer(file) else target
+        rows = self._rewrite(file, target, pairs) if pairs else {}
+        target.add(_as_known(post, rows.get(post)) for post in file.copies if post not in pairs)
+        return bool(pairs)
+
+    def _candidates(self, file: Chat) -> list[Chat]:
+        ids = {file.id, *self._neighbours.get(file.id, ())}
+        ids |= {own for own, others in self._neighbours.items() if file.id in others}
+        ids |= {self._targets[one].id for one in ids if one in self._targets}
+        return [self._chats[one] for one in sorted(ids) if one in self._chats]
+
+    def _rewrite(self, file: Chat, target: Chat, pairs: Mapping[Copy, Copy]) -> dict[Copy, Row]:
+        rows, takeovers = Rewriter(file, target, pairs, self._zone).rows()
+        self.changed += [row for post, row in rows.items() if row != post.row]
+        self.joined.takeovers += takeovers
+        sources = Counter(other.row["conversation_id"] for other in pairs.values())
+        # A private thread says nothing of its channel.
+        for other in sources.keys() - {file.id, loading.UNPLACED}:
+            if not file.shares_id_with(self._chats[other]):
+                self.joined.moves.add((other, file.id) if is_richer(file) else (file.id, other))
+        if target.id != file.id:
+            self._targets[file.id] = target
+            remark = f"{file.name!r} is the same chat as {target.name!r}, and has joined it."
+            if target.name not in ("", file.name) and not file.shares_id_with(target):
+                self.joined.remarks += [remark] * (remark not in self.joined.remarks)
+        return rows
+
+    def _refuse_other_date_order(self, file: Chat) -> None:
+        """Raise if a chat has the file's messages with day and month swapped."""
+        if not any(post.row["swapped_family"] for post in file.copies):
+            return
+        swapped = Chat(file.id)
+        swapped.add(
+            replace(post, time=round(post.row["swapped_at"].timestamp() * 1000))
+            for post in file.copies
+            if post.row["swapped_at"]
+        )
+        for chat in self._candidates(file):
+            alignment = compare(swapped, chat, self._unplaced).alignment
+            if len(alignment.anchors) > 2:
+                raise InputError(
+                    f"{file.name!r} has the messages of {chat.name or file.name!r} with day and "
+                    "month swapped, so one of the two exports was read in the wrong order; import "
+                    "each by itself, with its own --date-order"
+                )
+
+
+def _poverty(file: Chat) -> tuple[bool, bool, int, bool]:
+    """Order files so that a message is stored from the format that says most about it."""
+    first = file.copies[0]
+    return not is_richer(file), file.is_titled, first.step, first.row["on_wall_clock"]
+
+
+def _rank(file: Chat, chat: Chat, pairs: Mapping[Copy, Copy]) -> tuple[int, int, bool]:
+    """Prefer the chat that has the file's own messages, and then the one that has the most."""
+    own = sum(is_own(post, other) for post, other in pairs.items() if other.row["conversation_id"])
+    return own, len(pairs), file.shares_name_with(chat)
+
+
+def _as_known(post: Copy, row: Row | None) -> Copy:
+    """Return a new post as later files of the import meet it."""
+    if row is None:
+        return post
+    time = post.time + round((row["created_at"] - post.row["created_at"]).total_seconds() * 1000)
+    return Copy(row | {"author_hash": text_hash(row["author"])}, time, post.step)
+
+
+def _kept_apart(file: Chat, chat: Chat) -> str:
+    return (
+        f"{file.name!r} repeats some messages of {chat.name!r}, but too few to show that they are "
+        "one chat, so both are kept."
+    )

@@ -1,0 +1,185 @@
+"""One chat in two formats gives each message once, and two chats that share messages stay two."""
+
+import os
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from stack_pipeline.core.errors import InputError
+from stack_pipeline.ingest.formats.discord.message import Channel, posts
+from stack_pipeline.ingest.importing import import_items, import_paths
+from stack_pipeline.services.forgetting import find_subject, forget
+from stack_pipeline.store.archive import places
+from stack_pipeline.store.merge import merging
+from stack_pipeline.store.merge.joining.joining import Joined
+from stack_pipeline_tests.ingest import exports as x
+from stack_pipeline_tests.ingest import two_formats as f
+
+ROUNDS = int(os.environ.get("JOINING_ROUNDS", 1))
+PAIRS = [
+    (f.iphone, f.android),
+    (f.iphone, f.other_android),
+    (f.whatsapp_web, f.android),
+    (f.discord_json, f.discord_csv),
+    (f.discord_json, f.old_discord_csv),
+    (f.telegram_json, f.telegram_html),
+    (f.weechat, f.irssi),
+    (f.messenger, f.messenger_encrypted),
+    (f.records, f.local_spreadsheet),
+    (f.records_with_ids, f.spreadsheet),
+]
+
+
+@pytest.fixture
+def bring(workspace, tmp_path_factory):
+    """Imports each set of files by itself, and gives the archive's messages."""
+    x.with_empty_archive(workspace)
+
+    def run(*exports, date_order=None):
+        for files in exports:
+            folder = x.write(tmp_path_factory.mktemp("export"), files)
+            run.report = import_paths(workspace, [folder], date_order)
+        return x.archived(workspace)
+
+    return run
+
+
+def texts(messages):
+    return [message.content for message in messages]
+
+
+def chats(messages):
+    return len({message.conversation_id for message in messages})
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("formats", PAIRS, ids=lambda pair: "+".join(n.__name__ for n in pair))
+def test_any_order_and_split_gives_each_message_once(bring, formats, seed):
+    random = Random(f"{formats[1].__name__} {seed}")
+    chat = f.random_chat(random, random.choice([8, 14, 60]))
+    while True:  # Only a stretch of talk in common can show that two names are one chat.
+        start, end = sorted(random.choices(range(len(chat) + 1), k=2))
+        plain = [one for one in chat[start:end] if not (one.mention or one.has_photo)]
+        plain = [one for one in plain if one.text != "ok"]
+        if len(plain) > 2 and len({one.who for one in plain}) > 1:
+            break
+        chat = f.random_chat(random, len(chat))
+    early, late = random.sample(formats, 2)
+    exports = random.sample([early(chat[:end]), late(chat[start:])], 2)
+    if random.random() < 0.3:
+        exports = [exports[0] | exports[1]]
+    keys = {message.key for message in bring(exports[0])}
+    messages = bring(*exports[1:], random.choice(formats)(chat))
+    assert keys <= {message.key for message in messages}
+    assert (bring.report.new, len(messages), chats(messages)) == (0, len(chat), 1)
+    for message, one in zip(messages, chat, strict=True):
+        assert message.content.endswith((one.text, "[attachment]"))
+
+
+def test_a_handful_under_other_names_joins_and_says_so(bring):
+    chat = f.dialogue(4)
+    messages = bring(f.iphone(chat[:3]), f.other_android(chat[1:]))
+    assert x.said(messages) == [(f.NAMES[one.who], one.text) for one in chat]
+    assert x.clocks(messages)[3] == "2026-03-20 09:04:00"
+    assert bring.report.describe() == (
+        "1 new message, 2 already known. 'Backstube' is the same chat as 'Ovens', and has joined it."
+    )
+
+
+def test_ok_twice_in_a_minute_stays_two(bring):
+    twice = [f.line(1, 10, 0, "ok"), f.line(2, 40, 0, "ok")]
+    assert len(bring(f.iphone(twice[:1]), f.iphone(twice[1:]), f.android(twice))) == 2
+
+
+def test_edits_and_deletions_reach_the_other_format(bring):
+    chat = f.dialogue(5)
+    later = [*chat[:3], replace(chat[3], text="no tray", is_edited=True)]
+    later += [replace(chat[4], is_deleted=True)]
+    messages = bring(f.iphone(chat), f.android(later), f.iphone(chat))
+    assert texts(messages) == [one.text for one in later[:4]]
+
+
+def test_a_forgotten_person_stays_so_under_another_name(workspace, bring):
+    chat = f.dialogue(8)
+    bring(f.iphone(chat[:6]))
+    forget(workspace, find_subject(workspace, person=["Ann Ash"])[0])
+    assert x.said(bring(f.other_android(chat))) == [("Bo Birch", one.text) for one in chat[::2]]
+
+
+def test_a_sync_takes_over_a_csv_but_not_what_was_forgotten(workspace, bring):
+    chat = [*f.dialogue(2), f.line(3, 300, 0, "a secret", mention=1)]
+    before = bring(f.discord_csv(chat))
+    forget(workspace, find_subject(workspace, message=before[2].id)[0])
+    records = f.discord_json(chat)["500000.json"]["messages"]
+    items = [item for one in records for item in posts(one, Channel("4", "500000", "ovens"), {})]
+    import_items(workspace, "discord", items, also=lambda connection: None)
+    first, second = bring(f.discord_csv(chat))
+    assert [(m.key, m.arrival) for m in (first, second)] == [(m.key, m.arrival) for m in before[:2]]
+    assert (first.id, first.author) == ("discord-1000000000000000001", "Bo Birch")
+    assert second.reply_to == first.id
+
+
+def test_the_csv_of_a_thread_goes_into_that_thread(bring):
+    chat = f.dialogue(3)
+    thread = {"id": "600000", "type": "GuildPrivateThread", "categoryId": "500000"}
+    table = f.discord_csv(chat, "Bakery - ovens - trays [600000]")
+    messages = bring(table | f.discord_json(chat[:2], **thread))
+    assert [(m.conversation_id, m.thread_id) for m in messages] == [
+        ("discord-500000", "discord-600000")
+    ] * 3
+
+
+def test_a_private_chat_stays_private_under_its_new_id(workspace, bring):
+    chat = f.dialogue(3)
+    messages = bring(f.discord_csv(chat, "Direct Messages - bo"), f.discord_json(chat))
+    assert [message.conversation_id for message in messages] == ["discord-500000"] * 3
+    with workspace.database.read() as connection:
+        assert places.load_privacy(connection, ["discord-500000"]) == {"discord-500000": True}
+
+
+def test_loggers_whose_clocks_differ_a_little(bring):
+    chat = [*f.dialogue(4), f.line(5, 358, 0, "ok"), f.line(6, 359, 0, "ok")]
+    assert texts(bring(f.irssi(chat) | f.weechat(chat, late=20))) == [one.text for one in chat]
+
+
+def test_conversations_that_share_messages_stay_apart(bring):
+    news = [f.line(n, 70 * n, 0, f"the mill is shut on day {n}") for n in (2, 3, 4)]
+    talk = [replace(one, text=f"flour {one.number}") for one in f.dialogue(5)]
+    bridged = f.dialogue(6, first=20)
+    files = [
+        f.iphone(sorted([*news, *f.dialogue(5)], key=lambda one: one.at)),
+        f.android(sorted([*news, *talk], key=lambda one: one.at), "Mill"),
+        f.discord_json(bridged) | f.irssi(bridged) | f.irssi(bridged, "relay"),
+        f.discord_csv(bridged, "Bakery - Text - news [700000]") | f.android(bridged, "Vans"),
+    ]
+    messages = bring(files[0] | files[2], files[1] | files[3])
+    assert (len(messages), chats(messages)) == (2 * 8 + 5 * 6, 7)
+
+
+def test_a_job_that_says_the_same_every_hour_is_no_other_zone(bring):
+    job = [f.line(n, n, 0, f"backup of disk {n} is done") for n in (1, 2, 3)]
+    assert len(bring(f.spreadsheet(job), f.spreadsheet(job, hours=1))) == 6
+
+
+def test_the_other_date_order_is_refused_and_changes_nothing(workspace, bring):
+    chat = [replace(one, at=one.at.replace(day=4)) for one in f.dialogue(4)]
+    before = bring(f.iphone(chat), date_order="dmy")
+    with pytest.raises(InputError, match="day and month swapped.*--date-order"):
+        bring(f.android(chat), date_order="mdy")
+    assert x.archived(workspace) == before
+
+
+def test_correcting_the_zone_moves_all_of_a_joined_chat(workspace, bring):
+    chat = f.dialogue(6)
+    bring(f.iphone(chat[:4]), f.android(chat[2:]))
+    workspace.change_settings({"timezone": "Europe/Berlin"})
+    assert [message.created_at.hour for message in bring(f.iphone(chat))] == [8] * 6
+
+
+def test_a_chat_that_is_already_doubled_gets_no_worse(bring, monkeypatch):
+    chat = f.dialogue(8)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(merging, "join_posts", lambda connection: Joined())
+        assert len(bring(f.iphone(chat[:5]) | f.android(chat[:5]))) == 10
+    assert len(bring(f.android(chat), f.iphone(chat))) == 13

@@ -82,9 +82,8 @@ def test_a_handful_under_other_names_joins_and_says_so(bring):
     messages = bring(f.iphone(chat[:3]), f.other_android(chat[1:]))
     assert x.said(messages) == [(f.NAMES[one.who], one.text) for one in chat]
     assert x.clocks(messages)[3] == "2026-03-20 09:04:00"
-    assert bring.report.describe() == (
-        "1 new message, 2 already known. 'Backstube' is the same chat as 'Ovens', and has joined it."
-    )
+    assert bring.report.joined == ["'Backstube' is the same chat as 'Ovens', and has joined it."]
+    assert chats(bring(f.other_android(f.dialogue(1, first=9)))) == 1
 
 
 def test_ok_twice_in_a_minute_stays_two(bring):
@@ -165,7 +164,7 @@ def test_a_job_that_says_the_same_every_hour_is_no_other_zone(bring):
 def test_the_other_date_order_is_refused_and_changes_nothing(workspace, bring):
     chat = [replace(one, at=one.at.replace(day=4)) for one in f.dialogue(4)]
     before = bring(f.iphone(chat), date_order="dmy")
-    with pytest.raises(InputError, match="day and month swapped.*--date-order"):
+    with pytest.raises(InputError, match=r"day and month swapped.*--date-order"):
         bring(f.android(chat), date_order="mdy")
     assert x.archived(workspace) == before
 

@@ -37,6 +37,7 @@ class Copy:
     row: Row
     time: int
     step: int = 1  # to which its time is cut: a millisecond, a second or a minute
+    is_round_by_chance: bool = False  # Its time has no seconds, but those around it have.
 
     @property
     def is_stored(self) -> bool:
@@ -86,6 +87,8 @@ class Chat:
     name: str = ""
     copies: list[Copy] = field(default_factory=list)  # in order of time
     threads: set[str] = field(default_factory=set)
+    is_forgotten: bool = False
+    has_joined: str | None = None  # of a file: the conversation that earlier ones like it went to
 
     def add(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
@@ -126,10 +129,20 @@ class Chat:
         """Whether its times are those of someone's own clock."""
         return self.app in _LOGS
 
+    @property
+    def is_one_chat(self) -> bool:
+        """Whether all files with its id can go where one has gone.
+
+        Two chats may have one title, and only one of them be public.
+        """
+        is_guess = self.id.startswith(NAMED_BY_GUESS)
+        return not self.is_titled or (not is_guess and (self.is_log or self.app == "messenger"))
+
     def shares_id_with(self, other: "Chat") -> bool:
         """Check whether both are one conversation, or one is a Discord thread of the other."""
         is_thread = self.id in other.threads or other.id in self.threads
-        return self.id == other.id or (self.app == other.app == "discord" and is_thread)
+        is_same = other.id in (self.id, self.has_joined)
+        return is_same or (is_thread and self.app == other.app == "discord")
 
     def shares_name_with(self, other: "Chat") -> bool:
         own, others = (re.sub(r"[\W_]", "", one.name.casefold()) for one in (self, other))

@@ -4,7 +4,6 @@ It works on the table `posts`, before the merge, which then finds those messages
 message keeps its key.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -21,7 +20,7 @@ from stack_pipeline.store.db.database import (
     scalar,
 )
 from stack_pipeline.store.merge.joining import loading
-from stack_pipeline.store.merge.joining.chats import Chat, Copy
+from stack_pipeline.store.merge.joining.chats import UNKNOWN, Chat, Copy
 from stack_pipeline.store.merge.joining.judging import compare, is_own
 from stack_pipeline.store.merge.joining.rewriting import Rewriter, is_richer
 from stack_pipeline.store.merge.pairing import text_hash
@@ -38,17 +37,21 @@ class Joined:
 
     takeovers: list[Row] = field(default_factory=list)  # posts, with the keys of stored messages
     moves: set[tuple[str, str]] = field(default_factory=set)  # from which conversation to which
+    lasting: dict[str, str] = field(default_factory=dict)  # those that hold for later imports
     remarks: list[str] = field(default_factory=list)  # for the user
 
 
 def join_posts(connection: Connection) -> Joined:
     """Rewrite the posts whose chat is known under other ids. The archive is only read."""
-    if not (neighbours := loading.neighbours(connection)):
+    neighbours, earlier = loading.neighbours(connection), loading.earlier_joins(connection)
+    for own, other in earlier.items():
+        neighbours[own].add(other)
+    if not neighbours:
         return Joined()
     ids = set(neighbours).union(*neighbours.values())
     zone = ZoneInfo(scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") or "UTC")
     joiner = _Joiner(loading.stored(connection, ids), neighbours, zone)
-    joiner.join(loading.files(connection, ids))
+    joiner.join(loading.files(connection, ids), earlier)
     names = [name for name, _ in column_types(connection, "posts")]
     rows = [{name: row[name] for name in names} for row in joiner.changed]
     connection.execute(
@@ -79,8 +82,12 @@ def take_over(connection: Connection, joined: Joined) -> set[date]:
     return {*days, *(row["day"] for row in joined.takeovers)}
 
 
-def keep_private(connection: Connection, joined: Joined) -> None:
-    """Make each conversation private that a private one has joined."""
+def save_joins(connection: Connection, joined: Joined) -> None:
+    """Note the joins, and make each conversation private that a private one has joined."""
+    for source, target in joined.lasting.items():
+        hashes = [text_hash(f"conversation {one}") for one in (source, target)]
+        connection.execute("DELETE FROM joined_chats WHERE source = ?", hashes[:1])
+        connection.execute("INSERT INTO joined_chats VALUES (?, ?)", hashes)
     for source, target in sorted(joined.moves):
         if scalar(connection, "SELECT is_private FROM places WHERE hash = md5(?)", [source]):
             connection.execute("DELETE FROM places WHERE hash = md5(?)", [target])
@@ -101,11 +108,16 @@ class _Joiner:
         self._unplaced = chats.pop(loading.UNPLACED)
         self._targets: dict[str, Chat] = {}  # where the files of each conversation went
 
-    def join(self, files: Iterable[Chat]) -> None:
-        alone = [file for file in sorted(files, key=_poverty) if not self._join(file)]
+    def join(self, files: Iterable[Chat], earlier: Mapping[str, str]) -> None:
+        """Join the files. `earlier` maps conversations to those that they have joined before."""
+        self._targets = {own: self._chats[other] for own, other in earlier.items()}
+        alone = []
+        for file in sorted(files, key=_poverty):
+            file.has_joined = earlier.get(file.id)
+            alone += [file] * (not self._join(file))
         # A log has a file for each day, and only some of them overlap the other log.
         for file in alone:
-            if (target := self._targets.get(file.id)) and not is_richer(file):
+            if target := self._targets.get(file.id):
                 self._rewrite(file, target, {})
 
     def _join(self, file: Chat) -> bool:
@@ -117,11 +129,12 @@ class _Joiner:
             pairs |= comparison.alignment.pairs
         pairs |= {p: o for one in found for p, o in one.alignment.pairs.items() if is_own(p, o)}
         target = found[-1].alignment.chat if pairs else self._chats[file.id]
+        if is_richer(file) and not target.is_forgotten:
+            target = self._chats[file.id]
         if not pairs:
             self._refuse_other_date_order(file)
             unsure = [one.alignment.chat for one in found if one.verdict == "unsure"]
             self.joined.remarks += [_kept_apart(file, chat) for chat in unsure[:1]]
-        target = self._chats[file.id] if is_richer(file) else target
         rows = self._rewrite(file, target, pairs) if pairs else {}
         target.add(_as_known(post, rows.get(post)) for post in file.copies if post not in pairs)
         return bool(pairs)
@@ -130,19 +143,21 @@ class _Joiner:
         ids = {file.id, *self._neighbours.get(file.id, ())}
         ids |= {own for own, others in self._neighbours.items() if file.id in others}
         ids |= {self._targets[one].id for one in ids if one in self._targets}
-        return [self._chats[one] for one in sorted(ids) if one in self._chats]
+        chats = (self._chats[one] for one in sorted(ids - {loading.UNPLACED}))
+        return [chat for chat in chats if chat.copies or chat.id == file.id]
 
     def _rewrite(self, file: Chat, target: Chat, pairs: Mapping[Copy, Copy]) -> dict[Copy, Row]:
         rows, takeovers = Rewriter(file, target, pairs, self._zone).rows()
         self.changed += [row for post, row in rows.items() if row != post.row]
         self.joined.takeovers += takeovers
-        sources = Counter(other.row["conversation_id"] for other in pairs.values())
-        # A private thread says nothing of its channel.
-        for other in sources.keys() - {file.id, loading.UNPLACED}:
-            if not file.shares_id_with(self._chats[other]):
-                self.joined.moves.add((other, file.id) if is_richer(file) else (file.id, other))
+        holders = {other.row["conversation_id"] for other in pairs.values()} | {target.id}
+        for chat in (self._chats[one] for one in holders - {file.id, loading.UNPLACED}):
+            if file.id not in chat.threads and chat.id not in file.threads:
+                self.joined.moves.add((chat.id, file.id) if is_richer(file) else (file.id, chat.id))
         if target.id != file.id:
             self._targets[file.id] = target
+            if file.is_one_chat and not target.id.startswith(UNKNOWN):
+                self.joined.lasting[file.id] = target.id
             remark = f"{file.name!r} is the same chat as {target.name!r}, and has joined it."
             if target.name not in ("", file.name) and not file.shares_id_with(target):
                 self.joined.remarks += [remark] * (remark not in self.joined.remarks)

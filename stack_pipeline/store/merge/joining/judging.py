@@ -4,13 +4,13 @@ An announcement, a feed or a forward is in two conversations, but it has one aut
 around it. One chat has the same dialogue on both sides, for all the time that both cover.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from stack_pipeline.core.post import NAMED_BY_GUESS
 from stack_pipeline.store.merge.joining.aligning import Alignment, offset_between
-from stack_pipeline.store.merge.joining.chats import MINUTE, SECOND, Chat, Copy
+from stack_pipeline.store.merge.joining.chats import MINUTE, SECOND, Chat, Copy, step_of
 
 _TELLING_TEXTS = 3  # different ones, or fewer that have this many characters together:
 _TELLING_LENGTH = 30
@@ -30,7 +30,6 @@ def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
     is_unsure = False
     if file.may_be(chat):
         hopeful = Alignment(file, chat, unplaced)
-        hopeful.find_anchors()
         hopeful.pair_all()
         evidence = _Evidence(hopeful)
         if evidence.shows_one_chat():
@@ -38,65 +37,51 @@ def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
         is_unsure = evidence.is_telling and evidence.least_agreement == 1
     plain = Alignment(file, chat, unplaced)
     plain.pair_own()
-    if not file.shares_id_with(chat):
-        return Comparison(plain, "unsure" if is_unsure and not plain.pairs else "other")
-    own = set(plain.pairs)
+    own = {post for post, other in plain.pairs.items() if other.row["conversation_id"]}
+    if not (own or file.shares_id_with(chat)):
+        plain.pairs.clear()
+        return Comparison(plain, "unsure" if is_unsure else "other")
     plain.pair_exact()
     if file.app != "records":
         plain.pair_reworded()
-    for post in plain.pairs.keys() - own:
-        if not _is_sure_alone(file, post, plain.pairs[post]):
+    for post, other in [*plain.pairs.items()]:
+        if not (is_own(post, other) or post in own or _is_sure_alone(file, post, other, own)):
             del plain.pairs[post]
     return Comparison(plain, "same")
 
 
-def _is_sure_alone(file: Chat, post: Copy, other: Copy) -> bool:
-    """Check a pair in one conversation, where nothing else shows that the formats differ."""
+def _is_sure_alone(file: Chat, post: Copy, other: Copy, own: Collection[Copy]) -> bool:
+    """Check a pair in one conversation, where too few others show that the formats differ."""
     if not other.row["conversation_id"]:
         return post.time == other.time and bool(post.time % SECOND)
-    if file.app == "records":  # Hand-made times are round, so only equal ones count.
-        return post.time == other.time
-    return (
-        not file.is_log
-        or post.step != other.step
-        or bool(set(post.row["text_hashes"]) & set(other.row["text_hashes"]))
-    )
+    if post.time == other.time or MINUTE not in (post.step, other.step):
+        return True
+    if (post.number is None) != (other.number is None) or (own and post.step != other.step):
+        return True
+    # A time without seconds may be that of the first of two "ok". Hand-made times often are.
+    return file.app != "records" and (post.step == MINUTE or not other.is_round_by_chance)
 
 
 class _Evidence:
-    """What speaks for one chat, from the pairs whose ids differ."""
+    """What speaks for one chat. Twins are the pairs whose ids differ."""
 
     def __init__(self, alignment: Alignment) -> None:
-        file, chat, pairs = alignment.file, alignment.chat, alignment.pairs
-        self._file, self._chat = file, chat
-        twins = {
-            post: other
-            for post, other in pairs.items()
-            if other.row["conversation_id"] and not is_own(post, other)
-        }
-        self._twins = twins
-        anchors = [post for post, other in alignment.anchors if twins.get(post) is other]
-        self._texts = len(anchors)
-        length = sum(len(post.words) for post in anchors)
-        self.is_telling = self._texts >= _TELLING_TEXTS or (
-            self._texts > 1 and length >= _TELLING_LENGTH
-        )
+        self._file, self._chat = alignment.file, alignment.chat
+        pairs = {p: other for p, other in alignment.pairs.items() if other.row["conversation_id"]}
+        self._twins = twins = {p: other for p, other in pairs.items() if not is_own(p, other)}
+        self._has_own = len(twins) < len(pairs)
+        self._anchors = len(alignment.anchors)
+        texts = [post.words for post, other in alignment.anchors if twins.get(post) is other]
+        self._texts = len(texts)
+        is_long = len(texts) > 1 and sum(map(len, texts)) >= _TELLING_LENGTH
+        self.is_telling = is_long or len(texts) >= _TELLING_TEXTS
         self._is_shifted = any(offset_between(*pair) for pair in twins.items())
         self._is_exact = all(
             post.person == other.person and abs(post.time - other.time) < max(post.step, other.step)
             for post, other in twins.items()
         )
-        # Where the two overlap, by the chat's clock.
-        ahead = [alignment.offsets_at(one.time)[0] for one in (file.copies[0], file.copies[-1])]
-        others = chat.between(
-            file.copies[0].time - ahead[0], file.copies[-1].time - ahead[1] + file.copies[-1].step
-        )
-        first, last = (chat.copies[0], chat.copies[-1]) if twins else (file.copies[0],) * 2
-        posts = file.between(first.time + ahead[0], last.time + ahead[1] + last.step - 1)
-        shares = [
-            _share(pairs.keys(), {*posts, *pairs}),
-            _share(set(pairs.values()), {*others, *pairs.values()}),
-        ]
+        posts, others = _overlap(alignment) if twins else ([], [])
+        shares = [_share(pairs.keys(), posts), _share(set(pairs.values()), others)]
         self.least_agreement, self._best_agreement = min(shares), max(shares)
         # The posts of a forgotten person have been dropped, but they were part of the talk.
         people = {one.person for one in others if one.row.get("is_author_forgotten")}
@@ -113,8 +98,12 @@ class _Evidence:
         is_dialogue = self._people > 1 and self.is_telling
         if self._is_shifted and not (is_dialogue or self._texts >= _LONG_MONOLOGUE):
             return False  # A job may say the same every hour.
-        if file.shares_id_with(chat):
-            return self._texts > 1
+        if file.shares_id_with(chat) or self._has_own:
+            has_other_times = file.is_log and any(
+                post.step != other.step and not other.is_round_by_chance
+                for post, other in self._twins.items()
+            )
+            return self._texts > 1 or (has_other_times and self._anchors >= _TELLING_TEXTS)
         if file.shares_name_with(chat):
             is_plain = self._texts > 1 or self._is_exact or not file.is_log
             return is_dialogue or (is_plain and self.least_agreement > 1 / 2)
@@ -134,8 +123,8 @@ class _Evidence:
         if self._file.app == "telegram":  # Each chat numbers its messages by itself.
             return True
         # Two phones, as one would have exported both chats in the same way.
-        steps = [{one.step for one in side} for side in (self._twins, self._twins.values())]
-        return self._file.app == "whatsapp" and (MINUTE in steps[0]) != (MINUTE in steps[1])
+        steps = {step_of(one.time for one in side) for side in (self._twins, self._twins.values())}
+        return self._file.app == "whatsapp" and len(steps) > 1
 
 
 def is_own(post: Copy, other: Copy) -> bool:
@@ -146,7 +135,23 @@ def is_own(post: Copy, other: Copy) -> bool:
     return not is_retimed or bool(post.row["on_wall_clock"])
 
 
-def _share(paired: Collection[Copy], copies: Collection[Copy]) -> float:
-    """Return the share of copies that are paired. One that is gone need not be."""
-    counted = [one in paired for one in copies if one in paired or not one.is_gone]
-    return sum(counted) / len(counted) if counted else 0
+def _overlap(alignment: Alignment) -> tuple[list[Copy], list[Copy]]:
+    """Return the posts and the chat's copies of the time that both cover."""
+    file, chat = alignment.file, alignment.chat
+    paired = {*alignment.pairs, *alignment.pairs.values()}
+    first, last = (alignment.offsets_at(file.copies[end].time)[end] for end in (0, -1))
+
+    def within(side: Chat, other: Chat, ahead: int) -> list[Copy]:
+        start, end = other.copies[0], other.copies[-1]
+        near = side.between(start.time + ahead * first, end.time + ahead * last + end.step - 1)
+        # Where the other side begins or ends within a minute, the rest of that is beyond it.
+        shared = [index for index, one in enumerate(near) if one in paired] or [0, len(near)]
+        return near[shared[0] if start in paired else 0 : shared[-1] + 1 if end in paired else None]
+
+    return within(file, chat, 1), within(chat, file, -1)
+
+
+def _share(paired: Collection[Copy], copies: Iterable[Copy]) -> float:
+    """Return the share of pairs among them and the other copies. One that is gone needs none."""
+    alone = sum(not (one in paired or one.is_gone) for one in copies)
+    return len(paired) / (len(paired) + alone) if paired else 0

@@ -11,9 +11,10 @@ from operator import itemgetter
 
 from stack_pipeline.core.post import NAMED_BY_GUESS
 from stack_pipeline.store.archive.identity import CONVERSATION_HASH
-from stack_pipeline.store.db.database import Connection, Row, scalar, select
+from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
 from stack_pipeline.store.merge.joining.chats import (
     MADE_UP_ID,
+    MINUTE,
     NOT_TITLED,
     TITLED,
     UNKNOWN,
@@ -53,7 +54,20 @@ _TOMBSTONES = f"""(
 _NEARBY = "created_at BETWEEN $1 AND $2"
 
 
-def neighbours(connection: Connection) -> dict[str, set[str]]:
+def earlier_joins(connection: Connection) -> dict[str, str]:
+    """Map conversations of `posts` to those that they joined in earlier imports."""
+    sql = f"""
+        SELECT own.conversation_id, coalesce(other.conversation_id, '{UNKNOWN}' || target)
+        FROM (SELECT DISTINCT conversation_id FROM posts) own
+        JOIN joined_chats ON source = md5('conversation ' || own.conversation_id)
+        LEFT JOIN (SELECT DISTINCT conversation_id FROM conversation_days) other
+            ON target = md5('conversation ' || other.conversation_id)
+        WHERE other.conversation_id NOT NULL OR target IN (FROM forgotten)
+    """
+    return dict(connection.execute(sql).fetchall())
+
+
+def neighbours(connection: Connection) -> defaultdict[str, set[str]]:
     """Map conversations of `posts` to those, stored or not, that may hold the same messages."""
     sql = """
         SELECT min(least(created_at, swapped_at)) - INTERVAL 1 DAY,
@@ -66,7 +80,7 @@ def neighbours(connection: Connection) -> dict[str, set[str]]:
             OR EXISTS (FROM messages WHERE {_NEARBY} AND {_LACKS_ID})
             OR EXISTS (FROM past_texts WHERE {_NEARBY} AND fate != 'replaced')
     """
-    found = defaultdict(set)
+    found: defaultdict[str, set[str]] = defaultdict(set)
     for own, other in _pairs(connection, span) if scalar(connection, sql, span) else ():
         found[own].add(other)
     return found
@@ -173,8 +187,7 @@ def stored(connection: Connection, conversations: Collection[str]) -> dict[str, 
         SELECT key, min(family) AS family, min(created_at) AS created_at,
             min(author_hash) AS author_hash, list(text_hash) AS text_hashes,
             max(conversation_id) AS conversation_id, epoch_ms(min(created_at)) AS time,
-            bool_or(md5('author ' || author_hash) IN (FROM forgotten)) AS is_author_forgotten,
-            bool_or(conversation_hash IN (FROM forgotten)) AS is_chat_forgotten
+            bool_or(md5('author ' || author_hash) IN (FROM forgotten)) AS is_author_forgotten
         FROM {_TOMBSTONES} GROUP BY key HAVING max({wanted})
         ORDER BY conversation_id, time, position, key
     """
@@ -182,17 +195,25 @@ def stored(connection: Connection, conversations: Collection[str]) -> dict[str, 
     rows = select(connection, sql, [list(chats)])
     for conversation, group in groupby(rows, itemgetter("conversation_id")):
         chats[conversation].add(_with_steps(list(group)))
+    sql = f"""
+        SELECT conversation_id FROM unnest(?::VARCHAR[]) t(conversation_id)
+        WHERE {CONVERSATION_HASH} IN (FROM forgotten)
+            OR conversation_id IN (SELECT '{UNKNOWN}' || hash FROM forgotten)
+    """
+    for conversation in column(connection, sql, [list(chats)]):
+        chats[conversation].is_forgotten = True
     return chats
 
 
 def _with_steps(rows: Sequence[Row]) -> list[Copy]:
-    """Tell each time's step by its neighbours, as a conversation may be from several formats."""
+    """Tell each time's step by itself, as a conversation may be from several formats."""
     times = [row["time"] for row in rows]
-    return [
-        Copy(row, time, max(step_of([time, times[near]]) for near in _beside(index, len(times))))
-        for index, (row, time) in enumerate(zip(rows, times, strict=True))
-    ]
-
-
-def _beside(index: int, length: int) -> list[int]:
-    return [near for near in (index - 1, index + 1) if 0 <= near < length] or [index]
+    copies = []
+    for index, (row, time) in enumerate(zip(rows, times, strict=True)):
+        # One without seconds takes the time of the one before it, to stay behind that.
+        is_borrowed = index > 0 and times[index - 1] == time and row["family"] != row["key"]
+        step = MINUTE if is_borrowed else step_of([time])
+        beside = [*times[max(index - 1, 0) : index], *times[index + 1 : index + 2]]
+        by_chance = step == MINUTE and not is_borrowed and all(one % MINUTE for one in beside)
+        copies.append(Copy(row, time, step, is_round_by_chance=by_chance and bool(beside)))
+    return copies

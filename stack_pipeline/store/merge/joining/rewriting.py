@@ -36,8 +36,8 @@ class Rewriter:
             for post, other in self._twins.items()
             if post.row["thread_id"] and other.row["thread_id"]
         }
-        self._people = _people(self._twins)
-        self._is_forgotten = any(one.row.get("is_chat_forgotten") for one in self._twins.values())
+        # Where nothing is joined, a new name is a person's own change of it.
+        self._people = _people(pairs) if self._twins or target.id != file.id else {}
 
     def rows(self) -> tuple[dict[Copy, Row], list[Row]]:
         """Return each post's row, and the rows of those that take a stored message over."""
@@ -109,13 +109,13 @@ class Rewriter:
 
     def _as_new(self, post: Copy, row: Row, before: Copy | None, after: Copy | None) -> Row:
         """Put a post that has no copy into the chat, by its clock and with its names."""
+        target = self._target
+        if target.is_forgotten:
+            return row | {"author_id": FORGOTTEN_AUTHOR}
         if is_richer(self._file):
             return row
-        target = self._target
         row = row | self._people.get(post.person, {})
-        if self._is_forgotten:
-            row["author_id"] = FORGOTTEN_AUTHOR
-        if target is not self._file and target.id != self._file.id:
+        if target.id != self._file.id:
             row |= {
                 "conversation_id": target.id,
                 "conversation_name": target.name or self._file.name,
@@ -130,9 +130,10 @@ class Rewriter:
         ahead = offset_between(near, self._pairs[near]) if row["on_wall_clock"] else 0
         time = post.time - ahead
         # One side has no seconds, and the messages of a minute must keep their order.
-        for neighbour, choose in ((before, max), (after, min)):
-            if neighbour and post.step != (other := self._pairs[neighbour]).step:
-                time = choose(time, other.time) if abs(time - other.time) < MINUTE else time
+        for neighbour, choose in ((after, min), (before, max)):
+            other = self._pairs[neighbour] if neighbour else None
+            if other and time // MINUTE == other.time // MINUTE:
+                time = choose(time, other.time) if MINUTE in (post.step, other.step) else time
         row |= self._at(post, time - post.time)
         if row["edited_at"] == post.row["created_at"]:
             row["edited_at"] = row["created_at"]
@@ -152,10 +153,10 @@ def is_richer(file: Chat) -> bool:
     return file.app in ("discord", "records") and file.copies[0].number is not None
 
 
-def _people(twins: Mapping[Copy, Copy]) -> dict[str, Row]:
+def _people(pairs: Mapping[Copy, Copy]) -> dict[str, Row]:
     """Map each of the file's authors to the name and id that the chat has for them."""
     votes: defaultdict[str, Counter[tuple[str | None, str | None]]] = defaultdict(Counter)
-    for post, other in twins.items():
+    for post, other in pairs.items():
         if other.row["author"]:
             votes[post.person][other.row["author"], other.row["author_id"]] += 1
         elif other.row.get("is_author_forgotten"):

@@ -1,6 +1,7 @@
 """Ids come from content, so that every run over the same messages gives the same ones."""
 
 from base64 import b32decode, b32encode
+from datetime import datetime
 from hashlib import blake2b
 
 
@@ -12,6 +13,11 @@ def digest(*parts: object) -> str:
 def message_key(conversation_id: str, message_id: str) -> int:
     """Return the archive's key for a message, whose id is unique only within its conversation."""
     return int.from_bytes(_hash((conversation_id, message_id), size=8)) >> 1
+
+
+def moment_family(conversation_id: str, written: datetime, author: str, own_id: str) -> int:
+    """Return the family of a message with no id, whose time is in UTC or else as it was written."""
+    return message_key(conversation_id, digest(written, author, own_id))
 
 
 def atomic_unit_id(first_key: int) -> str:

@@ -111,10 +111,14 @@ def _is_same_conversation(ours: set[Fingerprint], theirs: set[Fingerprint], *ids
     """Check whether two sets of messages agree on most of the time that both cover."""
     shared = len(ours & theirs)
     # Renaming a contact renames their chat too, and changes the author of half of it.
-    by_words = len({(time, text) for time, _, text in ours} & {(t, text) for t, _, text in theirs})
-    shared = max(shared, by_words) if by_words >= _MIN_SHARED_MESSAGES else shared
+    same_words = {(time, text) for time, _, text in ours} & {(t, text) for t, _, text in theirs}
+    shared = max(shared, len(same_words)) if len(same_words) >= _MIN_SHARED_MESSAGES else shared
     is_guess = any(one.startswith(NAMED_BY_GUESS) for one in ids)
     if shared < (1 if is_guess or ids[0] == ids[1] else _MIN_SHARED_MESSAGES):
         return False
     start, end = max(min(ours)[0], min(theirs)[0]), min(max(ours)[0], max(theirs)[0])
-    return 2 * shared > min(sum(start <= m[0] <= end for m in side) for side in (ours, theirs))
+    covered = [sum(start <= m[0] <= end for m in side) for side in (ours, theirs)]
+    writers = {author for time, author, text in ours if (time, text) in same_words}
+    if len(writers) < 2 and ids[0] != ids[1]:  # A feed may be most of two chats, but not all.
+        return shared >= max(covered)
+    return 2 * shared > min(covered)

@@ -156,6 +156,19 @@ def test_conversations_that_share_messages_stay_apart(bring):
     assert (len(messages), chats(messages)) == (2 * 8 + 5 * 6, 7)
 
 
+def test_a_long_feed_does_not_make_two_groups_one(bring):
+    feed = [f.line(n, 70 * n, 0, f"the mill is shut on day {n}") for n in range(1, 25)]
+    ovens, mill = ([*feed[:9], f.line(0, 650, 1, text), *feed[9:]] for text in ("rye", "flour"))
+    messages = bring(f.android(ovens) | f.android(mill, "Mill"))
+    assert (len(messages), chats(messages)) == (50, 2)
+
+
+def test_one_message_in_common_is_too_few_and_the_import_says_so(bring):
+    chat = f.dialogue(5)
+    assert len(bring(f.iphone(chat[:3]) | f.android(chat[2:], "Mill"))) == 6
+    assert bring.report.joined[0].startswith("'Mill' has words that 'Ovens' has too, but too few")
+
+
 def test_a_job_that_says_the_same_every_hour_is_no_other_zone(bring):
     job = [f.line(n, n, 0, f"backup of disk {n} is done") for n in (1, 2, 3)]
     assert len(bring(f.spreadsheet(job), f.spreadsheet(job, hours=1))) == 6

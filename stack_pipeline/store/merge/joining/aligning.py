@@ -15,7 +15,8 @@ from stack_pipeline.store.merge.joining.chats import DAY, MINUTE, SECOND, Chat, 
 _QUARTER = 15 * MINUTE  # All time zones are whole quarters of an hour apart.
 _DRIFT = 2 * MINUTE  # between the clocks of two phones or loggers
 _MOMENT = 3 * SECOND
-_DISTINCTIVE = 8  # characters
+_SHORT = 20  # messages
+_ANCHOR_LENGTH = 8  # characters
 
 _Rule = Callable[[Copy, Copy], bool]
 _Groups = Callable[[Copy], Iterable[Hashable]]
@@ -35,7 +36,6 @@ class Alignment:
         self._stretch: dict[Copy, int] = {}  # how many anchors come before a copy, on its side
         self._people: set[tuple[str, str]] = set()  # the file's name and the chat's, as hashes
         self._known: set[str] = set()  # all of those
-        self._words = {one.row["text_hashes"][0]: one.words for one in file.copies}
 
     def pair_own(self) -> None:
         """Pair the posts that the chat has under their own ids."""
@@ -59,6 +59,12 @@ class Alignment:
     def pair_all(self) -> None:
         """Pair as many posts as can be, supposing that both are the same chat."""
         self._find_anchors()
+        if (
+            not self.anchors
+            and len(self.file.copies) > _SHORT
+            and not self.file.shares_name_with(self.chat)
+        ):
+            return
         self.pair_own()
         self._pair(lambda post, other: post.family_in(self.chat.id) == other.row["family"])
         self.pair_exact()
@@ -98,7 +104,7 @@ class Alignment:
         beside = [None, *(offset for *_, offset in found), None]
         found = [one for n, one in enumerate(found) if one[2] in (0, beside[n], beside[n + 2])]
         # A short text may as well be another message, or another person's.
-        distinctive = [one for one in found if len(one[0].words) >= _DISTINCTIVE]
+        distinctive = [one for one in found if len(one[0].words) >= _ANCHOR_LENGTH]
         found = distinctive if len(distinctive) > 2 else found
         self._learn_people((post, other) for post, other, _ in found)
         found = [one for one in found if self._is_by_same_person(*one[:2])]
@@ -160,8 +166,10 @@ class Alignment:
 
     def _texts(self, copy: Copy) -> set[str]:
         """Return the words that a copy has, and those of the file's posts that it has had."""
-        past = (self._words.get(one, "") for one in copy.row["text_hashes"] if copy.is_stored)
-        return {copy.words, *past} - {""}
+        if copy.is_stored and (copy.is_gone or len(copy.row["text_hashes"]) > 1):
+            past = (self.file.words_by_hash.get(one, "") for one in copy.row["text_hashes"])
+            return {copy.words, *past} - {""}
+        return {copy.words} if copy.words else set()
 
     def _is_in_order(self, post: Copy, other: Copy) -> bool:
         """Check that one is not before all the anchors, and the other after them all."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 
-from stack_pipeline.core.ids import digest, message_key
+from stack_pipeline.core.ids import digest, message_key, moment_family
 from stack_pipeline.core.post import ATTACHMENT, NAMED_BY_APP, NAMED_BY_GUESS
 from stack_pipeline.store.archive.identity import APPS
 from stack_pipeline.store.db.database import Row
@@ -15,12 +15,15 @@ from stack_pipeline.store.db.database import Row
 # Times are in milliseconds.
 SECOND, MINUTE, DAY = 1000, 60_000, 86_400_000
 
-MADE_UP_ID = r"[0-9a-f]{24}-\d+$"  # by a reader, as its format has none
+DISTINCTIVE_LENGTH = 15  # characters. Two people may well write a shorter text in one minute.
+
+# By a reader, as its format has none, or by a tool that reads Teams' page.
+MADE_UP_ID = r"[0-9a-f]{24}-\d+$|^teams-.*[^-\d]\d*$"
 # The id of a conversation that came from a title or a file's name, and not from its app.
 TITLED = (
     rf"({NAMED_BY_APP}|{NAMED_BY_GUESS}|messenger-)[0-9a-f]{{24}}|(telegram|teams|mattermost)-.*"
 )
-NOT_TITLED = r"telegram-\d+|teams-\d+:.*|mattermost-(.*/.*|dm-[0-9a-f]{24})"
+NOT_TITLED = r"telegram-\d+|teams-\d+:.*|mattermost-(.+/.*|dm-[0-9a-f]{24})"
 UNKNOWN = "?"  # begins the id of a conversation of which only tombstones are left
 
 _APP = re.compile(rf"({APPS})-")
@@ -50,6 +53,15 @@ class Copy:
     @property
     def person(self) -> str:
         return str(self.row["author_hash"])
+
+    @property
+    def has_zone(self) -> bool:
+        """Whether its record stated a zone. A stored one with an id is taken to have."""
+        row = self.row
+        if not self.is_stored:
+            return not row["on_wall_clock"]
+        as_utc = moment_family(row["conversation_id"], row["created_at"], row["author"] or "", "")
+        return bool(row["family"] in (as_utc, row["key"]))
 
     @cached_property
     def has_file(self) -> bool:
@@ -102,6 +114,11 @@ class Chat:
         return self.copies[start : bisect_right(self.copies, last, key=_TIME)]
 
     @cached_property
+    def words_by_hash(self) -> dict[str, str]:
+        """Of a file: the words of each text, by which a tombstone's hash can be read."""
+        return {one.row["text_hashes"][0]: one.words for one in self.copies}
+
+    @cached_property
     def is_titled(self) -> bool:
         """Whether it has no id from its app, so that the same chat may be here under another."""
         is_named = re.fullmatch(TITLED, self.id) and not re.fullmatch(NOT_TITLED, self.id)
@@ -145,8 +162,12 @@ class Chat:
         return is_same or (is_thread and self.app == other.app == "discord")
 
     def shares_name_with(self, other: "Chat") -> bool:
-        own, others = (re.sub(r"[\W_]", "", one.name.casefold()) for one in (self, other))
-        return bool(own) and own == others
+        return not self._names.isdisjoint(other._names)
+
+    @property
+    def _names(self) -> set[str]:
+        short = self.id.rpartition("/")[2] if self.app == "mattermost" else ""
+        return {re.sub(r"[\W_]", "", name.casefold()) for name in (self.name, short)} - {""}
 
     def may_be(self, other: "Chat") -> bool:
         """Check whether anything but their messages rules out that both are one chat.

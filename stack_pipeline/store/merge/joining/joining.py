@@ -65,16 +65,25 @@ def take_over(connection: Connection, joined: Joined) -> set[date]:
     """Give stored messages the identity that a richer format has for them. Return their days."""
     if not joined.takeovers:
         return set()
-    names = ("key", *_TAKEN_OVER)
+    names = ("key", "thread_id", "thread_title", *_TAKEN_OVER)
     connection.execute(
         f"CREATE TEMP TABLE takeovers AS SELECT {', '.join(names)} FROM posts LIMIT 0"
     )
     insert(connection, "takeovers", [{n: row[n] for n in names} for row in joined.takeovers])
-    days = column(connection, "SELECT DISTINCT day FROM messages SEMI JOIN takeovers USING (key)")
+    sql = """
+        SELECT DISTINCT day FROM messages WHERE key IN (SELECT key FROM takeovers)
+            OR conversation_id IN (SELECT thread_id FROM takeovers WHERE id ^@ 'discord-')
+    """
+    days = column(connection, sql)
     connection.execute(
         f"""
         UPDATE messages SET {", ".join(f"{name} = t.{name}" for name in _TAKEN_OVER)}
         FROM takeovers t WHERE messages.key = t.key;
+        -- A thread's CSV does not name its channel, so it was a conversation of its own.
+        UPDATE messages m SET conversation_id = t.conversation_id, thread_id = t.thread_id,
+            conversation_name = t.conversation_name, thread_title = t.thread_title
+        FROM (SELECT DISTINCT ON (thread_id) * FROM takeovers WHERE id ^@ 'discord-') t
+        WHERE m.conversation_id = t.thread_id AND t.thread_id != t.conversation_id;
         UPDATE past_texts SET family = t.family, created_at = t.created_at
         FROM takeovers t WHERE past_texts.key = t.key;
         """
@@ -129,11 +138,12 @@ class _Joiner:
             pairs |= comparison.alignment.pairs
         pairs |= {p: o for one in found for p, o in one.alignment.pairs.items() if is_own(p, o)}
         target = found[-1].alignment.chat if pairs else self._chats[file.id]
-        if is_richer(file) and not target.is_forgotten:
+        # Someone who has forgotten one half of a doubled chat still wants the other.
+        if self._chats[file.id].copies if target.is_forgotten else is_richer(file):
             target = self._chats[file.id]
         if not pairs:
             self._refuse_other_date_order(file)
-            unsure = [one.alignment.chat for one in found if one.verdict == "unsure"]
+            unsure = [one.alignment.chat for one in found if one.is_unsure]
             self.joined.remarks += [_kept_apart(file, chat) for chat in unsure[:1]]
         rows = self._rewrite(file, target, pairs) if pairs else {}
         target.add(_as_known(post, rows.get(post)) for post in file.copies if post not in pairs)
@@ -204,7 +214,8 @@ def _as_known(post: Copy, row: Row | None) -> Copy:
 
 
 def _kept_apart(file: Chat, chat: Chat) -> str:
+    other = "the archive" if chat.name in ("", file.name) else repr(chat.name)
     return (
-        f"{file.name!r} repeats some messages of {chat.name!r}, but too few to show that they are "
-        "one chat, so both are kept."
+        f"{file.name!r} has words that {other} has too, but too few to show that they are the same "
+        "messages, so both are kept."
     )

@@ -4,13 +4,12 @@ An announcement, a feed or a forward is in two conversations, but it has one aut
 around it. One chat has the same dialogue on both sides, for all the time that both cover.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from stack_pipeline.core.post import NAMED_BY_GUESS
 from stack_pipeline.store.merge.joining.aligning import Alignment, offset_between
-from stack_pipeline.store.merge.joining.chats import MINUTE, SECOND, Chat, Copy, step_of
+from stack_pipeline.store.merge.joining.chats import DISTINCTIVE_LENGTH, MINUTE, SECOND, Chat, Copy
 
 _TELLING_TEXTS = 3  # different ones, or fewer that have this many characters together:
 _TELLING_LENGTH = 30
@@ -21,8 +20,7 @@ _LONG_DIALOGUE = 20
 @dataclass(frozen=True, slots=True)
 class Comparison:
     alignment: Alignment  # It has only the pairs that can be trusted.
-    # unsure: they agree in all that both cover, but that is too little to tell.
-    verdict: Literal["same", "unsure", "other"]
+    is_unsure: bool = False  # They agree in all that both cover, but that is too little to tell.
 
 
 def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
@@ -33,21 +31,21 @@ def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
         hopeful.pair_all()
         evidence = _Evidence(hopeful)
         if evidence.shows_one_chat():
-            return Comparison(hopeful, "same")
-        is_unsure = evidence.is_telling and evidence.least_agreement == 1
+            return Comparison(hopeful)
+        is_unsure = evidence.suggests_one_chat()
     plain = Alignment(file, chat, unplaced)
     plain.pair_own()
     own = {post for post, other in plain.pairs.items() if other.row["conversation_id"]}
     if not (own or file.shares_id_with(chat)):
         plain.pairs.clear()
-        return Comparison(plain, "unsure" if is_unsure else "other")
+        return Comparison(plain, is_unsure)
     plain.pair_exact()
     if file.app != "records":
         plain.pair_reworded()
     for post, other in [*plain.pairs.items()]:
         if not (is_own(post, other) or post in own or _is_sure_alone(file, post, other, own)):
             del plain.pairs[post]
-    return Comparison(plain, "same")
+    return Comparison(plain, is_unsure)
 
 
 def _is_sure_alone(file: Chat, post: Copy, other: Copy, own: Collection[Copy]) -> bool:
@@ -73,8 +71,9 @@ class _Evidence:
         self._anchors = len(alignment.anchors)
         texts = [post.words for post, other in alignment.anchors if twins.get(post) is other]
         self._texts = len(texts)
+        self._has_text = any(len(text) >= DISTINCTIVE_LENGTH for text in texts)
         is_long = len(texts) > 1 and sum(map(len, texts)) >= _TELLING_LENGTH
-        self.is_telling = is_long or len(texts) >= _TELLING_TEXTS
+        self._is_telling = is_long or len(texts) >= _TELLING_TEXTS
         self._is_shifted = any(offset_between(*pair) for pair in twins.items())
         self._is_exact = all(
             post.person == other.person and abs(post.time - other.time) < max(post.step, other.step)
@@ -82,7 +81,7 @@ class _Evidence:
         )
         posts, others = _overlap(alignment) if twins else ([], [])
         shares = [_share(pairs.keys(), posts), _share(set(pairs.values()), others)]
-        self.least_agreement, self._best_agreement = min(shares), max(shares)
+        self._least_agreement, self._best_agreement = min(shares), max(shares)
         # The posts of a forgotten person have been dropped, but they were part of the talk.
         people = {one.person for one in others if one.row.get("is_author_forgotten")}
         people |= {o.person for p, o in twins.items() if not (p.row["is_bot"] or o.row["is_bot"])}
@@ -95,21 +94,24 @@ class _Evidence:
             return True
         if not self._twins or self._best_agreement <= 1 / 2:
             return False
-        is_dialogue = self._people > 1 and self.is_telling
-        if self._is_shifted and not (is_dialogue or self._texts >= _LONG_MONOLOGUE):
-            return False  # A job may say the same every hour.
+        is_dialogue = self._people > 1 and self._is_telling
+        # A job may say the same every hour, but it would not write its times in two ways.
+        is_saved_twice = file.app == "records" and self._differ(lambda one: one.has_zone)
+        is_enough = is_dialogue or is_saved_twice or self._texts >= _LONG_MONOLOGUE
+        if self._is_shifted and not (is_enough or (self._are_two_logs() and self._is_telling)):
+            return False
         if file.shares_id_with(chat) or self._has_own:
-            has_other_times = file.is_log and any(
-                post.step != other.step and not other.is_round_by_chance
-                for post, other in self._twins.items()
-            )
-            return self._texts > 1 or (has_other_times and self._anchors >= _TELLING_TEXTS)
+            is_placed = self._anchors >= _TELLING_TEXTS or (self._has_text and self._are_renamed())
+            return self._texts > 1 or (self._are_two_logs() and is_placed)
         if file.shares_name_with(chat):
             is_plain = self._texts > 1 or self._is_exact or not file.is_log
-            return is_dialogue or (is_plain and self.least_agreement > 1 / 2)
-        if self.least_agreement < 2 / 3:  # The archive may have a gap that the file fills.
+            return is_dialogue or (is_plain and self._least_agreement > 1 / 2)
+        if self._least_agreement < 2 / 3:  # The archive may have a gap that the file fills.
             return is_dialogue and self._texts >= _LONG_DIALOGUE and self._best_agreement > 0.9
-        return is_dialogue or (self.least_agreement == 1 and self._has_other_proof())
+        return is_dialogue or (self._least_agreement == 1 and self._has_other_proof())
+
+    def suggests_one_chat(self) -> bool:
+        return (self._is_telling or self._has_text) and self._least_agreement == 1
 
     def _has_other_proof(self) -> bool:
         """Check what else shows a chat under another name, where only one person writes."""
@@ -118,13 +120,30 @@ class _Evidence:
         ):
             is_whole = len(self._twins) in (len(self._file.copies), len(self._chat.copies))
             return self._texts > 1 or (is_whole and (self._is_exact or not self._file.is_log))
-        if not self.is_telling:
+        if not self._is_telling:
             return False
         if self._file.app == "telegram":  # Each chat numbers its messages by itself.
             return True
-        # Two phones, as one would have exported both chats in the same way.
-        steps = {step_of(one.time for one in side) for side in (self._twins, self._twins.values())}
-        return self._file.app == "whatsapp" and len(steps) > 1
+        # One phone would have exported two chats in the same way.
+        return self._file.app == "whatsapp" and self._are_two_logs()
+
+    def _differ(self, trait: Callable[[Copy], object]) -> bool:
+        return all(trait(post) != trait(other) for post, other in self._twins.items())
+
+    def _are_two_logs(self) -> bool:
+        """Check whether only one side has seconds."""
+        return self._file.is_log and any(
+            post.step != other.step and not other.is_round_by_chance
+            for post, other in self._twins.items()
+        )
+
+    def _are_renamed(self) -> bool:
+        """Check that where twins differ in their author, neither side has both names."""
+        own, others = ({one.person for one in side.copies} for side in (self._file, self._chat))
+        return all(
+            post.person == other.person or not (post.person in others or other.person in own)
+            for post, other in self._twins.items()
+        )
 
 
 def is_own(post: Copy, other: Copy) -> bool:

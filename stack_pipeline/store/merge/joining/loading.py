@@ -13,6 +13,7 @@ from stack_pipeline.core.post import NAMED_BY_GUESS
 from stack_pipeline.store.archive.identity import CONVERSATION_HASH
 from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
 from stack_pipeline.store.merge.joining.chats import (
+    DISTINCTIVE_LENGTH,
     MADE_UP_ID,
     MINUTE,
     NOT_TITLED,
@@ -52,6 +53,7 @@ _TOMBSTONES = f"""(
     ) named USING (hash)
 )"""
 _NEARBY = "created_at BETWEEN $1 AND $2"
+_RARE = 2  # times in one file
 
 
 def earlier_joins(connection: Connection) -> dict[str, str]:
@@ -69,14 +71,9 @@ def earlier_joins(connection: Connection) -> dict[str, str]:
 
 def neighbours(connection: Connection) -> defaultdict[str, set[str]]:
     """Map conversations of `posts` to those, stored or not, that may hold the same messages."""
-    sql = """
-        SELECT min(least(created_at, swapped_at)) - INTERVAL 1 DAY,
-            max(greatest(created_at, swapped_at)) + INTERVAL 1 DAY
-        FROM posts
-    """
-    span = connection.execute(sql).fetchone()
+    span = _span(connection)
     sql = f"""
-        SELECT EXISTS (FROM posts WHERE {_LACKS_ID})
+        SELECT EXISTS (FROM posts WHERE id_scope != 'global' OR {_LACKS_ID})
             OR EXISTS (FROM messages WHERE {_NEARBY} AND {_LACKS_ID})
             OR EXISTS (FROM past_texts WHERE {_NEARBY} AND fate != 'replaced')
     """
@@ -86,7 +83,17 @@ def neighbours(connection: Connection) -> defaultdict[str, set[str]]:
     return found
 
 
-def _pairs(connection: Connection, span: Sequence[datetime] | None) -> list[tuple[str, str]]:
+def _span(connection: Connection) -> list[datetime]:
+    """Return the first and the last time that the posts may have in another zone or date order."""
+    sql = """
+        SELECT min(least(created_at, swapped_at)) - INTERVAL 1 DAY,
+            max(greatest(created_at, swapped_at)) + INTERVAL 1 DAY
+        FROM posts
+    """
+    return list(connection.execute(sql).fetchall()[0])
+
+
+def _pairs(connection: Connection, span: Sequence[datetime]) -> list[tuple[str, str]]:
     shared = f"""conversation_id, lower(conversation_name) AS name, thread_id, family, key,
         created_at, epoch_ms(created_at) // 60000 AS minute, md5_number_lower(content) AS text,
         {_LACKS_ID} AS lacks_id"""
@@ -97,7 +104,7 @@ def _pairs(connection: Connection, span: Sequence[datetime] | None) -> list[tupl
                 epoch_ms(created_at) // 60000, {_hash_as_number("text_hash")}, {_TOMBSTONE_LACKS_ID}
             FROM {_TOMBSTONES} WHERE {_NEARBY}
         ), incoming AS MATERIALIZED (
-            SELECT part, {shared}, id_scope = 'moment' AS is_moment,
+            SELECT part, {shared}, length(content) AS size, id_scope = 'moment' AS is_moment,
                 if(is_moment, epoch_ms(swapped_at) // 60000, NULL) AS swapped
             FROM posts WHERE kind != 'edit' AND may_move IS NULL
         ), unknown AS MATERIALIZED (
@@ -105,21 +112,28 @@ def _pairs(connection: Connection, span: Sequence[datetime] | None) -> list[tupl
             UNION ALL
             FROM (FROM incoming WHERE NOT is_moment) ANTI JOIN stored USING (family, created_at)
         ), known AS MATERIALIZED (
-            FROM stored UNION ALL SELECT * EXCLUDE (is_moment, swapped) FROM unknown
+            FROM stored UNION ALL SELECT * EXCLUDE (size, is_moment, swapped) FROM unknown
             WHERE (SELECT min(part) < max(part) FROM unknown)
         )
         -- The same texts in the same minutes, of which another zone keeps the place in a quarter.
         SELECT a.conversation_id, b.conversation_id FROM (
-            SELECT *, unnest(range(reading // 1440 - 1, reading // 1440 + 2)) AS day
-            FROM (SELECT *, unnest([minute, swapped]) AS reading FROM unknown SEMI JOIN known
-                ON unknown.text = known.text AND unknown.part != known.part)
-        ) a JOIN known b ON (a.text = b.text AND a.reading % 15 = b.minute % 15
-            AND a.day = b.minute // 1440)
+            SELECT *, unnest(range(reading // 1440 - 1, reading // 1440 + 2)) AS day FROM (
+                SELECT *, unnest([minute, swapped]) AS reading FROM unknown
+                SEMI JOIN known ON unknown.text = known.text AND unknown.part != known.part
+                -- Any two busy chats have an "ok" in the same minute.
+                SEMI JOIN (
+                    SELECT part, conversation_id, text FROM incoming GROUP BY ALL
+                    HAVING count(*) <= {_RARE}
+                ) USING (part, conversation_id, text)
+            )
+        ) a JOIN known b
+            ON a.text = b.text AND a.reading % 15 = b.minute % 15 AND a.day = b.minute // 1440
         WHERE a.part != b.part AND (a.lacks_id OR b.lacks_id)
             AND (a.family != b.family OR a.created_at != b.created_at)
         GROUP BY a.conversation_id, b.conversation_id, a.reading - b.minute
         HAVING min(a.text) < max(a.text) OR bool_or(a.minute = b.minute AND (
-            b.name IN (a.name, '') OR a.conversation_id ^@ '{NAMED_BY_GUESS}'
+            a.size >= {DISTINCTIVE_LENGTH} OR b.name IN (a.name, '')
+            OR a.conversation_id ^@ '{NAMED_BY_GUESS}'
             OR b.conversation_id ^@ '{NAMED_BY_GUESS}'
         ))
         -- Any texts in the same minute of one conversation, or in the same millisecond.
@@ -130,6 +144,10 @@ def _pairs(connection: Connection, span: Sequence[datetime] | None) -> list[tupl
         UNION SELECT a.conversation_id, b.conversation_id
         FROM incoming a JOIN stored b USING (family)
         WHERE b.conversation_id NOT IN (a.conversation_id, '{UNPLACED}') AND a.lacks_id
+        -- Records with ids that were stored by a wall clock, and now come with their zone.
+        UNION SELECT a.conversation_id, b.conversation_id
+        FROM unknown a JOIN known b USING (family, text)
+        WHERE NOT a.is_moment AND a.minute != b.minute AND (a.minute - b.minute) % 15 = 0
     """
     return connection.execute(sql, span).fetchall()
 
@@ -173,8 +191,11 @@ def files(connection: Connection, conversations: Collection[str]) -> list[Chat]:
 
 
 def stored(connection: Connection, conversations: Collection[str]) -> dict[str, Chat]:
-    """Load these conversations from the archive, with their tombstones, by id."""
-    wanted = "conversation_id IN (SELECT unnest($1::VARCHAR[]))"
+    """Load these conversations from the archive, with their tombstones, by id.
+
+    Beyond the time of the posts, only the first and the last day of each are loaded.
+    """
+    wanted = "conversation_id IN (SELECT unnest($3::VARCHAR[]))"
     sql = f"""
         SELECT key, family, id, created_at, day, author, author_id, content, conversation_id,
             conversation_name, thread_id, thread_title, reply_to, edited_at, is_bot, position,
@@ -182,17 +203,20 @@ def stored(connection: Connection, conversations: Collection[str]) -> dict[str, 
             epoch_ms(created_at) AS time
         FROM messages
         LEFT JOIN (SELECT key, list(text_hash) AS past FROM past_texts GROUP BY 1) USING (key)
-        WHERE {wanted}
+        WHERE {wanted} AND ({_NEARBY} OR (conversation_id, day) IN (
+            SELECT (conversation_id, unnest([min(day), max(day)])) FROM conversation_days
+            GROUP BY conversation_id
+        ))
         UNION ALL BY NAME
         SELECT key, min(family) AS family, min(created_at) AS created_at,
             min(author_hash) AS author_hash, list(text_hash) AS text_hashes,
             max(conversation_id) AS conversation_id, epoch_ms(min(created_at)) AS time,
             bool_or(md5('author ' || author_hash) IN (FROM forgotten)) AS is_author_forgotten
-        FROM {_TOMBSTONES} GROUP BY key HAVING max({wanted})
+        FROM {_TOMBSTONES} WHERE {_NEARBY} GROUP BY key HAVING max({wanted})
         ORDER BY conversation_id, time, position, key
     """
     chats = {one: Chat(one) for one in {*conversations, UNPLACED}}
-    rows = select(connection, sql, [list(chats)])
+    rows = select(connection, sql, [*_span(connection), list(chats)])
     for conversation, group in groupby(rows, itemgetter("conversation_id")):
         chats[conversation].add(_with_steps(list(group)))
     sql = f"""

@@ -124,7 +124,9 @@ class Rewriter:
                 row["id"] = post.id_in(target.id)
                 row["key"] = row["family"] = post.family_in(target.id)
             if self._file.id in target.threads:
-                row["thread_id"] = self._file.id
+                of_thread = (one.row for one in self._pairs.values() if one.row["thread_title"])
+                title = next(of_thread, row)["thread_title"]
+                row |= {"thread_id": self._file.id, "thread_title": title}
         if not (near := before or after) or self._is_correction:
             return row
         ahead = offset_between(near, self._pairs[near]) if row["on_wall_clock"] else 0

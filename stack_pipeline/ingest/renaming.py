@@ -69,6 +69,8 @@ class RenameDetector:
         An export names people as the phone does that day. Both names get one author id, by which
         `forget` finds them. Posts of a forgotten contact are marked as forgotten.
         """
+        if len({any(time.second for time, *_ in side) for side in (ours, known.fingerprints)}) > 1:
+            return False  # They are from two kinds of phone, which the merge joins.
         gone = {author for _, author, _ in known.fingerprints} - {author for _, author, _ in ours}
         theirs = {
             (time, text): author for time, author, text in known.fingerprints if author in gone

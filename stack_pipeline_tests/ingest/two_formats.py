@@ -61,7 +61,9 @@ def iphone(lines, name="Ovens", names=NAMES):
         return one.words(names) + photo + " \u200e<This message was edited>" * one.is_edited
 
     rows = [f"[{one.at:%d/%m/%Y, %H:%M:%S}] {names[one.who]}: {text(one)}\r\n" for one in lines]
-    banner = f"[{START:%d/%m/%Y, %H:%M:%S}] {name}: \u200eMessages are end-to-end encrypted.\r\n"
+    banner = (
+        f"[{lines[0].at:%d/%m/%Y}, 00:00:00] {name}: \u200eMessages are end-to-end encrypted.\r\n"
+    )
     return {f"WhatsApp Chat - {name}.zip": x.zipped({"_chat.txt": banner + "".join(rows)})}
 
 

@@ -71,9 +71,8 @@ class Alignment:
         self._pair(self._may_be_by_same_person, groups=self._texts)
         self._learn_people(self.pairs.items())
         self.pair_reworded()
-        if self.file.is_log and any(
-            not _is_same_time(*one, offset_between(*one)) for one in self.anchors
-        ):
+        is_late = any(not _is_same_time(*one, offset_between(*one)) for one in self.anchors)
+        if self.file.is_log and is_late:
             self._pair(self._is_by_same_person, groups=self._texts, drift=_DRIFT)
             self.pair_reworded(_DRIFT)
         elif self.file.is_log:  # Even good clocks may stamp one message a moment apart.
@@ -81,7 +80,7 @@ class Alignment:
             self._pair(self._is_by_same_person, groups=self._texts, drift=_MOMENT)
             self.pair_reworded(_MOMENT)
         # Someone who only sent a file has not been recognised yet.
-        self._pair(self._may_be_by_same_person, self._is_inside, _are_reworded)
+        self._pair(self._may_be_by_same_person, _are_reworded)
 
     def offsets_at(self, time: int) -> list[int]:
         """Return how far the file is ahead at this time. Where a clock changes, there are two."""

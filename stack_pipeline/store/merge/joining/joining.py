@@ -20,7 +20,7 @@ from stack_pipeline.store.db.database import (
     scalar,
 )
 from stack_pipeline.store.merge.joining import loading
-from stack_pipeline.store.merge.joining.chats import UNKNOWN, Chat, Copy
+from stack_pipeline.store.merge.joining.chats import SECOND, UNKNOWN, Chat, Copy
 from stack_pipeline.store.merge.joining.judging import compare, is_own
 from stack_pipeline.store.merge.joining.rewriting import Rewriter, is_richer
 from stack_pipeline.store.merge.pairing import text_hash
@@ -54,9 +54,8 @@ def join_posts(connection: Connection) -> Joined:
     joiner.join(loading.files(connection, ids), earlier)
     names = [name for name, _ in column_types(connection, "posts")]
     rows = [{name: row[name] for name in names} for row in joiner.changed]
-    connection.execute(
-        f"DELETE FROM posts WHERE {among('sequence', (r['sequence'] for r in rows))}"
-    )
+    changed = among("sequence", (row["sequence"] for row in rows))
+    connection.execute(f"DELETE FROM posts WHERE {changed}")
     insert(connection, "posts", rows)
     return joiner.joined
 
@@ -141,8 +140,15 @@ class _Joiner:
         # Someone who has forgotten one half of a doubled chat still wants the other.
         if self._chats[file.id].copies if target.is_forgotten else is_richer(file):
             target = self._chats[file.id]
+        if redated := self._pairs_on_swapped_dates(file, pairs):
+            # If its own messages are here, the user is correcting the order for the whole chat.
+            if not any(is_own(post, other) for post, other in pairs.items()):
+                raise InputError(
+                    f"another export of {file.name!r} has the same messages with day and month "
+                    "swapped; import each of the two by itself, with its own --date-order"
+                )
+            pairs |= redated
         if not pairs:
-            self._refuse_other_date_order(file)
             unsure = [one.alignment.chat for one in found if one.is_unsure]
             self.joined.remarks += [_kept_apart(file, chat) for chat in unsure[:1]]
         rows = self._rewrite(file, target, pairs) if pairs else {}
@@ -173,24 +179,22 @@ class _Joiner:
                 self.joined.remarks += [remark] * (remark not in self.joined.remarks)
         return rows
 
-    def _refuse_other_date_order(self, file: Chat) -> None:
-        """Raise if a chat has the file's messages with day and month swapped."""
-        if not any(post.row["swapped_family"] for post in file.copies):
-            return
-        swapped = Chat(file.id)
-        swapped.add(
-            replace(post, time=round(post.row["swapped_at"].timestamp() * 1000))
+    def _pairs_on_swapped_dates(self, file: Chat, pairs: Mapping[Copy, Copy]) -> dict[Copy, Copy]:
+        """Pair the other posts with messages that a chat has with day and month swapped."""
+        posts = {
+            replace(post, time=round(post.row["swapped_at"].timestamp() * SECOND)): post
             for post in file.copies
-            if post.row["swapped_at"]
-        )
-        for chat in self._candidates(file):
-            alignment = compare(swapped, chat, self._unplaced).alignment
-            if len(alignment.anchors) > 2:
-                raise InputError(
-                    f"{file.name!r} has the messages of {chat.name or file.name!r} with day and "
-                    "month swapped, so one of the two exports was read in the wrong order; import "
-                    "each by itself, with its own --date-order"
-                )
+            if post.row["swapped_family"] and post not in pairs
+        }
+        swapped = Chat(file.id, has_joined=file.has_joined)
+        swapped.add(posts)
+        for chat in self._candidates(file) if posts else ():
+            found = compare(swapped, chat, self._unplaced).alignment
+            # A reminder may come at the same time on 3 April and 4 March, but a dialogue does not.
+            people = {post.person for post, _ in found.anchors}
+            if len(people) > 1 and len(found.anchors) > (1 if pairs else 2):
+                return {posts[post]: other for post, other in found.pairs.items()}
+        return {}
 
 
 def _poverty(file: Chat) -> tuple[bool, bool, int, bool]:
@@ -209,7 +213,7 @@ def _as_known(post: Copy, row: Row | None) -> Copy:
     """Return a new post as later files of the import meet it."""
     if row is None:
         return post
-    time = post.time + round((row["created_at"] - post.row["created_at"]).total_seconds() * 1000)
+    time = post.time + round((row["created_at"] - post.row["created_at"]).total_seconds() * SECOND)
     return Copy(row | {"author_hash": text_hash(row["author"])}, time, post.step)
 
 

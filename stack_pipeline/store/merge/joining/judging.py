@@ -54,10 +54,11 @@ def _is_sure_alone(file: Chat, post: Copy, other: Copy, own: Collection[Copy]) -
         return post.time == other.time and bool(post.time % SECOND)
     if post.time == other.time or MINUTE not in (post.step, other.step):
         return True
-    if (post.number is None) != (other.number is None) or (own and post.step != other.step):
+    if own and post.step != other.step:
         return True
     # A time without seconds may be that of the first of two "ok". Hand-made times often are.
-    return file.app != "records" and (post.step == MINUTE or not other.is_round_by_chance)
+    is_of_two_formats = file.app != "records" or (post.number is None) != (other.number is None)
+    return is_of_two_formats and (post.step == MINUTE or not other.is_round_by_chance)
 
 
 class _Evidence:
@@ -89,8 +90,10 @@ class _Evidence:
 
     def shows_one_chat(self) -> bool:
         file, chat = self._file, self._chat
+        # Telegram's and Teams' formats number their messages alike.
         has_same_ids = any(p.number and p.number == o.number for p, o in self._twins.items())
-        if has_same_ids and file.shares_name_with(chat) and not self._is_shifted:
+        is_alike = file.shares_name_with(chat) or self._least_agreement == 1
+        if has_same_ids and is_alike and file.app != "records" and not self._is_shifted:
             return True
         if not self._twins or self._best_agreement <= 1 / 2:
             return False
@@ -120,12 +123,8 @@ class _Evidence:
         ):
             is_whole = len(self._twins) in (len(self._file.copies), len(self._chat.copies))
             return self._texts > 1 or (is_whole and (self._is_exact or not self._file.is_log))
-        if not self._is_telling:
-            return False
-        if self._file.app == "telegram":  # Each chat numbers its messages by itself.
-            return True
         # One phone would have exported two chats in the same way.
-        return self._file.app == "whatsapp" and self._are_two_logs()
+        return self._is_telling and self._file.app == "whatsapp" and self._are_two_logs()
 
     def _differ(self, trait: Callable[[Copy], object]) -> bool:
         return all(trait(post) != trait(other) for post, other in self._twins.items())

@@ -3,6 +3,7 @@
 Most imports have none, and then all the work is done in SQL, on the days that the import covers.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -10,13 +11,14 @@ from itertools import groupby
 from operator import itemgetter
 
 from stack_pipeline.core.post import NAMED_BY_GUESS
-from stack_pipeline.store.archive.identity import CONVERSATION_HASH
+from stack_pipeline.store.archive.identity import APPS, CONVERSATION_HASH
 from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
 from stack_pipeline.store.merge.joining.chats import (
     DISTINCTIVE_LENGTH,
     MADE_UP_ID,
     MINUTE,
     NOT_TITLED,
+    SECOND,
     TITLED,
     UNKNOWN,
     Chat,
@@ -185,6 +187,8 @@ def files(connection: Connection, conversations: Collection[str]) -> list[Chat]:
     for (_, conversation), group in groupby(rows, itemgetter("part", "conversation_id")):
         own = list(group)
         step = step_of(row["time"] for row in own)
+        if re.match(rf"({APPS})-", conversation) and not own[0]["on_wall_clock"]:
+            step = min(step, SECOND)  # An app's own times are exact, even where they are round.
         chats.append(Chat(conversation))
         chats[-1].add(Copy(row, row["time"], step) for row in own)
     return chats
@@ -237,6 +241,8 @@ def _with_steps(rows: Sequence[Row]) -> list[Copy]:
         # One without seconds takes the time of the one before it, to stay behind that.
         is_borrowed = index > 0 and times[index - 1] == time and row["family"] != row["key"]
         step = MINUTE if is_borrowed else step_of([time])
+        if re.match(rf"({APPS})-", row["id"] or ""):
+            step = min(step, SECOND)
         beside = [*times[max(index - 1, 0) : index], *times[index + 1 : index + 2]]
         by_chance = step == MINUTE and not is_borrowed and all(one % MINUTE for one in beside)
         copies.append(Copy(row, time, step, is_round_by_chance=by_chance and bool(beside)))

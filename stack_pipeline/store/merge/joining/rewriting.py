@@ -9,7 +9,7 @@ from stack_pipeline.core.ids import message_key
 from stack_pipeline.store.archive.identity import FORGOTTEN_AUTHOR
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.merge.joining.aligning import offset_between
-from stack_pipeline.store.merge.joining.chats import MINUTE, Chat, Copy
+from stack_pipeline.store.merge.joining.chats import DAY, MINUTE, Chat, Copy
 from stack_pipeline.store.merge.joining.judging import is_own
 from stack_pipeline.store.merge.pairing import JOINED, differ_by_redaction
 
@@ -28,8 +28,9 @@ class Rewriter:
         self._file, self._target, self._pairs, self._zone = file, target, pairs, zone
         self._twins = {post: other for post, other in pairs.items() if not is_own(post, other)}
         own = [offset_between(post, other) for post, other in pairs.items() if is_own(post, other)]
-        # The file's own messages are stored at another time, so the user is correcting the zone.
+        # The file's own messages are stored at another time, so the user is correcting a setting.
         self._is_correction = 2 * sum(map(bool, own)) > len(own) >= min(len(pairs), 2) > 0
+        self._is_correction |= any(abs(offset_between(*pair)) >= DAY for pair in pairs.items())
         self._ids = {p.row["id"]: o.row["id"] for p, o in self._twins.items() if o.row["id"]}
         self._ids |= {
             post.row["thread_id"]: other.row["thread_id"]

@@ -166,7 +166,7 @@ class Chat:
 
     @property
     def _names(self) -> set[str]:
-        short = self.id.rpartition("/")[2] if self.app == "mattermost" else ""
+        short = self.id.rpartition("/")[2] if self.id.startswith("mattermost-") else ""
         return {re.sub(r"[\W_]", "", name.casefold()) for name in (self.name, short)} - {""}
 
     def may_be(self, other: "Chat") -> bool:

@@ -26,7 +26,7 @@ class Comparison:
 def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
     """Pair the file's posts with their copies in the chat."""
     is_unsure = False
-    if file.may_be(chat):
+    if chat.copies and file.may_be(chat):
         hopeful = Alignment(file, chat, unplaced)
         hopeful.pair_all()
         evidence = _Evidence(hopeful)

@@ -121,6 +121,6 @@ def _is_same_conversation(ours: set[Fingerprint], theirs: set[Fingerprint], *ids
     start, end = max(min(ours)[0], min(theirs)[0]), min(max(ours)[0], max(theirs)[0])
     covered = [sum(start <= m[0] <= end for m in side) for side in (ours, theirs)]
     writers = {author for time, author, text in ours if (time, text) in same_words}
-    if len(writers) < 2 and ids[0] != ids[1]:  # A feed may be most of two chats, but not all.
-        return shared >= max(covered)
+    if len(writers) < 2 and ids[0] != ids[1]:  # A feed may be most of two chats.
+        return shared >= min(covered) and (2 if is_guess else 1) * shared >= max(covered)
     return 2 * shared > min(covered)

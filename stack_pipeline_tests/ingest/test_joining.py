@@ -99,6 +99,11 @@ def test_edits_and_deletions_reach_the_other_format(bring):
     assert texts(messages) == [one.text for one in later[:4]]
 
 
+def test_a_deletion_does_not_take_its_neighbour(bring):
+    chat = [f.line(1, 5, 0, "", is_deleted=True), f.line(2, 9, 0, "rye?", mention=1)]
+    assert texts(bring(f.iphone(chat), f.android(chat))) == ["@Bo Birch rye?"]
+
+
 def test_a_forgotten_person_stays_so_under_another_name(workspace, bring):
     chat = f.dialogue(8)
     bring(f.iphone(chat[:6]))

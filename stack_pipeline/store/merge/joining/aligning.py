@@ -51,8 +51,7 @@ class Alignment:
 
     def pair_reworded(self, drift: int = 0) -> None:
         """Pair the posts of one author and time whose words differ for a known reason."""
-        rules = (rewording.are_same_file, rewording.differ_by_mentions, rewording.differ_by_change)
-        for rule in rules:
+        for rule in rewording.RULES:
             self._pair(self._is_by_same_person, rule, drift=drift)
         self._pair(self._is_by_same_person, self._is_inside, rewording.differ_by_rendering)
 

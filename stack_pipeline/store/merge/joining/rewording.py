@@ -8,6 +8,10 @@ from stack_pipeline.store.merge.pairing import differ_by_redaction, is_change
 _WORDS_IN_A_NAME = 3
 
 
+def are_both_gone(post: Copy, other: Copy) -> bool:
+    return post.is_gone and other.is_gone
+
+
 def are_same_file(post: Copy, other: Copy) -> bool:
     """Phones name a file differently, and some leave its caption out with it."""
     if other.is_gone:
@@ -17,8 +21,8 @@ def are_same_file(post: Copy, other: Copy) -> bool:
 
 def differ_by_mentions(post: Copy, other: Copy) -> bool:
     """One side may have a number or a user name where the other has a name of a few words."""
-    if "@" not in post.words or other.is_gone:
-        return "@" in post.words
+    if "@" not in post.words:
+        return False
     own, others = (Counter(w for w in one.words.split() if "@" not in w) for one in (post, other))
     differing = (own - others) + (others - own)
     is_of_names = not any(word[0].islower() for word in differing)
@@ -27,11 +31,11 @@ def differ_by_mentions(post: Copy, other: Copy) -> bool:
 
 
 def differ_by_change(post: Copy, other: Copy) -> bool:
-    """One of them was edited, redacted or deleted."""
+    """One was edited, redacted or deleted. A tombstone's hash may be of other mentions."""
     if is_change(post.row) or other.row["edited_at"]:
         return True
     if other.is_gone:
-        return None in other.row["text_hashes"] or not other.is_stored
+        return None in other.row["text_hashes"] or not other.is_stored or "@" in post.words
     return differ_by_redaction(post.row, other.row)
 
 
@@ -43,3 +47,7 @@ def differ_by_rendering(post: Copy, other: Copy) -> bool:
     own, others = set(post.words.split()), set(other.words.split())
     is_rendered = "\n" in post.row["content"] or "://" in post.words
     return other.is_gone or (is_rendered and 3 * len(own & others) >= len(own | others))
+
+
+# The most reliable comes first.
+RULES = (are_both_gone, are_same_file, differ_by_mentions, differ_by_change)

@@ -28,7 +28,8 @@ from stack_pipeline.ingest.unread import Tally, Unread, describe
 from stack_pipeline.store.archive import identity as archive
 from stack_pipeline.store.archive import places, set_aside
 from stack_pipeline.store.db.database import Connection
-from stack_pipeline.store.merge import merging, telegram
+from stack_pipeline.store.merge import merging
+from stack_pipeline.store.merge.joining.joining import save_joins
 from stack_pipeline.store.workspace import Workspace
 
 SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still being copied.
@@ -52,6 +53,7 @@ class ImportReport:
     skipped_files: list[str] = field(default_factory=list)  # in a folder or zip, and not chat
     failures: list[str] = field(default_factory=list)  # of inbox entries, one line each
     guessed_encodings: list[str] = field(default_factory=list)  # such as "a.csv as cp1250"
+    joined: list[str] = field(default_factory=list)  # a sentence on each chat that has two names
     unread: int = 0  # messages that are blank, or have content that was not read
     unread_in: list[Unread] = field(default_factory=list)
 
@@ -79,7 +81,7 @@ class ImportReport:
             f"Not UTF-8, so read by a guess: {first_few(self.guessed_encodings, 3)}. "
             "If letters look wrong, import again with --encoding."
         )
-        return [guesses] * bool(self.guessed_encodings) + describe(self.unread_in)
+        return [guesses] * bool(self.guessed_encodings) + describe(self.unread_in) + self.joined
 
 
 def _of_unread(tallies: Sequence[Tally]) -> ImportReport:
@@ -188,11 +190,6 @@ def spooled(
         report = sum(reports, ImportReport())
         if mostly_blank := {one.file for one in report.unread_in if one.refusal}:
             spool.drop_blanks(mostly_blank)
-        if any(one.startswith(telegram.ID_PREFIX) for one in spool.conversations):
-            with workspace.database.read() as connection:
-                targets = telegram.match_conversations(connection, spool.posts_file)
-            if targets:
-                spool.change_conversations(targets)
         yield spool, report
 
 
@@ -295,10 +292,11 @@ def _store(
         with workspace.database.write() as connection:
             # The setting may have changed since the spool's days were worked out.
             archive.apply_timezone(connection, spool.zone)
-            outcomes = merging.merge(connection, spool.posts_file, is_live)
+            outcomes, joined = merging.merge(connection, spool.posts_file, is_live)
             if spool.set_aside:
                 set_aside.add(connection, spool.set_aside_file)
             places.save_privacy(connection, spool.places, is_live)
+            save_joins(connection, joined)
             if also:
                 also(connection)
     return ImportReport(
@@ -310,6 +308,7 @@ def _store(
         moved=outcomes["moved"],
         set_aside=spool.set_aside + outcomes["orphaned"] + outcomes["postponed"],
         forgotten=outcomes["forgotten"],
+        joined=joined.remarks,
     )
 
 

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from pydantic_core import to_json
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.ids import digest, message_key
+from stack_pipeline.core.ids import digest, message_key, moment_family
 from stack_pipeline.core.post import ATTACHMENT, UNKNOWN_AUTHOR, Items, Place, Post, SetAside
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.own_posts import is_own_post
@@ -89,21 +89,6 @@ class Spool:
         parts = {part for part, file in enumerate(self.sources, start=1) if file in files}
         self._rewrite(lambda row: None if row["part"] in parts and "is_blank" in row else row)
 
-    def change_conversations(self, targets: Mapping[int, str]) -> None:
-        """Move posts, by sequence, to other conversations. Call it after closing the spool."""
-
-        def moved(row: dict[str, Any]) -> dict[str, Any]:
-            if target := targets.get(row["sequence"]):
-                former, row["conversation_id"] = row["conversation_id"], target
-                for name in row.keys() & {"id", "thread_id", "reply_to"}:
-                    row[name] = target + row[name].removeprefix(former)
-                row["key"] = row["family"] = message_key(target, row["id"])
-                if Place(former, is_private=True) in self.places:
-                    self.places.add(Place(target, is_private=True))
-            return row
-
-        self._rewrite(moved)
-
     def _rewrite(self, change: Callable[[dict[str, Any]], dict[str, Any] | None]) -> None:
         """Replace each post's row by what `change` makes of it. None drops the row."""
         changed = self.posts_file.with_suffix(".changed")
@@ -165,7 +150,7 @@ class Spool:
             row["swapped_at"] = in_utc(swapped, self.zone).replace(tzinfo=None)
             row["swapped_day"] = swapped.date()
             if post.id_scope == "moment":
-                row["swapped_family"] = _family(conversation, swapped, author, clean(post.id))
+                row["swapped_family"] = moment_family(conversation, swapped, author, clean(post.id))
         if post.reactions is not None:
             row["reactions"] = min(max(post.reactions, 0), _MAX_REACTIONS)
         if post.is_private is not None:
@@ -193,7 +178,7 @@ class Spool:
         # A wall clock stays as written, so that correcting the zone does not double the chat.
         written = post.created_at.astimezone(UTC) if post.created_at.tzinfo else post.created_at
         conversation, content = clean(post.conversation_id), _stored_text(post.content)
-        family = _family(conversation, written, display_name(post.author), clean(post.id))
+        family = moment_family(conversation, written, display_name(post.author), clean(post.id))
         # Only equal texts are counted, so an export may begin in the middle of a minute.
         return family, digest(family, ATTACHMENT if content.startswith(ATTACHMENT) else content)
 
@@ -215,10 +200,6 @@ class Spool:
         self._set_aside.write(_line({k: clean(v[:_MAX_RECORD_CHARACTERS]) for k, v in row.items()}))
         self.set_aside += 1
         self.last_reason = f"{item.place}: {item.reason}"
-
-
-def _family(conversation: str, written: datetime, author: str, own_id: str) -> int:
-    return message_key(conversation, digest(written, author, own_id))
 
 
 def _with_day_as_month(clock: datetime) -> datetime | None:

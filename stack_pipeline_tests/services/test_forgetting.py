@@ -125,7 +125,7 @@ def test_every_table_has_been_thought_of(workspace):
     purged = """messages conversation_days set_aside corrections stack_labels deliberation_turns
         runs syncs read_marks markings stack_choices ticks encodings"""
     no_chat = """past_texts forgotten thread_roots facts migrations cursors deliveries places
-        place_names delivery_log"""
+        place_names delivery_log joined_chats"""
     with workspace.database.read() as connection:
         tables = column(connection, "SELECT table_name FROM duckdb_tables()")
     assert set(tables) == {*RESULT_TABLES, *purged.split(), *no_chat.split()}

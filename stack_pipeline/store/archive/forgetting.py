@@ -21,6 +21,8 @@ from stack_pipeline.store.archive.identity import (
 )
 from stack_pipeline.store.archive.postponing import MESSAGES_OR_WAITING
 from stack_pipeline.store.db.database import Connection, Row, among, column, scalar, select
+from stack_pipeline.store.merge.joining.joining import join_posts
+from stack_pipeline.store.merge.merging import POST_COLUMNS
 from stack_pipeline.store.readers import people
 from stack_pipeline.store.results import ledger
 from stack_pipeline.store.results.encodings import delete_unused_encodings
@@ -106,8 +108,8 @@ def distinctive_texts(connection: Connection, subject: Subject) -> list[str]:
 
 def parts_holding(connection: Connection, subject: Subject, posts_file: Path) -> list[int]:
     """Return the parts of a spool that hold the subject, or anything forgotten before."""
-    columns = {"BIGINT": "part family", "VARCHAR": "id author author_id content conversation_id"}
-    load_lines(connection, "posts", posts_file, columns)
+    load_lines(connection, "posts", posts_file, POST_COLUMNS)
+    join_posts(connection)
     sql = f"""
         SELECT DISTINCT part FROM posts
         WHERE {_IS_SUBJECT[subject.kind]} OR {IS_FORGOTTEN}
@@ -209,6 +211,7 @@ def _store_tombstones(connection: Connection, subject: Subject) -> None:
         INSERT INTO past_texts BY NAME
         SELECT family, key, created_at, md5(author) AS author_hash, 'forgotten' AS fate,
             if({NAMED_BY_FILE}, conversation_id, NULL) AS conversation_id,
+            {CONVERSATION_HASH} AS conversation_hash,
             unnest(if(
                 edited_at IS NOT NULL OR starts_with(content, '{ATTACHMENT}'),
                 [md5(content), NULL], [md5(content)]

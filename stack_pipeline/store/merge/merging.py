@@ -9,11 +9,12 @@ from stack_pipeline.store.archive import arrivals, days, postponing, set_aside
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.db.database import Connection, Row, among, column, insert, scalar, select
 from stack_pipeline.store.merge import moving, positions, repairs, rereading, retracting
+from stack_pipeline.store.merge.joining.joining import Joined, join_posts, take_over
 from stack_pipeline.store.merge.pairing import Member, text_hash
 from stack_pipeline.store.merge.versions import OPTIONAL_COLUMNS, Family
 from stack_pipeline.store.results.withdrawing import withdraw
 
-_POST_COLUMNS = {
+POST_COLUMNS = {
     "BIGINT": "sequence part family key root_key reactions swapped_family edit_key",
     "VARCHAR": "kind id_scope id author content conversation_id conversation_name thread_id "
     "author_id reply_to thread_title url former_author former_content former_conversation "
@@ -31,12 +32,14 @@ _UNNUMBERED = {"arrival": None, "reactions": 0, "is_resolved": False}
 _POSTS_AT_ONCE = 20_000
 
 
-def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Counter[str]:
+def merge(
+    connection: Connection, posts_file: Path, is_live: bool = False
+) -> tuple[Counter[str], Joined]:
     """Merge a spool's posts, and count them by outcome. Call it in a transaction.
 
     `is_live` says that they come from a sync, and so show how things stand now.
     """
-    load_lines(connection, "posts", posts_file, _POST_COLUMNS)
+    load_lines(connection, "posts", posts_file, POST_COLUMNS)
     was_postponed = postponing.restore(connection)
     set_aside.release_edits(connection)
     outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
@@ -48,6 +51,10 @@ def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Co
     corrected, corrected_days = rereading.correct_messages(connection)
     retracted, retracted_days = retracting.retract_edits(connection, forged)
     moved, changed_days = moving.move_messages(connection, is_live)
+    joined = join_posts(connection)
+    changed_days |= take_over(connection, joined)
+    # Joining has given posts the names that the archive knows.
+    outcomes["forgotten"] += scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}")
     if needs_repairs:  # Only now do moved posts have the families of their past texts.
         repairs.mark_inferred_deletions(connection, is_live)
     _classify(connection)
@@ -83,7 +90,7 @@ def merge(connection: Connection, posts_file: Path, is_live: bool = False) -> Co
         connection, changed_days | corrected_days | retracted_days | set(was_postponed.values())
     )
     days.reopen_for_roots(connection, roots)
-    return outcomes
+    return outcomes, joined
 
 
 def _classify(connection: Connection) -> None:
@@ -252,7 +259,8 @@ def _mark_roots(connection: Connection) -> list[int]:
         SELECT root_key FROM posts WHERE root_key IS NOT NULL EXCEPT SELECT key FROM thread_roots
         """
     )
-    rootless = "thread_id IS NULL AND key IN (SELECT key FROM thread_roots)"
+    # A message that was first stored in another format has its id's key as its family.
+    rootless = "thread_id IS NULL AND (key IN (FROM thread_roots) OR family IN (FROM thread_roots))"
     sql = f"SELECT key FROM messages WHERE {rootless} EXCEPT SELECT key FROM placed WHERE is_new"
     known = column(connection, sql)
     connection.execute(f"UPDATE messages SET thread_id = id WHERE {rootless}")

@@ -26,7 +26,7 @@ from stack_pipeline.cli.status import describe_fallbacks, describe_preview, desc
 from stack_pipeline.core.errors import StacksError
 
 if TYPE_CHECKING:
-    from stack_pipeline.ingest.importing import ImportReport
+    from stack_pipeline.ingest.report import ImportReport
     from stack_pipeline.store.results.runs import RunRecord
     from stack_pipeline.store.workspace import Workspace
 

@@ -12,7 +12,8 @@ from stack_pipeline.defs.jobs import FETCH, MORNING, SCHEDULED_TAG
 from stack_pipeline.defs.redaction import redacting_errors
 from stack_pipeline.defs.resources import LAUNCHER_TAG, Session
 from stack_pipeline.defs.specs import GROUP, table_metadata
-from stack_pipeline.ingest.importing import ImportReport, failed_files, import_inbox
+from stack_pipeline.ingest.importing import failed_files, import_inbox
+from stack_pipeline.ingest.report import ImportReport
 from stack_pipeline.services import daily
 from stack_pipeline.store.archive import set_aside
 from stack_pipeline.store.results import ledger
@@ -72,7 +73,12 @@ def _archive_result(workspace: Workspace, report: ImportReport) -> dg.Materializ
         metadata={"refused files": refused},
     )
     return dg.MaterializeResult(
-        metadata={"dagster/row_count": messages, "from inbox": report.new, "set aside": unusable},
+        metadata={
+            "dagster/row_count": messages,
+            "from inbox": report.new,
+            "unread": report.unread,
+            "set aside": unusable,
+        },
         check_results=[check],
         data_version=_SAME_VERSION,
     )

@@ -6,14 +6,13 @@ import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from stack_pipeline.core.errors import InputError
-from stack_pipeline.core.formatting import first_few
 from stack_pipeline.core.post import Item
 from stack_pipeline.core.private import make_tree_private
 from stack_pipeline.core.scratch import scratch_folder
@@ -23,8 +22,9 @@ from stack_pipeline.ingest.parsing.files import files_at
 from stack_pipeline.ingest.parsing.html import NestingError
 from stack_pipeline.ingest.parsing.times import DATE_ORDERS
 from stack_pipeline.ingest.renaming import RenameDetector
+from stack_pipeline.ingest.report import ImportReport
 from stack_pipeline.ingest.staging import Spool
-from stack_pipeline.ingest.unread import Tally, Unread, describe
+from stack_pipeline.ingest.unread import Tally
 from stack_pipeline.store.archive import identity as archive
 from stack_pipeline.store.archive import places, set_aside
 from stack_pipeline.store.db.database import Connection
@@ -36,57 +36,6 @@ SETTLE_SECONDS = 1.0  # An inbox entry that changes within this time is still be
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".tmp", ".filepart", ".swp", "~")
 _IGNORED_NAMES = ("imported", "failed", "thumbs.db", "desktop.ini")
 _QUEUED = re.compile(r"\d{8}T\d{12}-[0-9a-f]{6}-(messages\.jsonl|upload)")  # by the web app
-
-
-@dataclass(slots=True)
-class ImportReport:
-    """The counts of what one import did, and its remarks on the files."""
-
-    new: int = 0
-    known: int = 0
-    edited: int = 0
-    deleted: int = 0
-    restored: int = 0  # after a sync had taken them for deleted
-    moved: int = 0  # to another channel, thread or date
-    set_aside: int = 0
-    forgotten: int = 0  # skipped, because the user had them forgotten
-    skipped_files: list[str] = field(default_factory=list)  # in a folder or zip, and not chat
-    failures: list[str] = field(default_factory=list)  # of inbox entries, one line each
-    guessed_encodings: list[str] = field(default_factory=list)  # such as "a.csv as cp1250"
-    joined: list[str] = field(default_factory=list)  # a sentence on each chat that has two names
-    unread: int = 0  # messages that are blank, or have content that was not read
-    unread_in: list[Unread] = field(default_factory=list)
-
-    def __add__(self, other: "ImportReport") -> "ImportReport":
-        return ImportReport(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
-
-    def describe(self) -> str:
-        rest = {
-            "already known": self.known,
-            "edited": self.edited,
-            "deleted": self.deleted,
-            "restored": self.restored,
-            "moved": self.moved,
-            "skipped as forgotten": self.forgotten,
-            "set aside (see `stacks set-aside`)": self.set_aside,
-            "not imported (see inbox/failed)": len(self.failures),
-        }
-        counts = [f"{number:,} {what}" for what, number in rest.items() if number]
-        text = ", ".join([f"{self.new:,} new message{'s' * (self.new != 1)}", *counts]) + "."
-        return " ".join([text, *self.remarks()])
-
-    def remarks(self) -> list[str]:
-        """Say which files were read in a guessed encoding, and what could not be read."""
-        guesses = (
-            f"Not UTF-8, so read by a guess: {first_few(self.guessed_encodings, 3)}. "
-            "If letters look wrong, import again with --encoding."
-        )
-        return [guesses] * bool(self.guessed_encodings) + describe(self.unread_in) + self.joined
-
-
-def _of_unread(tallies: Sequence[Tally]) -> ImportReport:
-    files = [entry for tally in tallies for entry in tally.report()]
-    return ImportReport(unread=sum(one.messages for one in files), unread_in=files)
 
 
 def import_paths(
@@ -114,7 +63,7 @@ def import_records(workspace: Workspace, records: Sequence[Mapping[str, Any]]) -
             raise InputError(f"no message could be read; {spool.last_reason}")
         if tally.refusal:
             raise InputError(tally.refusal)
-        return _store_after_queue(workspace, spool) + _of_unread([tally])
+        return _store_after_queue(workspace, spool) + ImportReport.of_unread([tally])
 
 
 def import_items(
@@ -128,7 +77,9 @@ def import_items(
         with spool:
             tally = spool.add(source, iter(items))
         # A sync goes on from its cursor, so it keeps even a batch that is mostly blank.
-        return _store(workspace, spool, also, is_live=True) + _of_unread([replace(tally, blank=0)])
+        return _store(workspace, spool, also, is_live=True) + ImportReport.of_unread(
+            [replace(tally, blank=0)]
+        )
 
 
 def inbox_files(workspace: Workspace) -> list[Path]:
@@ -257,7 +208,7 @@ def _read_path(
             most = f" (most are in {Path(whole.file).name})" * (len(tallies) > 1)
             raise InputError(f"{path}: {whole.refusal}{most}")
         if spool.posts > posts:
-            return report + _of_unread(tallies)
+            return report + ImportReport.of_unread(tallies)
         if refusals:
             raise refusals[0]
         if spool.set_aside > unusable:

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Container
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -39,7 +39,6 @@ class Spool:
         self.set_aside = 0
         self.last_reason = ""
         self.sources: list[str] = []  # A post's part counts these, from 1.
-        self.conversations: set[str] = set()
         self.places: set[Place] = set()
         self.zone = zone
         self._latest_day = latest_accepted_day()
@@ -87,14 +86,13 @@ class Spool:
     def drop_blanks(self, files: Container[str]) -> None:
         """Drop the blank messages of these files. Call it after closing the spool."""
         parts = {part for part, file in enumerate(self.sources, start=1) if file in files}
-        self._rewrite(lambda row: None if row["part"] in parts and "is_blank" in row else row)
-
-    def _rewrite(self, change: Callable[[dict[str, Any]], dict[str, Any] | None]) -> None:
-        """Replace each post's row by what `change` makes of it. None drops the row."""
-        changed = self.posts_file.with_suffix(".changed")
-        with self.posts_file.open("rb") as lines, changed.open("wb") as written:
-            written.writelines(map(_line, filter(None, map(change, map(json.loads, lines)))))
-        changed.replace(self.posts_file)
+        kept = self.posts_file.with_suffix(".kept")
+        with self.posts_file.open("rb") as lines, kept.open("wb") as written:
+            for line in lines:
+                row = json.loads(line)
+                if not (row["part"] in parts and "is_blank" in row):
+                    written.write(line)
+        kept.replace(self.posts_file)
 
     def _row(self, source: str, post: Post, repeats: Counter[str]) -> dict[str, Any]:
         """Check a post and return its row for the table `posts`."""
@@ -102,7 +100,6 @@ class Spool:
         own_id, conversation = clean(post.id), clean(post.conversation_id)
         author, moment = display_name(post.author), in_utc(post.created_at, self.zone)
         content = _stored_text(post.content)
-        self.conversations.add(conversation)
         if post.id_scope == "moment":
             family, prefix = self._family_and_id_prefix(post)
             repeats[prefix] += 1

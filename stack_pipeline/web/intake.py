@@ -20,9 +20,10 @@ from stack_pipeline.core.errors import AmbiguousDatesError, BusyError, InputErro
 from stack_pipeline.core.private import make_tree_private
 from stack_pipeline.core.scratch import scratch_folder
 from stack_pipeline.ingest.formats.generic.nesting import with_visibility
-from stack_pipeline.ingest.importing import ImportReport, import_paths, import_records
+from stack_pipeline.ingest.importing import import_paths, import_records
 from stack_pipeline.ingest.parsing.files import files_at, on_disk
 from stack_pipeline.ingest.parsing.times import read_date
+from stack_pipeline.ingest.report import ImportReport
 from stack_pipeline.store.workspace import Workspace
 
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\ud800-\udfff<>:"|?*]')

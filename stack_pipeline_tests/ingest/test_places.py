@@ -27,9 +27,10 @@ def said_of(workspace, tmp_path):
     def run(files):
         with spooled(workspace, [x.write(tmp_path / "export", files)]) as (spool, _):
             run.names = {one.name for one in spool.places if one.is_private and one.name}
+            posts = map(json.loads, spool.posts_file.read_bytes().splitlines())
             return {
                 own: max((one.is_private for one in spool.places if one.id == own), default=None)
-                for own in spool.conversations
+                for own in {post["conversation_id"] for post in posts}
             }
 
     return run

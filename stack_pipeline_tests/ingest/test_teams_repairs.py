@@ -44,9 +44,7 @@ def test_what_was_forgotten_in_chat_stays_forgotten(workspace, read, subject, ex
     assert [one.author for one in after] == expected
 
 
-def test_a_list_of_writers_gives_way_to_a_longer_one_and_to_a_topic(workspace, read):
-    x.mark_as_upgraded(workspace)
-
+def test_a_list_of_writers_gives_way_to_a_longer_one_and_to_a_topic(read):
     def names(number, authors, *chats):
         senders = ({"from": {"user": {"displayName": name}}} for name in authors.split())
         page = [x.teams_message(number + n, "hi", **one) for n, one in enumerate(senders)]
@@ -56,3 +54,10 @@ def test_a_list_of_writers_gives_way_to_a_longer_one_and_to_a_topic(workspace, r
     assert names(2, "Ann Bo") == {"Ann, Bo"}
     assert names(4, "Bo", {"id": "19:c", "topic": "Ovens"}) == {"Ovens"}
     assert names(5, "Cy") == {"Ovens"}
+
+
+def test_forgetting_finds_the_file_before_it_is_imported_again(workspace):
+    *_, forward = store(workspace, ROWS)
+    file = x.write(workspace.inbox / "imported", {"Ovens.csv": x.teams_csv(*ROWS)}) / "Ovens.csv"
+    forget(workspace, find_subject(workspace, message=forward.id)[0])
+    assert not file.exists()

@@ -3,10 +3,12 @@
 import pytest
 
 from stack_pipeline.core.errors import InputError
+from stack_pipeline.core.post import Post
 from stack_pipeline.ingest.importing import import_paths, import_records, spooled
 from stack_pipeline_tests.ingest import exports as x
 
 NEW = {"hologram": {"kind": "h", "caption": "Rye is off today"}}
+DISCORD_CSV = 'Author,Date,Content,Attachments\n"ann","2026-03-02T08:00:00Z","Hi",""\n'
 
 
 def generic(number, content, **more):
@@ -108,6 +110,7 @@ def test_the_command_names_the_messages(stacks, tmp_path):
     ("files", "cause"),
     [
         ({"a.json": discord(24)}, "24 of 24 messages are blank.*Message Content intent"),
+        ({"a.csv": DISCORD_CSV + '"ann","2026-03-02T09:00:00Z","",""\n' * 12}, "12 of 13.*intent"),
         ({"a.json": discord(10, 9)}, "10 of 19 messages are blank.*intent"),
         ({f"{n}.json": discord(4, id=str(n)) for n in range(3)}, "12 of 12.*intent.*0.json"),
         ({"a.json": [generic(n, "", said="Hi") for n in range(12)]}, "does not read: said"),
@@ -142,7 +145,15 @@ def test_a_blank_never_replaces_a_text_and_a_text_fills_it_in(workspace, tmp_pat
         assert [m.content for m in x.archived(workspace)].count("Rye today?") == expected
 
 
-def test_messages_of_unknown_kinds_are_set_aside(read):
+def test_a_text_that_a_blank_once_replaced_comes_back(read, monkeypatch):
+    read({"a.json": discord(0, 1)})
+    with monkeypatch.context() as patch:
+        patch.setattr(Post, "is_blank", False)
+        assert [message.content for message in read({"a.json": discord(1)})] == [""]
+    assert [message.content for message in read({"a.json": discord(0, 1)})] == ["Rye today?"]
+
+
+def test_messages_of_unknown_kinds_are_read_or_set_aside(read):
     events = [
         x.matrix_event(1, "Hi"),
         x.matrix_event(2, {"body": "Rye is off"}, "org.example.note"),

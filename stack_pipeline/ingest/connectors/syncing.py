@@ -22,7 +22,8 @@ from stack_pipeline.ingest.connectors.connector import (
     is_wanted,
     moment,
 )
-from stack_pipeline.ingest.importing import ImportReport, import_items
+from stack_pipeline.ingest.importing import import_items
+from stack_pipeline.ingest.report import ImportReport
 from stack_pipeline.ingest.staging import check_sizes
 from stack_pipeline.store.archive import syncs
 from stack_pipeline.store.db.database import Connection
@@ -45,7 +46,16 @@ class SyncReport:
     error: str | None = None
 
     def counts(self) -> dict[str, int]:
-        names = ("new", "edited", "deleted", "restored", "moved", "forgotten", "set_aside")
+        names = (
+            "new",
+            "edited",
+            "deleted",
+            "restored",
+            "moved",
+            "forgotten",
+            "set_aside",
+            "unread",
+        )
         return {name: getattr(self.imported, name) for name in names}
 
     def describe(self) -> str:

@@ -40,13 +40,15 @@ class Table:
                     row[SURPLUS] = self.separator.join(surplus)
                 yield f"line {line}", row
 
-    def date_order(self, column: str, chosen: str | None) -> Callable[[], str]:
+    def date_order(
+        self, column: str, chosen: str | None, in_sequence: bool = False
+    ) -> Callable[[], str]:
         """Return a function for `parse_time`, which infers the order of a column's dates once."""
 
         @cache
         def infer() -> str:
             dates = filter(None, (date_parts(row.get(column)) for _, row in self.rows()))
-            return infer_date_order(dates, self.file, chosen, in_sequence=False)
+            return infer_date_order(dates, self.file, chosen, in_sequence=in_sequence)
 
         return infer
 

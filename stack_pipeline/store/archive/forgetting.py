@@ -21,6 +21,7 @@ from stack_pipeline.store.archive.identity import (
 )
 from stack_pipeline.store.archive.postponing import MESSAGES_OR_WAITING
 from stack_pipeline.store.db.database import Connection, Row, among, column, scalar, select
+from stack_pipeline.store.merge.joining.chats import DISTINCTIVE_LENGTH
 from stack_pipeline.store.merge.joining.joining import join_posts
 from stack_pipeline.store.merge.merging import POST_COLUMNS
 from stack_pipeline.store.readers import people
@@ -115,6 +116,11 @@ def parts_holding(connection: Connection, subject: Subject, posts_file: Path) ->
         WHERE {_IS_SUBJECT[subject.kind]} OR {IS_FORGOTTEN}
             OR (family, author) IN (SELECT (family, author) {_messages_of(subject)})
             OR (family, content) IN (SELECT (family, content) {_messages_of(subject)})
+            -- An earlier reader may have stored them under other ids, or without their words.
+            OR length(content) >= {DISTINCTIVE_LENGTH}
+                AND (created_at, content) IN (SELECT (created_at, content) {_messages_of(subject)})
+            OR conversation_id ^@ 'teams-'
+                AND (created_at, author) IN (SELECT (created_at, author) {_messages_of(subject)})
             OR (family, md5(content)) IN (
                 SELECT (family, text_hash) FROM past_texts
                 WHERE fate = 'forgotten' OR {among("key", subject.past)}

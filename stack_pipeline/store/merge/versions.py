@@ -209,6 +209,10 @@ class Family:
         ours, theirs = row["edited_at"] or _NEVER, post["edited_at"] or _NEVER
         if RETRACTED in (row["content"], post["content"]):
             return bool(row["content"] == RETRACTED)
+        if post["lacks_text"]:
+            return False
+        if not row["content"] and post["id_scope"] == "global" and theirs >= ours:
+            return True  # Formats 6 and 14 let a blank message replace this very text.
         if ours != theirs and (self.is_live or _NEVER not in (ours, theirs)):
             return theirs > ours
         # A removal is seldom dated, so one without a time may well follow an edit that has one.

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
-from stack_pipeline.ingest.importing import ImportReport
+from stack_pipeline.ingest.report import ImportReport
 from stack_pipeline.ingest.unread import unread_fields
 from stack_pipeline.web import intake, limits
 from stack_pipeline.web.fields import DateOrder, Text

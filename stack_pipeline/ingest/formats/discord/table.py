@@ -3,17 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post, SetAside, with_attachments
+from stack_pipeline.core.post import (
+    NAMED_BY_GUESS,
+    NO_TEXT,
+    Items,
+    Post,
+    SetAside,
+    with_attachments,
+)
 from stack_pipeline.ingest.formats.discord.export import COMPANIONS, with_mentioned_channels
-from stack_pipeline.ingest.formats.discord.message import author_id, resolve_markup
-from stack_pipeline.ingest.parsing.tables import SURPLUS, Table, find_table
-from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
+from stack_pipeline.ingest.formats.discord.message import (
+    NO_CONTENT_INTENT,
+    author_id,
+    resolve_markup,
+)
+from stack_pipeline.ingest.parsing.tables import MISALIGNED, SURPLUS, Table, find_table
+from stack_pipeline.ingest.parsing.times import parse_time
 from stack_pipeline.ingest.source import Export, Source
 
 _CHANNEL = re.compile(r"(.*?) ?\[(\d{6,})\]")
+_CAUSE_OF_BLANKS = f"{NO_CONTENT_INTENT}, as JSON, since CSV also leaves out what bots embed"
 _TALLY = re.compile(r"\((\d{1,6})\)")
 _NOTICE = re.compile(
     r"Pinned a message\.|Joined the server\.|Started a thread\.|Left the group\."
@@ -33,7 +44,7 @@ def recognise(source: Source) -> Export | None:
     name = (named[1] if named else stem).split(" - ", 2)[-1]
     is_direct = stem.startswith("Direct Messages - ")  # in place of a server's name
     items = with_mentioned_channels(_read(table, conversation, name, is_direct, source.date_order))
-    return Export(items, COMPANIONS, may_be_renamed=not named)
+    return Export(items, COMPANIONS, may_be_renamed=not named, cause_of_blanks=_CAUSE_OF_BLANKS)
 
 
 def _is_header(names: Sequence[str]) -> bool:
@@ -48,11 +59,7 @@ def _is_header(names: Sequence[str]) -> bool:
 def _read(
     table: Table, conversation: str, name: str, is_direct: bool, date_order: str | None
 ) -> Items:
-    @cache
-    def order() -> str:
-        dates = filter(None, (date_parts(row.get("Date")) for _, row in table.rows()))
-        return infer_date_order(dates, table.file, date_order, in_sequence=True)
-
+    order = table.date_order("Date", date_order, in_sequence=True)
     names = {row.get("AuthorID", ""): _author(row) for _, row in table.rows()}
     repeats: Counter[str] = Counter()
     for place, row in table.rows():
@@ -62,7 +69,7 @@ def _read(
         files = [url.partition("?")[0].rpartition("/")[2] for url in urls.split(",") if url]
         created_at = parse_time(row.get("Date"), order)
         if not created_at or SURPLUS in row or not (content or files):
-            reason = "no text, or more cells than the header has" if created_at else "no time"
+            reason = MISALIGNED if SURPLUS in row else NO_TEXT if created_at else "no time"
             yield SetAside(place, reason, row, _author(row), conversation)
             continue
         # A time to the millisecond is as good as an id, so a changed text is an edit.

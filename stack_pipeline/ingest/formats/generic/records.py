@@ -21,7 +21,7 @@ from stack_pipeline.ingest.formats.generic.names import (
 from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
 from stack_pipeline.ingest.formats.generic.people import people_beside
 from stack_pipeline.ingest.parsing.fields import at, first, has, label, total
-from stack_pipeline.ingest.parsing.tables import SURPLUS, find_table
+from stack_pipeline.ingest.parsing.tables import MISALIGNED, SURPLUS, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
 from stack_pipeline.ingest.source import Export, Source
 
@@ -81,7 +81,7 @@ def read(records: Records, source: object, date_order: str | None) -> Items:
             continue
         fields = fields_of(record)
         yield from _place(fields, is_aligned=SURPLUS not in record)
-        post = "more cells than the header has" if SURPLUS in record else _post(fields, order)
+        post = MISALIGNED if SURPLUS in record else _post(fields, order)
         if isinstance(post, Post) and has_ids and post.id_scope == "moment":
             post = "no id, though other records have one"
         if isinstance(post, str):

@@ -3,6 +3,7 @@
 import pytest
 
 from stack_pipeline.ingest.formats import messenger
+from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline_tests.ingest import exports as x
 
 FIRST, EDITED = "Set up at 7 on Saturday", "Set up at 8 on Saturday"
@@ -29,6 +30,7 @@ def texts(posts):
         ([(0, FIRST), (24, f"{EDITED} (edited)", "Bo")], [FIRST, EDITED]),
         ([(0, FIRST), (3600, f"{EDITED} (edited)")], [FIRST, EDITED]),
         ([(0, FIRST), (24, "Bring cups (edited)")], [FIRST, "Bring cups"]),
+        ([(0, "Set up at"), (24, f"{EDITED} (edited)")], [EDITED]),
         ([(0, FIRST), (24, EDITED)], [FIRST, EDITED]),
         (
             [(0, QUIET), (1, "This poll is no longer available."), (2, f"Ha: {QUIET}")],
@@ -57,6 +59,23 @@ def test_what_was_stored_twice_becomes_one(read, monkeypatch):
         first.created_at,
         EDITED,
     )
+
+
+def test_an_export_that_begins_at_the_edit_adds_nothing(workspace, read):
+    edit = (24, f"{EDITED} (edited)")
+    [message] = read(chat((0, FIRST), edit))
+    assert read(chat(edit)) == [message]
+    forget(workspace, find_subject(workspace, message=message.id)[0])
+    assert read(chat(edit)) == []
+
+
+def test_an_edit_that_was_forgotten_by_itself_is_not_applied(workspace, read, monkeypatch):
+    files = chat((0, FIRST), (24, f"{EDITED} (edited)"))
+    with monkeypatch.context() as patch:
+        patch.setattr(messenger, "_with_edits_joined", lambda items: items)
+        _, edit = read(files)
+    forget(workspace, find_subject(workspace, message=edit.id)[0])
+    assert [message.content for message in read(files)] == [FIRST]
 
 
 @pytest.mark.parametrize("cut", [lambda records: {"messages": records}, list])

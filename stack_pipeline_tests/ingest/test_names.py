@@ -61,6 +61,12 @@ def test_the_archive_names_a_later_file_and_a_later_file_the_archive(bring):
     assert named(bring({"2.json": second})) == [("Ovens", "Ann", "a"), ("Ovens", "Ann", "b")]
 
 
+def test_names_reach_the_messages_of_earlier_imports(bring):
+    bring({"2.json": [x.matrix_event(4, "b")]})
+    messages = bring({"1.json": [member(1, "Ann"), room_name(2, "Ovens"), x.matrix_event(3, "a")]})
+    assert named(messages) == [("Ovens", "Ann", "a"), ("Ovens", "Ann", "b")]
+
+
 USERS = {"8": {"name": "ann_a", "nickname": "Ann"}, "9": {"name": "Bo"}}
 LIST = [{"id": 8, "name": "Ann"}, {"id": 9, "name": "Bo"}]
 
@@ -102,4 +108,8 @@ def test_a_table_names_what_was_stored_without_it(workspace, bring, has_ids):
     kept, secret = bring({"a.json": {"messages": messages}})
     forget(workspace, find_subject(workspace, message=secret.id)[0])
     [after] = bring({"a.json": {"users": USERS, "messages": messages}})
-    assert (kept.author, after.author, after.key) == ("unknown", "Ann", kept.key)
+    assert (kept.author, after.author, after.key) == (
+        "8" if has_ids else "unknown",
+        "Ann",
+        kept.key,
+    )

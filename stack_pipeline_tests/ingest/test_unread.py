@@ -58,6 +58,17 @@ UNKNOWN_CONTENT = {
     "slack": x.slack(x.slack_message(0, "", **NEW)),
     "slack stand-in": x.slack(x.slack_message(0, "This content can't be displayed.", **NEW)),
     "discord": {"a.json": x.discord(x.discord_message(1, "", **NEW))},
+    "discord type": {
+        "a.json": x.discord(x.discord_message(1, "Hi"), x.discord_message(2, "", "New", **NEW))
+    },
+    "teams type": {
+        "a.json": [x.teams_message(1, "Hi"), x.teams_message(2, "", messageType="new", **NEW)]
+    },
+    "zulip": x.zulip(x.zulip_message(1, "", **NEW)),
+    "google chat reply": x.google_chat(
+        x.google_message(1, "", quoted_message_metadata={"text": "Rye?"}, **NEW)
+    ),
+    "messenger stand-in": x.messenger(x.messenger_message(0, "Ann sent an attachment.", **NEW)),
     "telegram": {"result.json": x.telegram(x.telegram_message(1, "", **NEW))},
     "telegram html": {"messages.html": x.telegram_page('<div class="hologram">Off</div>')},
     "telegram html media": {"messages.html": x.telegram_page(media("hologram", "Off"))},
@@ -91,7 +102,7 @@ def test_what_is_known_is_not_reported(report):
     files = x.slack(x.slack_message(0, "Hi", **NEW), x.slack_message(1, "", files=[{}]))
     files |= {f"a/{name}": content for name, content in thinking.items()}
     files |= {f"b/{name}": content for name, content in chatgpt([""]).items()}
-    assert report(files | x.messenger(x.messenger_message(0, ""))).unread_in == []
+    assert report(files | {"c.json": [generic(1, "", files=["a.png"])]}).unread_in == []
 
 
 def test_the_command_names_the_messages(stacks, tmp_path):
@@ -114,6 +125,7 @@ def test_the_command_names_the_messages(stacks, tmp_path):
         ({"a.json": discord(10, 9)}, "10 of 19 messages are blank.*intent"),
         ({f"{n}.json": discord(4, id=str(n)) for n in range(3)}, "12 of 12.*intent.*0.json"),
         ({"a.json": [generic(n, "", said="Hi") for n in range(12)]}, "does not read: said"),
+        (x.messenger(*(x.messenger_message(n, "") for n in range(12))), "12 of 12"),
         (x.slack(*(x.slack_message(n, "") for n in range(12))), "no right to read the text"),
     ],
 )
@@ -222,6 +234,15 @@ def test_google_chat_keeps_tasks_events_and_meetings(parse):
         *(f"Task{news}: Order rye\nTwo sacks" for news in ("", " completed", " reopened")),
         *("Event: Bake (9:00 to 10:00)", "https://m", "[attachment]"),
     ]
+
+
+def test_a_record_with_only_files_names_them(read, monkeypatch):
+    record = {"ts": x.T, "content": "", "files": [{"url": "https://x.org/a.png?b"}, "c.pdf"]}
+    with monkeypatch.context() as patch:
+        patch.setattr("stack_pipeline.ingest.formats.generic.records._file_names", lambda _: [])
+        [blank] = read({"a.json": [record]})
+    [message] = read({"a.json": [record]})
+    assert (message.key, message.content) == (blank.key, "[attachment: a.png]\n[attachment: c.pdf]")
 
 
 def test_a_bots_layout_and_a_lone_picture_are_read(parse):

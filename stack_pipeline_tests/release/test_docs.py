@@ -31,6 +31,7 @@ OTHER_PROGRAMS_OPTIONS = {"--password", "--include-threads"}
 NOT_FIELDS = {
     *("advised", "removed", "unplaced", "kept", "split", "merged", "today", "yesterday"),
     *("local", "claude", "episodes", "defs", "definitions_for"),
+    *("delivered", "accepted", "nothing_new", "daily_digest"),
 }
 
 
@@ -179,6 +180,8 @@ def test_the_json_fields_exist(api, workspace, stacks, monkeypatch):
         outcome = stacks(*command.split())
         assert outcome.status == 0, outcome.err
         printed.append(values(outcome.out))
+    (chat := workspace.root / "a.csv").write_text("time,text,other\n2026-03-02 09:00,,a\n")
+    printed.append(stacks("import", chat, "--json").json)
     known = {*names_in(printed), *STACKS.commands, *NOT_FIELDS}
     found = ((page, unknown_fields(page, text, known)) for page, text in PAGES.items())
     assert [(page, name) for page, names in found for name in names] == []

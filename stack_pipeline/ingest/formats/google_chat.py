@@ -64,7 +64,8 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
         kind = "dm" if folder.startswith("DM") else "room"
         address = label(record, "creator", "email").lower()
         content = _message_text(record, "" if parent else text(quotation, "text"))
-        is_call = not content and any(has(one, "call_data") for one in _integrations(record))
+        has_words = bool(_message_text(record, "") if quotation else content)
+        is_call = not has_words and any(has(one, "call_data") for one in _integrations(record))
         post = Post(
             id=f"{conversation}-{own_id}",
             created_at=created_at,
@@ -83,7 +84,7 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
             ),
             is_private=is_direct or None,
             kind="deletion" if at(record, "message_state") == "DELETED" else "message",
-            unread=_unread_integrations(record) if content else other_fields(record, _ENVELOPE),
+            unread=_unread_integrations(record) if has_words else other_fields(record, _ENVELOPE),
         )
         yield post.as_withdrawn() if is_call else post
 

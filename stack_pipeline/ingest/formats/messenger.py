@@ -45,10 +45,21 @@ _REST_OF_A_DOWNLOAD = (
 )
 _CHAT_FOLDER = re.compile(r".*_\d{9,}")
 _MEDIA = ("photos", "videos", "gifs", "files", "audio_files", "media")
-_ENVELOPE = ("sender_name", "senderName", "timestamp_ms", "timestamp", "type", "reactions", "ip")
+_ENVELOPE = (
+    "content",
+    "text",
+    "sender_name",
+    "senderName",
+    "timestamp_ms",
+    "timestamp",
+    "type",
+    "reactions",
+    "ip",
+)
 _EDITED = " (edited)"
 _EDIT_SECONDS = 15 * 60  # Instagram allows no later edit.
 _MIN_LIKENESS = 0.75  # A wrong join loses a message, and a missed one only repeats it.
+_MIN_BEGINNING = 8  # characters
 _MESSAGES_COMPARED, _CHARACTERS_COMPARED = 10, 500
 # A notice of something that a person did. It follows their name, or "You".
 _ACTION_NOTICE = re.compile(
@@ -129,7 +140,9 @@ def _likeness(edit: Post, earlier: Post) -> float:
     if age > _EDIT_SECONDS or earlier.content.startswith(ATTACHMENT):
         return 0
     old, new = (one.content[:_CHARACTERS_COMPARED].casefold() for one in (earlier, edit))
-    return SequenceMatcher(None, old, new, autojunk=False).ratio()
+    likeness = SequenceMatcher(None, old, new, autojunk=False).ratio()
+    is_continued = len(old) >= _MIN_BEGINNING and new.startswith(old)  # No word would be lost.
+    return max(likeness, _MIN_LIKENESS) if is_continued else likeness
 
 
 def _encrypted(file: File, top: Any) -> Items:
@@ -159,8 +172,8 @@ def _items(records: Iterable[Any], conversation: str, name: str) -> Items:
         post.edited_at = created_at if body.endswith(_EDITED) else None
         post.reactions = total(record, "reactions")
         post.kind = "deletion" if is_unsent else "message"
-        post.unread = () if content else other_fields(record, _ENVELOPE)
-        post.content = content or with_attachments("", [""])  # Expired media leaves no trace.
+        has_words = content and not _SENT_SOMETHING.fullmatch(content)
+        post.unread = () if has_words else other_fields(record, _ENVELOPE)
         yield post.as_withdrawn() if _INSTAGRAM_NOTICE.fullmatch(body.strip()) else post
 
 

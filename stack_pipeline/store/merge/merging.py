@@ -8,7 +8,7 @@ from pathlib import Path
 from stack_pipeline.store.archive import arrivals, days, postponing, set_aside
 from stack_pipeline.store.archive.identity import IS_FORGOTTEN, load_lines
 from stack_pipeline.store.db.database import Connection, Row, among, column, insert, scalar, select
-from stack_pipeline.store.merge import moving, positions, repairs, rereading, retracting
+from stack_pipeline.store.merge import instagram, moving, positions, repairs, rereading, retracting
 from stack_pipeline.store.merge.joining.joining import Joined, join_posts, take_over
 from stack_pipeline.store.merge.pairing import Member, text_hash
 from stack_pipeline.store.merge.versions import OPTIONAL_COLUMNS, Family
@@ -43,12 +43,13 @@ def merge(
     was_postponed = postponing.restore(connection)
     set_aside.release_edits(connection)
     outcomes = Counter(forgotten=scalar(connection, f"DELETE FROM posts WHERE {IS_FORGOTTEN}"))
+    outcomes["known"] = instagram.drop_known_edits(connection)
     forged: set[int] = set()
     if needs_repairs := repairs.are_needed(connection):
         repairs.match_generic_records(connection)
         repairs.identify_edit_senders(connection)
         forged = repairs.find_forged_edits(connection)
-    corrected, corrected_days = rereading.correct_messages(connection)
+    corrected, corrected_days = rereading.correct_messages(connection, is_live)
     retracted, retracted_days = retracting.retract_edits(connection, forged)
     moved, changed_days = moving.move_messages(connection, is_live)
     joined = join_posts(connection)

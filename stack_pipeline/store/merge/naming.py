@@ -10,10 +10,7 @@ _SLACK_ID = "'[UWBCDG][A-Z0-9]{2,}'"
 
 def name_posts(connection: Connection) -> None:
     """Name the nameless authors and conversations of `posts` as other messages name them."""
-    for name, own_id, is_nameless in (
-        ("author", "author_id", _lacks_author()),
-        ("conversation_name", "conversation_id", _lacks_conversation_name()),
-    ):
+    for name, own_id, is_nameless in _named_columns():
         # Without ids, a name is a part of what identifies the message.
         wanting = f"id_scope != 'moment' AND {own_id} NOT NULL AND {is_nameless}"
         if not scalar(connection, f"SELECT count(*) FROM posts WHERE {wanting}"):
@@ -51,6 +48,32 @@ def name_messages(connection: Connection) -> dict[int, date]:
         """
     )
     return dict(connection.execute("SELECT key, day FROM named").fetchall())
+
+
+def name_other_messages(connection: Connection) -> dict[int, date]:
+    """Name all stored messages of the people and conversations in `posts`. Return days by key."""
+    day_of: dict[int, date] = {}
+    for name, own_id, is_nameless in _named_columns():
+        names = f"""(
+            SELECT {own_id} AS whose, arg_min({name}, created_at) AS earliest FROM posts
+            WHERE kind = 'message' AND NOT {is_nameless} GROUP BY 1
+        )"""
+        wanting = f"{own_id} = whose AND {is_nameless}"
+        sql = f"SELECT key, day FROM messages, {names} WHERE {wanting}"
+        if found := connection.execute(sql).fetchall():
+            connection.execute(
+                f"UPDATE messages SET {name} = earliest FROM {names} WHERE {wanting}"
+            )
+            day_of |= dict(found)
+    return day_of
+
+
+def _named_columns() -> list[tuple[str, str, str]]:
+    """Return each column of names, that of their ids, and SQL for a row that lacks the name."""
+    return [
+        ("author", "author_id", _lacks_author()),
+        ("conversation_name", "conversation_id", _lacks_conversation_name()),
+    ]
 
 
 def _lacks_author(table: str = "", id_table: str = "") -> str:

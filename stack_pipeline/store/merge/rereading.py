@@ -12,11 +12,13 @@ from stack_pipeline.store.merge import naming, teams_names
 from stack_pipeline.store.merge.pairing import text_hash
 
 
-def correct_messages(connection: Connection) -> tuple[set[int], set[date]]:
+def correct_messages(connection: Connection, is_live: bool) -> tuple[set[int], set[date]]:
     """Correct stored messages from `posts`. Return the corrected keys and their days."""
     naming.name_posts(connection)
     teams_names.settle_names(connection)
     day_of = naming.name_messages(connection)
+    if not is_live:  # Nobody is there to agree to analysing all of a person's history again.
+        day_of |= naming.name_other_messages(connection)
     _complete_links(connection)
     if scalar(connection, "SELECT count(code_page) FROM posts"):
         _find_garbled_copies(connection)

@@ -21,7 +21,8 @@ from stack_pipeline.ingest.parsing.times import parse_time
 
 _REPLY = ("Reply", "19")
 _MESSAGE_TYPES = ("", "Default", "0", *_REPLY, "ChatInputCommand", "20", "ContextMenuCommand", "23")
-_LAST_NOTICE_TYPE = 46  # A later type may be a message.
+# The API's numbers up to 46, and the exporter's names. A later type may be a message.
+_NOTICE_TYPES = re.compile(r"[1-3]?\d|4[0-6]|Call|PollResult|(Recipient|Channel|Guild|Thread)\w+")
 _TEXT_COMPONENT = 10
 _ENVELOPE = (
     *("id", "type", "author", "member", "channel_id", "guild_id", "flags", "nonce", "position"),
@@ -56,15 +57,18 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
     `known` names members (by their nicknames), roles and channels by id, where `record` does not.
     """
     kind = label(record, "type")
-    is_unknown = kind.isdecimal() and int(kind[:9]) > _LAST_NOTICE_TYPE and text(record, "content")
-    if kind not in _MESSAGE_TYPES and not is_unknown:
+    is_unknown = kind not in _MESSAGE_TYPES
+    unread = other_fields(record, _ENVELOPE) if is_unknown else ()
+    if is_unknown and (_NOTICE_TYPES.fullmatch(kind) or not unread):
         return
     conversation, person = f"discord-{channel.id}", at(record, "author")
     own_id, created_at = label(record, "id"), time(record, "timestamp")
     author = label(person, "nickname") or known.get(label(person, "id")) or _name(person)
     if is_unknown or not own_id or not created_at:
         reason = f"an unknown kind, {kind!r}" if is_unknown else NO_ID_OR_TIME
-        yield SetAside(place or f"message {own_id}", reason, record, author, conversation)
+        yield SetAside(
+            place or f"message {own_id}", reason, record, author, conversation, unread=unread
+        )
         return
     people = [person, *elements(record, "mentions")]
     named = [*people, *(role for one in people for role in elements(one, "roles"))]

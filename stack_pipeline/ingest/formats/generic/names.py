@@ -22,6 +22,7 @@ NAMES = {
     "author_id": "author_id sender_id user_id from_id",
     "account": "author sender user from",  # where it is an object with an id
     "listed": LISTED,
+    "files": "attachments attachment files file media images",
     "conversation_id": "conversation_id channel_id chat_id room_id",
     "conversation_name": "conversation_name channel_name chat_name room_name conversation channel "
     "chat room stream",
@@ -81,9 +82,8 @@ def fields_of(record: Mapping[str, Any]) -> dict[str, Any]:
 def unknown_fields(record: Mapping[str, Any]) -> tuple[str, ...]:
     """Name the record's fields that may hold its text, other than as a plain `content`."""
     columns = _columns(tuple(record))
-    return other_fields(
-        record, {n for field in columns.keys() - {"content"} for n in columns[field]}
-    )
+    known = {name for field in columns.keys() - {"content", "files"} for name in columns[field]}
+    return other_fields(record, known | ({"uid", "ref"} if LISTED in record else set()))
 
 
 def name_in(value: object) -> str:

@@ -43,14 +43,14 @@ def people_beside(neighbours: NearbyFiles, folder: PurePosixPath) -> People:
 
 def with_listed_author(record: Any, people: People) -> Any:
     """Add what the table says of the record's author, under the key LISTED."""
-    if not people or not isinstance(record, dict):
+    if not isinstance(record, dict) or not (people or "uid" in record):
         return record
     fields = fields_of(record)
     author = fields.get("author")
     ids = (label(fields.get("author_id")), label(author, "id"), label(author))
-    # Elsewhere `uid` may be the message's own id, so it counts only beside a table.
     own_id = next((one for one in ids if one in people), "")
-    own_id = own_id or ("" if author else label(record, "uid"))
+    if not (own_id or author) and (people or "id" in fields):  # Else it may be the message's id.
+        own_id = label(record, "uid")
     if not own_id:
         return record
     listed = {"id": own_id, "name": people.get(own_id, own_id), "answers": record.get("ref")}

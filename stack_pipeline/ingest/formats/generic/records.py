@@ -8,7 +8,15 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
-from stack_pipeline.core.post import UNKNOWN_AUTHOR, Items, Misreading, Place, Post, SetAside
+from stack_pipeline.core.post import (
+    UNKNOWN_AUTHOR,
+    Items,
+    Misreading,
+    Place,
+    Post,
+    SetAside,
+    with_attachments,
+)
 from stack_pipeline.ingest.formats.generic.names import (
     LISTED,
     NO_VALUE,
@@ -20,7 +28,7 @@ from stack_pipeline.ingest.formats.generic.names import (
 )
 from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
 from stack_pipeline.ingest.formats.generic.people import people_beside
-from stack_pipeline.ingest.parsing.fields import at, first, has, label, total
+from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, total
 from stack_pipeline.ingest.parsing.tables import MISALIGNED, SURPLUS, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
 from stack_pipeline.ingest.source import Export, Source
@@ -29,6 +37,7 @@ Records = Callable[[], Iterable[tuple[str, Any]]]  # each after its place; calle
 
 DEFAULT_CONVERSATION = "chat"
 _NO_CONTENT = "no text (content)"
+_FILE_NAMES = ("fileName", "filename", "file_name", "name", "url")
 _YES = ("true", "yes", "1", "t", "y")
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # what a spreadsheet leaves of a long id
 _COUNT = re.compile(r"(\d{1,9})(?:[.,]0+)?")
@@ -120,7 +129,8 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
     own_id = _id(fields.get("id"))
     root = _reference(fields.get("thread_root_id"), own_id)
     thread = root or _reference(fields.get("thread_id"), own_id)
-    text, author = "" if content is None else str(content), _author(fields)
+    written, author = "" if content is None else str(content), _author(fields)
+    text = written or with_attachments("", _file_names(fields.get("files")))
     unlisted = name_in(fields.get("author"))
     parent = fields.get("reply_to") or at(fields, "listed", "answers")
     return Post(
@@ -142,8 +152,18 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
         author_id=_author_id(fields),
         reactions=_reactions(fields.get("reactions")),
         kind="deletion" if is_deleted else "message",
-        formerly=Misreading(unlisted, text) if author != unlisted else None,
+        formerly=Misreading(unlisted, written) if (author, text) != (unlisted, written) else None,
     )
+
+
+def _file_names(files: object) -> list[str]:
+    """Name attached files, which are given by name or address, by themselves or in objects."""
+    names = []
+    for one in elements(files) if isinstance(files, list) else [files]:
+        name = next(filter(None, (label(one, key) for key in _FILE_NAMES)), label(one))
+        if name not in ("", "[]", *NO_VALUE):
+            names.append(name.partition("?")[0].rpartition("/")[2])
+    return names
 
 
 def _author(fields: dict[str, Any]) -> str:

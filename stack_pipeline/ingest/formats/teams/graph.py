@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from stack_pipeline.core.post import NO_ID_OR_TIME, Items, Place, Post, SetAside
 from stack_pipeline.ingest.formats.teams.directory import Directory
-from stack_pipeline.ingest.formats.teams.message import QUOTE, body_text, message_text
+from stack_pipeline.ingest.formats.teams.message import QUOTE, message_text
 from stack_pipeline.ingest.formats.teams.records import (
     account,
     camel_case,
@@ -24,6 +24,7 @@ _COMPANIONS = (
     r"|(.*/)?hosted_content_[^/]+"  # pictures and code, as the backup script saves them
 )
 _CHATS = ("@thread.v2", "@unq.gbl.spaces")  # how their ids end
+_EVENT = "<systemEventMessage"
 _NOTICES = ("systemeventmessage", "chatevent", "typing")
 
 
@@ -57,7 +58,8 @@ def _read(file: File, path: tuple[str, ...], neighbours: NearbyFiles) -> Items:
         is_known = kind.lower() == "message"
         if not (is_known and own_id and created_at):
             reason = NO_ID_OR_TIME if is_known else f"unknown messageType {kind[:40]!r}"
-            yield SetAside(f"record {number}", reason, message, author, conversation, author_id)
+            whose, (_, unread) = (author, conversation, author_id), message_text(message, directory)
+            yield SetAside(f"record {number}", reason, message, *whose, unread)
             continue
         root, parent = label(message, "replyToId"), _quoted_id(message)
         content, unread = message_text(message, directory)
@@ -83,11 +85,12 @@ def _read(file: File, path: tuple[str, ...], neighbours: NearbyFiles) -> Items:
 
 
 def _is_notice(message: Any, directory: Directory) -> bool:
-    """Check for an event. Graph may call it `unknownFutureValue`, and then it has no words."""
+    """Check for an event. Graph may call it `unknownFutureValue`."""
     kind = label(message, "messageType").lower()
     if kind == "message" or kind in _NOTICES:
         return kind in _NOTICES
-    return not (body_text(message, directory).strip() or elements(message, "attachments"))
+    is_event = at(message, "eventDetail") or _EVENT in text(message, "body", "content")
+    return bool(is_event) or not any(message_text(message, directory))
 
 
 def _channels(neighbours: NearbyFiles, folder: PurePosixPath) -> list[Place]:

@@ -57,7 +57,7 @@ def _read(file: File, neighbours: NearbyFiles) -> Items:
         sender, recipient = label(row, "sender"), label(row, "recipient")
         is_stream = at(realm.recipients.get(recipient), "type") == _STREAM
         author = realm.people.get(sender) or label(row, "sender_full_name") or f"user {sender}"
-        message = {
+        message = (row if has(row) else {}) | {
             "id": at(row, "id"),
             "timestamp": at(row, "date_sent") or at(row, "pub_date"),
             "sender_id": sender,

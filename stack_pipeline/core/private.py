@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -40,13 +41,14 @@ def is_owned(path: Path) -> bool:
         facts = path.lstat()
     except OSError:
         return False
-    return not stat.S_ISLNK(facts.st_mode) and (os.name != "posix" or facts.st_uid == os.geteuid())
+    is_ours = sys.platform == "win32" or facts.st_uid == os.geteuid()
+    return is_ours and not stat.S_ISLNK(facts.st_mode)
 
 
 def is_exposed(path: Path) -> bool:
     """Return whether the path exists and other accounts have access. Always false on Windows."""
     try:
-        return os.name == "posix" and bool(path.stat().st_mode & _OTHERS)
+        return sys.platform != "win32" and bool(path.stat().st_mode & _OTHERS)
     except OSError:
         return False
 

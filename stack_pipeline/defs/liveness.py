@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -30,7 +30,8 @@ def holding(workspace: Workspace, name: str) -> Iterator[None]:
     finally:
         lock.release()
         if name != DAEMON:
-            Path(lock.lock_file).unlink(missing_ok=True)
+            with suppress(PermissionError):  # On Windows, while `is_held` has it open.
+                Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def is_held(workspace: Workspace, name: str) -> bool:

@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from datetime import date
@@ -15,6 +14,7 @@ from typing import Any
 
 import loky
 
+from stack_pipeline.core.processes import wait_for_parent
 from stack_pipeline.core.records import Encoding
 from stack_pipeline.core.settings import Settings
 from stack_pipeline.pipeline.batch import Batch
@@ -118,8 +118,7 @@ _batch: Batch | None = None
 
 def _start_worker(root: Path, settings: Settings, parent: int) -> None:
     def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        wait_for_parent(parent)
         os._exit(1)
 
     global _engine

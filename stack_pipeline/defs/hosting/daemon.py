@@ -21,7 +21,7 @@ def main(root: Path, deployment: Path | None = None) -> None:
     workspace = Workspace(root)
     # A background job inherits an ignored SIGINT, and Dagster would then ignore `kill` too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    Thread(target=_interrupt_when_input_closes, daemon=True).start()
+    Thread(target=_interrupt_when_closed, args=[_take_input()], daemon=True).start()
     with ExitStack() as held:
         try:
             held.enter_context(liveness.holding(workspace, liveness.DAEMON))
@@ -36,8 +36,19 @@ def main(root: Path, deployment: Path | None = None) -> None:
         )
 
 
-def _interrupt_when_input_closes() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _take_input() -> int:
+    """Move standard input to a descriptor that no child inherits, and return that.
+
+    On Windows, a child would hang at its start on a pipe that is being read.
+    """
+    own = os.dup(sys.stdin.fileno())
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return own
+
+
+def _interrupt_when_closed(descriptor: int) -> None:
+    os.read(descriptor, 1)
     signal.raise_signal(signal.SIGINT)
 
 

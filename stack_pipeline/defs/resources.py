@@ -21,6 +21,7 @@ from stack_pipeline.store.workspace import Workspace
 # Our own runs carry this tag and do only what is pending. Any other run redoes the days it names.
 LAUNCHER_TAG = "stacks/launcher"
 WORKSPACE_TAG = "stacks/workspace"  # on a run that has taken its `liveness` lock there
+LOCKED_TAG = "stacks/locked"  # the run that took it, as a re-execution gets a copy of all tags
 RUN_TAG = "stacks/run"  # the id in `stacks status`, which the runs of one command share
 _BACKFILL_TAG = "dagster/backfill"
 _WAIT_FOR_OTHER_RUN_SECONDS = 3600
@@ -67,7 +68,8 @@ class RunResource(dg.ConfigurableResource[Session]):
         with ExitStack() as held:
             workspace.create()
             held.enter_context(liveness.holding(workspace, context.run.run_id))
-            context.instance.add_run_tags(context.run.run_id, {WORKSPACE_TAG: self.workspace})
+            tags = {WORKSPACE_TAG: self.workspace, LOCKED_TAG: context.run.run_id}
+            context.instance.add_run_tags(context.run.run_id, tags)
             yield Session(workspace, start)
 
 

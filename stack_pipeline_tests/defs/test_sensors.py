@@ -12,7 +12,7 @@ from stack_pipeline.defs import liveness
 from stack_pipeline.defs.automation import housekeeping
 from stack_pipeline.defs.automation.housekeeping import fail_dead_runs
 from stack_pipeline.defs.automation.requests import REQUEST_TAG
-from stack_pipeline.defs.resources import LAUNCHER_TAG, WORKSPACE_TAG
+from stack_pipeline.defs.resources import LAUNCHER_TAG, LOCKED_TAG, RUN_TAG, WORKSPACE_TAG
 from stack_pipeline.ingest.importing import import_records
 from stack_pipeline.pipeline.run import Run
 from stack_pipeline_tests.automation import named
@@ -134,6 +134,34 @@ def test_a_run_that_never_got_going_frees_the_queue(imported, daemon, monkeypatc
     monkeypatch.setattr("psutil.boot_time", time.time)  # The user's run began before a restart.
     fail_dead_runs(instance, imported)
     assert instance.get_run_by_id(runs[-1]).is_failure
+
+
+def test_a_commands_run_lives_while_the_command_or_its_re_execution_does(imported, daemon):
+    def started(command):
+        tags = {WORKSPACE_TAG: str(imported.root), RUN_TAG: command}
+        return instance.add_run(dg.DagsterRun("analyse", tags=tags, status=Status.STARTED)).run_id
+
+    instance = daemon.instance
+    # Dagster's UI copies a run's tags when it executes it again.
+    runs = dead, again, _ = started("ended"), started("ended"), started("going")
+    with liveness.holding(imported, again), liveness.holding(imported, "going"):
+        fail_dead_runs(instance, imported)
+    assert [run for run in runs if instance.get_run_by_id(run).is_failure] == [dead]
+
+
+def test_a_re_execution_is_not_dead_before_it_has_taken_its_lock(imported, daemon):
+    def again(status):
+        family = {"parent_run_id": first.run_id, "root_run_id": first.run_id}
+        run = dg.DagsterRun("fetch", tags=first.tags, status=status, **family)
+        return instance.add_run(run).run_id
+
+    instance = daemon.instance
+    first = instance.get_run_by_id(daemon.run("fetch").run_id)
+    assert first.tags[LOCKED_TAG] == first.run_id
+    runs = *_, dead = again(Status.STARTING), again(Status.STARTED), again(Status.STARTED)
+    instance.add_run_tags(dead, {LOCKED_TAG: dead})
+    fail_dead_runs(instance, imported)
+    assert [run for run in runs if instance.get_run_by_id(run).is_failure] == [dead]
 
 
 def test_a_run_whose_process_died_frees_the_queue(imported, daemon):

@@ -17,7 +17,7 @@ from stack_pipeline.defs.automation.requests import (
 )
 from stack_pipeline.defs.jobs import ANALYSE, HOUSEKEEPING
 from stack_pipeline.defs.partitions import NAMED_BY_DAEMON
-from stack_pipeline.defs.resources import RUN_TAG, WORKSPACE_TAG
+from stack_pipeline.defs.resources import LOCKED_TAG, RUN_TAG, WORKSPACE_TAG
 from stack_pipeline.pipeline.plan import STAGES, Plan, make_plan
 from stack_pipeline.services import daily
 from stack_pipeline.store.results import ledger
@@ -121,8 +121,11 @@ def _dead_runs(instance: dg.DagsterInstance, workspace: Workspace) -> dict[str, 
     dead = {}
     for entry in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
         run, is_late = entry.dagster_run, datetime.now(UTC) - entry.update_timestamp > STUCK_AFTER
-        if run.tags.get(WORKSPACE_TAG) == str(workspace.root):
-            is_dead = not liveness.is_held(workspace, run.tags.get(RUN_TAG, run.run_id))
+        has_copied_tags = run.parent_run_id and run.tags.get(LOCKED_TAG) != run.run_id
+        if run.tags.get(WORKSPACE_TAG) == str(workspace.root) and not has_copied_tags:
+            # A command's runs share a lock. A re-execution copies that tag, but takes its own.
+            names = {run.run_id, run.tags.get(RUN_TAG, run.run_id)}
+            is_dead = not any(liveness.is_held(workspace, name) for name in names)
         else:
             # One of ours takes its lock at once. The user's own take none, and may run for long.
             is_ours = run.tags.get(REQUEST_TAG) == digest(workspace.root)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from duckdb import DuckDBPyConnection
+from duckdb import CatalogException, DuckDBPyConnection
 
 from stack_pipeline.core.errors import StacksError
 
@@ -27,9 +27,10 @@ def migrate(connection: DuckDBPyConnection, path: Path) -> None:
 
 
 def _version(connection: DuckDBPyConnection, path: Path) -> int:
-    if not connection.execute("FROM duckdb_tables() WHERE table_name = 'migrations'").fetchall():
+    try:  # Asking the catalogue first would take ten times as long.
+        [(version,)] = connection.execute("SELECT max(version) FROM migrations").fetchall()
+    except CatalogException:
         return 0
-    [(version,)] = connection.execute("SELECT max(version) FROM migrations").fetchall()
     if version > len(MIGRATIONS):
         raise StacksError(
             f"{path} has format version {version}, and this Stacks reads up to "

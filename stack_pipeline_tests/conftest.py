@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from stack_pipeline.cli.main import main
 from stack_pipeline.defs.launch import launch_run
 from stack_pipeline.ingest.importing import import_paths
+from stack_pipeline.models.transformer import Transformer
 from stack_pipeline.store.db import schema
 from stack_pipeline.store.db.database import Database
 from stack_pipeline.store.workspace import Workspace
@@ -75,6 +76,19 @@ def quick_dagster(tmp_path_factory, sealed_environment):
     (empty / "dagster.yaml").write_text("telemetry: {enabled: false}")
     with open_instance(str(empty)) as instance:
         assert instance.schedule_storage and not instance.get_runs() + instance.all_asset_keys()
+        with instance.event_log_storage.run_connection("no-run"):  # Each run has such a file.
+            shard = Path(instance.event_log_storage.path_for_shard("no-run"))
+    empty_shard = shard.read_bytes()
+    shard.unlink()
+
+    def with_ready_made_shards(log):
+        def connect(run_id):
+            if not (file := Path(log.path_for_shard(run_id))).exists():
+                file.write_bytes(empty_shard)
+                log._initialized_dbs.add(run_id)
+            return type(log).run_connection(log, run_id)
+
+        return connect
 
     def copy(home):
         if not Path(home, "history").exists():
@@ -85,7 +99,7 @@ def quick_dagster(tmp_path_factory, sealed_environment):
                 shutil.copyfile(file, own)
         instance = open_instance(home)
         log = instance.event_log_storage
-        log.run_connection = reusing_engines(log.run_connection)
+        log.run_connection = reusing_engines(with_ready_made_shards(log))
         log.index_connection = reusing_engines(log.index_connection)
         log.has_secondary_index = cache(log.has_secondary_index)
         log.has_asset_key_col = cache(log.has_asset_key_col)
@@ -94,6 +108,27 @@ def quick_dagster(tmp_path_factory, sealed_environment):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dg.DagsterInstance, "from_config", copy)
         patch.setattr("stack_pipeline.defs.in_process.NAMED_BY_COMMAND", 2)
+        yield
+
+
+_states = {}  # by a transformer's layers and a text's tokens
+_TESTS_OF_MODELS = {"models", "training", "pipeline", "benchmarks"}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def remembered_texts(request):
+    """A transformer reads each text once in this process, but in the tests of its results."""
+    run_layers = Transformer._run_layers
+
+    def run_new(transformer, texts):
+        known = _states.setdefault(tuple(transformer._layers), {})
+        new = [text for text in map(tuple, texts) if text not in known]
+        known.update(zip(new, run_layers(transformer, [*map(list, new)]), strict=True))
+        return [known[tuple(text)].copy() for text in texts]
+
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.relative_to(Path(__file__).parent).parts[0] not in _TESTS_OF_MODELS:
+            patch.setattr(Transformer, "_run_layers", run_new)
         yield
 
 

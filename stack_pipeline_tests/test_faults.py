@@ -33,7 +33,11 @@ def write_until_signalled(database):
             os.kill(os.getpid(), {signal})
 Database.write = write_until_signalled
 """
-FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
+FULL_DISK = """
+import resource, sys
+sys.dont_write_bytecode = True  # Python would keep a cut file, and fail on it ever after.
+resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))
+"""
 # Root may write anywhere, unless it gives up that capability.
 AS_A_USER = (
     ["setpriv", "--bounding-set=-dac_override"] if os.name == "posix" and not os.geteuid() else []

@@ -1,6 +1,7 @@
 """The app in a real browser."""
 
 import json
+import os
 import re
 import shutil
 from contextlib import ExitStack, suppress
@@ -20,7 +21,8 @@ from stack_pipeline_tests.scribe import Scribe, answering, citing, looking
 from stack_pipeline_tests.services.told import Said, tell
 from stack_pipeline_tests.web.serving import CHAT, DATABASE, DAY, TOKEN, key_of, listening
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser")  # The first costs least.
+CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH (apt install chromium)")
 expect.set_options(timeout=15_000)
 
@@ -55,7 +57,9 @@ def many_actions(workspace, count=20):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        # Chromium has an allocator of its own, and is not to get the one that `.ci/run` loads.
+        own = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        yield playwright.chromium.launch(executable_path=CHROMIUM, env=own)
 
 
 @pytest.fixture(scope="module")

@@ -206,7 +206,7 @@ def _make_stderr_private() -> bool:
     except OSError:  # no file at all
         return True
     facts = os.fstat(descriptor)
-    if os.name == "posix" and stat.S_ISREG(facts.st_mode) and facts.st_mode & 0o077:
+    if sys.platform != "win32" and stat.S_ISREG(facts.st_mode) and facts.st_mode & 0o077:
         if facts.st_uid != os.geteuid():
             return False
         try:

@@ -5,6 +5,7 @@ New files are private from the start. This is for those of earlier versions, and
 
 import os
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -52,6 +53,8 @@ def check_owners(workspace: Workspace) -> None:
 
     That account could have planted settings or data there.
     """
+    if sys.platform == "win32":
+        return
     root = workspace.root
     if not is_exposed(root) or not (folder := root.stat()).st_mode & (stat.S_IWGRP | stat.S_IWOTH):
         return

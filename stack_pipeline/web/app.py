@@ -1,5 +1,6 @@
 """Puts the routes together behind the guard."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -42,6 +43,9 @@ from stack_pipeline.web.pages import lists as list_pages
 from stack_pipeline.web.site import Site
 
 _STATIC = Path(__file__).parent / "static"
+# Windows' registry may call these plain text, and a browser would then refuse them.
+mimetypes.add_type("text/javascript", ".js")
+mimetypes.add_type("text/css", ".css")
 _API = (analysis, discussions, lists, messages, reading, corrections)
 _PAGES = (
     catch_up,

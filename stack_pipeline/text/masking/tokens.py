@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SHAPES = re.compile(
     r"""(?x) (?<![A-Za-z0-9]) (?:
       sk-(?:ant|proj|svcacct|admin)-[\w-]{20,}+                            # Anthropic, OpenAI
-    | (?:AIza|GOCSPX-|1//0)[\w-]{24,}+ | ya29\.[\w-]{20,}+(?:\.[\w-]++)*+  # Google
+    | (?:AIza|GOCSPX-|1//0)[\w-]{24,}+ | ya29\.[\w-]{20,}+(?>(?:\.[\w-]++)*)  # Google
     | (?:AKIA|ASIA)[A-Z0-9]{16}\b                                          # AWS
     | (?:gh[pousr]|github_pat)_\w{20,}+                                    # GitHub
     | (?:xox[a-z]|xapp)-\d[\w-]{16,}+                                      # Slack
@@ -24,17 +24,18 @@ _SHAPES = re.compile(
     | (?:sy[tr]|m[acp][tr])_[\w-]{24,}+                                    # Matrix
     | key-[0-9a-f]{32}\b                                                   # Mailgun
     | [sr]k_test_\w{20,}+                                                  # Stripe's test mode
-    | eyJ[\w-]{8,2000}+\.[\w-]{8,}+(?:\.[\w-]++)*+                         # JSON web tokens
+    | eyJ[\w-]{8,2000}+\.[\w-]{8,}+(?>(?:\.[\w-]++)*)                      # JSON web tokens
     ) | (?<!\d) \d{6,12}:A[\w-]{32,}+                                      # Telegram
     """,
     re.ASCII,
 )
 # A block that was cut short is masked as far as it looks like a key.
 _PRIVATE_KEY = re.compile(
-    r"""(?x) BEGIN[A-Z0-9 ]{0,30}\ PRIVATE\ KEY(?:\ BLOCK)?\ ?[-–—]{1,5} (?:[\s>`]|\\[nr])*+
-    (?: (?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,200}+ (?:[\s>]|\\[nr])*+ ){0,4}
-    ( [A-Za-z0-9+/=]{16,}+ (?: (?:[\s>]|\\[nr])++ [A-Za-z0-9+/=]{16,}+ )*+
-      (?: (?: (?:[\s>]|\\[nr])++ [A-Za-z0-9+/=]++ ){1,2} (?=(?:[\s>]|\\[nr])*+[-–—]{1,5}\ ?END) )? )
+    r"""(?x) BEGIN[A-Z0-9 ]{0,30}\ PRIVATE\ KEY(?:\ BLOCK)?\ ?[-–—]{1,5} (?>(?:[\s>`]|\\[nr])*)
+    (?: (?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,200}+ (?>(?:[\s>]|\\[nr])*) ){0,4}
+    ( [A-Za-z0-9+/=]{16,}+ (?> (?: (?>(?:[\s>]|\\[nr])+) [A-Za-z0-9+/=]{16,}+ )* )
+      (?: (?: (?>(?:[\s>]|\\[nr])+) [A-Za-z0-9+/=]++ ){1,2}
+        (?=(?>(?:[\s>]|\\[nr])*)[-–—]{1,5}\ ?END) )? )
     """
 )
 _AWS_SECRET = re.compile(r"(?<![\w/+.-])[A-Za-z0-9/+]{40}(?![\w/+=-])", re.ASCII)

@@ -228,6 +228,24 @@ def test_an_upgraded_room_is_followed(synapse, bot, connect, counts, stacks, wor
     assert counts() == (1, 0, 0) and public(Workspace(workspace.root)) == []
 
 
+def test_an_upgrade_changes_neither_what_is_public_nor_what_is_forgotten(
+    synapse, bot, connect, counts, stacks, workspace
+):
+    ann = synapse.user("Ann")
+    rooms = {name: ann.create_room(name, bot) for name in ("ovens", "gossip")}
+    for name, room in rooms.items():
+        ann.say(room, f"old {name}")
+    assert connect().status == 0 and counts() == (2, 0, 0)
+    assert stacks("forget", "--conversation", "gossip", "--yes").status == 0
+    for name, room in rooms.items():
+        ann.say(new := ann.upgrade(room), f"new {name}")
+        bot.call("POST", f"join/{new}", {})
+        bot.call("POST", f"rooms/{room}/leave", {})
+    assert [counts(), counts()] == [(1, 0, 0), (0, 0, 0)]
+    assert public(workspace) == ["old ovens", "new ovens"]
+    assert "a room that you had forgotten" in connect().out
+
+
 @pytest.mark.parametrize("has_keys", [False, True])
 def test_events_are_read_as_they_arrive(
     synapse, bot, connect, counts, stacks, workspace, monkeypatch, has_keys

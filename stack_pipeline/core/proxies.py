@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
@@ -68,19 +69,11 @@ def _parse_proxy(variable: str, value: str) -> Proxy:
 
 
 def _is_exempt(url: httpx2.URL, no_proxy: str) -> bool:
-    """Check NO_PROXY. Raise if only an entry that cannot be read might exempt the address."""
-    unreadable = None
-    for number, entry in enumerate(no_proxy.replace(",", " ").split(), start=1):
-        try:
-            if _matches(url, entry.lower()):
+    """Check NO_PROXY. Programs differ on its syntax, so an entry that cannot be read is skipped."""
+    for entry in re.split(r"[\s,;]+", no_proxy.lower()):
+        with suppress(ValueError):
+            if entry and _matches(url, entry):
                 return True
-        except ValueError:
-            unreadable = unreadable or number
-    if unreadable:
-        raise InputError(
-            f"entry {unreadable} of {_variable('no')} is not a host, a HOST:PORT or a network "
-            "such as 10.0.0.0/8"
-        )
     return False
 
 

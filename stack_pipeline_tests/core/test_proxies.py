@@ -198,10 +198,8 @@ def test_no_proxy(monkeypatch, no_proxy, direct, proxied):
 
 
 @pytest.mark.parametrize("entry", ["chat.test:port", "[::1", "10.0.0.0/99", "chat.test/path"])
-def test_a_malformed_no_proxy_matters_only_where_it_might_apply(monkeypatch, entry):
-    monkeypatch.setenv("NO_PROXY", f"other.test,{entry},last.test")
-    assert not proxy_for(httpx2.URL("https://chat.test"))
-    monkeypatch.setenv("ALL_PROXY", "socks5://proxy.test")
+def test_an_unreadable_entry_of_no_proxy_is_skipped(monkeypatch, entry):
+    monkeypatch.setenv("NO_PROXY", f"other.test,{entry};last.test")
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:9")
     assert not proxy_for(httpx2.URL("https://last.test"))
-    with pytest.raises(InputError, match=r"^entry 2 of NO_PROXY is not a host"):
-        proxy_for(httpx2.URL("https://chat.test"))
+    assert proxy_for(httpx2.URL(f"https://{HOST}")).variable == "ALL_PROXY"

@@ -191,7 +191,7 @@ def _ids(connector: Connector, access: TokenAccess, names: Sequence[str]) -> lis
         # An upgrade is read with the channel that it replaces, so the oldest stands for them all.
         found = [one for one in found if not any(old.id in one.replaces for old in found)] or found
         # A new Discord server has the text channel general, and the voice channel General.
-        found = [one for one in found if one.name == name.lstrip("#")] or found
+        found = [one for one in found if not one.is_voice] or found
         if not found:
             seen = ", ".join(f"#{one.name}" for one in access.channels[:30]) or "none"
             cause = f"no channel called {name!r} can be seen; the token sees {seen}."

@@ -29,6 +29,7 @@ class Channel:
     obstacle: str = ""  # why it cannot be read, and what to do about it
     replaces: tuple[str, ...] = ()  # the ids of the channels whose chat has moved to this one
     moved: str = ""  # If its chat has moved out of reach, this says so, and what to do about it.
+    is_voice: bool = False
 
 
 def is_wanted(channel: Channel, settings: ConnectionSettings) -> bool:
@@ -97,33 +98,42 @@ class SyncState:
         )
         return {place for *_, place in recent[: self._settings.thread_checks]}
 
+    def has_stored(self, conversation: str) -> bool:
+        return conversation in self._conversations
+
+    def is_forgotten(self, conversation: str) -> bool:
+        if self.has_stored(conversation):
+            return False
+        with self._database.read() as connection:
+            return syncs.is_forgotten(connection, conversation)
+
     def stored(self, conversation: str, start: float, end: float) -> list[Row]:
-        if conversation not in self._conversations:
+        if not self.has_stored(conversation):
             return []
         with self._database.read() as connection:
             return syncs.stored_between(connection, conversation, moment(start), moment(end))
 
     def stored_in_threads(self, conversation: str, threads: Collection[str]) -> list[Row]:
-        if not threads or conversation not in self._conversations:
+        if not threads or not self.has_stored(conversation):
             return []
         with self._database.read() as connection:
             return syncs.stored_in_threads(connection, conversation, threads)
 
     def unnamed(self, conversation: str) -> list[Row]:
-        if conversation not in self._conversations:
+        if not self.has_stored(conversation):
             return []
         with self._database.read() as connection:
             return unnamed_messages(connection, conversation)
 
     def newest_in_threads(self, conversation: str) -> dict[str, int]:
-        if conversation not in self._conversations:
+        if not self.has_stored(conversation):
             return {}
         with self._database.read() as connection:
             return syncs.newest_in_threads(connection, conversation)
 
     def edited_by(self, conversation: str, edits: Mapping[str, datetime | None]) -> list[str]:
         """Return the ids of the stored messages whose text came from one of these edits."""
-        if not edits or conversation not in self._conversations:
+        if not edits or not self.has_stored(conversation):
             return []
         keys = [message_key(conversation, one) for one in edits]
         with self._database.read() as connection:

@@ -80,7 +80,9 @@ class Discord(Connector):
             guild = _Guild(label(one, "id"), names)
             for own in found:
                 own_id, name, kind = label(own, "id"), label(own, "name"), at(own, "type")
-                channel = Channel(own_id, name, _is_private(guild.id, roles, own))
+                channel = Channel(
+                    own_id, name, _is_private(guild.id, roles, own), is_voice=kind in _VOICE
+                )
                 if not channel.is_private:
                     guild.public.add(own_id)
                 # Only a channel's name of one word can be masked when a message is shared.

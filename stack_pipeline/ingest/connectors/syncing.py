@@ -158,7 +158,12 @@ def _privacy_page(connector: Connector, channels: Sequence[Channel]) -> Page:
         )
         for one in listed
     ]
-    for own_id in set(connector.state.listed).difference(ids):
+    # Leaving a channel whose chat has moved on is no sign that it was closed.
+    replaced = {older for one in listed for older in one.replaces}
+    still_open = {
+        one.id for one in connector.left_channels if not (one.is_private or one.is_direct)
+    }
+    for own_id in set(connector.state.listed).difference(ids, replaced & still_open):
         places.append(Place(connector.conversation(own_id), is_private=True))
     return Page(places, {syncs.LISTED: ids})
 

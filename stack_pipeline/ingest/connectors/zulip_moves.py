@@ -241,13 +241,17 @@ class MoveTracker:
             return
         if own_id not in self._streams:
             trace.moves.append(Place(self._api.conversation(there).id, True, there.name))
+        # The archive would skip their posts, and so leave them where they were.
+        is_forgotten = self._state.is_forgotten(self._api.conversation(there).id)
         # They keep their ids, which lie below that channel's cursor.
         for page in self._api.walk(there, min(trace.rows), topic):
             for one in page:
-                if int(one["id"]) in trace.rows:
+                if row := trace.rows.get(int(one["id"])):
                     trace.moved.add(int(one["id"]))
                     self._looked_for.add(int(one["id"]))
-                    trace.moves += self._api.posts(there, one)
+                    trace.moves += (
+                        self._hide(thread, [row]) if is_forgotten else self._api.posts(there, one)
+                    )
 
     def _mark_private(self, thread: str, trace: _TopicTrace) -> list[Item]:
         """Return private places for a topic's lost messages, unless they have only expired."""

@@ -13,6 +13,7 @@ from stack_pipeline.store.delivery.log import Receipt
 _WRAPPED_STATUS = re.compile(r"Microsoft Teams endpoint returned HTTP error ([45]\d\d)")
 _WRAPPED_FAILURE = "Webhook message delivery failed"
 _WEB_PAGE = re.compile(r"<(!doctype html|html|head|body|form|meta|script)\b", re.IGNORECASE)
+_SIGN_IN = re.compile(r"\b(password|(sign|log)[ -]?[io]n)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +35,14 @@ class Answer:
             self.status >= 300
             or self._text.startswith(_WRAPPED_FAILURE)
             or any(at(content, name) is False for name in ("ok", "success"))
-            or any(at(content, name) == "error" for name in ("result", "status"))
-            or any(at(content, name) for name in ("error", "errors", "errcode"))
+            or any(at(content, name) in ("error", "failed") for name in ("result", "status"))
+            or (not self._agrees and any(at(content, n) for n in ("error", "errors", "errcode")))
         )
 
     @property
     def says_ok(self) -> bool:
         """Whether it is the word with which the webhooks of Slack and Mattermost confirm a post."""
-        return self._text == "ok"
+        return self._text.lower() == "ok"
 
     def receipt(
         self, service: str, is_confirmed: bool, any_answer_will_do: bool = False
@@ -55,8 +56,11 @@ class Answer:
             return "delivered"
         # To call these failures would post again and again what may well have arrived.
         is_empty = not (self._text if isinstance(self.content, str) else self.content)
-        agrees = self.says_ok or any(at(self.content, name) is True for name in ("ok", "success"))
-        if (is_queued or is_empty or agrees or any_answer_will_do) and not self._is_web_page:
+        if self._is_web_page:  # A script may well answer with a page of thanks.
+            is_taken = any_answer_will_do and not _SIGN_IN.search(self._text)
+        else:
+            is_taken = is_queued or is_empty or self._agrees or any_answer_will_do
+        if is_taken:
             return "accepted"
         raise self.not_from(service)
 
@@ -68,6 +72,10 @@ class Answer:
                 "check the address, and whether a sign-in page or a proxy is in the way"
             )
         return StacksError(f"{self.host} did not answer as {service} does when it takes a post")
+
+    @property
+    def _agrees(self) -> bool:
+        return self.says_ok or any(at(self.content, name) is True for name in ("ok", "success"))
 
     @property
     def _text(self) -> str:

@@ -77,7 +77,7 @@ class MatrixSender(Sender):
         if not self.session:
             raise StacksError(
                 f"the token is wrong or was revoked, or has expired: {said}; for one that lasts, "
-                "connect Matrix by signing in, and add this recipient again with no token"
+                "connect Matrix by signing in, remove this recipient, and add it with no token"
             )
         self.secret = self.session.renew(said)
         return self._call(method, path, body, renewed + 1)

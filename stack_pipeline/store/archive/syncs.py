@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
+from stack_pipeline.store.archive.identity import CONVERSATION_HASH
 from stack_pipeline.store.db.database import (
     Connection,
     Row,
@@ -120,3 +121,8 @@ def edited_by(
         ) ORDER BY id
     """
     return column(connection, sql, [conversation, list(map(stored_time, times))])
+
+
+def is_forgotten(connection: Connection, conversation: str) -> bool:
+    own = f"SELECT {CONVERSATION_HASH} FROM (SELECT ? AS conversation_id)"
+    return bool(scalar(connection, f"SELECT ({own}) IN (FROM forgotten)", [conversation]))

@@ -166,7 +166,7 @@ def test_discord_reads_voice_and_stage_channels_with_connect(service, connect, w
     assert public(workspace) == ["in General", "in Town Hall", "hello"]
     said = connect().out
     assert "#Crew (private)" in said and "lacks the Connect permission there): #Locked" in said
-    assert "Will read 1 channel: #general" in connect("--channel", "general").out
+    assert "Will read 1 channel: #general" in connect("--channel", "General").out
 
 
 @only("discord")

@@ -4,6 +4,7 @@ from itertools import product
 
 import pytest
 
+from stack_pipeline.services.forgetting import find_subject, forget
 from stack_pipeline_tests.ingest.connectors.stand_in import PEOPLE
 from stack_pipeline_tests.ingest.connectors.syncs import only, public, synced
 from stack_pipeline_tests.ingest.connectors.zulip_stand_in import ANNOUNCER
@@ -112,3 +113,13 @@ def test_a_topic_that_expires_from_its_start_stays_public(service, workspace):
     root.is_deleted = service.messages[3].is_deleted = True
     synced(workspace)
     assert {root.text, "50 days ago"} <= set(public(workspace))
+
+
+def test_what_moves_into_a_forgotten_channel_does_not_stay_public(service, workspace):
+    topics = [topic(service, f"pay {age}", age, GENERAL) for age in (30, 2)]
+    synced(workspace)
+    forget(workspace, find_subject(workspace, conversation=f"channel {BOARD}")[0])
+    for messages in topics:
+        move(service, messages, BOARD, has_notice=True)
+    synced(workspace)
+    assert public(workspace) == [f"first in {GENERAL}", f"first in {KITCHEN}"]

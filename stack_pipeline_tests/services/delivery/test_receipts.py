@@ -43,6 +43,7 @@ def test_only_the_services_own_proof_is_a_delivery(hook, kind):
         f"\n<!DOCTYPE html><form action='/{SECRET}'>Sign in": "a web page, not as",
         '{"result": "error", "code": "STREAM_DOES_NOT_EXIST"}': "an error (STREAM_DOES_NOT_EXIST)",
         '{"success": false}': "an error",
+        '{"status": "failed"}': "an error",
         f"{WRAPPED} 413 with ContextId {SECRET}": "status 413",
     }.items():
         with pytest.raises(StacksError) as failure:
@@ -59,6 +60,11 @@ def test_only_an_unknown_service_may_answer_as_it_likes(hook, kind, body):
         return
     with pytest.raises(StacksError, match="did not answer as"):
         send(hook, kind, (200, body))
+
+
+@pytest.mark.parametrize("body", ["<html><p>Thanks</p>", '{"ok": true, "errors": {"count": 0}}'])
+def test_a_scripts_own_answer_is_no_reason_to_post_again(hook, body):
+    assert send(hook, "webhook", (200, body)) == "accepted"
 
 
 def test_a_slack_workflow_has_only_taken_the_post(hook):

@@ -28,6 +28,7 @@ from stack_pipeline.ingest.connectors.matrix.session import Session
 from stack_pipeline.ingest.parsing.fields import elements, label
 
 _ENCRYPTED = "it is encrypted, and Stacks holds no keys; export it from Element instead"
+_FORGOTTEN = "it goes on from a room that you had forgotten; to read it, give its id as --channel"
 _JOINED_ONLY = "Rooms are listed only if this account has joined them; an invitation is not enough."
 
 
@@ -79,25 +80,36 @@ class Matrix(Connector):
             state.name or others or room,
             is_private=was_marked or state.is_private(is_closed),
             is_direct=is_direct or state.is_nameless,  # Clients show that as a direct chat.
-            obstacle=_ENCRYPTED if state.is_encrypted else "",
+            obstacle=_ENCRYPTED
+            if state.is_encrypted
+            else _FORGOTTEN * self._goes_on_from_forgotten(room, replaces),
             replaces=replaces,
         )
+
+    def _goes_on_from_forgotten(self, room: str, replaces: tuple[str, ...]) -> bool:
+        if room in self.settings.channels or self.state.has_stored(conversation_of(room)):
+            return False
+        return any(self.state.is_forgotten(conversation_of(older)) for older in replaces)
 
     def _where_it_went(self, channel: Channel, joined: list[Channel]) -> str:
         """Say what to do if a room is upgraded, and its chat cannot be followed."""
         state = self._rooms[channel.id]
-        if not state.successor or channel.obstacle:
+        if (
+            not state.successor
+            or channel.obstacle
+            or self.state.is_forgotten(self.conversation(channel.id))
+        ):
             return ""
         # If any later room can be read, it is for that one to say whether it has moved too.
         later = [one for one in joined if channel.id in one.replaces]
         if any(not one.obstacle for one in later):
             return ""
+        is_chosen = not {channel.id, *channel.replaces}.isdisjoint(self.settings.channels)
+        give_up = "connect again without this room" if is_chosen else "leave the old room"
         if later:
-            return f"its chat has moved to a new room, but {_ENCRYPTED}, and leave the old room"
-        return (
-            f"its chat has moved to a new room; join {state.link_to_successor} as {self._me}, "
-            "or leave the old room"
-        )
+            return f"its chat has moved to a new room, but {_ENCRYPTED}, and {give_up}"
+        join = f"join {state.link_to_successor} as {self._me}"
+        return f"its chat has moved to a new room; {join}, or {give_up}"
 
     def channels_at(self, address: str) -> list[str]:
         """An alias moves with an upgrade, so it stands for the room and for all before it."""

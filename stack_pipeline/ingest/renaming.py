@@ -5,7 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from stack_pipeline.core.ids import digest
-from stack_pipeline.core.post import NAMED_BY_GUESS, Items, Post
+from stack_pipeline.core.post import NAMED_BY_APP, NAMED_BY_GUESS, Items, Place, Post
 from stack_pipeline.ingest import limits
 from stack_pipeline.ingest.parsing.times import in_utc
 from stack_pipeline.ingest.staging import clean, display_name
@@ -38,6 +38,9 @@ class RenameDetector:
                 *self._stored(min(fingerprints)[0], max(fingerprints)[0]).items(),
                 *self._read.items(),
             ]
+            if any(isinstance(item, Place) and item.is_private for item in all_items):
+                # Its messages would become public in a channel.
+                known = [one for one in known if not one[0].startswith(NAMED_BY_APP)]
             matches = [
                 (
                     other_id == own_id,
@@ -48,6 +51,7 @@ class RenameDetector:
                 for other_id, other in known
                 if (not misnamed or other.name != misnamed or misnamed == name)
                 and _is_same_conversation(fingerprints, other.fingerprints, own_id, other_id)
+                and (other_id == own_id or not _is_pasted(fingerprints, other.fingerprints))
             ]
             *_, own_id, name = max(matches, default=(False, 0, own_id, name))
             for post in posts:
@@ -107,6 +111,13 @@ class RenameDetector:
 
 def _can_match(post: Post) -> bool:
     return post.kind == "message" and not post.edited_at and limits.is_plausible(post.created_at)
+
+
+def _is_pasted(ours: set[Fingerprint], theirs: set[Fingerprint]) -> bool:
+    """Check for a few lines of one person, who may have put them in a channel and a direct chat."""
+    shared = ours & theirs
+    is_few = len(shared) < min(len(ours), _MIN_SHARED_MESSAGES)
+    return is_few and len({author for _, author, _ in shared}) == 1
 
 
 def _is_same_conversation(ours: set[Fingerprint], theirs: set[Fingerprint], *ids: str) -> bool:

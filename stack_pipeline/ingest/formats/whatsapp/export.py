@@ -32,6 +32,7 @@ _APP_TEXT = re.compile(f"{_APP_MARK}([^{_APP_MARK}\n]+)$", re.MULTILINE)
 _INVISIBLE = re.compile("[\u200e\u202a-\u202e\u2066-\u2069]")
 _AUTHOR = re.compile(r"(.{1,200}?)(?::[ \u00a0]|:$)")
 _SHARED = re.compile(r"[^:\n]{1,30}: ?https?://|[^\sa-z:]{2,20} ?:\s*\n|@")  # a place, a poll
+_PLACE = re.compile(rf"{_APP_MARK}[^:\n]{{1,30}}: ?https?://\S+")
 _QUOTE = re.compile(r"""["“”„«»「」]|(?<!\w)['‘]|['’](?!\w)""")
 _STAMP_WITHIN_LINES = 10
 
@@ -148,6 +149,8 @@ def _read(file: File, facts: _FileFacts, date_order: str | None) -> Items:
             post.kind, post.content = "deletion", ""
         if post.content != as_written or facts.former_name:
             post.formerly = Misreading(post.author, as_written, facts.former_name)
+        elif record.is_marked and _PLACE.fullmatch(text):  # Format 14 took it for a file.
+            post.formerly = Misreading(post.author, with_attachments("", [""]))
         yield post
 
 
@@ -218,7 +221,7 @@ def _normalise_media(record: _Record, text: str) -> str:
         return with_attachments(caption, [""])
     if attached := words.ANDROID_FILE.fullmatch(first_line):
         return with_attachments(caption, [attached[1] or attached[2]])
-    if not record.stamp.is_ios:
+    if not record.stamp.is_ios or _PLACE.fullmatch(text):
         return text
     if attached := words.IOS_FILE.search(text):
         return with_attachments(_remove_match(attached), [attached[1]])

@@ -5,9 +5,10 @@ each side calls each person. The other posts are then paired by rules, the most 
 """
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
+from typing import Any
 
 from stack_pipeline.store.merge.joining import rewording
 from stack_pipeline.store.merge.joining.chats import DAY, MINUTE, SECOND, Chat, Copy
@@ -15,11 +16,14 @@ from stack_pipeline.store.merge.joining.chats import DAY, MINUTE, SECOND, Chat, 
 _QUARTER = 15 * MINUTE  # All time zones are whole quarters of an hour apart.
 _DRIFT = 2 * MINUTE  # between the clocks of two phones or loggers
 _MOMENT = 3 * SECOND
-_SHORT = 20  # messages
-_ANCHOR_LENGTH = 8  # characters
+_SUMMER_TIME = 60 * MINUTE
+_CANDIDATES = 50  # for a post, among those of one minute. Both sides have them in the same order.
+ANCHOR_LENGTH = 8  # characters
+MANY = 5  # messages in common
 
 _Rule = Callable[[Copy, Copy], bool]
 _Groups = Callable[[Copy], Iterable[Hashable]]
+_Slots = defaultdict[Hashable, dict[Copy, None]]  # free copies, in order
 
 
 class Alignment:
@@ -45,9 +49,9 @@ class Alignment:
 
     def pair_exact(self) -> None:
         """Pair the posts whose author, time and words agree."""
-        self._pair(self._is_by_same_person, groups=self._texts)
+        self._pair(self._is_by_same_person, groups=self.texts)
         if self.file.app != "records" and not self.file.is_log:
-            self._pair(self._is_same_instant)
+            self._pair(self._is_same_instant, groups=lambda one: [one.time])
 
     def pair_reworded(self, drift: int = 0) -> None:
         """Pair the posts of one author and time whose words differ for a known reason."""
@@ -58,25 +62,19 @@ class Alignment:
     def pair_all(self) -> None:
         """Pair as many posts as can be, supposing that both are the same chat."""
         self._find_anchors()
-        if (
-            not self.anchors
-            and len(self.file.copies) > _SHORT
-            and not self.file.shares_name_with(self.chat)
-        ):
-            return
         self.pair_own()
-        self._pair(lambda post, other: post.family_in(self.chat.id) == other.row["family"])
+        self._pair(groups=lambda one: [one.family_in(self.chat.id)])
         self.pair_exact()
-        self._pair(self._may_be_by_same_person, groups=self._texts)
+        self._pair(self._may_be_by_same_person, groups=self.texts)
         self._learn_people(self.pairs.items())
         self.pair_reworded()
         is_late = any(not _is_same_time(*one, offset_between(*one)) for one in self.anchors)
         if self.file.is_log and is_late:
-            self._pair(self._is_by_same_person, groups=self._texts, drift=_DRIFT)
+            self._pair(self._is_by_same_person, groups=self.texts, drift=_DRIFT)
             self.pair_reworded(_DRIFT)
         elif self.file.is_log:  # Even good clocks may stamp one message a moment apart.
-            self._pair(self._is_by_same_person, self._is_inside, groups=self._texts, drift=_DRIFT)
-            self._pair(self._is_by_same_person, groups=self._texts, drift=_MOMENT)
+            self._pair(self._is_by_same_person, self._is_inside, groups=self.texts, drift=_DRIFT)
+            self._pair(self._is_by_same_person, groups=self.texts, drift=_MOMENT)
             self.pair_reworded(_MOMENT)
         # Someone who only sent a file has not been recognised yet.
         self._pair(self._may_be_by_same_person, _are_reworded)
@@ -88,7 +86,7 @@ class Alignment:
         return list(dict.fromkeys(offset for _, offset in near)) or [0]
 
     def _find_anchors(self) -> None:
-        posts, others = _unique(self.file.copies, self._texts), _unique(self._others, self._texts)
+        posts, others = _unique(self.file.copies, self.texts), _unique(self._others, self.texts)
         drift = _DRIFT if self.file.is_log else 0
         found = [
             (post, other, offset)
@@ -98,11 +96,14 @@ class Alignment:
             and _is_same_time(post, other, offset, drift)
             and _may_be_one(post, other)
         ]
-        # By chance, one text may recur some quarters of an hour later. Two in a row do not.
-        beside = [None, *(offset for *_, offset in found), None]
-        found = [one for n, one in enumerate(found) if one[2] in (0, beside[n], beside[n + 2])]
+        # Talk may recur some quarters of an hour later, but a clock only moves for the summer.
+        votes = Counter(offset for *_, offset in found)
+        usual = max(votes, key=lambda one: (votes[one] > 1, one == 0, votes[one]), default=0)
+        offsets = {usual if votes[usual] > 1 else 0}
+        offsets |= {o for o in votes if votes[o] >= MANY and abs(o - usual) <= _SUMMER_TIME}
+        found = [one for one in found if one[2] in offsets]
         # A short text may as well be another message, or another person's.
-        distinctive = [one for one in found if len(one[0].words) >= _ANCHOR_LENGTH]
+        distinctive = [one for one in found if len(one[0].words) >= ANCHOR_LENGTH]
         found = distinctive if len(distinctive) > 2 else found
         self._learn_people((post, other) for post, other, _ in found)
         found = [one for one in found if self._is_by_same_person(*one[:2])]
@@ -129,40 +130,45 @@ class Alignment:
         # With its own id, a post finds its message even after the zone was corrected.
         is_timeless = is_own and not self.anchors
         posts = [post for post in self.file.copies if post not in self.pairs]
-        slots: defaultdict[Hashable, list[Copy]] = defaultdict(list)
+        slots: _Slots = defaultdict(dict)
+        places: defaultdict[Copy, list[Hashable]] = defaultdict(list)
         for other in self._others if posts else ():
             for group in groups(other) if other not in self._taken else ():
-                slots[group if is_timeless else (group, other.time // MINUTE)].append(other)
+                places[other].append(group if is_timeless else (group, other.time // MINUTE))
+                slots[places[other][-1]][other] = None
         # One side may begin in the middle of a minute, so repeats are paired from the anchors out.
         leading = [post for post in posts if self._stretch.get(post) == 0]
         for post in [*reversed(leading), *posts[len(leading) :]] if slots else ():
             if is_timeless:
-                near = [other for group in groups(post) for other in slots.get(group, ())]
+                near = [o for group in groups(post) for o in islice(slots[group], _CANDIDATES)]
             else:
                 near = list(self._near(post, groups(post), slots, drift))
             if len(near) > 1 and self.anchors:
-                near = near[::-1] if self._stretch[post] == 0 else near
                 near.sort(key=lambda other: abs(self._stretch[other] - self._stretch[post]))
             for other in near:
-                if other in self._taken or not (is_own or self._is_in_order(post, other)):
-                    continue
-                if _may_be_one(post, other) and all(rule(post, other) for rule in rules):
+                is_possible = _may_be_one(post, other) and (
+                    is_own or self._is_in_order(post, other)
+                )
+                if is_possible and all(rule(post, other) for rule in rules):
                     self.pairs[post] = other
                     self._taken.add(other)
+                    for place in places[other]:
+                        del slots[place][other]
                     break
 
     def _near(
-        self, post: Copy, groups: Iterable[Hashable], slots: dict[Hashable, list[Copy]], drift: int
+        self, post: Copy, groups: Iterable[Hashable], slots: _Slots, drift: int
     ) -> Iterator[Copy]:
         reach = -(-drift // MINUTE)
+        order: Callable[..., Iterator[Any]] = reversed if self._stretch.get(post) == 0 else iter
         for group in groups:
             for offset in self.offsets_at(post.time):
                 minute = (post.time - offset) // MINUTE
-                for slot in range(minute - reach, minute + reach + 1):
-                    others = slots.get((group, slot), ())
+                for slot in order(range(minute - reach, minute + reach + 1)):
+                    others = islice(order(slots.get((group, slot), {})), _CANDIDATES)
                     yield from (one for one in others if _is_same_time(post, one, offset, drift))
 
-    def _texts(self, copy: Copy) -> set[str]:
+    def texts(self, copy: Copy) -> set[str]:
         """Return the words that a copy has, and those of the file's posts that it has had."""
         if copy.is_stored and (copy.is_gone or len(copy.row["text_hashes"]) > 1):
             past = (self.file.words_by_hash.get(one, "") for one in copy.row["text_hashes"])
@@ -179,9 +185,7 @@ class Alignment:
         return 0 < self._stretch.get(post, 0) < len(self.anchors)
 
     def _is_by_same_person(self, post: Copy, other: Copy) -> bool:
-        if post.person == other.person or (post.person, other.person) in self._people:
-            return True
-        return bool(post.row["author_id"] and post.row["author_id"] == other.row["author_id"])
+        return post.is_by_author_of(other) or (post.person, other.person) in self._people
 
     def _may_be_by_same_person(self, post: Copy, other: Copy) -> bool:
         """Check for an author whom no anchor has shown."""

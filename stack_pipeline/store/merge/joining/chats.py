@@ -81,6 +81,10 @@ class Copy:
             return None
         return own_id.rpartition("-")[2] if _APP.match(own_id) else own_id
 
+    def is_by_author_of(self, other: "Copy") -> bool:
+        has_same_id = self.row["author_id"] and self.row["author_id"] == other.row["author_id"]
+        return self.person == other.person or bool(has_same_id)
+
     def id_in(self, conversation: str, own_id: str | None = None) -> str:
         """Return its id, or one that it refers to, as another conversation would have it."""
         own_id, prefix = own_id or self.row["id"], f"{self.row['conversation_id']}-"
@@ -88,7 +92,8 @@ class Copy:
 
     def family_in(self, conversation: str) -> int:
         """Return the family that a post would have in another conversation."""
-        if self.row["id_scope"] == "moment" or conversation == self.row["conversation_id"]:
+        is_there = self.is_stored or conversation == self.row["conversation_id"]
+        if is_there or self.row["id_scope"] == "moment":
             return int(self.row["family"])
         return message_key(conversation, self.id_in(conversation))
 
@@ -142,6 +147,10 @@ class Chat:
         return "whatsapp" if is_whatsapp else "irc"
 
     @property
+    def is_nameless(self) -> bool:
+        return not self.name or self.id.startswith(NAMED_BY_GUESS)
+
+    @property
     def is_log(self) -> bool:
         """Whether its times are those of someone's own clock."""
         return self.app in _LOGS
@@ -183,6 +192,11 @@ class Chat:
             return "log" in apps and apps <= {*_LOGS}
         are_channels = apps == {"irc"} and all(c.id.startswith(NAMED_BY_APP) for c in (self, other))
         return not are_channels or self.shares_name_with(other)
+
+
+def shifted_key(conversation: str, key: int) -> int:
+    """Return the key or family under which a post is stored that was put on another clock."""
+    return message_key(conversation, str(key))
 
 
 def step_of(times: Iterable[int]) -> int:

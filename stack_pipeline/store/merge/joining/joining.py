@@ -43,21 +43,25 @@ class Joined:
 
 def join_posts(connection: Connection) -> Joined:
     """Rewrite the posts whose chat is known under other ids. The archive is only read."""
-    neighbours, earlier = loading.neighbours(connection), loading.earlier_joins(connection)
+    earlier = loading.earlier_joins(connection)
+    if not (earlier or loading.may_lack_ids(connection)):
+        return Joined()
+    neighbours = loading.neighbours(connection)
     for own, other in earlier.items():
         neighbours[own].add(other)
+    joined = Joined(remarks=[_doubled(name) for name in loading.doubled(connection)])
     if not neighbours:
-        return Joined()
+        return joined
     ids = set(neighbours).union(*neighbours.values())
     zone = ZoneInfo(scalar(connection, "SELECT value FROM facts WHERE name = 'timezone'") or "UTC")
-    joiner = _Joiner(loading.stored(connection, ids), neighbours, zone)
+    joiner = _Joiner(loading.stored(connection, ids), neighbours, zone, joined)
     joiner.join(loading.files(connection, ids), earlier)
     names = [name for name, _ in column_types(connection, "posts")]
     rows = [{name: row[name] for name in names} for row in joiner.changed]
     changed = among("sequence", (row["sequence"] for row in rows))
     connection.execute(f"DELETE FROM posts WHERE {changed}")
     insert(connection, "posts", rows)
-    return joiner.joined
+    return joined
 
 
 def take_over(connection: Connection, joined: Joined) -> set[date]:
@@ -108,10 +112,14 @@ class _Joiner:
     """Joins files one by one. The new messages of each are known to those after it."""
 
     def __init__(
-        self, chats: dict[str, Chat], neighbours: Mapping[str, set[str]], zone: ZoneInfo
+        self,
+        chats: dict[str, Chat],
+        neighbours: Mapping[str, set[str]],
+        zone: ZoneInfo,
+        joined: Joined,
     ) -> None:
         self.changed: list[Row] = []
-        self.joined = Joined()
+        self.joined = joined
         self._chats, self._neighbours, self._zone = chats, neighbours, zone
         self._unplaced = chats.pop(loading.UNPLACED)
         self._targets: dict[str, Chat] = {}  # where the files of each conversation went
@@ -149,6 +157,8 @@ class _Joiner:
                 )
             pairs |= redated
         if not pairs:
+            if chat := next((one.alignment.chat for one in found if one.needs_name), None):
+                raise InputError(_needs_name(file, chat))
             unsure = [one.alignment.chat for one in found if one.is_unsure]
             self.joined.remarks += [_kept_apart(file, chat) for chat in unsure[:1]]
         rows = self._rewrite(file, target, pairs) if pairs else {}
@@ -220,6 +230,28 @@ def _as_known(post: Copy, row: Row | None) -> Copy:
 def _kept_apart(file: Chat, chat: Chat) -> str:
     other = "the archive" if chat.name in ("", file.name) else repr(chat.name)
     return (
-        f"{file.name!r} has words that {other} has too, but too few to show that they are the same "
-        "messages, so both are kept."
+        f"{file.name!r} has words that {other} has too, but that does not show that they are the "
+        "same messages, so both are kept."
+    )
+
+
+def _needs_name(file: Chat, chat: Chat) -> str:
+    named, other = (
+        (file, chat) if chat.is_nameless and not chat.copies[0].is_stored else (chat, file)
+    )
+    if other.is_nameless:
+        if_two = "give it its own chat's name there"
+    else:
+        if_two = "export it again when it has another message"
+    return (
+        f"{other.name!r} seems to be {named.name!r} from another phone, but they share too little "
+        f"to be sure; if it is, rename its file to 'WhatsApp Chat with {named.name}.txt', "
+        f"and if not, {if_two}"
+    )
+
+
+def _doubled(name: str) -> str:
+    return (
+        f"The archive seems to hold messages of {name!r} twice, from two formats. "
+        "To have them once, import the exports into a new workspace."
     )

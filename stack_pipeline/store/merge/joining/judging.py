@@ -1,31 +1,44 @@
 """Decides whether a file and a conversation are one chat, or two that share some messages.
 
-An announcement, a feed or a forward is in two conversations, but it has one author, and other talk
-around it. One chat has the same dialogue on both sides, for all the time that both cover.
+A wrong join loses messages and mixes people's private talk, so in doubt nothing is joined. An
+announcement is in two conversations, but it has one author. A routine is in two files of one chat,
+but they have one format, and one ends before the other begins.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from stack_pipeline.core.post import NAMED_BY_GUESS
-from stack_pipeline.store.merge.joining.aligning import Alignment, offset_between
-from stack_pipeline.store.merge.joining.chats import DISTINCTIVE_LENGTH, MINUTE, SECOND, Chat, Copy
+from stack_pipeline.store.merge.joining.aligning import (
+    ANCHOR_LENGTH,
+    MANY,
+    Alignment,
+    offset_between,
+)
+from stack_pipeline.store.merge.joining.chats import (
+    DISTINCTIVE_LENGTH,
+    MINUTE,
+    SECOND,
+    Chat,
+    Copy,
+    shifted_key,
+)
 
-_TELLING_TEXTS = 3  # different ones, or fewer that have this many characters together:
+_TELLING_TEXTS = 3  # different ones, or two that have this many characters together:
 _TELLING_LENGTH = 30
-_LONG_MONOLOGUE = 5  # different texts
-_LONG_DIALOGUE = 20
+_LONG_DIALOGUE = 20  # different texts
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
     alignment: Alignment  # It has only the pairs that can be trusted.
-    is_unsure: bool = False  # They agree in all that both cover, but that is too little to tell.
+    is_unsure: bool = False  # They agree in what both cover, but that is too little to tell.
+    needs_name: bool = False  # They are unsure, and naming a file would settle it.
 
 
 def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
     """Pair the file's posts with their copies in the chat."""
-    is_unsure = False
+    is_unsure = needs_name = False
     if chat.copies and file.may_be(chat):
         hopeful = Alignment(file, chat, unplaced)
         hopeful.pair_all()
@@ -33,113 +46,200 @@ def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
         if evidence.shows_one_chat():
             return Comparison(hopeful)
         is_unsure = evidence.suggests_one_chat()
+        needs_name = is_unsure and evidence.needs_name()
     plain = Alignment(file, chat, unplaced)
     plain.pair_own()
     own = {post for post, other in plain.pairs.items() if other.row["conversation_id"]}
     if not (own or file.shares_id_with(chat)):
         plain.pairs.clear()
-        return Comparison(plain, is_unsure)
+        return Comparison(plain, is_unsure, needs_name)
     plain.pair_exact()
     if file.app != "records":
         plain.pair_reworded()
     for post, other in [*plain.pairs.items()]:
-        if not (is_own(post, other) or post in own or _is_sure_alone(file, post, other, own)):
+        if not (is_own(post, other) or post in own or _is_sure_alone(file, post, other)):
             del plain.pairs[post]
     return Comparison(plain, is_unsure)
 
 
-def _is_sure_alone(file: Chat, post: Copy, other: Copy, own: Collection[Copy]) -> bool:
+def _is_sure_alone(file: Chat, post: Copy, other: Copy) -> bool:
     """Check a pair in one conversation, where too few others show that the formats differ."""
     if not other.row["conversation_id"]:
         return post.time == other.time and bool(post.time % SECOND)
-    if post.time == other.time or MINUTE not in (post.step, other.step):
+    if post.time == other.time and file.app != "records":
+        return not file.is_log or other.is_gone or post.words == other.words
+    # A time without seconds may be that of the first of two "ok".
+    is_first_of_two = other.is_round_by_chance and post.step != MINUTE and post.time != other.time
+    return _differ_in_format(file, post, other) and not is_first_of_two
+
+
+def _differ_in_format(file: Chat, post: Copy, other: Copy) -> bool:
+    """Check whether only one of two copies has an id, a zone or seconds."""
+    if (post.number is None) != (other.number is None):
         return True
-    if own and post.step != other.step:
-        return True
-    # A time without seconds may be that of the first of two "ok". Hand-made times often are.
-    is_of_two_formats = file.app != "records" or (post.number is None) != (other.number is None)
-    return is_of_two_formats and (post.step == MINUTE or not other.is_round_by_chance)
+    if file.app == "records":
+        return post.has_zone != other.has_zone
+    return post.step != other.step and bool((post.time - other.time) % MINUTE)
+
+
+def _is_telling(texts: Collection[str]) -> bool:
+    is_long = len(texts) > 1 and sum(map(len, texts)) >= _TELLING_LENGTH
+    return is_long or len(texts) >= _TELLING_TEXTS
 
 
 class _Evidence:
     """What speaks for one chat. Twins are the pairs whose ids differ."""
 
     def __init__(self, alignment: Alignment) -> None:
-        self._file, self._chat = alignment.file, alignment.chat
+        self._file, self._chat = file, chat = alignment.file, alignment.chat
         pairs = {p: other for p, other in alignment.pairs.items() if other.row["conversation_id"]}
         self._twins = twins = {p: other for p, other in pairs.items() if not is_own(p, other)}
-        self._has_own = len(twins) < len(pairs)
-        self._anchors = len(alignment.anchors)
-        texts = [post.words for post, other in alignment.anchors if twins.get(post) is other]
-        self._texts = len(texts)
-        self._has_text = any(len(text) >= DISTINCTIVE_LENGTH for text in texts)
-        is_long = len(texts) > 1 and sum(map(len, texts)) >= _TELLING_LENGTH
-        self._is_telling = is_long or len(texts) >= _TELLING_TEXTS
+        self._own = [pair for pair in pairs.items() if is_own(*pair)]
+        self._anchors = alignment.anchors
+        self._worded = {p: other for p, other in twins.items() if p.words in alignment.texts(other)}
+        self._texts = {post.words for post in self._worded}
+        self._long_texts = sum(len(text) >= ANCHOR_LENGTH for text in self._texts)
+        self._has_text = any(len(text) >= DISTINCTIVE_LENGTH for text in self._texts)
+        self._has_same_ids = any(p.number and p.number == o.number for p, o in twins.items())
         self._is_shifted = any(offset_between(*pair) for pair in twins.items())
-        self._is_exact = all(
-            post.person == other.person and abs(post.time - other.time) < max(post.step, other.step)
+        # Twins that show two formats. In any format, a time may be round by chance.
+        self._unlike = sum(
+            _differ_in_format(file, post, other) and not (file.is_log and other.is_round_by_chance)
             for post, other in twins.items()
         )
+        self._is_whole = len(twins) == len(file.copies) == len(chat.copies)
+        self._is_nameless = file.is_nameless or chat.is_nameless
         posts, others = _overlap(alignment) if twins else ([], [])
         shares = [_share(pairs.keys(), posts), _share(set(pairs.values()), others)]
         self._least_agreement, self._best_agreement = min(shares), max(shares)
+        # If neither lies within the other, they only meet where one ends and the other begins.
+        self._only_meet = len(posts) < len(file.copies) and len(others) < len(chat.copies)
         # The posts of a forgotten person have been dropped, but they were part of the talk.
-        people = {one.person for one in others if one.row.get("is_author_forgotten")}
-        people |= {o.person for p, o in twins.items() if not (p.row["is_bot"] or o.row["is_bot"])}
-        self._people = len(people)
+        forgotten = {one.person for one in others if one.row.get("is_author_forgotten")}
+        self._is_dialogue = len(forgotten | self._recognised_people()) > 1
 
     def shows_one_chat(self) -> bool:
         file, chat = self._file, self._chat
-        # Telegram's and Teams' formats number their messages alike.
-        has_same_ids = any(p.number and p.number == o.number for p, o in self._twins.items())
-        is_alike = file.shares_name_with(chat) or self._least_agreement == 1
-        if has_same_ids and is_alike and file.app != "records" and not self._is_shifted:
+        if self._has_identity():
             return True
         if not self._twins or self._best_agreement <= 1 / 2:
             return False
-        is_dialogue = self._people > 1 and self._is_telling
-        # A job may say the same every hour, but it would not write its times in two ways.
-        is_saved_twice = file.app == "records" and self._differ(lambda one: one.has_zone)
-        is_enough = is_dialogue or is_saved_twice or self._texts >= _LONG_MONOLOGUE
-        if self._is_shifted and not (is_enough or (self._are_two_logs() and self._is_telling)):
+        if not (self._shows_other_zone() if self._is_shifted else self._may_be_two_formats()):
             return False
-        if file.shares_id_with(chat) or self._has_own:
-            is_placed = self._anchors >= _TELLING_TEXTS or (self._has_text and self._are_renamed())
-            return self._texts > 1 or (self._are_two_logs() and is_placed)
+        if file.shares_id_with(chat) or self._own:
+            is_placed = len(self._anchors) >= _TELLING_TEXTS or self._are_renamed()
+            return len(self._texts) > 1 or (file.is_log and is_placed)
+        if self._is_whole and self._is_nameless and self._keep_their_names():
+            return True
+        if self._only_meet:
+            is_enough = self._long_texts >= _TELLING_TEXTS
+        else:
+            is_enough = self._is_whole or _is_telling(self._texts) or len(self._twins) >= MANY
         if file.shares_name_with(chat):
-            is_plain = self._texts > 1 or self._is_exact or not file.is_log
-            return is_dialogue or (is_plain and self._least_agreement > 1 / 2)
+            is_plain = len(self._texts) > 1 or self._keep_their_names()
+            is_within = is_plain and self._least_agreement > 1 / 2 and not self._only_meet
+            return is_within or (self._is_dialogue and _is_telling(self._texts))
         if self._least_agreement < 2 / 3:  # The archive may have a gap that the file fills.
-            return is_dialogue and self._texts >= _LONG_DIALOGUE and self._best_agreement > 0.9
-        return is_dialogue or (self._least_agreement == 1 and self._has_other_proof())
+            is_enough = len(self._texts) >= _LONG_DIALOGUE and self._best_agreement > 0.9
+        return is_enough and self._is_dialogue and bool(self._texts)
 
     def suggests_one_chat(self) -> bool:
-        return (self._is_telling or self._has_text) and self._least_agreement == 1
+        if self._least_agreement < 2 / 3:
+            return False
+        if self._unlike:
+            return self._has_text or len(self._texts) > 1 or not self._only_meet
+        if self._file.app == "records" and not self._has_same_ids:
+            return False
+        if self._is_shifted:
+            return self._is_dialogue and self._long_texts >= MANY
+        return _is_telling(self._texts) if self._is_dialogue else self._is_nameless
 
-    def _has_other_proof(self) -> bool:
-        """Check what else shows a chat under another name, where only one person writes."""
+    def needs_name(self) -> bool:
+        """Check for two phones' exports that would join under one name, and can be given one."""
+        sides = (self._file, self._chat)
+        if self._is_shifted or not self._unlike or all(one.app != "whatsapp" for one in sides):
+            return False
+        if self._is_whole and len(self._texts) > 1:
+            return len({post.person for post in self._twins}) > 1
+        return any(one.is_nameless and not one.copies[0].is_stored for one in sides)
+
+    def _has_identity(self) -> bool:
+        """Check for what names a message as well as an id does."""
+        file, chat = self._file, self._chat
         if any(
-            not one.name or one.id.startswith(NAMED_BY_GUESS) for one in (self._file, self._chat)
-        ):
-            is_whole = len(self._twins) in (len(self._file.copies), len(self._chat.copies))
-            return self._texts > 1 or (is_whole and (self._is_exact or not self._file.is_log))
-        # One phone would have exported two chats in the same way.
-        return self._is_telling and self._file.app == "whatsapp" and self._are_two_logs()
-
-    def _differ(self, trait: Callable[[Copy], object]) -> bool:
-        return all(trait(post) != trait(other) for post, other in self._twins.items())
-
-    def _are_two_logs(self) -> bool:
-        """Check whether only one side has seconds."""
-        return self._file.is_log and any(
-            post.step != other.step and not other.is_round_by_chance
+            shifted_key(chat.id, post.row["family"]) == other.row["family"]
             for post, other in self._twins.items()
+        ):
+            return True
+        if file.app == "records" or self._is_shifted:
+            return False
+        is_alike = file.shares_name_with(chat) or file.shares_id_with(chat)
+        # Telegram's and Teams' formats number their messages alike.
+        if self._has_same_ids and (is_alike or self._least_agreement == 1):
+            return True
+        has_same_instant = any(
+            post.time == other.time and post.time % SECOND and post.is_by_author_of(other)
+            for post, other in self._worded.items()
         )
+        return has_same_instant and (is_alike or self._is_nameless or self._is_dialogue)
+
+    def _may_be_two_formats(self) -> bool:
+        """Check that these are not just two files of one format, which the merge takes as it is."""
+        file, chat = self._file, self._chat
+        if self._unlike:
+            return True
+        if file.app == "records" or not self._are_simultaneous():
+            return False
+        if not file.is_log:
+            return True
+        # The web's export looks like an iPhone's, and one logger's like another's.
+        has_seconds = file.copies[0].step != MINUTE
+        if "whatsapp" in (file.app, chat.app):
+            return has_seconds and (self._is_nameless or file.shares_name_with(chat))
+        return len(self._texts) > 1 and (has_seconds or not file.shares_id_with(chat))
+
+    def _shows_other_zone(self) -> bool:
+        """Check that the same talk at another hour is on another clock, and not said again."""
+        file = self._file
+        if any(offset_between(*pair) for pair in self._own):  # The user has corrected the zone.
+            return True
+        shifted = [post for post, other in self._anchors if offset_between(post, other)]
+        is_many = sum(len(post.words) >= ANCHOR_LENGTH for post in shifted) >= MANY
+        if 2 * self._unlike <= len(self._twins):
+            # The archive does not note a log's format, or whether a record with an id had a zone.
+            may_differ = self._has_same_ids and all(o.is_stored for o in self._twins.values())
+            may_differ |= file.app == "irc" and not file.shares_id_with(self._chat)
+            return may_differ and is_many and self._is_dialogue and self._are_simultaneous()
+        if any(post.has_zone and other.has_zone for post, other in self._twins.items()):
+            return False
+        is_saved_twice = file.app == "records" or (self._is_dialogue and self._long_texts > 2)
+        return is_many or (self._is_whole and is_saved_twice)
+
+    def _are_simultaneous(self) -> bool:
+        """Check that by their own clocks, the twins of one side are not all after the other's."""
+        own, others = ([one.time for one in side] for side in (self._twins, self._twins.values()))
+        return own == others or (min(own) < max(others) and min(others) < max(own))
+
+    def _recognised_people(self) -> set[str]:
+        """Return those who are on both sides. Two people may well give the same short answer."""
+        said = defaultdict(set)
+        for post, other in self._worded.items():
+            said[post.person, other.person].add(post.words)
+        renamed = {names for names, texts in said.items() if _is_telling(texts)}
+        return {
+            other.person
+            for post, other in self._twins.items()
+            if not (post.row["is_bot"] or other.row["is_bot"])
+            and (post.is_by_author_of(other) or (post.person, other.person) in renamed)
+        }
+
+    def _keep_their_names(self) -> bool:
+        return all(post.is_by_author_of(other) for post, other in self._twins.items())
 
     def _are_renamed(self) -> bool:
-        """Check that where twins differ in their author, neither side has both names."""
+        """Check for a distinctive text, and that neither side has both names of an author."""
         own, others = ({one.person for one in side.copies} for side in (self._file, self._chat))
-        return all(
+        return self._has_text and all(
             post.person == other.person or not (post.person in others or other.person in own)
             for post, other in self._twins.items()
         )

@@ -56,6 +56,7 @@ _TOMBSTONES = f"""(
 )"""
 _NEARBY = "created_at BETWEEN $1 AND $2"
 _RARE = 2  # times in one file
+_BROADCAST = 5  # conversations that get one text in one minute
 
 
 def earlier_joins(connection: Connection) -> dict[str, str]:
@@ -71,18 +72,45 @@ def earlier_joins(connection: Connection) -> dict[str, str]:
     return dict(connection.execute(sql).fetchall())
 
 
-def neighbours(connection: Connection) -> defaultdict[str, set[str]]:
-    """Map conversations of `posts` to those, stored or not, that may hold the same messages."""
-    span = _span(connection)
+def may_lack_ids(connection: Connection) -> bool:
+    """Check whether the posts, or the messages of their time, may have come without ids."""
     sql = f"""
         SELECT EXISTS (FROM posts WHERE id_scope != 'global' OR {_LACKS_ID})
             OR EXISTS (FROM messages WHERE {_NEARBY} AND {_LACKS_ID})
             OR EXISTS (FROM past_texts WHERE {_NEARBY} AND fate != 'replaced')
     """
+    return bool(scalar(connection, sql, _span(connection)))
+
+
+def neighbours(connection: Connection) -> defaultdict[str, set[str]]:
+    """Map conversations of `posts` to those, stored or not, that may hold the same messages."""
     found: defaultdict[str, set[str]] = defaultdict(set)
-    for own, other in _pairs(connection, span) if scalar(connection, sql, span) else ():
+    for own, other in _pairs(connection, _span(connection)):
         found[own].add(other)
     return found
+
+
+def doubled(connection: Connection) -> list[str]:
+    """Name the chats of `posts` whose talk the archive already has from two formats."""
+    sql = f"""
+        WITH stored AS MATERIALIZED (
+            SELECT conversation_id, conversation_name, family, author,
+                md5_number_lower(content) AS text, epoch_ms(created_at) // 60000 AS minute,
+                (epoch_ms(created_at) % 60000 = 0, regexp_matches(id, '{MADE_UP_ID}')) AS format,
+                {_LACKS_ID} AS lacks_id, split_part(conversation_id, '-', 1) || '-' AS app
+            FROM messages WHERE {_NEARBY} AND length(content) > 3
+            QUALIFY count(*) OVER (PARTITION BY text, minute) = 2
+        )
+        SELECT DISTINCT min(a.conversation_name)
+        FROM (FROM stored SEMI JOIN posts USING (family)) a JOIN stored b USING (text, minute)
+        WHERE a.format != b.format AND (a.lacks_id OR b.lacks_id)
+            AND (a.app = b.app OR '{NAMED_BY_GUESS}' IN (a.app, b.app))
+        GROUP BY a.conversation_id, b.conversation_id
+        HAVING count(DISTINCT text) > 2
+            AND (a.conversation_id = b.conversation_id OR count(DISTINCT a.author) > 1)
+        ORDER BY 1
+    """
+    return column(connection, sql, _span(connection))
 
 
 def _span(connection: Connection) -> list[datetime]:
@@ -116,12 +144,18 @@ def _pairs(connection: Connection, span: Sequence[datetime]) -> list[tuple[str, 
         ), known AS MATERIALIZED (
             FROM stored UNION ALL SELECT * EXCLUDE (size, is_moment, swapped) FROM unknown
             WHERE (SELECT min(part) < max(part) FROM unknown)
+        ), shared AS MATERIALIZED (
+            SELECT unknown.* FROM unknown
+            SEMI JOIN known ON unknown.text = known.text AND unknown.part != known.part
+            ANTI JOIN (
+                SELECT text, minute FROM known GROUP BY ALL
+                HAVING count(DISTINCT conversation_id) >= {_BROADCAST}
+            ) USING (text, minute)
         )
         -- The same texts in the same minutes, of which another zone keeps the place in a quarter.
         SELECT a.conversation_id, b.conversation_id FROM (
             SELECT *, unnest(range(reading // 1440 - 1, reading // 1440 + 2)) AS day FROM (
-                SELECT *, unnest([minute, swapped]) AS reading FROM unknown
-                SEMI JOIN known ON unknown.text = known.text AND unknown.part != known.part
+                SELECT *, unnest([minute, swapped]) AS reading FROM shared
                 -- Any two busy chats have an "ok" in the same minute.
                 SEMI JOIN (
                     SELECT part, conversation_id, text FROM incoming GROUP BY ALL
@@ -138,6 +172,10 @@ def _pairs(connection: Connection, span: Sequence[datetime]) -> list[tuple[str, 
             OR a.conversation_id ^@ '{NAMED_BY_GUESS}'
             OR b.conversation_id ^@ '{NAMED_BY_GUESS}'
         ))
+        -- A routine or photos, of which only one side has the seconds.
+        UNION SELECT a.conversation_id, b.conversation_id
+        FROM ({_minutes("shared")}) a JOIN ({_minutes("known")}) b USING (text, minute)
+        WHERE a.is_round != b.is_round GROUP BY ALL HAVING count(*) > 1
         -- Any texts in the same minute of one conversation, or in the same millisecond.
         UNION SELECT a.conversation_id, b.conversation_id
         FROM ({_slots("unknown")}) a JOIN ({_slots("known")}) b USING (slot)
@@ -152,6 +190,13 @@ def _pairs(connection: Connection, span: Sequence[datetime]) -> list[tuple[str, 
         WHERE NOT a.is_moment AND a.minute != b.minute AND (a.minute - b.minute) % 15 = 0
     """
     return connection.execute(sql, span).fetchall()
+
+
+def _minutes(table: str) -> str:
+    return f"""
+        SELECT DISTINCT conversation_id, text, minute, epoch_ms(created_at) % 60000 = 0 AS is_round
+        FROM {table} WHERE lacks_id
+    """
 
 
 def _slots(table: str) -> str:

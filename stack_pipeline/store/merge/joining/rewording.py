@@ -1,11 +1,14 @@
 """Says why two copies of one message, by one author and of one time, may differ in their words."""
 
+import re
 from collections import Counter
 
 from stack_pipeline.store.merge.joining.chats import Copy
 from stack_pipeline.store.merge.pairing import differ_by_redaction, is_change
 
 _WORDS_IN_A_NAME = 3
+_DOCUMENT = re.compile(r".{1,250}\.\w{2,8}( • .{1,30})?")  # its name, and how many pages it has
+_PLACE = re.compile(r"[^:]{1,30}: ?(https://maps\.google\.com/\S+)")
 
 
 def are_both_gone(post: Copy, other: Copy) -> bool:
@@ -16,7 +19,15 @@ def are_same_file(post: Copy, other: Copy) -> bool:
     """Phones name a file differently, and some leave its caption out with it."""
     if other.is_gone:
         return post.has_file and None in other.row["text_hashes"]
-    return post.has_file and other.has_file and not (post.words and other.words)
+    if not (post.has_file and other.has_file):
+        return False
+    return any(not one.words or _DOCUMENT.fullmatch(one.words) for one in (post, other))
+
+
+def are_same_place(post: Copy, other: Copy) -> bool:
+    """Each phone has its own word before the link."""
+    own, others = (_PLACE.fullmatch(one.words) for one in (post, other))
+    return bool(own and others and own[1] == others[1])
 
 
 def differ_by_mentions(post: Copy, other: Copy) -> bool:
@@ -50,4 +61,4 @@ def differ_by_rendering(post: Copy, other: Copy) -> bool:
 
 
 # The most reliable comes first.
-RULES = (are_both_gone, are_same_file, differ_by_mentions, differ_by_change)
+RULES = (are_both_gone, are_same_file, are_same_place, differ_by_mentions, differ_by_change)

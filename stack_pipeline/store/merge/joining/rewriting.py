@@ -9,7 +9,14 @@ from stack_pipeline.core.ids import message_key
 from stack_pipeline.store.archive.identity import FORGOTTEN_AUTHOR
 from stack_pipeline.store.db.database import Row
 from stack_pipeline.store.merge.joining.aligning import offset_between
-from stack_pipeline.store.merge.joining.chats import DAY, MINUTE, Chat, Copy
+from stack_pipeline.store.merge.joining.chats import (
+    DAY,
+    DISTINCTIVE_LENGTH,
+    MINUTE,
+    Chat,
+    Copy,
+    shifted_key,
+)
 from stack_pipeline.store.merge.joining.judging import is_own
 from stack_pipeline.store.merge.pairing import JOINED, differ_by_redaction
 
@@ -142,7 +149,7 @@ class Rewriter:
             row["edited_at"] = row["created_at"]
         if ahead and row["id_scope"] == "moment":
             # Under its own family, the next import would move it back to the file's clock.
-            row |= {name: message_key(target.id, str(row[name])) for name in ("key", "family")}
+            row |= {name: shifted_key(target.id, row[name]) for name in ("key", "family")}
             row |= _NO_OTHER_READING | {"id": f"z{row['id']}"}
         return row
 
@@ -160,10 +167,11 @@ def _people(pairs: Mapping[Copy, Copy]) -> dict[str, Row]:
     """Map each of the file's authors to the name and id that the chat has for them."""
     votes: defaultdict[str, Counter[tuple[str | None, str | None]]] = defaultdict(Counter)
     for post, other in pairs.items():
+        is_sure = post.is_by_author_of(other) or len(post.words) >= DISTINCTIVE_LENGTH
         if other.row["author"]:
-            votes[post.person][other.row["author"], other.row["author_id"]] += 1
+            votes[post.person][other.row["author"], other.row["author_id"]] += 1 + is_sure
         elif other.row.get("is_author_forgotten"):
-            votes[post.person][None, FORGOTTEN_AUTHOR] += 1
+            votes[post.person][None, FORGOTTEN_AUTHOR] += 2
     return {
         person: {
             name: value
@@ -171,4 +179,5 @@ def _people(pairs: Mapping[Copy, Copy]) -> dict[str, Row]:
             if value
         }
         for person, names in votes.items()
+        if max(names.values()) > 1  # One "ok" may have been another person's.
     }

@@ -57,12 +57,12 @@ def compare(file: Chat, chat: Chat, unplaced: Chat) -> Comparison:
     if file.app != "records":
         plain.pair_reworded()
     for post, other in [*plain.pairs.items()]:
-        if not (is_own(post, other) or post in own or _is_sure_alone(file, post, other)):
+        if not (is_own(post, other) or post in own or _is_sure_alone(file, post, other, own)):
             del plain.pairs[post]
     return Comparison(plain, is_unsure)
 
 
-def _is_sure_alone(file: Chat, post: Copy, other: Copy) -> bool:
+def _is_sure_alone(file: Chat, post: Copy, other: Copy, own: Collection[Copy]) -> bool:
     """Check a pair in one conversation, where too few others show that the formats differ."""
     if not other.row["conversation_id"]:
         return post.time == other.time and bool(post.time % SECOND)
@@ -70,7 +70,7 @@ def _is_sure_alone(file: Chat, post: Copy, other: Copy) -> bool:
         return not file.is_log or other.is_gone or post.words == other.words
     # A time without seconds may be that of the first of two "ok".
     is_first_of_two = other.is_round_by_chance and post.step != MINUTE and post.time != other.time
-    return _differ_in_format(file, post, other) and not is_first_of_two
+    return _differ_in_format(file, post, other) and bool(own or not is_first_of_two)
 
 
 def _differ_in_format(file: Chat, post: Copy, other: Copy) -> bool:
@@ -152,7 +152,9 @@ class _Evidence:
             return False
         if self._is_shifted:
             return self._is_dialogue and self._long_texts >= MANY
-        return _is_telling(self._texts) if self._is_dialogue else self._is_nameless
+        if self._is_dialogue:
+            return _is_telling(self._texts)
+        return self._is_nameless and not self._only_meet
 
     def needs_name(self) -> bool:
         """Check for two phones' exports that would join under one name, and can be given one."""

@@ -99,7 +99,7 @@ def doubled(connection: Connection) -> list[str]:
                 (epoch_ms(created_at) % 60000 = 0, regexp_matches(id, '{MADE_UP_ID}')) AS format,
                 {_LACKS_ID} AS lacks_id, split_part(conversation_id, '-', 1) || '-' AS app
             FROM messages WHERE {_NEARBY} AND length(content) > 3
-            QUALIFY count(*) OVER (PARTITION BY text, minute) = 2
+            QUALIFY count(*) OVER (PARTITION BY text, minute) BETWEEN 2 AND {2 * _BROADCAST}
         )
         SELECT DISTINCT min(a.conversation_name)
         FROM (FROM stored SEMI JOIN posts USING (family)) a JOIN stored b USING (text, minute)

@@ -41,6 +41,8 @@ class RenameDetector:
             if any(isinstance(item, Place) and item.is_private for item in all_items):
                 # Its messages would become public in a channel.
                 known = [one for one in known if not one[0].startswith(NAMED_BY_APP)]
+            # IRC and Discord have. In WhatsApp all is private, and nobody has an id.
+            has_channels = not posts[0].is_private or posts[0].author_id
             matches = [
                 (
                     other_id == own_id,
@@ -51,7 +53,7 @@ class RenameDetector:
                 for other_id, other in known
                 if (not misnamed or other.name != misnamed or misnamed == name)
                 and _is_same_conversation(fingerprints, other.fingerprints, own_id, other_id)
-                and (other_id == own_id or not _is_pasted(fingerprints, other.fingerprints))
+                and not (has_channels and other_id != own_id and _is_pasted(fingerprints, other))
             ]
             *_, own_id, name = max(matches, default=(False, 0, own_id, name))
             for post in posts:
@@ -113,9 +115,9 @@ def _can_match(post: Post) -> bool:
     return post.kind == "message" and not post.edited_at and limits.is_plausible(post.created_at)
 
 
-def _is_pasted(ours: set[Fingerprint], theirs: set[Fingerprint]) -> bool:
+def _is_pasted(ours: set[Fingerprint], known: KnownConversation) -> bool:
     """Check for a few lines of one person, who may have put them in a channel and a direct chat."""
-    shared = ours & theirs
+    shared = ours & known.fingerprints
     is_few = len(shared) < min(len(ours), _MIN_SHARED_MESSAGES)
     return is_few and len({author for _, author, _ in shared}) == 1
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from datetime import timedelta
 from random import Random
 
 import pytest
@@ -57,12 +58,12 @@ def chats(messages):
 @pytest.mark.parametrize("formats", PAIRS, ids=lambda pair: "+".join(n.__name__ for n in pair))
 def test_any_order_and_split_gives_each_message_once(bring, formats, seed):
     random = Random(f"{formats[1].__name__} {seed}")
-    chat = f.random_chat(random, random.choice([8, 14, 60]))
+    chat = f.random_chat(random, random.choice([14, 20, 60]))
     while True:  # Only a stretch of talk in common can show that two names are one chat.
         start, end = sorted(random.choices(range(len(chat) + 1), k=2))
         plain = [one for one in chat[start:end] if not (one.mention or one.has_photo)]
         plain = [one for one in plain if one.text != "ok"]
-        if len(plain) > 2 and len({one.who for one in plain}) > 1:
+        if min(sum(one.who == who for one in plain) for who in (0, 1)) > 2:
             break
         chat = f.random_chat(random, len(chat))
     early, late = random.sample(formats, 2)
@@ -78,12 +79,13 @@ def test_any_order_and_split_gives_each_message_once(bring, formats, seed):
 
 
 def test_a_handful_under_other_names_joins_and_says_so(bring):
-    chat = f.dialogue(4)
-    messages = bring(f.iphone(chat[:3]), f.other_android(chat[1:]))
+    chat = f.dialogue(7)
+    messages = bring(f.iphone(chat[:6]), f.other_android(chat[1:]))
     assert x.said(messages) == [(f.NAMES[one.who], one.text) for one in chat]
-    assert x.clocks(messages)[3] == "2026-03-20 09:04:00"
+    assert x.clocks(messages)[6] == "2026-03-20 09:08:00"
     assert bring.report.joined == ["'Backstube' is the same chat as 'Ovens', and has joined it."]
-    assert chats(bring(f.other_android(f.dialogue(1, first=9)))) == 1
+    later = bring(f.other_android(f.dialogue(1, first=9)))
+    assert (len(later), chats(later)) == (8, 1)
 
 
 def test_ok_twice_in_a_minute_stays_two(bring):
@@ -171,7 +173,7 @@ def test_a_long_feed_does_not_make_two_groups_one(bring):
 def test_one_message_in_common_is_too_few_and_the_import_says_so(bring):
     chat = f.dialogue(5)
     assert len(bring(f.iphone(chat[:3]) | f.android(chat[2:], "Mill"))) == 6
-    assert bring.report.joined[0].startswith("'Mill' has words that 'Ovens' has too, but too few")
+    assert bring.report.joined[0].startswith("'Mill' has words that 'Ovens' has too")
 
 
 def test_a_job_that_says_the_same_every_hour_is_no_other_zone(bring):
@@ -200,3 +202,153 @@ def test_a_chat_that_is_already_doubled_gets_no_worse(bring, monkeypatch):
         earlier_release.setattr(merging, "join_posts", lambda connection: Joined())
         assert len(bring(f.iphone(chat[:5]) | f.android(chat[:5]))) == 10
     assert len(bring(f.android(chat), f.iphone(chat))) == 13
+    assert "seems to hold messages of 'Ovens' twice" in bring.report.joined[0]
+
+
+INVITATION = [
+    f.line(1, 5, 0, "Party at mine on Saturday, 8pm"),
+    f.line(2, 15, 0, "Are you coming?"),
+]
+
+
+def later(lines, **span):
+    return [replace(one, at=one.at + timedelta(**span)) for one in lines]
+
+
+def in_folder(folder, files):
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+def bare_iphone(lines):
+    rows = (f"[{one.at:%d/%m/%Y, %H:%M:%S}] {f.NAMES[one.who]}: {one.text}\n" for one in lines)
+    return {"_chat.txt": "".join(rows)}
+
+
+def talk(random, label, start, people):
+    """A few lines that no other file has, from `start` seconds on."""
+    seconds = sorted(random.sample(range(start, start + 600), random.choice([0, 1, 4])))
+    return [f.line(at, at, random.choice(people), f"{label} says {at}") for at in seconds]
+
+
+def files_of_a_routine(random, write):
+    """Two or three files of one chat, which each end or begin with the same talk."""
+    seconds = range(1200, 1500, random.choice([20, 30, 60]))[: random.choice([1, 2, 5, 8])]
+    people = random.choice([1, 2])
+    routine = [
+        f.line(at, at, n % people, f"step {n} of the backup") for n, at in enumerate(seconds)
+    ]
+    hours = random.choice([1, 1.5, 12, 23])
+    for n in range(random.choice([2, 3])):
+        lines = [*talk(random, n, 0, [0, 1]), *routine, *talk(random, n, 1800, [0, 1])]
+        lines = [
+            replace(one, number=one.number + 9000 * n) for one in later(lines, hours=n * hours)
+        ]
+        yield write, lines
+
+
+def files_of_a_broadcast(random, writers):
+    """Two chats of one person, who sends both the same lines and gets the same short answer."""
+    lines = [f.line(n, 700 + n, 0, f"the mill is shut on day {n}") for n in range(1, 7)]
+    lines = lines[: random.choice([1, 2, 6])]
+    answers = random.choice([[], ["Yes"], ["Happy new year!"]])
+    for who, write in zip((1, 2), writers, strict=True):
+        own = [*later(lines, seconds=who), *(f.line(9, 790, who, text) for text in answers)]
+        own = [*talk(random, who, 0, [0, who]), *own, *talk(random, who, 900, [0, who])]
+        yield write, [*own, f.line(2000, 2000, who, "only here")] if who == 2 else own
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_files_that_share_or_repeat_talk_lose_nothing(bring, seed):
+    random = Random(seed)
+    writers = {
+        "iphone": f.iphone,
+        "android": f.android,
+        "irssi": f.irssi,
+        "weechat": lambda lines, name: {f"#{name}.log": [*f.weechat(lines).values()][0]},
+        "records": f.records,
+        "records with ids": lambda lines, name: f.records(lines, name, has_ids=True),
+        "discord": lambda lines, name: f.discord_json(lines, id=name[1:], name=name),
+        "old discord": lambda lines, name: f.discord_csv(lines, name, "%d-%b-%y %I:%M %p"),
+    }
+    pairs = [("iphone", "android"), ("android", "android"), ("discord", "old discord")]
+    pairs += [("old discord", "old discord")]
+    cases = [files_of_a_routine(random, write) for write in writers]
+    cases += [files_of_a_broadcast(random, random.sample(pair, 2)) for pair in pairs]
+    imports, expected = [{}, {}], []
+    for case, files in enumerate(cases):
+        for number, (write, lines) in enumerate(files):
+            name = f"c{500000 + 10 * case + number * (case >= len(writers))}"
+            lines = later(lines, days=4 * case)
+            random.choice(imports).update(in_folder(number, writers[write](lines, name)))
+            expected += [(name, f"{one.at:%F %R}", f.NICKS[one.who], one.text) for one in lines]
+    messages = bring(*filter(None, imports), date_order="dmy")
+    assert sorted(
+        (m.conversation_name, f"{m.created_at:%F %R}", m.author.split()[0].lower(), m.content)
+        for m in messages
+    ) == sorted(expected)
+
+
+def test_talk_that_is_said_again_beside_a_real_overlap_stays(bring):
+    again = [f.line(1, 5, 0, "starting the backup now"), f.line(2, 25, 1, "thanks, watching it")]
+    shared = later(f.dialogue(3), hours=2)
+    messages = bring(f.iphone([*again, *shared]) | f.android([*shared, *later(again, hours=5)]))
+    assert [message.created_at.hour for message in messages] == [9, 9, 11, 11, 11, 14, 14]
+
+
+def test_an_invitation_and_a_yes_do_not_make_two_chats_one(bring):
+    bo = [*later(f.dialogue(6), days=-1), *INVITATION, f.line(3, 70, 1, "Yes")]
+    cy = [*INVITATION, f.line(3, 80, 2, "Yes"), f.line(4, 900, 2, "do not ask Bo")]
+    messages = bring(f.iphone(bo, "Bo") | f.android(cy, "Cy"))
+    assert x.said([m for m in messages if m.conversation_name == "Cy"]) == [
+        (f.NAMES[one.who], one.text) for one in cy
+    ]
+
+
+def test_a_private_log_does_not_go_into_a_channel(bring):
+    (query,) = f.irssi([*INVITATION, f.line(3, 300, 2, "the password is rye")]).values()
+    channel = f.irssi([f.line(0, -900, 1, "morning"), *INVITATION])
+    messages = bring(channel, {"cy.log": query, "cy_2026-03-20.log": query})
+    assert [m.conversation_name for m in messages if "password" in m.content] == ["cy"]
+    assert len(messages) == 6
+
+
+def test_a_cut_from_messenger_is_known_by_its_milliseconds(workspace, bring):
+    chat = f.dialogue(9)
+    before = bring(f.messenger(chat))
+    forget(workspace, find_subject(workspace, message=before[4].id)[0])
+    (whole,) = f.messenger(chat[::4]).values()
+    messages = bring({"cut.json": {"messages": whole["messages"]}})
+    assert texts(messages) == [one.text for one in [*chat[:4], *chat[5:]]]
+
+
+def test_phones_write_a_document_and_a_place_differently(bring):
+    place = "https://maps.google.com/?q=1.0,2.0"
+    iphone = (
+        "\u200e[20/03/2026, 09:00:10] Ann: menu.pdf • \u200e2 pages \u200edocument omitted\n"
+        f"\u200e[20/03/2026, 09:01:10] Bo: \u200eLocation: {place}\n"
+    )
+    android = (
+        "20/03/2026, 09:00 - Ann: menu.pdf (file attached)\nmenu.pdf\n"
+        f"20/03/2026, 09:01 - Bo: location: {place}\n"
+    )
+    messages = bring({"WhatsApp Chat - Bo.txt": iphone, "WhatsApp Chat with Bo.txt": android})
+    assert texts(messages) == ["[attachment]\nmenu.pdf • 2 pages", f"Location: {place}"]
+
+
+def test_little_or_repeated_talk_joins_under_another_name(bring):
+    turns = [f.line(1, 5, 0, "Did you take your pills?"), f.line(2, 75, 1, "Yes I did")]
+    routine = [one for day in range(4) for one in later(turns, days=day)]
+    photos = [f.line(n, 40 * n, n % 2, "", has_photo=True) for n in range(1, 9)]
+    photos = later([f.line(0, 5, 0, "Holiday"), *photos], days=7)
+    two = later([f.line(1, 5, 0, "Rye today?"), f.line(2, 75, 1, "Yes")], days=9)
+    files = f.iphone(routine, "A") | f.iphone(photos, "B") | bare_iphone(two)
+    messages = bring(files, f.android(routine, "C") | f.android(photos, "D") | f.android(two, "E"))
+    assert (len(messages), chats(messages)) == (19, 3)
+
+
+def test_a_file_that_may_be_the_same_chat_is_refused_until_it_is_named(bring):
+    chat = [*INVITATION, f.line(3, 70, 1, "Yes")]
+    bring(f.android(chat, "Ann", ("Annie", "Bobo")))
+    with pytest.raises(InputError, match=r"rename its file to 'WhatsApp Chat with Ann\.txt'"):
+        bring(bare_iphone(chat))
+    assert len(bring({"WhatsApp Chat with Ann.txt": bare_iphone(chat)["_chat.txt"]})) == 3

@@ -254,7 +254,12 @@ def files_of_a_broadcast(random, writers):
     for who, write in zip((1, 2), writers, strict=True):
         own = [*later(lines, seconds=who), *(f.line(9, 790, who, text) for text in answers)]
         own = [*talk(random, who, 0, [0, who]), *own, *talk(random, who, 900, [0, who])]
-        yield write, [*own, f.line(2000, 2000, who, "only here")] if who == 2 else own
+        yield (
+            write,
+            [*own, f.line(2000, 2000, who, f"only {who} says this")]
+            if who == 2 or not answers
+            else own,
+        )
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
@@ -264,7 +269,7 @@ def test_files_that_share_or_repeat_talk_lose_nothing(bring, seed):
         "iphone": f.iphone,
         "android": f.android,
         "irssi": f.irssi,
-        "weechat": lambda lines, name: {f"#{name}.log": [*f.weechat(lines).values()][0]},
+        "weechat": lambda lines, name: {f"#{name}.log": f.weechat(lines).popitem()[1]},
         "records": f.records,
         "records with ids": lambda lines, name: f.records(lines, name, has_ids=True),
         "discord": lambda lines, name: f.discord_json(lines, id=name[1:], name=name),

@@ -97,10 +97,11 @@ class Alignment:
             and _may_be_one(post, other)
         ]
         # Talk may recur some quarters of an hour later, but a clock only moves for the summer.
-        votes = Counter(offset for *_, offset in found)
+        votes = Counter(o for post, other, o in found if post.row["family"] != other.row["family"])
         usual = max(votes, key=lambda one: (votes[one] > 1, one == 0, votes[one]), default=0)
         offsets = {usual if votes[usual] > 1 else 0}
         offsets |= {o for o in votes if votes[o] >= MANY and abs(o - usual) <= _SUMMER_TIME}
+        offsets |= {o for post, other, o in found if post.row["family"] == other.row["family"]}
         found = [one for one in found if one[2] in offsets]
         # A short text may as well be another message, or another person's.
         distinctive = [one for one in found if len(one[0].words) >= ANCHOR_LENGTH]

@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
-from stack_pipeline.core.post import NAMED_BY_GUESS
+from stack_pipeline.core.post import ATTACHMENT, NAMED_BY_GUESS
 from stack_pipeline.store.archive.identity import APPS, CONVERSATION_HASH
 from stack_pipeline.store.db.database import Connection, Row, column, scalar, select
 from stack_pipeline.store.merge.joining.chats import (
@@ -125,7 +125,8 @@ def _span(connection: Connection) -> list[datetime]:
 
 def _pairs(connection: Connection, span: Sequence[datetime]) -> list[tuple[str, str]]:
     shared = f"""conversation_id, lower(conversation_name) AS name, thread_id, family, key,
-        created_at, epoch_ms(created_at) // 60000 AS minute, md5_number_lower(content) AS text,
+        created_at, epoch_ms(created_at) // 60000 AS minute,
+        md5_number_lower(if(content ^@ '{ATTACHMENT}', '{ATTACHMENT}]', content)) AS text,
         {_LACKS_ID} AS lacks_id"""
     sql = f"""
         WITH stored AS MATERIALIZED (

@@ -354,6 +354,6 @@ def test_little_or_repeated_talk_joins_under_another_name(bring):
 def test_a_file_that_may_be_the_same_chat_is_refused_until_it_is_named(bring):
     chat = [*INVITATION, f.line(3, 70, 1, "Yes")]
     bring(f.android(chat, "Ann", ("Annie", "Bobo")))
-    with pytest.raises(InputError, match=r"rename its file to 'WhatsApp Chat with Ann\.txt'"):
+    with pytest.raises(InputError, match=r"rename its file to 'WhatsApp Chat - Ann\.txt'"):
         bring(bare_iphone(chat))
-    assert len(bring({"WhatsApp Chat with Ann.txt": bare_iphone(chat)["_chat.txt"]})) == 3
+    assert len(bring({"WhatsApp Chat - Ann.txt": bare_iphone(chat)["_chat.txt"]})) == 3

@@ -20,7 +20,7 @@ from stack_pipeline.store.db.database import (
     scalar,
 )
 from stack_pipeline.store.merge.joining import loading
-from stack_pipeline.store.merge.joining.chats import SECOND, UNKNOWN, Chat, Copy
+from stack_pipeline.store.merge.joining.chats import MINUTE, SECOND, UNKNOWN, Chat, Copy
 from stack_pipeline.store.merge.joining.judging import compare, is_own
 from stack_pipeline.store.merge.joining.rewriting import Rewriter, is_richer
 from stack_pipeline.store.merge.pairing import text_hash
@@ -236,17 +236,15 @@ def _kept_apart(file: Chat, chat: Chat) -> str:
 
 
 def _needs_name(file: Chat, chat: Chat) -> str:
-    named, other = (
-        (file, chat) if chat.is_nameless and not chat.copies[0].is_stored else (chat, file)
-    )
-    if other.is_nameless:
-        if_two = "give it its own chat's name there"
-    else:
-        if_two = "export it again when it has another message"
+    if chat.is_nameless and not chat.copies[0].is_stored:
+        file, chat = chat, file
+    # As its own kind of phone names it, so that it does not replace the other file.
+    name = f"WhatsApp Chat {'with' if file.copies[0].step == MINUTE else '-'} {chat.name}.txt"
+    way = "put its own name there" if file.is_nameless else "export it again once it has grown"
     return (
-        f"{other.name!r} seems to be {named.name!r} from another phone, but they share too little "
-        f"to be sure; if it is, rename its file to 'WhatsApp Chat with {named.name}.txt', "
-        f"and if not, {if_two}"
+        f"{file.name!r} seems to be {chat.name!r} from another phone, but they share too little "
+        f"to be sure; if it is, rename its file to {name!r} (or .zip), "
+        f"and if it is another chat, {way}"
     )
 
 

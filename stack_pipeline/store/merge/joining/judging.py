@@ -161,6 +161,8 @@ class _Evidence:
         sides = (self._file, self._chat)
         if self._is_shifted or not self._unlike or all(one.app != "whatsapp" for one in sides):
             return False
+        if not self._chat.name:  # Only tombstones are left.
+            return False
         if self._is_whole and len(self._texts) > 1:
             return len({post.person for post in self._twins}) > 1
         return any(one.is_nameless and not one.copies[0].is_stored for one in sides)

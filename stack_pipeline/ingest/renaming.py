@@ -41,7 +41,7 @@ class RenameDetector:
             if any(isinstance(item, Place) and item.is_private for item in all_items):
                 # Its messages would become public in a channel.
                 known = [one for one in known if not one[0].startswith(NAMED_BY_APP)]
-            # IRC and Discord have. In WhatsApp all is private, and nobody has an id.
+            # Unlike IRC and Discord, WhatsApp has only private chats, and no ids of authors.
             has_channels = not posts[0].is_private or posts[0].author_id
             matches = [
                 (

@@ -87,8 +87,10 @@ def _read(file: File, path: tuple[str, ...], neighbours: NearbyFiles) -> Items:
 def _is_notice(message: Any, directory: Directory) -> bool:
     """Check for an event. Graph may call it `unknownFutureValue`."""
     kind = label(message, "messageType").lower()
-    if kind == "message" or kind in _NOTICES:
-        return kind in _NOTICES
+    if kind == "message":
+        return False
+    if kind in _NOTICES or not has(message):
+        return True
     is_event = at(message, "eventDetail") or _EVENT in text(message, "body", "content")
     return bool(is_event) or not any(message_text(message, directory))
 

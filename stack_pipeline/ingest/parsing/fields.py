@@ -1,5 +1,7 @@
 """Reads JSON of unknown shape. What is missing, or of the wrong type, reads as empty."""
 
+import re
+import unicodedata
 from collections.abc import Container
 from datetime import UTC, datetime
 from typing import Any
@@ -59,6 +61,11 @@ def total(value: object, *path: str) -> int:
     """Sum the `count` of each element of a list, such as reactions. A missing count is 1."""
     counts = (label(tally, "count") for tally in elements(value, *path))
     return sum(int(count) if count.isdecimal() and len(count) < 7 else 1 for count in counts)
+
+
+def plain_name(name: object) -> str:
+    """Return the name of a field or column without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).lower())
 
 
 def other_fields(record: object, known: Container[str] = ()) -> tuple[str, ...]:

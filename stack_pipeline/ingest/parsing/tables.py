@@ -1,7 +1,6 @@
 """Reads CSV and TSV files with any separator, and with titles above the header."""
 
 import csv
-import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from itertools import islice
 
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.ingest import limits
+from stack_pipeline.ingest.parsing.fields import plain_name
 from stack_pipeline.ingest.parsing.files import File
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order
 
@@ -102,12 +102,8 @@ def find_columns(
 
     Case, spaces and punctuation in the header do not count.
     """
-    wanted = set(map(_plain, required))
-    if not (table := find_table(file, head, lambda names: wanted <= set(map(_plain, names)))):
+    wanted = set(map(plain_name, required))
+    if not (table := find_table(file, head, lambda names: wanted <= set(map(plain_name, names)))):
         return None
-    known = {_plain(name): name for name in (*required, *optional)}
-    return replace(table, columns=[known.get(_plain(name), name) for name in table.header])
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    known = {plain_name(name): name for name in (*required, *optional)}
+    return replace(table, columns=[known.get(plain_name(name), name) for name in table.header])

@@ -1,12 +1,11 @@
 """Maps a record's own field names to ours, and reads what it states about privacy."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from stack_pipeline.ingest.parsing.fields import label, other_fields
+from stack_pipeline.ingest.parsing.fields import label, other_fields, plain_name
 
 LISTED = "listed_author"  # what a table of users beside the records says
 # Each field's names, the preferred first. Case, spaces and punctuation do not count.
@@ -95,16 +94,12 @@ def name_in(value: object) -> str:
 
 @lru_cache(maxsize=256)
 def _columns(names: tuple[str, ...]) -> dict[str, list[str]]:
-    plain = {_plain(name): name for name in reversed(names)}
+    plain = {plain_name(name): name for name in reversed(names)}
     found = {
         field: [plain[alias] for alias in aliases.replace("_", "").split() if alias in plain]
         for field, aliases in NAMES.items()
     }
     return {field: names for field, names in found.items() if names}
-
-
-def _plain(name: object) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).lower())
 
 
 def stated_privacy(fields: Mapping[str, Any], kind: object = None) -> bool | None:

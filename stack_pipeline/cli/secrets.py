@@ -30,8 +30,14 @@ def with_secret(guide: "Guide", use: Callable[[str], _Result], is_stored: bool =
     question = f"Paste the {guide.secret} (it is not shown)"
     if is_stored:
         question += ", or press Enter to keep the one that is stored"
-    answer = typer.prompt(question, default="", show_default=False, hide_input=True, err=True)
-    return use(str(answer).strip())
+    return use(prompt(question, is_secret=True).strip())
+
+
+def prompt(question: str, is_secret: bool = False) -> str:
+    """Ask at the terminal, on standard error. The answer may be empty."""
+    return str(
+        typer.prompt(question, default="", show_default=False, hide_input=is_secret, err=True)
+    )
 
 
 def show_steps(heading: str, guide: "Guide") -> None:

@@ -5,10 +5,8 @@ import sys
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
-import typer
-
 from stack_pipeline.cli.output import warn
-from stack_pipeline.cli.secrets import show_steps, with_secret
+from stack_pipeline.cli.secrets import prompt, show_steps, with_secret
 from stack_pipeline.core.errors import InputError
 from stack_pipeline.core.settings.connections import ConnectionSettings
 from stack_pipeline.ingest.connectors.connector import TokenAccess
@@ -56,7 +54,7 @@ def with_login(
     account = stored.user if stored else ""
     show_steps("To sign in:", CONNECTION_GUIDES["matrix"])
     otherwise = f"stay signed in as {account}" if account else "use an access token"
-    if user := _prompt(f"{_ID}, or press Enter to {otherwise}").strip():
+    if user := prompt(f"{_ID}, or press Enter to {otherwise}").strip():
         return use(_login(options, user))
     return use("") if account else with_secret(MATRIX_TOKEN_GUIDE, use, is_stored=bool(stored))
 
@@ -64,7 +62,7 @@ def with_login(
 def _ask_for_user(options: LoginOptions) -> str:
     if options.password_stdin or not sys.stdin.isatty():
         raise InputError(f"signing in needs --user, the account's {_ID}")
-    return _prompt(_ID).strip()
+    return prompt(_ID).strip()
 
 
 def _login(options: LoginOptions, user: str) -> Login:
@@ -78,7 +76,7 @@ def _login(options: LoginOptions, user: str) -> Login:
         password = os.environ.get(options.password_env, "")
         lack = "--password-env takes the name of a variable that is set"
     elif sys.stdin.isatty():
-        password, lack = _prompt("Password (it is not shown, and not kept)", True), "none was typed"
+        password, lack = prompt("Password (it is not shown, and not kept)", True), "none was typed"
     elif options.password_stdin:
         password, lack = sys.stdin.readline().rstrip("\r\n"), "standard input is empty"
     else:
@@ -90,9 +88,3 @@ def _login(options: LoginOptions, user: str) -> Login:
 
 def _show_link(link: str) -> None:
     warn(f"Open this link in a browser on this machine, and sign in:\n{link}")
-
-
-def _prompt(question: str, is_secret: bool = False) -> str:
-    return str(
-        typer.prompt(question, default="", show_default=False, hide_input=is_secret, err=True)
-    )

@@ -184,9 +184,7 @@ def _ids(connector: Connector, access: TokenAccess, names: Sequence[str]) -> lis
         plain = name.lstrip("#").casefold()
         named = {name, *connector.channels_at(name)}
         found = [
-            one
-            for one in access.channels
-            if not named.isdisjoint((one.id, *one.replaces)) or one.name.casefold() == plain
+            one for one in access.channels if one.is_among(named) or one.name.casefold() == plain
         ]
         # An upgrade is read with the channel that it replaces, so the oldest stands for them all.
         found = [one for one in found if not any(old.id in one.replaces for old in found)] or found

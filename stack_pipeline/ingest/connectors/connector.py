@@ -31,10 +31,14 @@ class Channel:
     moved: str = ""  # If its chat has moved out of reach, this says so, and what to do about it.
     is_voice: bool = False
 
+    def is_among(self, ids: Iterable[str]) -> bool:
+        """Check whether the ids name this channel, or one that it replaces."""
+        return not {self.id, *self.replaces}.isdisjoint(ids)
+
 
 def is_wanted(channel: Channel, settings: ConnectionSettings) -> bool:
     """Check whether the settings ask for this channel, or for one that it replaces."""
-    if not {channel.id, *channel.replaces}.isdisjoint(settings.channels):
+    if channel.is_among(settings.channels):
         return True
     return settings.direct if channel.is_direct else not settings.channels
 

@@ -184,9 +184,7 @@ def _read(connector: Connector, batch: _Batch, progress: Progress) -> list[str]:
     problems += [f"the channel {own_id} can no longer be seen" for own_id in unlisted]
     # Taking the bot out of a channel is how one stops reading it, unless it was chosen.
     problems += [
-        f"#{one.name}: {one.obstacle}"
-        for one in wanted
-        if one.obstacle and not {one.id, *one.replaces}.isdisjoint(chosen)
+        f"#{one.name}: {one.obstacle}" for one in wanted if one.obstacle and one.is_among(chosen)
     ]
     if all(one.obstacle for one in wanted) and not problems:
         problems.append("no channel can be read; `stacks connect` says why")

@@ -104,7 +104,7 @@ class Matrix(Connector):
         later = [one for one in joined if channel.id in one.replaces]
         if any(not one.obstacle for one in later):
             return ""
-        is_chosen = not {channel.id, *channel.replaces}.isdisjoint(self.settings.channels)
+        is_chosen = channel.is_among(self.settings.channels)
         give_up = "connect again without this room" if is_chosen else "leave the old room"
         if later:
             return f"its chat has moved to a new room, but {_ENCRYPTED}, and {give_up}"

@@ -58,8 +58,9 @@ def posts(record: Any, channel: Channel, known: Mapping[str, str], place: str = 
     """
     kind = label(record, "type")
     is_unknown = kind not in _MESSAGE_TYPES
-    unread = other_fields(record, _ENVELOPE) if is_unknown else ()
-    if is_unknown and (_NOTICE_TYPES.fullmatch(kind) or not unread):
+    may_be_new = is_unknown and not _NOTICE_TYPES.fullmatch(kind)
+    unread = other_fields(record, _ENVELOPE) if may_be_new else ()
+    if is_unknown and not unread:
         return
     conversation, person = f"discord-{channel.id}", at(record, "author")
     own_id, created_at = label(record, "id"), time(record, "timestamp")

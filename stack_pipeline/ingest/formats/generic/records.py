@@ -28,7 +28,7 @@ from stack_pipeline.ingest.formats.generic.names import (
 )
 from stack_pipeline.ingest.formats.generic.nesting import is_message, json_records
 from stack_pipeline.ingest.formats.generic.people import people_beside
-from stack_pipeline.ingest.parsing.fields import at, elements, first, has, label, total
+from stack_pipeline.ingest.parsing.fields import at, first, has, label, total
 from stack_pipeline.ingest.parsing.tables import MISALIGNED, SURPLUS, find_table
 from stack_pipeline.ingest.parsing.times import date_parts, infer_date_order, parse_time
 from stack_pipeline.ingest.source import Export, Source
@@ -159,7 +159,7 @@ def _post(fields: dict[str, Any], order: Callable[[], str]) -> Post | str:
 def _file_names(files: object) -> list[str]:
     """Name attached files, which are given by name or address, by themselves or in objects."""
     names = []
-    for one in elements(files) if isinstance(files, list) else [files]:
+    for one in files if isinstance(files, list) else [files]:
         name = next(filter(None, (label(one, key) for key in _FILE_NAMES)), label(one))
         if name not in ("", "[]", *NO_VALUE):
             names.append(name.partition("?")[0].rpartition("/")[2])

@@ -245,6 +245,13 @@ def test_a_record_with_only_files_names_them(read, monkeypatch):
     assert (message.key, message.content) == (blank.key, "[attachment: a.png]\n[attachment: c.pdf]")
 
 
+def test_a_count_or_a_flag_is_not_the_name_of_a_file(parse):
+    cells = ("0", "0.0", "False", "2", "true")
+    rows = (f"2026-03-02 09:0{n},,{cell}\n" for n, cell in enumerate(cells))
+    posts = parse({"a.csv": "time,text,attachments\n" + "".join(rows)})
+    assert [post.content for post in posts] == ["", "", "", "[attachment]", "[attachment]"]
+
+
 def test_a_bots_layout_and_a_lone_picture_are_read(parse):
     section = {"type": 9, "components": [{"type": 10, "content": "Oven is hot"}]}
     layout = [{"type": 17, "components": [section, {"type": 1, "components": [{"label": "Ok"}]}]}]

@@ -38,6 +38,7 @@ Records = Callable[[], Iterable[tuple[str, Any]]]  # each after its place; calle
 DEFAULT_CONVERSATION = "chat"
 _NO_CONTENT = "no text (content)"
 _FILE_NAMES = ("fileName", "filename", "file_name", "name", "url")
+_NO_FILES = ("", "[]", "false", "no", "f", "n")
 _YES = ("true", "yes", "1", "t", "y")
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")  # what a spreadsheet leaves of a long id
 _COUNT = re.compile(r"(\d{1,9})(?:[.,]0+)?")
@@ -161,7 +162,10 @@ def _file_names(files: object) -> list[str]:
     names = []
     for one in files if isinstance(files, list) else [files]:
         name = next(filter(None, (label(one, key) for key in _FILE_NAMES)), label(one))
-        if name not in ("", "[]", *NO_VALUE):
+        count = _COUNT.fullmatch(name)
+        if count or _is_yes(name):  # The column says only that there are some, or how many.
+            names += [""] * (not count or int(count[1]) > 0)
+        elif name not in NO_VALUE and name.lower() not in _NO_FILES:
             names.append(name.partition("?")[0].rpartition("/")[2])
     return names
 
